@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 
 from pactron.core.columns import NumberColumn, Table, TextColumn
+from pactron.core.dates import ordered_text
 from pactron.core.errors import DataError
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.scoring import holds
 from pactron.encoding.candidates import candidate_terms
 from pactron.encoding.matrix import term_matrix
-from pactron.encoding.rounding import cut_text, roundest
+from pactron.encoding.rounding import roundest
 
 
 def terms_of(values, positive=None, weights=None, **options):
@@ -75,7 +76,7 @@ def test_neighbouring_doubles_and_long_integers_are_told_apart():
 def test_dates_are_cut_at_the_end_of_a_year_or_month():
     def cut(first, last):
         low, high = (Decimal((date.fromisoformat(day) - date(1970, 1, 1)).days) for day in (first, last))
-        return cut_text(roundest(low, high, (low + high) / 2, "date"), "date")
+        return ordered_text(roundest(low, high, (low + high) / 2, "date"), "date")
 
     assert cut("2019-11-20", "2020-03-01") == "2019-12-31"
     assert cut("2020-02-10", "2020-03-05") == "2020-02-29"

@@ -12,8 +12,9 @@ from pactron.core.columns import YES_NO, NumberColumn, Spelling, Table, TextColu
 from pactron.core.decimals import date_text, datetime_text, from_float, plain, unshifted
 from pactron.core.labels import Target
 from pactron.core.record import ColumnSpec, ModelRecord
-from pactron.core.scoring import decide, model_scores, unfamiliar_cells
+from pactron.core.scoring import decide, model_scores
 from pactron.core.soundness import find_fault
+from pactron.core.specs import unfamiliar_cells
 
 AWKWARD = (
     "it's",

@@ -2,7 +2,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from pactron.core.cards import Term
-from pactron.core.printable import printable
+from pactron.core.wording import printable
 from pactron.export import export_model
 from tests.export.models import AWKWARD, model_of, random_model, text
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pactron.core.cards import Card, Term
 from pactron.core.certificate import Certificate, Rates
 from pactron.core.columns import YES_NO, NumberColumn, Spelling, Table, TextColumn
-from pactron.core.decimals import parse_ordered
+from pactron.core.dates import parse_ordered
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Target
 from pactron.core.record import (

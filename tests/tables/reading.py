@@ -1,13 +1,12 @@
 """Reading a table back as plain Python values."""
 
 from pactron.tables.datasets import open_training, wanted_columns
-from pactron.tables.matching import cell_text
 from pactron.tables.options import Reading
 from pactron.tables.reader import read_columns
 
 
 def cells_of(column):
-    return [None if gap else cell_text(column, row) for row, gap in enumerate(column.missing)]
+    return [None if gap else column.text(row) for row, gap in enumerate(column.missing)]
 
 
 def contents(table):

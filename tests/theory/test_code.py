@@ -16,9 +16,9 @@ from pactron.core.errors import ModelFileError, UsageError
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.tables.options import DATE_ORDERS
 from pactron.theory import names
-from pactron.theory.code import Reading, Setting, model_cost
+from pactron.theory.code import ColumnType, Setting, model_cost
 
-NUMBER, YES_NO, TEXT = Reading("number"), Reading("yesno"), Reading("text")
+NUMBER, YES_NO, TEXT = ColumnType("number"), ColumnType("yesno"), ColumnType("text")
 
 
 def mass(costs):
@@ -32,7 +32,7 @@ def decimals(length, decades):
 
 
 def nats(terms, intercept=0, **setting):
-    setting = {"columns": 2, "rows": 10, "readings": {"a": NUMBER, "b": NUMBER}, **setting}
+    setting = {"columns": 2, "rows": 10, "types": {"a": NUMBER, "b": NUMBER}, **setting}
     return model_cost([Card(tuple(terms), intercept)], Setting(**setting)).nats
 
 
@@ -143,21 +143,21 @@ def every_single_condition():
         (date(year, 1, 1) - date(1970, 1, 1)).days - back for year in range(1950, 2050) for back in (0, 1)
     ]
     for mark in (".", ","):
-        reading = Reading("number", Spelling(decimal_mark=mark))
+        reading = ColumnType("number", Spelling(decimal_mark=mark))
         yield from ((("a", op, plain(cut)), reading) for op in (">", "<=") for cut in cuts)
         yield ("a", "missing", None), reading
     for op, day in product((">", "<="), edges):
-        yield ("a", op, date_text(day)), Reading("date")
-        yield ("a", op, datetime_text(day * 86_400)), Reading("datetime")
+        yield ("a", op, date_text(day)), ColumnType("date")
+        yield ("a", op, datetime_text(day * 86_400)), ColumnType("datetime")
     yield from ((("a", "=", answer), YES_NO) for answer in ("yes", "no"))
     yield from ((("a", "=", f"the level of row {row}"), TEXT) for row in range(10))
-    yield from ((("a", "missing", None), Reading(kind)) for kind in ("yesno", "text", "date", "datetime"))
+    yield from ((("a", "missing", None), ColumnType(kind)) for kind in ("yesno", "text", "date", "datetime"))
 
 
 def test_conditions_of_all_types_share_the_mass_of_one_term():
     held = frozenset(("a", f"the level of row {row}") for row in range(10))
     total = mass(
-        nats([Term(*test, 1)], columns=1, readings={"a": reading}, held=held)
+        nats([Term(*test, 1)], columns=1, types={"a": reading}, held=held)
         for test, reading in every_single_condition()
     )
     assert 0.84 < total / (0.08 * 0.7 / 4) <= 1
@@ -166,11 +166,11 @@ def test_conditions_of_all_types_share_the_mass_of_one_term():
 @pytest.mark.parametrize("size", [0, 1, 2, 3])
 def test_cards_of_each_size_stay_within_the_share_of_that_size(size):
     """Declared cuts leave no mass on values, and both directions and all types are summed."""
-    readings = {"a": NUMBER, "b": NUMBER}
+    types = {"a": NUMBER, "b": NUMBER}
     cuts = {"a": ("1", "2"), "b": ("1", "2")}
     declared = HypothesisClass(max_terms=None, constraints=Constraints(cuts=cuts))
     conditions = [(name, op, cut) for name in cuts for op in (">", "<=") for cut in cuts[name]]
-    total = mass_of_cards(conditions, size, 2, readings=readings, declared=declared)
+    total = mass_of_cards(conditions, size, 2, types=types, declared=declared)
     # The chance that the urn gives only these two kinds, whose shares add up to 0.55 × 0.97.
     kinds = math.prod((2 * 0.55 * 0.97 + drawn) / (2 + drawn) for drawn in range(size))
     share = (0.04, 0.08, 0.10, 0.14)[size] * 0.8 * kinds
@@ -199,10 +199,8 @@ def test_conditions_on_one_column_pay_for_every_function_that_they_can_make(fami
         masks[cut, :, : (len(cells) + 7) // 8] = np.packbits(scores > cut, axis=1)
     functions = len(np.unique(masks.view(np.uint32)))
 
-    readings = dict.fromkeys("01234", NUMBER if op == ">" else TEXT)
-    together, unrelated = (
-        nats([Term(*test, 5) for test in each], readings=readings) for each in (tests, apart)
-    )
+    types = dict.fromkeys("01234", NUMBER if op == ">" else TEXT)
+    together, unrelated = (nats([Term(*test, 5) for test in each], types=types) for each in (tests, apart))
     assert (4, 14, 104, 1882, 94572)[len(tests) - 1] * math.exp(together - unrelated) == pytest.approx(
         functions
     )
@@ -211,9 +209,9 @@ def test_conditions_on_one_column_pay_for_every_function_that_they_can_make(fami
 def test_the_order_of_many_conditions_is_saved_exactly_once():
     """With thousands of conditions few draws repeat, so the sets of 5 take nearly all of their share."""
     columns = 10_000
-    readings = dict.fromkeys("abcde", YES_NO)
+    types = dict.fromkeys("abcde", YES_NO)
     card = [Term(name, "=", "yes", points) for name, points in zip("abcde", (5, 4, 3, 2, 2), strict=True)]
-    total = math.comb(columns, 5) * 94572 * mass([nats(card, -7, columns=columns, readings=readings)])
+    total = math.comb(columns, 5) * 94572 * mass([nats(card, -7, columns=columns, types=types)])
     kinds = math.prod((2 * 0.12 + drawn) / (2 + drawn) for drawn in range(5))
     assert 0.998 < total / (0.30 * 0.7 * kinds) <= 1
 
@@ -221,12 +219,12 @@ def test_the_order_of_many_conditions_is_saved_exactly_once():
 def test_points_named_one_by_one_stay_within_their_share():
     """Beyond nine terms no count of functions is known."""
     size, columns = 12, 10**6
-    readings = dict.fromkeys(map(str, range(size)), YES_NO)
+    types = dict.fromkeys(map(str, range(size)), YES_NO)
 
     def cards_with(twos):
         card = [Term(str(index), "=", "yes", 2 if index < twos else 1) for index in range(size)]
         cards = math.comb(size, twos) * 2**size * (size + twos + 2)
-        return cards * mass([nats(card, columns=columns, readings=readings)])
+        return cards * mass([nats(card, columns=columns, types=types)])
 
     kinds = math.prod((2 * 0.12 + drawn) / (2 + drawn) for drawn in range(size))
     total = math.comb(columns, size) * sum(map(cards_with, range(size + 1)))
@@ -235,7 +233,7 @@ def test_points_named_one_by_one_stay_within_their_share():
 
 def test_numeric_cards_stay_within_their_share():
     terms = [("times", None), *(("per", plain(step)) for step in decimals(1, range(-2, 4)))]
-    one = {"columns": 1, "readings": {"a": NUMBER}}
+    one = {"columns": 1, "types": {"a": NUMBER}}
     at_zero = mass(
         nats([Term("a", *term, points)], **one) for term in terms for points in range(-9, 10) if points
     )
@@ -246,8 +244,8 @@ def test_numeric_cards_stay_within_their_share():
 
 
 def test_all_cards_of_a_small_table_have_a_mass_of_at_most_one():
-    readings = {"a": NUMBER, "b": YES_NO, "c": TEXT}
-    setting = {"columns": 3, "rows": 2, "readings": readings, "held": frozenset({("c", "p"), ("c", "q")})}
+    types = {"a": NUMBER, "b": YES_NO, "c": TEXT}
+    setting = {"columns": 3, "rows": 2, "types": types, "held": frozenset({("c", "p"), ("c", "q")})}
     conditions = [("a", ">", "0"), ("a", ">", "1"), ("a", "<=", "0"), ("a", "missing", None)]
     conditions += [("b", "=", "yes"), ("b", "=", "no"), ("c", "=", "p"), ("c", "=", "q")]
     assert 0.028 < sum(mass_of_cards(conditions, size, 2, **setting) for size in range(4)) <= 1
@@ -277,7 +275,7 @@ def test_a_prespecified_free_intercept_is_paid_for():
 
 def test_a_prespecified_grid_has_a_mass_of_at_most_one():
     limits = Constraints(cuts={"a": ("1", "2.5")}, levels={"b": ("p", "q")})
-    setting = {"readings": {"a": NUMBER, "b": TEXT}, "closed": True, "positive_fixed": True}
+    setting = {"types": {"a": NUMBER, "b": TEXT}, "closed": True, "positive_fixed": True}
     setting["declared"] = HypothesisClass(3, constraints=limits)
     conditions = [("a", ">", "1"), ("a", ">", "2.5"), ("b", "=", "p"), ("b", "=", "q")]
     assert nats([], **setting) == pytest.approx(math.log(2 + 4 * 4 + 6 * 14 + 4 * 104))
@@ -335,23 +333,23 @@ def test_a_card_outside_its_prespecified_class_is_refused(term):
     [
         (
             [("a", ">", "-0.0731", 3), ("a", ">", "1e9", 1), ("b", "missing", None, -2)],
-            Reading("number", Spelling(decimal_mark=",")),
+            ColumnType("number", Spelling(decimal_mark=",")),
             44.132151,
         ),
         (
             [("a", ">", "2020-12-31", 1), ("b", "<=", "1931-05-17", 1)],
-            Reading("date", Spelling(date_format="day-first")),
+            ColumnType("date", Spelling(date_format="day-first")),
             44.744693,
         ),
-        ([("a", ">", "2024-03-01 06:00:00", 1)], Reading("datetime"), 24.746347),
-        ([("a", "=", "Zürich 2", 1)], Reading("text", Spelling(folded=True)), 56.637768),
+        ([("a", ">", "2024-03-01 06:00:00", 1)], ColumnType("datetime"), 24.746347),
+        ([("a", "=", "Zürich 2", 1)], ColumnType("text", Spelling(folded=True)), 56.637768),
         ([("a", "=", "no", 1), ("b", "missing", None, 1)], YES_NO, 15.137266),
         ([("a", "per", "0.25", 40), ("b", ">", "0", 1)], NUMBER, 44.196828),
         ([("a", ">", str(cut), 1 + cut % 3) for cut in range(11)], NUMBER, 71.055809),
     ],
 )
 def test_version_1_never_changes(terms, reading, pinned):
-    found = nats([Term(*term) for term in terms], -3000, readings={"a": reading, "b": reading})
+    found = nats([Term(*term) for term in terms], -3000, types={"a": reading, "b": reading})
     assert found == pytest.approx(pinned, abs=1e-6)
 
 

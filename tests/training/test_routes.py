@@ -10,7 +10,7 @@ import pytest
 import pactron.search
 from pactron import DiscretePerceptron, PactronWarning
 from pactron.core.errors import InfeasibleError
-from pactron.core.scoring import describe_columns
+from pactron.core.specs import describe_columns
 from pactron.search.problem import Progress
 from pactron.tables.arrays import as_table
 from pactron.training.progress import showing_progress

@@ -5,10 +5,11 @@ from bisect import bisect_left
 
 from pactron.assessment.confusion import Confusion, rows_and_errors
 from pactron.core.certificate import Certificate, Rates
+from pactron.core.checks import check_rate
 from pactron.core.errors import UsageError
 from pactron.core.record import Sampling
 from pactron.theory.binomial import error_upper
-from pactron.theory.checks import check_rate, confidence_nats
+from pactron.theory.checks import confidence_nats
 from pactron.theory.code import CODE_VERSION, Cost
 
 _SLACK = 1e-14  # More than the rounding in the few operations that combine two bounds.

@@ -12,14 +12,14 @@ from pactron.assessment.sampling import one_per_group
 from pactron.core.arrays import Ints
 from pactron.core.cards import Card
 from pactron.core.certificate import Certificate
+from pactron.core.checks import whole
 from pactron.core.columns import Table
 from pactron.core.errors import UsageError
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Labels
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.scoring import holds, predict_codes
-from pactron.theory.checks import whole
-from pactron.theory.code import CODE_VERSION, Cost, Reading, Setting, check_version, is_closed, model_cost
+from pactron.theory.code import CODE_VERSION, ColumnType, Cost, Setting, check_version, is_closed, model_cost
 
 _ROWS = "The rows are independent draws from the population that the model will be used on."
 _GROUPS = (
@@ -150,10 +150,10 @@ def _setting(
             raise UsageError(f"The card reads {min(names - offered)!r}, which was not prespecified.")
         names, columns = offered, max(columns, len(table.names)) - (len(table.names) - len(offered))
     # A column that is counted but absent may have been screened out for what these rows show.
-    readings, complete = {}, sampling.prespecified and columns == len(names)
+    types, complete = {}, sampling.prespecified and columns == len(names)
     for name in names:
         column = table[name]
-        readings[name] = Reading(column.kind, column.spelling)
+        types[name] = ColumnType(column.kind, column.spelling)
         complete = complete and not column.missing.any()
     present = None if trials.counts is None else trials.counts > 0
     held = frozenset(
@@ -166,10 +166,10 @@ def _setting(
     return Setting(
         columns=columns,
         rows=trials.table.rows if trials.counts is None else int(trials.counts.sum()),
-        readings=readings,
+        types=types,
         held=held,
         classes=len(target.classes),
         declared=hypothesis if sampling.prespecified else None,
-        closed=complete and is_closed(hypothesis, readings),
+        closed=complete and is_closed(hypothesis, types),
         positive_fixed=sampling.prespecified and not target.positive_from_data,
     )

@@ -9,13 +9,13 @@ from pactron.assessment.confusion import Confusion, count_predictions, rows_and_
 from pactron.assessment.fingerprint import Match, match_training
 from pactron.core.arrays import Ints
 from pactron.core.certificate import Certificate
+from pactron.core.checks import check_rate, whole
 from pactron.core.columns import Table
 from pactron.core.errors import DataError, UsageError
 from pactron.core.frozen import Frozen
 from pactron.core.labels import Labels
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.scoring import predict_codes
-from pactron.theory.checks import check_rate, whole
 
 
 class Evaluation(Frozen, frozen=True):

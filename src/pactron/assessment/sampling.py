@@ -14,10 +14,10 @@ import numpy as np
 
 from pactron.assessment.fingerprint import row_hashes, table_hash
 from pactron.core.arrays import Ints, Words
+from pactron.core.checks import check_rate, whole
 from pactron.core.columns import Column, NumberColumn, Table
 from pactron.core.errors import DataError, PactronWarning
 from pactron.core.labels import Labels
-from pactron.theory.checks import check_rate, whole
 
 _HOLDOUT, _GROUPS = 1, 2
 _RUN_CORRELATION, _RUN_DEVIATIONS = 0.4, 4.0

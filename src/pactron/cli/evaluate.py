@@ -11,7 +11,7 @@ import typer
 from pactron.cli.labelled import AS_FITTED, CountColumn, GroupColumn, LabelledSource, TargetColumn
 from pactron.cli.output import JsonFlag, note, print_json, say
 from pactron.cli.reading import DataPaths, reads_tables_for_model
-from pactron.core.printable import printable
+from pactron.core.wording import printable
 from pactron.tables.options import Reading
 
 if TYPE_CHECKING:
@@ -80,7 +80,8 @@ def _summary(model: "ModelRecord", result: "Evaluation") -> dict[str, Any]:
 
 
 def _counts(model: "ModelRecord", result: "Evaluation") -> Iterator[str]:
-    from pactron.core.phrases import counted, percent
+    from pactron.core.phrases import percent
+    from pactron.core.wording import counted
 
     rate = percent(result.errors / result.rows)
     yield f"{counted(result.errors, 'error')} on {counted(result.rows, 'row')} ({rate})"
@@ -98,8 +99,9 @@ def _counts(model: "ModelRecord", result: "Evaluation") -> Iterator[str]:
 
 
 def _claim(model: "ModelRecord", result: "Evaluation") -> Iterator[str]:
-    from pactron.core.phrases import counted, percent_up
+    from pactron.core.phrases import percent_up
     from pactron.core.phrases.guarantee import bound_statement, rate_sentences
+    from pactron.core.wording import counted
 
     certificate = result.certificate
     if certificate is None:

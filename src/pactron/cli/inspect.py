@@ -49,7 +49,7 @@ def run(
 
 
 def _lines(found: "Inspection") -> list[str]:
-    from pactron.core.phrases import counted
+    from pactron.core.wording import counted
 
     rows = [("", "Column", "Type", "Missing", "Distinct", "Values"), *map(_row, found.columns)]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]

@@ -43,8 +43,8 @@ class LabelledSource:
 
     def read(self, model: "ModelRecord", **options: Any) -> "Dataset":
         from pactron.assessment.evaluation import evaluation_sampling
+        from pactron.core.wording import quoted
         from pactron.tables.datasets import read_labelled
-        from pactron.tables.names import quoted
 
         fitted = evaluation_sampling(model)
         try:

@@ -14,12 +14,12 @@ from pactron.cli.output import note
 from pactron.cli.plan_answers import Question, Summary, answer, answer_holdout
 from pactron.cli.reading import print_notes
 from pactron.core.certificate import Certificate
+from pactron.core.checks import check_positive, whole
 from pactron.core.errors import DataError, PactronWarning, UsageError
 from pactron.core.record import ModelRecord
 from pactron.search.problem import Effort
 from pactron.tables.datasets import read_training
 from pactron.tables.options import Reading
-from pactron.theory.checks import check_positive, whole
 from pactron.theory.classes import IntegerWeights, ModelClass, RealWeights, StatedCost
 from pactron.training.options import Options
 from pactron.training.sample import Sample

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from pactron.cli.model_class import class_summary
+from pactron.core.checks import check_rate, whole
 from pactron.core.errors import UsageError
 from pactron.theory import planning, support
-from pactron.theory.checks import check_margin, check_rate, whole
+from pactron.theory.checks import check_margin
 from pactron.theory.classes import IntegerWeights, ModelClass, RealWeights, ScoreCards, StatedCost
 from pactron.theory.goals import charged_class, check_suppositions
 from pactron.theory.standing import Evaluation

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from textwrap import wrap
 from typing import Any
 
-from pactron.core.phrases.numbers import counted, percent, percent_exact
+from pactron.core.phrases.numbers import percent, percent_exact
+from pactron.core.wording import counted
 from pactron.theory.support import MOST_BITS
 
 _WIDTH = 88

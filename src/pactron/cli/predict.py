@@ -59,7 +59,7 @@ def run(
     Example: pactron predict card.json new-patients.csv -o scored.csv
     """
     from pactron.core.modelfile import read_model
-    from pactron.core.phrases import counted
+    from pactron.core.wording import counted
     from pactron.tables.matching import TOTAL_RULE
     from pactron.tables.predictions import Predictions
     from pactron.tables.sources import expand

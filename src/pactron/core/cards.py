@@ -3,7 +3,7 @@
 from decimal import Decimal
 from typing import Literal
 
-from pactron.core.decimals import parse_ordered
+from pactron.core.dates import parse_ordered
 from pactron.core.frozen import Frozen
 
 Op = Literal[">", "<=", "=", "missing", "times", "per"]

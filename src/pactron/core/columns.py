@@ -10,16 +10,14 @@ import msgspec
 import numpy as np
 
 from pactron.core.arrays import Array, Bools, Codes, Floats, Ints
-from pactron.core.decimals import from_float, places, shifted
-from pactron.core.errors import DataError, suggestion
+from pactron.core.dates import OrderedKind, ordered_text
+from pactron.core.decimals import SAFE_DIGITS, from_float, places, shifted
+from pactron.core.errors import DataError
+from pactron.core.wording import suggestion
 
-OrderedKind = Literal["number", "date", "datetime"]
 LevelKind = Literal["text", "yesno"]
 Kind = Literal[OrderedKind, LevelKind]
 YES_NO = ("no", "yes")
-
-# Every decimal of at most 15 digits is the shortest spelling of its nearest double.
-_SAFE_DIGITS = 15
 
 
 def fold(text: str) -> str:
@@ -35,6 +33,10 @@ class Spelling(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_f
     grouped: bool = False  # A cell such as 1,234 or 1.234 had a thousands separator.
     date_format: str | None = None  # day-first, month-first, year-first or a strptime pattern.
     unit: str | None = None  # A percent or currency sign, which the values leave out.
+
+    def key(self, level: str) -> str:
+        """Equal for two spellings of one level."""
+        return fold(level) if self.folded else level
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +70,10 @@ class NumberColumn:
             return Decimal(self.exact[row])
         return from_float(self.values[row])
 
+    def text(self, row: int) -> str:
+        """A cell that is not missing, as a card would spell it."""
+        return ordered_text(self.decimal(row), self.kind)
+
     def above(self, cut: Decimal) -> Bools:
         """Where the cell is greater than `cut`, exactly. False where it is missing."""
         # Rounding to a double keeps order, so only cells on the cut's own double need their digits.
@@ -89,9 +95,9 @@ class NumberColumn:
             cells = [Decimal(0) if gap else self.decimal(row) for row, gap in enumerate(self.missing)]
             return _scale_decimals(cells)
         largest = float(np.abs(values).max(initial=0))
-        for digits in range(_SAFE_DIGITS + 1):
+        for digits in range(SAFE_DIGITS + 1):
             unit = float(10**digits)
-            if largest * unit >= 10**_SAFE_DIGITS:
+            if largest * unit >= 10**SAFE_DIGITS:
                 break
             whole = np.rint(values * unit)
             if np.array_equal(whole / unit, values):
@@ -130,9 +136,15 @@ class TextColumn:
     def take(self, rows: Ints | Bools | slice) -> Self:
         return replace(self, codes=self.codes[rows])
 
+    def text(self, row: int) -> str:
+        return self.levels[int(self.codes[row])]
+
+    def rows_by_level(self, weights: Ints | None = None) -> Array:
+        return np.bincount(self.codes + 1, weights, minlength=len(self.levels) + 1)[1:]
+
     def among(self, levels: Iterable[str]) -> Bools:
         """Where the cell is one of `levels`. False where it is missing."""
-        key = fold if self.spelling.folded else str
+        key = self.spelling.key
         wanted = {key(level) for level in levels}
         by_code = np.array([*(key(level) in wanted for level in self.levels), False])
         return by_code[self.codes]

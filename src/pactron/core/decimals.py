@@ -1,19 +1,24 @@
-"""Exact decimals, and dates as whole numbers."""
+"""Exact decimals, and what a float means."""
 
 import re
-from datetime import date, datetime, timedelta
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+from fractions import Fraction
 
 # Adds, multiplies and shifts without rounding. Never divide in it.
 EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
-
-_EPOCH = datetime(1970, 1, 1)
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+SAFE_DIGITS = 15  # A decimal of so few digits is the shortest spelling of its nearest double.
+WHOLE_IN_DOUBLE = 2**53
+PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 
 
 def from_float(value: float) -> Decimal:
     """The shortest decimal that reads back as `value`: what a float means everywhere in pactron."""
     return Decimal(repr(float(value)))
+
+
+def as_fraction(value: float) -> Fraction:
+    """The same as a fraction, so that floor(0.29 × 100) is 29."""
+    return Fraction(from_float(value))
 
 
 def plain(value: Decimal | int) -> str:
@@ -33,20 +38,3 @@ def shifted(value: Decimal | int, digits: int) -> int:
 
 def unshifted(whole: int, digits: int) -> Decimal:
     return EXACT.scaleb(Decimal(whole), -digits)
-
-
-def date_text(days: int) -> str:
-    return (_EPOCH + timedelta(days=days)).date().isoformat()
-
-
-def datetime_text(seconds: int) -> str:
-    return (_EPOCH + timedelta(seconds=seconds)).isoformat(sep=" ")
-
-
-def parse_ordered(text: str) -> Decimal:
-    """A decimal as it stands, an ISO date as days since 1970, or an ISO date and time as seconds."""
-    if _ISO_DATE.fullmatch(text):
-        return Decimal((date.fromisoformat(text) - _EPOCH.date()).days)
-    if _ISO_DATE.match(text):
-        return Decimal((datetime.fromisoformat(text) - _EPOCH) // timedelta(seconds=1))
-    return Decimal(text)

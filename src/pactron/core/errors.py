@@ -1,8 +1,5 @@
 """The errors that users see. Each message is one line that names the cause."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
-
 
 class PactronError(Exception):
     """Base of all our errors. The command line prints the message and exits with `exit_status`."""
@@ -32,10 +29,3 @@ class InfeasibleError(PactronError, ValueError):
 
 class PactronWarning(UserWarning):
     """Something that the user should know, though the work went on."""
-
-
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the known name nearest to `name`, or nothing."""
-    by_fold = {candidate.casefold(): candidate for candidate in known}
-    nearest = get_close_matches(name.casefold(), by_fold, n=1, cutoff=0.5)
-    return f" Did you mean {by_fold[nearest[0]]!r}?" if nearest else ""

@@ -1,17 +1,12 @@
 """The hypothesis class: what the search explores, counting sizes and the certificate charges for."""
 
-from numbers import Integral
 from typing import Literal, get_args
 
+from pactron.core.checks import check_rate, whole
 from pactron.core.errors import UsageError
 from pactron.core.frozen import Frozen
 
 NumericMode = Literal["cuts", "steps", "raw"]
-
-
-def check_whole(name: str, value: object, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise UsageError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
 class TermLimit(Frozen, frozen=True):
@@ -21,7 +16,7 @@ class TermLimit(Frozen, frozen=True):
     max_terms: int
 
     def __post_init__(self) -> None:
-        check_whole("A group's limit on terms", self.max_terms, 0)
+        whole("A group's limit on terms", self.max_terms, 0)
 
 
 class Constraints(Frozen, frozen=True):
@@ -46,14 +41,13 @@ class Constraints(Frozen, frozen=True):
 
     def __post_init__(self) -> None:
         if self.max_terms_per_column is not None:
-            check_whole("max_terms_per_column", self.max_terms_per_column, 1)
+            whole("max_terms_per_column", self.max_terms_per_column, 1)
         for column, (low, high) in self.points.items():
             if low > high:
                 raise UsageError(f"The range of points for {column!r} is empty: {low} to {high}.")
         for name in ("min_sensitivity", "min_specificity", "min_weight_fraction_leaf"):
-            rate = getattr(self, name)
-            if rate is not None and not 0 <= rate <= 1:
-                raise UsageError(f"{name} must be between 0 and 1, not {rate!r}.")
+            if getattr(self, name) is not None:
+                check_rate(name, getattr(self, name), zero=True, one=True)
 
     @property
     def columns(self) -> set[str]:
@@ -76,9 +70,9 @@ class HypothesisClass(Frozen, frozen=True):
 
     def __post_init__(self) -> None:
         if self.max_terms is not None:
-            check_whole("max_terms", self.max_terms, 0)
-        check_whole("max_weight", self.max_weight, 1)
+            whole("max_terms", self.max_terms, 0)
+        whole("max_weight", self.max_weight, 1)
         if self.max_intercept is not None:
-            check_whole("max_intercept", self.max_intercept, 0)
+            whole("max_intercept", self.max_intercept, 0)
         if self.numeric not in get_args(NumericMode):
             raise UsageError(f"numeric must be cuts, steps or raw, not {self.numeric!r}.")

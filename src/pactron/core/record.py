@@ -180,6 +180,13 @@ class ModelRecord(Frozen, frozen=True):
         return overall_status(self.proofs) if self.proofs else None
 
     @property
+    def score_names(self) -> list[str]:
+        """What `predict` and the exports call each card's score."""
+        if len(self.cards) == 1:
+            return ["score"]
+        return [f"score_{self.target.classes[card.label]}" for card in self.cards]
+
+    @property
     def default_label(self) -> int:
         """Under the rule `first`, the class of a row that no card claims."""
         return min(set(range(len(self.target.classes))) - {card.label for card in self.cards})

@@ -4,7 +4,6 @@ The rule is total: a condition on a missing cell or an unseen level is false, ex
 numeric term adds 0.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -15,7 +14,7 @@ from pactron.core.cards import Card, Term
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn
 from pactron.core.decimals import places, plain, shifted, unshifted
 from pactron.core.errors import DataError
-from pactron.core.record import ColumnSpec, ModelRecord
+from pactron.core.record import ModelRecord
 
 _INT64_ROOM = 2**62
 
@@ -122,34 +121,3 @@ def decide(model: ModelRecord, scores: list[Scores]) -> Codes:
 
 def predict_codes(model: ModelRecord, table: Table) -> Codes:
     return decide(model, model_scores(model, table))
-
-
-def unfamiliar_cells(spec: ColumnSpec, column: Column) -> Bools:
-    """Cells of a sort that training never saw: an unseen level, or missing where nothing was."""
-    missing = column.missing
-    odd = missing & (not spec.had_missing)
-    if isinstance(column, TextColumn) and spec.kind == "text":
-        odd |= ~missing & ~column.among(spec.levels)
-    return odd
-
-
-def describe_columns(cards: Iterable[Card], table: Table) -> tuple[ColumnSpec, ...]:
-    """The columns that `cards` read, in the table's order."""
-    used = {term.column for card in cards for term in card.terms}
-    return tuple(_describe(table[name]) for name in table.names if name in used)
-
-
-def _describe(column: Column) -> ColumnSpec:
-    missing = column.missing
-    had_missing = bool(missing.any())
-    if isinstance(column, TextColumn):
-        rows_by_level = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:]
-        seen = sorted(level for level, rows in zip(column.levels, rows_by_level, strict=True) if rows)
-        levels = column.levels if column.kind == "yesno" else tuple(seen)
-        return ColumnSpec(column.name, column.kind, had_missing, levels, spelling=column.spelling)
-    if missing.all():
-        return ColumnSpec(column.name, column.kind, had_missing, spelling=column.spelling)
-    whole, digits = column.scaled()
-    present = whole[~missing] if had_missing else whole
-    low, high = (Decimal(plain(unshifted(int(end), digits))) for end in (present.min(), present.max()))
-    return ColumnSpec(column.name, column.kind, had_missing, (), low, high, digits, column.spelling)

@@ -12,7 +12,7 @@ from itertools import pairwise
 from pactron.core.cards import Card, Term
 from pactron.core.certificate import Certificate
 from pactron.core.columns import YES_NO, fold
-from pactron.core.decimals import parse_ordered
+from pactron.core.dates import parse_ordered
 from pactron.core.hypothesis import Constraints
 from pactron.core.labels import Target
 from pactron.core.record import ColumnSpec, ModelRecord, Proof, Training
@@ -136,7 +136,7 @@ def _column_faults(spec: ColumnSpec) -> Faults:
             yield "holds levels, so it has no low or high"
         if spec.kind == "yesno" and spec.levels not in (YES_NO, ()):
             yield "must have the levels no and yes"
-        if len({fold(level) if spec.spelling.folded else level for level in spec.levels}) < len(spec.levels):
+        if len(set(map(spec.spelling.key, spec.levels))) < len(spec.levels):
             yield "lists a level twice"
     elif spec.levels:
         yield f"holds a {spec.kind}, so it has no levels"

@@ -2,19 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from fractions import Fraction
 
 import numpy as np
 
 from pactron.core.arrays import Bools, Ints
 from pactron.core.cards import Op, Term
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn, fold
-from pactron.core.decimals import from_float, plain
+from pactron.core.dates import ordered_text
+from pactron.core.decimals import as_fraction, plain
 from pactron.core.errors import DataError, UsageError
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.scoring import holds
 from pactron.encoding.cuts import Distribution, choose_cuts, choose_step
-from pactron.encoding.rounding import cut_text
 
 MAX_CANDIDATES = 30_000
 # `x <= t` differs from "not x > t" only on missing cells, so it is offered from one in this many.
@@ -48,7 +47,7 @@ def _supported_terms(
     column: Column, positive: Bools, hypothesis: HypothesisClass, weights: Ints | None
 ) -> Iterator[Term]:
     """The column's terms, less the conditions with too little weight on one side."""
-    share = Fraction(from_float(hypothesis.constraints.min_weight_fraction_leaf))
+    share = as_fraction(hypothesis.constraints.min_weight_fraction_leaf)
     for term in _column_terms(column, positive, hypothesis, weights):
         if share and term.is_condition:
             true = holds(term, column)
@@ -82,13 +81,13 @@ def _levels(
     if column.name in hypothesis.constraints.cuts:
         raise UsageError(f"Column {column.name!r} holds text, so it takes levels and not cuts.")
     if column.name in hypothesis.constraints.levels:
-        key = fold if column.spelling.folded else str
+        key = column.spelling.key
         spelled = {key(level): level for level in column.levels}
         declared = hypothesis.constraints.levels[column.name]
         return list(dict.fromkeys(spelled.get(key(level), level) for level in declared))
     if column.kind == "yesno":
         return ["yes", "no"] if opposites else ["yes"]
-    mass = np.bincount(column.codes + 1, weights, minlength=len(column.levels) + 1)[1:]
+    mass = column.rows_by_level(weights)
     return sorted(
         (column.levels[code] for code in np.flatnonzero(mass)), key=lambda level: (fold(level), level)
     )
@@ -105,11 +104,11 @@ def _ordered_terms(
         raise UsageError(f"Column {column.name!r} is ordered, so it takes cuts and not levels.")
     if column.name in hypothesis.constraints.cuts:
         declared = {Term(column.name, ">", cut).number for cut in hypothesis.constraints.cuts[column.name]}
-        return [Term(column.name, ">", cut_text(cut, column.kind)) for cut in sorted(declared)]
+        return [Term(column.name, ">", ordered_text(cut, column.kind)) for cut in sorted(declared)]
     if hypothesis.numeric == "raw" and column.kind == "number":
         return [Term(column.name, "times")]
     distribution = Distribution.of(column, positive, weights)
     if hypothesis.numeric == "steps" and column.kind == "number" and len(distribution.values) > 2:
         return [Term(column.name, "per", plain(choose_step(distribution)))]
-    cuts = [cut_text(cut, column.kind) for cut in choose_cuts(distribution)]
+    cuts = [ordered_text(cut, column.kind) for cut in choose_cuts(distribution)]
     return [Term(column.name, op, cut) for op in ops for cut in cuts]

@@ -8,7 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from pactron.core.arrays import Array, Bools, Ints
-from pactron.core.columns import NumberColumn, OrderedKind
+from pactron.core.columns import NumberColumn
+from pactron.core.dates import OrderedKind
 from pactron.core.decimals import EXACT, from_float
 from pactron.encoding.rounding import round_step, roundest
 

@@ -5,26 +5,17 @@ from datetime import date, timedelta
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from itertools import count
 
-from pactron.core.columns import OrderedKind
-from pactron.core.decimals import EXACT, date_text, datetime_text, plain
-
-_DAY = 86_400
-_EPOCH = date(1970, 1, 1)
+from pactron.core.dates import DAY, EPOCH, OrderedKind
+from pactron.core.decimals import EXACT
 
 
 def roundest(low: Decimal, high: Decimal, aim: Decimal, kind: OrderedKind) -> Decimal:
     """The roundest value with low ≤ value < high, the nearest to `aim` of its equals. `aim` is in range."""
     if kind != "number" or (low == int(low) and high == int(high)):
         aim = aim.to_integral_value(ROUND_FLOOR)
-    ladder = _decimals(aim) if kind == "number" else _calendar(int(aim), _DAY if kind == "datetime" else 1)
+    ladder = _decimals(aim) if kind == "number" else _calendar(int(aim), DAY if kind == "datetime" else 1)
     within = ([value for value in rung if low <= value < high] for rung in ladder)
     return min(next(rung for rung in within if rung), key=lambda value: abs(EXACT.subtract(value, aim)))
-
-
-def cut_text(cut: Decimal, kind: OrderedKind) -> str:
-    if kind == "number":
-        return plain(cut)
-    return date_text(int(cut)) if kind == "date" else datetime_text(int(cut))
 
 
 def round_step(least: Decimal) -> Decimal:
@@ -50,11 +41,11 @@ def _decimals(aim: Decimal) -> Iterator[list[Decimal]]:
 
 def _calendar(aim: int, per_day: int) -> Iterator[list[Decimal]]:
     """Ends of years, then of months, then days, hours and minutes."""
-    day = _EPOCH + timedelta(days=aim // per_day)
+    day = EPOCH.date() + timedelta(days=aim // per_day)
     if date.min.year < day.year < date.max.year:
         next_month = (day.replace(day=28) + timedelta(days=4)).replace(day=1)
         for starts in ((date(day.year, 1, 1), date(day.year + 1, 1, 1)), (day.replace(day=1), next_month)):
             # "After 31 December" for dates, and "after midnight on 1 January" for times.
-            yield [Decimal((start - _EPOCH).days * per_day - (per_day == 1)) for start in starts]
+            yield [Decimal((start - EPOCH.date()).days * per_day - (per_day == 1)) for start in starts]
     for period in (per_day, min(per_day, 3600), min(per_day, 60), 1):
         yield [Decimal(aim // period * period), Decimal(-(-aim // period) * period)]

@@ -18,6 +18,7 @@ from pactron.core.errors import DataError, PactronWarning, UsageError
 from pactron.core.labels import Labels, Target
 from pactron.core.record import Sampling
 from pactron.core.scoring import decide, model_scores
+from pactron.core.wording import quoted_list
 from pactron.estimators.inputs import checked_rows, read_labels, training_table
 from pactron.model import Model
 from pactron.perceptron.fitting import (
@@ -32,7 +33,6 @@ from pactron.perceptron.settings import Settings, Variant
 from pactron.tables.arrays import as_matrix, as_table, is_frame, position_names
 from pactron.tables.classes import class_array, labels_in
 from pactron.tables.matching import table_for
-from pactron.tables.names import listed
 from pactron.tables.vectors import widened
 from pactron.training.options import as_float
 from pactron.training.sample import Sample
@@ -291,7 +291,9 @@ def _stream_target(classes: Any, known: Target | None) -> Target:
     if len(target.classes) < 2:
         raise UsageError("classes must name at least two classes.")
     if known is not None and known.classes != target.classes:
-        raise UsageError(f"classes must stay {listed(known.classes)}, as on the first call to partial_fit.")
+        raise UsageError(
+            f"classes must stay {quoted_list(known.classes)}, as on the first call to partial_fit."
+        )
     return known or target
 
 

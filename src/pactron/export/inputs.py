@@ -6,10 +6,11 @@ from decimal import Decimal
 from functools import cached_property
 
 from pactron.core.cards import Op, Term
-from pactron.core.columns import Kind, fold
+from pactron.core.columns import Kind
 from pactron.core.decimals import places
-from pactron.core.errors import UsageError, suggestion
+from pactron.core.errors import UsageError
 from pactron.core.record import ColumnSpec, ModelRecord
+from pactron.core.wording import suggestion
 
 UNITS = {"date": "days since 1970-01-01", "datetime": "seconds since 1970-01-01 00:00:00"}
 
@@ -53,8 +54,7 @@ class Input:
         return max(ends, default=Decimal(1))
 
     def level_key(self, level: str) -> str:
-        """Equal for two spellings of one level."""
-        return fold(level) if self.spec.spelling.folded else level
+        return self.spec.spelling.key(level)
 
     @cached_property
     def levels(self) -> dict[str, str]:

@@ -12,8 +12,8 @@ from pactron.core.phrases import (
     scoring_notes,
     tally,
 )
-from pactron.core.printable import printable
 from pactron.core.record import ModelRecord
+from pactron.core.wording import printable
 
 # Also escaped: what GitHub and Pandoc read as mathematics, citations, superscripts and attributes.
 _MARKUP = re.compile(r"[\\`*_\[\]|~&#$@^{}]|<(?![= ])|^[>+=-]|(?<=:)/|(?<=www)\.")

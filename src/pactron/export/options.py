@@ -5,7 +5,8 @@ from decimal import Decimal, InvalidOperation
 from numbers import Integral
 from typing import TYPE_CHECKING, Literal, TypedDict
 
-from pactron.core.errors import UsageError, suggestion
+from pactron.core.errors import UsageError
+from pactron.core.wording import suggestion
 
 if TYPE_CHECKING:
     from pactron.core.columns import Table

@@ -17,9 +17,8 @@ class Outputs:
 
     @classmethod
     def of(cls, model: ModelRecord, prefix: str, flag: bool) -> "Outputs":
-        scores = [f"score_{model.target.classes[card.label]}" for card in model.cards]
         return cls(
-            tuple(prefix + name for name in (scores if len(scores) > 1 else ["score"])),
+            tuple(prefix + name for name in model.score_names),
             f"{prefix}prediction",
             f"{prefix}unfamiliar" if flag else None,
         )

@@ -4,8 +4,8 @@ import textwrap
 
 from pactron import __version__
 from pactron.core.phrases import card_texts, claims, decision, headline, scoring_notes
-from pactron.core.printable import printable
 from pactron.core.record import ModelRecord
+from pactron.core.wording import printable
 
 _WIDTH = 96
 

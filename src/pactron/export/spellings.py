@@ -3,10 +3,9 @@
 from decimal import Decimal
 
 from pactron.core.columns import fold
-from pactron.core.decimals import plain
+from pactron.core.decimals import PLAIN_NUMBER, plain
 from pactron.core.record import ModelRecord
 from pactron.export.inputs import Input
-from pactron.tables.vectors import PLAIN_NUMBER
 from pactron.tables.words import YES_NO_CODES, Gaps
 
 

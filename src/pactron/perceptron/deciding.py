@@ -10,10 +10,9 @@ from functools import reduce
 import numpy as np
 
 from pactron.core.arrays import Codes, Floats
-from pactron.core.decimals import EXACT, from_float
+from pactron.core.decimals import EXACT, WHOLE_IN_DOUBLE, from_float
 from pactron.kernels.rosenblatt import TINY
 from pactron.perceptron.rows import Rows
-from pactron.tables.vectors import WHOLE_IN_DOUBLE
 
 
 def rounding_error(rows: Rows, weights: Floats) -> float:

@@ -12,7 +12,8 @@ from pactron.core.columns import Table
 from pactron.core.errors import DataError
 from pactron.core.labels import Labels, Target
 from pactron.core.record import ColumnSpec, ModelRecord, PerceptronRun, Sampling, Training
-from pactron.core.scoring import describe_columns, predict_codes
+from pactron.core.scoring import predict_codes
+from pactron.core.specs import describe_columns
 from pactron.perceptron.guarantees import Layout, best_certificate, most_updates
 from pactron.perceptron.inputs import Inputs, table_inputs, weighted_cards
 from pactron.perceptron.learning import Learned, learn

@@ -26,7 +26,13 @@ from pactron.theory.binomial import error_upper, ln_choose
 from pactron.theory.checks import confidence_nats
 from pactron.theory.halfspaces import GHOST_ROWS, ghost_error_upper, ln_labellings
 from pactron.theory.names import format_cost
-from pactron.theory.perceptron import CODE_VERSION, compression_certificate, mistake_bound, update_certificate
+from pactron.theory.perceptron import (
+    CODE_VERSION,
+    compression_certificate,
+    mistake_bound,
+    size_cost,
+    update_certificate,
+)
 
 _CLAIMS = 4
 _FORMS = 5 * 2 * 2 * 3  # Kinds of column, with gaps or not, letter case folded or not, decimal marks.
@@ -55,12 +61,8 @@ class Layout:
         return dropped + unusual + formats
 
 
-def _size_nats(size: int) -> float:
-    return math.log((size + 1) * (size + 2))
-
-
 def _subset_nats(total: int, size: int) -> float:
-    return _size_nats(size) + ln_choose(total, size)
+    return size_cost(size) + ln_choose(total, size)
 
 
 def best_certificate(

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-import numpy as np
-
+from pactron.core.checks import check_switch, whole
 from pactron.core.errors import UsageError
-from pactron.core.hypothesis import check_whole
 
 Variant = Literal["plain", "pocket", "averaged"]
 
@@ -28,8 +26,7 @@ class Settings:
     def __post_init__(self) -> None:
         if self.variant not in get_args(Variant):
             raise UsageError(f"variant must be plain, pocket or averaged, not {self.variant!r}.")
-        check_whole("max_iter", self.max_iter, 1)
-        check_whole("seed", self.seed, 0)
-        for name, value in (("shuffle", self.shuffle), ("trace", self.trace)):
-            if not isinstance(value, bool | np.bool_):
-                raise UsageError(f"{name} must be True or False, not {value!r}.")
+        whole("max_iter", self.max_iter, 1)
+        whole("seed", self.seed, 0)
+        check_switch("shuffle", self.shuffle)
+        check_switch("trace", self.trace)

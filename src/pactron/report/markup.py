@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from pactron.core import phrases
 from pactron.core.phrases.cards import visible
-from pactron.core.printable import printable
+from pactron.core.wording import counted, printable
 
 _LEADING_MINUS = re.compile(r"(?<![^ ])-(?=\d)")
 
@@ -61,7 +61,7 @@ def _environment() -> Environment:
         sentence=_sentence,
         condition=_condition,
         thousands="{:,}".format,
-        counted=phrases.counted,
+        counted=counted,
         percent=phrases.percent,
         percent_up=phrases.percent_up,
         level=visible,

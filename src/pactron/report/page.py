@@ -12,6 +12,7 @@ from pactron.assessment.evaluation import Evaluation
 from pactron.core import phrases
 from pactron.core.phrases.guarantee import bound_statement, rate_sentences
 from pactron.core.record import ModelRecord
+from pactron.core.wording import counted
 from pactron.report import calculator, plots
 from pactron.report.curves import area_under, projection, roc_points
 from pactron.report.markup import asset, render
@@ -62,11 +63,11 @@ def render_report(
 
 
 def _subtitle(model: ModelRecord, titled: bool) -> str:
-    size = phrases.counted(sum(len(card.terms) for card in model.cards), "term")
+    size = counted(sum(len(card.terms) for card in model.cards), "term")
     text = f"{phrases.headline(model)}, with {size}" if titled else f"A point score with {size}"
     if model.training is None:
         return f"{text}."
-    return f"{text}, fitted on {phrases.counted(model.training.rows, 'row')}."
+    return f"{text}, fitted on {counted(model.training.rows, 'row')}."
 
 
 def _new_rows(model: ModelRecord, evaluation: Evaluation) -> dict[str, Any] | None:
@@ -75,7 +76,7 @@ def _new_rows(model: ModelRecord, evaluation: Evaluation) -> dict[str, Any] | No
         return None
     sentences = [f"These rows alone certify {bound_statement(certificate)}."]
     if certificate.rows != evaluation.rows:
-        sentences.append(f"That rests on {phrases.counted(certificate.rows, 'row')}, one of each group.")
+        sentences.append(f"That rests on {counted(certificate.rows, 'row')}, one of each group.")
     if certificate.rates is not None:
         sentences.extend(rate_sentences(certificate.rates))
     caution = (

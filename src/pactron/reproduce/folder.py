@@ -8,12 +8,12 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from pactron.core.checks import whole
 from pactron.core.errors import UsageError
 from pactron.core.files import write_atomically
 from pactron.reproduce import drawing
 from pactron.reproduce.curves import Panel, Row, figure_1, figure_2
 from pactron.reproduce.examples import Finding, paper_example, slides_example
-from pactron.theory.checks import whole
 
 MOST_REPEATS = 10_000
 

@@ -6,8 +6,7 @@ from itertools import islice
 
 from pactron.core.columns import fold
 from pactron.core.errors import DataError
-from pactron.core.phrases import counted
-from pactron.tables.names import quoted
+from pactron.core.wording import counted, quoted
 from pactron.tables.options import Reading
 from pactron.tables.sheets import Batch, Sheet, Shortcuts, batched_rows
 from pactron.tables.sources import Source

@@ -7,9 +7,10 @@ import numpy as np
 
 from pactron.core.arrays import Array, Floats
 from pactron.core.columns import Column, LazyColumns, NumberColumn, Table
+from pactron.core.decimals import WHOLE_IN_DOUBLE
 from pactron.core.errors import DataError
 from pactron.core.labels import Labels, Target
-from pactron.tables.vectors import WHOLE_IN_DOUBLE, is_gap, vector_column
+from pactron.tables.vectors import is_gap, vector_column
 
 _BLOCK_CELLS = 2**14
 _MOST_CELLS_COPIED = 2**26

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pactron.core.errors import DataError, ModelFileError, PactronWarning
-from pactron.core.phrases import counted
 from pactron.core.record import ModelRecord
+from pactron.core.wording import counted, quoted_list
 from pactron.tables import limits
 from pactron.tables.files import Files, open_sources
 from pactron.tables.inference import Type, Wanted
 from pactron.tables.layout import Expected
 from pactron.tables.matching import is_noughts_and_ones
-from pactron.tables.names import listed, match_names
+from pactron.tables.names import match_names
 from pactron.tables.options import HEADERLESS_WIDTH, Reading
 from pactron.tables.sheets import unnamed
 from pactron.tables.sources import Paths
@@ -82,7 +82,7 @@ def _by_position(
         return {}
     else:
         raise DataError(
-            f"{files.name} has no header that names the model's columns, {listed(needed)}. "
+            f"{files.name} has no header that names the model's columns, {quoted_list(needed)}. "
             "Add one, or say where it is with --skip-rows and --header-rows."
         )
     if found != len(trained):

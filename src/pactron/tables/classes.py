@@ -6,7 +6,7 @@ from pactron.core.arrays import Array
 from pactron.core.columns import fold
 from pactron.core.errors import DataError
 from pactron.core.labels import Label, Labels, Target
-from pactron.tables.names import listed, quoted
+from pactron.core.wording import quoted, quoted_list
 
 
 def class_array(target: Target) -> Array:
@@ -26,7 +26,7 @@ def labels_in(target: Target, labels: Labels) -> Labels:
             return spellings[spelled]
         if label in target.classes:
             return target.classes.index(label)
-        raise DataError(f"y holds {quoted(label)}, but the classes are {listed(target.classes)}.")
+        raise DataError(f"y holds {quoted(label)}, but the classes are {quoted_list(target.classes)}.")
 
     return Labels(
         target, np.array([code_of(label) for label in labels.target.classes], np.int32)[labels.codes]

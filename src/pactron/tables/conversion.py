@@ -9,18 +9,18 @@ import polars as pl
 
 from pactron.core.arrays import Bools, Codes, Floats, Ints
 from pactron.core.columns import YES_NO, Column, Kind, NumberColumn, TextColumn, fold
-from pactron.core.decimals import from_float
+from pactron.core.dates import DAY
+from pactron.core.decimals import PLAIN_NUMBER, SAFE_DIGITS, WHOLE_IN_DOUBLE, from_float
 from pactron.core.errors import DataError
 from pactron.core.record import ColumnSpec
+from pactron.core.wording import quoted
 from pactron.tables.cells import Cells, Distinct
 from pactron.tables.inference import Type
-from pactron.tables.names import quoted, tidy
+from pactron.tables.names import tidy
 from pactron.tables.numerals import LONGEST_NUMERAL
 from pactron.tables.options import DATE_ORDERS
-from pactron.tables.vectors import DAY, PLAIN_NUMBER, WHOLE_IN_DOUBLE
 from pactron.tables.words import YES_NO_CODES, Gaps
 
-_SAFE_DIGITS = 15
 _NO_ROWS = np.empty(0, np.int64)
 NOUNS = {"number": "a number", "date": "a date", "datetime": "a date", "yesno": "yes or no"}
 
@@ -79,8 +79,8 @@ def _numbers(cells: Cells, mark: str, gaps: Gaps) -> Values:
     if spellings is not None:
         plain = spellings.numerals[mark] if spellings.has_digits else spellings.texts.clear(len(spellings))
         values = _spread(cells, spellings, plain.cast(pl.Float64).to_numpy(), gaps, values)
-        if (plain.str.len_bytes() > _SAFE_DIGITS).any() or (
-            spellings.texts.str.len_bytes() > _SAFE_DIGITS
+        if (plain.str.len_bytes() > SAFE_DIGITS).any() or (
+            spellings.texts.str.len_bytes() > SAFE_DIGITS
         ).any():
             written = written.clone().scatter(spellings.rows, plain.gather(spellings.codes))
     if codes := [float(word) for word in gaps.given if PLAIN_NUMBER.fullmatch(word)]:
@@ -99,7 +99,7 @@ def _long_cells(written: pl.Series, values: Floats) -> tuple[Ints, list[str]]:
         small = max(np.fmax.reduce(values), -np.fmin.reduce(values)) < WHOLE_IN_DOUBLE
         suspect = None if small else np.abs(values) >= WHOLE_IN_DOUBLE
     else:
-        long = written.str.len_bytes() > _SAFE_DIGITS
+        long = written.str.len_bytes() > SAFE_DIGITS
         suspect = long.fill_null(False).to_numpy() & (np.abs(values) > 0) if long.any() else None
     if suspect is None:
         return _NO_ROWS, []

@@ -9,23 +9,23 @@ import numpy as np
 
 from pactron.core.arrays import Array, Bools, Codes, Floats, Ints
 from pactron.core.columns import Column, LazyColumns, NumberColumn, Table, TextColumn
+from pactron.core.decimals import WHOLE_IN_DOUBLE
 from pactron.core.errors import DataError, PactronWarning, UsageError
 from pactron.core.labels import Labels, Target
-from pactron.core.phrases import counted
 from pactron.core.record import ModelRecord
+from pactron.core.wording import counted, quoted_list
 from pactron.tables import limits, screening
 from pactron.tables.binding import Binding
 from pactron.tables.files import Files, open_sources
 from pactron.tables.inference import Wanted
 from pactron.tables.layout import Expected
-from pactron.tables.matching import cell_text, conform, warn_of_unfamiliar
-from pactron.tables.names import find_name, listed, resolve_column
+from pactron.tables.matching import conform, warn_of_unfamiliar
+from pactron.tables.names import find_name, resolve_column
 from pactron.tables.options import Reading
 from pactron.tables.reader import Typed, read_columns
 from pactron.tables.sources import Paths
 from pactron.tables.stores import NO_KEY
 from pactron.tables.targets import assign_classes, make_classes, too_many_labels
-from pactron.tables.vectors import WHOLE_IN_DOUBLE
 from pactron.tables.words import Gaps, names_an_identifier
 
 _NO_OPTIONS = Reading()
@@ -92,7 +92,7 @@ def wanted_columns(files: Files, without: Sequence[str] = ()) -> dict[str, Wante
         {resolve_column(name, names) for name in given} for given in (reading.as_text, reading.as_number)
     )
     if both := as_text & as_number:
-        raise UsageError(f"--as-text and --as-number both name {listed(sorted(both))}.")
+        raise UsageError(f"--as-text and --as-number both name {quoted_list(sorted(both))}.")
     as_text |= files.first.declared_text
     left = set(without)
     return {
@@ -147,7 +147,9 @@ def training_set(
     left_out = screen(files, typed, list(features), kept)
     usable = [name for name in features if name not in left_out]
     if not usable:
-        why = f": left out {listed(left_out)} (--keep)" if left_out else "; check --separator and --ignore"
+        why = (
+            f": left out {quoted_list(left_out)} (--keep)" if left_out else "; check --separator and --ignore"
+        )
         raise DataError(f"There is no column to predict {sides.target!r} from in {files.name}{why}.")
     notes += notes_on_screening(typed, left_out)
     dataset = _dataset(files, typed, typed.table.select(usable), sides, classes, codes, notes, left_out)
@@ -187,7 +189,7 @@ def notes_on_screening(typed: Typed, left_out: dict[str, str]) -> list[str]:
     notes = [note for column in typed.table if (note := screening.doubt_about(column))]
     for reason in dict.fromkeys(left_out.values()):
         names = [name for name in left_out if left_out[name] == reason]
-        notes.append(f"Left out as {reason}: {listed(names, 12)} (--keep).")
+        notes.append(f"Left out as {reason}: {quoted_list(names, 12)} (--keep).")
     return notes
 
 
@@ -199,7 +201,7 @@ def _identities(typed: Typed, name: str) -> Array:
     if isinstance(column, TextColumn):
         return column.codes[~column.missing]
     if column.exact is not None:
-        return np.array([cell_text(column, row) for row in np.flatnonzero(~column.missing).tolist()])
+        return np.array([column.text(row) for row in np.flatnonzero(~column.missing).tolist()])
     return column.values[~column.missing]
 
 
@@ -234,7 +236,9 @@ def read_labelled(
             )
     sides = _Sides.find(files.names, target, group, counts, weights)
     if clash := set(sides.wanted) & set(binding.names.values()):
-        raise UsageError(f"The model reads {listed(sorted(clash))}, which cannot also describe the rows.")
+        raise UsageError(
+            f"The model reads {quoted_list(sorted(clash))}, which cannot also describe the rows."
+        )
     wanted = binding.wanted
     if all_features:
         wanted = wanted_columns(files, sorted(set(files.names) - set(binding.names.values()))) | wanted
@@ -349,7 +353,7 @@ class _SideReader:
         sound = (values >= 0) & (values % 1 == 0) & (values < WHOLE_IN_DOUBLE) if whole else values >= 0
         if (bad := ~sound & self.labelled).any():
             row = int(bad.argmax())
-            found = "is missing" if column.missing[row] else f"holds {cell_text(column, row)}"
+            found = "is missing" if column.missing[row] else f"holds {column.text(row)}"
             rule = "a row count is a whole number" if whole else "a weight is a number"
             raise DataError(f"Column {name!r} {found} in {self.place(row)}; {rule} of at least 0.")
         return values[self.labelled]

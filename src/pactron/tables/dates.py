@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from pactron.core.arrays import Floats
+from pactron.core.dates import DAY, EPOCH
 
 _MONTH_NAMES = (
     "jan january januar janvier janv enero ene",
@@ -35,7 +36,6 @@ _WRITTEN = (
 _SAS = r"^([0-9]{1,2})([a-z]{3})([0-9]{2})"  # 05jan2024
 _ISO_BY_LENGTH = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
 _CENTURY_STARTS = 69  # As in POSIX: 69 is 1969 and 68 is 2068.
-_EPOCH = datetime(1970, 1, 1)
 
 
 class Dates:
@@ -94,7 +94,7 @@ class Dates:
         self.short_years = bool((is_date & (a.digits != 4) & (c.digits == 2)).any())
         self.dotted = bool((is_date & open_order & dotted).any())
         self.dashed = bool((is_date & open_order & dashed).any())
-        return {order: own * 86_400 + clock for order, own in days.items()}
+        return {order: own * DAY + clock for order, own in days.items()}
 
 
 class _Field:
@@ -161,4 +161,4 @@ def by_pattern(text: str, pattern: str) -> float:
             moment = moment.astimezone(UTC).replace(tzinfo=None)
     except (ValueError, OverflowError, re.error):
         return np.nan
-    return float((moment - _EPOCH) // timedelta(seconds=1))
+    return float((moment - EPOCH) // timedelta(seconds=1))

@@ -11,11 +11,10 @@ import numpy as np
 import polars as pl
 
 from pactron.core.errors import DataError
-from pactron.core.phrases import counted
+from pactron.core.wording import counted, quoted
 from pactron.tables import limits
 from pactron.tables.dialects import QuoteError, guess_dialect
 from pactron.tables.layout import SAMPLE_ROWS, Expected, filled, filled_width, find_layout
-from pactron.tables.names import quoted
 from pactron.tables.options import SEPARATORS, Reading
 from pactron.tables.sheets import Batch, Sheet, Shortcuts, blank_rows, cell_too_long
 from pactron.tables.sources import Source

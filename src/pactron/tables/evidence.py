@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from pactron.core.arrays import Bools
+from pactron.core.dates import DAY
 from pactron.tables.cells import Cells, Distinct
 from pactron.tables.dates import by_pattern
 from pactron.tables.words import YES_NO_CODES, Gaps
@@ -145,7 +146,7 @@ class Evidence:
         if not found.any():
             return found
         self.dates += self._mark("date", cells, spellings, found)
-        self._mark("time", cells, spellings, found & (latest % 86_400 > 0))
+        self._mark("time", cells, spellings, found & (latest % DAY > 0))
         self._mark("open", cells, spellings, found & (latest > np.fmin.reduce(readings)))
         for order, seconds in dates.seconds.items():
             self._mark(f"not {order}", cells, spellings, found & np.isnan(seconds))

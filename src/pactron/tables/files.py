@@ -12,11 +12,11 @@ import polars as pl
 from pactron.core.arrays import Ints
 from pactron.core.columns import fold
 from pactron.core.errors import DataError, UsageError
-from pactron.core.phrases import counted
+from pactron.core.wording import counted, quoted, quoted_list
 from pactron.tables import limits
 from pactron.tables.delimited import Delimited
 from pactron.tables.layout import Expected
-from pactron.tables.names import find_name, listed, quoted
+from pactron.tables.names import find_name
 from pactron.tables.options import Format, Reading
 from pactron.tables.sheets import Batch, Sheet, cell_too_long
 from pactron.tables.sources import ZIP_MAGIC, Paths, Source, expand
@@ -90,7 +90,9 @@ class Files:
         if set(found.values()) != set(position) or len(found) != len(position):
             absent = [name for name, match in found.items() if match is None]
             extra = [name for name in sheet.names if fold(name) not in set(map(fold, self.names))]
-            difference = f"lacks {listed(absent)}" if absent else f"also has {listed(extra or sheet.names)}"
+            difference = (
+                f"lacks {quoted_list(absent)}" if absent else f"also has {quoted_list(extra or sheet.names)}"
+            )
             raise DataError(
                 f"The files must have the same columns, but {sheet.source.name} {difference}, "
                 f"unlike {self.first.source.name}."

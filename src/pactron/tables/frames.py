@@ -8,9 +8,10 @@ import numpy as np
 from narwhals.exceptions import DuplicateError
 
 from pactron.core.columns import Column, TextColumn
+from pactron.core.decimals import PLAIN_NUMBER
 from pactron.core.errors import DataError, PactronWarning
 from pactron.tables.arrays import position_names
-from pactron.tables.vectors import PLAIN_NUMBER, is_gap, object_column, text_column, vector_column
+from pactron.tables.vectors import is_gap, object_column, text_column, vector_column
 
 _MANY_LEVELS = 20
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 from pactron.core.columns import Kind, Spelling
 from pactron.core.errors import DataError
-from pactron.core.phrases import counted
+from pactron.core.wording import counted, quoted, quoted_list
 from pactron.tables.evidence import FEW_WORDS, Evidence, Example
 from pactron.tables.files import Files
-from pactron.tables.names import listed, quoted
 from pactron.tables.options import DATE_ORDERS, DecimalMark
 from pactron.tables.words import are_yes_no
 
@@ -229,8 +228,8 @@ def notes_on_spellings(types: dict[str, Type], missing: dict[str, int]) -> list[
     """One note for all columns with decimal commas, and one for the words that were taken for missing."""
     notes = [note for found in types.values() for note in found.notes]
     if commas := [name for name, found in types.items() if found.spelling.decimal_mark == ","]:
-        notes.append(f"The decimal mark is the comma in {listed(commas)} (--decimal-mark).")
+        notes.append(f"The decimal mark is the comma in {quoted_list(commas)} (--decimal-mark).")
     if words := sorted(word for word in missing if word):
         cells = counted(sum(missing[word] for word in words), "cell")
-        notes.append(f"Read {listed(words)} as missing, in {cells} (--not-missing).")
+        notes.append(f"Read {quoted_list(words)} as missing, in {cells} (--not-missing).")
     return notes

@@ -16,7 +16,6 @@ from pactron.tables.datasets import (
     wanted_columns,
 )
 from pactron.tables.files import Files
-from pactron.tables.matching import cell_text
 from pactron.tables.names import resolve_column
 from pactron.tables.options import Reading
 from pactron.tables.reader import read_columns
@@ -101,12 +100,12 @@ def _summary(position: int, column: Column, use: str | None) -> ColumnSummary:
     missing = column.missing
     known = (position, column.name, use, column.kind, int(missing.sum()))
     if isinstance(column, TextColumn):
-        rows = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:]
+        rows = column.rows_by_level()
         common = [
             column.levels[code] for code in np.argsort(-rows, kind="stable")[:_LEVELS_SHOWN] if rows[code]
         ]
         return ColumnSummary(*known, int(np.count_nonzero(rows)), levels=tuple(common))
     if missing.all():
         return ColumnSummary(*known, 0)
-    low, high = (cell_text(column, int(end(column.values))) for end in (np.nanargmin, np.nanargmax))
+    low, high = (column.text(int(end(column.values))) for end in (np.nanargmin, np.nanargmax))
     return ColumnSummary(*known, len(np.unique(column.values[~missing])), low, high)

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from pactron.core.columns import fold
 from pactron.core.errors import DataError
-from pactron.core.phrases import counted
-from pactron.tables.names import listed, quoted
+from pactron.core.wording import counted, quoted, quoted_list
 from pactron.tables.options import Reading
 from pactron.tables.sheets import SPACES, unnamed
 from pactron.tables.words import YES_NO_CODES, Gaps, names_an_identifier
@@ -88,7 +87,7 @@ def find_layout(records: list[Record], reading: Reading, expected: Expected, whe
     elif reading.header_rows is None and (numbers := [cell for cell in names.cells if is_value(fold(cell))]):
         notes.append(
             f"Line {names.line} of {where} is taken for a header, "
-            f"though it holds {listed(numbers, 3)} (--header-rows)."
+            f"though it holds {quoted_list(numbers, 3)} (--header-rows)."
         )
     elif reading.header_rows is None and named is None and grid.echoes_its_columns(start):
         notes.append(

@@ -11,15 +11,16 @@ import numpy as np
 
 from pactron.core.arrays import Codes
 from pactron.core.columns import YES_NO, Column, NumberColumn, Table, TextColumn, fold
-from pactron.core.decimals import date_text, datetime_text, plain
+from pactron.core.dates import DAY
+from pactron.core.decimals import PLAIN_NUMBER, plain
 from pactron.core.errors import DataError, PactronWarning
-from pactron.core.phrases import counted
 from pactron.core.record import ColumnSpec, ModelRecord
-from pactron.core.scoring import unfamiliar_cells
+from pactron.core.specs import unfamiliar_cells
+from pactron.core.wording import counted, quoted
 from pactron.tables.arrays import as_matrix, is_frame, matrix_table
-from pactron.tables.names import match_names, quoted
+from pactron.tables.names import match_names
 from pactron.tables.options import Reading
-from pactron.tables.vectors import DAY, PLAIN_NUMBER, text_column
+from pactron.tables.vectors import text_column
 from pactron.tables.words import YES_NO_CODES, Gaps
 
 TOTAL_RULE = "a condition on such a cell is false, except 'is missing', and a numeric term adds 0"
@@ -108,9 +109,9 @@ def _distinct(column: Column) -> TextColumn:
     codes = np.full(len(column), -1, dtype=np.int32)
     if column.exact is None:
         _, first, codes[present] = np.unique(column.values[present], return_index=True, return_inverse=True)
-        return TextColumn(column.name, codes, tuple(cell_text(column, row) for row in present[first]))
+        return TextColumn(column.name, codes, tuple(column.text(row) for row in present[first]))
     return text_column(
-        column.name, [None if gap else cell_text(column, row) for row, gap in enumerate(column.missing)]
+        column.name, [None if gap else column.text(row) for row, gap in enumerate(column.missing)]
     )
 
 
@@ -150,25 +151,16 @@ def _as_yes_no(column: Column, gaps: Gaps) -> TextColumn:
     if (codes == 2).any():
         row = int(codes.argmax())
         raise DataError(
-            f"Column {column.name!r} holds {quoted(cell_text(column, row))} in row {row} (counted from 0), "
+            f"Column {column.name!r} holds {quoted(column.text(row))} in row {row} (counted from 0), "
             "but the model was fitted on yes and no."
         )
     return TextColumn(column.name, codes, YES_NO, "yesno")
 
 
-def cell_text(column: Column, row: int) -> str:
-    """A cell that is not missing, as a card would spell it."""
-    if isinstance(column, TextColumn):
-        return column.levels[int(column.codes[row])]
-    if column.kind == "number":
-        return plain(column.decimal(row))
-    return (date_text if column.kind == "date" else datetime_text)(int(column.values[row]))
-
-
 def describe_unfamiliar(column: Column, row: int) -> str:
     if column.missing[row]:
         return "is missing, and no training cell was"
-    return f"holds {quoted(cell_text(column, row))}, a level that training never saw"
+    return f"holds {quoted(column.text(row))}, a level that training never saw"
 
 
 def warn_of_unfamiliar(model: ModelRecord, table: Table, place: Callable[[int], str]) -> None:

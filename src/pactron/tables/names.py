@@ -1,10 +1,11 @@
 """Finding a column by what the user or a model calls it."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from pactron.core.columns import fold
-from pactron.core.errors import DataError, suggestion
+from pactron.core.errors import DataError
+from pactron.core.wording import quoted, quoted_list, suggestion
 
 
 def tidy(text: str) -> str:
@@ -17,25 +18,15 @@ def bare(text: str) -> str:
     return fold(unicodedata.normalize("NFKC", text)).rstrip(".,;: ") or text
 
 
-def quoted(text: object, most: int = 60) -> str:
-    """The user's text for a message, cut short if it is long."""
-    whole = str(text)
-    return repr(whole if len(whole) <= most else whole[: most - 1] + "…")
-
-
-def listed(texts: Iterable[object], most: int = 6) -> str:
-    every = list(texts)
-    shown = ", ".join(map(quoted, every[:most]))
-    return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
-
-
 def find_name(wanted: str, names: Sequence[str]) -> str | None:
     """The name that is `wanted`, letter for letter or else but for spaces and letter case."""
     if wanted in names:
         return wanted
     alike = [name for name in names if fold(name) == fold(wanted)]
     if len(alike) > 1:
-        raise DataError(f"{quoted(wanted)} could be any of the columns {listed(alike)}; spell it exactly.")
+        raise DataError(
+            f"{quoted(wanted)} could be any of the columns {quoted_list(alike)}; spell it exactly."
+        )
     return alike[0] if alike else None
 
 
@@ -49,7 +40,7 @@ def resolve_column(wanted: str, names: Sequence[str]) -> str:
         if 1 <= int(wanted) <= len(names):
             return names[int(wanted) - 1]
         raise DataError(f"There is no column {wanted}: positions run from 1 to {len(names)}.")
-    hint = suggestion(wanted, names) or f" The columns are {listed(names, 12)}."
+    hint = suggestion(wanted, names) or f" The columns are {quoted_list(names, 12)}."
     raise DataError(f"There is no column {quoted(wanted)}.{hint}")
 
 
@@ -63,8 +54,8 @@ def match_names(wanted: Sequence[str], names: Sequence[str], where: str) -> dict
     if absent := [name for name in wanted if name not in matched]:
         noun = "column" if len(absent) == 1 else "columns"
         raise DataError(
-            f"The model needs the {noun} {listed(absent)}, which {where} lacks."
-            f"{suggestion(absent[0], free) or f' It has {listed(names)}.'}"
+            f"The model needs the {noun} {quoted_list(absent)}, which {where} lacks."
+            f"{suggestion(absent[0], free) or f' It has {quoted_list(names)}.'}"
         )
     if len(set(matched.values())) < len(matched):
         raise DataError(

@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 
 import msgspec
 
+from pactron.core.checks import whole
 from pactron.core.errors import ModelFileError, UsageError
 from pactron.core.frozen import Frozen
-from pactron.core.hypothesis import check_whole
 
 Format = Literal["csv", "xlsx", "parquet", "jsonl", "arff"]
 DecimalMark = Literal[".", ","]
@@ -44,7 +44,7 @@ class Reading(Frozen, frozen=True, omit_defaults=True):
     def __post_init__(self) -> None:
         for name in ("skip_rows", "header_rows", "skip_footer"):
             if getattr(self, name) is not None:
-                check_whole(f"--{name.replace('_', '-')}", getattr(self, name), 0)
+                whole(f"--{name.replace('_', '-')}", getattr(self, name), 0)
         mark = self.separator_character
         if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
             raise UsageError(f"--separator must be one character or {', '.join(SEPARATORS)}, not {mark!r}.")

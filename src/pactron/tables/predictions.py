@@ -13,13 +13,14 @@ from pactron.core.arrays import Bools, Codes
 from pactron.core.columns import Column, Table, fold
 from pactron.core.errors import DataError, UsageError
 from pactron.core.record import ColumnSpec, ModelRecord
-from pactron.core.scoring import Scores, decide, model_scores, unfamiliar_cells
+from pactron.core.scoring import Scores, decide, model_scores
+from pactron.core.specs import unfamiliar_cells
+from pactron.core.wording import quoted_list
 from pactron.tables.binding import Binding
 from pactron.tables.conversion import Misfit, convert
 from pactron.tables.files import Rows
 from pactron.tables.inference import notes_on_spellings
 from pactron.tables.matching import conform, describe_unfamiliar
-from pactron.tables.names import listed
 from pactron.tables.options import Reading
 from pactron.tables.reader import Survey
 from pactron.tables.sources import Paths
@@ -90,13 +91,12 @@ class Predictions:
         )
 
     def added_names(self, prefix: str) -> list[str]:
-        cards, classes = self.model.cards, self.model.target.classes
-        scores = ["score"] if len(cards) == 1 else [f"score_{classes[card.label]}" for card in cards]
-        added = [prefix + name for name in (*scores, "prediction", *["unfamiliar"] * self._score_unfamiliar)]
+        names = (*self.model.score_names, "prediction", *["unfamiliar"] * self._score_unfamiliar)
+        added = [prefix + name for name in names]
         taken = set(map(fold, self.files.names))
         if clashes := [name for name in added if fold(name) in taken]:
             raise UsageError(
-                f"There is already a column {listed(clashes)} in {self.files.name}; "
+                f"There is already a column {quoted_list(clashes)} in {self.files.name}; "
                 "give the new columns a prefix, as in --prefix card_."
             )
         return added

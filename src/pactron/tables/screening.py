@@ -6,8 +6,8 @@ import numpy as np
 
 from pactron.core.arrays import Array, Codes
 from pactron.core.columns import Column, NumberColumn, TextColumn
-from pactron.core.phrases import counted
-from pactron.tables.names import bare, quoted
+from pactron.core.wording import counted, quoted
+from pactron.tables.names import bare
 from pactron.tables.words import name_words, names_an_identifier
 
 IDENTIFIER = "an identifier"
@@ -43,7 +43,7 @@ def reason_to_leave_out(column: Column, *, unnamed: bool) -> str | None:
         return EMPTY
     if levels < 3:
         return None
-    rows = np.bincount(column.codes + 1, minlength=levels + 1)[1:]
+    rows = column.rows_by_level()
     present = int(rows.sum())
     if by_name and levels >= min(_ENOUGH_ROWS, present // 2):
         return IDENTIFIER

@@ -10,8 +10,9 @@ import polars as pl
 
 from pactron.core.arrays import Ints
 from pactron.core.errors import DataError
+from pactron.core.wording import quoted_list
 from pactron.tables import limits
-from pactron.tables.names import listed, tidy
+from pactron.tables.names import tidy
 from pactron.tables.sources import Source
 
 SPACES = " \t\r\n\x0b\x0c\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
@@ -77,7 +78,7 @@ class Sheet(ABC):
             self.names.append(name)
         if renamed:
             self.notes.append(
-                f"{self.source.name} repeats column names; the later ones become {listed(renamed)}."
+                f"{self.source.name} repeats column names; the later ones become {quoted_list(renamed)}."
             )
 
     def _check_width(self, width: int) -> None:

@@ -9,13 +9,12 @@ import numpy as np
 
 from pactron.core.arrays import Codes, Ints
 from pactron.core.columns import TextColumn, fold
-from pactron.core.decimals import plain
-from pactron.core.errors import DataError, PactronWarning, suggestion
+from pactron.core.decimals import PLAIN_NUMBER, plain
+from pactron.core.errors import DataError, PactronWarning
 from pactron.core.labels import Label, Target
-from pactron.core.phrases import counted
+from pactron.core.wording import counted, quoted, quoted_list, suggestion
 from pactron.tables import limits
-from pactron.tables.names import bare, listed, quoted
-from pactron.tables.vectors import PLAIN_NUMBER
+from pactron.tables.names import bare
 from pactron.tables.words import YES_NO_CODES, Gaps, are_yes_no
 
 
@@ -39,7 +38,7 @@ def _key(text: str) -> str:
 
 
 def _values(column: TextColumn, gaps: Gaps) -> list[Value]:
-    rows: Ints = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:]
+    rows: Ints = column.rows_by_level()
     keys = {code: _key(level) for code, level in enumerate(column.levels) if _key(level) not in gaps.given}
     firm = {code: key for code, key in keys.items() if key not in gaps.in_values}
     if len(set(firm.values())) > 1 and all(PLAIN_NUMBER.fullmatch(key) for key in firm.values()):
@@ -159,7 +158,7 @@ def _chosen(name: str, values: list[Value], positive: Sequence[str]) -> list[Val
         if None in indices:
             spellings = [value.spellings[0] for value in values]
             raise DataError(
-                f"The target {name!r} never holds {quoted(text)}; its values are {listed(spellings, 10)}."
+                f"The target {name!r} never holds {quoted(text)}; its values are {quoted_list(spellings, 10)}."
                 f"{suggestion(text, spellings[:1000])}"
             )
         found.update(indices)
@@ -189,7 +188,7 @@ def assign_classes(column: TextColumn, target: Target, gaps: Gaps, place: Callab
         level = column.levels[column.codes[rows[0]]]
         found = f"Column {column.name!r} holds {quoted(level)} in {place(int(rows[0]))}"
         if not is_rest:
-            raise DataError(f"{found}, but the model's labels are {listed(target.classes, 10)}.")
+            raise DataError(f"{found}, but the model's labels are {quoted_list(target.classes, 10)}.")
         warnings.warn(
             f"{found}, a label that training never saw; "
             f"such labels ({counted(len(rows), 'row')}) count as negative.",

@@ -1,6 +1,5 @@
 """One NumPy vector as a typed column."""
 
-import re
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -10,12 +9,9 @@ import numpy as np
 
 from pactron.core.arrays import Array, Bools, Floats
 from pactron.core.columns import YES_NO, Column, NumberColumn, TextColumn
-from pactron.core.decimals import from_float
+from pactron.core.dates import DAY
+from pactron.core.decimals import PLAIN_NUMBER, WHOLE_IN_DOUBLE, from_float
 from pactron.core.errors import DataError
-
-WHOLE_IN_DOUBLE = 2**53
-DAY = 86_400
-PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 
 _POWERS_OF_TEN = np.array([float(10**exponent) for exponent in range(23)])
 _FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_799  # The years 1 to 9999.

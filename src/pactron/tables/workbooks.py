@@ -8,10 +8,11 @@ from typing import IO
 import fastexcel
 import polars as pl
 
-from pactron.core.errors import DataError, suggestion
+from pactron.core.errors import DataError
+from pactron.core.wording import quoted, quoted_list, suggestion
 from pactron.tables import limits
 from pactron.tables.layout import SAMPLE_ROWS, Expected, Record, find_layout
-from pactron.tables.names import find_name, listed, quoted
+from pactron.tables.names import find_name
 from pactron.tables.options import Reading
 from pactron.tables.sheets import Batch, Sheet, Shortcuts, blank_rows
 from pactron.tables.sources import DAMAGED_ARCHIVE, Source
@@ -72,7 +73,7 @@ class Workbook(Sheet):
             if (name := find_name(wanted, names) or by_position.get(wanted)) is None:
                 raise DataError(
                     f"{self.source.name} has no sheet {quoted(wanted)}, "
-                    f"only {listed(names)}.{suggestion(wanted, names)}"
+                    f"only {quoted_list(names)}.{suggestion(wanted, names)}"
                 )
             return name
         sizes = {}
@@ -85,7 +86,7 @@ class Workbook(Sheet):
         chosen = next(name for name in names if 4 * sizes[name] >= max(sizes.values()))
         if others := [name for name in names if sizes[name] and name != chosen]:
             self.notes.append(
-                f"Read the sheet {quoted(chosen)} of {self.source.name}, not {listed(others)} (--sheet)."
+                f"Read the sheet {quoted(chosen)} of {self.source.name}, not {quoted_list(others)} (--sheet)."
             )
         return chosen
 

@@ -7,10 +7,10 @@ from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, reduce
 from typing import Literal
 
+from pactron.core.checks import LARGEST_SIZE, check_positive, whole
 from pactron.core.errors import UsageError
-from pactron.core.phrases.numbers import counted
+from pactron.core.wording import counted
 from pactron.theory.binomial import ln_add, ln_choose
-from pactron.theory.checks import LARGEST_SIZE, check_positive, whole
 from pactron.theory.counting import THRESHOLD_FUNCTIONS, symmetric_box
 from pactron.theory.lattice import Box, Range, count_rules, exact_work, ln_rules, ln_weight_vectors
 

@@ -14,7 +14,7 @@ from decimal import Decimal
 
 from pactron.core.cards import Card, Term
 from pactron.core.columns import Kind, Spelling, fold
-from pactron.core.decimals import parse_ordered
+from pactron.core.dates import parse_ordered
 from pactron.core.errors import ModelFileError, UsageError
 from pactron.core.hypothesis import HypothesisClass
 from pactron.theory.binomial import ln_add
@@ -78,7 +78,7 @@ _URN = 2.0  # The weight of the shares above against the kinds that the card has
 
 
 @dataclass(frozen=True)
-class Reading:
+class ColumnType:
     """How a column's cells are understood. The data decided it, so a term pays for it."""
 
     kind: Kind
@@ -96,7 +96,7 @@ class Setting:
 
     columns: int
     rows: int
-    readings: Mapping[str, Reading]
+    types: Mapping[str, ColumnType]
     held: frozenset[tuple[str, str]] = frozenset()
     classes: int = 2
     declared: HypothesisClass | None = None
@@ -131,15 +131,15 @@ def check_version(version: int) -> None:
         )
 
 
-def is_closed(hypothesis: HypothesisClass, readings: Mapping[str, Reading]) -> bool:
+def is_closed(hypothesis: HypothesisClass, types: Mapping[str, ColumnType]) -> bool:
     """Whether `hypothesis` lists every term that columns without missing cells could give."""
     limits = hypothesis.constraints
     listed = {"text": limits.levels, "number": limits.cuts, "date": limits.cuts, "datetime": limits.cuts}
     return all(
-        reading.kind == "yesno"
-        or name in listed[reading.kind]
-        or (hypothesis.numeric == "raw" and reading.kind == "number")
-        for name, reading in readings.items()
+        column_type.kind == "yesno"
+        or name in listed[column_type.kind]
+        or (hypothesis.numeric == "raw" and column_type.kind == "number")
+        for name, column_type in types.items()
     )
 
 
@@ -167,18 +167,18 @@ def _distinct_terms(card: Card, setting: Setting) -> list[Term]:
     """Each term once, with all of its points: the code saves on the order of distinct terms only."""
     merged: dict[tuple[str, str, object], Term] = {}
     for term in card.terms:
-        key = (term.column, term.op, _value(term.op, term.value, setting.readings[term.column]))
+        key = (term.column, term.op, _value(term.op, term.value, setting.types[term.column]))
         points = _whole(term.points) + (int(merged[key].points) if key in merged else 0)
         merged[key] = Term(term.column, term.op, term.value, points)
     return [term for term in merged.values() if term.points]
 
 
-def _value(op: str, value: str | None, reading: Reading) -> str | Decimal | None:
+def _value(op: str, value: str | None, column_type: ColumnType) -> str | Decimal | None:
     """The same for two spellings of one level or number."""
     if value is None:
         return None
     if op == "=":
-        return fold(value) if reading.spelling.folded else value
+        return column_type.spelling.key(value)
     return parse_ordered(value)
 
 
@@ -191,7 +191,7 @@ def _card_cost(terms: list[Term], intercept: int, setting: Setting) -> Cost:
     numeric = not all(term.is_condition for term in terms)
     names = sum((_name_cost(term, setting) for term in terms), Cost(0.0))
     size = _size_nats(len(terms), declared)
-    kinds = _kinds_nats(terms, setting.readings, numeric)
+    kinds = _kinds_nats(terms, setting.types, numeric)
     points = _numeric_points_nats(terms, intercept, declared) if numeric else _function_nats(terms)
     return names + Cost(size + kinds + points - math.lgamma(len(terms) + 1))
 
@@ -210,35 +210,37 @@ def _size_nats(size: int, declared: HypothesisClass | None) -> float:
     return nats + math.log(sum(_SIZES[: declared.max_terms + 1]))
 
 
-def _kinds_nats(terms: list[Term], readings: Mapping[str, Reading], numeric: bool) -> float:
+def _kinds_nats(terms: list[Term], types: Mapping[str, ColumnType], numeric: bool) -> float:
     """A Pólya urn: a kind is cheaper each time that it recurs, and the total does not depend on the order."""
     nats = 0.0
-    seen: Counter[tuple[str, Reading]] = Counter()
+    seen: Counter[tuple[str, ColumnType]] = Counter()
     for position, term in enumerate(terms):
-        reading = readings[term.column]
-        test = fold(str(term.value)) if reading.kind == "yesno" and term.op == "=" else term.op
+        column_type = types[term.column]
+        test = fold(str(term.value)) if column_type.kind == "yesno" and term.op == "=" else term.op
         if term.is_condition:
-            share = _CONDITIONS.get((reading.kind, test), 0.0) * (_CONDITION_AMONG_NUMBERS if numeric else 1)
+            share = _CONDITIONS.get((column_type.kind, test), 0.0) * (
+                _CONDITION_AMONG_NUMBERS if numeric else 1
+            )
         else:
-            share = _NUMERIC_TERMS[test] if reading.kind == "number" else 0.0
+            share = _NUMERIC_TERMS[test] if column_type.kind == "number" else 0.0
         if not share:
-            raise UsageError(f"The term {term.text!r} does not suit a {reading.kind} column.")
-        spelling, spelling_nats = _spelling(reading)
-        kind = (test, Reading(reading.kind, spelling))
+            raise UsageError(f"The term {term.text!r} does not suit a {column_type.kind} column.")
+        spelling, spelling_nats = _spelling(column_type)
+        kind = (test, ColumnType(column_type.kind, spelling))
         weight = math.log(_URN * share) - spelling_nats
         nats += math.log(_URN + position) - (ln_add(weight, math.log(seen[kind])) if seen[kind] else weight)
         seen[kind] += 1
     return nats
 
 
-def _spelling(reading: Reading) -> tuple[Spelling, float]:
+def _spelling(column_type: ColumnType) -> tuple[Spelling, float]:
     """The part of a column's spelling that the data decided, and its cost."""
-    spelling = reading.spelling
-    if reading.kind == "number":
+    spelling = column_type.spelling
+    if column_type.kind == "number":
         comma = spelling.decimal_mark == ","
         share = _DECIMAL_COMMA if comma else 1 - _DECIMAL_COMMA
         return Spelling(decimal_mark="," if comma else None), -math.log(share)
-    if reading.kind in ("date", "datetime"):
+    if column_type.kind in ("date", "datetime"):
         return Spelling(date_format=spelling.date_format), format_cost(spelling.date_format)
     return Spelling(), 0.0
 
@@ -246,8 +248,8 @@ def _spelling(reading: Reading) -> tuple[Spelling, float]:
 def _name_cost(term: Term, setting: Setting) -> Cost:
     """The term's column, and its cut, step or level."""
     column = math.log(setting.columns)
-    reading = setting.readings[term.column]
-    if term.value is None or reading.kind == "yesno":
+    column_type = setting.types[term.column]
+    if term.value is None or column_type.kind == "yesno":
         return Cost(column)
     if term.op == "per":
         return Cost(column + step_cost(term.number))
@@ -256,8 +258,8 @@ def _name_cost(term: Term, setting: Setting) -> Cost:
         return Cost(column + math.log(listed))
     if term.op != "=":
         by_kind = {"number": cut_cost, "date": date_cost, "datetime": datetime_cost}
-        return Cost(column + by_kind[reading.kind](term.number))
-    spelled = text_cost(str(_value("=", term.value, reading))) - math.log(1 - _LEVEL_BY_ROW)
+        return Cost(column + by_kind[column_type.kind](term.number))
+    spelled = text_cost(str(_value("=", term.value, column_type))) - math.log(1 - _LEVEL_BY_ROW)
     by_row = math.log(max(setting.rows, 1) / _LEVEL_BY_ROW)
     if (term.column, term.value) in setting.held and by_row < spelled:
         return Cost(column + by_row, named_rows=1)
@@ -268,12 +270,12 @@ def _listed(term: Term, setting: Setting) -> int:
     """How many cuts or levels were declared for the term's column, among which it must be; 0 if none were."""
     if setting.declared is None:
         return 0
-    limits, reading = setting.declared.constraints, setting.readings[term.column]
+    limits, column_type = setting.declared.constraints, setting.types[term.column]
     texts = (limits.levels if term.op == "=" else limits.cuts).get(term.column)
     if texts is None:
         return 0
-    values = {_value(term.op, text, reading) for text in texts}
-    if _value(term.op, term.value, reading) not in values:
+    values = {_value(term.op, text, column_type) for text in texts}
+    if _value(term.op, term.value, column_type) not in values:
         raise UsageError(f"The term {term.text!r} is not among those that were prespecified.")
     return len(values)
 
@@ -313,17 +315,17 @@ def _closed_nats(declared: HypothesisClass, terms: list[Term], intercept: int, s
     """ln of the size of a class that lists all of its terms, and the intercept if that has no limit."""
     limits = declared.constraints
     numbers = conditions = opposites = 0
-    for name, reading in setting.readings.items():
-        if reading.kind == "text":
+    for name, column_type in setting.types.items():
+        if column_type.kind == "text":
             conditions += len(set(limits.levels[name]))
-        elif reading.kind == "yesno" or name in limits.cuts:
-            two_sided = 1 if reading.kind == "yesno" else len(set(limits.cuts[name]))
+        elif column_type.kind == "yesno" or name in limits.cuts:
+            two_sided = 1 if column_type.kind == "yesno" else len(set(limits.cuts[name]))
             conditions, opposites = conditions + two_sided, opposites + two_sided
         else:
             numbers += 1
     for term in terms:
         raw = term.op == "times" and term.column not in limits.cuts
-        yes_or_no = term.op == "=" and setting.readings[term.column].kind == "yesno"
+        yes_or_no = term.op == "=" and setting.types[term.column].kind == "yesno"
         if not (raw or yes_or_no or (term.op in (">", "<=", "=") and _listed(term, setting))):
             raise UsageError(f"The term {term.text!r} is not among those that were prespecified.")
     if not numbers:

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from pactron.core.checks import LARGEST_SIZE
 from pactron.core.errors import UsageError
 from pactron.theory import paper, slides
-from pactron.theory.checks import LARGEST_SIZE, confidence_nats
+from pactron.theory.checks import confidence_nats
 from pactron.theory.classes import IntegerWeights, ModelClass, RealWeights
 from pactron.theory.goals import CertificateGoal, ExcessGoal, Goal, hoeffding_rows
 from pactron.theory.standing import Evaluation

@@ -4,9 +4,9 @@ import math
 from functools import lru_cache
 from itertools import product
 
+from pactron.core.checks import whole
 from pactron.core.errors import UsageError
 from pactron.core.hypothesis import HypothesisClass
-from pactron.theory.checks import whole
 from pactron.theory.lattice import MOST_DIGITS, Box, count_rules, ln_rules
 from pactron.theory.sieve import LARGEST_SUM, mobius_runs
 

@@ -3,17 +3,11 @@
 import math
 from dataclasses import dataclass
 
+from pactron.core.checks import check_rate
+from pactron.core.decimals import as_fraction
 from pactron.core.errors import UsageError
 from pactron.theory.binomial import error_upper
-from pactron.theory.checks import (
-    SMALLEST_MARGIN,
-    check_likely,
-    check_margin,
-    check_rate,
-    confidence_nats,
-    exact,
-    miss_chance,
-)
+from pactron.theory.checks import SMALLEST_MARGIN, check_likely, check_margin, confidence_nats, miss_chance
 from pactron.theory.classes import IntegerWeights, ModelClass, RealWeights
 from pactron.theory.halfspaces import ghost_error_upper
 from pactron.theory.separation import (
@@ -47,7 +41,7 @@ class ExcessGoal:
             raise UsageError("search_gap must be below excess_error: no number of rows makes up for it.")
         if self.best_error is not None:
             check_rate("best_error", self.best_error, zero=True)
-            if exact(self.best_error) + exact(self.excess_error) >= 1:
+            if as_fraction(self.best_error) + as_fraction(self.excess_error) >= 1:
                 raise UsageError("best_error and excess_error must add up to less than 1.")
 
     def sizes(self, capacity: Capacity) -> dict[str, Size]:
@@ -72,8 +66,10 @@ class ExcessGoal:
     def _rates(self) -> Separation:
         if self.best_error is None:
             raise UsageError("A plan for real weights needs a best_error to suppose, such as 0.2.")
-        best = exact(self.best_error)
-        return Separation(float(best), float(best + exact(self.excess_error)), exact(self.search_gap))
+        best = as_fraction(self.best_error)
+        return Separation(
+            float(best), float(best + as_fraction(self.excess_error)), as_fraction(self.search_gap)
+        )
 
     def _split(self, ln_classifiers: float) -> SplitTest:
         return SplitTest(self._rates(), _ln_rivals(ln_classifiers), confidence_nats(self.confidence))
@@ -116,7 +112,7 @@ class CertificateGoal:
         return self._test(capacity).passes(rows)
 
     def _test(self, capacity: Capacity) -> CertificateTest | GhostTest:
-        rates = Separation(float(self.best_error), float(self.certified_error), exact(self.search_gap))
+        rates = Separation(float(self.best_error), float(self.certified_error), as_fraction(self.search_gap))
         nats, miss = confidence_nats(self.confidence), miss_chance(self.power)
         if isinstance(capacity, RealWeights):
             return GhostTest(rates, int(capacity.features), capacity.terms, nats, miss)
@@ -137,7 +133,7 @@ def likely_certificate(
     capacity: Capacity, rows: int, best_error: float, search_gap: float, confidence: float, power: float
 ) -> float:
     """A number that the certificate stays within, with probability `power`."""
-    errors = likely_errors(rows, best_error, miss_chance(power)) + math.floor(exact(search_gap) * rows)
+    errors = likely_errors(rows, best_error, miss_chance(power)) + math.floor(as_fraction(search_gap) * rows)
     nats = confidence_nats(confidence)
     if isinstance(capacity, RealWeights):
         return ghost_error_upper(errors, rows, int(capacity.features), capacity.terms, nats)

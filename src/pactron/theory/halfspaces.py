@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from pactron.core.checks import whole
 from pactron.theory.binomial import ln_choose, ln_pmf
-from pactron.theory.checks import confidence_nats, whole
+from pactron.theory.checks import confidence_nats
 from pactron.theory.inversion import least_passing
 from pactron.theory.lattice import ln_weight_vectors
 

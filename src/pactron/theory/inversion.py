@@ -1,6 +1,7 @@
 """Running a monotone test backwards."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 
 
@@ -9,13 +10,7 @@ def least_passing(passes: Callable[[int], bool], low: int, high: int) -> int:
 
     Where the test is not monotone, the answer still passes.
     """
-    while low < high:
-        middle = (low + high) // 2
-        if passes(middle):
-            high = middle
-        else:
-            low = middle + 1
-    return high
+    return min(low, high) + bisect_left(range(low, high), True, key=passes)
 
 
 def first_passing(passes: Callable[[int], bool], low: int, limit: int) -> int | None:

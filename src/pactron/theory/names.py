@@ -9,6 +9,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from string import ascii_lowercase, ascii_uppercase, digits
 
+from pactron.core.dates import DAY, EPOCH
 from pactron.core.decimals import EXACT
 from pactron.core.errors import UsageError
 
@@ -22,10 +23,9 @@ _USUAL_STEPS: dict[tuple[int, ...], float] = {(1,): 0.4, (2,): 0.2, (5,): 0.2}
 _OTHER_STEPS = 0.2
 _INTEGER_BITS = (0.08,) * 10  # Sizes 0, 1, 2 to 3, 4 to 7, ... 256 to 511
 
-_DAY = 86_400
 _USUAL_YEARS, _USUAL_YEARS_SHARE = range(1950, 2050), 0.9
 _YEAR_EDGE, _MONTH_EDGE, _ANY_DAY, _ANY_NUMBER = 0.3, 0.3, 0.39, 0.01
-_TIMES_OF_DAY = ((_DAY, 0.5), (3600, 0.2), (60, 0.15), (1, 0.14))
+_TIMES_OF_DAY = ((DAY, 0.5), (3600, 0.2), (60, 0.15), (1, 0.14))
 
 _END_OF_TEXT = 0.14
 _LETTERS = ((ascii_lowercase, 0.52), (ascii_uppercase, 0.14), (digits, 0.10), (" -_.", 0.06))
@@ -90,10 +90,10 @@ def _digits_cost(number: Decimal) -> float:
 
 def date_cost(days: Decimal) -> float:
     """Days since 1970. The first and last days of a year are cheapest, then those of a month."""
-    first, last = (date.min - date(1970, 1, 1)).days, (date.max - date(1970, 1, 1)).days
+    first, last = (date.min - EPOCH.date()).days, (date.max - EPOCH.date()).days
     if days != int(days) or not first <= days < last:
         return cut_cost(days) - math.log(_ANY_NUMBER)
-    day = date(1970, 1, 1) + timedelta(days=int(days))
+    day = EPOCH.date() + timedelta(days=int(days))
     if day.year in _USUAL_YEARS:
         year = math.log(len(_USUAL_YEARS) / _USUAL_YEARS_SHARE)
     else:
@@ -109,11 +109,11 @@ def datetime_cost(seconds: Decimal) -> float:
     """Seconds since 1970: a date, then a whole day, hour, minute or second, or the second before one."""
     if seconds != int(seconds):
         return cut_cost(seconds) - math.log(_ANY_NUMBER)
-    days, time = divmod(int(seconds), _DAY)
+    days, time = divmod(int(seconds), DAY)
     unit, share = next(
         (unit, share) for unit, share in _TIMES_OF_DAY if time % unit == 0 or (time + 1) % unit == 0
     )
-    return date_cost(Decimal(days)) + math.log(min(2 * _DAY // unit, _DAY) / share)
+    return date_cost(Decimal(days)) + math.log(min(2 * DAY // unit, DAY) / share)
 
 
 def text_cost(text: str) -> float:

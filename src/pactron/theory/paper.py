@@ -8,16 +8,10 @@ import math
 import sys
 from dataclasses import dataclass
 
+from pactron.core.checks import LARGEST_SIZE, check_positive, check_rate, whole
 from pactron.core.errors import UsageError
 from pactron.theory.binomial import divergence
-from pactron.theory.checks import (
-    LARGEST_SIZE,
-    check_margin,
-    check_positive,
-    check_rate,
-    confidence_nats,
-    whole,
-)
+from pactron.theory.checks import check_margin, confidence_nats
 from pactron.theory.classes import FiniteClass, IntegerWeights
 from pactron.theory.inversion import first_passing
 from pactron.theory.lattice import SEARCH_WORK, ln_rules

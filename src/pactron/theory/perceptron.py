@@ -6,9 +6,10 @@ Choose a certificate before seeing the rows. To report the best of several, divi
 import math
 
 from pactron.core.certificate import Certificate
+from pactron.core.checks import check_positive, whole
 from pactron.core.errors import UsageError
 from pactron.theory.binomial import error_upper, ln_choose
-from pactron.theory.checks import check_positive, confidence_nats, whole
+from pactron.theory.checks import confidence_nats
 
 CODE_VERSION = 1
 
@@ -42,7 +43,7 @@ def compression_certificate(
     rows = whole("rows", rows, 0)
     used = whole("update_rows", update_rows, 0, rows)
     return _certificate(
-        "compression", errors, rows, used, ln_choose(rows, used) + _ln_size_code(used), confidence
+        "compression", errors, rows, used, ln_choose(rows, used) + size_cost(used), confidence
     )
 
 
@@ -65,10 +66,10 @@ def update_certificate(
     if not min(1, updates) <= used <= updates:
         raise UsageError(f"{updates} updates cannot come from {used} distinct rows.")
     ln_sums = ln_choose(rows + updates - 1, updates) if exact_sums else updates * math.log(rows)
-    return _certificate("updates", errors, rows, used, ln_sums + _ln_size_code(updates), confidence)
+    return _certificate("updates", errors, rows, used, ln_sums + size_cost(updates), confidence)
 
 
-def _ln_size_code(size: int) -> float:
+def size_cost(size: int) -> float:
     """1 / ((size + 1)(size + 2)) sums to 1 over all sizes."""
     return math.log((size + 1) * (size + 2))
 

@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass
 
+from pactron.core.checks import LARGEST_SIZE, check_rate, whole
+from pactron.core.decimals import as_fraction
 from pactron.core.errors import UsageError
 from pactron.core.phrases.numbers import percent_exact
-from pactron.theory.checks import LARGEST_SIZE, check_rate, exact, whole
 from pactron.theory.classes import ModelClass, RealWeights, StatedCost
 from pactron.theory.comparisons import certificate_comparisons, excess_comparisons
 from pactron.theory.goals import CertificateGoal, ExcessGoal, capacity_of, charged_class
@@ -131,7 +132,7 @@ def excess_promise(excess_error: float, best_error: float | None, confidence: fl
     start = f"With probability {percent_exact(confidence)}, the trained model's true error is at most"
     if best_error is None:
         return f"{start} {_points(excess_error)} above the best in the class."
-    return f"{start} {percent_exact(float(exact(best_error) + exact(excess_error)))}."
+    return f"{start} {percent_exact(float(as_fraction(best_error) + as_fraction(excess_error)))}."
 
 
 def certificate_promise(certified_error: float, confidence: float, power: float) -> str:

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
+from pactron.core.checks import LARGEST_SIZE
 from pactron.theory.binomial import divergence, ln_add, ln_cdf, ln_pmf, ln_sf, upper_quantile
-from pactron.theory.checks import LARGEST_SIZE
 from pactron.theory.halfspaces import GHOST_ROWS, ln_ghost_failure, ln_labellings
 from pactron.theory.inversion import first_passing, least_passing
 

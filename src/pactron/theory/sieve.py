@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from pactron.core.arrays import Array, Ints
+from pactron.core.checks import whole
 from pactron.core.errors import UsageError
-from pactron.theory.checks import whole
 
 LARGEST_SUM = 10**11  # The work grows as the power 2/3 of the bound; this one takes seconds.
 _LARGEST_DIRECT = 10**6  # Up to here a sum can take its terms one by one, whatever the other bounds.

@@ -3,8 +3,9 @@
 import math
 from typing import Literal
 
+from pactron.core.checks import check_positive, whole
 from pactron.core.errors import UsageError
-from pactron.theory.checks import check_margin, check_positive, confidence_nats, miss_chance, whole
+from pactron.theory.checks import check_margin, confidence_nats, miss_chance
 from pactron.theory.standing import Evaluation
 
 Form = Literal["uniform convergence", "agnostic", "realizable"]

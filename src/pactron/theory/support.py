@@ -4,9 +4,11 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+from pactron.core.checks import check_rate, whole
+from pactron.core.decimals import as_fraction
 from pactron.core.errors import UsageError
 from pactron.theory.binomial import error_upper
-from pactron.theory.checks import SMALLEST_MARGIN, check_likely, check_rate, confidence_nats, exact, whole
+from pactron.theory.checks import SMALLEST_MARGIN, check_likely, confidence_nats
 from pactron.theory.classes import MOST_CARD_TERMS, IntegerWeights, ModelClass, RealWeights, ScoreCards
 from pactron.theory.comparisons import published_formulas, under_gap
 from pactron.theory.goals import (
@@ -48,7 +50,7 @@ def supported_excess_error(
         return ExcessGoal(excess, best_error, search_gap, confidence).is_met(capacity, rows)
 
     return least_passing_rate(
-        reaches, search_gap + 2 * SMALLEST_MARGIN, float(1 - exact(best)) - SMALLEST_MARGIN
+        reaches, search_gap + 2 * SMALLEST_MARGIN, float(1 - as_fraction(best)) - SMALLEST_MARGIN
     )
 
 

@@ -10,14 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from pactron.core.checks import whole
 from pactron.core.columns import NumberColumn, Table, TextColumn, fold
-from pactron.core.decimals import date_text, datetime_text, parse_ordered, plain
-from pactron.core.errors import DataError, UsageError, suggestion
+from pactron.core.dates import DAY, ISO_DATE, ordered_text, parse_ordered
+from pactron.core.decimals import PLAIN_NUMBER, plain
+from pactron.core.errors import DataError, UsageError
 from pactron.core.hypothesis import Constraints, TermLimit
-from pactron.tables.names import listed, quoted, resolve_column
-from pactron.tables.vectors import DAY, PLAIN_NUMBER
+from pactron.core.wording import quoted, quoted_list, suggestion
+from pactron.tables.names import resolve_column
 from pactron.tables.words import YES_NO_CODES
-from pactron.theory.checks import whole
 from pactron.training.options import Options, as_float
 
 _END = r"\s*([+-]?\d{1,18})?\s*"
@@ -134,9 +135,7 @@ def _cuts(column: NumberColumn | TextColumn, values: object) -> tuple[str, ...]:
             f"cuts needs numbers or dates, but {quoted(column.name)} holds text; give it levels."
         )
     numbers = sorted({_cut(column, value) for value in _several(values)})
-    if column.kind == "number":
-        return tuple(map(plain, numbers))
-    return tuple((date_text if column.kind == "date" else datetime_text)(int(number)) for number in numbers)
+    return tuple(ordered_text(number, column.kind) for number in numbers)
 
 
 def _cut(column: NumberColumn, value: object) -> Decimal:
@@ -156,7 +155,7 @@ def _cut(column: NumberColumn, value: object) -> Decimal:
 
 
 def _seconds(text: str) -> Decimal | None:
-    if not re.match(r"\d{4}-\d\d-\d\d", text):
+    if not ISO_DATE.match(text):
         return None
     try:
         return parse_ordered(text if len(text) > len("2024-01-31") else f"{text} 00:00:00")
@@ -178,6 +177,6 @@ def _level(column: TextColumn, value: object) -> str:
         return text
     alike = [level for level in column.levels if fold(level) == fold(text)]
     if len(alike) != 1:
-        hint = suggestion(text, column.levels) or f" Its levels are {listed(column.levels)}."
+        hint = suggestion(text, column.levels) or f" Its levels are {quoted_list(column.levels)}."
         raise DataError(f"levels: Column {quoted(column.name)} has no level {quoted(text)}.{hint}")
     return alike[0]

@@ -10,11 +10,10 @@ import numpy as np
 
 from pactron.core.arrays import Array, Bools, Codes, Floats, Ints
 from pactron.core.columns import NumberColumn
-from pactron.core.decimals import from_float, places
+from pactron.core.decimals import as_fraction, from_float, places
 from pactron.core.errors import DataError, UsageError
 from pactron.core.labels import Labels
 from pactron.core.record import Sampling
-from pactron.theory.checks import exact
 
 ROOM = 2**52
 # Rounded costs are shrunk by more than all the floating-point error on the way, so that none is ever
@@ -107,7 +106,7 @@ def _exact_costs(
     totals, divisors = zip(*(_total_and_divisor(mass, codes == code) for code in classes), strict=True)
     prices = _class_costs(sampling, [Fraction(total) for total in totals])
     steps = [price * weight_unit * divisor for price, divisor in zip(prices, divisors, strict=True)]
-    term_price = exact(sampling.term_price)
+    term_price = as_fraction(sampling.term_price)
     unit = _common_unit([*steps, term_price])
     whole_total = sum(price * total for price, total in zip(prices, totals, strict=True)) * weight_unit
     if (whole_total + term_price) / unit >= ROOM:
@@ -125,7 +124,7 @@ def _rounded_costs(labels: Labels, sampling: Sampling, weights: Floats | None, c
     mass = mass if counts is None else mass * counts
     totals = _class_totals(mass, labels.codes, len(labels.target.classes))
     prices = [price * Fraction(largest) for price in _class_costs(sampling, totals)]
-    term_price = exact(sampling.term_price)
+    term_price = as_fraction(sampling.term_price)
     total = sum(price * part for price, part in zip(prices, totals, strict=True)) + term_price
     unit = total / (ROOM // 4) or Fraction(1)
     # A class whose rows weigh next to nothing could otherwise ask for a factor beyond any float.
@@ -143,7 +142,7 @@ def _class_costs(sampling: Sampling, totals: Sequence[Fraction]) -> list[Fractio
     if sampling.balanced:
         share = sum(totals) / Fraction(sum(map(bool, totals)) or 1)
         return [share / total if total else Fraction(0) for total in totals]
-    return [exact(cost) for cost in sampling.class_costs or [1.0] * len(totals)]
+    return [as_fraction(cost) for cost in sampling.class_costs or [1.0] * len(totals)]
 
 
 def _total_and_divisor(mass: Ints | None, rows: Bools) -> tuple[int, int]:
@@ -167,11 +166,11 @@ def _whole_weights(values: Floats) -> tuple[Ints, Fraction] | None:
     if len(distinct) > _FEW_WEIGHTS:
         # Reading millions of decimals one by one takes too long, and a few show when it is in vain.
         digits = max(places(from_float(value)) for value in distinct[:: len(distinct) // 32])
-        if exact(distinct[-1]) * 10**digits >= 10**15:
+        if as_fraction(distinct[-1]) * 10**digits >= 10**15:
             return None
         whole, digits = NumberColumn("weight", values).scaled()
         return None if whole.dtype == object else (whole, Fraction(1, 10**digits))
-    fractions = [exact(value) for value in distinct]
+    fractions = [as_fraction(value) for value in distinct]
     unit = _common_unit(fractions)
     if fractions[-1] / unit >= ROOM:
         return None

@@ -10,15 +10,11 @@ from pactron.assessment.risk import risk_table, score_counts
 from pactron.core.arrays import Codes
 from pactron.core.cards import Card
 from pactron.core.certificate import Certificate
-from pactron.core.columns import Column, LazyColumns, NumberColumn, Table, TextColumn
-from pactron.core.decimals import from_float, places
 from pactron.core.record import ModelRecord, Sampling, Training
-from pactron.core.scoring import decide, describe_columns, model_scores
+from pactron.core.scoring import decide, model_scores
+from pactron.core.specs import describe_columns
 from pactron.training.sample import Sample
 from pactron.training.variants import columns_of
-
-_FIRST_CELLS = 64
-_DOUBLE_DIGITS = 17  # No double needs more, so large cells cannot have many decimals.
 
 
 def with_findings(model: ModelRecord, whole: Sample, training: Sample, sampling: Sampling) -> ModelRecord:
@@ -29,7 +25,7 @@ def with_findings(model: ModelRecord, whole: Sample, training: Sample, sampling:
     counted = count_predictions(predicted, labels, counts)
     model = replace(
         model,
-        columns=describe_columns(model.cards, _abridged(table)),
+        columns=describe_columns(model.cards, table),
         training=Training(
             rows=rows_and_errors(counted)[0],
             confusion=counted,
@@ -65,29 +61,6 @@ def holdout_certificate(
 
 def count_errors(cards: tuple[Card, ...], sample: Sample) -> int:
     return rows_and_errors(confusion(cards, sample.table, sample.labels, sample.counts))[1]
-
-
-def _abridged(table: Table) -> Table:
-    """Columns for `describe_columns`, which would otherwise spell out millions of long floats."""
-    return Table(LazyColumns(table.columns, lambda name: _telling_cells(table[name])), table.rows)
-
-
-def _telling_cells(column: Column) -> Column:
-    """Cells with the same range, gaps and number of decimals as the whole column."""
-    if isinstance(column, TextColumn) or column.exact is not None:
-        return column
-    if column.take(slice(_FIRST_CELLS)).scaled()[0].dtype != object:
-        return column
-    values = column.values
-    longest, most = abs(np.nanmin(values)), 0
-    for size in np.unique(np.abs(values[~np.isnan(values)])):
-        number = from_float(size)
-        if size and _DOUBLE_DIGITS - 1 - number.adjusted() <= most:
-            break
-        if places(number) > most:
-            longest, most = size, places(number)
-    cells = [np.nanmin(values), np.nanmax(values), values.min(), values[np.abs(values) == longest][0]]
-    return NumberColumn(column.name, np.array(cells), column.kind, spelling=column.spelling)
 
 
 def _read_by_variants_only(model: ModelRecord) -> list[str]:

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from pactron.core.cards import Card, Term
 from pactron.core.columns import Table
-from pactron.core.decimals import parse_ordered
+from pactron.core.dates import parse_ordered
 from pactron.core.hypothesis import Constraints, HypothesisClass
-from pactron.core.phrases import counted
+from pactron.core.wording import counted
 
 
 def breaches(card: Card, hypothesis: HypothesisClass, table: Table, candidates: list[Term]) -> Iterator[str]:

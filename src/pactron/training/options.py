@@ -9,14 +9,14 @@ from typing import Any, Literal
 import numpy as np
 from joblib import effective_n_jobs
 
+from pactron.core.checks import check_positive, check_rate, check_switch, whole
 from pactron.core.columns import fold
 from pactron.core.errors import UsageError
 from pactron.core.hypothesis import HypothesisClass, NumericMode
 from pactron.core.labels import Target
 from pactron.core.record import Sampling
+from pactron.core.wording import quoted, quoted_list
 from pactron.search.problem import Effort
-from pactron.tables.names import listed, quoted
-from pactron.theory.checks import check_positive, check_rate, whole
 
 _MOST_THREADS = 1024
 _SWITCHES = ("prespecified", "certified_minimums", "size_path", "weight_path")
@@ -58,8 +58,7 @@ class Options:
 
     def __post_init__(self) -> None:
         for name in _SWITCHES:
-            if not isinstance(getattr(self, name), bool | np.bool_):
-                raise UsageError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+            check_switch(name, getattr(self, name))
         self.hypothesis()
         check_rate("confidence", self.confidence)
         for name in ("prevalence", "holdout", *_MINIMUMS):
@@ -175,4 +174,6 @@ def _find_class(label: object, target: Target) -> int:
         spellings = (str(name), *(target.members[code] if target.members else ()))
         if fold(str(label)) in map(fold, spellings):
             return code
-    raise UsageError(f"class_weight names {quoted(label)}, but the classes are {listed(target.classes)}.")
+    raise UsageError(
+        f"class_weight names {quoted(label)}, but the classes are {quoted_list(target.classes)}."
+    )

@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pactron.core.phrases import counted, percent_down
-from pactron.core.printable import printable
+from pactron.core.phrases import percent_down
+from pactron.core.wording import counted, printable
 from pactron.search.problem import Progress
 from pactron.training.searches import Task, Watcher
 

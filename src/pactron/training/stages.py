@@ -12,11 +12,11 @@ import numpy as np
 from pactron.core.arrays import Bools, Codes, Ints
 from pactron.core.cards import Card, Term
 from pactron.core.columns import Table
+from pactron.core.decimals import as_fraction
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.record import Objective, Proof
 from pactron.core.scoring import card_scores
 from pactron.search.problem import Problem, Result
-from pactron.theory.checks import exact
 from pactron.training.costs import Costs, reported
 from pactron.training.sample import Sample
 
@@ -39,7 +39,9 @@ def training_limits(constraints: Constraints, sample: Sample) -> Limits:
     if rates == (None, None):
         return Limits()
     pairs = zip(rates, sample.class_sizes(), strict=True)
-    return Limits(*(None if rate is None else math.floor((1 - exact(rate)) * size) for rate, size in pairs))
+    return Limits(
+        *(None if rate is None else math.floor((1 - as_fraction(rate)) * size) for rate, size in pairs)
+    )
 
 
 @dataclass(frozen=True, eq=False)

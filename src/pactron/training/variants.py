@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pactron.core.cards import Card
 from pactron.core.hypothesis import HypothesisClass
-from pactron.core.phrases import counted
+from pactron.core.wording import counted
 from pactron.training.searches import Budget
 from pactron.training.solver import NoCardError, Solution, Solver
 

@@ -16,8 +16,8 @@ from pactron.core.columns import Column, LazyColumns, Table
 from pactron.core.errors import DataError, ModelFileError, UsageError
 from pactron.core.frozen import Frozen
 from pactron.core.hypothesis import HypothesisClass
-from pactron.core.phrases import counted
 from pactron.core.record import ColumnSpec, ModelRecord, Proof, Sampling, Training, Variant
+from pactron.core.wording import counted
 from pactron.search.problem import Effort
 from pactron.tables.arrays import as_labels, as_table, position_names
 from pactron.tables.classes import labels_in

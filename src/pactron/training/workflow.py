@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from pactron.assessment.projection import holdout_would_be_tighter
 from pactron.assessment.sampling import warn_if_labels_run
 from pactron.core.errors import DataError, PactronWarning
-from pactron.core.phrases import class_name, counted
+from pactron.core.phrases import class_name
 from pactron.core.record import ModelRecord, Variant
+from pactron.core.wording import counted
 from pactron.search.problem import Effort
 from pactron.training import variants
 from pactron.training.constraints import read_constraints

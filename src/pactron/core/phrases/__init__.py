@@ -20,7 +20,7 @@ from pactron.core.phrases.cards import (
 )
 from pactron.core.phrases.claims import Claim, claims
 from pactron.core.phrases.listings import Listing, listings
-from pactron.core.phrases.numbers import counted, percent, percent_down, percent_exact, percent_up, signed
+from pactron.core.phrases.numbers import percent, percent_down, percent_exact, percent_up, signed
 from pactron.core.phrases.text import model_lines, model_text
 
 __all__ = [
@@ -33,7 +33,6 @@ __all__ = [
     "card_texts",
     "claims",
     "class_name",
-    "counted",
     "decision",
     "headline",
     "listings",

@@ -5,9 +5,10 @@ from decimal import ROUND_CEILING
 from typing import Literal
 
 from pactron.core.phrases.guarantee import bound_details, bound_fine_print, bound_statement
-from pactron.core.phrases.numbers import amount, counted, percent
+from pactron.core.phrases.numbers import amount, percent
 from pactron.core.phrases.optimality import proof_details
 from pactron.core.record import ModelRecord, PerceptronRun
+from pactron.core.wording import counted
 
 _PROVEN = {"optimal": "Optimal", "optimal_per_card": "Optimal card by card"}
 _TRAINING_ALONE = (

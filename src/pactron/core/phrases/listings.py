@@ -8,8 +8,9 @@ from typing import Literal
 
 from pactron.core.decimals import plain
 from pactron.core.phrases.cards import CardText, answer, card_texts
-from pactron.core.phrases.numbers import amount, listed, percent, percent_down, percent_exact, percent_up
+from pactron.core.phrases.numbers import amount, percent, percent_down, percent_exact, percent_up
 from pactron.core.record import ModelRecord, RiskBand, Variant
+from pactron.core.wording import listed
 
 ListingKind = Literal["risk", "size_path", "weight_path", "alternatives"]
 _FEWEST_DIGITS = 4

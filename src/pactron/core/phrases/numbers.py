@@ -1,6 +1,5 @@
 """Numbers for people. A bound is always rounded to its weaker side."""
 
-from collections.abc import Iterable
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
 
 from pactron.core.decimals import EXACT, from_float, plain
@@ -48,12 +47,3 @@ def amount(value: int | float, rounding: str = ROUND_HALF_UP, digits: int = 6) -
 def signed(points: int | Decimal) -> str:
     """Points with their sign and all of their digits."""
     return f"+{plain(points)}" if points > 0 else plain(points)
-
-
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def listed(items: Iterable[str], last: str = "and") -> str:
-    *others, final = items
-    return f"{', '.join(others)} {last} {final}" if others else final

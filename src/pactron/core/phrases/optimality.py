@@ -5,8 +5,9 @@ from decimal import ROUND_CEILING, ROUND_FLOOR
 
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.phrases.cards import answer
-from pactron.core.phrases.numbers import amount, counted, listed, percent_down, percent_exact
+from pactron.core.phrases.numbers import amount, percent_down, percent_exact
 from pactron.core.record import ModelRecord, Proof, Sampling
+from pactron.core.wording import counted, listed
 
 _STOPS = {
     "time_limit": "reached its time limit",

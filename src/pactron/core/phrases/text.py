@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pactron.core.phrases.cards import card_texts, decision, headline, scoring_notes, tallies
 from pactron.core.phrases.claims import claims
 from pactron.core.phrases.listings import Listing, listings
-from pactron.core.printable import printable
 from pactron.core.record import ModelRecord
+from pactron.core.wording import printable
 
 _INDENT = "  "
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from pactron.core.printable import printable
+from pactron.core.wording import printable
 from pactron.export.errors import ExportError
 from pactron.export.fixed import INT64_MAX
 

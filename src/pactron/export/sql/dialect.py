@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from pactron.core.labels import Label
-from pactron.core.printable import printable
+from pactron.core.wording import printable
 from pactron.export.errors import ExportError
 from pactron.export.inputs import Input
 
@@ -60,7 +60,7 @@ def lines(*parts: str) -> str:
     return BREAK.join(parts)
 
 
-def listed(values: Iterable[str]) -> str:
+def value_list(values: Iterable[str]) -> str:
     """In brackets, with a few to a line."""
     rows = [""]
     for value in dict.fromkeys(values):
@@ -132,7 +132,7 @@ class Dialect(ABC):
 
     def among(self, value: str, texts: Iterable[str]) -> str:
         """Whether `value` is one of `texts`. For NULL, it may be NULL or false."""
-        return f"{value} IN {listed(map(self.string, texts))}"
+        return f"{value} IN {value_list(map(self.string, texts))}"
 
     def label(self, label: Label) -> str:
         if isinstance(label, bool):

@@ -4,7 +4,7 @@ import string
 from collections.abc import Iterable
 from decimal import Decimal
 
-from pactron.core.decimals import from_float, places, plain, unshifted
+from pactron.core.decimals import SAFE_DIGITS, from_float, places, plain, unshifted
 from pactron.export.errors import ExportError
 from pactron.export.fixed import INT64_MAX
 from pactron.export.sql.dialect import (
@@ -15,13 +15,12 @@ from pactron.export.sql.dialect import (
     Stage,
     bracketed,
     lines,
-    listed,
     named,
     select,
+    value_list,
 )
 from pactron.export.sql.sums import FloatDialect
 
-_DOUBLE_DIGITS = 15
 _DECIMAL_DIGITS = 38
 
 
@@ -44,7 +43,7 @@ class DuckDB(FloatDialect):
 
     def among(self, value: str, texts: Iterable[str]) -> str:
         # DuckDB turns each long IN or list_contains into a join, and takes minutes to plan a wide model.
-        return f"(list_position([{listed(map(self.string, texts))[1:-1]}], {value}) IS NOT NULL)"
+        return f"(list_position([{value_list(map(self.string, texts))[1:-1]}], {value}) IS NOT NULL)"
 
     def folded(self, text: str) -> str:
         return f"translate(trim({text}), '{string.ascii_uppercase}', '{string.ascii_lowercase}')"
@@ -79,8 +78,8 @@ class DuckDB(FloatDialect):
     def compare(self, cell: Cell, op: str, cut: Decimal) -> str:
         column, whole_digits = cell.column, _whole_digits(cut)
         cut_digits = whole_digits + places(cut)
-        nearest = plain(cut) if cut_digits <= _DOUBLE_DIGITS else self.double(float(cut))
-        if max(cut_digits, _whole_digits(column.training_size) + column.spec.decimals) <= _DOUBLE_DIGITS:
+        nearest = plain(cut) if cut_digits <= SAFE_DIGITS else self.double(float(cut))
+        if max(cut_digits, _whole_digits(column.training_size) + column.spec.decimals) <= SAFE_DIGITS:
             return f"{cell.value} {op} {nearest}"
         if cut_digits < _DECIMAL_DIGITS:
             # Rounding to a double keeps order, so only a cell on the cut's own double needs its digits.
@@ -115,5 +114,5 @@ class DuckDB(FloatDialect):
         source = table
         for stage in (*stages, sums):
             source = bracketed(select(["*", *named(stage)], f"{source} AS t"))
-        working = listed(item.name for stage in (*stages, sums) for item in stage)
+        working = value_list(item.name for stage in (*stages, sums) for item in stage)
         return select([f"* EXCLUDE {working}", *named(results)], f"{source} AS t")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from pactron.core.cards import Term
 from pactron.core.columns import YES_NO
+from pactron.core.dates import DAY
 from pactron.core.decimals import plain
 from pactron.core.errors import PactronWarning, UsageError
 from pactron.core.phrases import term_text
@@ -33,7 +34,6 @@ from pactron.export.sql.duckdb import DuckDB
 from pactron.export.sql.postgresql import PostgreSQL
 from pactron.export.sql.sqlite import SQLite
 from pactron.export.sql.sums import DecimalSums, FloatDialect, WholeSums
-from pactron.tables.vectors import DAY
 from pactron.tables.words import YES_NO_CODES
 
 DIALECTS: dict[str, Dialect] = {"sqlite": SQLite(), "duckdb": DuckDB(), "postgresql": PostgreSQL()}

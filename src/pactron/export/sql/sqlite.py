@@ -3,7 +3,7 @@
 from decimal import Decimal
 from fractions import Fraction
 
-from pactron.core.decimals import from_float, places, plain
+from pactron.core.decimals import WHOLE_IN_DOUBLE, from_float, places, plain
 from pactron.export.errors import ExportError
 from pactron.export.fixed import INT64_MAX
 from pactron.export.floats import DOUBLE, threshold
@@ -13,14 +13,13 @@ from pactron.export.sql.sums import FloatDialect
 # With more decimals than this, SQLite now and then reads text as a double next to the nearest one.
 _SAFE_DECIMALS = 4
 _MOST_COLUMNS = 2000
-_WHOLE_IN_DOUBLE = 2**53
 _DAYS_BEFORE_1970 = 719_162
 
 
 def _exact_double(value: float) -> str:
     """Arithmetic on integers that gives this very double."""
     ratio = Fraction(from_float(value))
-    if max(abs(ratio.numerator), ratio.denominator) >= _WHOLE_IN_DOUBLE:
+    if max(abs(ratio.numerator), ratio.denominator) >= WHOLE_IN_DOUBLE:
         ratio = Fraction(value)
     return " * ".join(["1.0", *_factors(ratio.numerator)]) + "".join(
         f" / {factor}" for factor in _factors(ratio.denominator)
@@ -75,7 +74,7 @@ class SQLite(FloatDialect):
     def compare(self, cell: Cell, op: str, cut: Decimal) -> str:
         size = cut.copy_abs()
         if not places(cut) and size <= INT64_MAX:
-            if size < _WHOLE_IN_DOUBLE:
+            if size < WHOLE_IN_DOUBLE:
                 return f"{cell.value} {op} {plain(cut)}"
             for_doubles = self.double(threshold(cut, DOUBLE))
             by_type = f"CASE typeof({cell.value}) WHEN 'integer' THEN {plain(cut)} ELSE {for_doubles} END"

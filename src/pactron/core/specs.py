@@ -1,0 +1,63 @@
+"""What a model records of the columns that it reads, and which later cells are unlike that."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+
+import numpy as np
+
+from pactron.core.arrays import Bools
+from pactron.core.cards import Card
+from pactron.core.columns import Column, NumberColumn, Table, TextColumn
+from pactron.core.decimals import from_float, places, plain, unshifted
+from pactron.core.record import ColumnSpec
+
+_FIRST_CELLS = 64
+_DOUBLE_DIGITS = 17  # No double needs more, so large cells cannot have many decimals.
+
+
+def describe_columns(cards: Iterable[Card], table: Table) -> tuple[ColumnSpec, ...]:
+    """The columns that `cards` read, in the table's order."""
+    used = {term.column for card in cards for term in card.terms}
+    return tuple(_describe(table[name]) for name in table.names if name in used)
+
+
+def _describe(column: Column) -> ColumnSpec:
+    missing = column.missing
+    had_missing = bool(missing.any())
+    if isinstance(column, TextColumn):
+        rows_by_level = column.rows_by_level()
+        seen = sorted(level for level, rows in zip(column.levels, rows_by_level, strict=True) if rows)
+        levels = column.levels if column.kind == "yesno" else tuple(seen)
+        return ColumnSpec(column.name, column.kind, had_missing, levels, spelling=column.spelling)
+    if missing.all():
+        return ColumnSpec(column.name, column.kind, had_missing, spelling=column.spelling)
+    present, digits = _telling_cells(column.take(~missing) if had_missing else column).scaled()
+    low, high = (Decimal(plain(unshifted(int(end), digits))) for end in (present.min(), present.max()))
+    return ColumnSpec(column.name, column.kind, had_missing, (), low, high, digits, column.spelling)
+
+
+def unfamiliar_cells(spec: ColumnSpec, column: Column) -> Bools:
+    """Cells of a sort that training never saw: an unseen level, or missing where nothing was."""
+    missing = column.missing
+    odd = missing & (not spec.had_missing)
+    if isinstance(column, TextColumn) and spec.kind == "text":
+        odd |= ~missing & ~column.among(spec.levels)
+    return odd
+
+
+def _telling_cells(column: NumberColumn) -> NumberColumn:
+    """Cells with the range and decimals of the whole column, which saves spelling out millions of floats."""
+    if column.exact is not None:
+        return column
+    if column.take(slice(_FIRST_CELLS)).scaled()[0].dtype != object:
+        return column
+    values = column.values
+    longest, most = abs(values.min()), 0
+    for size in np.unique(np.abs(values)):
+        number = from_float(size)
+        if size and _DOUBLE_DIGITS - 1 - number.adjusted() <= most:
+            break
+        if places(number) > most:
+            longest, most = size, places(number)
+    cells = [values.min(), values.max(), values[np.abs(values) == longest][0]]
+    return NumberColumn(column.name, np.array(cells), column.kind, spelling=column.spelling)

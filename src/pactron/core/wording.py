@@ -1,0 +1,46 @@
+"""Users' text and counts, as parts of a message."""
+
+import unicodedata
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+# Persian and Indic words and many emoji need these two, and nothing obeys them.
+_JOINERS = "\u200c\u200d"
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with nothing that a terminal would obey or that would reorder the line."""
+    return "".join(
+        char.encode("unicode_escape").decode()
+        if unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp") and char not in _JOINERS
+        else char
+        for char in text
+    )
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known name nearest to `name`, or nothing."""
+    by_fold = {candidate.casefold(): candidate for candidate in known}
+    nearest = get_close_matches(name.casefold(), by_fold, n=1, cutoff=0.5)
+    return f" Did you mean {by_fold[nearest[0]]!r}?" if nearest else ""
+
+
+def quoted(text: object, most: int = 60) -> str:
+    """The user's text for a message, cut short if it is long."""
+    whole = str(text)
+    return repr(whole if len(whole) <= most else whole[: most - 1] + "…")
+
+
+def quoted_list(texts: Iterable[object], most: int = 6) -> str:
+    every = list(texts)
+    shown = ", ".join(map(quoted, every[:most]))
+    return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str], last: str = "and") -> str:
+    *others, final = items
+    return f"{', '.join(others)} {last} {final}" if others else final

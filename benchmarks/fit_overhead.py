@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-import pactron.search
+import pactron.search.find
 from pactron import DiscretePerceptron
 
 
@@ -33,7 +33,7 @@ def main() -> None:
 
 
 def _seconds_beside_search(clf: DiscretePerceptron, X: np.ndarray, y: np.ndarray) -> float:
-    search, inside = pactron.search.find_best_card, []
+    search, inside = pactron.search.find.find_best_card, []
 
     def timed(*task):
         start = time.process_time()
@@ -41,7 +41,7 @@ def _seconds_beside_search(clf: DiscretePerceptron, X: np.ndarray, y: np.ndarray
         inside.append(time.process_time() - start)
         return result
 
-    with patch.object(pactron.search, "find_best_card", timed):
+    with patch.object(pactron.search.find, "find_best_card", timed):
         start = time.process_time()
         clf.fit(X, y)
         return time.process_time() - start - sum(inside)

@@ -17,7 +17,7 @@ from benchmarks.scale import peak_megabytes, write_table
 def _measure(reader: str, path: str, repeats: int) -> None:
     import polars as pl
 
-    from pactron.tables.datasets import read_training
+    from pactron.tables.for_training import read_training
 
     before, best, peak = peak_megabytes(), {"wall": float("inf"), "cpu": float("inf")}, 0.0
     for _ in range(repeats):

@@ -12,7 +12,7 @@ import pandas as pd
 
 from benchmarks.search.running import SkippedError
 from pactron.core.columns import Column, NumberColumn
-from pactron.tables.datasets import read_training
+from pactron.tables.for_training import read_training
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,8 +60,11 @@ def _work(parcel: _Parcel, order: Callable[[Workshop], Shift]) -> Shift:
 
 
 @contextmanager
-def connected(scheduler: Any) -> Iterator[Callable[[Instance], Crew]]:
-    """The `hire` of an `Effort`, for a scheduler's address or an open `distributed.Client`."""
+def hiring(scheduler: Any) -> Iterator[Callable[[Instance], Crew] | None]:
+    """The `hire` of an `Effort`, for a scheduler's address, an open `distributed.Client`, or None."""
+    if scheduler is None:
+        yield None
+        return
     try:
         from distributed import Client
     except ImportError:

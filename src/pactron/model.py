@@ -1,26 +1,28 @@
 """A fitted model in the user's hands: it predicts, saves, exports and reports without the solver."""
 
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import numpy as np
 
 from pactron.assessment.risk import risk_of
 from pactron.core.arrays import Array, Floats
 from pactron.core.cards import Card, Term
+from pactron.core.checks import whole
 from pactron.core.errors import UsageError
 from pactron.core.files import PathLike, check_output, write_atomically
 from pactron.core.modelfile import read_model, write_model
 from pactron.core.phrases import headline, model_text
 from pactron.core.record import ModelRecord
 from pactron.core.scoring import Scores, decide, model_scores
+from pactron.export.options import ExportOptions, Format, format_of
 from pactron.tables.classes import class_array
 from pactron.tables.matching import table_for
+from pactron.tables.samples import sample_for
 
 if TYPE_CHECKING:
     from pactron.assessment.evaluation import Evaluation
-    from pactron.export import Format
-    from pactron.training.verification import Verification
+    from pactron.verification.result import Verification
 
 Content = TypeVar("Content", bound=str | bytes)
 
@@ -35,10 +37,6 @@ class Model(ModelRecord, frozen=True):
     columns that the cards read. An unseen level, or a missing cell where training had none, is scored by
     the rule on the card and raises a `PactronWarning`.
     """
-
-    @classmethod
-    def of(cls, record: ModelRecord) -> Self:
-        return cls(**{name: getattr(record, name) for name in ModelRecord.__struct_fields__})
 
     @property
     def classes(self) -> Array:
@@ -84,27 +82,53 @@ class Model(ModelRecord, frozen=True):
         check_output(path)
         write_model(self, path)
 
-    def export(self, to: "Format", path: PathLike | None = None, **options: Any) -> str | bytes:
+    def export(
+        self, to: Format | None = None, path: PathLike | None = None, **options: Unpack[ExportOptions]
+    ) -> str | bytes:
         """The model as `c`, `sql` or `markdown` text, or as `onnx` bytes; also written to `path` if given.
 
-        The options are those of `pactron export`. `self_test` takes rows, as `predict` does.
+        Without `to`, the path's ending names the format. The options are those of `pactron export`:
+        `name`, `decimals`, `ranges` and `self_test` (rows, as for `predict`) for C; `table`, `schema` and
+        `dialect` for SQL; `float32` for ONNX; and `prefix` and `mark_unfamiliar` for both of those.
         """
-        from pactron.export import export_model
+        from pactron.export.formats import export_model
 
         if options.get("self_test") is not None:
             options["self_test"] = table_for(self, options["self_test"])
-        return _written(export_model(self, to, **options), path)
+        return _written(export_model(self, to or format_of(path), **options), path)
 
-    def report(self, path: PathLike | None = None, X: Any = None, y: Any = None, **options: Any) -> str:
-        """The report as one HTML page, also written to `path` if given.
+    def report(
+        self,
+        path: PathLike | None = None,
+        X: Any = None,
+        y: Any = None,
+        *,
+        title: str | None = None,
+        sample_weight: Any = None,
+        counts: Any = None,
+        groups: Any = None,
+        time_limit: float | None = 30,
+        n_jobs: int | None = None,
+    ) -> str:
+        """One HTML page that works offline and holds no rows of the data; also written to `path` if given.
 
-        Labelled rows add what they show. The options are those of `pactron.report.report_html`.
+        Given the training rows, as they were given to `fit`, it adds the best card of each size, searching
+        for at most `time_limit` seconds. Given other labelled rows, it adds how the model does on them.
         """
-        from pactron.report import report_html
+        from pactron.report.page import render_report
 
         if path is not None:
             check_output(path)
-        return _written(report_html(self, X, y, **options), path)
+        if all(given is None for given in (X, y, sample_weight, counts, groups)):
+            return _written(render_report(self, title=title), path)
+        if X is None or y is None:
+            raise UsageError("Give the report both X and y, or no rows at all.")
+        from pactron.assessment.evaluation import evaluation_sampling
+        from pactron.report.with_rows import report_with_rows
+        from pactron.training.options import read_effort
+
+        rows, effort = sample_for(self, X, y, sample_weight, counts, groups), read_effort(time_limit, n_jobs)
+        return _written(report_with_rows(self, rows, evaluation_sampling(self), effort, title), path)
 
     def evaluate(
         self,
@@ -116,28 +140,42 @@ class Model(ModelRecord, frozen=True):
         confidence: float | None = None,
         prevalence: float | None = None,
         models: int = 1,
-        seed: int = 0,
+        random_state: int = 0,
     ) -> "Evaluation":
         """The errors on rows that the model never saw, and the bound on its true error that they give.
 
         Give `counts` and `groups` if `fit` had them. `models` is how many you are choosing among on these
-        rows. The training table gets no bound.
+        rows. A table that holds many of the training rows gets no bound.
         """
-        from pactron.assessment.evaluation import evaluation_sampling
-        from pactron.training.evaluation import evaluate_rows, labelled_rows
+        from pactron.assessment.evaluation import evaluate, evaluation_sampling
 
+        seed = whole("random_state", random_state, 0)
         sampling = evaluation_sampling(self, confidence=confidence, prevalence=prevalence, seed=seed)
-        return evaluate_rows(self, labelled_rows(self, X, y, counts, groups), sampling, models)
+        return evaluate(self, sample_for(self, X, y, None, counts, groups), sampling, models)
 
-    def verify(self, X: Any, y: Any, **options: Any) -> "Verification":
+    def verify(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        counts: Any = None,
+        groups: Any = None,
+        optimality: bool = False,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+    ) -> "Verification":
         """Work out the model's claims again from its training rows. The result is true if all agree.
 
         Give the `sample_weight`, `counts` and `groups` that `fit` had. `optimality=True` repeats the search
         too, within `time_limit` and on `n_jobs` threads.
         """
-        from pactron.training.verification import verify_arrays
+        from pactron.training.options import read_effort
+        from pactron.verification.verify import verify
 
-        return verify_arrays(self, X, y, **options)
+        effort = read_effort(time_limit, n_jobs)
+        rows = sample_for(self, X, y, sample_weight, counts, groups, warn=False)
+        return verify(self, rows, effort if optimality else None)
 
     def __str__(self) -> str:
         return model_text(self)
@@ -146,7 +184,7 @@ class Model(ModelRecord, frozen=True):
         return f"<pactron.Model: {headline(self)}>"
 
     def _repr_html_(self) -> str:
-        from pactron.report import card_html
+        from pactron.report.notebook import card_html
 
         return card_html(self)
 
@@ -156,9 +194,13 @@ class Model(ModelRecord, frozen=True):
         return self.cards[0]
 
 
+def as_model(record: ModelRecord) -> Model:
+    return Model(**{name: getattr(record, name) for name in ModelRecord.__struct_fields__})
+
+
 def load(path: PathLike) -> Model:
     """Read a model file. It is plain JSON, so loading one runs no code of its author's."""
-    return Model.of(read_model(path))
+    return as_model(read_model(path))
 
 
 def _by_card(scores: list[Array]) -> Array:

@@ -4,6 +4,7 @@ import numpy as np
 
 from pactron.core.columns import YES_NO, NumberColumn, Table, TextColumn
 from pactron.core.labels import Labels, Target
+from pactron.core.sample import Sample
 
 
 def column(name, cells):
@@ -24,3 +25,7 @@ def table_of(**columns):
 
 def labels_of(codes, classes=2, **target):
     return Labels(Target(tuple(range(classes)), **target), np.asarray(codes).astype(np.int32))
+
+
+def sample_of(table, labels, table_columns=None, counts=None, groups=None):
+    return Sample(table, labels, table.names, table_columns or len(table.names), counts=counts, groups=groups)

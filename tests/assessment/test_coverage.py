@@ -17,9 +17,9 @@ from pactron.core.columns import Table
 from pactron.core.record import Sampling
 from pactron.core.scoring import predict_codes
 from pactron.search.problem import Effort
+from pactron.tables.samples import as_sample
 from pactron.theory.binomial import error_upper
 from pactron.training.options import Options
-from pactron.training.sample import Sample
 from pactron.training.workflow import train
 from tests.assessment.tables import labels_of, table_of
 
@@ -42,7 +42,7 @@ class Population:
 
     def sample(self, size, random, **vectors):
         rows = random.integers(self.table.rows, size=size)
-        return Sample.from_arrays(self.table.take(rows), self.labels(rows, random), **vectors)
+        return as_sample(self.table.take(rows), self.labels(rows, random), **vectors)
 
     def joint(self, model):
         """The true `[actual][predicted]` shares."""
@@ -187,7 +187,7 @@ def test_aggregated_rows():
         sample = readings().sample(600, random)
         cells = np.column_stack([*(column.values for column in sample.table), sample.labels.codes])
         _, rows, counts = np.unique(cells, axis=0, return_index=True, return_counts=True)
-        return Sample.from_arrays(sample.table.take(rows), sample.labels.take(rows), counts=counts)
+        return as_sample(sample.table.take(rows), sample.labels.take(rows), counts=counts)
 
     samples = list(map(aggregated, draws()))
     check(readings(), [fit(sample) for sample in samples], useful=0.35)
@@ -201,9 +201,7 @@ def test_rates_survive_case_control_sampling():
 
     def cases_and_controls(random):
         rows = [random.choice(PEOPLE, 200, p=chance / chance.sum()) for chance in population.chances.T]
-        return Sample.from_arrays(
-            population.table.take(np.concatenate(rows)), labels_of(np.repeat([0, 1], 200))
-        )
+        return as_sample(population.table.take(np.concatenate(rows)), labels_of(np.repeat([0, 1], 200)))
 
     models = [
         fit(cases_and_controls(random), prevalence=prevalence, false_negative_cost=2) for random in draws()
@@ -235,9 +233,7 @@ def test_repeated_visits_break_the_bound_unless_they_are_grouped(holdout):
     def visits(random, grouped):
         people = coin_flips().sample(30, random)
         rows = np.repeat(np.arange(30), random.integers(10, 40, 30))
-        return Sample.from_arrays(
-            people.table.take(rows), people.labels.take(rows), groups=rows if grouped else None
-        )
+        return as_sample(people.table.take(rows), people.labels.take(rows), groups=rows if grouped else None)
 
     check(coin_flips(), [fit(visits(random, True), holdout=holdout) for random in draws()], useful=0.9)
     naive = [fit(visits(random, False), holdout=holdout) for random in draws(15)]
@@ -248,7 +244,7 @@ def test_a_holdout_bound_fails_nearly_as_often_as_it_may_and_no_more():
     population, sampling = clinic(), Sampling(confidence=0.8)
     model = fit(population.sample(300, np.random.default_rng(0)))
     samples = [population.sample(500, random) for random in draws(500)]
-    found = [evaluate(model, sample.table, sample.labels, sampling).certificate for sample in samples]
+    found = [evaluate(model, sample, sampling).certificate for sample in samples]
     risk = population.risk(model)
     assert 60 < sum(risk > each.error_upper for each in found) <= binom.isf(0.01, 500, 0.2)
     assert 50 < sum(population.rates_fail(model, each.rates) for each in found) <= binom.isf(0.01, 500, 0.2)

@@ -62,7 +62,7 @@ def test_new_rows_get_the_clopper_pearson_bound(cli, folder, evaluated):
     predicted = pl.read_csv(folder / "predicted.csv")
     errors = (predicted["prediction"] != predicted["outcome"]).sum()
     found = evaluated("card", "new.csv")
-    assert (found["rows"], found["errors"], found["training_table"]) == (240, errors, False)
+    assert (found["rows"], found["errors"], found["overlap"]) == (240, errors, "none_found")
     assert found["sensitivity"] == (predicted.filter(outcome="ill")["prediction"] == "ill").mean()
     assert found["certificate"]["error_upper"] == pytest.approx(beta.isf(0.05, errors + 1, 240 - errors))
     stricter = evaluated("card", "new.csv", "--confidence", "0.99", "--models", "10")["certificate"]
@@ -75,7 +75,7 @@ def test_the_text_says_what_it_cannot_tell(cli, folder):
     )
     for words in (
         "Certified: true error at most",
-        "cannot tell whether the two share rows",
+        "cannot rule out that the two share some rows",
         "prevalence of 2%",
     ):
         assert words in text
@@ -86,7 +86,7 @@ def test_the_training_table_is_noticed_in_any_order_and_format(cli, folder, eval
     patients(0).reverse().select("outcome", "patient", "age").write_parquet(folder / "resaved.parquet")
     for data in ("train.csv", "resaved.parquet"):
         found = evaluated(model, data)
-        assert (found["training_table"], found["certificate"]) == (True, None)
+        assert (found["overlap"], found["certificate"]) == ("all", None)
     text = cli("evaluate", folder / f"{model}.json", folder / "train.csv").out
     assert "No holdout bound" in text
     assert "Certified" not in text

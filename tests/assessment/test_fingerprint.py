@@ -8,8 +8,8 @@ from pactron.assessment.evaluation import evaluate
 from pactron.assessment.fingerprint import fingerprint, match_training
 from pactron.core.cards import Card, Term
 from pactron.core.columns import NumberColumn, Table
-from pactron.core.record import ModelRecord, Training
-from tests.assessment.tables import labels_of, table_of
+from pactron.core.record import ModelRecord, Sampling, Training
+from tests.assessment.tables import labels_of, sample_of, table_of
 
 CARDS = (Card((Term("x", ">", "1", 1),), 0),)
 X, T, Y = [0.0, 1.5, np.nan, 2, 2], ["a", "b c", None, "a", "b c"], [0, 1, 0, 1, 1]
@@ -37,9 +37,9 @@ def test_the_training_table_is_known_with_its_counts_left_out_or_added():
     counts = np.array([2, 5, 1, 3, 1])
     training = Training(12, ((3, 0), (0, 9)), 2, fingerprint(CARDS, TABLE, LABELS, counts))
     counted = msgspec.structs.replace(MODEL, training=training)
-    assert evaluate(counted, TABLE, LABELS).certificate is None
-    assert evaluate(MODEL, TABLE, LABELS, counts=counts).certificate is None
-    assert evaluate(counted, TABLE, LABELS, counts=counts + 1).certificate is not None
+    assert evaluate(counted, sample_of(TABLE, LABELS), Sampling()).certificate is None
+    assert evaluate(MODEL, sample_of(TABLE, LABELS, counts=counts), Sampling()).certificate is None
+    assert evaluate(counted, sample_of(TABLE, LABELS, counts=counts + 1), Sampling()).certificate is not None
 
 
 def test_all_small_tables_are_told_apart():
@@ -79,10 +79,12 @@ def test_a_change_in_the_last_of_many_rows_counts():
 )
 def test_only_other_rows_get_a_holdout_bound(table, labels, match):
     assert match_training(MODEL, table, labels_of(labels)) == match
-    assert (evaluate(MODEL, table, labels_of(labels)).certificate is None) == (match != "different")
+    assert (evaluate(MODEL, sample_of(table, labels_of(labels)), Sampling()).certificate is None) == (
+        match != "different"
+    )
 
 
 def test_without_a_fingerprint_the_training_counts_give_the_table_away():
     model = msgspec.structs.replace(MODEL, training=Training(5, ((2, 0), (0, 3)), 2))
-    assert evaluate(model, TABLE, LABELS).certificate is None
-    assert evaluate(model, TABLE, labels_of(Y[::-1])).certificate is not None
+    assert evaluate(model, sample_of(TABLE, LABELS), Sampling()).certificate is None
+    assert evaluate(model, sample_of(TABLE, labels_of(Y[::-1])), Sampling()).certificate is not None

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-import pactron.search
+import pactron.search.find
 from pactron import load
 from tests.training.clinic import write_clinic
 
@@ -149,9 +149,9 @@ def test_constraints_that_cannot_be_met_exit_with_3_and_write_nothing(fit, tmp_p
 
 
 def test_an_aborted_search_writes_its_model_and_exits_with_1(fit, tmp_path, monkeypatch):
-    real = pactron.search.find_best_card
+    real = pactron.search.find.find_best_card
     monkeypatch.setattr(
-        pactron.search, "find_best_card", lambda *task: replace(real(*task), status="aborted")
+        pactron.search.find, "find_best_card", lambda *task: replace(real(*task), status="aborted")
     )
     result = fit("-o", tmp_path / "card.json")
     assert result.status == 1 and result.err.splitlines()[-1].startswith("Error: ")

@@ -1,13 +1,14 @@
 """The search on a real cluster, which loses a worker and then its scheduler."""
 
+import signal
 import socket
 
 import numpy as np
 import pytest
 
 from pactron import DiscretePerceptron, PactronWarning, load
-from pactron.cluster import connected
-from pactron.search import find_best_card
+from pactron.cluster import hiring
+from pactron.search.find import find_best_card
 from pactron.search.problem import Effort
 from tests.cluster.local import local_cluster
 from tests.search.problems import long_problem
@@ -33,7 +34,7 @@ def in_mid_search(action):
 
 
 def press_ctrl_c():
-    raise KeyboardInterrupt
+    signal.raise_signal(signal.SIGINT)
 
 
 def test_a_cluster_gives_the_card_of_threads_whatever_befalls_it(by_threads, tmp_path, cli):
@@ -43,7 +44,7 @@ def test_a_cluster_gives_the_card_of_threads_whatever_befalls_it(by_threads, tmp
     np.savetxt(data := tmp_path / "data.csv", np.c_[X, y], "%d", ",", header="x0,x1,x2,x3,x4,y", comments="")
     expected = DiscretePerceptron(3).fit(X, y).model_.cards
 
-    with local_cluster(tmp_path) as (address, processes), connected(address) as hire:
+    with local_cluster(tmp_path) as (address, processes), hiring(address) as hire:
         fit = cli(
             "fit",
             data,

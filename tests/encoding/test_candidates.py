@@ -104,4 +104,4 @@ def test_levels_without_weight_are_no_candidates():
 def test_scores_that_could_overflow_are_refused(values):
     column, terms = terms_of(values, numeric="raw")
     with pytest.raises(DataError, match=r"overflow.*'x'"):
-        term_matrix(Table.of([column]), terms, HypothesisClass(numeric="raw"))
+        term_matrix(Table.of([column]), np.ones(len(column), bool), terms, HypothesisClass(numeric="raw"))

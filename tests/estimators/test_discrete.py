@@ -187,7 +187,7 @@ def test_constraints_that_cannot_be_met_raise_an_error_that_pickles(clinic):
         ({"class_weight": "balanced", "false_negative_cost": 2}, "give one"),
         ({"term_price": -1}, "term_price"),
         ({"holdout": 1}, "holdout"),
-        ({"seed": None}, "seed"),
+        ({"random_state": None}, "seed"),
     ],
 )
 def test_bad_options_are_named_in_one_line(clinic, options, words):

@@ -15,8 +15,9 @@ import numpy as np
 import pytest
 
 from pactron.core.columns import fold
-from pactron.core.decimals import date_text, datetime_text, plain, unshifted
-from pactron.export import export_model
+from pactron.core.dates import ordered_text
+from pactron.core.decimals import plain, unshifted
+from pactron.export.formats import export_model
 from tests.export.models import Answer, row_count
 
 STRICT = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror")
@@ -208,9 +209,7 @@ class Database:
             return plain(cell) if as_text or number not in (None, "REAL") else float(cell)
         if spec.kind == "yesno":
             return cell.title() if as_text else cell == "yes"
-        return (
-            cell if spec.kind == "text" else (date_text if spec.kind == "date" else datetime_text)(int(cell))
-        )
+        return cell if spec.kind == "text" else ordered_text(cell, spec.kind)
 
     def rows(self, model, **options):
         rows = self.execute(export_model(model, "sql", dialect=self.dialect, **options)).fetchall()
@@ -219,7 +218,7 @@ class Database:
 
     def answers(self, model, **options):
         added = len(model.cards) + 2
-        rows = self.rows(model, flag=True, **options)
+        rows = self.rows(model, mark_unfamiliar=True, **options)
         return [Answer(tuple(row[-added:-2]), row[-2], bool(row[-1])) for row in rows]
 
     def scores(self, model, **options):
@@ -242,7 +241,7 @@ def onnx_session(model, **options):
 
 
 def onnx_answers(model, cells, **options):
-    session = onnx_session(model, flag=True, **options)
+    session = onnx_session(model, mark_unfamiliar=True, **options)
     kinds = {spec.name: spec.kind for spec in model.columns}
     feed = {}
     for port in session.get_inputs():

@@ -9,7 +9,8 @@ import numpy as np
 
 from pactron.core.cards import Card, Term
 from pactron.core.columns import YES_NO, NumberColumn, Spelling, Table, TextColumn, fold
-from pactron.core.decimals import date_text, datetime_text, from_float, plain, unshifted
+from pactron.core.dates import ordered_text
+from pactron.core.decimals import from_float, plain, unshifted
 from pactron.core.labels import Target
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.scoring import decide, model_scores
@@ -144,7 +145,7 @@ def _random_term(draw, spec, points, multiplied):
     cut = _within(draw, spec)
     if spec.kind == "number":
         return Term(spec.name, op, plain(cut + draw.choice((0, unshifted(5, spec.decimals + 1)))), points)
-    return Term(spec.name, op, (date_text if spec.kind == "date" else datetime_text)(int(cut)), points)
+    return Term(spec.name, op, ordered_text(cut, spec.kind), points)
 
 
 def probing_cells(model, seed, rows=60, *, width=np.float64, steps_and_cuts=True):

@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks.code_size import CHIPS, build, card_program
 from pactron.core.cards import Term
-from pactron.core.errors import DataError, UsageError
-from pactron.export import ExportError, export_model
+from pactron.core.errors import DataError, ExportError, UsageError
+from pactron.export.formats import export_model
 from tests.export.engines import STRICT, Header, c_answers, call, program, run_c
 from tests.export.models import assert_agrees, model_of, number, probing_cells, random_model, table_of, text
 

@@ -6,7 +6,7 @@ import pytest
 from pactron import load
 from pactron.core.cards import Term
 from pactron.core.modelfile import write_model
-from pactron.export import export_model
+from pactron.export.formats import export_model
 from tests.export.engines import module, run_c
 from tests.export.models import model_of, number, text
 
@@ -65,10 +65,10 @@ def test_options_reach_the_writer(cli, card):
         "duckdb",
         "--prefix",
         "p",
-        "--flag",
+        "--mark-unfamiliar",
     )
     assert done.out == export_model(
-        MODEL, "sql", table="t", schema="s", dialect="duckdb", prefix="p", flag=True
+        MODEL, "sql", table="t", schema="s", dialect="duckdb", prefix="p", mark_unfamiliar=True
     )
 
 

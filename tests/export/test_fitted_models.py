@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from pactron import DiscretePerceptron, Perceptron, load
-from pactron.tables.datasets import read_unlabelled
+from pactron.tables.for_model import read_unlabelled
 from tests.export.engines import DIALECTS, Header, c_answers, onnx_answers, run_c
 from tests.export.models import assert_agrees, cells_of, library_answers
 
@@ -38,7 +38,7 @@ def fitted(cli, folder, data, target, options=""):
         "fit", data, "--target", target, *options.split(), "--time-limit", 0.2, "--jobs", 1, "-o", path
     )
     assert done.status == 0, done.err
-    predicted = cli("predict", path, data, "--json", "--unfamiliar", "score")
+    predicted = cli("predict", path, data, "--json", "--mark-unfamiliar")
     return load(path), json.loads(predicted.out, parse_float=Decimal)
 
 

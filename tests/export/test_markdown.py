@@ -3,7 +3,7 @@ from markdown_it import MarkdownIt
 
 from pactron.core.cards import Term
 from pactron.core.wording import printable
-from pactron.export import export_model
+from pactron.export.formats import export_model
 from tests.export.models import AWKWARD, model_of, random_model, text
 
 OUR_MARKUP = {"heading", "paragraph", "table", "thead", "tbody", "tr", "th", "td", "inline", "text", "strong"}

@@ -6,9 +6,9 @@ import pytest
 
 from pactron.core.cards import Term
 from pactron.core.columns import YES_NO
-from pactron.core.errors import UsageError
+from pactron.core.errors import ExportError, UsageError
 from pactron.core.record import ColumnSpec
-from pactron.export import ExportError, export_model
+from pactron.export.formats import export_model
 from tests.export.engines import module, onnx_answers, onnx_session
 from tests.export.models import assert_agrees, model_of, number, text
 

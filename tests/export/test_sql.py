@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from pactron.core.cards import Card, Term
 from pactron.core.columns import YES_NO, Spelling
-from pactron.core.errors import PactronWarning, UsageError
+from pactron.core.errors import ExportError, PactronWarning, UsageError
 from pactron.core.labels import Target
 from pactron.core.record import ColumnSpec, ModelRecord, Training
-from pactron.export import ExportError, export_model
+from pactron.export.formats import export_model
 from tests.export.engines import DIALECTS, call, program
 from tests.export.models import assert_agrees, model_of, number, sound, text
 
@@ -37,7 +37,7 @@ def test_it_adds_two_columns_and_keeps_the_rest(db):
 def test_text_is_read_as_a_number_or_gives_no_answer(db):
     cells = ["100", "7", " 61 ", "6.1e1", "", " ", "NA", "?", "61 kg", "1,5", "0x70", "inf"]
     db.load({"x": "TEXT"}, {"x": cells})
-    assert [row[-3:] for row in db.rows(ABOVE_60, flag=True)] == [
+    assert [row[-3:] for row in db.rows(ABOVE_60, mark_unfamiliar=True)] == [
         *[(1, 1, False), (-1, 0, False), (1, 1, False), (1, 1, False)],
         *[(4, 1, False)] * 4,
         *[(None, None, True)] * 4,

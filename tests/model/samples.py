@@ -74,7 +74,7 @@ SEARCHED = ModelRecord(
     ),
     proofs=(replace(_PROOF, max_false_negatives=20),),
     certificate=Certificate(
-        0.35, 0.95, "occam", 1, 21.5, 99, 12, 100, ("Rows.",), Rates(0.95, 0.5, 0.6, 0.45, False)
+        0.35, 0.95, "occam", 1, 21.5, 99, 12, 100, ("Rows.",), Rates(0.95, 0.5, 0.6, 0.45, ((50, 5), (7, 38)))
     ),
     training=Training(
         100, ((55, 5), (7, 33)), 6, "ab-cd", Sampling(class_costs=(1.0, 2.0)), ("DATA",), {"missing": ["-"]}

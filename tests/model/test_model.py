@@ -7,13 +7,14 @@ from decimal import Decimal
 import pytest
 from msgspec.structs import replace
 
-from pactron import DataError, Model, PactronWarning, UsageError, load
+from pactron import DataError, PactronWarning, UsageError, load
 from pactron.core.errors import ModelFileError
 from pactron.core.labels import Target
 from pactron.core.record import Sampling
+from pactron.model import as_model
 from tests.model.samples import LISTED, ROWS, SCORES, SEARCHED, TERMS, WEIGHTED
 
-CARD = Model.of(SEARCHED)
+CARD = as_model(SEARCHED)
 
 
 def test_one_card_scores_as_by_hand():
@@ -25,7 +26,7 @@ def test_one_card_scores_as_by_hand():
 
 
 def test_a_list_of_cards():
-    model = Model.of(LISTED)
+    model = as_model(LISTED)
     assert model.predict(ROWS).tolist() == [1, 3, 2, 2]
     assert model.scores(ROWS).tolist() == [[0, 2], [3, 0], [0, 0], [0, 0]]
     assert model.predict_proba(ROWS)[0].tolist() == [0.75, 0.25, 0]
@@ -34,7 +35,7 @@ def test_a_list_of_cards():
 
 
 def test_decimal_weights_give_exact_scores_and_no_probabilities():
-    model = Model.of(WEIGHTED)
+    model = as_model(WEIGHTED)
     assert model.scores(ROWS)[3].tolist() == [
         Decimal("2.3"),
         Decimal("4.09999999999999928"),
@@ -48,7 +49,7 @@ def test_decimal_weights_give_exact_scores_and_no_probabilities():
     "classes", [(False, True), (1, 2), (1.0, 2.0), ("other", 2), (1, 2**64), ("a", "a\0")]
 )
 def test_labels_come_back_as_they_were(tmp_path, classes):
-    Model.of(replace(SEARCHED, target=Target(classes))).save(tmp_path / "card.json")
+    as_model(replace(SEARCHED, target=Target(classes))).save(tmp_path / "card.json")
     assert repr(load(tmp_path / "card.json").predict(ROWS[:2]).tolist()) == repr(list(classes))
 
 
@@ -84,7 +85,7 @@ def test_evaluate_takes_the_labels_that_training_merged():
 
 
 def test_predicting_needs_none_of_the_heavy_libraries(tmp_path):
-    Model.of(WEIGHTED).save(tmp_path / "card.json")
+    as_model(WEIGHTED).save(tmp_path / "card.json")
     program = (
         "import sys, pactron; model = pactron.load(sys.argv[1]); str(model); model.predict([[1] * 6]);"
         "print(sorted({'numba', 'sklearn', 'scipy', 'polars', 'matplotlib'} & set(sys.modules)))"

@@ -158,7 +158,7 @@ def test_row_weights_scale_the_updates_and_zero_drops_a_row():
 def test_shuffling_follows_the_seed():
     X, y = noisy(6)
     first, again, other = (
-        weights_of(Perceptron(max_iter=3, shuffle=True, seed=s).fit(X, y)) for s in (1, 1, 2)
+        weights_of(Perceptron(max_iter=3, shuffle=True, random_state=s).fit(X, y)) for s in (1, 1, 2)
     )
     assert first == again != other
 

@@ -15,7 +15,8 @@ from sklearn.utils.estimator_checks import check_dataframe_column_names_consiste
 
 import pactron
 from pactron import DataError, PactronWarning, Perceptron, UsageError
-from pactron.perceptron import Settings, fit_table
+from pactron.perceptron.fitting import fit_table
+from pactron.perceptron.settings import Settings
 from pactron.tables.arrays import as_labels, as_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -103,7 +104,7 @@ def test_a_matrix_and_its_table_give_one_model():
     random = np.random.default_rng(1)
     X, y = random.integers(-50, 50, (90, 4)) / 100, random.integers(0, 3, 90)
     record = fit_table(as_table(X), as_labels(y), Settings(max_iter=8))
-    assert Perceptron(max_iter=8).fit(X, y).model_ == pactron.Model.of(record)
+    assert Perceptron(max_iter=8).fit(X, y).model_ == pactron.as_model(record)
 
 
 def test_levels_and_gaps_get_weights_of_their_own():

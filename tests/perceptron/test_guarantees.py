@@ -7,11 +7,11 @@ import pytest
 from scipy import stats
 
 from pactron import Perceptron
-from pactron.perceptron import Settings
 from pactron.perceptron.guarantees import Layout, all_certificates
 from pactron.perceptron.inputs import Form
 from pactron.perceptron.learning import learn
 from pactron.perceptron.rows import dense_rows
+from pactron.perceptron.settings import Settings
 from pactron.theory.binomial import error_upper
 
 pytestmark = pytest.mark.filterwarnings(
@@ -87,7 +87,7 @@ def test_the_rows_that_caused_updates_alone_repeat_the_run(scale):
 def test_no_order_of_the_rows_breaks_the_mistake_bound():
     for seed in range(20):
         points, y = draw(seed, 40)
-        fits = [Perceptron(shuffle=True, seed=order).fit(GRID[points] / 10, y) for order in range(5)]
+        fits = [Perceptron(shuffle=True, random_state=order).fit(GRID[points] / 10, y) for order in range(5)]
         assert max(fit.n_updates_ for fit in fits) <= min(fit.mistake_bound_ for fit in fits)
 
 

@@ -90,7 +90,7 @@ def model_of(*cards, classes=("well", "ill"), specs=SPECS, **fields):
 
 
 def certificate(error_upper=0.21234, **fields):
-    rates = Rates(0.95, 0.61789, 0.70199, 0.34, joint_with_error=False)
+    rates = Rates(0.95, 0.61789, 0.70199, 0.34, ((50, 5), (7, 38)))
     made = Certificate(
         error_upper, 0.95, "occam", 1, 31.5, 1000, 120, 1000, ("The rows are independent.",), rates
     )

@@ -13,7 +13,8 @@ from pactron.core.phrases import percent
 from pactron.core.record import RiskBand
 from pactron.core.scoring import model_scores, predict_codes
 from pactron.core.wording import printable
-from pactron.report import card_html, report_html
+from pactron.report import card_html
+from pactron.report.page import render_report
 from tests.report.models import HOSTILE, cases, every_kind, fitted, hostile, model_of, table_of
 
 # Typing through Playwright costs tens of milliseconds a field, so the many cases go in by one call.
@@ -38,7 +39,7 @@ def test_the_calculator_agrees_with_predict(kind, opened):
     table = table_of(rows)
     scores = list(zip(*(score.texts() for score in model_scores(model, table)), strict=True))
     predictions = [model.target.classes[code] for code in predict_codes(model, table)]
-    shown = opened(report_html(model)).evaluate(FILL, rows)
+    shown = opened(render_report(model)).evaluate(FILL, rows)
     for row, (*seen, prediction, remark), expected, label in zip(
         rows, shown, scores, predictions, strict=True
     ):
@@ -64,7 +65,7 @@ def test_the_commands_report_and_predict_agree(opened, cli, tmp_path):
 
 
 def test_a_reader_fills_in_a_case(opened):
-    page = opened(report_html(fitted()))
+    page = opened(render_report(fitted()))
     age, dose, ward = (page.get_by_label(name, exact=True) for name in ("age", "dose", "ward"))
     assert result(page) == ["-1", "–"]
     age.press_sequentially("61")
@@ -95,7 +96,7 @@ def test_a_reader_fills_in_a_case(opened):
 
 
 def test_a_half_typed_date_is_not_taken_for_a_missing_one(opened):
-    page = opened(report_html(model_of(Card((Term("seen", ">", "2021-03-01", 2),), -1))))
+    page = opened(render_report(model_of(Card((Term("seen", ">", "2021-03-01", 2),), -1))))
     page.get_by_label("seen").press_sequentially("03")
     assert result(page) == ["–", "–"]
 
@@ -106,13 +107,13 @@ def test_the_risk_is_that_of_the_library_between_and_beyond_the_bands(opened):
     model = replace(model_of(Card((Term("age", "times", None, 1),), 0)), risk=bands)
     rows = [{"age": str(half / 2)} for half in range(-16, 18)]
     risks = risk_of(bands, model_scores(model, table_of(rows, model.columns))[0])
-    for texts, risk in zip(opened(report_html(model)).evaluate(FILL, rows), risks, strict=True):
+    for texts, risk in zip(opened(render_report(model)).evaluate(FILL, rows), risks, strict=True):
         assert f": {percent(risk)} (" in texts[-1]
 
 
 def test_users_text_stays_text(opened):
     model = hostile()
-    page = opened(report_html(model, title=HOSTILE[0]))
+    page = opened(render_report(model, title=HOSTILE[0]))
     assert page.title() == page.locator("h1").text_content() == HOSTILE[0]
     assert page.locator("label").all_text_contents() == [printable(spec.name) for spec in model.columns]
     page.locator("select").select_option(label=HOSTILE[1])
@@ -129,5 +130,5 @@ def test_users_text_stays_text(opened):
 def test_a_phone_needs_no_sideways_scrolling(opened):
     kinds = every_kind()
     for model in (hostile(), kinds["conditions"], kinds["weights"], kinds["constant"]):
-        page = opened(report_html(model), width=375)
+        page = opened(render_report(model), width=375)
         assert page.evaluate("document.documentElement.scrollWidth") <= 375

@@ -8,8 +8,9 @@ from sklearn.metrics import roc_auc_score, roc_curve
 
 from pactron import UsageError
 from pactron.core.labels import Target
-from pactron.report import plot_confusion, plot_more_rows, plot_risk, plot_roc, plot_size_path, report_html
+from pactron.report import plot_confusion, plot_more_rows, plot_risk, plot_roc, plot_size_path
 from pactron.report.curves import area_under, roc_points
+from pactron.report.page import render_report
 from tests.report.models import HOSTILE, certificate, every_kind, fitted
 
 PLOTS = [plot_confusion, plot_more_rows, plot_risk, plot_roc, plot_size_path]
@@ -75,7 +76,7 @@ def test_without_axes_a_figure_is_made_and_class_names_are_not_read_as_formulas(
 
 
 def test_the_report_is_the_same_whatever_the_matplotlib_settings():
-    plain = report_html(fitted())
+    plain = render_report(fitted())
     with matplotlib.rc_context({"text.usetex": True, "font.size": 30, "axes.facecolor": "black"}):
-        assert report_html(fitted()) == plain
+        assert render_report(fitted()) == plain
         assert matplotlib.rcParams["font.size"] == 30

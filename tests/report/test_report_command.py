@@ -13,7 +13,7 @@ import pytest
 
 from pactron import DiscretePerceptron, PactronWarning, Perceptron, UsageError, load
 from pactron.core.modelfile import write_model
-from pactron.report import report_html
+from pactron.model import as_model
 from pactron.report.recipe import recipe
 from tests.report.models import every_kind, fitted
 
@@ -66,7 +66,7 @@ def test_without_data_the_report_has_all_that_the_file_holds(cli, study):
     assert not re.search(r"https?:|\bsrc=|@import", page)
     ids = re.findall(r' id="([^"]*)"', page)
     assert len(ids) == len(set(ids))
-    assert cli("report", "card.json").out == page == report_html(load("card.json"))
+    assert cli("report", "card.json").out == page == load("card.json").report()
 
 
 def test_the_training_table_adds_the_path_that_a_fit_would_give_and_none_of_its_cells(cli, study):
@@ -157,7 +157,7 @@ def test_the_python_in_the_report_repeats_the_fit(options):
 def test_the_python_in_the_report_repeats_a_perceptron():
     X = np.random.default_rng(0).integers(-9, 9, (60, 3))
     names = {"X": X, "y": X @ [2, -1, 1] > 0}
-    model = Perceptron(shuffle=True, seed=3).fit(X, names["y"]).model_
+    model = Perceptron(shuffle=True, random_state=3).fit(X, names["y"]).model_
     exec("\n".join(recipe(model)[0][1]), names)
     assert names["clf"].model_ == model
 
@@ -167,21 +167,19 @@ def test_from_python_a_path_needs_the_groups_of_the_fit():
     groups = np.arange(len(y)) // 2
     model = DiscretePerceptron(2).fit(X, y, groups=groups).model_
     with_path = DiscretePerceptron(2, size_path=True).fit(X, y, groups=groups).model_
-    assert section(report_html(model, X, y, groups=groups), "sizes") == section(
-        report_html(with_path), "sizes"
-    )
+    assert section(model.report(None, X, y, groups=groups), "sizes") == section(with_path.report(), "sizes")
     with pytest.warns(PactronWarning, match="no error by size.*groups"):
-        assert section(report_html(model, X, y), "sizes") is None
+        assert section(model.report(None, X, y), "sizes") is None
     with pytest.raises(UsageError, match="groups"):
-        report_html(model, *arrays(1))
-    assert "120 rows, one of each group" in section(report_html(model, *arrays(1), groups=groups), "new-rows")
+        model.report(None, *arrays(1))
+    assert "120 rows, one of each group" in section(model.report(None, *arrays(1), groups=groups), "new-rows")
     with pytest.raises(UsageError, match="both X and y"):
-        report_html(model, X)
+        model.report(None, X)
 
 
 @pytest.mark.parametrize("kind", every_kind())
 def test_a_model_without_claims_gets_none(kind):
-    page = report_html(every_kind()[kind])
+    page = as_model(every_kind()[kind]).report()
     assert "Not certified" in page
     assert "Optimal" not in page
 

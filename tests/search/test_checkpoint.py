@@ -11,8 +11,9 @@ import pytest
 
 from pactron.core.errors import ModelFileError, PactronWarning
 from pactron.core.hypothesis import HypothesisClass
-from pactron.search import checkpoint, clock, find_best_card
+from pactron.search import checkpoint, clock
 from pactron.search.checkpoint import Checkpoint
+from pactron.search.find import find_best_card
 from pactron.search.problem import Effort
 from pactron.search.rules import Rules
 from tests.search.problems import long_problem, wide_problem
@@ -42,7 +43,8 @@ def test_many_short_runs_add_up_to_the_whole_search(seed, numeric, size, tmp_pat
 
 KILLED = """
 import os, signal, sys
-from pactron.search import checkpoint, find_best_card
+from pactron.search import checkpoint
+from pactron.search.find import find_best_card
 from pactron.search.problem import Effort
 from tests.search.problems import long_problem
 

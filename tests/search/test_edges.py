@@ -13,8 +13,9 @@ import pytest
 
 from pactron.core.errors import DataError
 from pactron.core.hypothesis import Constraints, HypothesisClass
-from pactron.search import clock, find_best_card, floors, heuristics, layout, packing
+from pactron.search import clock, floors, heuristics, layout, packing
 from pactron.search.checkpoint import Checkpoint
+from pactron.search.find import find_best_card
 from pactron.search.preparation import build_instance
 from pactron.search.problem import Effort, Problem
 from pactron.search.rules import Rules

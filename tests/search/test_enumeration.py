@@ -9,7 +9,8 @@ import pytest
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.scoring import holds
 from pactron.encoding.candidates import candidate_terms
-from pactron.search import clock, find_best_card
+from pactron.search import clock
+from pactron.search.find import find_best_card
 from pactron.search.problem import Effort, Problem
 from pactron.search.rules import Rules
 from tests.search.oracle import card_value, enumerate_optimum, optimum_of_conditions, random_problem

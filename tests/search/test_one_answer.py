@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.scoring import card_scores, holds
-from pactron.search import find_best_card
+from pactron.search.find import find_best_card
 from pactron.search.problem import Effort, Problem
 from tests.search.problems import table_of, wide_problem
 

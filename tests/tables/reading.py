@@ -1,6 +1,7 @@
 """Reading a table back as plain Python values."""
 
-from pactron.tables.datasets import open_training, wanted_columns
+from pactron.tables.datasets import wanted_columns
+from pactron.tables.for_training import open_training
 from pactron.tables.options import Reading
 from pactron.tables.reader import read_columns
 

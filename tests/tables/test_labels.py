@@ -5,7 +5,8 @@ import pytest
 
 from pactron.core.errors import DataError, PactronWarning, UsageError
 from pactron.core.modelfile import read_model
-from pactron.tables.datasets import read_labelled, read_training
+from pactron.tables.for_model import read_labelled
+from pactron.tables.for_training import read_training
 from pactron.tables.options import Reading
 
 
@@ -44,7 +45,7 @@ def test_classes(saved, labels, positive, classes, codes, from_data):
         codes,
         from_data,
     )
-    assert dataset.table.rows == len(codes) == len(labels) - dataset.unlabelled
+    assert dataset.table.rows == len(codes)
 
 
 def test_rows_without_a_label_are_reported(saved):

@@ -80,7 +80,7 @@ def test_unfamiliar_cells_are_refused(cli, fitted, saved, table, cause):
 def test_unfamiliar_rows_can_be_scored_and_marked(cli, fitted, saved):
     card = fitted(WARDS)
     intercept = json.loads(cli("show", card, "--json").out)["intercept"]
-    rows = rows_of(cli("predict", card, saved("ward,age\nA,60\nC,\n"), "--unfamiliar", "score"))
+    rows = rows_of(cli("predict", card, saved("ward,age\nA,60\nC,\n"), "--mark-unfamiliar"))
     assert [row[-1] for row in rows] == ["unfamiliar", "", "ward; age"]
     assert rows[2][2] == str(intercept)
 

@@ -10,7 +10,7 @@ import pytest
 
 from pactron.core.decimals import plain
 from pactron.core.errors import PactronError
-from pactron.tables.datasets import read_training
+from pactron.tables.for_training import read_training
 from tests.tables.reading import contents, read_typed, read_untyped
 from tests.tables.ways import CLEAN, WAYS, delimited
 

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from pactron.core.modelfile import read_model
-from pactron.tables.datasets import read_training
+from pactron.tables.for_training import read_training
 from tests.tables.reading import read_untyped
 
 

@@ -8,7 +8,7 @@ import pytest
 from pactron.core.errors import DataError, PactronError, PactronWarning, UsageError
 from pactron.core.modelfile import read_model
 from pactron.tables import limits
-from pactron.tables.datasets import read_training
+from pactron.tables.for_training import read_training
 from tests.tables.reading import cells_of, contents, read_typed
 from tests.tables.ways import CLEAN, NAMES, ROWS, WAYS, delimited, grid, parquet
 

@@ -51,7 +51,7 @@ def test_each_way_gives_the_same_card_and_predictions(way, cli, saved, clean_car
 
 @pytest.mark.parametrize("way", WAYS)
 def test_each_way_gives_the_same_cells(way, saved):
-    from pactron.tables.datasets import read_training
+    from pactron.tables.for_training import read_training
     from tests.tables.reading import contents
 
     found, clean = (

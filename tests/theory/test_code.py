@@ -11,7 +11,8 @@ import pytest
 
 from pactron.core.cards import Card, Term
 from pactron.core.columns import Spelling
-from pactron.core.decimals import date_text, datetime_text, plain
+from pactron.core.dates import ordered_text
+from pactron.core.decimals import plain
 from pactron.core.errors import ModelFileError, UsageError
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.tables.options import DATE_ORDERS
@@ -147,8 +148,8 @@ def every_single_condition():
         yield from ((("a", op, plain(cut)), reading) for op in (">", "<=") for cut in cuts)
         yield ("a", "missing", None), reading
     for op, day in product((">", "<="), edges):
-        yield ("a", op, date_text(day)), ColumnType("date")
-        yield ("a", op, datetime_text(day * 86_400)), ColumnType("datetime")
+        yield ("a", op, ordered_text(day, "date")), ColumnType("date")
+        yield ("a", op, ordered_text(day * 86_400, "datetime")), ColumnType("datetime")
     yield from ((("a", "=", answer), YES_NO) for answer in ("yes", "no"))
     yield from ((("a", "=", f"the level of row {row}"), TEXT) for row in range(10))
     yield from ((("a", "missing", None), ColumnType(kind)) for kind in ("yesno", "text", "date", "datetime"))

@@ -33,7 +33,7 @@ def test_count_gives_every_digit(cli, ask):
 
 def test_count_of_other_classes(cli, ask):
     assert ask("count --features 3 --max-terms 2 --max-weight 2 --max-intercept 5")["classifiers"] == "572"
-    ranged = "count --features 3 --range 0:3 --range -2:0 --range -4:4 --max-terms 2 --intercept-range -5:5"
+    ranged = "count --features 3 --weight-range 0:3 --weight-range -2:0 --weight-range -4:4 --max-terms 2 --intercept-range -5:5"
     assert ask(ranged)["classifiers"] == "561"
     assert ask("count --features 1 --max-weight 1 --list")["list"] == [[1, -1], [1, 0], [1, 1]]
     assert ask("count --conditions 3 --max-terms 1")["ln_classifiers"] == pytest.approx(math.log(2 + 3 * 4))
@@ -56,7 +56,7 @@ def test_plan_shows_the_papers_figures_beside_ours(cli, ask):
     [
         ("--conditions 40 --excess-error 0.1", lambda: theory.plan_excess_error(theory.ScoreCards(40), 0.1)),
         (
-            "--cost 30 --certified-error 0.3 --best-error 0.2 --power 0.8",
+            "--cost-nats 30 --certified-error 0.3 --best-error 0.2 --power 0.8",
             lambda: theory.plan_certificate(theory.StatedCost(30), 0.3, best_error=0.2, power=0.8),
         ),
         (
@@ -71,8 +71,8 @@ def test_plan_shows_the_papers_figures_beside_ours(cli, ask):
             ),
         ),
         (
-            "--holdout --certified-error 0.15 --true-error 0.1 --models 3 --confidence 0.99",
-            lambda: theory.plan_holdout(0.15, true_error=0.1, models=3, confidence=0.99),
+            "--test-set --certified-error 0.15 --true-error 0.1 --models 3 --confidence 0.99",
+            lambda: theory.plan_test_set(0.15, true_error=0.1, models=3, confidence=0.99),
         ),
         (
             "--features 1000000 --max-weight 1000000000 --excess-error 0.0001 --confidence 0.999999999999",
@@ -110,7 +110,7 @@ def test_plan_backwards(ask):
         ("count --features 2 --max-weight 1e30", "--max-weight"),
         ("count --features 2 --max-terms few", "--max-terms"),
         ("count --features 2 --max-intercept any", "infinite"),
-        ("count --features 2 --range 1-3", "--range"),
+        ("count --features 2 --weight-range 1-3", "--weight-range"),
         ("count --features 9 --list", "1,000,000"),
         ("count --features 2 --max-terms 1 --list", "--list"),
         ("count --features 2 --conditions 3", "--conditions"),
@@ -125,13 +125,13 @@ def test_plan_backwards(ask):
         ("plan --features 2 --certified-error 0.2", "--best-error"),
         ("plan --features 2 --certified-error 0.2 --best-error 0.2", "--certified-error"),
         ("plan --features 2 --rows 0", "--rows"),
-        ("plan --features 2 --cost 3 --rows 10", "--cost"),
-        ("plan --cost inf --rows 10", "finite"),
-        ("plan --cost 1e17 --excess-error 0.01", "10^18"),
+        ("plan --features 2 --cost-nats 3 --rows 10", "--cost-nats"),
+        ("plan --cost-nats inf --rows 10", "finite"),
+        ("plan --cost-nats 1e17 --excess-error 0.01", "10^18"),
         ("plan --features 2 --rows 10 --target y", "--pilot"),
-        ("plan --features 2 --rows 10 --models 2", "--holdout"),
-        ("plan --holdout --features 2 --rows 10 --true-error 0.1", "--holdout"),
-        ("plan --holdout --excess-error 0.1", "--certified-error"),
+        ("plan --features 2 --rows 10 --models 2", "--test-set"),
+        ("plan --test-set --features 2 --rows 10 --true-error 0.1", "--test-set"),
+        ("plan --test-set --excess-error 0.1", "--certified-error"),
         ("plan --pilot absent.csv --rows 10", "--target"),
         ("reproduce --repeats -1", "--repeats"),
     ],
@@ -174,7 +174,7 @@ def test_a_pilot_gives_estimates_and_says_so(cli, ask, tmp_path):
         ask("plan --features 2 --excess-error 0.05", *pilot)["ln_classifiers"]
         == theory.IntegerWeights(2, 5).ln_classifiers
     )
-    assert ask("plan --holdout --rows 200 --max-terms 1", *pilot)["best_error"] == plan["best_error"]
+    assert ask("plan --test-set --rows 200 --max-terms 1", *pilot)["best_error"] == plan["best_error"]
     assert "no number of rows" in cli("plan", "--certified-error", "0.02", "--max-terms", "1", *pilot).err
 
 

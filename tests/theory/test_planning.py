@@ -83,7 +83,7 @@ def test_a_planned_certificate_is_just_past_the_last_failure(size, gap, power):
     if size == 578:
         plan = theory.plan_certificate(PAPER, 0.15, best_error=0.1, search_gap=gap, power=power)
     else:
-        plan = theory.plan_holdout(0.15, true_error=0.1, models=size, power=power)
+        plan = theory.plan_test_set(0.15, true_error=0.1, models=size, power=power)
     rows = np.arange(plan.rows - 1, 3 * plan.rows)
     errors = stats.binom.ppf(power, rows, 0.1) + [allowance(gap, int(n)) for n in rows]
     certificates = stats.beta.isf(0.05 / size, errors + 1, rows - errors)

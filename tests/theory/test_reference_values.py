@@ -8,7 +8,8 @@ from types import SimpleNamespace
 from pytest import approx, mark
 
 from pactron import theory
-from pactron.theory import IntegerWeights, error_upper, paper, slides
+from pactron.theory import IntegerWeights, paper, slides
+from pactron.theory.binomial import error_upper
 from pactron.theory.lattice import ln_rounded_up
 from pactron.theory.separation import Separation, SplitTest, pair_rows
 

@@ -7,7 +7,6 @@ import pytest
 
 from pactron import DiscretePerceptron, PactronWarning
 from pactron.core.errors import InfeasibleError
-from pactron.training.verification import verify_arrays
 from tests.training.enumeration import least_cost, small_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
@@ -83,7 +82,7 @@ def test_costs_and_constraints(seed):
     assert best <= achieved <= best + tolerance and tolerance < 1e-9
     assert clf.objective_ == pytest.approx(float(achieved), rel=1e-14)
     assert float(best) - 1e-9 <= clf.lower_bound_ <= float(best)
-    assert verify_arrays(clf.model_, X, y, **arguments, optimality=True).lines()[1:] == [
+    assert clf.model_.verify(X, y, **arguments, optimality=True).lines()[1:] == [
         "Optimality was rechecked: a new search confirms what the model claims."
     ]
 
@@ -113,7 +112,7 @@ def test_paths_and_alternatives(seed):
     spared = {name for other in model.alternatives for name in other.without}
     assert spared >= {term.column for term in model.terms}
     assert len({model.cards, *(other.cards for other in model.alternatives)}) == len(model.alternatives) + 1
-    assert verify_arrays(model, X, y, optimality=True).optimality == "confirmed"
+    assert model.verify(X, y, optimality=True).optimality == "confirmed"
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -129,7 +128,7 @@ def test_each_card_of_a_list_is_the_best_after_those_before_it(seed):
     assert clf.objective_ == weights[clf.predict(X) != y].sum() > 0
     assert (clf.status_, clf.lower_bound_) == ("optimal_per_card", 0)
     assert (clf.classes_[clf.decision_function(X).argmax(axis=1)] == clf.predict(X)).all()
-    assert verify_arrays(clf.model_, X, y, sample_weight=weights, optimality=True).optimality == "confirmed"
+    assert clf.model_.verify(X, y, sample_weight=weights, optimality=True).optimality == "confirmed"
 
 
 def test_weights_that_are_rounded_away_leave_a_true_lower_bound_and_a_warning():

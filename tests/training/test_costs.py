@@ -6,7 +6,8 @@ import pytest
 from pactron.core.errors import DataError
 from pactron.core.labels import Labels, Target
 from pactron.core.record import Sampling
-from pactron.training.costs import ROOM, whole_costs
+from pactron.core.sample import MOST_COUNTED
+from pactron.training.costs import whole_costs
 
 CODES = np.array([0, 0, 0, 1, 1, 0, 1], dtype=np.int32)
 
@@ -59,7 +60,7 @@ def test_whole_costs_are_the_true_ones_or_just_below(seed):
     costs = costs_of(codes, weights, counts, term_price=0.3, **options)
 
     seen = [costs.unit * cost for cost in costs.rows.tolist()]
-    assert int(costs.rows.sum()) + costs.term_price < ROOM
+    assert int(costs.rows.sum()) + costs.term_price < MOST_COUNTED
     if costs.unrounded is None:
         assert seen == true and costs.unit * costs.term_price == Fraction(3, 10)
     else:

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-import pactron.search
+import pactron.search.find
 from pactron import DiscretePerceptron, PactronWarning
 from pactron.core.errors import InfeasibleError
 from pactron.core.specs import describe_columns
@@ -16,7 +16,6 @@ from pactron.tables.arrays import as_table
 from pactron.training.progress import showing_progress
 from pactron.training.searches import Task
 from pactron.training.solver import Solver
-from pactron.training.verification import verify_arrays
 
 
 def votes(rows, seed=0, noise=0.1):
@@ -29,7 +28,7 @@ def votes(rows, seed=0, noise=0.1):
 @pytest.fixture
 def searches(monkeypatch):
     """The problem and effort of each search, with `after` free to change a result."""
-    real = pactron.search.find_best_card
+    real = pactron.search.find.find_best_card
 
     class Log(list):
         def after(self, result):
@@ -41,7 +40,7 @@ def searches(monkeypatch):
         log.append((problem, effort))
         return log.after(real(problem, effort))
 
-    monkeypatch.setattr(pactron.search, "find_best_card", logged)
+    monkeypatch.setattr(pactron.search.find, "find_best_card", logged)
     return log
 
 
@@ -52,7 +51,7 @@ def test_an_automatic_size_has_the_lowest_bound_on_its_path():
     assert [step.error_upper for step in clf.model_.size_path] == bounds
     assert clf.certificate_.error_upper == min(bounds)
     assert clf.model_.hypothesis.max_terms == len(clf.terms_) == 3
-    assert verify_arrays(clf.model_, X, y, optimality=True).optimality == "confirmed"
+    assert clf.model_.verify(X, y, optimality=True).optimality == "confirmed"
 
 
 def test_an_automatic_size_goes_on_while_it_gains():
@@ -77,7 +76,7 @@ def test_certified_minimums_bind_the_certificate(options, grouped):
     )
     assert certified.certificate_.rates.specificity_lower >= 0.2
     assert certified.model_.training.confusion[1][0] <= certified.model_.proofs[0].max_false_negatives
-    assert verify_arrays(certified.model_, X, y, **arguments, optimality=True).optimality == "confirmed"
+    assert certified.model_.verify(X, y, **arguments, optimality=True).optimality == "confirmed"
 
 
 @pytest.mark.parametrize(
@@ -106,7 +105,7 @@ def test_held_out_groups_never_reach_a_search(searches):
     seen = {tuple(problem.table["x6"].values) for problem, _ in searches}
     assert len(seen) == 1 and set(np.unique(next(iter(seen)), return_counts=True)[1]) == {4}
     assert (clf.model_.training.rows, clf.certificate_.rows, clf.certificate_.method) == (300, 25, "holdout")
-    assert verify_arrays(clf.model_, X, y, groups=groups)
+    assert clf.model_.verify(X, y, groups=groups)
 
 
 def test_a_holdout_counts_the_errors_that_training_does_not():
@@ -154,7 +153,7 @@ def test_a_better_card_from_the_path_replaces_an_unproven_one(searches):
     with pytest.warns(PactronWarning, match="time limit"):
         clf = DiscretePerceptron(3, size_path=True).fit(X, y)
     assert clf.train_errors_ == clf.objective_ == clf.model_.size_path[0].errors < poor.train_errors_
-    assert clf.status_ == "time_limit" and verify_arrays(clf.model_, X, y)
+    assert clf.status_ == "time_limit" and clf.model_.verify(X, y)
 
 
 def test_ctrl_c_between_searches_keeps_the_model_and_starts_no_more(searches, monkeypatch):
@@ -175,7 +174,7 @@ def test_ctrl_c_between_searches_keeps_the_model_and_starts_no_more(searches, mo
 def test_ctrl_c_in_a_list_still_gives_every_class_its_card(searches):
     X, _ = votes(300)
     y = X[:, :3].sum(axis=1)
-    searches.after = lambda result: replace(result, status="interrupted") if len(searches) == 5 else result
+    searches.after = lambda result: (len(searches) == 5 and signal.raise_signal(signal.SIGINT)) or result
     with pytest.warns(PactronWarning, match="interrupted"):
         clf = DiscretePerceptron(3).fit(X, y)
     assert (len(clf.model_.cards), clf.status_) == (3, "interrupted")
@@ -183,7 +182,7 @@ def test_ctrl_c_in_a_list_still_gives_every_class_its_card(searches):
 
 
 def test_ctrl_c_before_any_card_is_raised(searches):
-    searches.after = lambda result: replace(result, status="interrupted", card=None, value=None)
+    searches.after = lambda result: signal.raise_signal(signal.SIGINT)
     with pytest.raises(KeyboardInterrupt):
         DiscretePerceptron().fit(*votes(50))
 
@@ -202,7 +201,7 @@ def test_a_card_that_no_rows_reach_still_meets_the_constraints():
     clf = DiscretePerceptron(2, numeric="raw", required=["x1"]).fit(X, y, sample_weight=weights)
     assert all("x1" in [term.column for term in card.terms] for card in clf.model_.cards)
     assert (clf.objective_, clf.status_) == (0, "optimal")
-    assert verify_arrays(clf.model_, X, y, sample_weight=weights, optimality=True)
+    assert clf.model_.verify(X, y, sample_weight=weights, optimality=True)
     with pytest.raises(InfeasibleError, match="Card 2") as refusal:
         clf.set_params(numeric="cuts").fit(X, y, sample_weight=weights)
     assert refusal.value.status == "no_feasible_found"

@@ -91,7 +91,7 @@ def _rates(counted: Confusion, cost: Cost, sampling: Sampling) -> Rates:
         sensitivity_lower=sensitivity,
         specificity_lower=specificity,
         balanced_error_upper=min(1.0, (miss + false_alarm) / 2 * (1 + _SLACK)),
-        joint_with_error=False,
+        confusion=counted,
         expected_cost_upper=expected_cost,
         prevalence=prevalence,
         positive_predictive_lower=positive_predictive,

@@ -2,24 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from pactron.assessment.bounds import certificate_from, most_errors
 from pactron.assessment.confusion import Confusion, confusion, count_predictions
-from pactron.assessment.sampling import one_per_group
-from pactron.core.arrays import Ints
+from pactron.assessment.sampling import independent_rows
 from pactron.core.cards import Card
 from pactron.core.certificate import Certificate
 from pactron.core.checks import whole
-from pactron.core.columns import Table
 from pactron.core.errors import UsageError
 from pactron.core.hypothesis import HypothesisClass
-from pactron.core.labels import Labels
 from pactron.core.record import ModelRecord, Sampling
+from pactron.core.sample import Sample
 from pactron.core.scoring import holds, predict_codes
-from pactron.theory.code import CODE_VERSION, ColumnType, Cost, Setting, check_version, is_closed, model_cost
+from pactron.theory.code import CODE_VERSION, ColumnType, Cost, Setting, check_version, is_listed, model_cost
 
 _ROWS = "The rows are independent draws from the population that the model will be used on."
 _GROUPS = (
@@ -35,49 +32,24 @@ _PREVALENCE = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class _Trials:
-    """The rows that count as independent."""
-
-    table: Table
-    labels: Labels
-    counts: Ints | None
-
-    @classmethod
-    def of(
-        cls, table: Table, labels: Labels, counts: Ints | None, groups: Ints | None, seed: int
-    ) -> "_Trials":
-        if groups is None:
-            return cls(table, labels, counts)
-        rows = one_per_group(table, labels, groups, seed, counts=counts)
-        return cls(table.take(rows), labels.take(rows), None)
-
-
 def certify(
     cards: Sequence[Card],
-    table: Table,
-    labels: Labels,
+    sample: Sample,
     sampling: Sampling,
     hypothesis: HypothesisClass,
-    table_columns: int,
-    *,
-    counts: Ints | None = None,
-    groups: Ints | None = None,
     code_version: int = CODE_VERSION,
 ) -> Certificate:
     """Bound the true error of one card, or a decision list, however these rows led to it.
 
     With probability `sampling.confidence` the bound holds for all models at once, so it may be used to
-    choose among them. `table_columns` counts the columns before any was ignored or screened out. A row
-    stands for `counts` independent rows. With `groups`, one random row of each is certified.
-
-    `hypothesis` matters only when it is prespecified, and then `table_columns` may leave out ignored columns.
+    choose among them. `hypothesis` matters only when it is prespecified, and then the sample's
+    `table_columns` may leave out ignored columns.
     """
-    trials = _Trials.of(table, labels, counts, groups, sampling.seed)
-    counted = confusion(cards, trials.table, trials.labels, trials.counts)
-    setting = _setting(cards, table, trials, sampling, hypothesis, table_columns)
+    trials = independent_rows(sample, sampling.seed)
+    counted = confusion(cards, trials)
+    setting = _setting(cards, sample, trials, sampling, hypothesis)
     assumptions = (
-        _ROWS if groups is None else _GROUPS,
+        _ROWS if sample.groups is None else _GROUPS,
         _UNFITTED,
         *[_CLASSES] * (setting.classes > 2),
         *[_PRESPECIFIED] * sampling.prespecified,
@@ -90,13 +62,10 @@ def certify(
 
 
 def certify_holdout(
-    model: ModelRecord | Sequence[Card],
-    table: Table,
-    labels: Labels,
+    model: ModelRecord,
+    sample: Sample,
     sampling: Sampling,
     *,
-    counts: Ints | None = None,
-    groups: Ints | None = None,
     models: int = 1,
     code_version: int = CODE_VERSION,
 ) -> Certificate:
@@ -105,12 +74,10 @@ def certify_holdout(
     `models` counts those, all made without these rows, among which the result will be used to choose.
     """
     check_version(code_version)
-    if not isinstance(model, ModelRecord):
-        model = ModelRecord(labels.target, tuple(model), (), ())
-    trials = _Trials.of(table, labels, counts, groups, sampling.seed)
+    trials = independent_rows(sample, sampling.seed)
     counted = count_predictions(predict_codes(model, trials.table), trials.labels, trials.counts)
     assumptions = (
-        _ROWS if groups is None else _GROUPS,
+        _ROWS if sample.groups is None else _GROUPS,
         _UNSEEN,
         *[_PREVALENCE] * (sampling.prevalence is not None),
     )
@@ -135,15 +102,15 @@ def allowed_errors(
 
 def _setting(
     cards: Sequence[Card],
-    table: Table,
-    trials: _Trials,
+    sample: Sample,
+    trials: Sample,
     sampling: Sampling,
     hypothesis: HypothesisClass,
-    table_columns: int,
 ) -> Setting:
+    table = sample.table
     terms = [term for card in cards for term in card.terms]
     names = {term.column for term in terms}
-    columns = whole("table_columns", table_columns, len(names))
+    columns = whole("table_columns", sample.table_columns, len(names))
     if sampling.prespecified:
         offered = set(table.names) - set(hypothesis.constraints.forbidden)
         if not names <= offered:
@@ -154,7 +121,7 @@ def _setting(
     for name in names:
         column = table[name]
         types[name] = ColumnType(column.kind, column.spelling)
-        complete = complete and not column.missing.any()
+        complete = complete and is_listed(hypothesis, name, column.kind) and not column.missing.any()
     present = None if trials.counts is None else trials.counts > 0
     held = frozenset(
         (term.column, str(term.value))
@@ -170,6 +137,6 @@ def _setting(
         held=held,
         classes=len(target.classes),
         declared=hypothesis if sampling.prespecified else None,
-        closed=complete and is_closed(hypothesis, types),
+        closed=complete,
         positive_fixed=sampling.prespecified and not target.positive_from_data,
     )

@@ -6,18 +6,18 @@ import numpy as np
 
 from pactron.core.arrays import Codes, Ints
 from pactron.core.cards import Card
-from pactron.core.columns import Table
 from pactron.core.labels import Labels
 from pactron.core.record import ModelRecord
+from pactron.core.sample import Sample
 from pactron.core.scoring import predict_codes
 
 Confusion = tuple[tuple[int, ...], ...]
 
 
-def confusion(cards: Sequence[Card], table: Table, labels: Labels, counts: Ints | None = None) -> Confusion:
-    """`[actual][predicted]` for one card or a decision list. A row stands for `counts` rows."""
-    model = ModelRecord(labels.target, tuple(cards), (), ())
-    return count_predictions(predict_codes(model, table), labels, counts)
+def confusion(cards: Sequence[Card], sample: Sample) -> Confusion:
+    """`[actual][predicted]` for one card or a decision list."""
+    model = ModelRecord(sample.labels.target, tuple(cards), (), ())
+    return count_predictions(predict_codes(model, sample.table), sample.labels, sample.counts)
 
 
 def count_predictions(predicted: Codes, labels: Labels, counts: Ints | None = None) -> Confusion:
@@ -34,3 +34,7 @@ def count_predictions(predicted: Codes, labels: Labels, counts: Ints | None = No
 def rows_and_errors(counted: Confusion) -> tuple[int, int]:
     rows = sum(map(sum, counted))
     return rows, rows - sum(row[index] for index, row in enumerate(counted))
+
+
+def count_errors(cards: tuple[Card, ...], sample: Sample) -> int:
+    return rows_and_errors(confusion(cards, sample))[1]

@@ -1,33 +1,39 @@
 """A finished model on a labelled table: what it gets right, and what that certifies."""
 
-from typing import Literal
-
 from msgspec.structs import replace
 
 from pactron.assessment.certify import certify_holdout
 from pactron.assessment.confusion import Confusion, count_predictions, rows_and_errors
-from pactron.assessment.fingerprint import Match, match_training
-from pactron.core.arrays import Ints
+from pactron.assessment.fingerprint import match_training
+from pactron.assessment.overlap import shares_rows
+from pactron.assessment.risk import area_under_curve
+from pactron.assessment.sampling import warn_if_labels_run
 from pactron.core.certificate import Certificate
 from pactron.core.checks import check_rate, whole
-from pactron.core.columns import Table
 from pactron.core.errors import DataError, UsageError
 from pactron.core.frozen import Frozen
-from pactron.core.labels import Labels
+from pactron.core.labels import Label
+from pactron.core.phrases.evaluation import Overlap, cautions, evaluation_lines
 from pactron.core.record import ModelRecord, Sampling
-from pactron.core.scoring import predict_codes
+from pactron.core.sample import Sample
+from pactron.core.scoring import decide, model_scores
 
 
 class Evaluation(Frozen, frozen=True):
-    """`confusion[actual][predicted]` counts all rows, and `certificate` bounds the true error from them.
+    """What a model does on labelled rows. `print` shows it.
 
-    The training table gets no certificate. For any other it assumes that no row was trained on, which
-    a model cannot tell: it keeps no rows.
+    `confusion[actual][predicted]` counts the rows by `classes`, and `certificate` bounds the true error
+    from them. `overlap` says how many the model was fitted on: `all`, `many`, `none_found` or `unknown`.
+    The first two get no certificate. `auc` is the area under the ROC curve, for two classes, and `notes`
+    has the cautions that go with the result.
     """
 
+    classes: tuple[Label, ...]
     confusion: Confusion
-    match: Match | Literal["same_counts"]  # The last is all that a model without a fingerprint can tell.
+    auc: float | None
+    overlap: Overlap
     certificate: Certificate | None
+    notes: tuple[str, ...]
 
     @property
     def rows(self) -> int:
@@ -38,13 +44,26 @@ class Evaluation(Frozen, frozen=True):
         return rows_and_errors(self.confusion)[1]
 
     @property
-    def is_training_table(self) -> bool:
-        return self.match in ("same", "same_where_read", "same_counts")
+    def error_rate(self) -> float:
+        return self.errors / self.rows
 
-    def recall(self, label: int) -> float | None:
-        """The share of a class's rows that were found: sensitivity for 1 and specificity for 0."""
+    @property
+    def sensitivity(self) -> float | None:
+        """None without positive rows, or with more than two classes."""
+        return self._recall(1)
+
+    @property
+    def specificity(self) -> float | None:
+        return self._recall(0)
+
+    def _recall(self, label: int) -> float | None:
         rows = sum(self.confusion[label])
-        return self.confusion[label][label] / rows if rows else None
+        return self.confusion[label][label] / rows if rows and len(self.classes) == 2 else None
+
+    def __str__(self) -> str:
+        return "\n".join(
+            evaluation_lines(self.classes, self.confusion, self.auc, self.certificate, self.notes)
+        )
 
 
 def evaluation_sampling(
@@ -66,29 +85,47 @@ def evaluation_sampling(
     return sampling
 
 
-def evaluate(
-    model: ModelRecord,
-    table: Table,
-    labels: Labels,
-    sampling: Sampling = Sampling(),  # noqa: B008
-    *,
-    counts: Ints | None = None,
-    groups: Ints | None = None,
-    models: int = 1,
-) -> Evaluation:
-    """Count the errors of `model`, and give the holdout bound unless these are its training rows.
-
-    `labels` are in the model's classes. Of `sampling`, only the confidence, seed, costs and prevalence count.
-    """
+def evaluate(model: ModelRecord, sample: Sample, sampling: Sampling, models: int = 1) -> Evaluation:
+    """Count the errors of `model`, and give the holdout bound unless it was fitted on many of these rows."""
     whole("models", models, 1)
-    counted = count_predictions(predict_codes(model, table), labels, counts)
+    scores = model_scores(model, sample.table)
+    counted = count_predictions(decide(model, scores), sample.labels, sample.counts)
     if not rows_and_errors(counted)[0]:
         raise DataError("There are no labelled rows to evaluate the model on.")
-    match: Match | Literal["same_counts"] = match_training(model, table, labels, counts)
-    if match == "unknown" and model.training is not None and model.training.confusion == counted:
-        match = "same_counts"
-    result = Evaluation(counted, match, None)
-    if result.is_training_table:
-        return result
-    certificate = certify_holdout(model, table, labels, sampling, counts=counts, groups=groups, models=models)
-    return Evaluation(counted, result.match, certificate)
+    overlap = _overlap(model, sample, counted)
+    certificate = None
+    if overlap in ("none_found", "unknown"):
+        _check_independence(sample, sampling)
+        certificate = certify_holdout(model, sample, sampling, models=models)
+    auc = None
+    if len(scores) == 1:
+        auc = area_under_curve(scores[0], sample.labels.codes == 1, sample.counts)
+    return Evaluation(
+        model.target.classes, counted, auc, overlap, certificate, tuple(cautions(model, overlap))
+    )
+
+
+def _overlap(model: ModelRecord, sample: Sample, counted: Confusion) -> Overlap:
+    match = match_training(model, sample.table, sample.labels, sample.counts)
+    if match == "unknown":  # Without a fingerprint, equal counts are all there is to go by.
+        return "all" if model.training is not None and model.training.confusion == counted else "unknown"
+    return "all" if match != "different" else "many" if shares_rows(model, sample) else "none_found"
+
+
+def _check_independence(sample: Sample, sampling: Sampling) -> None:
+    """New rows need groups or counts if the fit had them, or their bound would rest on the wrong unit."""
+    for option, fitted, given, otherwise in (
+        (
+            "groups",
+            sampling.group_column,
+            sample.groups,
+            "If they are independent, give groups=range(len(y))",
+        ),
+        ("counts", sampling.count_column, sample.counts, "If each stands for one, give counts=[1] * len(y)"),
+    ):
+        if fitted is not None and given is None:
+            raise UsageError(
+                f"The model was fitted with {option}; give {option} for these rows too. {otherwise}."
+            )
+    if sample.groups is None and sample.counts is None:
+        warn_if_labels_run(sample.labels)

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from pactron.core.arrays import Ints, Words
-from pactron.core.cards import Card
+from pactron.core.cards import Card, columns_of
 from pactron.core.columns import Column, NumberColumn, Table, fold
 from pactron.core.decimals import from_float, plain
 from pactron.core.labels import Labels
@@ -30,7 +30,7 @@ def fingerprint(cards: Sequence[Card], table: Table, labels: Labels, counts: Int
     A row with a count of 3 gives the same two as three equal rows. With counts, a third hash is the first
     without them, so that the table is known even where they are left out.
     """
-    read = _read_by(cards)
+    read = set(columns_of(cards))
     hashes = row_hashes(table.select(read), labels)
     first = table_hash(hashes, counts)
     uncounted = [] if counts is None else [table_hash(hashes, None)]
@@ -49,7 +49,7 @@ def match_training(model: ModelRecord, table: Table, labels: Labels, counts: Int
     present = set(table.names)
     whole = present.issuperset(model.features)
     found = fingerprint(
-        model.cards, table.select(model.features if whole else _read_by(model.cards)), labels, counts
+        model.cards, table.select(model.features if whole else columns_of(model.cards)), labels, counts
     ).split("-")
     stated = model.training.fingerprint.split("-")
     if whole and found[:2] == stated[:2]:
@@ -64,10 +64,6 @@ def row_hashes(table: Table, labels: Labels) -> Words:
     hashes = (labels.codes.astype(np.uint64) + np.uint64(1)) * _ODD
     _absorb(hashes, table, table.names)
     return hashes
-
-
-def _read_by(cards: Sequence[Card]) -> set[str]:
-    return {term.column for card in cards for term in card.terms}
 
 
 def _absorb(hashes: Words, table: Table, names: Iterable[str]) -> None:
@@ -108,14 +104,21 @@ def _stir(block: Words) -> None:
     block *= _ODD
 
 
+def scrambled(hashes: Words) -> Words:
+    """In place, so that every bit of the result depends on every cell."""
+    for start in range(0, len(hashes), _BLOCK):
+        block = hashes[start : start + _BLOCK]
+        for _ in range(2):
+            _stir(block)
+        block ^= block >> _HALF
+    return hashes
+
+
 def table_hash(hashes: Words, counts: Ints | None) -> int:
     """One number for all of the rows that have these `row_hashes`, in any order."""
     total = 0
     for start in range(0, len(hashes), _BLOCK):
-        block = hashes[start : start + _BLOCK].copy()
-        for _ in range(2):
-            _stir(block)
-        block ^= block >> _HALF
+        block = scrambled(hashes[start : start + _BLOCK].copy())
         if counts is not None:
             block *= counts[start : start + _BLOCK].astype(np.uint64)
         total += int(block.sum(dtype=np.uint64))

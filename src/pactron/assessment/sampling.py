@@ -8,38 +8,50 @@ every table, and err the same way on all samples of a population with few distin
 
 import math
 import warnings
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from pactron.assessment.fingerprint import row_hashes, table_hash
 from pactron.core.arrays import Ints, Words
 from pactron.core.checks import check_rate, whole
-from pactron.core.columns import Column, NumberColumn, Table
+from pactron.core.columns import Table
 from pactron.core.errors import DataError, PactronWarning
 from pactron.core.labels import Labels
+from pactron.core.record import Sampling
+from pactron.core.sample import Sample
 
 _HOLDOUT, _GROUPS = 1, 2
 _RUN_CORRELATION, _RUN_DEVIATIONS = 0.4, 4.0
 
 
-@dataclass(frozen=True, eq=False)
-class Part:
+class Part(NamedTuple):
     """Rising indices of rows, and how many of each row's count are in the part, if there are counts."""
 
     rows: Ints
     counts: Ints | None = None
 
 
-def group_codes(column: Column) -> Ints:
-    """A number for each row's group, the same within a group."""
-    if column.missing.any():
-        row = int(np.argmax(column.missing)) + 1
-        raise DataError(f"Row {row} has no group in column {column.name!r}; give every row one.")
-    if not isinstance(column, NumberColumn):
-        return column.codes.astype(np.int64)
-    values = column.values if column.exact is None else column.scaled()[0]
-    return np.unique(values, return_inverse=True)[1].astype(np.int64, copy=False)
+def split(sample: Sample, sampling: Sampling) -> tuple[Sample, Sample | None]:
+    """The rows to train on, and those held out."""
+    if sampling.holdout is None:
+        return sample, None
+    training, held_out = split_holdout(
+        sample.table,
+        sample.labels,
+        sampling.holdout,
+        sampling.seed,
+        counts=sample.counts,
+        groups=sample.groups,
+    )
+    return sample.take(*training), sample.take(*held_out)
+
+
+def independent_rows(sample: Sample, seed: int) -> Sample:
+    """The rows that a certificate counts: all, or one of each group."""
+    if sample.groups is None:
+        return sample
+    return sample.take(one_per_group(sample.table, sample.labels, sample.groups, seed, counts=sample.counts))
 
 
 def split_holdout(
@@ -110,7 +122,8 @@ def warn_if_labels_run(labels: Labels) -> bool:
     warnings.warn(
         f"Labels come in runs: they change {changes:,} times from row to row, where independent rows would "
         f"give about {expected:,.0f}. If neighbouring rows are related, as in a log or repeated visits, the "
-        "certificate does not hold: name the independent unit with --group (groups= in Python).",
+        "certificate does not hold: name the independent unit with the option groups. If the table is "
+        "merely sorted, all is well.",
         PactronWarning,
         stacklevel=2,
     )

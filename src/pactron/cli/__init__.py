@@ -1,1 +1,1 @@
-"""The command line: parse, call the library, print. One module per command."""
+"""The command line: parse, call the library, print."""

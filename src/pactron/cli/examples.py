@@ -16,8 +16,9 @@ TARGET, POSITIVE = "diagnosis", "malignant"
 Example = Annotated[
     Literal["breast-cancer"] | None,
     typer.Option(
+        metavar="breast-cancer",
         help="A built-in table in place of DATA: the Wisconsin diagnostic data of Wolberg, Street and "
-        "Mangasarian, which scikit-learn ships."
+        "Mangasarian, which scikit-learn ships.",
     ),
 ]
 OptionalData = Annotated[

@@ -2,38 +2,36 @@
 
 import dataclasses
 from collections.abc import Callable
-from contextlib import nullcontext
-from dataclasses import dataclass
 from pathlib import Path
-from textwrap import wrap
+from types import SimpleNamespace
 from typing import Any
 
 import typer
 from msgspec.structs import replace
 
-from pactron.cli import examples
+from pactron.cli import examples, syntax
 from pactron.cli.card_view import model_summary, print_model
-from pactron.cli.main import INTERRUPTED
-from pactron.cli.output import note, print_json, say
-from pactron.cli.reading import print_notes
-from pactron.core.errors import UsageError
+from pactron.cli.flags import in_flags
+from pactron.cli.output import INTERRUPTED, check_ending, note, print_json, print_notes, say
+from pactron.cluster import hiring
+from pactron.core.errors import InfeasibleError, UsageError
 from pactron.core.files import check_output
+from pactron.core.interrupts import watching_interrupts
 from pactron.core.modelfile import write_model
+from pactron.core.record import ModelRecord
+from pactron.core.sample import Sample
+from pactron.core.wording import paragraph
 from pactron.search.problem import Effort
-from pactron.tables.datasets import read_training
-from pactron.tables.names import resolve_column
+from pactron.tables.for_training import read_training
+from pactron.tables.names import resolve_columns
 from pactron.tables.options import Reading
-from pactron.training.interrupts import watching_interrupts
-from pactron.training.options import Options
+from pactron.training.constraints import OTHER_NUMBERS
+from pactron.training.options import Options, read_effort
 from pactron.training.progress import showing_progress
-from pactron.training.sample import Sample
-from pactron.training.solver import NoCardError
 from pactron.training.workflow import Fit, train
 
-Learner = Callable[[Sample], Fit]
-
 # These say where and how a fit runs. They stay out of the file, which is then the same on any machine.
-_OF_THE_RUN = {"data", "output", "as_json", "jobs", "quiet", "checkpoint", "scheduler"}
+_OF_THE_RUN = {"data", "output", "as_json", "n_jobs", "quiet", "checkpoint", "scheduler"}
 _OF_THE_PERCEPTRON = {"variant", "max_iter", "shuffle"}
 _OF_THE_SEARCH = {
     *(option.name for option in dataclasses.fields(Options)),
@@ -42,78 +40,118 @@ _OF_THE_SEARCH = {
 _EXIT_STATUS = {None: 0, "aborted": 1, "interrupted": INTERRUPTED}
 
 
-@dataclass(frozen=True)
-class Source:
-    data: list[str] | None
-    example: str | None
-    target: str | None
-    positive: list[str]
-    ignore: list[str]
-    weights: str | None
-    counts: str | None
-    group: str | None
-    reading: Reading
+# The other options come as `Options` takes them.
+_PARSERS: dict[str, Callable[[Any], Any]] = {
+    "max_terms": syntax.term_limit_or_auto,
+    "max_intercept": syntax.intercept_limit,
+    "points": syntax.point_ranges,
+    "term_limits": syntax.term_limits,
+    "cuts": syntax.cuts,
+    "levels": syntax.levels,
+    "steps": syntax.steps,
+    "class_weight": syntax.class_weight,
+}
 
-    def read(self, paths: list[str], options: Options) -> Sample:
-        target, positive = self.target, self.positive
-        if self.example and target is None:
-            target, positive = examples.TARGET, positive or [examples.POSITIVE]
-        if target is None:
-            raise UsageError("Name the column to predict with --target COLUMN: a name, a position or last.")
-        dataset = read_training(
-            paths,
-            target,
-            positive=positive,
-            ignore=self.ignore,
-            group=self.group,
-            counts=self.counts,
-            weights=self.weights,
-            keep=[
-                *(options.required or ()),
-                *(options.points or ()),
-                *(options.cuts or ()),
-                *(options.levels or ()),
-            ],
-            reading=self.reading,
+
+def fit(context: typer.Context, reading: Reading) -> int:
+    """Returns the exit status."""
+    given = SimpleNamespace(**context.params)
+    options, effort = _options(context.params), _effort(given)
+    _check_learner(context)
+    if given.output is not None:
+        check_ending(
+            given.output, (".json",), "fit saves a model as JSON; export and report take it from there."
         )
-        print_notes(dataset.notes)
-        sample = Sample.from_dataset(dataset)
-        if not options.prespecified:
-            return sample
-        # The user's own choice of columns was made beforehand; the reader's screening was not.
-        aside = {resolve_column(name, dataset.names) for name in self.ignore} | sample.side_columns
-        offered = set(dataset.names) - aside - {dataset.labels.target.column}
-        return dataclasses.replace(sample, table_columns=len(offered))
+        check_output(given.output, given.data or ())
+    with examples.data_paths(given.data, given.example) as paths, watching_interrupts() as interrupts:
+        sample = _read(paths, given, options, reading)
+        try:
+            result = _learn(sample, given, options, effort)
+        except InfeasibleError as error:
+            if given.as_json:
+                print_json(_without_card(sample, error))
+            raise
+        interrupts.holding = True
+        assert result.model.training is not None
+        model = replace(result.model, training=replace(result.model.training, command=_command_of(context)))
+        notes = [in_flags(text, context.command) for text in result.notes]
+        try:
+            if given.output is not None:
+                write_model(model, given.output)
+        finally:
+            _print(model, notes, result.search_seconds, given.as_json)
+        stopped = "interrupted" if interrupts.pressed else result.stopped
+    if stopped:
+        kept = "shown" if given.output is None else f"in {given.output!r}"
+        cause = "Interrupted" if stopped == "interrupted" else "Error: The search was aborted"
+        note(f"{cause}; the best model found so far is {kept}.")
+    elif not (given.as_json or given.quiet):
+        note("Not saved; add -o card.json to keep it." if given.output is None else f"Wrote {given.output}.")
+    return _EXIT_STATUS[stopped]
 
 
-def with_checkpoint(effort: Effort, path: Path | None, data: list[str], output: Path | None) -> Effort:
-    if path is None:
+def _options(typed: dict[str, Any]) -> Options:
+    values = {field.name: typed[field.name] for field in dataclasses.fields(Options)}
+    parsed = {name: parse(values[name]) for name, parse in _PARSERS.items() if values[name] is not None}
+    return Options(**values | parsed)
+
+
+def _effort(given: SimpleNamespace) -> Effort:
+    effort = read_effort(syntax.seconds(given.time_limit), -1 if given.n_jobs is None else given.n_jobs)
+    if given.checkpoint is None:
         return effort
     from pactron.search.checkpoint import Checkpoint
 
-    check_output(path, data)
-    if output is not None and output.resolve() == path.resolve():
+    check_output(given.checkpoint, given.data or ())
+    if given.output is not None and Path(given.output).resolve() == Path(given.checkpoint).resolve():
         raise UsageError("--checkpoint and --output name the same file; give each its own.")
-    return dataclasses.replace(effort, checkpoint=Checkpoint(path))
+    return dataclasses.replace(effort, checkpoint=Checkpoint(given.checkpoint))
 
 
-def exact_search(options: Options, effort: Effort, scheduler: str | None, quiet: bool) -> Learner:
-    def learn(sample: Sample) -> Fit:
-        from pactron.cluster import connected
+def _read(paths: list[str], given: SimpleNamespace, options: Options, reading: Reading) -> Sample:
+    target, positive, ignore = given.target, given.positive or (), given.ignore or ()
+    if given.example and target is None:
+        target, positive = examples.TARGET, positive or [examples.POSITIVE]
+    if target is None:
+        raise UsageError("Name the column to predict with --target COLUMN: a name, a position or last.")
+    named = (options.required, options.points, options.cuts, options.levels, options.steps)
+    dataset = read_training(
+        paths,
+        target,
+        positive=positive,
+        ignore=ignore,
+        group=given.groups,
+        counts=given.counts,
+        weights=given.sample_weight,
+        keep=[name for names in named for name in names or () if name != OTHER_NUMBERS],
+        reading=reading,
+    )
+    print_notes(dataset.notes)
+    if not options.prespecified:
+        return dataset
+    # The user's own choice of columns was made beforehand; the reader's screening was not.
+    aside = {*resolve_columns(ignore, dataset.names), *dataset.side_columns, dataset.labels.target.column}
+    return dataclasses.replace(dataset, table_columns=len(set(dataset.names) - aside))
 
-        cluster = nullcontext() if scheduler is None else connected(scheduler)
-        with cluster as hire, showing_progress(not quiet) as watcher:
-            return train(sample, options, dataclasses.replace(effort, hire=hire), watcher)
 
-    return learn
+def _learn(sample: Sample, given: SimpleNamespace, options: Options, effort: Effort) -> Fit:
+    if given.learner == "perceptron":
+        from pactron.perceptron.settings import Settings
+        from pactron.training.rosenblatt import train_perceptron
+
+        settings = Settings(given.variant, given.max_iter, given.shuffle, options.seed)
+        return train_perceptron(sample, options, settings)
+    with hiring(given.scheduler) as hire, showing_progress(not given.quiet) as watcher:
+        return train(sample, options, dataclasses.replace(effort, hire=hire), watcher)
 
 
-def perceptron(options: Options, variant: Any, max_iter: int, shuffle: bool) -> Learner:
-    from pactron.perceptron import Settings
-    from pactron.training.rosenblatt import train_perceptron
-
-    settings = Settings(variant, max_iter, shuffle, options.seed)
-    return lambda sample: train_perceptron(sample, options, settings)
+def _print(model: ModelRecord, notes: list[str], search_seconds: float, as_json: bool) -> None:
+    if as_json:
+        print_json({**model_summary(model), "notes": notes, "search_seconds": search_seconds})
+        return
+    print_model(model)
+    for text in notes:
+        say("", *paragraph(text, "Note: ", "  "))
 
 
 def _changed(context: typer.Context) -> dict[str, tuple[str, Any]]:
@@ -126,7 +164,8 @@ def _changed(context: typer.Context) -> dict[str, tuple[str, Any]]:
     }
 
 
-def check_learner(context: typer.Context, learner: str) -> None:
+def _check_learner(context: typer.Context) -> None:
+    learner = context.params["learner"]
     foreign = _OF_THE_SEARCH if learner == "perceptron" else _OF_THE_PERCEPTRON
     for name, (flag, _) in _changed(context).items():
         if name in foreign:
@@ -134,7 +173,7 @@ def check_learner(context: typer.Context, learner: str) -> None:
             raise UsageError(f"{flag} belongs to --learner {other}, and would do nothing here.")
 
 
-def command_of(context: typer.Context) -> tuple[str, ...]:
+def _command_of(context: typer.Context) -> tuple[str, ...]:
     words = [] if context.params["example"] else ["DATA"]
     for name, (flag, value) in _changed(context).items():
         if name not in _OF_THE_RUN:
@@ -143,53 +182,7 @@ def command_of(context: typer.Context) -> tuple[str, ...]:
     return tuple(words)
 
 
-def fit(
-    source: Source,
-    options: Options,
-    learn: Learner,
-    command: tuple[str, ...],
-    output: Path | None,
-    as_json: bool,
-) -> int:
-    """Returns the exit status."""
-    if output is not None:
-        check_output(output, source.data or ())
-    with examples.data_paths(source.data, source.example) as paths, watching_interrupts() as interrupts:
-        sample = source.read(paths, options)
-        try:
-            result = learn(sample)
-        except NoCardError as error:
-            if as_json:
-                print_json(_without_card(sample, error))
-            raise
-        interrupts.holding = True
-        assert result.model.training is not None
-        model = replace(result.model, training=replace(result.model.training, command=command))
-        try:
-            if output is not None:
-                write_model(model, output)
-        finally:
-            _print(dataclasses.replace(result, model=model), as_json)
-        stopped = "interrupted" if interrupts.pressed else result.stopped
-    if stopped:
-        kept = "shown" if output is None else f"in {str(output)!r}"
-        cause = "Interrupted" if stopped == "interrupted" else "Error: The search was aborted"
-        note(f"{cause}; the best model found so far is {kept}.")
-    return _EXIT_STATUS[stopped]
-
-
-def _print(result: Fit, as_json: bool) -> None:
-    if as_json:
-        print_json(
-            {**model_summary(result.model), "notes": result.notes, "search_seconds": result.search_seconds}
-        )
-        return
-    print_model(result.model)
-    for text in result.notes:
-        say("", *wrap(f"Note: {text}", 80, subsequent_indent="  "))
-
-
-def _without_card(sample: Sample, error: NoCardError) -> dict[str, Any]:
+def _without_card(sample: Sample, error: InfeasibleError) -> dict[str, Any]:
     sizes = sample.class_sizes()
     return {
         "rows": sum(sizes),

@@ -5,15 +5,16 @@ import os
 import sys
 import warnings
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from pactron import __version__
-from pactron.cli.output import note
+from pactron.cli.flags import in_flags
+from pactron.cli.help import SectionedCommand, meant_flag
+from pactron.cli.output import INTERRUPTED, note
 from pactron.core.errors import PactronError
 
-# Each module has a function `run`, and imports the library inside it so that help starts at once.
 COMMANDS = (
     "fit",
     "predict",
@@ -27,7 +28,6 @@ COMMANDS = (
     "count",
     "reproduce",
 )
-INTERRUPTED = 130
 
 
 def _print_version(wanted: bool) -> None:
@@ -52,21 +52,24 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_program)
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
-        command = import_module(f"pactron.cli.{name}").run
-        app.command(name, short_help=" ".join(command.__doc__.split("\n\n")[0].split()))(command)
+        command = import_module(f"pactron.cli.commands.{name}").run
+        app.command(
+            name, cls=SectionedCommand, short_help=" ".join(command.__doc__.split("\n\n")[0].split())
+        )(command)
     return app
 
 
 def run(arguments: list[str]) -> int:
     """Run one command and return its exit status."""
     arguments = arguments or ["--help"]
+    program: Any = typer.main.get_command(build_app(arguments[0]))
+    command = program.commands.get(arguments[0], program)
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+        warnings.showwarning = lambda message, *_, **__: note(f"Warning: {in_flags(message, command)}")
         try:
-            command = typer.main.get_command(build_app(arguments[0]))
-            status = command.main(arguments, "pactron", standalone_mode=False, obj=arguments)
+            status = program.main(arguments, "pactron", standalone_mode=False)
         except PactronError as error:
-            note(f"Error: {error}")
+            note(f"Error: {in_flags(error, command)}")
             return error.exit_status
         except (KeyboardInterrupt, typer.Abort):
             return INTERRUPTED
@@ -77,9 +80,16 @@ def run(arguments: list[str]) -> int:
             # Typer keeps the parser's exception classes private; they are known by this method.
             if not hasattr(error, "format_message"):
                 raise
-            note(f"Error: {' '.join(error.format_message().split())}")
+            note(f"Error: {_parser_message(error, command)}")
             return 2
     return status if isinstance(status, int) else 0
+
+
+def _parser_message(error: Any, command: Any) -> str:
+    typed = getattr(error, "option_name", None)
+    if meant := meant_flag(typed, {flag for parameter in command.params for flag in parameter.opts}):
+        return f"No such option: {typed}. Did you mean {meant}?"
+    return " ".join(error.format_message().replace("Value error, ", "").split())
 
 
 def main() -> None:

@@ -1,13 +1,13 @@
 """The reader's options, defined once for every command that takes a table."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
 
 import typer
 
-from pactron.cli.output import note
+from pactron.cli.options import option
 from pactron.tables.options import DecimalMark, EmptyRows, Format, Reading
 
 DataPaths = Annotated[
@@ -25,15 +25,16 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "sheet": (str, "SHEET", "A workbook's sheet, by name or position. [default: the first with a table]"),
     "skip_rows": (int, "N", "Lines above the table, such as a title. [default: guessed]"),
     "header_rows": (int, "N", "Header rows, the first with the names; 0 for none. [default: guessed]"),
+    "column_names": (str, "NAMES", "A name for each column, in order, with commas between."),
     "skip_footer": (int, "N", "Rows to drop from the end, such as totals."),
     "empty_rows": (EmptyRows, None, "Whether a row of empty cells counts as a row. [default: guessed]"),
     "decimal_mark": (DecimalMark, "MARK", "A point or a comma. [default: guessed]"),
     "date_format": (str, "FORMAT", "day-first, month-first, year-first or a pattern such as %Y%m%d."),
     "missing": (list[str], "WORD", "One more spelling of a missing cell. Repeatable."),
     "not_missing": (list[str], "WORD", "A spelling, such as NA, that is a real value. Repeatable."),
-    "as_text": (list[str], "COLUMN", "Read this column as levels. Repeatable."),
-    "as_number": (list[str], "COLUMN", "Read this column as numbers. Repeatable."),
-    "keep": (list[str], "COLUMN", "Use this column though it looks like an identifier. Repeatable."),
+    "as_text": (list[str], "COLUMNS", "Read these as levels."),
+    "as_number": (list[str], "COLUMNS", "Read these as numbers."),
+    "keep": (list[str], "COLUMNS", "Offer these to the search though they look like identifiers."),
 }
 # A model has already settled these.
 _FOR_TRAINING = ("as_text", "as_number", "keep")
@@ -70,12 +71,5 @@ def _with_options(command: Command, names: list[str]) -> Command:
 
 def _parameter(name: str) -> inspect.Parameter:
     kind, metavar, text = _OPTIONS[name]
-    option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text, show_default=False)
-    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    annotation = Annotated[kind | None, option("Reading the table", metavar, text)]  # type: ignore[valid-type]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-
-
-def print_notes(notes: Iterable[str]) -> None:
-    """Show the reader's guesses on standard error."""
-    for text in notes:
-        note(f"Note: {text}")

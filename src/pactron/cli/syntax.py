@@ -1,42 +1,69 @@
-"""Between the words of the command line and the options of Python."""
+"""The values of options, from the words that are typed."""
 
 import csv
-import re
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
+from typing import Any, Literal, TypeVar
 
 import typer
 
-from pactron.core.errors import PactronError, UsageError
+from pactron.core.errors import UsageError
 
-# Quoted text is the user's own, and stays as it is.
-_NAME_OR_QUOTE = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|(?<![\w-])[a-z]+(?:_[a-z]+)+\b|^[a-z]+(?=[ :])""")
+Number = TypeVar("Number", int, float)
 
 
-def term_count(text: str) -> int | Literal["auto"] | None:
-    if text == "auto":
-        return "auto"
-    return None if text == "all" else _number("--max-terms", text, int, "a whole number, all or auto")
+def share(text: str | float) -> float:
+    """0.05 or 5%."""
+    typed = str(text).strip()
+    try:
+        return float(Decimal(typed[:-1]).scaleb(-2)) if typed.endswith("%") else float(typed)
+    except (ValueError, ArithmeticError):
+        raise typer.BadParameter(f"it takes a share such as 0.05 or 5%, not {typed!r}.") from None
+
+
+def term_limit(text: str, form: str = "a whole number or all") -> int | None:
+    return _limit("--max-terms", text, "all", int, form)
+
+
+def term_limit_or_auto(text: str) -> int | Literal["auto"] | None:
+    return "auto" if text == "auto" else term_limit(text, "a whole number, all or auto")
 
 
 def intercept_limit(text: str) -> int | None:
-    return None if text == "any" else _number("--max-intercept", text, int, "a whole number or any")
+    return _limit("--max-intercept", text, "any", int, "a whole number or any")
 
 
 def seconds(text: str) -> float | None:
-    return (
-        None
-        if text.lower() == "none"
-        else _number("--time-limit", text, float, "a number of seconds or none")
-    )
+    return _limit("--time-limit", text, "none", float, "a number of seconds or none")
+
+
+def whole_range(flag: str, text: str) -> tuple[int, int]:
+    try:
+        low, high = map(int, text.split(":"))
+    except ValueError:
+        raise UsageError(f"{flag} takes two whole numbers, as in {flag}=-2:3, not {text!r}.") from None
+    return low, high
+
+
+def by_column(flag: str, texts: Iterable[str], form: str) -> dict[str, str]:
+    return _once(flag, [_pair(flag, text, form) for text in texts])
+
+
+def cuts(texts: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    return _lists(_pair("--cuts", _for_all(text), "COLUMN=CUT,CUT") for text in texts)
+
+
+def levels(texts: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """A level may hold = and, within double quotes, commas."""
+    return _lists(_pair("--levels", text, "COLUMN=LEVEL,LEVEL", at_first=True) for text in texts)
+
+
+def steps(texts: Iterable[str]) -> dict[str, str]:
+    return by_column("--steps", map(_for_all, texts), "COLUMN=STEP")
 
 
 def point_ranges(texts: Iterable[str]) -> dict[str, str]:
-    return _once(
-        "--points", [_pair("--points", text, "COLUMN=+, COLUMN=- or COLUMN=LOW:HIGH") for text in texts]
-    )
+    return by_column("--points", texts, "COLUMN=+, COLUMN=- or COLUMN=LOW:HIGH")
 
 
 def term_limits(texts: Iterable[str]) -> dict[tuple[str, ...], int]:
@@ -47,17 +74,8 @@ def term_limits(texts: Iterable[str]) -> dict[tuple[str, ...], int]:
     )
 
 
-def value_lists(flag: str, texts: Iterable[str]) -> dict[str, tuple[str, ...]]:
-    """A level may hold = and, within double quotes, commas; a cut holds neither."""
-    lists: dict[str, tuple[str, ...]] = {}
-    for text in texts:
-        column, values = _pair(flag, text, "COLUMN=VALUE,VALUE", at_first=flag == "--levels")
-        lists[column] = lists.get(column, ()) + _items(values)
-    return lists
-
-
-def class_weight(texts: list[str]) -> dict[str, float] | Literal["balanced"] | None:
-    if texts == ["balanced"]:
+def class_weight(texts: Sequence[str]) -> dict[str, float] | Literal["balanced"] | None:
+    if list(texts) == ["balanced"]:
         return "balanced"
     form = "LABEL=COST, or balanced alone"
     pairs = (_pair("--class-weight", text, form) for text in texts)
@@ -69,7 +87,22 @@ def class_weight(texts: list[str]) -> dict[str, float] | Literal["balanced"] | N
     )
 
 
-def _number(flag: str, text: str, kind: type, form: str) -> Any:
+def _for_all(text: str) -> str:
+    return text if "=" in text else f"*={text}"
+
+
+def _lists(pairs: Iterable[tuple[str, str]]) -> dict[str, tuple[str, ...]]:
+    lists: dict[str, tuple[str, ...]] = {}
+    for column, values in pairs:
+        lists[column] = lists.get(column, ()) + _items(values)
+    return lists
+
+
+def _limit(flag: str, text: str, unlimited: str, kind: Callable[[str], Number], form: str) -> Number | None:
+    return None if text.casefold() in (unlimited, "none") else _number(flag, text, kind, form)
+
+
+def _number(flag: str, text: str, kind: Callable[[str], Number], form: str) -> Number:
     try:
         return kind(text)
     except ValueError:
@@ -93,27 +126,3 @@ def _once(flag: str, pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
         if keys.count(key) > 1:
             raise UsageError(f"{flag} is given twice for {key!r}.")
     return dict(pairs)
-
-
-@contextmanager
-def naming_flags(flags: Mapping[str, str]) -> Iterator[None]:
-    """Within this, the library's errors and warnings say `--max-terms` for `max_terms`."""
-
-    def reworded(message: object) -> str:
-        return _NAME_OR_QUOTE.sub(lambda found: flags.get(found[0], found[0]), str(message))
-
-    show = warnings.showwarning
-    warnings.showwarning = lambda message, *where, **more: show(reworded(message), *where, **more)
-    try:
-        yield
-    except PactronError as error:
-        error.args = (reworded(error),)
-        raise
-    finally:
-        warnings.showwarning = show
-
-
-def flags_of(context: typer.Context) -> dict[str, str]:
-    """Each option's flag, by its name in Python."""
-    flags = {str(option.name): option.opts[0] for option in context.command.params}
-    return {name: flag for name, flag in flags.items() if flag.startswith("--")} | {"n_jobs": "--jobs"}

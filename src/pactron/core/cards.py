@@ -1,5 +1,6 @@
 """Terms and cards: the rule that a person applies by hand."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Literal
 
@@ -58,3 +59,20 @@ class Card(Frozen, frozen=True):
     terms: tuple[Term, ...]
     intercept: int | Decimal
     label: int = 1
+
+
+def size_of(cards: Iterable[Card]) -> int:
+    return max(len(card.terms) for card in cards)
+
+
+def columns_of(cards: Iterable[Card]) -> list[str]:
+    return sorted({term.column for card in cards for term in card.terms})
+
+
+def largest_points(cards: Iterable[Card]) -> int:
+    return max((abs(int(term.points)) for card in cards for term in card.terms), default=0)
+
+
+def signed_bits(size: int) -> int:
+    """The bits that hold every integer from −`size` to `size`."""
+    return size.bit_length() + 1

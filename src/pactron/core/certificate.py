@@ -10,7 +10,7 @@ class Rates(Frozen, frozen=True):
     sensitivity_lower: float
     specificity_lower: float
     balanced_error_upper: float
-    joint_with_error: bool  # Whether `Certificate.error_upper` is under the same probability.
+    confusion: tuple[tuple[int, ...], ...]  # Of the rows that the bounds rest on: [actual][predicted].
     expected_cost_upper: float | None = None
     prevalence: float | None = None
     positive_predictive_lower: float | None = None

@@ -21,7 +21,7 @@ def check_rate(name: str, value: float, *, zero: bool = False, one: bool = False
     """Refuse what is not between 0 and 1. `zero` and `one` allow the ends."""
     if not _is_number(value) or not (0 < value < 1 or (zero and value == 0) or (one and value == 1)):
         low, high = "at least 0" if zero else "above 0", "at most 1" if one else "below 1"
-        raise UsageError(f"{name} must be {low} and {high} (5% is 0.05), not {value!r}.")
+        raise UsageError(f"{name} must be {low} and {high} (a share: 95% is 0.95), not {value!r}.")
 
 
 def check_positive(name: str, value: float, *, zero: bool = False) -> None:

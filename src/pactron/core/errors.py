@@ -1,5 +1,7 @@
 """The errors that users see. Each message is one line that names the cause."""
 
+from typing import Literal
+
 
 class PactronError(Exception):
     """Base of all our errors. The command line prints the message and exits with `exit_status`."""
@@ -21,10 +23,33 @@ class UsageError(PactronError, ValueError):
     exit_status = 2
 
 
-class InfeasibleError(PactronError, ValueError):
-    """No model meets the constraints, or none was found in time."""
+_NO_CARD = {
+    "infeasible": "No card made of the candidate terms meets the constraints, and that is proven. "
+    "Relax one, or allow more terms.",
+    "no_feasible_found": "No card that meets the constraints was found in time, though one may exist. "
+    "Raise time_limit, or relax a constraint.",
+    "aborted": "The search was aborted before it found a card that meets the constraints.",
+}
 
-    exit_status = 3
+
+class InfeasibleError(PactronError, ValueError):
+    """No model meets the constraints. That is proven only if `status` is `infeasible`."""
+
+    search_seconds = 0.0
+
+    def __init__(
+        self, status: Literal["infeasible", "no_feasible_found", "aborted"], message: str = ""
+    ) -> None:
+        super().__init__(message or _NO_CARD[status])
+        self.status = status
+        self.exit_status = 1 if status == "aborted" else 3
+
+    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+        return type(self), (self.status, str(self))
+
+
+class ExportError(PactronError, ValueError):
+    """The format cannot express this model exactly."""
 
 
 class PactronWarning(UserWarning):

@@ -24,7 +24,7 @@ class Constraints(Frozen, frozen=True):
 
     `points` gives a column the range (low, high) for each of its terms that is on the card. The range
     is mirrored for `<=` and `= no`, so that a sign says how the score moves with the column, and it
-    does not bind `is missing`. `cuts` and `levels` replace the candidates that the data would give.
+    does not bind `is missing`. `cuts`, `levels` and `steps` replace the candidates that the data gives.
     """
 
     points: dict[str, tuple[int, int]] = {}  # noqa: RUF012
@@ -34,6 +34,7 @@ class Constraints(Frozen, frozen=True):
     term_limits: tuple[TermLimit, ...] = ()
     cuts: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
     levels: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+    steps: dict[str, str] = {}  # noqa: RUF012
     min_sensitivity: float | None = None
     min_specificity: float | None = None
     certified_minimums: bool = False  # The two minimums bind the certified rates, not the training rates.
@@ -48,12 +49,6 @@ class Constraints(Frozen, frozen=True):
         for name in ("min_sensitivity", "min_specificity", "min_weight_fraction_leaf"):
             if getattr(self, name) is not None:
                 check_rate(name, getattr(self, name), zero=True, one=True)
-
-    @property
-    def columns(self) -> set[str]:
-        """Every column that a constraint names."""
-        grouped = (column for limit in self.term_limits for column in limit.columns)
-        return {*self.points, *self.required, *self.forbidden, *self.cuts, *self.levels, *grouped}
 
 
 class HypothesisClass(Frozen, frozen=True):

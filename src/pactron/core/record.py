@@ -15,6 +15,9 @@ Status = Literal["optimal", "time_limit", "interrupted", "aborted", "infeasible"
 ModelStatus = Literal[Status, "optimal_per_card"]
 
 
+SKETCH_SUMS = 256
+
+
 class ColumnSpec(Frozen, frozen=True):
     """A column that a card reads, as training saw it.
 
@@ -121,6 +124,13 @@ class Sampling(Frozen, frozen=True):
     prevalence: float | None = None
 
 
+class Sketch(Frozen, frozen=True):
+    """`SKETCH_SUMS` signed counts of a table of `rows` rows, which show if another table shares many."""
+
+    rows: int
+    sums: tuple[int, ...]
+
+
 class Training(Frozen, frozen=True):
     """The rows that the cards were fitted on. `confusion[actual][predicted]` counts them."""
 
@@ -132,6 +142,7 @@ class Training(Frozen, frozen=True):
     command: tuple[str, ...] = ()  # Arguments that repeat a `pactron fit`, with DATA for the file.
     reading: dict[str, Any] = {}  # noqa: RUF012  # The reader's options that differ from their defaults.
     spellings: dict[str, Spelling] = {}  # noqa: RUF012  # Of the columns that only variants read.
+    sketch: Sketch | None = None
 
     @property
     def errors(self) -> int:

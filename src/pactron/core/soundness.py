@@ -15,7 +15,7 @@ from pactron.core.columns import YES_NO, fold
 from pactron.core.dates import parse_ordered
 from pactron.core.hypothesis import Constraints
 from pactron.core.labels import Target
-from pactron.core.record import ColumnSpec, ModelRecord, Proof, Training
+from pactron.core.record import SKETCH_SUMS, ColumnSpec, ModelRecord, Proof, Training
 
 MAX_DECIMAL_DIGITS = 1000  # On either side of the point: room for any product of two doubles.
 
@@ -213,6 +213,9 @@ def _constraint_faults(constraints: Constraints, specs: dict[str, ColumnSpec]) -
         for cut in cuts:
             faults = _term_faults(Term(column, ">", cut), specs.get(column))
             yield from (f"a cut declared for {column!r} {fault}" for fault in faults)
+    for column, step in constraints.steps.items():
+        faults = _term_faults(Term(column, "per", step), specs.get(column))
+        yield from (f"the step declared for {column!r} {fault}" for fault in faults)
 
 
 def _claim_faults(model: ModelRecord) -> Faults:
@@ -248,6 +251,8 @@ def _certificate_faults(certificate: Certificate) -> Faults:
         yield "the certificate's cost cannot be negative"
     if (rates := certificate.rates) is not None:
         yield from _confidence_faults(rates.confidence)
+        if list(map(len, rates.confusion)) != [2, 2] or not all(map(_is_count, sum(rates.confusion, ()))):
+            yield "the certificate's confusion table must be 2 by 2 counts"
         yield from _shares(where, rates, "sensitivity_lower", "specificity_lower", "balanced_error_upper")
         yield from _shares(
             where, rates, "prevalence", "positive_predictive_lower", "negative_predictive_lower"
@@ -263,6 +268,10 @@ def _training_faults(training: Training, classes: int) -> Faults:
         yield f"the confusion table does not count the {training.rows} training rows"
     if training.table_columns < 1:
         yield "the training table needs at least one column"
+    if (sketch := training.sketch) and not (
+        len(sketch.sums) == SKETCH_SUMS and sum(map(abs, sketch.sums)) <= sketch.rows < 2**63
+    ):
+        yield f"the sketch must have {SKETCH_SUMS} sums, of no more than its rows"
     for option in ("missing", "not_missing"):  # Exports use these; the reader checks its other options.
         words = training.reading.get(option, [])
         if not isinstance(words, list) or not all(isinstance(word, str) for word in words):

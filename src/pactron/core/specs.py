@@ -6,7 +6,7 @@ from decimal import Decimal
 import numpy as np
 
 from pactron.core.arrays import Bools
-from pactron.core.cards import Card
+from pactron.core.cards import Card, columns_of
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn
 from pactron.core.decimals import from_float, places, plain, unshifted
 from pactron.core.record import ColumnSpec
@@ -17,7 +17,7 @@ _DOUBLE_DIGITS = 17  # No double needs more, so large cells cannot have many dec
 
 def describe_columns(cards: Iterable[Card], table: Table) -> tuple[ColumnSpec, ...]:
     """The columns that `cards` read, in the table's order."""
-    used = {term.column for card in cards for term in card.terms}
+    used = set(columns_of(cards))
     return tuple(_describe(table[name]) for name in table.names if name in used)
 
 

@@ -1,9 +1,11 @@
 """Users' text and counts, as parts of a message."""
 
+import textwrap
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+WIDTH = 88
 # Persian and Indic words and many emoji need these two, and nothing obeys them.
 _JOINERS = "\u200c\u200d"
 
@@ -44,3 +46,26 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
 def listed(items: Iterable[str], last: str = "and") -> str:
     *others, final = items
     return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def paragraph(text: str, first: str = "", later: str = "", width: int = WIDTH) -> list[str]:
+    """`text` as printable lines, after `first` and then after `later`. It breaks only at spaces."""
+    return textwrap.wrap(
+        printable(text),
+        width,
+        initial_indent=first,
+        subsequent_indent=later,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def aligned(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
+    """`rows` as lines of columns. `sides` has a `<` or a `>` for each column."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True)
+        ).rstrip()
+        for row in rows
+    ]

@@ -105,6 +105,8 @@ def _ordered_terms(
     if column.name in hypothesis.constraints.cuts:
         declared = {Term(column.name, ">", cut).number for cut in hypothesis.constraints.cuts[column.name]}
         return [Term(column.name, ">", ordered_text(cut, column.kind)) for cut in sorted(declared)]
+    if column.name in hypothesis.constraints.steps:
+        return [Term(column.name, "per", hypothesis.constraints.steps[column.name])]
     if hypothesis.numeric == "raw" and column.kind == "number":
         return [Term(column.name, "times")]
     distribution = Distribution.of(column, positive, weights)

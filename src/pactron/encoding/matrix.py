@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from pactron.core.arrays import Bools, Ints
+from pactron.core.arrays import Array, Bools, Ints
 from pactron.core.cards import Term
 from pactron.core.columns import Column, NumberColumn, Table
 from pactron.core.errors import DataError
@@ -14,6 +14,8 @@ from pactron.core.scoring import Scores, holds, term_values
 
 # The search centres columns and subtracts scores in 64 bits, which needs a few bits to spare.
 MAX_SCORE = 2**58
+_FEWEST_KEPT_DIGITS = 6
+_PARTS = 4  # Of the last decimal place that is kept.
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +26,10 @@ class TermMatrix:
     planes: Ints  # [binary term, word]: row r is bit r % 64 of word r // 64.
     unit: int
     reach: int  # No card's points can add up to more than this, in size.
+    blur: int  # An odd number is less than this from the true value, which had too many digits. Else 0.
 
 
-def term_matrix(table: Table, terms: list[Term], hypothesis: HypothesisClass) -> TermMatrix:
+def term_matrix(table: Table, positive: Bools, terms: list[Term], hypothesis: HypothesisClass) -> TermMatrix:
     """Raises `DataError` if some card's score might not fit the search's integers."""
     planes = np.zeros((len(terms), -(-table.rows // 64)), np.int64)
     binary: list[Term] = []
@@ -48,13 +51,33 @@ def term_matrix(table: Table, terms: list[Term], hypothesis: HypothesisClass) ->
     ]
     largest = sorted([*sizes, *[0] * len(binary)], reverse=True)[: hypothesis.max_terms]
     reach = int(hypothesis.max_weight) * sum(size + 10**digits for size in largest)
-    if max(reach, *sizes, 10**digits) >= MAX_SCORE:
-        raise DataError(_overflow_message(numeric, sizes, digits))
+    widest = max(reach, *sizes, 10**digits)
     numbers = np.empty((len(numeric), table.rows), np.int64)
-    for line, (_, values) in zip(numbers, numeric, strict=True):
-        line[:] = values.at_digits(digits)
+    if widest < MAX_SCORE:
+        unit, blur = 10**digits, 0
+        for line, (_, values) in zip(numbers, numeric, strict=True):
+            line[:] = values.at_digits(digits)
+    else:
+        dropped = len(str(2 * _PARTS * widest // MAX_SCORE))
+        if digits - dropped < _FEWEST_KEPT_DIGITS:
+            raise DataError(_overflow_message(numeric, sizes, digits))
+        unit, blur = _PARTS * 10 ** (digits - dropped), _PARTS - 1
+        for line, (_, values) in zip(numbers, numeric, strict=True):
+            line[:] = _blurred(values.at_digits(digits).astype(object), 10**dropped, positive)
     terms = [term for term, _ in numeric]
-    return TermMatrix(terms, numbers, binary, planes[: len(binary)], 10**digits, reach // 10**digits)
+    return TermMatrix(
+        terms, numbers, binary, planes[: len(binary)], unit, reach // 10**digits + bool(blur), blur
+    )
+
+
+def _blurred(whole: Array, step: int, positive: Bools) -> Array:
+    """`whole` in quarters of `step`: exactly where that is a multiple of 4, and otherwise an odd number.
+
+    The search gives a row the benefit of the doubt for each odd number, so it never finds a card worse
+    than it is, and its lower bounds hold. The two labels get different odd numbers, as rows that only
+    look alike must not count as a forced error.
+    """
+    return np.asarray(_PARTS * (whole // step) + (whole % step != 0) * np.where(positive, 3, 1))
 
 
 def _values(term: Term, column: Column) -> Bools | Scores:
@@ -77,4 +100,4 @@ def _overflow_message(numeric: list[tuple[Term, Scores]], sizes: list[int], digi
     causes = f"column {widest!r} has values of {len(str(max(sizes) // 10**digits))} digits before the point"
     if digits:
         causes += f" and column {finest!r} has {digits} after it"
-    return f"{start}: {causes}. Round or rescale them, lower max_weight, or let numbers become cuts or steps."
+    return f"{start}: {causes}. Lower max_weight, or count the columns in steps, with the option steps."

@@ -3,29 +3,37 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
 from copy import copy
 from dataclasses import fields, replace
 from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from pactron.cluster import connected
+from pactron.cluster import hiring
 from pactron.core.arrays import Array, Floats, Ints
 from pactron.core.cards import Term
+from pactron.core.columns import Table, fold
 from pactron.core.errors import PactronWarning, UsageError
 from pactron.core.files import PathLike
 from pactron.core.hypothesis import NumericMode
-from pactron.estimators.inputs import checked_rows, read_labels, training_table
-from pactron.model import Model
+from pactron.core.labels import Labels
+from pactron.estimators.conventions import (
+    UnfinishedWarning,
+    checked_rows,
+    read_labels,
+    read_seed,
+    training_table,
+)
+from pactron.model import Model, as_model
 from pactron.search.checkpoint import Checkpoint
 from pactron.search.problem import Effort
-from pactron.training.options import Options, read_effort
+from pactron.tables.classes import with_positive
+from pactron.tables.samples import as_sample
+from pactron.tables.words import YES_NO_CODES
+from pactron.training.options import SIDED_OPTIONS, Options, read_effort
 from pactron.training.progress import showing_progress
-from pactron.training.sample import Sample
 from pactron.training.workflow import Fit, train
 
 _CUT_SHORT = {
@@ -34,10 +42,6 @@ _CUT_SHORT = {
     "interrupted": "The fit was interrupted; the model is the best found so far, and its certificate holds.",
     "aborted": "The search was aborted; the model is the best found so far, and its certificate holds.",
 }
-
-
-class NotProvenWarning(PactronWarning, ConvergenceWarning):
-    """A search ended before its proof."""
 
 
 class DiscretePerceptron(ClassifierMixin, BaseEstimator):
@@ -50,7 +54,7 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     max_terms : int, None or "auto", default=5
-        The most terms on a card. "auto" takes the size with the lowest certified bound.
+        The most terms on a card; None is no limit. "auto" takes the size with the lowest certified bound.
     max_weight : int, default=5
         Points are whole numbers of at most this size.
     max_intercept : int, optional
@@ -65,6 +69,8 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
         Seconds for all of the fit's searches together.
     n_jobs : int, optional
         Threads: None is one, and -1 is one for each core.
+    positive : label, optional
+        Of two classes, the one that the card scores and that sensitivity is about; else `classes_[1]`.
     points : dict, optional
         For a column, "+" or "-" for the way that it may move the score, or a range `(low, high)`.
     required, forbidden : list of str, optional
@@ -74,6 +80,9 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
         The most terms from a column, or from a tuple of columns together.
     cuts, levels : dict, optional
         For a column, the only cuts or levels to try.
+    steps : dict, optional
+        For a column, the step in which it is counted: a fixed-point input. In `cuts` and `steps`, the key
+        "*" stands for every other column of numbers.
     min_weight_fraction_leaf : float, default=0
         As for a tree: the least share of the rows' weight on each side of a condition.
     min_sensitivity, min_specificity : float, optional
@@ -90,7 +99,7 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
         The share of positives at which to certify predictive values and expected cost.
     holdout : float, optional
         The share of rows to keep from the search and to certify on.
-    seed : int, default=0
+    random_state : int, RandomState or None, default=0
         For the holdout, and for the row drawn from each group.
     size_path, weight_path : bool, default=False
         Also find the best model under each smaller `max_terms`, or `max_weight`.
@@ -108,7 +117,7 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
     model_ : Model
         The classifier with all of its claims, paths and alternatives, to print, save or export.
     classes_ : ndarray of shape (n_classes,)
-        Of two classes, the second is the positive one.
+        Sorted. Of two, the second is the positive one, unless `positive` names the first.
     train_errors_ : int
         The training rows that `predict` gets wrong, whatever their weights.
     objective_ : int or float
@@ -149,6 +158,7 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
         prespecified: bool = False,
         time_limit: float | None = 30,
         n_jobs: int | None = None,
+        positive: Any = None,
         points: Mapping[str, Any] | None = None,
         required: Iterable[str] | None = None,
         forbidden: Iterable[str] | None = None,
@@ -156,6 +166,7 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
         term_limits: Mapping[Any, int] | None = None,
         cuts: Mapping[str, Any] | None = None,
         levels: Mapping[str, Any] | None = None,
+        steps: Mapping[str, Any] | None = None,
         min_weight_fraction_leaf: float = 0.0,
         min_sensitivity: float | None = None,
         min_specificity: float | None = None,
@@ -166,7 +177,7 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
         term_price: float = 0.0,
         prevalence: float | None = None,
         holdout: float | None = None,
-        seed: int = 0,
+        random_state: Any = 0,
         size_path: bool = False,
         weight_path: bool = False,
         alternatives: int = 0,
@@ -182,6 +193,7 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
         self.prespecified = prespecified
         self.time_limit = time_limit
         self.n_jobs = n_jobs
+        self.positive = positive
         self.points = points
         self.required = required
         self.forbidden = forbidden
@@ -189,6 +201,7 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
         self.term_limits = term_limits
         self.cuts = cuts
         self.levels = levels
+        self.steps = steps
         self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.min_sensitivity = min_sensitivity
         self.min_specificity = min_specificity
@@ -199,7 +212,7 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
         self.term_price = term_price
         self.prevalence = prevalence
         self.holdout = holdout
-        self.seed = seed
+        self.random_state = random_state
         self.size_path = size_path
         self.weight_path = weight_path
         self.alternatives = alternatives
@@ -217,17 +230,33 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
         Constraints that no card meets raise `InfeasibleError`, whose `status` says if that is proven.
         """
         self.__dict__.pop("model_", None)
-        options = Options(**{option.name: getattr(self, option.name) for option in fields(Options)})
+        given = {
+            option.name: getattr(self, option.name) for option in fields(Options) if option.name != "seed"
+        }
+        options = Options(**given, seed=read_seed(self.random_state))
         effort = self._effort()
         table = training_table(self, X)
-        sample = Sample.from_arrays(table, read_labels(y, table.rows), sample_weight, counts, groups)
-        cluster = nullcontext() if self.scheduler is None else connected(self.scheduler)
-        with cluster as hire, showing_progress(bool(self.verbose)) as watcher:
+        sample = as_sample(table, self._labels(y, table), sample_weight, counts, groups)
+        with hiring(self.scheduler) as hire, showing_progress(bool(self.verbose)) as watcher:
             fit = train(sample, options, replace(effort, hire=hire), watcher)
         self._keep(fit, np.asarray(y).dtype)
         if message := _CUT_SHORT.get(fit.stopped or str(self.status_)):
-            warnings.warn(message, NotProvenWarning, stacklevel=2)
+            warnings.warn(message, UnfinishedWarning, stacklevel=2)
         return self
+
+    def _labels(self, y: Any, table: Table) -> Labels:
+        labels = read_labels(y, table.rows)
+        classes = labels.target.classes
+        if labels.target.column in table.columns:
+            message = f"X has a column {labels.target.column!r}, as y is named. If it is the label, drop it."
+            warnings.warn(message, PactronWarning, stacklevel=3)
+        if self.positive is not None:
+            return with_positive(labels, self.positive)
+        sided = any(getattr(self, name) is not None for name in SIDED_OPTIONS)
+        if sided and len(classes) == 2 and [YES_NO_CODES.get(fold(str(name))) for name in classes] != [0, 1]:
+            message = f"The positive label is {classes[1]!r}, as it sorts last; set positive to be sure."
+            warnings.warn(message, PactronWarning, stacklevel=3)
+        return labels
 
     def _effort(self) -> Effort:
         effort = read_effort(self.time_limit, self.n_jobs)
@@ -238,9 +267,9 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
         return replace(effort, checkpoint=Checkpoint(self.checkpoint))
 
     def _keep(self, fit: Fit, label_type: np.dtype[Any]) -> None:
-        model = self.model_ = Model.of(fit.model)
+        model = self.model_ = as_model(fit.model)
         assert model.training is not None
-        self.classes_ = np.array(model.target.classes, dtype=label_type)
+        self.classes_ = np.array(sorted(model.target.classes), dtype=label_type)
         self.train_errors_ = model.training.errors
         self.objective_ = sum(proof.objective.value for proof in model.proofs)
         self.status_ = model.status
@@ -259,13 +288,16 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
         """With two classes, each row's score. With more, a column for each, above 0 for the predicted one.
 
         That column holds the least margin by which the cards before the class's own decline the row, and
-        its own claims it.
+        its own claims it. Where `positive` is `classes_[0]` the score is negated, as scikit-learn expects;
+        `model_.decision_function` gives the card's own.
         """
         model = self._model()
         scores = model.decision_function(checked_rows(self, X))
-        if len(model.cards) == 1:
+        if len(model.cards) == 1 and not self._reversed:
             return scores
         scores[scores == 0] = -np.finfo(np.float64).tiny  # A score of 0 declines the row.
+        if len(model.cards) == 1:
+            return -scores
         margins = np.empty((len(scores), len(self.classes_)))
         declined = np.full(len(scores), np.inf)
         for card, score in zip(model.cards, scores.T, strict=True):
@@ -276,7 +308,12 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """The chance of each class, from the risk table. It is an estimate, and is not certified."""
-        return self._model().predict_proba(checked_rows(self, X))
+        chances = self._model().predict_proba(checked_rows(self, X))
+        return chances[:, ::-1] if self._reversed else chances
+
+    @property
+    def _reversed(self) -> bool:
+        return bool(self.classes_[0] != self.model_.classes[0])
 
     @property
     def terms_(self) -> tuple[Term, ...]:

@@ -7,20 +7,25 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from pactron.core.arrays import Array, Codes, Floats
 from pactron.core.cards import Term
 from pactron.core.columns import Table
-from pactron.core.errors import DataError, PactronWarning, UsageError
+from pactron.core.errors import DataError, UsageError
 from pactron.core.labels import Labels, Target
 from pactron.core.record import Sampling
 from pactron.core.scoring import decide, model_scores
 from pactron.core.wording import quoted_list
-from pactron.estimators.inputs import checked_rows, read_labels, training_table
-from pactron.model import Model
+from pactron.estimators.conventions import (
+    UnfinishedWarning,
+    checked_rows,
+    read_labels,
+    read_seed,
+    training_table,
+)
+from pactron.model import Model, as_model
 from pactron.perceptron.fitting import (
     check_task,
     table_model,
@@ -33,13 +38,9 @@ from pactron.perceptron.settings import Settings, Variant
 from pactron.tables.arrays import as_matrix, as_table, is_frame, position_names
 from pactron.tables.classes import class_array, labels_in
 from pactron.tables.matching import table_for
+from pactron.tables.samples import row_amounts
 from pactron.tables.vectors import widened
 from pactron.training.options import as_float
-from pactron.training.sample import Sample
-
-
-class NotConvergedWarning(PactronWarning, ConvergenceWarning):
-    """The perceptron was stopped while it was still making mistakes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         Return the last weights, the best of those checked on the way, or the mean over every row visited.
     shuffle : bool, default=False
         Visit the rows in a new random order in each pass, and not in row order.
-    seed : int, default=0
+    random_state : int, RandomState or None, default=0
         The seed of `shuffle`.
     confidence : float, default=0.95
         The chance, over independent rows, that the certificate holds.
@@ -110,14 +111,14 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         max_iter: int = 1000,
         variant: Variant = "plain",
         shuffle: bool = False,
-        seed: int = 0,
+        random_state: Any = 0,
         confidence: float = 0.95,
         trace: bool = False,
     ) -> None:
         self.max_iter = max_iter
         self.variant = variant
         self.shuffle = shuffle
-        self.seed = seed
+        self.random_state = random_state
         self.confidence = confidence
         self.trace = trace
 
@@ -135,7 +136,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         check_task(labels, self.confidence, weights)
         classes = len(labels.target.classes)
         weighted_by = None if weights is None else "sample_weight"
-        sampling = Sampling(as_float(self.confidence), seed=int(self.seed), weight_column=weighted_by)
+        sampling = Sampling(as_float(self.confidence), seed=settings.seed, weight_column=weighted_by)
 
         def run(rows: Rows) -> Learned:
             start = _start(coef_init, intercept_init, len(card_labels(classes)), rows.width)
@@ -147,13 +148,13 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         else:
             inputs = table_inputs(data)
             learned = run(inputs.rows)
-            model = Model.of(table_model(data, inputs, labels, learned, sampling))
+            model = as_model(table_model(data, inputs, labels, learned, sampling))
             self._keep(_TableFit(model, inputs.terms, learned.weights), learned)
         if not learned.converged:
             warnings.warn(
                 "The perceptron was still making mistakes after its last pass. Raise max_iter "
                 "or, as no weights may separate the classes, use the pocket variant or DiscretePerceptron.",
-                NotConvergedWarning,
+                UnfinishedWarning,
                 stacklevel=2,
             )
         return self
@@ -194,7 +195,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
     @property
     def model_(self) -> Model:
         fit = self._fitted()
-        return fit.model if isinstance(fit, _TableFit) else Model.of(fit.record(self._names()))
+        return fit.model if isinstance(fit, _TableFit) else as_model(fit.record(self._names()))
 
     @property
     def inputs_(self) -> tuple[Term, ...]:
@@ -224,7 +225,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         return self._fit
 
     def _settings(self) -> Settings:
-        return Settings(self.variant, self.max_iter, self.shuffle, self.seed, self.trace)
+        return Settings(self.variant, self.max_iter, self.shuffle, read_seed(self.random_state), self.trace)
 
     def _names(self) -> list[str]:
         names = getattr(self, "feature_names_in_", None)
@@ -279,7 +280,7 @@ def _length(data: Rows | Table) -> int:
 
 
 def _row_weights(labels: Labels, sample_weight: Any) -> Floats | None:
-    return Sample.from_arrays(Table({}, len(labels.codes)), labels, sample_weight).weights
+    return None if sample_weight is None else row_amounts("sample_weight", sample_weight, len(labels.codes))
 
 
 def _stream_target(classes: Any, known: Target | None) -> Target:

@@ -1,26 +1,25 @@
 """From a format's name and options to its writer."""
 
 from importlib.util import find_spec
-from typing import cast
+from typing import Unpack, cast
 
-from pactron.core.errors import PactronError, UsageError
+from pactron.core.errors import ExportError, PactronError, UsageError
 from pactron.core.record import ModelRecord
 from pactron.export.c.header import header
 from pactron.export.c.layout import lay_out
-from pactron.export.errors import ExportError
-from pactron.export.inputs import check_number_columns, model_inputs
+from pactron.export.inputs import check_number_columns
 from pactron.export.markdown import markdown
 from pactron.export.options import ExportOptions, Format, check_options, checked_decimals, checked_ranges
 from pactron.export.outputs import Outputs
 from pactron.export.sql.query import DIALECTS, Query
 
 
-def write(model: ModelRecord, to: Format, given: ExportOptions) -> str | bytes:
+def export_model(model: ModelRecord, to: Format, **given: Unpack[ExportOptions]) -> str | bytes:
+    """Bytes for ONNX, else text. Raises `ExportError` where the format cannot agree with `predict`."""
     options = cast(ExportOptions, {name: value for name, value in given.items() if value is not None})
     check_options(to, options)
-    inputs = model_inputs(model)
-    check_number_columns("decimals", options.get("decimals", {}), inputs)
-    check_number_columns("ranges", options.get("ranges", {}), inputs)
+    for option in ("decimals", "ranges"):
+        check_number_columns(option, options.get(option, {}), model)
     try:
         content = _write(model, to, options)
         if isinstance(content, str):
@@ -42,7 +41,7 @@ def _write(model: ModelRecord, to: Format, options: ExportOptions) -> str | byte
             model, options.get("name", "card"), decimals, checked_ranges(options.get("ranges", {}))
         )
         return header(layout, options.get("self_test"))
-    outputs = Outputs.of(model, options.get("prefix", ""), options.get("flag", False))
+    outputs = Outputs.of(model, options.get("prefix", ""), options.get("mark_unfamiliar", False))
     if to == "sql":
         dialect = options.get("dialect", "sqlite")
         if dialect not in DIALECTS:

@@ -10,8 +10,8 @@ from onnx import helper, numpy_helper
 
 from pactron import __version__
 from pactron.core.cards import Term
+from pactron.core.errors import ExportError
 from pactron.core.record import ModelRecord
-from pactron.export.errors import ExportError
 from pactron.export.fixed import INT64_MAX, WholeCard
 from pactron.export.floats import DOUBLE, SINGLE, Width, float_grids, grid_text, threshold
 from pactron.export.inputs import UNITS, Input, model_inputs

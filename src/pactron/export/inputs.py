@@ -73,14 +73,14 @@ def model_inputs(model: ModelRecord) -> list[Input]:
     return [Input(spec, tuple(terms[spec.name])) for spec in model.columns if terms[spec.name]]
 
 
-def check_number_columns(option: str, by_column: Mapping[str, object], inputs: list[Input]) -> None:
-    """Refuse an option that names anything but a number column of the model."""
-    kinds = {column.name: column.kind for column in inputs}
+def check_number_columns(option: str, by_column: object, model: ModelRecord) -> None:
+    """A column of the fit that no card reads passes, so that a build goes on working after a refit."""
+    kinds = {spec.name: spec.kind for spec in model.columns}
     if not isinstance(by_column, Mapping):
         raise UsageError(f"{option} must be a dictionary with column names as keys, not {by_column!r}.")
     for name in by_column:
-        if name not in kinds:
-            hint = suggestion(str(name), kinds)
-            raise UsageError(f"{option} names {name!r}, which the model does not read.{hint}")
-        if kinds[name] != "number":
+        if name not in model.features:
+            hint = suggestion(str(name), model.features)
+            raise UsageError(f"{option} names {name!r}, which is not a column of the model.{hint}")
+        if kinds.get(name, "number") != "number":
             raise UsageError(f"{option} is for numbers, and {name!r} is a {kinds[name]} column.")

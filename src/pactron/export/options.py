@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
 from numbers import Integral
-from typing import TYPE_CHECKING, Literal, TypedDict
+from pathlib import Path
+from typing import Any, Literal, TypedDict
 
 from pactron.core.errors import UsageError
+from pactron.core.files import PathLike
 from pactron.core.wording import suggestion
-
-if TYPE_CHECKING:
-    from pactron.core.columns import Table
 
 Format = Literal["c", "sql", "onnx", "markdown"]
 DialectName = Literal["sqlite", "duckdb", "postgresql"]
@@ -18,27 +17,43 @@ Number = int | float | str | Decimal
 _MOST_DECIMALS = 18
 
 
+FORMAT_OF_SUFFIX: dict[str, Format] = {
+    ".h": "c",
+    ".c": "c",
+    ".sql": "sql",
+    ".onnx": "onnx",
+    ".md": "markdown",
+}
+
+
 class ExportOptions(TypedDict, total=False):
     """Each is explained in docs/export.md."""
 
     name: str
     decimals: Mapping[str, int]
     ranges: Mapping[str, tuple[Number, Number]]
-    self_test: "Table"
+    self_test: Any  # A table; `Model.export` makes one of arrays and frames.
     table: str
     schema: str
     dialect: DialectName
     prefix: str
-    flag: bool
+    mark_unfamiliar: bool
     float32: bool
 
 
 _OPTIONS = {
-    "c": ("name", "decimals", "ranges", "self_test", "flag"),
-    "sql": ("table", "schema", "dialect", "decimals", "prefix", "flag"),
-    "onnx": ("float32", "decimals", "prefix", "flag"),
+    "c": ("name", "decimals", "ranges", "self_test", "mark_unfamiliar"),
+    "sql": ("table", "schema", "dialect", "decimals", "prefix", "mark_unfamiliar"),
+    "onnx": ("float32", "decimals", "prefix", "mark_unfamiliar"),
     "markdown": (),
 }
+
+
+def format_of(path: PathLike | None) -> Format:
+    found = FORMAT_OF_SUFFIX.get(Path(path or "").suffix.lower())
+    if found is None:
+        raise UsageError("Name the format with the option to: c, sql, onnx or markdown.")
+    return found
 
 
 def check_options(to: str, options: Mapping[str, object]) -> None:
@@ -78,6 +93,6 @@ def checked_ranges(ranges: Mapping[str, tuple[Number, Number]]) -> dict[str, tup
         except (InvalidOperation, TypeError, ValueError):
             sound = False
         if not sound or isinstance(ends, str):
-            raise UsageError(f"The range of {column!r} must be two numbers, the lower first, not {ends!r}.")
+            raise UsageError(f"The range of {column!r} must be two numbers, the lower first.")
         checked[column] = low, high
     return checked

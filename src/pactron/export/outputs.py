@@ -32,8 +32,8 @@ class Outputs:
         for name in self.names:
             if key(name) in taken:
                 raise UsageError(
-                    f"The table already has a column {taken[key(name)]!r}; give the added columns a prefix, "
-                    "as in --prefix card_."
+                    f"The table already has a column {taken[key(name)]!r}; rename the added columns "
+                    "with the option prefix."
                 )
 
 

@@ -1,20 +1,16 @@
 """The card and its claims as the comment that opens an export."""
 
-import textwrap
-
 from pactron import __version__
 from pactron.core.phrases import card_texts, claims, decision, headline, scoring_notes
 from pactron.core.record import ModelRecord
-from pactron.core.wording import printable
+from pactron.core.wording import paragraph, printable
 
 _WIDTH = 96
 
 
 def wrapped(text: str, indent: str = "") -> list[str]:
     """`text` as lines of a comment, with no control character."""
-    return textwrap.wrap(
-        printable(text), _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
-    )
+    return paragraph(text, "", indent, _WIDTH)
 
 
 def preface(model: ModelRecord) -> list[str]:

@@ -10,7 +10,8 @@ from pactron import __version__
 from pactron.assessment.confusion import Confusion, rows_and_errors
 from pactron.assessment.evaluation import Evaluation
 from pactron.core import phrases
-from pactron.core.phrases.guarantee import bound_statement, rate_sentences
+from pactron.core.phrases.evaluation import holdout_details
+from pactron.core.phrases.guarantee import bound_statement
 from pactron.core.record import ModelRecord
 from pactron.core.wording import counted
 from pactron.report import calculator, plots
@@ -74,24 +75,13 @@ def _new_rows(model: ModelRecord, evaluation: Evaluation) -> dict[str, Any] | No
     certificate = evaluation.certificate
     if certificate is None:
         return None
-    sentences = [f"These rows alone certify {bound_statement(certificate)}."]
-    if certificate.rows != evaluation.rows:
-        sentences.append(f"That rests on {counted(certificate.rows, 'row')}, one of each group.")
-    if certificate.rates is not None:
-        sentences.extend(rate_sentences(certificate.rates))
-    caution = (
-        "The model has no record of its training table, so pactron cannot tell whether this is it."
-        if evaluation.match == "unknown"
-        else "This is not the training table, but pactron cannot tell whether the two share rows or people."
-    )
-    cautions = ["Assumed:", *certificate.assumptions, caution]
-    if model.certificate is not None:
-        cautions.append("To quote the lower of this bound and the one above, add their chances of failure.")
+    bound = f"These rows alone certify {bound_statement(certificate)}."
+    sentences = " ".join([bound, *holdout_details(certificate, evaluation.rows)])
     return {
         "rows": evaluation.rows,
         "confusion": evaluation.confusion,
         "rates": _rates(model, evaluation.confusion),
-        "sentences": (" ".join(sentences), " ".join(cautions)),
+        "sentences": (sentences, " ".join(evaluation.notes)),
     }
 
 

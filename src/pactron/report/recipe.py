@@ -10,7 +10,7 @@ from pactron.core.record import ModelRecord, PerceptronRun, Sampling
 # A sentence, and the lines of code that follow it.
 Step = tuple[str, tuple[str, ...]]
 
-_SAMPLING_OPTIONS = ("confidence", "prespecified", "holdout", "seed", "term_price", "prevalence")
+_SAMPLING_OPTIONS = ("confidence", "prespecified", "holdout", "term_price", "prevalence")
 
 
 def recipe(model: ModelRecord) -> list[Step]:
@@ -51,6 +51,10 @@ def _in_python(model: ModelRecord, sampling: Sampling) -> list[Step]:
         assert model.hypothesis is not None
         name, options = "DiscretePerceptron", dict(_search_options(model, model.hypothesis, sampling))
         lead = "In Python, with the training rows as X and y:"
+    if sampling.seed:
+        options["random_state"] = sampling.seed
+    if model.hypothesis is not None and _is_reversed(model.target.classes):
+        options["positive"] = model.target.classes[1]
     sides = {
         "sample_weight": sampling.weight_column,
         "counts": sampling.count_column,
@@ -73,7 +77,7 @@ def _changed(value: Any, default: Any, names: tuple[str, ...]) -> Iterator[tuple
 
 def _perceptron_options(run: PerceptronRun, sampling: Sampling) -> Iterator[tuple[str, Any]]:
     yield from (("variant", run.variant), ("max_iter", run.passes), ("shuffle", run.shuffled))
-    yield from _changed(sampling, Sampling(), ("confidence", "seed"))
+    yield from _changed(sampling, Sampling(), ("confidence",))
 
 
 def _search_options(
@@ -90,3 +94,7 @@ def _search_options(
         yield "class_weight", dict(zip(model.target.classes, sampling.class_costs, strict=True))
     if all(proof.status == "optimal" for proof in model.proofs):
         yield "time_limit", None
+
+
+def _is_reversed(classes: tuple[Any, ...]) -> bool:
+    return len(classes) == 2 and type(classes[0]) is type(classes[1]) and classes[0] > classes[1]

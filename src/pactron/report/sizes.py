@@ -1,24 +1,23 @@
 """The best card of each size, for a model that was saved without them."""
 
-import warnings
 from dataclasses import replace as changed
 from fractions import Fraction
-from typing import Any
 
 from msgspec.structs import replace
 
-from pactron.core.errors import DataError, PactronWarning, UsageError
-from pactron.core.labels import Labels
+from pactron.assessment.sampling import split
+from pactron.core.errors import DataError
+from pactron.core.interrupts import watching_interrupts
 from pactron.core.record import ModelRecord
+from pactron.core.sample import Sample
 from pactron.search.problem import Effort
 from pactron.training import variants
 from pactron.training.costs import whole_costs
-from pactron.training.interrupts import watching_interrupts
-from pactron.training.sample import Sample
 from pactron.training.searches import Budget, Searches, Watcher
-from pactron.training.solver import Solution, Solver
-from pactron.training.verification import feature_table, training_of, verify
+from pactron.training.solution import Solution
+from pactron.training.solver import Solver
 from pactron.training.workflow import as_variant
+from pactron.verification.verify import training_of, verify
 
 
 def with_size_path(
@@ -27,11 +26,11 @@ def with_size_path(
     """`sample` is the whole training table. A bound from other weights or groups would not be the model's."""
     assert model.hypothesis is not None
     stated = training_of(model)
-    sample = changed(sample, table=sample.table.select(model.features), table_columns=stated.table_columns)
-    if mismatches := verify(model, sample).mismatches:
+    if mismatches := verify(model, changed(sample, table_columns=stated.table_columns)).mismatches:
         raise DataError(mismatches[0])
-    training = sample.split(stated.sampling)[0]
-    costs = whole_costs(training.labels, stated.sampling, training.weights, training.counts)
+    sample = changed(sample, table=sample.table.select(model.features), table_columns=stated.table_columns)
+    training = split(sample, stated.sampling)[0]
+    costs = whole_costs(training, stated.sampling)
     with watching_interrupts() as interrupts:
         searches = Searches(effort, interrupts, watcher)
         solver = Solver(training, stated.sampling, model.hypothesis, costs, searches)
@@ -43,14 +42,3 @@ def with_size_path(
     return replace(
         model, size_path=tuple(as_variant(solver, each, max_terms=each.hypothesis.max_terms) for each in path)
     )
-
-
-def with_size_path_of_arrays(
-    model: ModelRecord, X: Any, labels: Labels, effort: Effort, *vectors: Any
-) -> ModelRecord:
-    """`vectors` are the weights, counts and groups. Where they or `X` fall short, it only warns."""
-    try:
-        return with_size_path(model, Sample.from_arrays(feature_table(model, X), labels, *vectors), effort)
-    except (DataError, UsageError) as error:
-        warnings.warn(f"The report has no error by size. {error}", PactronWarning, stacklevel=3)
-        return model

@@ -26,9 +26,9 @@ def figure_1() -> list[Panel]:
     panels = []
     for letter, weight in (("a", 4), ("b", 16)):
         model_class = IntegerWeights(2, weight)
-        hoeffding = paper.equation_8(model_class, 0.05, CONFIDENCE).rows
+        hoeffding = paper.equation_8(model_class, 0.05, confidence=CONFIDENCE).rows
         rows = [_sizes(model_class, 0.05, risk) | {"equation_8": hoeffding} for risk in risks]
-        panels.append(Panel(letter, f"k = {weight}, d = 2, ε = 0.05", "risk", rows))
+        panels.append(Panel(letter, f"k = {weight}, d = 2, ε = 0.05", "best_error", rows))
     return panels
 
 
@@ -46,7 +46,7 @@ def figure_2() -> list[Panel]:
         rows = [
             _sizes(model_class, excess, risk)
             | {
-                "equation_10": paper.equation_10_rows(features + 1, excess, risk, CONFIDENCE).rows,
+                "equation_10": paper.equation_10_rows(features + 1, excess, risk, confidence=CONFIDENCE).rows,
                 "planner_real_weights": _planned(RealWeights(features), excess, risk),
             }
             for excess in excesses
@@ -60,11 +60,11 @@ def _sizes(model_class: IntegerWeights, excess: float, risk: float) -> Row:
         "features": model_class.features,
         "max_weight": model_class.max_weight,
         "confidence": CONFIDENCE,
-        "risk": risk,
+        "best_error": risk,
         "excess_error": excess,
         "planner": _planned(model_class, excess, risk),
-        "equation_6": paper.equation_6(model_class, excess, risk, CONFIDENCE).rows,
-        "equation_7": paper.equation_7(model_class, excess, risk, CONFIDENCE).rows,
+        "equation_6": paper.equation_6(model_class, excess, risk, confidence=CONFIDENCE).rows,
+        "equation_7": paper.equation_7(model_class, excess, risk, confidence=CONFIDENCE).rows,
     }
 
 

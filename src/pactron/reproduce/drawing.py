@@ -27,7 +27,7 @@ _LINES: dict[str, dict[str, Any]] = {
     "training_error": {"label": "Training error, mean", "color": "#9aa1a6", "marker": "v", "markersize": 3.5},
     "best_error": {"label": "Best error in the class", "color": "#9aa1a6", "linestyle": ":", "zorder": 1},
 }
-_ACROSS = {"risk": "Best error R", "excess_error": "Excess error ε", "rows": "Training rows"}
+_ACROSS = {"best_error": "Best error R", "excess_error": "Excess error ε", "rows": "Training rows"}
 
 
 def draw_figure_1(panels: list[Panel]) -> Figure:

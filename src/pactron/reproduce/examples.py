@@ -42,11 +42,11 @@ def paper_example() -> list[Finding]:
     counts = {weight: count_hyperplanes(2, weight) for weight in _PRINTED_COUNTS}
     return [
         finding(
-            "rows by (10)",
+            "rows by the corrected (10)",
             _PRINTED_ROWS,
             rows.rows,
             rows.rows == _PRINTED_ROWS,
-            f"By the corrected (10); the printed one gives {rows.printed}.",
+            f"The paper's figure is right, though its (10) as printed gives {rows.printed}.",
         ),
         finding(
             "hyperplanes that (6) allows",
@@ -71,7 +71,7 @@ def paper_example() -> list[Finding]:
             even.bits,
             even.bits == _PRINTED_BITS,
             f"k = {even.max_weight}. The printed {_text(_PRINTED_HYPERPLANES)} would give "
-            f"k = {printed_weight} and {paper.weight_bits(printed_weight).rows} bits.",
+            f"k = {printed_weight} and {paper.weight_bits(printed_weight).value} bits.",
         ),
     ]
 
@@ -80,7 +80,7 @@ def slides_example(features: int = 2) -> list[Finding]:
     """The slides leave d open, so their side is the printed expression at `features`."""
     example = f"slides: d = {features}, delta = 1/8, epsilon = 0.1"
     upper = slides.example_upper_bound(features)
-    lower = slides.lower_bound(slides.vc_dimension(features), 0.1, 0.875)
+    lower = slides.lower_bound(slides.vc_dimension(features), 0.1, confidence=0.875)
     assert upper.printed is not None and lower.printed is not None
     false = "8v/epsilon^2 is false. v/(512 epsilon^2) is proved, for epsilon below 0.088 only."
     return [

@@ -11,7 +11,7 @@ from pactron.core.columns import NumberColumn, Table
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.scoring import card_scores
 from pactron.reproduce.curves import CONFIDENCE, Panel, Row
-from pactron.search import find_best_card
+from pactron.search.find import find_best_card
 from pactron.search.problem import Effort, Problem
 from pactron.theory.binomial import error_upper
 from pactron.theory.checks import confidence_nats

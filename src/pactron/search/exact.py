@@ -85,7 +85,7 @@ class Search:
             self.sizes, self.stages, self.frontier = [], [], None
             self.proven_terms = self.instance.max_terms
             return "optimal" if feasible else "infeasible"
-        if self._clock.interrupted:
+        if self._clock.interrupted():
             return "interrupted"
         return "time_limit" if feasible else "no_feasible_found"
 
@@ -208,9 +208,6 @@ class Search:
         ):
             self._reported = clock.seconds, best
             value = None if best == self.instance.no_card else best.value
-            try:
-                self._effort.on_progress(
-                    Progress(False, clock.seconds, value, self.lower_bound, self.proven_terms, self.covered)
-                )
-            except KeyboardInterrupt:
-                clock.interrupted = True
+            self._effort.on_progress(
+                Progress(False, clock.seconds, value, self.lower_bound, self.proven_terms, self.covered)
+            )

@@ -5,8 +5,11 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from pactron.core.cards import Card
+from pactron.core.errors import DataError
+from pactron.core.interrupts import watching_interrupts
+from pactron.core.wording import quoted_list
 from pactron.search.clock import Clock
-from pactron.search.crew import Threads
+from pactron.search.crew import Crew, Threads
 from pactron.search.exact import Search
 from pactron.search.instance import Found, Instance
 from pactron.search.polish import polish
@@ -26,27 +29,39 @@ def find_best_card(problem: Problem, effort: Effort, rules: Rules = Rules()) -> 
         if effort.on_progress:
             effort.on_progress(Progress(True, 0.0, None, 0, -1, 0.0))
 
-    with on_first_compile(announce_compiling):
-        instance = build_instance(problem, rules)
-        warm_up(instance)
-    workshop = Workshop(instance)
-    crew = effort.hire(instance) if effort.hire else Threads(workshop, effort.threads)
-    clock = Clock(effort.time_limit)
-    with clock.catching_ctrl_c():
-        with closing(crew):
-            search = Search(workshop, crew, clock, effort)
-            status = search.run()
-        best = search.ledger.best
-        if best.terms:
-            grace = clock.limit + _POLISH_GRACE_SECONDS if status == "optimal" else 0
-            best = polish(
-                instance,
-                workshop.solver(best.length),
-                best,
-                lambda: clock.interrupted or clock.seconds > grace,
-            )
+    with watching_interrupts() as interrupts:
+        # A fit that is winding up after Ctrl-C may still need a first card from this search.
+        winding_up = interrupts.pressed
+        with on_first_compile(announce_compiling):
+            instance = build_instance(problem, rules)
+            warm_up(instance)
+        workshop = Workshop(instance)
+        crew = effort.hire(instance) if effort.hire else Threads(workshop, effort.threads)
+        clock = Clock(effort.time_limit, lambda: interrupts.pressed and not winding_up)
+        with interrupts.held():
+            result = _search(workshop, crew, clock, effort)
+    # Blurred numbers can only flatter a card. If they did not flatter this one, all that was proved holds.
+    if instance.rows.blur and result.card is not None and problem.value_of(result.card) != result.value:
+        names = quoted_list(term.column for term in result.card.terms)
+        raise DataError(
+            f"The best card turns on the last digits of {names}, more than 64-bit scores hold. Round these "
+            "columns, drop one that repeats others, or count them in steps, with the option steps."
+        )
+    return result
+
+
+def _search(workshop: Workshop, crew: Crew, clock: Clock, effort: Effort) -> Result:
+    instance = workshop.instance
+    with closing(crew):
+        search = Search(workshop, crew, clock, effort)
+        status = search.run()
+    best = search.ledger.best
+    if best.terms:
+        grace = clock.limit + _POLISH_GRACE_SECONDS if status == "optimal" else 0
+        solver = workshop.solver(best.length)
+        best = polish(instance, solver, best, lambda: clock.interrupted() or clock.seconds > grace)
     card, value = (None, None) if best == instance.no_card else (_as_card(instance, best), best.value)
-    if clock.interrupted:
+    if clock.interrupted():
         status = "interrupted"
     lower_bound = min(search.lower_bound, best.value)
     return Result(

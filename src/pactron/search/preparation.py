@@ -19,7 +19,7 @@ from pactron.search.rules import Rules
 def build_instance(problem: Problem, rules: Rules) -> Instance:
     problem, hypothesis = problem.without_idle_rows(), problem.hypothesis
     terms = [term for term in problem.candidates() if point_range(term, hypothesis) is not None]
-    matrix = term_matrix(problem.table, terms, hypothesis)
+    matrix = term_matrix(problem.table, problem.positive, terms, hypothesis)
     numbers, planes, positive, costs, counts = fold_rows(
         matrix.numbers,
         matrix.planes,
@@ -53,7 +53,9 @@ def build_instance(problem: Problem, rules: Rules) -> Instance:
     return Instance(
         terms=ranked,
         candidates=len(terms),
-        rows=Rows(numbers, planes, plane_of, lows, spans, centres, positive, costs, counts, matrix.unit),
+        rows=Rows(
+            numbers, planes, plane_of, lows, spans, centres, positive, costs, counts, matrix.unit, matrix.blur
+        ),
         demands=Demands(
             price=int(problem.term_price),
             max_intercept=_limit(hypothesis.max_intercept, matrix.reach + 1),

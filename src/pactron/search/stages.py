@@ -19,7 +19,9 @@ def stage_sizes(instance: Instance) -> list[int]:
     may_drop_terms = not instance.quotas.bind and bool(
         (instance.ranges[:, 0] < 0).all() & (instance.ranges[:, 1] > 0).all()
     )
-    if not (instance.rules.padding and may_drop_terms) or (not instance.numeric and most <= 7):
+    # A blurred term would lend its doubt to the cards that give it no points.
+    may_pad = instance.rules.padding and may_drop_terms and not instance.rows.blur
+    if not may_pad or (not instance.numeric and most <= 7):
         return list(range(1, most + 1))
     return [size for size in range(1, most + 1) if size in (1, 2, most) or 2 * size <= terms - 2]
 

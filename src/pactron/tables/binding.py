@@ -8,14 +8,14 @@ from pactron.core.errors import DataError, ModelFileError, PactronWarning
 from pactron.core.record import ModelRecord
 from pactron.core.wording import counted, quoted_list
 from pactron.tables import limits
-from pactron.tables.files import Files, open_sources
+from pactron.tables.files import Files
+from pactron.tables.formats.layout import Expected
+from pactron.tables.formats.sheets import unnamed
 from pactron.tables.inference import Type, Wanted
-from pactron.tables.layout import Expected
 from pactron.tables.matching import is_noughts_and_ones
 from pactron.tables.names import match_names
 from pactron.tables.options import HEADERLESS_WIDTH, Reading
-from pactron.tables.sheets import unnamed
-from pactron.tables.sources import Paths
+from pactron.tables.sources import Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +27,9 @@ class Binding:
     names: dict[str, str]
 
     @classmethod
-    def open(cls, paths: Paths, model: ModelRecord, reading: Reading, needed: Sequence[str]) -> "Binding":
-        sources = open_sources(paths)
+    def open(
+        cls, sources: list[Source], model: ModelRecord, reading: Reading, needed: Sequence[str]
+    ) -> "Binding":
         reading = reading.after(model.training.reading if model.training else {}, sources[0].digest)
         width = _headerless_width(model)
         by_position = width is not None or model.features[:1] == ("x0",)

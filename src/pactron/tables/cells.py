@@ -8,8 +8,8 @@ import polars as pl
 
 from pactron.core.arrays import Bools, Floats, Ints
 from pactron.tables.dates import Dates
+from pactron.tables.formats.sheets import SPACES
 from pactron.tables.numerals import parse_numerals
-from pactron.tables.sheets import SPACES
 
 _PROBE = 200
 _FEW = 6

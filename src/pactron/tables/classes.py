@@ -1,10 +1,11 @@
 """A fitted model's classes, to and from the labels of Python arrays."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from pactron.core.arrays import Array
 from pactron.core.columns import fold
-from pactron.core.errors import DataError
+from pactron.core.errors import DataError, UsageError
 from pactron.core.labels import Label, Labels, Target
 from pactron.core.wording import quoted, quoted_list
 
@@ -30,4 +31,14 @@ def labels_in(target: Target, labels: Labels) -> Labels:
 
     return Labels(
         target, np.array([code_of(label) for label in labels.target.classes], np.int32)[labels.codes]
+    )
+
+
+def with_positive(labels: Labels, positive: Label) -> Labels:
+    """Two classes in the order that makes `positive` the second."""
+    classes = labels.target.classes
+    if len(classes) != 2 or not np.isscalar(positive) or positive not in classes:
+        raise UsageError(f"positive must be one of two classes, not {positive!r} of {quoted_list(classes)}.")
+    return (
+        labels if positive == classes[1] else labels_in(replace(labels.target, classes=classes[::-1]), labels)
     )

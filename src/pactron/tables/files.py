@@ -14,12 +14,13 @@ from pactron.core.columns import fold
 from pactron.core.errors import DataError, UsageError
 from pactron.core.wording import counted, quoted, quoted_list
 from pactron.tables import limits
-from pactron.tables.delimited import Delimited
-from pactron.tables.layout import Expected
+from pactron.tables.formats.delimited import Delimited
+from pactron.tables.formats.layout import Expected
+from pactron.tables.formats.sheets import Batch, Sheet, cell_too_long
 from pactron.tables.names import find_name
 from pactron.tables.options import Format, Reading
-from pactron.tables.sheets import Batch, Sheet, cell_too_long
 from pactron.tables.sources import ZIP_MAGIC, Paths, Source, expand
+from pactron.tables.words import Gaps
 
 _ARFF = re.compile(r"(?:\s*+%.*+)*+\s*+@relation\b", re.IGNORECASE)
 _JSON = re.compile(r'(?:\s*+(?://|```).*+)*+\s*+(?:\[\s*+)?\{\s*+["}]')
@@ -40,6 +41,7 @@ _FORMATS_OF_OPTION = {
     "separator": ("csv",),
     "skip_rows": ("csv", "xlsx"),
     "header_rows": ("csv", "xlsx"),
+    "column_names": ("csv", "xlsx"),
     "skip_footer": ("csv", "xlsx"),
 }
 
@@ -61,7 +63,7 @@ class Files:
     """The first file names the columns. The others may have them in any order and any format."""
 
     def __init__(self, sources: list[Source], reading: Reading, expected: Expected) -> None:
-        self.reading = reading
+        self.reading, self.gaps = reading, Gaps.of(reading.missing, reading.not_missing)
         self.first = _open_sheet(sources[0], reading, expected)
         self.names = self.first.names
         like_first = Expected(self.first.headings if self.first.has_header else (), not self.first.has_header)
@@ -188,19 +190,19 @@ def _open_sheet(source: Source, reading: Reading, expected: Expected) -> Sheet:
     # Each format's module loads on demand, to keep the start short.
     match reading.input_format or _guess_format(source):
         case "xlsx":
-            from pactron.tables.workbooks import Workbook
+            from pactron.tables.formats.workbooks import Workbook
 
             return Workbook(source, reading, expected)
         case "parquet":
-            from pactron.tables.parquet import Parquet
+            from pactron.tables.formats.parquet import Parquet
 
             return Parquet(source)
         case "jsonl":
-            from pactron.tables.jsonlines import JsonLines
+            from pactron.tables.formats.jsonlines import JsonLines
 
             return JsonLines(source, reading)
         case "arff":
-            from pactron.tables.arff import Arff
+            from pactron.tables.formats.arff import Arff
 
             return Arff(source, reading)
         case _:

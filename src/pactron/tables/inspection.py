@@ -7,16 +7,10 @@ import numpy as np
 from pactron.core.columns import Column, Kind, TextColumn
 from pactron.core.frozen import Frozen
 from pactron.core.labels import Label
-from pactron.tables.datasets import (
-    Dataset,
-    notes_on_screening,
-    open_training,
-    screen,
-    training_set,
-    wanted_columns,
-)
+from pactron.tables.datasets import Dataset, wanted_columns
 from pactron.tables.files import Files
-from pactron.tables.names import resolve_column
+from pactron.tables.for_training import notes_on_screening, open_training, screen, training_set
+from pactron.tables.names import resolve_columns
 from pactron.tables.options import Reading
 from pactron.tables.reader import read_columns
 from pactron.tables.sources import Paths
@@ -59,7 +53,7 @@ def inspect_files(
 ) -> Inspection:
     """Read as `fit` would. With a target, the summaries are of the rows that have a label."""
     files = open_training(paths, target, reading)
-    uses = dict.fromkeys((resolve_column(name, files.names) for name in ignore), "ignored")
+    uses = dict.fromkeys(resolve_columns(ignore, files.names), "ignored")
     if target is not None:
         dataset = training_set(files, target, positive, ignore)
         uses[str(dataset.labels.target.column)] = "target"
@@ -67,9 +61,7 @@ def inspect_files(
     else:
         wanted = wanted_columns(files, list(uses))
         typed = read_columns(files, wanted)
-        left_out = screen(
-            files, typed, list(wanted), [resolve_column(name, files.names) for name in reading.keep]
-        )
+        left_out = screen(files, typed, list(wanted), resolve_columns(reading.keep, files.names))
         table, notes, classes = typed.table, (*typed.notes, *notes_on_screening(typed, left_out)), ()
     uses |= {name: f"left out as {reason}" for name, reason in left_out.items()}
     columns = tuple(

@@ -1,7 +1,8 @@
 """Finding a column by what the user or a model calls it."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from pactron.core.columns import fold
 from pactron.core.errors import DataError
@@ -62,3 +63,16 @@ def match_names(wanted: Sequence[str], names: Sequence[str], where: str) -> dict
             f"The model needs columns whose names differ only in letter case; {where} has but one."
         )
     return matched
+
+
+def split_lists(wanted: Iterable[Any], names: Sequence[str]) -> list[Any]:
+    """`a,b` as `a` and `b`, unless it is a name itself."""
+    return [
+        part
+        for text in wanted
+        for part in (text.split(",") if isinstance(text, str) and find_name(text, names) is None else [text])
+    ]
+
+
+def resolve_columns(wanted: Iterable[str], names: Sequence[str]) -> list[str]:
+    return [resolve_column(one, names) for one in split_lists(wanted, names)]

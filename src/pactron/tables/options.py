@@ -31,6 +31,7 @@ class Reading(Frozen, frozen=True, omit_defaults=True):
     sheet: str | None = None
     skip_rows: int | None = None
     header_rows: int | None = None
+    column_names: str | None = None
     skip_footer: int | None = None
     empty_rows: EmptyRows | None = None
     decimal_mark: DecimalMark | None = None
@@ -96,3 +97,6 @@ class Reading(Frozen, frozen=True, omit_defaults=True):
 
 def _as_json(value: object) -> object:
     return list(value) if isinstance(value, tuple) else value
+
+
+NO_OPTIONS = Reading()

@@ -2,14 +2,14 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
 import polars as pl
 
-from pactron.core.arrays import Bools, Codes
+from pactron.core.arrays import Bools, Codes, Floats
 from pactron.core.columns import Column, Table, fold
 from pactron.core.errors import DataError, UsageError
 from pactron.core.record import ColumnSpec, ModelRecord
@@ -18,7 +18,7 @@ from pactron.core.specs import unfamiliar_cells
 from pactron.core.wording import quoted_list
 from pactron.tables.binding import Binding
 from pactron.tables.conversion import Misfit, convert
-from pactron.tables.files import Rows
+from pactron.tables.files import Rows, open_sources
 from pactron.tables.inference import notes_on_spellings
 from pactron.tables.matching import conform, describe_unfamiliar
 from pactron.tables.options import Reading
@@ -43,12 +43,14 @@ class Scored:
 class Predictions:
     """A first pass settles how the files spell numbers and dates; a second scores them batch by batch."""
 
-    def __init__(self, model: ModelRecord, paths: Paths, reading: Reading, *, score_unfamiliar: bool) -> None:
+    def __init__(self, model: ModelRecord, paths: Paths, reading: Reading, *, mark_unfamiliar: bool) -> None:
         self.model = model
         self.rows_by_class = np.zeros(len(model.target.classes), dtype=np.int64)
         self.unfamiliar_rows = 0
-        self._score_unfamiliar = score_unfamiliar
-        self._binding = Binding.open(paths, model, reading, [spec.name for spec in model.columns])
+        self._mark_unfamiliar = mark_unfamiliar
+        self._binding = Binding.open(
+            open_sources(paths), model, reading, [spec.name for spec in model.columns]
+        )
         self.files = files = self._binding.files
         # With no label or identifier to show that it is only padding, an empty row is a case to answer.
         if files.reading.empty_rows is None and set(map(fold, files.names)) <= set(map(fold, model.features)):
@@ -65,7 +67,7 @@ class Predictions:
             table = Table.of((self._column(rows, spec) for spec in self.model.columns), rows.count)
             odd = {spec.name: unfamiliar_cells(spec, table[spec.name]) for spec in self.model.columns}
             odd_rows = np.flatnonzero(np.any(list(odd.values()), axis=0))
-            if len(odd_rows) and not self._score_unfamiliar:
+            if len(odd_rows) and not self._mark_unfamiliar:
                 raise self._refusal(table, odd, rows.start, int(odd_rows[0]))
             scores = model_scores(self.model, table)
             classes = decide(self.model, scores)
@@ -86,12 +88,17 @@ class Predictions:
         may_be_padding = self.files.first.keeps_empty_rows and all(column.missing[row] for column in table)
         return DataError(
             f"In {self.files.place(start + row)}, column {name!r} {describe_unfamiliar(table[name], row)}. "
-            "Correct it, or score and mark such rows with --unfamiliar score"
+            "Correct it, or score and mark such rows with --mark-unfamiliar"
             f"{', or drop empty rows with --empty-rows skip' * may_be_padding}."
         )
 
-    def added_names(self, prefix: str) -> list[str]:
-        names = (*self.model.score_names, "prediction", *["unfamiliar"] * self._score_unfamiliar)
+    def added_names(self, prefix: str, with_risk: bool) -> list[str]:
+        names = (
+            *self.model.score_names,
+            "prediction",
+            *["risk"] * with_risk,
+            *["unfamiliar"] * self._mark_unfamiliar,
+        )
         added = [prefix + name for name in names]
         taken = set(map(fold, self.files.names))
         if clashes := [name for name in added if fold(name) in taken]:
@@ -101,21 +108,31 @@ class Predictions:
             )
         return added
 
-    def write_csv(self, stream: IO[bytes], *, separator: str, prefix: str, escape: bool) -> None:
+    def write_csv(
+        self,
+        stream: IO[bytes],
+        *,
+        separator: str,
+        prefix: str,
+        escape: bool,
+        risk: Callable[[Scores], Floats] | None = None,
+    ) -> None:
         """Write UTF-8 with a header, whatever the input was."""
         guard = escaped if escape else lambda cells: cells
         first = self.files.first
         headings = [heading or name for heading, name in zip(first.headings, first.names, strict=True)]
         header = io.StringIO()
         csv.writer(header, delimiter=separator).writerow(
-            guard(pl.Series([*headings, *self.added_names(prefix)]))
+            guard(pl.Series([*headings, *self.added_names(prefix, risk is not None)]))
         )
         stream.write(header.getvalue().removesuffix("\r\n").encode() + b"\n")
         labels = guard(pl.Series([str(label) for label in self.model.target.classes]))
         for scored in self:
             columns = [*map(guard, scored.rows.columns.values()), *map(_score_cells, scored.scores)]
             columns.append(labels.gather(scored.classes))
-            if self._score_unfamiliar:
+            if risk is not None:
+                columns.append(pl.Series(risk(scored.scores[0])).round_sig_figs(4))
+            if self._mark_unfamiliar:
                 columns.append(guard(_marks(scored)))
             frame = pl.DataFrame({str(index): cells for index, cells in enumerate(columns)})
             text = io.BytesIO()

@@ -22,7 +22,6 @@ from pactron.tables.inference import TEXT, Judge, Type, Wanted, notes_on_spellin
 from pactron.tables.options import DATE_ORDERS
 from pactron.tables.spill import Spill
 from pactron.tables.stores import Store, TextStore, new_store
-from pactron.tables.words import Gaps
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +43,7 @@ class Survey:
 
     def __init__(self, files: Files, wanted: Mapping[str, Wanted]) -> None:
         self.files, self._wanted = files, wanted
-        self.gaps = Gaps.of(files.reading.missing, files.reading.not_missing)
+        self.gaps = files.gaps
         self.evidence = {
             name: Evidence(self.gaps, self._pattern(name)) for name in wanted if wanted[name].kind != "text"
         }

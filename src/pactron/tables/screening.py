@@ -19,6 +19,7 @@ _GLANCE = 20_000
 _SENTENCE_WORDS = 4
 _SERIAL_DAYS = (36_526, 49_310)  # The years 2000 to 2034, as Excel counts days.
 _NUMBER_AND_UNIT = re.compile(r"[-+<>]?\d[\d.,]* ?[^\W\d]{1,8}(/\w{1,5})?")
+_HEXADECIMAL = re.compile("0x[0-9a-f]+", re.IGNORECASE)
 _KNOWN_AFTERWARDS = re.compile(r"time|duration|futime|(.* )?(follow ?up|survival|time to event)( .*)?")
 
 
@@ -66,6 +67,8 @@ def doubt_about(column: Column) -> str | None:
             return f"Column {name!r} is read as numbers; if they are Excel's day numbers, save them as dates."
         return None
     levels = column.levels[:_GLANCE]
+    if len(levels) >= 3 and all(map(_HEXADECIMAL.fullmatch, levels)):
+        return f"Column {name!r} is text, as in {quoted(levels[0])}; write it in base ten to have numbers."
     if len(levels) >= 10 and all(map(_NUMBER_AND_UNIT.fullmatch, levels)):
         return f"Column {name!r} is text, as in {quoted(levels[0])}; without the unit it would be numbers."
     first: dict[str, str] = {}

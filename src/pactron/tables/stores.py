@@ -8,8 +8,8 @@ from pactron.core.columns import Column, TextColumn
 from pactron.tables import limits
 from pactron.tables.cells import Cells
 from pactron.tables.conversion import Levels, Values, convert_values, value_column
+from pactron.tables.formats.sheets import SPACES
 from pactron.tables.inference import Type
-from pactron.tables.sheets import SPACES
 from pactron.tables.spill import Spill, Vector
 from pactron.tables.words import Gaps
 

@@ -117,6 +117,9 @@ def make_classes(
         if from_data:
             why = "the rarer" if values[0].rows != values[1].rows else "the later of two equally common ones"
             notes.append(f"The positive label is {quoted(best.spellings[0])}, {why} (--positive).")
+        elif YES_NO_CODES.get(groups[0][0].key) != 0 and groups[0][0].key != "-1":
+            other = quoted(groups[0][0].spellings[0])
+            notes.append(f"The positive label is {quoted(best.spellings[0])}, not {other} (--positive).")
     _refuse_slips(column, groups, place)
     class_of = np.full(len(column.levels) + 1, -1, dtype=np.int32)
     for index, group in enumerate(groups):
@@ -158,8 +161,8 @@ def _chosen(name: str, values: list[Value], positive: Sequence[str]) -> list[Val
         if None in indices:
             spellings = [value.spellings[0] for value in values]
             raise DataError(
-                f"The target {name!r} never holds {quoted(text)}; its values are {quoted_list(spellings, 10)}."
-                f"{suggestion(text, spellings[:1000])}"
+                f"The target {name!r} never holds {quoted(text)}; "
+                f"its values are {quoted_list(spellings, 10)}.{suggestion(text, spellings[:1000])}"
             )
         found.update(indices)
     if len(found) == len(values):

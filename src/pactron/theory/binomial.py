@@ -7,22 +7,32 @@ cost millions of nats. Plain floats also spare every fit the import of SciPy.
 import math
 from statistics import NormalDist
 
+from pactron.core.checks import check_positive, whole
 from pactron.core.errors import UsageError
+from pactron.theory.checks import confidence_nats
 
 # The relative error of a bound is below 1e-14. Each is moved up by this share, so never falls short.
 _ROUNDING = 1e-12
 _LN_2PI = math.log(2 * math.pi)
 
 
-def error_upper(errors: int, trials: int, nats: float) -> float:
-    """U(e, n, L): the error rate p at which P(Binomial(n, p) ≤ e) = exp(−L), rounded up.
+def binomial_error_upper(
+    errors: int, rows: int, *, confidence: float = 0.95, cost_nats: float = 0.0
+) -> float:
+    """The exact bound on the true error of a classifier that errs on `errors` of `rows` independent rows.
 
-    A classifier fixed in advance that errs on e of n independent rows has a true error of at most
-    U(e, n, ln(1/δ)), with probability 1 − δ. Adding the cost of a code makes it hold for all at once.
+    With `cost_nats` at 0 it must be fixed in advance. At ln M the bound holds for M classifiers at once.
 
-    >>> round(error_upper(10, 100, math.log(20)), 4)
+    >>> round(binomial_error_upper(10, 100), 4)
     0.1637
     """
+    check_positive("cost_nats", cost_nats, zero=True)
+    rows = whole("rows", rows, 0)
+    return error_upper(whole("errors", errors, 0, rows), rows, cost_nats + confidence_nats(confidence))
+
+
+def error_upper(errors: int, trials: int, nats: float) -> float:
+    """U(e, n, L): the error rate p at which P(Binomial(n, p) ≤ e) = exp(−L), rounded up."""
     if not (errors >= 0 and nats >= 0) or trials != trials:
         raise UsageError(f"No bound follows from {errors} errors in {trials} rows at {nats} nats.")
     if errors >= trials or nats == math.inf:

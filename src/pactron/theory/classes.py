@@ -186,7 +186,7 @@ class StatedCost:
         return float(self.nats)
 
     def __str__(self) -> str:
-        return f"classifiers that cost at most {self.nats:g} nats"
+        return f"models whose description takes at most {self.nats:g} nats"
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,7 @@ class Setting:
 
     `columns` counts those that a term could have come from, and `rows` the certified rows. `held` has the
     (column, level) pairs that some certified row holds. `declared` is the class, if it was fixed before
-    anyone saw the rows; `closed` adds that it lists every term there could be (see `is_closed`).
+    anyone saw the rows; `closed` adds that it lists every term there could be (see `is_listed`).
     """
 
     columns: int
@@ -131,16 +131,12 @@ def check_version(version: int) -> None:
         )
 
 
-def is_closed(hypothesis: HypothesisClass, types: Mapping[str, ColumnType]) -> bool:
-    """Whether `hypothesis` lists every term that columns without missing cells could give."""
+def is_listed(hypothesis: HypothesisClass, name: str, kind: Kind) -> bool:
+    """Whether `hypothesis` lists every term that this column could give, if no cell is missing."""
     limits = hypothesis.constraints
-    listed = {"text": limits.levels, "number": limits.cuts, "date": limits.cuts, "datetime": limits.cuts}
-    return all(
-        column_type.kind == "yesno"
-        or name in listed[column_type.kind]
-        or (hypothesis.numeric == "raw" and column_type.kind == "number")
-        for name, column_type in types.items()
-    )
+    if kind == "yesno" or name in (limits.levels if kind == "text" else limits.cuts):
+        return True
+    return hypothesis.numeric == "raw" and kind == "number" and name not in limits.steps
 
 
 def _version_1(cards: Sequence[Card], setting: Setting) -> Cost:

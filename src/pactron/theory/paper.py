@@ -1,6 +1,6 @@
 """The formulas of Marques de Sá and Felgueiras, "Perceptron Learning with Discrete Weights".
 
-They go by the paper's numbers. Each returns an `Evaluation`, which says whether it can be relied on.
+They go by the paper's numbers. Each returns a `FormulaValue`, which says whether it can be relied on.
 Probabilities are not clipped at 1. For a number of rows to act on, use `plan_excess_error`.
 """
 
@@ -15,26 +15,46 @@ from pactron.theory.checks import check_margin, confidence_nats
 from pactron.theory.classes import FiniteClass, IntegerWeights
 from pactron.theory.inversion import first_passing
 from pactron.theory.lattice import SEARCH_WORK, ln_rules
-from pactron.theory.standing import Evaluation, Standing
+from pactron.theory.standing import FormulaValue, SampleSize, Standing
+
+__all__ = [
+    "BreakEven",
+    "b_bit_rows",
+    "break_even",
+    "chernoff_step",
+    "equation_1",
+    "equation_2",
+    "equation_3",
+    "equation_4",
+    "equation_5",
+    "equation_6",
+    "equation_7",
+    "equation_8",
+    "equation_9",
+    "equation_10",
+    "equation_10_rows",
+    "erm_lemma",
+    "weight_bits",
+]
 
 _LN_2 = math.log(2)
 _OWN_RISK = "False for a class: each classifier needs its own risk. Right for one whose risk is at most 1/2."
 
 
-def equation_1(classifiers: float, rows: int, deviation: float) -> Evaluation:
+def equation_1(classifiers: float, rows: int, deviation: float) -> FormulaValue:
     """Hoeffding: 2|C| exp(−2nε²) bounds the chance that some training error is ε from the true error."""
     check_rate("deviation", deviation)
-    return Evaluation("paper (1)", _union(classifiers, rows, 2 * deviation**2), "sound")
+    return FormulaValue("paper (1)", _union(classifiers, rows, 2 * deviation**2), "sound")
 
 
-def equation_2(rows: int, deviation: float, variance: float, bound: float) -> Evaluation:
+def equation_2(rows: int, deviation: float, variance: float, bound: float) -> FormulaValue:
     """Bernstein: the chance that a mean of centred variables, each at most `bound` in size, reaches ε."""
     _check_moments(deviation, variance, bound)
     exponent = deviation**2 / (2 * (variance + bound * deviation / 3))
-    return Evaluation("paper (2)", _union(1, rows, exponent), "sound")
+    return FormulaValue("paper (2)", _union(1, rows, exponent), "sound")
 
 
-def equation_3(rows: int, deviation: float, variance: float, bound: float) -> Evaluation:
+def equation_3(rows: int, deviation: float, variance: float, bound: float) -> FormulaValue:
     """Bennett: the same chance as in (2), for a deviation below `bound`."""
     _check_moments(deviation, variance, bound)
     if deviation >= bound:
@@ -42,50 +62,50 @@ def equation_3(rows: int, deviation: float, variance: float, bound: float) -> Ev
     # The printed product is exp(−n kl) for the variable that takes only the values c and −σ²/c.
     scale = variance + bound**2
     value = _union(1, rows, divergence((variance + bound * deviation) / scale, variance / scale))
-    return Evaluation(
+    return FormulaValue(
         "paper (3)", value, "corrected", "Printed without the 2 that two sides need.", value / 2
     )
 
 
-def equation_4(classifiers: float, rows: int, deviation: float, risk: float) -> Evaluation:
+def equation_4(classifiers: float, rows: int, deviation: float, risk: float) -> FormulaValue:
     """2|C| exp(−nε² / (2(1 − R)(R + ε/3))), offered in place of (1)."""
     check_margin("deviation", deviation)
     check_rate("risk", risk, zero=True)
     exponent = deviation**2 / (2 * (1 - risk) * (risk + deviation / 3))
-    return Evaluation("paper (4)", _union(classifiers, rows, exponent), "comparison only", _OWN_RISK)
+    return FormulaValue("paper (4)", _union(classifiers, rows, exponent), "comparison only", _OWN_RISK)
 
 
-def equation_5(classifiers: float, rows: int, deviation: float, risk: float) -> Evaluation:
+def equation_5(classifiers: float, rows: int, deviation: float, risk: float) -> FormulaValue:
     """2|C| exp(−n kl(R + ε ‖ R)), which is the printed product, offered in place of (1)."""
     _check_risk(risk, deviation)
     value = _union(classifiers, rows, divergence(risk + deviation, risk))
-    return Evaluation("paper (5)", value, "comparison only", _OWN_RISK)
+    return FormulaValue("paper (5)", value, "comparison only", _OWN_RISK)
 
 
-def erm_lemma(deviation: float) -> Evaluation:
+def erm_lemma(deviation: float) -> FormulaValue:
     """Vapnik and Chervonenkis: if no training error is further than `deviation` from the true error,
     the classifier with the fewest errors is at most twice that above the best."""
     check_rate("deviation", deviation, zero=True, one=True)
-    return Evaluation("Vapnik-Chervonenkis lemma", 2 * deviation, "sound")
+    return FormulaValue("Vapnik-Chervonenkis lemma", 2 * deviation, "sound")
 
 
 def equation_6(
-    model_class: FiniteClass, excess_error: float, risk: float, confidence: float = 0.95
-) -> Evaluation:
+    model_class: FiniteClass, excess_error: float, risk: float, *, confidence: float = 0.95
+) -> SampleSize:
     """Rows from Bernstein's inequality: 4(1 − R)(2R + ε/3) / ε² × ln(2N/δ).
 
     >>> equation_6(IntegerWeights(2, 4), excess_error=0.05, risk=0.1).rows
     2918
     """
     rows = _bernstein_factor(excess_error, risk) * _ln_union(model_class, confidence)
-    return Evaluation(
+    return SampleSize(
         "paper (6)", rows, "comparison only", "Its proof rests on (4), which is false for a class."
     )
 
 
 def equation_7(
-    model_class: FiniteClass, excess_error: float, risk: float, confidence: float = 0.95
-) -> Evaluation:
+    model_class: FiniteClass, excess_error: float, risk: float, *, confidence: float = 0.95
+) -> SampleSize:
     """Rows from Bennett's inequality: ln(2N/δ) / kl(R + ε/2 ‖ R). The print has R for 1 − R in one place."""
     check_margin("excess_error", excess_error)
     half, nats = excess_error / 2, _ln_union(model_class, confidence)
@@ -95,25 +115,27 @@ def equation_7(
         exponent = (risk + half) * math.log1p(half / risk) + (1 - risk - half) * math.log1p(-half / risk)
         printed = nats / exponent if exponent else math.nan
     note = "Misprinted; even when corrected it asks too few rows where the risk is small."
-    return Evaluation("paper (7)", nats / divergence(risk + half, risk), "comparison only", note, printed)
+    return SampleSize("paper (7)", nats / divergence(risk + half, risk), "comparison only", note, printed)
 
 
-def equation_8(model_class: FiniteClass, excess_error: float, confidence: float = 0.95) -> Evaluation:
+def equation_8(model_class: FiniteClass, excess_error: float, *, confidence: float = 0.95) -> SampleSize:
     """Rows from Hoeffding's inequality: 2/ε² × ln(2N/δ)."""
     check_margin("excess_error", excess_error)
     note = "It takes N for the class's size, 2N + 2, but has slack to spare."
-    return Evaluation("paper (8)", 2 / excess_error**2 * _ln_union(model_class, confidence), "sound", note)
+    return SampleSize("paper (8)", 2 / excess_error**2 * _ln_union(model_class, confidence), "sound", note)
 
 
-def weight_bits(max_weight: int) -> Evaluation:
+def weight_bits(max_weight: int) -> FormulaValue:
     """The bits that hold an integer in [−k, k]: log2(2k + 1), rounded up. The paper rounds down."""
     bits = (2 * whole("max_weight", max_weight, 1)).bit_length()
-    return Evaluation(
+    return FormulaValue(
         "bits for a weight", bits, "corrected", "Printed with the floor for the ceiling.", bits - 1
     )
 
 
-def b_bit_rows(features: int, max_weight: int, excess_error: float, confidence: float = 0.95) -> Evaluation:
+def b_bit_rows(
+    features: int, max_weight: int, excess_error: float, *, confidence: float = 0.95
+) -> SampleSize:
     """Rows for weights of b bits: 2/ε² × (b(d + 1) ln 2 + ln(2/δ))."""
     check_margin("excess_error", excess_error)
     bits, parameters = weight_bits(max_weight), whole("features", features, 1) + 1
@@ -121,35 +143,35 @@ def b_bit_rows(features: int, max_weight: int, excess_error: float, confidence: 
     def rows(width: float) -> float:
         return 2 / excess_error**2 * ((width * parameters + 1) * _LN_2 + confidence_nats(confidence))
 
-    return Evaluation("paper, b bits", rows(bits.value), "corrected", bits.note, rows(bits.value - 1))
+    return SampleSize("paper, b bits", rows(bits.value), "corrected", bits.note, rows(bits.value - 1))
 
 
-def equation_9(rows: int, deviation: float, vc_dimension: int) -> Evaluation:
+def equation_9(rows: int, deviation: float, vc_dimension: int) -> FormulaValue:
     """Vapnik: bounds the chance that some classifier has (true − training error) / √true error above ε."""
     check_rate("deviation", deviation)
     exponent = _ln_growth(rows, vc_dimension) - rows * deviation**2 / 4
-    return Evaluation("paper (9)", _exp(math.log(4) + exponent), "sound")
+    return FormulaValue("paper (9)", _exp(math.log(4) + exponent), "sound")
 
 
-def chernoff_step(rows: int, confidence: float = 0.95) -> Evaluation:
+def chernoff_step(rows: int, *, confidence: float = 0.95) -> FormulaValue:
     """√(ln(1/δ) / 2n): how far one classifier's training error can be above its true error."""
-    return Evaluation(
+    return FormulaValue(
         "Chernoff step", math.sqrt(confidence_nats(confidence) / (2 * whole("rows", rows, 1))), "sound"
     )
 
 
-def equation_10(rows: int, vc_dimension: int, risk: float, confidence: float = 0.95) -> Evaluation:
+def equation_10(rows: int, vc_dimension: int, risk: float, *, confidence: float = 0.95) -> FormulaValue:
     """The excess error of real weights with the fewest errors, where `risk` is their own true error."""
     check_rate("risk", risk, zero=True, one=True)
     nats = confidence_nats(confidence)
     value, printed = (_excess_10(rows, vc_dimension, risk, nats, first) for first in (nats + _LN_2, nats))
     note = "The first term needs ln(2/delta): as printed, the chances of failing add up to 1.5 delta."
-    return Evaluation("paper (10)", value, "corrected", note, printed)
+    return FormulaValue("paper (10)", value, "corrected", note, printed)
 
 
 def equation_10_rows(
-    vc_dimension: int, excess_error: float, risk: float, confidence: float = 0.95
-) -> Evaluation:
+    vc_dimension: int, excess_error: float, risk: float, *, confidence: float = 0.95
+) -> SampleSize:
     """The least number of rows at which (10) is at most `excess_error`.
 
     >>> equation_10_rows(3, excess_error=0.025, risk=0.1).rows
@@ -170,7 +192,7 @@ def equation_10_rows(
         return rows
 
     note = "For real weights. Its risk is that of the trained classifier, which no one knows in advance."
-    return Evaluation("paper (10)", least(nats + _LN_2), "comparison only", note, least(nats))
+    return SampleSize("paper (10)", least(nats + _LN_2), "comparison only", note, least(nats))
 
 
 @dataclass(frozen=True)
@@ -188,17 +210,19 @@ class BreakEven:
     standing: Standing = "comparison only"
 
 
-def break_even(features: int, excess_error: float, risk: float, confidence: float = 0.95) -> BreakEven:
+def break_even(features: int, excess_error: float, risk: float, *, confidence: float = 0.95) -> BreakEven:
     """The size of weights from which the paper's bound for integer weights loses to its bound for real ones.
 
     >>> found = break_even(2, excess_error=0.025, risk=0.1)
     >>> found.max_weight, found.bits
     (53781, 17)
     """
-    rows = equation_10_rows(whole("features", features, 1) + 1, excess_error, risk, confidence).rows
+    rows = equation_10_rows(
+        whole("features", features, 1) + 1, excess_error, risk, confidence=confidence
+    ).rows
     allowed = rows / _bernstein_factor(excess_error, risk) - _LN_2 - confidence_nats(confidence)
     weight = least_weight_beyond(features, allowed)
-    return BreakEven(rows, allowed, weight, weight and weight_bits(weight).rows)
+    return BreakEven(rows, allowed, weight, weight and int(weight_bits(weight).value))
 
 
 def least_weight_beyond(features: int, ln_hyperplanes: float) -> int | None:

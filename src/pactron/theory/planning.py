@@ -1,9 +1,8 @@
 """How many rows a study needs. docs/planning.md has the assumptions and docs/theory.md the proofs."""
 
-import math
 from dataclasses import dataclass
 
-from pactron.core.checks import LARGEST_SIZE, check_rate, whole
+from pactron.core.checks import LARGEST_SIZE
 from pactron.core.decimals import as_fraction
 from pactron.core.errors import UsageError
 from pactron.core.phrases.numbers import percent_exact
@@ -11,7 +10,7 @@ from pactron.theory.classes import ModelClass, RealWeights, StatedCost
 from pactron.theory.comparisons import certificate_comparisons, excess_comparisons
 from pactron.theory.goals import CertificateGoal, ExcessGoal, capacity_of, charged_class
 from pactron.theory.separation import Size
-from pactron.theory.standing import Evaluation
+from pactron.theory.standing import SampleSize
 
 _METHOD_NOTES = {
     "split": "It promises the supposed best error plus the excess.",
@@ -31,7 +30,7 @@ class Plan:
     promise: str
     assumptions: tuple[str, ...]
     notes: tuple[str, ...] = ()
-    comparisons: tuple[Evaluation, ...] = ()
+    comparisons: tuple[SampleSize, ...] = ()
 
     def __str__(self) -> str:
         return "\n".join([f"{self.rows} rows. {self.promise}", *self.assumptions, *self.notes])
@@ -57,14 +56,14 @@ def plan_excess_error(
     goal = ExcessGoal(excess_error, best_error, search_gap, confidence)
     sizes = goal.sizes(capacity_of(model_class))
     method = min(sizes, key=lambda name: sizes[name].rows)
-    size = _within_limit(sizes.pop(method))
+    size = within_limit(sizes.pop(method))
     others = [
-        Evaluation(name, other.rows, "sound", _METHOD_NOTES[name])
+        SampleSize(name, other.rows, "sound", _METHOD_NOTES[name])
         for name, other in sizes.items()
         if other.rows <= LARGEST_SIZE
     ]
     comparisons = (*others, *excess_comparisons(model_class, goal))
-    notes = _size_notes(size) + tuple(
+    notes = size_notes(size) + tuple(
         f"The bound '{other.name}' keeps the same promise with {other.rows} rows."
         for other in comparisons
         if other.standing == "sound" and other.rows < size.rows
@@ -95,7 +94,7 @@ def plan_certificate(
     goal = CertificateGoal(certified_error, best_error, search_gap, confidence, power)
     charged = charged_class(model_class)
     ((method, size),) = goal.sizes(capacity_of(charged)).items()
-    notes = _size_notes(_within_limit(size))
+    notes = size_notes(within_limit(size))
     if charged is not model_class:
         notes += ("A certificate pays for the class without its signs and ranges, and so does this plan.",)
     promise = certificate_promise(certified_error, confidence, power)
@@ -103,29 +102,6 @@ def plan_certificate(
     return Plan(
         size.rows, method, promise, assumptions(model_class, best_error, search_gap), notes, comparisons
     )
-
-
-def plan_holdout(
-    certified_error: float,
-    *,
-    true_error: float,
-    models: int = 1,
-    confidence: float = 0.95,
-    power: float = 0.9,
-) -> Plan:
-    """The test rows with which a finished model is certified at `certified_error`, with probability `power`.
-
-    `true_error` is what you suppose the model's to be at most, and `models` of them share the test rows.
-    For a sensitivity or a specificity, give 1 − rate for both errors: the answer is rows of that class.
-
-    >>> plan_holdout(0.15, true_error=0.1).rows
-    408
-    """
-    check_rate("true_error", true_error, zero=True)
-    goal = CertificateGoal(certified_error, true_error, 0.0, confidence, power)
-    size = _within_limit(goal.sizes(math.log(whole("models", models, 1)))["binomial"])
-    promise = certificate_promise(certified_error, confidence, power)
-    return Plan(size.rows, "holdout", promise, holdout_assumptions(true_error, models), _size_notes(size))
 
 
 def excess_promise(excess_error: float, best_error: float | None, confidence: float) -> str:
@@ -137,15 +113,15 @@ def excess_promise(excess_error: float, best_error: float | None, confidence: fl
 
 def certificate_promise(certified_error: float, confidence: float, power: float) -> str:
     return (
-        f"With probability {percent_exact(power)}, the certificate at {percent_exact(confidence)} confidence "
-        f"comes out at most {percent_exact(certified_error)}."
+        f"With probability {percent_exact(power)}, the error certified at {percent_exact(confidence)} "
+        f"confidence comes out at most {percent_exact(certified_error)}."
     )
 
 
 def assumptions(model_class: ModelClass, best_error: float | None, search_gap: float) -> tuple[str, ...]:
     found = [
         "The rows are independent, and drawn from where the model will be used.",
-        "The trained model costs no more than that, by a code or a class fixed before anyone sees the rows."
+        "The trained model is no more complex than that: see the cost_nats of its certificate."
         if isinstance(model_class, StatedCost)
         else "The class is fixed before anyone sees the rows.",
         f"Training ends within {percent_exact(search_gap)} of the rows of the fewest errors in the class."
@@ -162,21 +138,13 @@ def assumptions(model_class: ModelClass, best_error: float | None, search_gap: f
     return tuple(found)
 
 
-def holdout_assumptions(true_error: float, models: int) -> tuple[str, ...]:
-    return (
-        "The test rows are independent, and drawn from where the model will be used.",
-        f"{'The model is' if models == 1 else f'All {models:,} models are'} fixed before anyone sees them.",
-        f"The model has a true error of at most {percent_exact(true_error)}.",
-    )
-
-
-def _within_limit(size: Size) -> Size:
+def within_limit(size: Size) -> Size:
     if size.rows > LARGEST_SIZE:
         raise UsageError("This plan needs more than 10^18 rows, which is the limit; allow a larger error.")
     return size
 
 
-def _size_notes(size: Size) -> tuple[str, ...]:
+def size_notes(size: Size) -> tuple[str, ...]:
     if not size.stable:
         return ("This is proved for exactly this number of rows. A few more can fail the test; check yours.",)
     if not size.least:

@@ -8,7 +8,7 @@ Standing = Literal["sound", "corrected", "comparison only"]
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class FormulaValue:
     """The `value` of the formula `name`.
 
     A `sound` formula holds as printed, and a `corrected` one holds as computed here. A formula for
@@ -22,10 +22,13 @@ class Evaluation:
     note: str = ""
     printed: float | None = None
 
-    @property
-    def rows(self) -> int:
-        """The value as a sample size."""
-        return math.ceil(self.value)
-
     def __float__(self) -> float:
         return float(self.value)
+
+
+class SampleSize(FormulaValue):
+    """A formula whose value is a number of rows."""
+
+    @property
+    def rows(self) -> int:
+        return math.ceil(self.value)

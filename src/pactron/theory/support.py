@@ -22,7 +22,7 @@ from pactron.theory.goals import (
 )
 from pactron.theory.inversion import last_passing, least_passing_rate
 from pactron.theory.lattice import SEARCH_WORK, ln_rules
-from pactron.theory.standing import Evaluation
+from pactron.theory.standing import FormulaValue, SampleSize
 
 MOST_BITS = 60
 
@@ -132,10 +132,10 @@ def supported_bits(
 
 def published_excess_errors(
     model_class: ModelClass, rows: int, *, best_error: float | None, search_gap: float, confidence: float
-) -> list[Evaluation]:
+) -> list[FormulaValue]:
     """The excess error at which each of the papers' sample sizes is `rows`, where there is one."""
 
-    def inverted(formula: Callable[[float], Evaluation]) -> Evaluation | None:
+    def inverted(formula: Callable[[float], SampleSize]) -> FormulaValue | None:
         def enough(excess: float) -> bool:
             try:
                 return formula(excess).value <= rows
@@ -143,13 +143,15 @@ def published_excess_errors(
                 return False
 
         excess = least_passing_rate(enough, SMALLEST_MARGIN, 1 - (best_error or 0) - SMALLEST_MARGIN)
-        return None if excess is None else replace(formula(excess), value=excess, printed=None)
+        if excess is None:
+            return None
+        size = under_gap(formula(excess), search_gap)
+        return FormulaValue(size.name, excess, size.standing, size.note)
 
-    found = map(inverted, published_formulas(model_class, best_error, confidence))
-    return [under_gap(each, search_gap) for each in found if each]
+    return list(filter(None, map(inverted, published_formulas(model_class, best_error, confidence))))
 
 
-def best_error_lower(fewest_errors: int, rows: int, confidence: float = 0.95) -> float:
+def best_error_lower(fewest_errors: int, rows: int, *, confidence: float = 0.95) -> float:
     """A floor under the true error of every model of a class, after a search has proved `fewest_errors`.
 
     The class must have been fixed before the rows were seen. It tests the best error that you supposed.

@@ -17,7 +17,7 @@ from pactron.core.decimals import PLAIN_NUMBER, plain
 from pactron.core.errors import DataError, UsageError
 from pactron.core.hypothesis import Constraints, TermLimit
 from pactron.core.wording import quoted, quoted_list, suggestion
-from pactron.tables.names import resolve_column
+from pactron.tables.names import resolve_column, split_lists
 from pactron.tables.words import YES_NO_CODES
 from pactron.training.options import Options, as_float
 
@@ -25,12 +25,21 @@ _END = r"\s*([+-]?\d{1,18})?\s*"
 _RANGE = re.compile(f"{_END}:{_END}", re.ASCII)
 _CUT_EXAMPLES = {"number": "2.5", "date": "2024-01-31", "datetime": "2024-01-31 09:30:00"}
 _MOST_CUT_DIGITS = 400
+OTHER_NUMBERS = "*"  # Every column of numbers that has no cuts or step of its own.
 
 
 def read_constraints(options: Options, table: Table, names: Sequence[str]) -> Constraints:
     """`names` lists all of the source's columns, so that a position means what it does in the file."""
     columns = _Columns(table, names)
     limits = {} if options.term_limits is None else _mapping("term_limits", options.term_limits)
+    cuts, steps = (dict(columns.keyed(name, getattr(options, name), wild=True)) for name in ("cuts", "steps"))
+    if both := cuts.keys() & steps.keys():
+        raise UsageError(f"Give {quoted(min(both))} the option cuts or the option steps, not both.")
+    own = {*cuts, *steps}
+    for column in table if OTHER_NUMBERS in own else ():
+        if column.kind == "number" and column.name not in own:
+            chosen = cuts if OTHER_NUMBERS in cuts else steps
+            chosen[column.name] = chosen[OTHER_NUMBERS]
     return Constraints(
         points={
             name: _point_range(name, value, int(options.max_weight))
@@ -43,7 +52,8 @@ def read_constraints(options: Options, table: Table, names: Sequence[str]) -> Co
             TermLimit(columns.features("term_limits", group), whole("Each of term_limits", most, 0))
             for group, most in limits.items()
         ),
-        cuts={name: _cuts(table[name], values) for name, values in columns.keyed("cuts", options.cuts)},
+        cuts={name: _cuts(table[name], values) for name, values in cuts.items() if name != OTHER_NUMBERS},
+        steps={name: _step(table[name], value) for name, value in steps.items() if name != OTHER_NUMBERS},
         levels={
             name: _levels(table[name], values) for name, values in columns.keyed("levels", options.levels)
         },
@@ -78,17 +88,20 @@ class _Columns:
         return name
 
     def features(self, option: str, wanted: object, *, lenient: bool = False) -> tuple[str, ...]:
-        found = {(self.find if lenient else self.feature)(option, one) for one in _several(wanted)}
+        found = {
+            (self.find if lenient else self.feature)(option, one)
+            for one in split_lists(_several(wanted), self.names)
+        }
         return tuple(name for name in self.table.names if name in found) if found else ()
 
-    def keyed(self, option: str, given: object) -> Iterator[tuple[str, Any]]:
+    def keyed(self, option: str, given: object, *, wild: bool = False) -> Iterator[tuple[str, Any]]:
         values: dict[str, Any] = {}
         for wanted, value in ({} if given is None else _mapping(option, given)).items():
-            name = self.feature(option, wanted)
+            name = OTHER_NUMBERS if wild and wanted == OTHER_NUMBERS else self.feature(option, wanted)
             if name in values:
                 raise UsageError(f"{option} names the column {quoted(name)} twice.")
             values[name] = value
-        return ((name, values[name]) for name in self.table.names if name in values)
+        return ((name, values[name]) for name in (*self.table.names, OTHER_NUMBERS) if name in values)
 
 
 def _mapping(option: str, given: object) -> Mapping[Any, Any]:
@@ -152,6 +165,17 @@ def _cut(column: NumberColumn, value: object) -> Decimal:
     raise UsageError(
         f"cuts for {quoted(column.name)} must be like {_CUT_EXAMPLES[column.kind]}, not {quoted(text)}."
     )
+
+
+def _step(column: NumberColumn | TextColumn, value: object) -> str:
+    if column.kind != "number":
+        raise UsageError(f"steps needs a column of numbers, which {quoted(column.name)} is not.")
+    text = str(value).strip()
+    if not (
+        PLAIN_NUMBER.fullmatch(text) and Decimal(text) > 0 and len(plain(Decimal(text))) <= _MOST_CUT_DIGITS
+    ):
+        raise UsageError(f"steps for {quoted(column.name)} must be a number above 0, not {quoted(text)}.")
+    return plain(Decimal(text))
 
 
 def _seconds(text: str) -> Decimal | None:

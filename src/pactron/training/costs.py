@@ -14,8 +14,8 @@ from pactron.core.decimals import as_fraction, from_float, places
 from pactron.core.errors import DataError, UsageError
 from pactron.core.labels import Labels
 from pactron.core.record import Sampling
+from pactron.core.sample import MOST_COUNTED, Sample
 
-ROOM = 2**52
 # Rounded costs are shrunk by more than all the floating-point error on the way, so that none is ever
 # above the true cost and a lower bound for them is a lower bound for the true costs.
 _SHRINK = 1 - 2.0**-48
@@ -74,8 +74,9 @@ def reported(value: Fraction) -> int | float:
     return int(value) if value.denominator == 1 and value < 2**53 else float(value)
 
 
-def whole_costs(labels: Labels, sampling: Sampling, weights: Floats | None, counts: Ints | None) -> Costs:
+def whole_costs(sample: Sample, sampling: Sampling) -> Costs:
     """The smallest whole numbers in proportion to the true costs, or rounded ones if those are too large."""
+    labels, weights, counts = sample.labels, sample.weights, sample.counts
     if weights is None and not (sampling.class_costs or sampling.balanced or sampling.term_price):
         return Costs()
     costs = _exact_costs(labels, sampling, weights, counts) or _rounded_costs(
@@ -109,7 +110,7 @@ def _exact_costs(
     term_price = as_fraction(sampling.term_price)
     unit = _common_unit([*steps, term_price])
     whole_total = sum(price * total for price, total in zip(prices, totals, strict=True)) * weight_unit
-    if (whole_total + term_price) / unit >= ROOM:
+    if (whole_total + term_price) / unit >= MOST_COUNTED:
         return None
     rows = np.array([int(step / unit) for step in steps], dtype=np.int64)[codes]
     if mass is not None:
@@ -126,7 +127,7 @@ def _rounded_costs(labels: Labels, sampling: Sampling, weights: Floats | None, c
     prices = [price * Fraction(largest) for price in _class_costs(sampling, totals)]
     term_price = as_fraction(sampling.term_price)
     total = sum(price * part for price, part in zip(prices, totals, strict=True)) + term_price
-    unit = total / (ROOM // 4) or Fraction(1)
+    unit = total / (MOST_COUNTED // 4) or Fraction(1)
     # A class whose rows weigh next to nothing could otherwise ask for a factor beyond any float.
     factors = np.array([float(min(price / unit, Fraction(_LARGEST_TOTAL))) for price in prices])
     unrounded = mass * factors[labels.codes]
@@ -160,7 +161,7 @@ def _common_unit(values: Sequence[Fraction]) -> Fraction:
 
 def _whole_weights(values: Floats) -> tuple[Ints, Fraction] | None:
     """Whole numbers and their unit, or None if the weights have too many digits."""
-    if (np.rint(values) == values).all() and values.max() < ROOM:
+    if (np.rint(values) == values).all() and values.max() < MOST_COUNTED:
         return values.astype(np.int64), Fraction(1)
     distinct = np.unique(values)
     if len(distinct) > _FEW_WEIGHTS:
@@ -172,6 +173,6 @@ def _whole_weights(values: Floats) -> tuple[Ints, Fraction] | None:
         return None if whole.dtype == object else (whole, Fraction(1, 10**digits))
     fractions = [as_fraction(value) for value in distinct]
     unit = _common_unit(fractions)
-    if fractions[-1] / unit >= ROOM:
+    if fractions[-1] / unit >= MOST_COUNTED:
         return None
     return np.array([int(value / unit) for value in fractions])[np.searchsorted(distinct, values)], unit

@@ -3,18 +3,16 @@
 import numpy as np
 from msgspec.structs import replace
 
-from pactron.assessment.certify import certify_holdout
-from pactron.assessment.confusion import confusion, count_predictions, rows_and_errors
+from pactron.assessment.confusion import count_predictions, rows_and_errors
 from pactron.assessment.fingerprint import fingerprint
+from pactron.assessment.overlap import sketch
 from pactron.assessment.risk import risk_table, score_counts
 from pactron.core.arrays import Codes
-from pactron.core.cards import Card
-from pactron.core.certificate import Certificate
+from pactron.core.cards import columns_of
 from pactron.core.record import ModelRecord, Sampling, Training
+from pactron.core.sample import Sample
 from pactron.core.scoring import decide, model_scores
 from pactron.core.specs import describe_columns
-from pactron.training.sample import Sample
-from pactron.training.variants import columns_of
 
 
 def with_findings(model: ModelRecord, whole: Sample, training: Sample, sampling: Sampling) -> ModelRecord:
@@ -33,6 +31,7 @@ def with_findings(model: ModelRecord, whole: Sample, training: Sample, sampling:
             fingerprint=fingerprint(model.cards, whole.table, whole.labels, whole.counts),
             sampling=sampling,
             reading=whole.reading,
+            sketch=sketch(whole),
             spellings={name: table[name].spelling for name in _read_by_variants_only(model)},
         ),
     )
@@ -43,24 +42,6 @@ def with_findings(model: ModelRecord, whole: Sample, training: Sample, sampling:
         scores[0], positive, counts=counts, weights=training.weights, confidence=sampling.confidence
     )
     return replace(model, risk=risk, score_counts=score_counts(scores[0], positive, counts=counts))
-
-
-def holdout_certificate(
-    model: ModelRecord, held_out: Sample, sampling: Sampling, **version: int
-) -> Certificate:
-    return certify_holdout(
-        model,
-        held_out.table,
-        held_out.labels,
-        sampling,
-        counts=held_out.counts,
-        groups=held_out.groups,
-        **version,
-    )
-
-
-def count_errors(cards: tuple[Card, ...], sample: Sample) -> int:
-    return rows_and_errors(confusion(cards, sample.table, sample.labels, sample.counts))[1]
 
 
 def _read_by_variants_only(model: ModelRecord) -> list[str]:

@@ -22,6 +22,7 @@ _MOST_THREADS = 1024
 _SWITCHES = ("prespecified", "certified_minimums", "size_path", "weight_path")
 _ERROR_COSTS = ("false_positive_cost", "false_negative_cost")  # In the order of the classes.
 _MINIMUMS = ("min_sensitivity", "min_specificity")
+SIDED_OPTIONS = (*_ERROR_COSTS, *_MINIMUMS, "prevalence")  # Their meaning rests on which class is positive.
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Options:
     term_limits: Mapping[Any, int] | None = None
     cuts: Mapping[str, Any] | None = None
     levels: Mapping[str, Any] | None = None
+    steps: Mapping[str, Any] | None = None
     min_weight_fraction_leaf: float = 0.0
     min_sensitivity: float | None = None
     min_specificity: float | None = None
@@ -109,7 +111,7 @@ class Options:
 
     def hypothesis(self) -> HypothesisClass:
         """The class before its constraints. An automatic size has no limit yet."""
-        terms: Any = None if self.automatic_size else self.max_terms
+        terms: Any = None if self.automatic_size or _is_word(self.max_terms, "all") else self.max_terms
         if isinstance(terms, str):
             raise UsageError(f"max_terms must be a whole number, None or 'auto', not {terms!r}.")
         return HypothesisClass(
@@ -120,7 +122,7 @@ class Options:
         )
 
     def sampling(self, target: Target) -> Sampling:
-        if len(target.classes) > 2 and (names := self._given([*_ERROR_COSTS, *_MINIMUMS, "prevalence"])):
+        if len(target.classes) > 2 and (names := self._given(SIDED_OPTIONS)):
             raise UsageError(
                 f"{names[0]} needs two classes, but the labels have {len(target.classes)}; "
                 "merge them into a positive and a negative one, or use class_weight."

@@ -4,13 +4,16 @@ import warnings
 
 from msgspec.structs import replace
 
+from pactron.assessment.certify import certify_holdout
+from pactron.assessment.sampling import split
 from pactron.core.certificate import Certificate
 from pactron.core.errors import PactronWarning, UsageError
 from pactron.core.record import ModelRecord, PerceptronRun, Sampling
-from pactron.perceptron import Settings, certify, fit_table
-from pactron.training.findings import holdout_certificate, with_findings
+from pactron.core.sample import Sample
+from pactron.perceptron.fitting import certify, fit_table
+from pactron.perceptron.settings import Settings
+from pactron.training.findings import with_findings
 from pactron.training.options import Options
-from pactron.training.sample import Sample
 from pactron.training.workflow import Fit, check_sample
 
 
@@ -22,10 +25,10 @@ def train_perceptron(sample: Sample, options: Options, settings: Settings) -> Fi
     if sample.groups is not None and options.holdout is None:
         raise UsageError("With groups, the perceptron is certified on held-out groups only; give a holdout.")
     sampling = sample.described(options.sampling(sample.labels.target))
-    training, held_out = sample.split(sampling)
+    training, held_out = split(sample, sampling)
     model = _run(training, settings, sampling)
     if held_out is not None:
-        model = replace(model, certificate=holdout_certificate(model, held_out, sampling))
+        model = replace(model, certificate=certify_holdout(model, held_out, sampling))
     if model.perceptron is not None and not model.perceptron.converged:
         warnings.warn(
             "The perceptron was still making mistakes after its last pass. Raise max_iter, or, as no weights "

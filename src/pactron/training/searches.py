@@ -6,8 +6,8 @@ from fractions import Fraction
 from functools import partial
 from typing import Literal
 
+from pactron.core.interrupts import Interrupts
 from pactron.search.problem import Effort, Problem, Progress, Result
-from pactron.training.interrupts import Interrupts
 
 
 @dataclass(eq=False)
@@ -54,7 +54,8 @@ class Searches:
 
     def run(self, problem: Problem, budget: Budget, task: Task) -> Result:
         """Once the fit is stopped, a search that it cannot do without gets no time, only a first card."""
-        from pactron.search import find_best_card  # Numba takes long to import, and `verify` can do without.
+        # Numba takes long to import, and `verify` can do without.
+        from pactron.search.find import find_best_card
 
         stopped = self.stopped
         if stopped:
@@ -62,16 +63,9 @@ class Searches:
         else:
             watch = None if self.watcher is None else partial(self.watcher, task)
             effort = replace(self.effort, time_limit=budget.left, on_progress=watch)
-        try:
-            with self.interrupts.lent():
-                result = find_best_card(problem, effort)
-        except KeyboardInterrupt:
-            if stopped or not self.interrupts.holding:
-                raise
-            result = Result("interrupted", None, None, 0, 0, -1, 0.0, 0.0)
+        result = find_best_card(problem, effort)
         self.interrupts.holding |= result.card is not None
         self.seconds += result.seconds
         budget.spend(result.seconds)
-        self.interrupts.pressed |= result.status == "interrupted"
         self.aborted |= result.status == "aborted"
         return replace(result, status=stopped) if stopped and result.status == "time_limit" else result

@@ -15,10 +15,10 @@ from pactron.core.columns import Table
 from pactron.core.decimals import as_fraction
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.record import Objective, Proof
+from pactron.core.sample import Sample
 from pactron.core.scoring import card_scores
 from pactron.search.problem import Problem, Result
 from pactron.training.costs import Costs, reported
-from pactron.training.sample import Sample
 
 
 class Limits(NamedTuple):

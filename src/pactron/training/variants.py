@@ -6,28 +6,18 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from pactron.core.cards import Card
+from pactron.core.cards import Card, columns_of, largest_points, size_of
+from pactron.core.errors import InfeasibleError
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.wording import counted
 from pactron.training.searches import Budget
-from pactron.training.solver import NoCardError, Solution, Solver
+from pactron.training.solution import Solution
+from pactron.training.solver import Solver
 
 # Every size to the first of these is tried, then further ones for as long as the last was the best.
 _ALWAYS_TRIED, _MOST_TRIED = 5, 9
 _EVERY_WEIGHT_UP_TO = 7
 _LONGEST_FLAT_PATH = 20
-
-
-def size_of(cards: Iterable[Card]) -> int:
-    return max(len(card.terms) for card in cards)
-
-
-def columns_of(cards: Iterable[Card]) -> list[str]:
-    return sorted({term.column for card in cards for term in card.terms})
-
-
-def largest_points(cards: Iterable[Card]) -> int:
-    return max((abs(int(term.points)) for card in cards for term in card.terms), default=0)
 
 
 def narrowed(
@@ -60,7 +50,7 @@ def choose_size(
     planned = min(max(_ALWAYS_TRIED, fewest), most)
     path: list[Solution] = []
     merits: list[float | Fraction] = []
-    failures: list[NoCardError] = []
+    failures: list[InfeasibleError] = []
     for size in range(min(fewest, most), most + 1):
         improving = not path or merits.index(min(merits)) == len(path) - 1
         if (size > planned and not improving) or (solver.searches.stopped and (path or failures)):
@@ -68,7 +58,7 @@ def choose_size(
         share = budget.part(1 / max(planned - size + 1, 1))
         try:
             found = solver.solve(narrowed(declared, size), share, f"At most {counted(size, 'term')}")
-        except NoCardError as error:
+        except InfeasibleError as error:
             failures.append(error)
             continue
         path.append(_at_least_as_good(found, path[-1:]))
@@ -76,9 +66,9 @@ def choose_size(
     if path:
         return path[merits.index(min(merits))], path
     if solver.searches.aborted:
-        raise NoCardError("aborted")
+        raise InfeasibleError("aborted")
     if failures[-1].status == "infeasible" and declared.max_terms is None:
-        raise NoCardError(
+        raise InfeasibleError(
             "no_feasible_found", f"No card of up to {most} terms meets the constraints; relax one."
         )
     raise failures[-1]
@@ -130,7 +120,7 @@ def _attempt(solver: Solver, hypothesis: HypothesisClass, budget: Budget, title:
         return None
     try:
         return solver.solve(hypothesis, budget, title)
-    except NoCardError:
+    except InfeasibleError:
         return None
 
 

@@ -1,6 +1,5 @@
 """From labelled rows and options to a finished model."""
 
-import warnings
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
@@ -8,29 +7,25 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from pactron.assessment.projection import holdout_would_be_tighter
-from pactron.assessment.sampling import warn_if_labels_run
-from pactron.core.errors import DataError, PactronWarning
-from pactron.core.phrases import class_name
+from pactron.assessment.certify import certify_holdout
+from pactron.assessment.confusion import count_errors
+from pactron.assessment.sampling import split, warn_if_labels_run
+from pactron.core.errors import DataError, InfeasibleError
+from pactron.core.interrupts import watching_interrupts
 from pactron.core.record import ModelRecord, Variant
-from pactron.core.wording import counted
+from pactron.core.sample import Sample
 from pactron.search.problem import Effort
 from pactron.training import variants
+from pactron.training.advice import notes_on, warn_of_one_answer, warn_of_rounding
 from pactron.training.constraints import read_constraints
 from pactron.training.costs import reported, whole_costs
-from pactron.training.findings import count_errors, holdout_certificate, with_findings
-from pactron.training.interrupts import watching_interrupts
+from pactron.training.findings import with_findings
 from pactron.training.options import Options
-from pactron.training.sample import Sample
 from pactron.training.searches import Budget, Searches, Watcher
-from pactron.training.solver import NoCardError, Solution, Solver
+from pactron.training.solution import Solution
+from pactron.training.solver import Solver
 
 _MAIN_SHARE = 0.7  # Of the time limit, where paths or alternatives are wanted too.
-_NEGLIGIBLE = 1e-6  # Of the objective.
-_REMEDIES = (
-    "false_negative_cost, class_weight or min_sensitivity",
-    "false_positive_cost, class_weight or min_specificity",
-)
 
 
 @dataclass(frozen=True)
@@ -50,27 +45,25 @@ def train(sample: Sample, options: Options, effort: Effort, watcher: Watcher | N
     declared = replace(
         options.hypothesis(), constraints=read_constraints(options, sample.table, sample.names)
     )
-    training, held_out = sample.split(sampling)
-    costs = whole_costs(training.labels, sampling, training.weights, training.counts)
+    training, held_out = split(sample, sampling)
+    costs = whole_costs(training, sampling)
     with watching_interrupts() as interrupts:
         searches = Searches(effort, interrupts, watcher)
         solver = Solver(training, sampling, declared, costs, searches)
         try:
             model = _search(solver, options, Budget(effort.time_limit))
-        except NoCardError as error:
+        except InfeasibleError as error:
             if searches.stopped == "interrupted":
                 raise KeyboardInterrupt from None
             error.search_seconds = searches.seconds
             raise
         certificate = (
-            solver.certify(model.cards)
-            if held_out is None
-            else holdout_certificate(model, held_out, sampling)
+            solver.certify(model.cards) if held_out is None else certify_holdout(model, held_out, sampling)
         )
         model = with_findings(replace(model, certificate=certificate), sample, training, sampling)
-        _warn_of_one_answer(model)
-        _warn_of_rounding(model)
-        return Fit(model, searches.seconds, searches.stopped, _notes(model, options))
+        warn_of_one_answer(model)
+        warn_of_rounding(model)
+        return Fit(model, searches.seconds, searches.stopped, notes_on(model, options, training.table))
 
 
 def check_sample(sample: Sample) -> None:
@@ -87,7 +80,8 @@ def check_sample(sample: Sample) -> None:
 
 
 def _search(solver: Solver, options: Options, budget: Budget) -> ModelRecord:
-    solver.check_certifiable()
+    if options.certified_minimums:
+        solver.minimums.check_possible()
     # What a card may get wrong under certified minimums falls with its size, so a smaller one can win.
     sized_by_search = options.automatic_size or (options.certified_minimums and not options.prespecified)
     extras = sum(
@@ -145,50 +139,3 @@ def _certified_loss(solver: Solver, found: Solution) -> float:
     if rates is not None and rates.expected_cost_upper is not None:
         return rates.expected_cost_upper
     return rates.balanced_error_upper if rates and solver.sampling.balanced else certificate.error_upper
-
-
-def _warn_of_one_answer(model: ModelRecord) -> None:
-    assert model.training is not None and model.hypothesis is not None
-    answers = [
-        label for label, column in enumerate(zip(*model.training.confusion, strict=True)) if any(column)
-    ]
-    if len(answers) == 1 and model.hypothesis.max_terms != 0:
-        remedy = "class_weight" if len(model.cards) > 1 else _REMEDIES[answers[0]]
-        warnings.warn(
-            f"The best card found answers {class_name(model, answers[0])} for every training row. If errors "
-            f"on another class matter more, give them a higher cost: see {remedy}.",
-            PactronWarning,
-            stacklevel=4,
-        )
-
-
-def _warn_of_rounding(model: ModelRecord) -> None:
-    if any(proof.tolerance > _NEGLIGIBLE * proof.objective.value for proof in model.proofs):
-        warnings.warn(
-            "The weights and costs span so many orders of magnitude that the smallest were rounded away. "
-            f"Another card may cost up to {max(proof.tolerance for proof in model.proofs):.3g} less.",
-            PactronWarning,
-            stacklevel=4,
-        )
-
-
-def _notes(model: ModelRecord, options: Options) -> tuple[str, ...]:
-    assert model.certificate is not None and model.hypothesis is not None
-    notes = []
-    size = model.hypothesis.max_terms
-    if options.automatic_size and size is not None:
-        notes.append(
-            f"Of the sizes tried, a limit of {counted(size, 'term')} gave the lowest certified bound."
-        )
-    elif size is not None and size != options.max_terms:
-        notes.append(
-            f"A longer card must make fewer errors to certify the same rate, and a limit of "
-            f"{counted(size, 'term')} did best."
-        )
-    if holdout_would_be_tighter(model.certificate) and not options.certified_minimums:
-        notes.append(
-            "With this few rows, --holdout 0.3 (holdout=0.3 in Python) would probably certify a lower error, "
-            "at the price of rows to train on. Choose the route beforehand: taking the better of two bounds "
-            "lowers the confidence."
-        )
-    return tuple(notes)

@@ -166,7 +166,8 @@ def _merged_classes(model: ModelRecord) -> list[str]:
     """Which of the file's values each class stands for, where its name does not say."""
     notes = []
     for label, members in enumerate(model.target.members):
-        if len({fold(member) for member in members}) > 1 and model.target.column is not None:
+        named_in_full = str(model.target.classes[label]) == " or ".join(members)
+        if len(set(map(fold, members))) > 1 and model.target.column is not None and not named_in_full:
             shown = [*members[:6], f"{len(members) - 6:,} more"] if len(members) > 7 else members
             notes.append(
                 f"{class_name(model, label)} stands for {model.target.column} = {listed(shown, 'or')}."

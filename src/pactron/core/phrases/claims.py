@@ -1,10 +1,9 @@
 """The two claims, kept apart: optimal is about the training rows, certified is about new ones."""
 
 from dataclasses import dataclass
-from decimal import ROUND_CEILING
 from typing import Literal
 
-from pactron.core.phrases.guarantee import bound_details, bound_fine_print, bound_statement
+from pactron.core.phrases.guarantee import bound_details, bound_fine_print, bound_statement, seen_rates
 from pactron.core.phrases.numbers import amount, percent
 from pactron.core.phrases.optimality import proof_details
 from pactron.core.record import ModelRecord, PerceptronRun
@@ -64,7 +63,7 @@ def _convergence(model: ModelRecord, run: PerceptronRun) -> Claim:
         details.append("It was stopped while still making mistakes; other weights may make fewer errors.")
     if run.mistake_bound is not None:
         details.append(
-            f"No order of these rows needs more than {amount(run.mistake_bound, ROUND_CEILING)} updates."
+            f"By the mistake bound, no order of these rows needs more than {run.mistake_bound:,} updates."
         )
     verdict = "Converged" if run.converged else "Not converged"
     return Claim("training", run.converged, verdict, _training_errors(model), tuple(details))
@@ -77,6 +76,8 @@ def _optimality(model: ModelRecord) -> Claim:
         statement = f"{cost}, with {statement}" if statement else cost
     verdict = _PROVEN.get(str(model.status), "Not proven optimal")
     details = tuple(proof_details(model))
+    if model.training is not None and len(model.target.classes) == 2:
+        details += (f"On these rows it has {seen_rates(model.training.confusion)}.",)
     return Claim("training", model.status in _PROVEN, verdict, statement, details, (_TRAINING_ALONE,))
 
 

@@ -19,7 +19,8 @@ def bound_statement(certificate: Certificate) -> str:
 def bound_details(model: ModelRecord, certificate: Certificate) -> Iterator[str]:
     if certificate.method == "holdout":
         errors, rows = counted(certificate.errors, "error"), counted(certificate.rows, "held-out row")
-        yield f"This rests on {errors} in {rows}."
+        seen = "" if certificate.rates is None else f", with {seen_rates(certificate.rates.confusion)}"
+        yield f"This rests on {errors} in {rows}{seen}."
     elif model.training is not None and certificate.rows != model.training.rows:
         errors, rows = counted(certificate.errors, "error"), counted(certificate.rows, "row")
         yield f"This rests on {errors} in the {rows} that count as independent."
@@ -51,12 +52,11 @@ def bound_fine_print(model: ModelRecord, certificate: Certificate) -> Iterator[s
             f"Sensitivity is the share of cases of {answer(model, 1)} that the model finds. Specificity is "
             "the share of the other cases that it clears."
         )
-        if not certificate.rates.joint_with_error:
-            both = max(0.0, float(from_float(certificate.rates.confidence) - from_float(risk)))
-            yield (
-                "The bounds on these rates hold together. The bound on the error is another claim, so the "
-                f"confidence in all of them at once is at least {percent_exact(both)}."
-            )
+        both = max(0.0, float(from_float(certificate.rates.confidence) - from_float(risk)))
+        yield (
+            "The bounds on these rates hold together. The bound on the error is another claim, so the "
+            f"confidence in all of them at once is at least {percent_exact(both)}."
+        )
     yield (
         "Rows are not independent if they repeat a person or a device, follow each other in a log, or were "
         "duplicated or picked by their outcome. The bound does not carry over to a population that differs, "
@@ -64,36 +64,55 @@ def bound_fine_print(model: ModelRecord, certificate: Certificate) -> Iterator[s
     )
 
 
+def seen_rates(confusion: tuple[tuple[int, ...], ...]) -> str:
+    """Of two classes."""
+    return listed(
+        f"a {name} of {percent(confusion[label][label] / sum(confusion[label]))}"
+        if any(confusion[label])
+        else f"no rows to show the {name}"
+        for label, name in ((1, "sensitivity"), (0, "specificity"))
+    )
+
+
 def _weakness(model: ModelRecord, certificate: Certificate) -> Iterator[str]:
     """Say so where the bound is true but of little use."""
     if certificate.error_upper >= 1:
         yield "That says nothing: there are too few rows to certify this model."
-    elif model.training is not None and model.training.rows and any(card.terms for card in model.cards):
-        if model.training.sampling.class_costs or model.training.sampling.balanced:
-            return  # Such a card does not try to beat the commonest class on errors.
-        sizes = [sum(row) for row in model.training.confusion]
-        commonest = sizes.index(max(sizes))
-        constant_error = 1 - sizes[commonest] / model.training.rows
-        if certificate.error_upper >= constant_error:
-            yield (
-                f"That does not show that it errs less than always predicting {answer(model, commonest)}, "
-                f"which is wrong on {percent(constant_error)} of the training rows."
-            )
+        return
+    if model.training is None or not any(card.terms for card in model.cards):
+        return
+    sampling, rates = model.training.sampling, certificate.rates
+    shares = [sum(row) / model.training.rows for row in model.training.confusion]
+    if sampling.balanced:
+        if rates is not None and rates.balanced_error_upper >= 0.5:
+            yield "The rates below do not show that it beats a coin, whose balanced error is 50%."
+    elif sampling.class_costs:
+        if rates is not None and rates.expected_cost_upper is not None:
+            shares = shares if rates.prevalence is None else [1 - rates.prevalence, rates.prevalence]
+            cost, label = min((sampling.class_costs[1 - said] * shares[1 - said], said) for said in (0, 1))
+            if rates.expected_cost_upper >= cost:
+                yield (
+                    f"The cost below does not show that it beats always predicting {answer(model, label)}, "
+                    f"which costs {amount(cost, digits=3)} a row."
+                )
+    elif certificate.error_upper >= 1 - max(shares):
+        yield (
+            "That does not show that it errs less than always predicting "
+            f"{answer(model, shares.index(max(shares)))}, which is wrong on {percent(1 - max(shares))} "
+            "of the training rows."
+        )
 
 
 def rate_sentences(rates: Rates, balanced: bool = False) -> Iterator[str]:
     bounds = [
-        f"sensitivity at least {percent_down(rates.sensitivity_lower)}",
-        f"specificity at least {percent_down(rates.specificity_lower)}",
+        f"sensitivity at least {_rate_floor(rates.sensitivity_lower)}",
+        f"specificity at least {_rate_floor(rates.specificity_lower)}",
     ]
     if balanced:
         bounds.append(f"balanced error at most {percent_up(rates.balanced_error_upper)}")
     if rates.expected_cost_upper is not None:
         bounds.append(f"expected cost at most {amount(rates.expected_cost_upper, ROUND_CEILING, 3)} a row")
-    if rates.joint_with_error:
-        yield f"Together with that bound: {listed(bounds)}."
-    else:
-        yield f"A second claim, with its own {percent_exact(rates.confidence)} confidence: {listed(bounds)}."
+    yield f"A second claim, with its own {percent_exact(rates.confidence)} confidence: {listed(bounds)}."
     predictive = [
         f"{name} predictive value at least {percent_down(bound)}"
         for name, bound in (
@@ -105,3 +124,7 @@ def rate_sentences(rates: Rates, balanced: bool = False) -> Iterator[str]:
     if predictive:
         where = "" if rates.prevalence is None else f", at a prevalence of {percent_exact(rates.prevalence)}"
         yield f"From those rates{where}: {listed(predictive)}."
+
+
+def _rate_floor(rate: float) -> str:
+    return percent_down(rate if rate >= 0.001 else 0)

@@ -6,6 +6,7 @@ from decimal import Context, Decimal
 from itertools import count, pairwise
 from typing import Literal
 
+from pactron.core.cards import signed_bits
 from pactron.core.decimals import plain
 from pactron.core.phrases.cards import CardText, answer, card_texts
 from pactron.core.phrases.numbers import amount, percent, percent_down, percent_exact, percent_up
@@ -53,10 +54,11 @@ def listings(model: ModelRecord) -> tuple[Listing, ...]:
     """The tables that the model has."""
     sizes = [variant.max_terms for variant in model.size_path]
     weights = [variant.max_weight for variant in model.weight_path]
+    bits = [weight and signed_bits(weight) for weight in weights]
     tables = (
         _risk(model),
         _variants(model, "size_path", "Best card by number of terms", {"Max terms": sizes}),
-        _variants(model, "weight_path", "Best card by size of points", {"Max points": weights}),
+        _variants(model, "weight_path", "Best card by size of points", {"Max points": weights, "Bits": bits}),
         _variants(model, "alternatives", "Best card without a column", {}),
     )
     return tuple(table for table in tables if table.rows)

@@ -73,12 +73,17 @@ def _proved(proof: Proof) -> Iterator[str]:
 
 def _kind(hypothesis: HypothesisClass, proofs: tuple[Proof, ...]) -> str:
     fewest, most = min(proof.candidates for proof in proofs), max(proof.candidates for proof in proofs)
-    pool = counted(most, "candidate condition" if hypothesis.numeric == "cuts" else "candidate term")
+    pool = counted(
+        most,
+        "candidate condition"
+        if hypothesis.numeric == "cuts" and not hypothesis.constraints.steps
+        else "candidate term",
+    )
     if fewest < most:
         pool = f"{fewest:,} to {pool}"
     size = (
         "any number of terms"
-        if hypothesis.max_terms is None
+        if hypothesis.max_terms is None or hypothesis.max_terms > most
         else f"at most {counted(hypothesis.max_terms, 'term')}"
     )
     limit = hypothesis.max_intercept
@@ -104,10 +109,13 @@ def _constraints(limits: Constraints) -> Iterator[str]:
         yield f"at most {counted(limits.max_terms_per_column, 'term')} for each column"
     for group in limits.term_limits:
         yield f"at most {counted(group.max_terms, 'term')} from {listed(group.columns or ['no column'])}"
-    for column, cuts in limits.cuts.items():
-        yield f"{column} is cut only at {listed(cuts, 'or')}" if cuts else f"{column} is not cut"
+    for cuts in dict.fromkeys(limits.cuts.values()):
+        names = listed(name for name in limits.cuts if limits.cuts[name] == cuts)
+        yield f"{names} cut only at {listed(cuts, 'or')}" if cuts else f"{names} not cut"
     for column, levels in limits.levels.items():
         yield f"{column} is tested only for {listed(levels or ['no level'], 'or')}"
+    for step in dict.fromkeys(limits.steps.values()):
+        yield f"{listed(name for name in limits.steps if limits.steps[name] == step)} in steps of {step}"
     if limits.min_weight_fraction_leaf:
         share = percent_exact(limits.min_weight_fraction_leaf)
         yield f"each condition leaves at least {share} of the rows, by weight, on either side"

@@ -1,13 +1,12 @@
 """A whole model as plain text, for a terminal or `print`."""
 
-import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from pactron.core.phrases.cards import card_texts, decision, headline, scoring_notes, tallies
 from pactron.core.phrases.claims import claims
 from pactron.core.phrases.listings import Listing, listings
 from pactron.core.record import ModelRecord
-from pactron.core.wording import printable
+from pactron.core.wording import WIDTH, paragraph, printable
 
 _INDENT = "  "
 
@@ -16,7 +15,7 @@ def model_text(model: ModelRecord) -> str:
     return "\n".join(model_lines(model))
 
 
-def model_lines(model: ModelRecord, *, details: bool = False, width: int = 88) -> list[str]:
+def model_lines(model: ModelRecord, *, details: bool = False, width: int = WIDTH) -> list[str]:
     """The card, the claims and the tables. Headings start at the margin and all else is indented."""
     blocks = [list(_cards(model, width))]
     if details:
@@ -29,15 +28,7 @@ def model_lines(model: ModelRecord, *, details: bool = False, width: int = 88) -
 
 
 def _paragraphs(sentences: Iterable[str], width: int) -> Iterator[str]:
-    for sentence in sentences:
-        yield from textwrap.wrap(
-            printable(sentence),
-            width,
-            initial_indent=_INDENT,
-            subsequent_indent=_INDENT,
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
+    return (line for sentence in sentences for line in paragraph(sentence, _INDENT, _INDENT, width))
 
 
 def _point_lines(lines: Sequence[tuple[str, str]]) -> Iterator[str]:

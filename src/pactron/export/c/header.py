@@ -1,10 +1,13 @@
 """The text of the header."""
 
+import warnings
+import zlib
 from decimal import Decimal
 
-from pactron.core.cards import Term
+from pactron.core.cards import Term, signed_bits
 from pactron.core.columns import Table
 from pactron.core.decimals import plain, unshifted
+from pactron.core.errors import PactronWarning
 from pactron.core.phrases import term_text
 from pactron.export.c.layout import Field, Layout, LevelField, NumberField, YesNoField
 from pactron.export.c.selftest import self_test
@@ -17,10 +20,7 @@ Lines = list[str]
 
 
 def header(layout: Layout, test_rows: Table | None) -> str:
-    guard = f"{layout.macro}_PACTRON_H"
     sections = [
-        block_comment([*preface(layout.model), "", *_usage(layout)]),
-        [f"#ifndef {guard}", f"#define {guard}"],
         ["#include <stdbool.h>", "#include <stdint.h>"],
         _class_constants(layout),
         *map(_field_constants, layout.fields.values()),
@@ -31,14 +31,30 @@ def header(layout: Layout, test_rows: Table | None) -> str:
         _label(layout),
         _unfamiliar(layout),
         self_test(layout, test_rows) if test_rows is not None else [],
-        ["#endif"],
     ]
-    return "\n\n".join("\n".join(section) for section in sections if section) + "\n"
+    code = "\n\n".join("\n".join(section) for section in sections if section)
+    # A guard of its own makes two models of one name clash, where a shared one would hide the second.
+    guard = f"{layout.macro}_PACTRON_{zlib.crc32(code.encode()):08X}_H"
+    opening = block_comment([*preface(layout.model), *_caveats(layout), "", *_usage(layout)])
+    return "\n".join([*opening, "", f"#ifndef {guard}", f"#define {guard}", "", code, "", "#endif", ""])
+
+
+def _caveats(layout: Layout) -> Lines:
+    lines = []
+    for name, field in layout.fields.items():
+        if isinstance(field, NumberField) and field.shortfall:
+            message = f"Column {name!r} {field.shortfall}. The model's claims do not cover what that changes."
+            warnings.warn(message, PactronWarning, stacklevel=2)
+            lines += ["", *wrapped(f"WARNING: {message}")]
+    return lines
 
 
 def _usage(layout: Layout) -> Lines:
     name = layout.name
+    factor = max((abs(addend.factor) for card in layout.whole.cards for addend in card.addends), default=0)
     return [
+        f"The factors need {signed_bits(factor)} bits, and the score {signed_bits(layout.whole.reach)}.",
+        "To hold several models in one program, export each under a name of its own.",
         "C99 with no floating point, heap or library call. To use it:",
         "",
         f"  {name}_input in = {{0}};",

@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from pactron.core.decimals import EXACT, places, plain, unshifted
-from pactron.core.errors import UsageError
+from pactron.core.errors import ExportError, UsageError
 from pactron.core.labels import Label
 from pactron.core.record import ModelRecord
 from pactron.export.c.syntax import RESERVED, IntType, narrowest, signed_type
-from pactron.export.errors import ExportError
 from pactron.export.fixed import INT64_MAX, Grid, WholeModel, whole_model
 from pactron.export.inputs import Input, model_inputs
 from pactron.export.names import Names, slug
@@ -20,11 +19,11 @@ Ranges = Mapping[str, tuple[Decimal, Decimal]]
 
 # Unless a range is given, a field holds values this many times the largest of training.
 _HEADROOM = 10
-# Training's decimals are kept, up to this many, for a column whose terms can do with fewer.
-_KEPT_DECIMALS = 6
+# A column with at most so many decimals keeps them, even if its terms can do with fewer.
+_KEPT_DECIMALS = 3
 _INT32_MAX = 2**31 - 1
 _MOST_TRIALS = 50
-_OWN_MACROS = ("PACTRON_H", "CARDS", "SCORE_SCALE", "SELF_TEST", "SELF_TEST_MAIN", "SELF_TEST_ROWS")
+_OWN_MACROS = ("CARDS", "SCORE_SCALE", "SELF_TEST", "SELF_TEST_MAIN", "SELF_TEST_ROWS")
 
 
 @dataclass(frozen=True)
@@ -47,6 +46,23 @@ class NumberField:
         if not column.is_multiplied:
             return "up" if all(places(cut) <= decimals for cut in column.cuts) else None
         return None if column.has("times") or column.cuts or column.step_decimals > decimals else "down"
+
+    @property
+    def shortfall(self) -> str | None:
+        """How the field fails to carry the score of some training cells, if it does."""
+        spec, grid = self.column.spec, self.grid
+        if self.rounding is None and spec.decimals > grid.decimals:
+            return f"has {grid.decimals} decimals here, but had {spec.decimals} in training"
+        low, high = (unshifted(end, grid.decimals) for end in (grid.low, grid.high))
+        if (
+            self.column.is_multiplied
+            and spec.low is not None
+            and spec.high is not None
+            and (spec.low < low or spec.high > high)
+        ):
+            trained = f"{plain(spec.low)} to {plain(spec.high)}"
+            return f"is clamped to {plain(low)} to {plain(high)}, but ran from {trained} in training"
+        return None
 
 
 @dataclass(frozen=True)
@@ -192,12 +208,12 @@ def _choose_grids(
         raise ExportError(
             f"C cannot hold {too_wide[0]!r} in 64 bits: it reaches "
             f"{plain(unshifted(max(map(abs, spans[too_wide[0]])), grid.decimals))[:40]} with {grid.decimals} "
-            "decimals. Give it fewer decimals (--decimals) or a narrower range (--range)."
+            "decimals. Lower the option decimals, or narrow the option ranges."
         )
     raise ExportError(
         f"C cannot hold this model's scores in 64 bits: they have {whole.digits} decimals and up to "
-        f"{len(str(max(whole.reach, whole.quotient_reach)))} digits. Give the columns fewer decimals "
-        "(--decimals) or narrower ranges (--range), or fit on data with fewer digits and without averaging."
+        f"{len(str(max(whole.reach, whole.quotient_reach)))} digits. Lower the option decimals, "
+        "narrow the option ranges, or fit a card with the option steps, which takes fixed-point inputs."
     )
 
 
@@ -215,7 +231,7 @@ def _grid(column: Input, decimals: int | None, span: tuple[Decimal, Decimal] | N
     needed = max([column.step_decimals, *map(places, column.cuts)])
     if column.has("times") or (column.has("per") and column.cuts):
         return at(max(needed, column.spec.decimals))
-    kept = max(needed, min(column.spec.decimals, _KEPT_DECIMALS))
+    kept = max(needed, column.spec.decimals if column.spec.decimals <= _KEPT_DECIMALS else 0)
     while kept > needed and max(-at(kept).low, at(kept).high) > _INT32_MAX:
         kept -= 1
     return at(kept)

@@ -113,8 +113,10 @@ def _fixed_point(field: NumberField, column: NumberColumn, index: int, row: int)
     scaled = Fraction(value) * 10**grid.decimals
     where = f"Row {row} of the self-test has {plain(value)} for {column.name!r}"
     if scaled.denominator > 1 and field.rounding is None:
-        raise DataError(f"{where}, which needs more than {grid.decimals} decimals. Allow more (--decimals).")
+        raise DataError(
+            f"{where}, which needs more than {grid.decimals} decimals. Raise the option decimals."
+        )
     whole = math.floor(scaled) if field.rounding == "down" else math.ceil(scaled)
     if field.column.is_multiplied and not grid.low <= whole <= grid.high:
-        raise DataError(f"{where}, which is outside the valid range. Widen it (--range).")
+        raise DataError(f"{where}, which is outside the valid range. Widen the option ranges.")
     return min(max(whole, grid.low), grid.high)

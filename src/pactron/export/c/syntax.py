@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from pactron.core.errors import ExportError
 from pactron.core.wording import printable
-from pactron.export.errors import ExportError
 from pactron.export.fixed import INT64_MAX
 
 # Keywords of C and C++, and lower-case macros of common compilers and headers.

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from pactron.core.errors import ExportError
 from pactron.core.labels import Label
 from pactron.core.wording import printable
-from pactron.export.errors import ExportError
 from pactron.export.inputs import Input
 
 ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)

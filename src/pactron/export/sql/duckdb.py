@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 from pactron.core.decimals import SAFE_DIGITS, from_float, places, plain, unshifted
-from pactron.export.errors import ExportError
+from pactron.core.errors import ExportError
 from pactron.export.fixed import INT64_MAX
 from pactron.export.sql.dialect import (
     FRACTION,

@@ -7,10 +7,9 @@ from pactron.core.cards import Term
 from pactron.core.columns import YES_NO
 from pactron.core.dates import DAY
 from pactron.core.decimals import plain
-from pactron.core.errors import PactronWarning, UsageError
+from pactron.core.errors import ExportError, PactronWarning, UsageError
 from pactron.core.phrases import term_text
 from pactron.core.record import ModelRecord
-from pactron.export.errors import ExportError
 from pactron.export.floats import grid_text
 from pactron.export.inputs import UNITS, Input, model_inputs
 from pactron.export.names import Names, slug
@@ -144,12 +143,15 @@ class Query:
             column = self.cells[name].column
             if column.kind == "number":
                 rules.append(f'"{name}" must be {grid_text(column, grid)}, for the sum to be exact.')
-        rules.append("A row with any other cell gets NULL for its score and prediction.")
+        rules.append(
+            "A row whose number, date or yes/no cannot be read gets NULL for its score and prediction."
+        )
+        rules.append(
+            "Unlike pactron predict, the query scores a row with a level that training never saw, or a "
+            "missing cell where training had none: such a cell meets no condition but 'is missing'."
+        )
         if self.outputs.flag:
-            rules.append(
-                f"{self.outputs.flag} is true for such a row, and for one that pactron predict refuses: "
-                "it has a level that training never saw, or a missing cell where training had none."
-            )
+            rules.append(f"{self.outputs.flag} is true for the rows of these last two points.")
         return [
             f"For {self.dialect.title}.",
             *(line for rule in rules for line in wrapped(f"- {rule}", "  ")),

@@ -4,7 +4,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from pactron.core.decimals import WHOLE_IN_DOUBLE, from_float, places, plain
-from pactron.export.errors import ExportError
+from pactron.core.errors import ExportError
 from pactron.export.fixed import INT64_MAX
 from pactron.export.floats import DOUBLE, threshold
 from pactron.export.sql.dialect import Cell, Stage, bracketed, lines, nested, select

@@ -73,7 +73,7 @@ def _error_edges(side: int, low: int, high: int, unit: int) -> tuple[int, int]:
 
 
 @step
-def open_root(arena: Arena, unit: int, bounded: bool) -> None:
+def open_root(arena: Arena, unit: int, blur: int, bounded: bool) -> None:
     """Give box 0, whose frame starts the arena, its margins and a finite range of thresholds."""
     items, boxes, size = arena.items, arena.boxes, len(arena.centres)
     points, reach = boxes[0, POINT_COUNT], 0
@@ -82,11 +82,13 @@ def open_root(arena: Arena, unit: int, bounded: bool) -> None:
         put(items, margins + point, 0)
     for term in range(size):
         low, high, largest = boxes[0, FIELDS + term], boxes[0, FIELDS + size + term], 0
+        doubt = blur * max(-low, high)
         for point in range(points):
             value = at(items, term * points + point)
-            put(items, margins + point, at(items, margins + point) + max(low * value, high * value))
+            best = max(low * value, high * value) + (doubt if value & 1 else 0)
+            put(items, margins + point, at(items, margins + point) + best)
             largest = max(largest, abs(value))
-        reach += largest * max(-low, high)
+        reach += largest * max(-low, high) + doubt
     for point in range(points):
         if not (at(items, size * points + point) or at(items, (size + 1) * points + point)):
             put(items, margins + point, _always_right(items))

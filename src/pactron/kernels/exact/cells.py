@@ -23,6 +23,7 @@ class Rows(NamedTuple):
     costs: Ints  # Empty where all are 1.
     counts: Ints  # Likewise.
     unit: int
+    blur: int  # How far an odd number may be from the true value; 0 where all are exact.
 
 
 class Cells(NamedTuple):

@@ -262,7 +262,7 @@ def solve_regions(
         boxes[0, COST], boxes[0, MISSES], boxes[0, ALARMS] = forced if cancel else 0, 0, 0
         boxes[0, FRAME], boxes[0, POSITIVE_COUNT], boxes[0, POINT_COUNT] = 0, positives, made
         boxes[0, T_LOW], boxes[0, T_HIGH] = region[LOW, size], region[HIGH, size]
-        open_root(arena, rows.unit, demands.max_intercept < NO_LIMIT)
+        open_root(arena, rows.unit, rows.blur, demands.max_intercept < NO_LIMIT)
         work += made + 64
         if not bound_child(arena, demands, 0, 0, size, rows.unit, allowed):
             continue

@@ -1,0 +1,42 @@
+from . import report, theory
+from .assessment.evaluation import Evaluation
+from .core.cards import Card, Term
+from .core.certificate import Certificate, Rates
+from .core.errors import (
+    DataError,
+    ExportError,
+    InfeasibleError,
+    ModelFileError,
+    PactronError,
+    PactronWarning,
+    UsageError,
+)
+from .estimators.conventions import UnfinishedWarning
+from .estimators.discrete import DiscretePerceptron
+from .estimators.rosenblatt import Perceptron
+from .model import Model, load
+from .verification.result import Verification
+
+__version__: str
+__all__ = [
+    "Card",
+    "Certificate",
+    "DataError",
+    "DiscretePerceptron",
+    "Evaluation",
+    "ExportError",
+    "InfeasibleError",
+    "Model",
+    "ModelFileError",
+    "PactronError",
+    "PactronWarning",
+    "Perceptron",
+    "Rates",
+    "Term",
+    "UnfinishedWarning",
+    "UsageError",
+    "Verification",
+    "load",
+    "report",
+    "theory",
+]

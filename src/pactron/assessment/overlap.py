@@ -1,0 +1,54 @@
+"""Noticing that a table shares many rows with the training table, of which a model keeps none.
+
+Each distinct row adds 1 or −1, by its hash, to one of a few sums. Multiplying two tables' sums and adding
+up counts each common row once, and the other pairs of rows cancel on average.
+"""
+
+import math
+
+import numpy as np
+
+from pactron.assessment.fingerprint import row_hashes, scrambled
+from pactron.core.arrays import Ints, Words
+from pactron.core.record import SKETCH_SUMS, ModelRecord, Sketch
+from pactron.core.sample import Sample
+
+_DEVIATIONS = 5.0
+_ENOUGH_ROWS_BITS = 17  # Of larger tables, the same share of all possible rows is sketched.
+
+
+def sketch(sample: Sample) -> Sketch | None:
+    """None for a tally, as two tallies of one population list the same rows."""
+    if sample.counts is not None:
+        return None
+    hashes = scrambled(row_hashes(sample.table, sample.labels))
+    sums = _sums(np.unique(_thinned(hashes, sample.table.rows)))
+    return Sketch(sample.table.rows, tuple(sums.tolist()))
+
+
+def shares_rows(model: ModelRecord, sample: Sample) -> bool:
+    """Whether far more rows are in the training table than their own repeats would explain."""
+    training = model.training
+    if training is None or training.sketch is None or sample.counts is not None:
+        return False
+    if not set(model.features) <= set(sample.table.names):
+        return False
+    trained = training.sketch.rows
+    hashes = _thinned(scrambled(row_hashes(sample.table.select(model.features), sample.labels)), trained)
+    distinct = np.unique(hashes)
+    theirs, ours = np.array(training.sketch.sums, np.float64), _sums(distinct).astype(np.float64)
+    noise = math.sqrt((theirs @ theirs) * (ours @ ours) / SKETCH_SUMS)
+    # Independent rows repeat each other as readily as they repeat the training rows.
+    repeats = len(hashes) - len(distinct)
+    by_chance = 2 * (repeats + 5 + 4 * math.sqrt(repeats)) * trained / sample.table.rows
+    return bool(theirs @ ours > by_chance + _DEVIATIONS * noise)
+
+
+def _thinned(hashes: Words, training_rows: int) -> Words:
+    halvings = max(0, training_rows.bit_length() - _ENOUGH_ROWS_BITS)
+    return hashes[hashes <= np.uint64((2**64 - 1) >> halvings)]
+
+
+def _sums(hashes: Words) -> Ints:
+    tally = np.bincount((hashes % np.uint64(2 * SKETCH_SUMS)).astype(np.intp), minlength=2 * SKETCH_SUMS)
+    return np.asarray(tally[::2] - tally[1::2])

@@ -1,0 +1,67 @@
+"""`pactron verify`."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import msgspec
+import typer
+
+from pactron.cli import options, syntax
+from pactron.cli.examples import Example, OptionalData, data_paths
+from pactron.cli.options import option
+from pactron.cli.output import MISMATCH, print_json, say
+from pactron.cli.reading import reads_tables_for_model
+from pactron.core.errors import UsageError
+from pactron.tables.options import Reading
+
+
+@reads_tables_for_model
+def run(
+    model: options.ModelPath,
+    data: OptionalData = None,
+    example: Example = None,
+    target: options.FittedTarget = None,
+    groups: options.FittedGroups = None,
+    counts: options.FittedCounts = None,
+    sample_weight: options.FittedWeights = None,
+    added_column: Annotated[
+        options.Texts, option(None, "COLUMN", "A column that the table gained after the fit. Repeatable.")
+    ] = None,
+    as_json: options.JsonFlag = False,
+    optimality: Annotated[
+        bool, option("Search", None, "Also repeat the searches behind the model's proofs.", "--optimality")
+    ] = False,
+    time_limit: options.TimeLimit = "none",
+    n_jobs: options.Jobs = None,
+    *,
+    reading: Reading,
+) -> None:
+    """Work out a model's claims again from its training table, and exit with 3 on any mismatch.
+
+    \b
+    Examples:
+      pactron verify card.json data.csv
+      pactron verify card.json data.csv --optimality
+    """
+    from pactron.cli.labelled import read_sample
+    from pactron.core.modelfile import read_model
+    from pactron.tables.names import resolve_columns
+    from pactron.training.options import read_effort
+    from pactron.training.progress import showing_progress
+    from pactron.verification.verify import training_of, verify
+
+    effort = read_effort(syntax.seconds(time_limit), -1 if n_jobs is None else n_jobs)
+    if effort.time_limit is not None and not optimality:
+        raise UsageError("--time-limit needs --optimality; without it there is no search.")
+    record = read_model(model)
+    training_of(record)
+    with data_paths(data, example) as paths, showing_progress(optimality) as watcher:
+        rows = read_sample(paths, record, reading, target, groups, counts, sample_weight, strict=True)
+        unseen = {*resolve_columns(added_column or (), rows.names), *rows.side_columns} - set(record.features)
+        rows = replace(rows, table_columns=rows.table_columns - len(unseen))
+        result = verify(record, rows, effort if optimality else None, watcher)
+    if as_json:
+        print_json({"verified": result.verified, **msgspec.to_builtins(result)})
+    else:
+        say(*str(result).split("\n"))
+    raise typer.Exit(0 if result else MISMATCH)

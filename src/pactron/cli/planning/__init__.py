@@ -1,0 +1,1 @@
+"""What `count` and `plan` are asked, and how they answer."""

@@ -1,0 +1,64 @@
+"""Labelled rows, with their weights, counts and groups: what is fitted, certified and verified."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+from pactron.core.arrays import Floats, Ints
+from pactron.core.columns import Table
+from pactron.core.labels import Labels
+from pactron.core.record import Sampling
+
+MOST_COUNTED = 2**52  # Counts and costs are added up in doubles too.
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """`table` holds the columns that a card may read, and `names` every column of the source.
+
+    `table_columns` counts those that the certificate pays for a choice among. A row stands for `counts`
+    independent rows, each of weight `weights`. `reading` has the reader's options, as a model keeps them.
+    """
+
+    table: Table
+    labels: Labels
+    names: tuple[str, ...]
+    table_columns: int
+    weights: Floats | None = None
+    counts: Ints | None = None
+    groups: Ints | None = None
+    weight_column: str | None = None
+    count_column: str | None = None
+    group_column: str | None = None
+    reading: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def side_columns(self) -> set[str]:
+        sides = (self.weight_column, self.count_column, self.group_column)
+        return {name for name in sides if name is not None}
+
+    def described(self, sampling: Sampling) -> Sampling:
+        return msgspec.structs.replace(
+            sampling,
+            weight_column=self.weight_column,
+            count_column=self.count_column,
+            group_column=self.group_column,
+        )
+
+    def class_sizes(self) -> list[int]:
+        """The rows of each class, with their counts."""
+        sizes = np.bincount(self.labels.codes, self.counts, len(self.labels.target.classes))
+        return [int(size) for size in sizes]
+
+    def take(self, rows: Ints, counts: Ints | None = None) -> Self:
+        """These rows, each standing for `counts` rows, or for one."""
+        return replace(
+            self,
+            table=self.table.take(rows),
+            labels=self.labels.take(rows),
+            weights=None if self.weights is None else self.weights[rows],
+            counts=counts,
+            groups=None if self.groups is None else self.groups[rows],
+        )

@@ -1,0 +1,73 @@
+"""scikit-learn's conventions for `X`, `y`, `random_state` and warnings, in our terms."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import column_or_1d, validate_data
+
+from pactron.core.checks import whole
+from pactron.core.columns import Column, LazyColumns, Table
+from pactron.core.errors import DataError, PactronWarning
+from pactron.core.labels import Labels
+from pactron.tables.arrays import as_labels, as_matrix, as_table, is_frame, position_names
+from pactron.tables.vectors import vector_column
+
+
+class UnfinishedWarning(PactronWarning, ConvergenceWarning):
+    """A search ended before its proof, or Rosenblatt's algorithm while it was still making mistakes."""
+
+
+def read_seed(random_state: Any) -> int:
+    """A number that the model file can keep. None or a `RandomState` gives a fresh one."""
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return int(check_random_state(random_state).randint(2**31))
+    return whole("random_state", random_state, 0)
+
+
+def read_labels(y: Any, rows: int | None = None) -> Labels:
+    if y is None:
+        raise DataError("This estimator requires y to be passed, but the target y is None.")
+    labels = as_labels(column_or_1d(y, warn=True) if np.asarray(y).ndim == 2 else y, rows)
+    if any(isinstance(label, float) and not label.is_integer() for label in labels.target.classes):
+        raise DataError("Unknown label type: continuous. y must name classes, not hold measurements.")
+    return labels
+
+
+def training_table(estimator: Any, X: Any) -> Table:
+    """All of `X`, whose number and names of columns `estimator` then remembers."""
+    X = _shaped(X)
+    table = _sparse_table(X, position_names(X.shape[1])) if sparse.issparse(X) else as_table(X)
+    shape = (table.rows, len(table.names))
+    for size, what in zip(shape, ("sample", "feature"), strict=True):
+        if not size:
+            raise DataError(f"X has 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
+    validate_data(estimator, X, reset=True, skip_check_array=True)
+    return table
+
+
+def checked_rows(estimator: Any, X: Any) -> Any:
+    """`X` as a model takes it, once it is known to have the columns that `estimator` was fitted on."""
+    X = _shaped(X)
+    validate_data(estimator, X, reset=False, skip_check_array=True)
+    return _sparse_table(X, list(estimator.model_.features)) if sparse.issparse(X) else X
+
+
+def _shaped(X: Any) -> Any:
+    if not sparse.issparse(X):
+        return X if is_frame(X) else as_matrix(X)
+    if X.ndim != 2:
+        raise DataError(f"X must have rows and columns, but this sparse array has the shape {X.shape}.")
+    return sparse.csc_array(X)
+
+
+def _sparse_table(matrix: Any, names: list[str]) -> Table:
+    """One column at a time is made dense."""
+    position = {name: index for index, name in enumerate(names)}
+
+    def load(name: str) -> Column:
+        return vector_column(name, matrix[:, [position[name]]].toarray()[:, 0])
+
+    return Table(LazyColumns(position, load), matrix.shape[0])

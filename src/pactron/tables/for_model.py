@@ -1,0 +1,101 @@
+"""Files read as a fitted model expects them."""
+
+from dataclasses import replace
+
+from pactron.core.columns import Column, LazyColumns, Table
+from pactron.core.errors import DataError, UsageError
+from pactron.core.record import ModelRecord
+from pactron.core.wording import quoted_list
+from pactron.tables import limits
+from pactron.tables.binding import Binding
+from pactron.tables.datasets import Dataset, Sides, assemble, label_column, wanted_columns
+from pactron.tables.files import open_sources
+from pactron.tables.matching import conform, warn_of_unfamiliar
+from pactron.tables.names import find_name
+from pactron.tables.options import NO_OPTIONS, Reading
+from pactron.tables.reader import Typed, read_columns
+from pactron.tables.sources import Paths
+from pactron.tables.targets import assign_classes
+
+
+def read_labelled(
+    paths: Paths,
+    model: ModelRecord,
+    *,
+    target: str | None = None,
+    group: str | None = None,
+    counts: str | None = None,
+    weights: str | None = None,
+    strict: bool = False,
+    reading: Reading = NO_OPTIONS,
+) -> Dataset:
+    """Read files in the model's kinds and classes, with all of its features and the weights.
+
+    Unless `strict`, a table that lacks those or has faults in them gives just the columns on the cards.
+    """
+    sources = open_sources(paths)
+    try:
+        binding = Binding.open(sources, model, reading, model.features)
+        return _labelled(binding, target, group, counts, weights, warn=not strict)
+    except (DataError, UsageError):
+        if strict:
+            raise
+    binding = Binding.open(sources, model, reading, [spec.name for spec in model.columns])
+    return _labelled(binding, target, group, counts, None, warn=True)
+
+
+def _labelled(
+    binding: Binding,
+    target: str | None,
+    group: str | None,
+    counts: str | None,
+    weights: str | None,
+    warn: bool,
+) -> Dataset:
+    model, files = binding.model, binding.files
+    if target is None:
+        if model.target.column is None:
+            raise UsageError("The model does not say which column holds the label; name it with --target.")
+        target = find_name(model.target.column, files.names)
+        if target is None or (not files.first.has_header and target in binding.names.values()):
+            raise DataError(
+                f"There is no label column {model.target.column!r} in {files.name}; name it with --target."
+            )
+    sides = Sides.find(files.names, target, group, counts, weights)
+    if clash := set(sides.wanted) & set(binding.names.values()):
+        raise UsageError(
+            f"The model reads {quoted_list(sorted(clash))}, which cannot also describe the rows."
+        )
+    wanted = wanted_columns(files, sorted(set(files.names) - set(binding.names.values()))) | binding.wanted
+    typed = read_columns(files, wanted | sides.wanted)
+    codes = assign_classes(label_column(typed, sides.target), model.target, files.gaps, files.place)
+    table = _for_model(binding, typed, warn)
+    return assemble(files, typed, table, sides, model.target, codes, [], {})
+
+
+def read_unlabelled(
+    paths: Paths, model: ModelRecord, *, reading: Reading = NO_OPTIONS, warn: bool = True
+) -> Table:
+    """Read the columns that the model uses."""
+    binding = Binding.open(open_sources(paths), model, reading, [spec.name for spec in model.columns])
+    return _for_model(binding, read_columns(binding.files, binding.wanted), warn)
+
+
+def _for_model(binding: Binding, typed: Typed, warn: bool) -> Table:
+    specs, gaps = {spec.name: spec for spec in binding.model.columns}, binding.files.gaps
+    if too_many := [name for name in binding.names.values() if name in typed.keys]:
+        raise DataError(f"Column {too_many[0]!r} has more levels than the limit of {limits.LEVELS:,}.")
+
+    def load(name: str) -> Column:
+        column = typed.table[binding.names[name]]
+        return (
+            conform(column, specs[name], gaps, from_file=True)
+            if name in specs
+            else replace(column, name=name)
+        )
+
+    table = Table(LazyColumns(binding.names, load), typed.table.rows)
+    binding.warn_of_other_units(typed.types)
+    if warn:
+        warn_of_unfamiliar(binding.model, table, binding.files.place)
+    return table

@@ -1,0 +1,130 @@
+"""Files to fit a model on: their columns are typed and screened, and their labels made classes."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from pactron.core.arrays import Array
+from pactron.core.columns import TextColumn
+from pactron.core.errors import DataError, PactronWarning, UsageError
+from pactron.core.wording import quoted_list
+from pactron.tables import limits, screening
+from pactron.tables.datasets import Dataset, Sides, assemble, label_column, wanted_columns
+from pactron.tables.files import Files, open_sources
+from pactron.tables.formats.layout import Expected
+from pactron.tables.names import resolve_columns
+from pactron.tables.options import NO_OPTIONS, Reading
+from pactron.tables.reader import Typed, read_columns
+from pactron.tables.sources import Paths
+from pactron.tables.stores import NO_KEY
+from pactron.tables.targets import make_classes
+from pactron.tables.words import names_an_identifier
+
+_MOST_WARNINGS_OF_A_SORT = 3
+
+
+def read_training(
+    paths: Paths,
+    target: str,
+    *,
+    positive: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    group: str | None = None,
+    counts: str | None = None,
+    weights: str | None = None,
+    keep: Sequence[str] = (),
+    reading: Reading = NO_OPTIONS,
+) -> Dataset:
+    """Read files to fit on. Columns are named as on the command line; those in `keep` are never left out."""
+    files = open_training(paths, target, reading)
+    return training_set(files, target, positive, ignore, group, counts, weights, keep)
+
+
+def open_training(paths: Paths, target: str | None, reading: Reading) -> Files:
+    by_name = target is not None and not target.isdigit() and target != "last"
+    return Files(open_sources(paths), reading, Expected([str(target)] if by_name else ()))
+
+
+def training_set(
+    files: Files,
+    target: str,
+    positive: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    group: str | None = None,
+    counts: str | None = None,
+    weights: str | None = None,
+    keep: Sequence[str] = (),
+) -> Dataset:
+    sides = Sides.find(files.names, target, group, counts, weights)
+    ignored = resolve_columns(ignore, files.names)
+    if sides.target in ignored:
+        raise UsageError(f"The target {sides.target!r} cannot be ignored.")
+    features = wanted_columns(files, [*ignored, *sides.wanted])
+    kept = resolve_columns((*keep, *files.reading.keep), files.names)
+    typed = read_columns(files, features | sides.wanted)
+    classes, codes, notes = make_classes(label_column(typed, sides.target), positive, files.gaps, files.place)
+    left_out = screen(files, typed, list(features), kept)
+    usable = [name for name in features if name not in left_out]
+    if not usable:
+        why = (
+            f": left out {quoted_list(left_out)} (--keep)" if left_out else "; check --separator and --ignore"
+        )
+        raise DataError(f"There is no column to predict {sides.target!r} from in {files.name}{why}.")
+    notes += notes_on_screening(typed, left_out)
+    dataset = assemble(files, typed, typed.table.select(usable), sides, classes, codes, notes, left_out)
+    if sides.group is None:
+        named = [name for name, reason in left_out.items() if reason == screening.IDENTIFIER]
+        _warn(
+            [
+                screening.warning_of_repeats(name, _identities(typed, name))
+                for name in named
+                if names_an_identifier(name)
+            ]
+        )
+    _warn([screening.warning_of_leak(column, dataset.labels.codes) for column in dataset.table])
+    return dataset
+
+
+def screen(files: Files, typed: Typed, names: Sequence[str], kept: Sequence[str]) -> dict[str, str]:
+    """The columns to leave out, and why."""
+    first = files.first
+    unnamed = first.names[0] if first.has_header and not first.headings[0].strip() else None
+    reasons = {}
+    for name in names:
+        if name in typed.keys and name in kept:
+            raise DataError(
+                f"Column {name!r} has more levels than the limit of {limits.LEVELS:,}; it cannot be kept."
+            )
+        if name in typed.keys:
+            reasons[name] = screening.IDENTIFIER
+        elif name not in kept and (
+            reason := screening.reason_to_leave_out(typed.table[name], unnamed=name == unnamed)
+        ):
+            reasons[name] = reason
+    return reasons
+
+
+def notes_on_screening(typed: Typed, left_out: dict[str, str]) -> list[str]:
+    notes = [note for column in typed.table if (note := screening.doubt_about(column))]
+    for reason in dict.fromkeys(left_out.values()):
+        names = [name for name in left_out if left_out[name] == reason]
+        notes.append(f"Left out as {reason}: {quoted_list(names, 12)} (--keep).")
+    return notes
+
+
+def _identities(typed: Typed, name: str) -> Array:
+    if name in typed.keys:
+        keys = typed.hashes(name)
+        return np.compress(keys != NO_KEY, keys)
+    column = typed.table[name]
+    if isinstance(column, TextColumn):
+        return column.codes[~column.missing]
+    if column.exact is not None:
+        return np.array([column.text(row) for row in np.flatnonzero(~column.missing).tolist()])
+    return column.values[~column.missing]
+
+
+def _warn(messages: list[str | None]) -> None:
+    for message in [message for message in messages if message][:_MOST_WARNINGS_OF_A_SORT]:
+        warnings.warn(message, PactronWarning, stacklevel=3)

@@ -1,0 +1,1 @@
+"""Each format's bytes as named columns of untyped cells."""

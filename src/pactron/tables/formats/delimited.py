@@ -1,0 +1,213 @@
+"""CSV, TSV and their kin.
+
+Polars splits each block of lines. Where it cannot vouch for one record on each line, of the right width,
+the block is split again in Python, which names the faulty line.
+"""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from pactron.core.errors import DataError
+from pactron.core.wording import counted, quoted
+from pactron.tables import limits
+from pactron.tables.formats.dialects import QuoteError, guess_dialect
+from pactron.tables.formats.layout import SAMPLE_ROWS, Expected, filled, filled_width, find_layout
+from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, blank_rows, cell_too_long
+from pactron.tables.formats.text import Text
+from pactron.tables.options import SEPARATORS, Reading
+from pactron.tables.sources import Source
+
+_SEPARATOR_LINE = re.compile(r'"?sep=([ -~\t])"?[,;\t]*\r?\n', re.IGNORECASE)
+_LEAST_SAMPLE_LINES = 20
+_SCAN_BYTES = 2**18
+
+
+class Delimited(Sheet):
+    format = "csv"
+
+    def __init__(self, source: Source, reading: Reading, expected: Expected) -> None:
+        super().__init__(source)
+        self._text = Text(source, reading.encoding, self.notes)
+        self._footer = reading.skip_footer or 0
+        skipped, separator = reading.skip_rows or 0, reading.separator_character
+        sample = self._sample(skipped)
+        if declared := _SEPARATOR_LINE.match(sample):  # Excel's own way to say it.
+            separator, sample, skipped = separator or declared[1], sample[declared.end() :], skipped + 1
+        self._dialect = guess_dialect(sample, separator, expected.names)
+        self.separator = self._dialect.separator
+        records = self._dialect.sample(sample, SAMPLE_ROWS, skipped + 1)
+        if not any(filled(record.cells) for record in records):
+            self._check_quotes(sample, skipped + 1)
+        self._check_width(max((len(record.cells) for record in records), default=0))
+        layout = find_layout(records, reading, expected, source.name)
+        if separator is None and self.separator != "," and len(layout.headings) > 1:
+            word = next((word for word, mark in SEPARATORS.items() if mark == self.separator), "nothing")
+            self.notes.append(f"The separator in {source.name} is the {word} (--separator).")
+        self.notes += layout.notes
+        self.has_header, self._first_line = layout.has_header, layout.first_line
+        self._name_columns(layout.headings)
+        # With trailing separators, a line has more fields than the table has columns.
+        self._fields = max(len(self.names), len(records[len(records) // 2].cells))
+
+    def _sample(self, skipped: int) -> str:
+        sample = b""
+        for block in self._blocks(skipped + 1, trim=self._footer > 0):
+            sample += block
+            if (sample.count(b"\n") >= _LEAST_SAMPLE_LINES and sample.strip()) or len(
+                sample
+            ) > limits.BLOCK_BYTES:
+                break
+        return sample.decode()
+
+    def _check_quotes(self, sample: str, first_line: int) -> None:
+        try:
+            for _ in self._dialect.records(sample, first_line):
+                pass
+        except QuoteError as error:
+            raise self._explain(error) from None
+
+    def _blocks(self, first_line: int, *, trim: bool) -> Iterator[bytes]:
+        """The text from `first_line` on. `trim` drops the footer and the empty lines at the end."""
+        above, held = first_line - 1, b""
+        for block in self._text.blocks():
+            if above:
+                *dropped, block = block.split(b"\n", min(above, len(block)))
+                above -= len(dropped)
+            if trim:
+                block = held + block
+                end = _footer_start(block, self._footer)
+                block, held = block[:end], block[end:]
+            if block:
+                yield block
+
+    def batches(self, shortcuts: Shortcuts) -> Iterator[Batch]:
+        self.empty_rows = 0
+        line, unfinished = self._first_line, b""
+        for whole_lines in self._blocks(line, trim=self._footer > 0 or len(self.names) == 1):
+            block, unfinished = unfinished + whole_lines, b""
+            batch = self._split_quickly(block, line, shortcuts)
+            if batch is not None:
+                line += len(batch)
+            else:
+                batch, unfinished = self._split_carefully(block, line)
+                line += block.count(b"\n") - unfinished.count(b"\n")
+            if len(batch) and len(batch := self._without_empty_rows(batch)):
+                yield batch
+        if unfinished:
+            raise self._explain(QuoteError(line))
+
+    def _split_quickly(self, block: bytes, line: int, shortcuts: Shortcuts) -> Batch | None:
+        separator, quote = self._dialect.separator, self._dialect.quote.encode()
+        has_quotes = quote in block
+        if separator == " " and (has_quotes or any(gap in b"\n" + block for gap in (b"  ", b"\n ", b"\t"))):
+            return None
+        if has_quotes and (separator.encode() + b" " + quote in block or block.count(quote) % 2):
+            return None
+        if pl.Float64 in shortcuts.values() and _has_long_numbers(block):
+            shortcuts = {index: kind for index, kind in shortcuts.items() if kind != pl.Float64}
+        schema = {str(index): shortcuts.get(index, pl.String) for index in range(self._fields)}
+        # The made-up header also keeps Polars from taking the first bytes for a compressed stream.
+        header = separator.join(f"{self._dialect.quote}{name}{self._dialect.quote}" for name in schema)
+        try:
+            frame = pl.read_csv(
+                header.encode() + b"\n" + block, schema=schema, separator=separator, quote_char=quote.decode()
+            )
+        except pl.exceptions.PolarsError:
+            return self._split_quickly(block, line, {}) if shortcuts else None
+        columns, width = frame.get_columns(), len(self.names)
+        if has_quotes and frame.height != block.count(b"\n"):
+            return None
+        if any(len(blank_rows(extra)) < frame.height for extra in columns[width:]):
+            return None
+        # Polars pads a short row in silence, which leaves its last cell empty.
+        if columns[width - 1].null_count() and not self._are_whole(block, frame):
+            return None
+        return Batch(columns[:width], range(line, line + frame.height), _may_have_long_lines(block))
+
+    def _are_whole(self, block: bytes, frame: pl.DataFrame) -> bool:
+        octets = np.frombuffer(block, np.uint8)
+        separators = np.flatnonzero(octets == ord(self._dialect.separator))
+        quotes = np.flatnonzero(octets == ord(self._dialect.quote))
+        if len(quotes):
+            separators = separators[np.searchsorted(quotes, separators) % 2 == 0]
+        ends = np.flatnonzero(octets == ord("\n"))
+        fields = np.diff(np.searchsorted(separators, ends), prepend=0) + 1
+        short = np.flatnonzero(fields < len(self.names))
+        if len(ends) != frame.height or (len(short) and self.keeps_empty_rows):
+            return False
+        return not len(short) or all(cells.gather(short).is_null().all() for cells in frame)
+
+    def _split_carefully(self, block: bytes, line: int) -> tuple[Batch, bytes]:
+        """The block's records, and the start of one that runs on into the next block."""
+        width, rows, lines, unfinished = len(self.names), [], [], b""
+        try:
+            for number, cells in self._dialect.records(block.decode(), line):
+                if len(cells) < width and not filled(cells):
+                    self.empty_rows += 1
+                    continue
+                if len(cells) < width or (len(cells) > width and filled(cells[width:])):
+                    raise self._ragged(number, cells)
+                rows.append(cells[:width])
+                lines.append(number)
+        except QuoteError as error:
+            unfinished = block.split(b"\n", error.line - line)[-1]
+            if not error.unfinished or len(unfinished) > limits.LINE_BYTES:
+                raise self._explain(error) from None
+        return Batch.of_rows(rows, lines), unfinished
+
+    def _ragged(self, line: int, cells: list[str]) -> DataError:
+        if max(map(len, cells)) > limits.CELL_BYTES:
+            return cell_too_long(f"Line {line:,} of {self.source.name}")
+        width = len(self.names)
+        count = len(cells) if len(cells) < width else filled_width(cells)
+        advice = (
+            "Put quotes around cells that hold the separator"
+            if count > width
+            else "Complete the line, or drop closing lines with --skip-footer"
+        )
+        return DataError(
+            f"Line {line:,} of {self.source.name} has {counted(count, 'cell')}, but the table has "
+            f"{counted(width, 'column')}: {quoted(self._dialect.separator.join(cells))}. "
+            f"{advice}, or check --separator and --skip-rows."
+        )
+
+    def _explain(self, error: QuoteError) -> DataError:
+        where = f"Line {error.line:,} of {self.source.name}"
+        if error.too_long:
+            return DataError(f"{cell_too_long(where)} A closing quote may be missing.")
+        return DataError(
+            f"{where} opens a quote that is not closed where the cell ends; close it, "
+            "and double any quotes inside the cell."
+        )
+
+
+def _footer_start(block: bytes, rows: int) -> int:
+    """Where the last `rows` lines with any cells start, empty lines around them included."""
+    end = len(block)
+    while end:
+        start = block.rfind(b"\n", 0, end - 1) + 1
+        if block[start:end].strip(b" \t\r\n,;|"):
+            if not rows:
+                break
+            rows -= 1
+        end = start
+    return end
+
+
+def _may_have_long_lines(block: bytes) -> bool:
+    step = limits.CELL_BYTES // 2
+    return any(block.find(b"\n", start, start + step) < 0 for start in range(0, len(block), step))
+
+
+def _has_long_numbers(block: bytes) -> bool:
+    """True if some run of digits and points is 15 long, and may be for 12: a double might round those."""
+    octets = np.frombuffer(block, np.uint8, len(block) // 4 * 4)
+    for start in range(0, len(octets), _SCAN_BYTES):
+        digits = octets[start : start + _SCAN_BYTES + 8] - np.uint8(ord(".")) < 12
+        full = digits.view(np.uint32) == 0x01010101
+        if (full[:-2] & full[1:-1] & full[2:]).any():
+            return True
+    return False

@@ -1,0 +1,113 @@
+"""The arguments `X`, `y`, `sample_weight`, `counts` and `groups` as a sample."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pactron.core.arrays import Array, Floats, Ints
+from pactron.core.columns import Column, LazyColumns, NumberColumn, Table
+from pactron.core.errors import DataError
+from pactron.core.labels import Labels
+from pactron.core.record import ModelRecord
+from pactron.core.sample import MOST_COUNTED, Sample
+from pactron.tables.arrays import as_labels, as_table, position_names
+from pactron.tables.classes import labels_in
+from pactron.tables.matching import table_for
+from pactron.tables.names import match_names
+from pactron.tables.vectors import vector_column
+
+
+def as_sample(
+    table: Table, labels: Labels, sample_weight: Any = None, counts: Any = None, groups: Any = None
+) -> Sample:
+    """The model file calls each vector that is given by the name of its argument."""
+    rows = table.rows
+    return Sample(
+        table,
+        labels,
+        table.names,
+        len(table.names),
+        None if sample_weight is None else row_amounts("sample_weight", sample_weight, rows),
+        None if counts is None else _counts(counts, rows),
+        None if groups is None else group_codes(vector_column("groups", _vector("groups", groups, rows))),
+        None if sample_weight is None else "sample_weight",
+        None if counts is None else "counts",
+        None if groups is None else "groups",
+    )
+
+
+def sample_for(
+    model: ModelRecord,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    counts: Any = None,
+    groups: Any = None,
+    *,
+    warn: bool = True,
+) -> Sample:
+    """In the model's kinds and classes: the columns that its cards read, and the others if all are there."""
+    table = table_for(model, X, warn=warn)
+    with suppress(DataError):
+        table = _with_other_columns(model, table, as_table(X))
+    labels = labels_in(model.target, as_labels(y, table.rows))
+    return as_sample(table, labels, sample_weight, counts, groups)
+
+
+def _with_other_columns(model: ModelRecord, read: Table, given: Table) -> Table:
+    if list(given.names) == position_names(len(model.features)) or model.features == tuple(
+        position_names(len(given.names))
+    ):
+        sources = dict(zip(model.features, given.names, strict=False))
+    else:
+        sources = match_names(model.features, given.names, "the frame")
+    unused = [name for name in given.names if name not in {*sources.values(), *sources, model.target.column}]
+
+    def load(name: str) -> Column:
+        return read[name] if name in read.columns else replace(given[sources.get(name, name)], name=name)
+
+    return Table(LazyColumns(dict.fromkeys([*sources, *unused]), load), given.rows)
+
+
+def _vector(name: str, given: Any, rows: int) -> Array:
+    vector = np.asarray(given)
+    if vector.shape != (rows,):
+        raise DataError(
+            f"{name} needs one value for each of the {rows:,} rows, not the shape {vector.shape}."
+        )
+    return vector
+
+
+def row_amounts(name: str, given: Any, rows: int) -> Floats:
+    vector = _vector(name, np.full(rows, given) if np.isscalar(given) else given, rows)
+    column = vector_column(name, vector.astype(np.uint8) if vector.dtype == np.bool_ else vector)
+    if not isinstance(column, NumberColumn) or column.kind != "number":
+        raise DataError(f"{name} must hold numbers.")
+    if not (valid := column.values >= 0).all():
+        row = int(valid.argmin())
+        raise DataError(f"{name} cannot be negative or missing, but is {vector[row]} in row {row} (from 0).")
+    if not column.values.any():
+        raise DataError(f"{name} is zero for every row, so there is nothing to learn from.")
+    return column.values
+
+
+def _counts(given: Any, rows: int) -> Ints:
+    values = row_amounts("counts", given, rows)
+    if (np.rint(values) != values).any():
+        raise DataError("counts must be whole numbers of rows; for other weights, use sample_weight.")
+    if values.sum() >= MOST_COUNTED:
+        raise DataError(f"counts must add up to less than {MOST_COUNTED:,}.")
+    return values.astype(np.int64)
+
+
+def group_codes(column: Column) -> Ints:
+    """A number for each row's group, the same within a group."""
+    if column.missing.any():
+        row = int(np.argmax(column.missing)) + 1
+        raise DataError(f"Row {row} has no group in column {column.name!r}; give every row one.")
+    if not isinstance(column, NumberColumn):
+        return column.codes.astype(np.int64)
+    values = column.values if column.exact is None else column.scaled()[0]
+    return np.unique(values, return_inverse=True)[1].astype(np.int64, copy=False)

@@ -1,0 +1,51 @@
+from . import paper, slides
+from .binomial import binomial_error_upper
+from .classes import IntegerWeights, RealWeights, ScoreCards, StatedCost
+from .counting import coprime_tuples, count_hyperplanes, list_hyperplanes, threshold_functions
+from .halfspaces import halfspace_error_upper
+from .perceptron import compression_certificate, mistake_bound, update_certificate
+from .planning import Plan, plan_certificate, plan_excess_error
+from .sieve import mobius
+from .standing import FormulaValue, SampleSize
+from .support import (
+    best_error_lower,
+    supported_bits,
+    supported_certificate,
+    supported_excess_error,
+    supported_terms,
+)
+from .testing import RatesPlan, plan_rates, plan_test_set
+from .typical import typical_card_cost
+
+__all__ = [
+    "FormulaValue",
+    "IntegerWeights",
+    "Plan",
+    "RatesPlan",
+    "RealWeights",
+    "SampleSize",
+    "ScoreCards",
+    "StatedCost",
+    "best_error_lower",
+    "binomial_error_upper",
+    "compression_certificate",
+    "coprime_tuples",
+    "count_hyperplanes",
+    "halfspace_error_upper",
+    "list_hyperplanes",
+    "mistake_bound",
+    "mobius",
+    "paper",
+    "plan_certificate",
+    "plan_excess_error",
+    "plan_rates",
+    "plan_test_set",
+    "slides",
+    "supported_bits",
+    "supported_certificate",
+    "supported_excess_error",
+    "supported_terms",
+    "threshold_functions",
+    "typical_card_cost",
+    "update_certificate",
+]

@@ -1,0 +1,95 @@
+"""What the user should know about a finished fit."""
+
+import warnings
+
+from pactron.assessment.projection import holdout_would_be_tighter
+from pactron.core.cards import signed_bits
+from pactron.core.columns import Table
+from pactron.core.errors import PactronWarning
+from pactron.core.hypothesis import HypothesisClass
+from pactron.core.phrases import class_name
+from pactron.core.record import ModelRecord
+from pactron.core.wording import counted, quoted_list
+from pactron.theory.code import is_listed
+from pactron.training.options import Options
+
+_NEGLIGIBLE = 1e-6  # Of the objective.
+_REMEDIES = (
+    "false_negative_cost, class_weight or min_sensitivity",
+    "false_positive_cost, class_weight or min_specificity",
+)
+
+
+def warn_of_one_answer(model: ModelRecord) -> None:
+    assert model.training is not None and model.hypothesis is not None
+    answers = [
+        label for label, column in enumerate(zip(*model.training.confusion, strict=True)) if any(column)
+    ]
+    if len(answers) == 1 and model.hypothesis.max_terms != 0:
+        remedy = "class_weight" if len(model.cards) > 1 else _REMEDIES[answers[0]]
+        warnings.warn(
+            f"The best card found answers {class_name(model, answers[0])} for every training row. If errors "
+            f"on another class matter more, give them a higher cost: see {remedy}.",
+            PactronWarning,
+            stacklevel=4,
+        )
+
+
+def warn_of_rounding(model: ModelRecord) -> None:
+    if any(proof.tolerance > _NEGLIGIBLE * proof.objective.value for proof in model.proofs):
+        warnings.warn(
+            "The weights and costs span so many orders of magnitude that the smallest were rounded away. "
+            f"Another card may cost up to {max(proof.tolerance for proof in model.proofs):.3g} less.",
+            PactronWarning,
+            stacklevel=4,
+        )
+
+
+def notes_on(model: ModelRecord, options: Options, table: Table) -> tuple[str, ...]:
+    assert model.certificate is not None and model.hypothesis is not None
+    notes = []
+    size = model.hypothesis.max_terms
+    if options.automatic_size and size is not None:
+        notes.append(
+            f"Of the sizes tried, a limit of {counted(size, 'term')} gave the lowest certified bound."
+        )
+    elif size is not None and size != options.hypothesis().max_terms:
+        notes.append(
+            f"A longer card must make fewer errors to certify the same rate, and a limit of "
+            f"{counted(size, 'term')} did best."
+        )
+    notes += _note_on_bits(model)
+    if options.prespecified:
+        notes += _note_on_open_columns(model.hypothesis, table)
+    if holdout_would_be_tighter(model.certificate) and not options.certified_minimums:
+        notes.append(
+            "Next time, holdout=0.3 would probably certify a lower error, at the price of rows to train on. "
+            "Choose the route beforehand: taking the better of two bounds lowers the confidence."
+        )
+    return tuple(notes)
+
+
+def _note_on_bits(model: ModelRecord) -> list[str]:
+    path = model.weight_path
+    if not path:
+        return []
+    most = min(path, key=lambda variant: variant.errors if variant.cost is None else variant.cost).max_weight
+    assert most is not None
+    if most == path[-1].max_weight:
+        return [f"Points up to {most:,} ({signed_bits(most)} bits) did best; raise max_weight to try more."]
+    return [f"{signed_bits(most)} bits are enough: max_weight={most} does as well as any limit tried."]
+
+
+def _note_on_open_columns(hypothesis: HypothesisClass, table: Table) -> list[str]:
+    names = [
+        column.name
+        for column in table
+        if column.name not in hypothesis.constraints.forbidden
+        and (column.missing.any() or not is_listed(hypothesis, column.name, column.kind))
+    ]
+    if not names:
+        return []
+    return [
+        f"The rows still decide the terms on {quoted_list(names)}, and the certificate pays for that. A plan "
+        "for declared conditions needs the option cuts or the option levels for each, and no missing cells."
+    ]

@@ -1,0 +1,187 @@
+"""Every claim of a model that needs no search, set against its table."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from pactron.assessment.certify import certify, certify_holdout
+from pactron.assessment.confusion import count_errors
+from pactron.assessment.fingerprint import match_training
+from pactron.core.cards import Card
+from pactron.core.certificate import Certificate
+from pactron.core.errors import DataError, UsageError
+from pactron.core.hypothesis import HypothesisClass
+from pactron.core.record import ColumnSpec, ModelRecord, Proof, Training, Variant
+from pactron.core.sample import Sample
+from pactron.core.wording import counted
+from pactron.theory.code import CODE_VERSION
+from pactron.training.costs import reported, whole_costs
+from pactron.training.findings import with_findings
+from pactron.training.minimums import certifies_minimums
+from pactron.training.stages import Limits, Stage, training_limits
+from pactron.training.variants import narrowed
+from pactron.verification.differences import SUM_TOLERANCE, Mismatches, differences
+from pactron.verification.membership import breaches
+
+
+def _tight_columns(model: ModelRecord, found: ModelRecord) -> Iterator[ColumnSpec]:
+    """For floats of full precision, a perceptron states only an upper limit on a column's decimals."""
+    decimals = {spec.name: spec.decimals for spec in found.columns}
+    for spec in model.columns:
+        loose = model.perceptron is not None and spec.decimals > max(
+            15, decimals.get(spec.name, spec.decimals)
+        )
+        yield replace(spec, decimals=decimals[spec.name]) if loose else spec
+
+
+@dataclass(eq=False)
+class Audit:
+    """`training` and `held_out` are the parts of `whole`, split as the model says."""
+
+    model: ModelRecord
+    stated: Training
+    whole: Sample
+    training: Sample
+    held_out: Sample | None
+
+    @cached_property
+    def stage(self) -> Stage:
+        rows = self.training
+        return Stage.first(rows, whole_costs(rows, self.stated.sampling))
+
+    def mismatches(self, paid_for: int) -> Mismatches:
+        rows = self.whole
+        if match_training(self.model, rows.table, rows.labels, rows.counts) == "different":
+            yield (
+                "The table is not the one that the model was fitted on, or the cards read other columns. "
+                "To test the model on new rows, use evaluate."
+            )
+            return
+        if self.stated.table_columns < paid_for:
+            yield (
+                f"The certificate pays for a choice among {counted(self.stated.table_columns, 'column')}, "
+                f"but the table has {paid_for:,}. Name those that the fit never saw with --added-column."
+            )
+        for check in (self._findings, self._class, self._certificate, self._proofs, self._variants):
+            try:
+                yield from check()
+            except (UsageError, DataError) as error:
+                yield str(error)
+
+    def _findings(self) -> Mismatches:
+        model, stated = self.model, self.stated
+        found = with_findings(model, self.whole, self.training, stated.sampling)
+        recounted = found.training
+        assert recounted is not None
+        if stated.fingerprint not in ("", recounted.fingerprint):
+            yield "The table is not the one that the model was fitted on, in columns that no card reads."
+        if (stated.errors, stated.rows) != (recounted.errors, recounted.rows):
+            yield (
+                f"The model states {counted(stated.errors, 'error')} on {counted(stated.rows, 'row')}, "
+                f"but makes {recounted.errors:,} on {recounted.rows:,}."
+            )
+        else:
+            yield from differences("training.confusion", stated.confusion, recounted.confusion)
+        if stated.sketch not in (None, recounted.sketch):
+            yield "The sketch of the training rows is not that of the table."
+        yield from differences("columns", tuple(_tight_columns(model, found)), found.columns)
+        for name in ("risk", "score_counts", "class_shares"):
+            if getattr(model, name):
+                yield from differences(name, getattr(model, name), getattr(found, name), SUM_TOLERANCE)
+
+    def _class(self) -> Mismatches:
+        if self.model.hypothesis is not None:
+            yield from self._members("The", self.model.cards, self.model.hypothesis)
+
+    def _members(self, whose: str, cards: tuple[Card, ...], hypothesis: HypothesisClass) -> Mismatches:
+        rows, constraints = self.training, hypothesis.constraints
+        limits = training_limits(constraints, rows) if len(cards) == 1 else Limits()
+        for stage, card in zip(self.stage.along(cards), cards, strict=True):
+            clauses = breaches(card, hypothesis, rows.table, stage.candidates(card, hypothesis, limits))
+            yield from (f"{whose} card {clause}." for clause in clauses)
+        if constraints.min_sensitivity is None and constraints.min_specificity is None:
+            return
+        if len(cards) > 1:
+            yield "Minimum rates need two classes."
+        elif constraints.certified_minimums:
+            if not certifies_minimums(self._on_training_rows(cards), constraints):
+                yield f"{whose} card's certified rates fall short of the stated minimums."
+        elif not self._within(cards, limits):
+            yield f"{whose} card's training rates fall short of the stated minimums."
+
+    def _within(self, cards: tuple[Card, ...], limits: Limits) -> bool:
+        pairs = zip(self.stage.errors_by_class(cards[0]), limits, strict=True)
+        return all(limit is None or errors <= limit for errors, limit in pairs)
+
+    @property
+    def _code_version(self) -> int:
+        return self.model.certificate.code_version if self.model.certificate else CODE_VERSION
+
+    def _on_training_rows(self, cards: tuple[Card, ...]) -> Certificate:
+        if self.model.hypothesis is None:
+            raise UsageError("The model states no class of cards, which its certificate needs.")
+        return certify(
+            cards, self.training, self.stated.sampling, self.model.hypothesis, code_version=self._code_version
+        )
+
+    def _certificate(self) -> Mismatches:
+        model, sampling = self.model, self.stated.sampling
+        found: Certificate | None = None
+        if model.perceptron is not None:
+            from pactron.training.rosenblatt import repeat_run
+
+            run, found = repeat_run(model, self.training, sampling)
+            yield from differences("perceptron", model.perceptron, run or model.perceptron, SUM_TOLERANCE)
+        if model.certificate is None:
+            return
+        if self.held_out is not None:
+            found = certify_holdout(model, self.held_out, sampling, code_version=self._code_version)
+        elif model.perceptron is None:
+            found = self._on_training_rows(model.cards)
+        if found is not None and found.code_version != CODE_VERSION:
+            found = replace(
+                found, assumptions=model.certificate.assumptions
+            )  # Their wording may have moved on.
+        yield from differences("certificate", model.certificate, found)
+
+    def _proofs(self) -> Mismatches:
+        model = self.model
+        if not model.proofs or model.hypothesis is None:
+            return
+        stages = self.stage.along(model.cards)
+        for index, (stage, card, proof) in enumerate(zip(stages, model.cards, model.proofs, strict=True)):
+            where = f"proofs[{index}]"
+            yield from differences(where, proof, self._restated(stage, card, proof, model.hypothesis))
+            if proof.status in ("infeasible", "no_feasible_found"):
+                yield f"{where}.status is {proof.status}, but there is a card."
+            if proof.lower_bound > proof.objective.value:
+                yield f"{where}.lower_bound is above the objective of the card itself."
+            if not self._within(model.cards, Limits(proof.max_false_positives, proof.max_false_negatives)):
+                yield f"The card makes more errors than the limits of {where} allow."
+
+    def _restated(self, stage: Stage, card: Card, proof: Proof, hypothesis: HypothesisClass) -> Proof:
+        found = stage.restated(proof, card)[0]
+        if proof.status == "optimal":
+            found = replace(found, lower_bound=reported(stage.as_searched(card)), covered=1.0)
+        if hypothesis.constraints.certified_minimums:
+            return found
+        limits = training_limits(hypothesis.constraints, self.training)
+        return replace(found, max_false_positives=limits[0], max_false_negatives=limits[1])
+
+    def _variants(self) -> Mismatches:
+        for name in ("size_path", "weight_path", "alternatives"):
+            for index, variant in enumerate(getattr(self.model, name)):
+                yield from self._variant(f"{name}[{index}]", variant)
+
+    def _variant(self, where: str, variant: Variant) -> Mismatches:
+        error_upper = self._on_training_rows(variant.cards).error_upper
+        assert self.model.hypothesis is not None
+        hypothesis = narrowed(self.model.hypothesis, variant.max_terms, variant.max_weight, variant.without)
+        yield from self._members(f"In {where}, the", variant.cards, hypothesis)
+        cost = reported(self.stage.total(variant.cards)) if self.stage.costs.kind == "cost" else None
+        errors = count_errors(variant.cards, self.training)
+        yield from differences(
+            where, variant, replace(variant, errors=errors, error_upper=error_upper, cost=cost)
+        )

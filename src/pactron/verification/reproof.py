@@ -1,0 +1,103 @@
+"""Repeating the searches behind a model's claims of optimality."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pactron.core.cards import Card
+from pactron.core.hypothesis import HypothesisClass
+from pactron.core.interrupts import watching_interrupts
+from pactron.core.record import ModelRecord, Proof, Variant
+from pactron.search.problem import Effort, Result
+from pactron.training.costs import reported
+from pactron.training.searches import Budget, Searches, Task, Watcher
+from pactron.training.stages import Limits, Stage
+from pactron.training.variants import narrowed
+from pactron.verification.result import Optimality
+
+
+@dataclass(frozen=True, eq=False)
+class _Claim:
+    """No card of `hypothesis` within `limits` has an objective below `floor`, as the search counts it."""
+
+    where: str
+    stage: Stage
+    label: int
+    hypothesis: HypothesisClass
+    limits: Limits
+    floor: int | float
+    candidates: int | None = None
+
+    def contradictions(self, result: Result) -> Iterator[str]:
+        if (
+            result.value is not None
+            and (value := reported(self.stage.costs.unit * result.value)) < self.floor
+        ):
+            yield f"{self.where} is not so: a new search found a card with {value}, below {self.floor}."
+        if self.candidates not in (None, result.candidates):
+            yield f"{self.where} counts {self.candidates:,} candidate terms, not {result.candidates:,}."
+
+    def confirmed_by(self, result: Result) -> bool:
+        return (
+            result.status == "infeasible"
+            or reported(self.stage.costs.unit * result.lower_bound) >= self.floor
+        )
+
+
+def repeat_proofs(
+    model: ModelRecord, first: Stage, effort: Effort, watcher: Watcher | None
+) -> tuple[Optimality, list[str]]:
+    claims = list(_claims(model, first))
+    budget, confirmed = Budget(effort.time_limit), True
+    with watching_interrupts() as interrupts:
+        searches = Searches(effort, interrupts, watcher)
+        for claim in claims:
+            task = Task("Repeating the proof", first.costs.kind, first.costs.unit)
+            result = searches.run(
+                claim.stage.problem(claim.label, claim.hypothesis, claim.limits), budget, task
+            )
+            if searches.stopped == "interrupted":
+                raise KeyboardInterrupt
+            if contradictions := list(claim.contradictions(result)):
+                return "refuted", contradictions
+            confirmed = confirmed and claim.confirmed_by(result)
+    return "not_claimed" if not claims else "confirmed" if confirmed else "unfinished", []
+
+
+def _claims(model: ModelRecord, first: Stage) -> Iterator[_Claim]:
+    hypothesis = model.hypothesis
+    assert hypothesis is not None
+    stages = first.along(model.cards)
+    for index, (stage, card, proof) in enumerate(zip(stages, model.cards, model.proofs, strict=True)):
+        yield from _card_claims(f"What proofs[{index}] claims", stage, card, proof, hypothesis)
+    for name in ("size_path", "weight_path", "alternatives"):
+        for index, variant in enumerate(getattr(model, name)):
+            yield from _variant_claims(f"What {name}[{index}] claims", first, model, variant)
+
+
+def _card_claims(
+    where: str, stage: Stage, card: Card, proof: Proof, hypothesis: HypothesisClass
+) -> Iterator[_Claim]:
+    limits = Limits(proof.max_false_positives, proof.max_false_negatives)
+    if proof.status == "optimal" or proof.lower_bound > 0:
+        yield _Claim(where, stage, card.label, hypothesis, limits, proof.lower_bound, proof.candidates)
+    if proof.status != "optimal" and proof.proven_terms >= 0:
+        smaller = narrowed(hypothesis, proof.proven_terms)
+        yield _Claim(where, stage, card.label, smaller, limits, _as_searched(stage, card))
+
+
+def _variant_claims(where: str, first: Stage, model: ModelRecord, variant: Variant) -> Iterator[_Claim]:
+    assert model.hypothesis is not None
+    if variant.status not in ("optimal", "optimal_per_card"):
+        return
+    hypothesis = narrowed(model.hypothesis, variant.max_terms, variant.max_weight, variant.without)
+    limits = Limits(model.proofs[0].max_false_positives, model.proofs[0].max_false_negatives)
+    if hypothesis.constraints.certified_minimums:
+        # A variant does not keep its limits, but they were no tighter than its own errors.
+        made = first.errors_by_class(variant.cards[0])
+        limits = Limits(*(None if limit is None else own for limit, own in zip(limits, made, strict=True)))
+    for stage, card in zip(first.along(variant.cards), variant.cards, strict=True):
+        yield _Claim(where, stage, card.label, hypothesis, limits, _as_searched(stage, card))
+
+
+def _as_searched(stage: Stage, card: Card) -> int | float:
+    return reported(stage.as_searched(card))

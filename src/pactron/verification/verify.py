@@ -1,0 +1,82 @@
+"""The steps of a verification: read the rows as the model did, audit it, and repeat its proofs."""
+
+from dataclasses import replace as changed
+
+from pactron.assessment.sampling import split
+from pactron.core.columns import Column, LazyColumns, Table
+from pactron.core.errors import DataError, ModelFileError, UsageError
+from pactron.core.record import ModelRecord, Sampling, Training
+from pactron.core.sample import Sample
+from pactron.core.wording import quoted_list
+from pactron.search.problem import Effort
+from pactron.training.searches import Watcher
+from pactron.verification.audit import Audit
+from pactron.verification.reproof import repeat_proofs
+from pactron.verification.result import Optimality, Verification
+
+
+def verify(
+    model: ModelRecord, sample: Sample, search: Effort | None = None, watcher: Watcher | None = None
+) -> Verification:
+    """Work out again every claim that needs no search, and with `search` the proofs too.
+
+    `sample` is the whole training table, held-out rows included, with all of the model's features.
+    """
+    stated = training_of(model)
+    _check_side_columns(stated.sampling, sample)
+    if absent := [name for name in model.features if name not in sample.table.columns]:
+        raise DataError(f"That takes every column of the fit, and {quoted_list(absent)} could not be read.")
+    paid_for = len(model.features) if stated.sampling.prespecified else sample.table_columns
+    sample = changed(
+        sample, table=_as_the_model_reads(sample.table, model), table_columns=stated.table_columns
+    )
+    training, held_out = split(sample, stated.sampling)
+    audit = Audit(model, stated, sample, training, held_out)
+    mismatches = list(dict.fromkeys(audit.mismatches(paid_for)))
+    optimality: Optimality = "not_rechecked" if model.proofs else "not_claimed"
+    if search is not None and model.proofs and not mismatches:
+        optimality, mismatches = repeat_proofs(model, audit.stage, search, watcher)
+    return Verification(tuple(mismatches), _checked(model), optimality)
+
+
+def training_of(model: ModelRecord) -> Training:
+    if model.training is None:
+        raise ModelFileError("The model says nothing of its training rows, so there is nothing to verify.")
+    return model.training
+
+
+def _check_side_columns(sampling: Sampling, sample: Sample) -> None:
+    for option, stated, given in (
+        ("sample_weight", sampling.weight_column, sample.weights),
+        ("counts", sampling.count_column, sample.counts),
+        ("groups", sampling.group_column, sample.groups),
+    ):
+        if stated is not None and given is None:
+            raise UsageError(f"The model was fitted with {option}; give the same to verify it.")
+        if stated is None and given is not None:
+            raise UsageError(f"The model was fitted without {option}; leave that out to verify it.")
+
+
+def _as_the_model_reads(table: Table, model: ModelRecord) -> Table:
+    """The certificate pays for the model's way of reading a column, however this copy spells it."""
+    spellings = training_of(model).spellings | {spec.name: spec.spelling for spec in model.columns}
+
+    def load(name: str) -> Column:
+        column = table[name]
+        return changed(column, spelling=spellings.get(name, column.spelling))
+
+    return Table(LazyColumns(dict.fromkeys(model.features), load), table.rows)
+
+
+def _checked(model: ModelRecord) -> tuple[str, ...]:
+    parts = {
+        "the rows": training_of(model).fingerprint,
+        "the errors": True,
+        "the certificate": model.certificate,
+        "the class of cards": model.hypothesis,
+        "the objective": model.proofs,
+        "the risks": model.risk or model.class_shares,
+        "the paths": model.size_path or model.weight_path,
+        "the alternatives": model.alternatives,
+    }
+    return tuple(name for name, present in parts.items() if present)

@@ -298,3 +298,10 @@ def test_the_widest_model_that_sqlite_takes(sqlite):
     assert sqlite.scores(model_of(terms[:-1])) == [1332]
     with pytest.raises(ExportError, match="too many columns"):
         sqlite.rows(model_of(terms))
+
+
+def test_the_list_position_of_duckdb_1_0(duckdb):
+    duckdb.execute("CREATE TEMP MACRO list_position(texts, text) AS coalesce(list_indexof(texts, text), 0)")
+    assert duckdb.execute("SELECT list_position(['a'], 'b')").fetchall() == [(0,)]
+    duckdb.load({"x": "TEXT"}, {"x": ["61", "60", "NA"]})
+    assert duckdb.scores(ABOVE_60) == [1, -1, 4]

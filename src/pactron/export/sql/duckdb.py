@@ -44,7 +44,8 @@ class DuckDB(FloatDialect):
 
     def among(self, value: str, texts: Iterable[str]) -> str:
         # DuckDB turns each long IN or list_contains into a join, and takes minutes to plan a wide model.
-        return f"(list_position([{listed(map(self.string, texts))[1:-1]}], {value}) IS NOT NULL)"
+        # An absent value is at position 0 before DuckDB 1.1, and at NULL since.
+        return f"(coalesce(list_position([{listed(map(self.string, texts))[1:-1]}], {value}), 0) > 0)"
 
     def folded(self, text: str) -> str:
         return f"translate(trim({text}), '{string.ascii_uppercase}', '{string.ascii_lowercase}')"

@@ -103,6 +103,7 @@ def nested(stages: Sequence[Stage]) -> str:
 
 class Dialect(ABC):
     title: str
+    oldest: str  # The first version that the query is meant for.
     character: str  # The function from a code point to a string.
     greatest: str
     true, false = "TRUE", "FALSE"

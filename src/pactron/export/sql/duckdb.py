@@ -31,6 +31,7 @@ def _whole_digits(value: Decimal) -> int:
 
 class DuckDB(FloatDialect):
     title = "DuckDB"
+    oldest = "1.1"  # Earlier ones read no time without seconds.
     character = "chr"
     greatest = "greatest"
     room = 10 ** (_DECIMAL_DIGITS - 1)

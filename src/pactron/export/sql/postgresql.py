@@ -24,6 +24,7 @@ _WHOLE_IN_REAL = 2**24
 
 class PostgreSQL(Dialect):
     title = "PostgreSQL"
+    oldest = "12"  # Earlier ones drop a float's last digits from its text.
     character = "chr"
     greatest = "greatest"
 

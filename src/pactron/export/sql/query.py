@@ -151,7 +151,7 @@ class Query:
                 "it has a level that training never saw, or a missing cell where training had none."
             )
         return [
-            f"For {self.dialect.title}.",
+            f"For {self.dialect.title} {self.dialect.oldest} and later.",
             *(line for rule in rules for line in wrapped(f"- {rule}", "  ")),
         ]
 

@@ -38,6 +38,7 @@ def _factors(whole: int) -> list[str]:
 
 class SQLite(FloatDialect):
     title = "SQLite"
+    oldest = "3.22"
     character = "char"
     greatest = "max"
     true, false = "1", "0"

@@ -36,11 +36,11 @@ def test_it_adds_two_columns_and_keeps_the_rest(db):
 
 def test_text_is_read_as_a_number_or_gives_no_answer(db):
     cells = ["100", "7", " 61 ", "6.1e1", "", " ", "NA", "?", "61 kg", "1,5", "0x70", "inf"]
-    db.load({"x": "TEXT"}, {"x": cells})
+    db.load({"x": "TEXT"}, {"x": [*cells, "6_1", "+-61"]})
     assert [row[-3:] for row in db.rows(ABOVE_60, flag=True)] == [
         *[(1, 1, False), (-1, 0, False), (1, 1, False), (1, 1, False)],
         *[(4, 1, False)] * 4,
-        *[(None, None, True)] * 4,
+        *[(None, None, True)] * 6,
     ]
 
 

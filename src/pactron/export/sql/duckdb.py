@@ -62,7 +62,11 @@ class DuckDB(FloatDialect):
 
     def number(self, cell: Cell) -> str:
         number = f"TRY_CAST({cell.text} AS DOUBLE)"
-        return f"CASE WHEN isfinite({number}) THEN {number} END"
+        # The cast alone would take 1_0 for 10, and +-1 for -1.
+        return lines(
+            f"CASE WHEN isfinite({number})",
+            f"  AND NOT regexp_matches({cell.text}, '_|[+]-') THEN {number} END",
+        )
 
     def time(self, cell: Cell, unit: int) -> str:
         def units(kind: str) -> str:

@@ -133,6 +133,14 @@ def test_a_missing_cell_adds_nothing_and_warns():
         assert clf.decision_function(pl.DataFrame({"a": [None, 2.0], "b": [3, 0]})).tolist() == [2, 2]
 
 
+def test_the_columns_of_a_polars_frame_are_known_by_name():
+    X = pl.DataFrame(SQUARE, ["a", "b"], orient="row")
+    clf = Perceptron().fit(X, [0, 0, 1, 1])
+    with pytest.raises(ValueError, match="same order"):
+        clf.predict(X.select("b", "a"))
+    assert list(clf.feature_names_in_) == list(clf.model_.features) == ["a", "b"]
+
+
 @pytest.mark.parametrize("options", [{}, {"variant": "pocket", "shuffle": True, "seed": 3, "max_iter": 2}])
 def test_its_models_verify(options):
     X, y = clinic()

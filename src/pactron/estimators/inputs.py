@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import sklearn
 from scipy import sparse
 from sklearn.utils.validation import column_or_1d, validate_data
 
@@ -11,6 +12,8 @@ from pactron.core.errors import DataError
 from pactron.core.labels import Labels
 from pactron.tables.arrays import as_labels, as_matrix, as_table, is_frame, position_names
 from pactron.tables.vectors import vector_column
+
+_NEEDS_INTERCHANGE = sklearn.__version__.startswith(("1.6.", "1.7.", "1.8."))
 
 
 def read_labels(y: Any, rows: int | None = None) -> Labels:
@@ -30,15 +33,34 @@ def training_table(estimator: Any, X: Any) -> Table:
     for size, what in zip(shape, ("sample", "feature"), strict=True):
         if not size:
             raise DataError(f"X has 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
-    validate_data(estimator, X, reset=True, skip_check_array=True)
+    validate_data(estimator, _with_names(X), reset=True, skip_check_array=True)
     return table
 
 
 def checked_rows(estimator: Any, X: Any) -> Any:
     """`X` as a model takes it, once it is known to have the columns that `estimator` was fitted on."""
     X = _shaped(X)
-    validate_data(estimator, X, reset=False, skip_check_array=True)
+    validate_data(estimator, _with_names(X), reset=False, skip_check_array=True)
     return _sparse_table(X, list(estimator.model_.features)) if sparse.issparse(X) else X
+
+
+class _Headings:
+    """Before 1.9, scikit-learn finds a frame's names by the interchange protocol, which Polars 2 lacks."""
+
+    def __init__(self, names: list[str]) -> None:
+        self._names, self.shape = names, (0, len(names))
+
+    def __dataframe__(self) -> "_Headings":
+        return self
+
+    def column_names(self) -> list[str]:
+        return self._names
+
+
+def _with_names(X: Any) -> Any:
+    if _NEEDS_INTERCHANGE and is_frame(X) and not hasattr(X, "__dataframe__"):
+        return _Headings(list(X.columns))
+    return X
 
 
 def _shaped(X: Any) -> Any:

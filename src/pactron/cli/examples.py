@@ -41,8 +41,12 @@ def data_paths(data: list[str] | None, example: str | None) -> Iterator[list[str
         raise UsageError("Name a DATA file, or try --example breast-cancer.")
     from sklearn.datasets import load_breast_cancer
 
+    from pactron.tables.spill import temporary_space
+
     table = load_breast_cancer()
-    with TemporaryDirectory() as folder:
+    with temporary_space():
+        temporary = TemporaryDirectory()
+    with temporary as folder:
         path = Path(folder) / f"{example}.csv"
         with path.open("w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file)

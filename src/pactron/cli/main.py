@@ -1,6 +1,7 @@
 """The `pactron` program: gathers the commands and turns errors into one line and an exit status."""
 
 import io
+import logging
 import os
 import sys
 import warnings
@@ -83,6 +84,8 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    # Matplotlib logs advice about its font cache, which it does without when no folder is writable.
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -50,7 +50,10 @@ def run(
     Example: pactron report card.json -o report.html
     """
     from pactron.core.modelfile import read_model
-    from pactron.report.page import lacks_size_path, render_report
+    from pactron.tables.spill import temporary_space
+
+    with temporary_space():  # Matplotlib cannot load without a folder to write to.
+        from pactron.report.page import lacks_size_path, render_report
 
     if output != "-":
         check_output(output, [model, *(data or ())])

@@ -37,7 +37,10 @@ def run(
 
     Example: pactron reproduce -o figures
     """
-    from pactron.reproduce.folder import reproduce
+    from pactron.tables.spill import temporary_space
+
+    with temporary_space():  # Matplotlib cannot load without a folder to write to.
+        from pactron.reproduce.folder import reproduce
 
     made = reproduce(output, image_format=image_format.value, repeats=repeats, seed=seed)
     totals = {

@@ -3,20 +3,28 @@
 import hashlib
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from numba import njit, types
+from numba import config, njit, types
+
+from pactron.core.errors import PactronError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_uncached: list[str] = []
+
+if config.DISABLE_JIT:
+    raise PactronError("The kernels cannot run without compiling; unset NUMBA_DISABLE_JIT.")
 
 
 @cache
 def _folder_digest(folder: Path) -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
+    # This file counts too, since Numba leaves a kernel's options out of the cache key.
+    sources = b"".join(path.read_bytes() for path in [Path(__file__), *sorted(folder.glob("*.py"))])
     return hashlib.sha256(sources).hexdigest()[:12]
 
 
@@ -25,9 +33,32 @@ def _cached(function: Function, **options: Any) -> Function:
     # after its whole folder keeps an upgrade from running yesterday's callees.
     function.__qualname__ += "_" + _folder_digest(Path(inspect.getfile(function)).parent)
     try:
-        return cast(Function, njit(cache=True, **_OPTIONS, **options)(function))
+        compiled = njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:
+        _uncached.append(function.__name__)
         return cast(Function, njit(**_OPTIONS, **options)(function))
+    with suppress(AttributeError):  # These names are private, and a later Numba must work without them.
+        _tolerate_full_disk(compiled._cache)
+    return cast(Function, compiled)
+
+
+def _tolerate_full_disk(store: Any) -> None:
+    """Numba would fail the call, though the code is ready in memory."""
+    save, forget = store.save_overload, store.flush
+
+    def save_if_possible(*arguments: Any) -> None:
+        try:
+            save(*arguments)
+        except OSError:
+            with suppress(OSError):
+                forget()  # The index is written first, and may now name a file of older code.
+
+    store.save_overload = save_if_possible
+
+
+def has_cache() -> bool:
+    """Whether the kernels imported so far have a folder to be kept in."""
+    return not _uncached
 
 
 def kernel(function: Function) -> Function:

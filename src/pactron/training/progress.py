@@ -8,11 +8,13 @@ from contextlib import contextmanager
 
 from pactron.core.phrases import counted, percent_down
 from pactron.core.printable import printable
+from pactron.kernels.compiler import has_cache
 from pactron.search.problem import Progress
 from pactron.training.searches import Task, Watcher
 
 _QUIET_SECONDS = 2.0
 _SECONDS_BETWEEN_LINES = 10.0
+_NO_CACHE = "To keep it for later runs, set NUMBA_CACHE_DIR to a writable folder."
 
 
 class _Display:
@@ -26,7 +28,8 @@ class _Display:
         if progress.compiling:
             if not self.told_of_compiling:
                 self.clear()
-                self.write("Compiling the search for this processor. Later runs reuse it.\n")
+                later = "Later runs reuse it." if has_cache() else _NO_CACHE
+                self.write(f"Compiling the search for this processor. {later}\n")
             self.told_of_compiling = True
             return
         if self.due is None:  # Reading and compiling do not make a search long.

@@ -135,7 +135,7 @@ def test_a_column_that_the_certificate_did_not_pay_for_must_be_named(cli, plain,
     header, *lines = plain[1].read_text().splitlines()
     (tmp_path / "wider.csv").write_text("\n".join([f"{header},later", *(f"{line},1" for line in lines)]))
     assert cli("verify", plain[0], tmp_path / "wider.csv").status == 3
-    assert cli("verify", plain[0], tmp_path / "wider.csv", "--ignore", "later").status == 0
+    assert cli("verify", plain[0], tmp_path / "wider.csv", "--added-column", "later").status == 0
 
 
 def test_damaged_and_newer_files_get_one_line(cli, plain, tmp_path):

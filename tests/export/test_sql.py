@@ -36,11 +36,11 @@ def test_it_adds_two_columns_and_keeps_the_rest(db):
 
 def test_text_is_read_as_a_number_or_gives_no_answer(db):
     cells = ["100", "7", " 61 ", "6.1e1", "", " ", "NA", "?", "61 kg", "1,5", "0x70", "inf"]
-    db.load({"x": "TEXT"}, {"x": cells})
+    db.load({"x": "TEXT"}, {"x": [*cells, "6_1", "+-61"]})
     assert [row[-3:] for row in db.rows(ABOVE_60, mark_unfamiliar=True)] == [
         *[(1, 1, False), (-1, 0, False), (1, 1, False), (1, 1, False)],
         *[(4, 1, False)] * 4,
-        *[(None, None, True)] * 4,
+        *[(None, None, True)] * 6,
     ]
 
 
@@ -298,3 +298,10 @@ def test_the_widest_model_that_sqlite_takes(sqlite):
     assert sqlite.scores(model_of(terms[:-1])) == [1332]
     with pytest.raises(ExportError, match="too many columns"):
         sqlite.rows(model_of(terms))
+
+
+def test_the_list_position_of_duckdb_1_0(duckdb):
+    duckdb.execute("CREATE TEMP MACRO list_position(texts, text) AS coalesce(list_indexof(texts, text), 0)")
+    assert duckdb.execute("SELECT list_position(['a'], 'b')").fetchall() == [(0,)]
+    duckdb.load({"x": "TEXT"}, {"x": ["61", "60", "NA"]})
+    assert duckdb.scores(ABOVE_60) == [1, -1, 4]

@@ -33,7 +33,8 @@ def test_count_gives_every_digit(cli, ask):
 
 def test_count_of_other_classes(cli, ask):
     assert ask("count --features 3 --max-terms 2 --max-weight 2 --max-intercept 5")["classifiers"] == "572"
-    ranged = "count --features 3 --weight-range 0:3 --weight-range -2:0 --weight-range -4:4 --max-terms 2 --intercept-range -5:5"
+    ranged = "count --features 3 --weight-range 0:3 --weight-range -2:0 --weight-range -4:4"
+    ranged += " --max-terms 2 --intercept-range -5:5"
     assert ask(ranged)["classifiers"] == "561"
     assert ask("count --features 1 --max-weight 1 --list")["list"] == [[1, -1], [1, 0], [1, 1]]
     assert ask("count --conditions 3 --max-terms 1")["ln_classifiers"] == pytest.approx(math.log(2 + 3 * 4))

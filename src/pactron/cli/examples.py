@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 import typer
 
 from pactron.core.errors import UsageError
+from pactron.core.files import temporary_space
 
 TARGET, POSITIVE = "diagnosis", "malignant"
 
@@ -43,7 +44,9 @@ def data_paths(data: list[str] | None, example: str | None) -> Iterator[list[str
     from sklearn.datasets import load_breast_cancer
 
     table = load_breast_cancer()
-    with TemporaryDirectory() as folder:
+    with temporary_space():
+        temporary = TemporaryDirectory()
+    with temporary as folder:
         path = Path(folder) / f"{example}.csv"
         with path.open("w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file)

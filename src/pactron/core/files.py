@@ -47,3 +47,15 @@ def replacing(path: PathLike) -> Iterator[Path]:
 def write_atomically(path: PathLike, content: bytes | str) -> None:
     with replacing(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def temporary_space() -> Iterator[None]:
+    """Report a full or missing temporary folder as such."""
+    try:
+        yield
+    except OSError as error:
+        raise PactronError(
+            f"Cannot write to the temporary folder: {error.strerror or error}. "
+            "Free some space, or set TMPDIR to a folder with more."
+        ) from error

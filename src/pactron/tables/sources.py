@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from pactron.core.errors import DataError, UsageError
-from pactron.core.files import PathLike
+from pactron.core.files import PathLike, temporary_space
 from pactron.tables import limits
-from pactron.tables.spill import temporary_file, temporary_space
+from pactron.tables.spill import temporary_file
 
 Paths = PathLike | Sequence[PathLike]
 

@@ -4,27 +4,14 @@ import io
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import IO, Any
 
 import numpy as np
 
 from pactron.core.arrays import Array
-from pactron.core.errors import PactronError
+from pactron.core.files import temporary_space
 from pactron.tables import limits
-
-
-@contextmanager
-def temporary_space() -> Iterator[None]:
-    """Report a full or missing temporary folder as such."""
-    try:
-        yield
-    except OSError as error:
-        raise PactronError(
-            f"Cannot write to the temporary folder: {error.strerror or error}. "
-            "Free some space, or set TMPDIR to a folder with more."
-        ) from error
 
 
 def temporary_file(owner: object) -> IO[bytes]:

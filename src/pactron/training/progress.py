@@ -13,6 +13,7 @@ from pactron.training.searches import Task, Watcher
 
 _QUIET_SECONDS = 2.0
 _SECONDS_BETWEEN_LINES = 10.0
+_NO_CACHE = "To keep it for later runs, set NUMBA_CACHE_DIR to a writable folder."
 
 
 class _Display:
@@ -25,8 +26,11 @@ class _Display:
     def __call__(self, task: Task, progress: Progress) -> None:
         if progress.compiling:
             if not self.told_of_compiling:
+                from pactron.kernels.compiler import has_cache  # `verify` needs Numba only to search.
+
                 self.clear()
-                self.write("Compiling the search for this processor. Later runs reuse it.\n")
+                later = "Later runs reuse it." if has_cache() else _NO_CACHE
+                self.write(f"Compiling the search for this processor. {later}\n")
             self.told_of_compiling = True
             return
         if self.due is None:  # Reading and compiling do not make a search long.

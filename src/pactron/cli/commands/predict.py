@@ -13,7 +13,7 @@ from pactron.cli.options import JsonFlag, ModelPath, Output, option
 from pactron.cli.output import check_ending, note, print_json, print_notes
 from pactron.cli.reading import DataPaths, reads_tables_for_model
 from pactron.core.errors import UsageError
-from pactron.core.files import check_output, replacing
+from pactron.core.files import check_output, replacing, temporary_space
 from pactron.core.wording import counted
 from pactron.tables.options import Reading
 
@@ -69,7 +69,6 @@ def run(
     from pactron.tables.matching import TOTAL_RULE
     from pactron.tables.predictions import Predictions
     from pactron.tables.sources import expand
-    from pactron.tables.spill import temporary_space
 
     path = None if output == "-" else output
     check_ending(output, (".csv", ".tsv"), "predict writes CSV; name an output that ends in .csv or .tsv.")

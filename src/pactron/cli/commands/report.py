@@ -9,7 +9,7 @@ from pactron.cli.options import option
 from pactron.cli.output import check_ending, deliver, note
 from pactron.cli.reading import reads_tables_for_model
 from pactron.core.errors import UsageError
-from pactron.core.files import check_output
+from pactron.core.files import check_output, temporary_space
 from pactron.tables.options import Reading
 
 
@@ -39,7 +39,9 @@ def run(
       pactron report card.json new.csv -o report.html
     """
     from pactron.core.modelfile import read_model
-    from pactron.report.page import lacks_size_path, render_report
+
+    with temporary_space():  # Matplotlib cannot load without a folder to write to.
+        from pactron.report.page import lacks_size_path, render_report
 
     check_ending(output, (".html",), "The report is HTML; a browser prints it to PDF.")
     if output != "-":

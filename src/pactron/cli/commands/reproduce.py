@@ -9,6 +9,7 @@ import typer
 
 from pactron.cli.options import JsonFlag
 from pactron.cli.output import note, print_json, say
+from pactron.core.files import temporary_space
 
 if TYPE_CHECKING:
     from pactron.reproduce.examples import Finding
@@ -34,7 +35,9 @@ def run(
       pactron reproduce -o figures
       pactron reproduce -o figures --image-format pdf --repeats 0
     """
-    from pactron.reproduce.folder import reproduce
+
+    with temporary_space():  # Matplotlib cannot load without a folder to write to.
+        from pactron.reproduce.folder import reproduce
 
     made = reproduce(output, image_format=image_format, repeats=repeats, seed=seed, tell=note)
     totals = {

@@ -30,6 +30,7 @@ def _whole_digits(value: Decimal) -> int:
 
 class DuckDB(FloatDialect):
     title = "DuckDB"
+    oldest = "1.1"  # Earlier ones read no time without seconds.
     character = "chr"
     greatest = "greatest"
     room = 10 ** (_DECIMAL_DIGITS - 1)
@@ -43,7 +44,8 @@ class DuckDB(FloatDialect):
 
     def among(self, value: str, texts: Iterable[str]) -> str:
         # DuckDB turns each long IN or list_contains into a join, and takes minutes to plan a wide model.
-        return f"(list_position([{value_list(map(self.string, texts))[1:-1]}], {value}) IS NOT NULL)"
+        # An absent value is at position 0 before DuckDB 1.1, and at NULL since.
+        return f"(coalesce(list_position([{value_list(map(self.string, texts))[1:-1]}], {value}), 0) > 0)"
 
     def folded(self, text: str) -> str:
         return f"translate(trim({text}), '{string.ascii_uppercase}', '{string.ascii_lowercase}')"
@@ -59,7 +61,11 @@ class DuckDB(FloatDialect):
 
     def number(self, cell: Cell) -> str:
         number = f"TRY_CAST({cell.text} AS DOUBLE)"
-        return f"CASE WHEN isfinite({number}) THEN {number} END"
+        # The cast alone would take 1_0 for 10, and +-1 for -1.
+        return lines(
+            f"CASE WHEN isfinite({number})",
+            f"  AND NOT regexp_matches({cell.text}, '_|[+]-') THEN {number} END",
+        )
 
     def time(self, cell: Cell, unit: int) -> str:
         def units(kind: str) -> str:

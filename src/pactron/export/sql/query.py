@@ -153,7 +153,7 @@ class Query:
         if self.outputs.flag:
             rules.append(f"{self.outputs.flag} is true for the rows of these last two points.")
         return [
-            f"For {self.dialect.title}.",
+            f"For {self.dialect.title} {self.dialect.oldest} and later.",
             *(line for rule in rules for line in wrapped(f"- {rule}", "  ")),
         ]
 

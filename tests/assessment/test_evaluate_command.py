@@ -118,7 +118,7 @@ def test_rows_of_one_class_can_be_evaluated(folder, evaluated):
 def test_a_bad_option_is_one_line(cli, folder, option):
     outcome = cli("evaluate", folder / "card.json", folder / "new.csv", *option)
     assert (outcome.status, outcome.out) == (2, "")
-    assert outcome.err.splitlines()[-1].startswith(f"Error: {option[0][2:]} must be")
+    assert outcome.err.splitlines()[-1].startswith(f"Error: {option[0]} must be")
 
 
 def test_a_holdout_under_an_unknown_code_version_does_not_verify(cli, folder):

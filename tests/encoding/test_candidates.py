@@ -100,7 +100,7 @@ def test_levels_without_weight_are_no_candidates():
     assert [term.value for term in terms] == ["a", "b"]
 
 
-@pytest.mark.parametrize("values", [[1e18, 2.0], [1e-17, 50.5]])
+@pytest.mark.parametrize("values", [[1e18, 2.0], [1e-17, 1e13]])
 def test_scores_that_could_overflow_are_refused(values):
     column, terms = terms_of(values, numeric="raw")
     with pytest.raises(DataError, match=r"overflow.*'x'"):

@@ -157,7 +157,7 @@ def test_constraints_that_cannot_be_met_raise_an_error_that_pickles(clinic):
     [
         ({"max_terms": -1}, "max_terms"),
         ({"max_terms": 2.5}, "max_terms"),
-        ({"max_terms": "all"}, "None or 'auto'"),
+        ({"max_terms": "many"}, "None or 'auto'"),
         ({"max_weight": True}, "max_weight"),
         ({"max_intercept": -1}, "max_intercept"),
         ({"numeric": "bins"}, "cuts, steps or raw"),
@@ -187,7 +187,10 @@ def test_constraints_that_cannot_be_met_raise_an_error_that_pickles(clinic):
         ({"class_weight": "balanced", "false_negative_cost": 2}, "give one"),
         ({"term_price": -1}, "term_price"),
         ({"holdout": 1}, "holdout"),
-        ({"random_state": None}, "seed"),
+        ({"random_state": -1}, "random_state"),
+        ({"positive": "neither"}, "positive must be"),
+        ({"steps": {"*": 0}}, "above 0"),
+        ({"steps": {"*": 1}, "cuts": {"*": [1]}}, "not both"),
     ],
 )
 def test_bad_options_are_named_in_one_line(clinic, options, words):

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.code_size import CHIPS, build, card_program
 from pactron.core.cards import Term
-from pactron.core.errors import DataError, ExportError, UsageError
+from pactron.core.errors import DataError, ExportError, PactronWarning, UsageError
 from pactron.export.formats import export_model
 from tests.export.engines import STRICT, Header, c_answers, call, program, run_c
 from tests.export.models import assert_agrees, model_of, number, probing_cells, random_model, table_of, text
@@ -129,7 +129,7 @@ def test_the_advice_on_rounding_fits_the_terms():
 
 def test_cuts_on_full_doubles_need_only_their_own_decimals():
     model = model_of([Term("x", ">", "0.25", 1)], columns=[number("x", "-3.1415926535897931", "2.7", 16)])
-    assert members(model)["x"] == "int32_t"
+    assert members(model)["x"] == "int16_t"
 
 
 def test_random_headers_compile_as_cpp(tmp_path):
@@ -186,7 +186,7 @@ def test_self_tests_pass_and_notice_a_changed_card(tmp_path):
     assert subprocess.run([tmp_path / "changed"], check=False).returncode > 0
 
 
-@pytest.mark.parametrize(("cell", "way_out"), [("0.5", "--decimals"), ("1e9", "--range")])
+@pytest.mark.parametrize(("cell", "way_out"), [("0.5", "option decimals"), ("1e9", "option ranges")])
 def test_a_self_test_row_that_the_header_cannot_take_is_named(cell, way_out):
     model = model_of([Term("x", "times", None, 5)])
     with pytest.raises(DataError, match=f"Row 2 .*'x'.*{way_out}"):
@@ -224,3 +224,21 @@ def test_what_c_cannot_hold_is_refused(model, reason):
 def test_bad_options_are_named(options, cause):
     with pytest.raises(UsageError, match=cause):
         export_model(CLINIC, "c", **options)
+
+
+def test_two_models_of_one_name_do_not_compile_together_but_one_may_be_included_twice(tmp_path):
+    first, second = (export_model(model_of([Term("x", ">", cut, 1)]), "c") for cut in "12")
+    statuses = []
+    for source in (first + first, first + second):
+        (tmp_path / "both.c").write_text(source)
+        command = [program("gcc"), "-fsyntax-only", tmp_path / "both.c"]
+        statuses.append(subprocess.run(command, capture_output=True).returncode)
+    assert statuses == [0, 1]
+
+
+@pytest.mark.parametrize("options", [{"ranges": {"x": (0, 1)}}, {"decimals": {"x": 0}}])
+def test_a_header_too_narrow_for_the_training_cells_says_so(options):
+    model = model_of([Term("x", "times", None, 3)], columns=[number("x", "-500.25", "700", 2)])
+    with pytest.warns(PactronWarning, match="claims do not cover"):
+        assert "WARNING" in export_model(model, "c", **options)
+    assert "WARNING" not in export_model(model, "c")

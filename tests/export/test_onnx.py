@@ -110,7 +110,7 @@ def test_what_onnx_cannot_hold_is_refused():
 
 def test_a_clash_asks_for_a_prefix():
     model = model_of([Term("score", ">", "0", 1)])
-    with pytest.raises(UsageError, match="--prefix"):
+    with pytest.raises(UsageError, match="option prefix"):
         export_model(model, "onnx")
     assert [port.name for port in onnx_session(model, prefix="card_").get_outputs()] == [
         "card_score",

@@ -257,7 +257,7 @@ def test_names_that_differ_in_case_only(db):
 
 def test_a_clash_asks_for_a_prefix(db):
     model = model_of([Term("score", ">", "0", 1)])
-    with pytest.raises(UsageError, match="--prefix"):
+    with pytest.raises(UsageError, match="option prefix"):
         db.rows(model)
     db.load({"score": "INTEGER"}, {"score": [5]})
     assert db.rows(model, prefix="card ") == [(0, 5, 1, 1)]

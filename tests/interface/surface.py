@@ -6,29 +6,45 @@ import inspect
 import io
 import json
 import tempfile
-from importlib import import_module
 from pathlib import Path
 
 import typer
 
+import pactron
 from pactron import DiscretePerceptron, Perceptron
 from pactron.cli.main import build_app, run
+from pactron.export.options import ExportOptions
 
 HERE = Path(__file__).parent
 PINNED = HERE / "pinned.json"
 TABLE, CARD = str(HERE / "fixtures" / "clinic.csv"), str(HERE / "fixtures" / "model-v1-card.json")
-PACKAGES = ("pactron", "pactron.theory", "pactron.report", "pactron.export")
 GOAL = ["--features", "2", "--max-weight", "4", "--best-error", "0.1"]
+KEYED_BY_THE_USER = ("predicted", "points", "cuts", "levels", "steps")
 JSON_COMMANDS = {
     "fit": ["fit", TABLE, "--target", "ill", "--max-terms", "2"],
     "show": ["show", CARD],
-    "inspect": ["inspect", TABLE],
+    "inspect": ["inspect", TABLE, "--target", "ill"],
     "predict": ["predict", CARD, TABLE, "-o", "{folder}/scored.csv"],
     "evaluate": ["evaluate", CARD, TABLE],
     "verify": ["verify", CARD, TABLE],
     "count": ["count", "--features", "2", "--max-weight", "4"],
     "plan": ["plan", *GOAL, "--excess-error", "0.05"],
-    "plan --rows": ["plan", *GOAL, "--rows", "2000"],
+    "plan --test-set": ["plan", "--test-set", "--true-error", "0.1", "--certified-error", "0.2"],
+    "plan --min-sensitivity": ["plan", "--test-set", "--true-sensitivity", "0.9", "--min-sensitivity", "0.8"],
+    "plan --pilot": [
+        "plan",
+        "--pilot",
+        TABLE,
+        "--target",
+        "ill",
+        "--max-terms",
+        "1",
+        "--certified-error",
+        "0.5",
+    ],
+    "predict --risk": ["predict", CARD, TABLE, "--risk"],
+    "reproduce": ["reproduce", "-o", "{folder}", "--repeats", "1"],
+    "plan --rows": ["plan", *GOAL, "--rows", "2000", "--excess-error", "0.05"],
 }
 
 
@@ -46,9 +62,8 @@ def _describe(name, thing):
     if inspect.isfunction(thing):
         yield from _arguments(name, thing)
     elif inspect.ismodule(thing):
-        for member, value in vars(thing).items():
-            if not member.startswith("_") and getattr(value, "__module__", None) == thing.__name__:
-                yield from _describe(f"{name}.{member}", value)
+        for member in thing.__all__:
+            yield from _describe(f"{name}.{member}", getattr(thing, member))
     elif inspect.isclass(thing):
         if inspect.isfunction(vars(thing).get("__init__")):
             yield from _arguments(name, thing.__init__)
@@ -63,9 +78,8 @@ def _describe(name, thing):
 
 
 def python_names():
-    for package in map(import_module, PACKAGES):
-        for name in package.__all__:
-            yield from _describe(f"{package.__name__}.{name}", getattr(package, name))
+    yield from _describe("pactron", pactron)
+    yield from (f"pactron.Model.export({option})" for option in ExportOptions.__annotations__)
     for estimator in (DiscretePerceptron(), Perceptron()):
         fitted = vars(estimator.fit([[0], [1]], [0, 1]))
         yield from (
@@ -83,6 +97,8 @@ def _keys(path, value):
     if isinstance(value, dict):
         for key, inner in value.items():
             yield f"{path}.{key}"
+            if key in KEYED_BY_THE_USER:
+                continue
             yield from _keys(f"{path}.{key}", inner)
     elif isinstance(value, list):
         for inner in value:

@@ -15,6 +15,7 @@ from sklearn.utils.estimator_checks import check_dataframe_column_names_consiste
 
 import pactron
 from pactron import DataError, PactronWarning, Perceptron, UsageError
+from pactron.model import as_model
 from pactron.perceptron.fitting import fit_table
 from pactron.perceptron.settings import Settings
 from pactron.tables.arrays import as_labels, as_table
@@ -104,7 +105,7 @@ def test_a_matrix_and_its_table_give_one_model():
     random = np.random.default_rng(1)
     X, y = random.integers(-50, 50, (90, 4)) / 100, random.integers(0, 3, 90)
     record = fit_table(as_table(X), as_labels(y), Settings(max_iter=8))
-    assert Perceptron(max_iter=8).fit(X, y).model_ == pactron.as_model(record)
+    assert Perceptron(max_iter=8).fit(X, y).model_ == as_model(record)
 
 
 def test_levels_and_gaps_get_weights_of_their_own():
@@ -142,7 +143,9 @@ def test_the_columns_of_a_polars_frame_are_known_by_name():
     assert list(clf.feature_names_in_) == list(clf.model_.features) == ["a", "b"]
 
 
-@pytest.mark.parametrize("options", [{}, {"variant": "pocket", "shuffle": True, "seed": 3, "max_iter": 2}])
+@pytest.mark.parametrize(
+    "options", [{}, {"variant": "pocket", "shuffle": True, "random_state": 3, "max_iter": 2}]
+)
 def test_its_models_verify(options):
     X, y = clinic()
     numbers = np.random.default_rng(0).normal(size=(len(y), 2))

@@ -86,6 +86,7 @@ def test_every_constraint_is_named():
         max_terms_per_column=1,
         term_limits=(TermLimit(("ward", "at"), 2),),
         cuts={"age": ("60", "70")},
+        steps={"dose": "0.25"},
         levels={"ward": ("north",)},
         min_sensitivity=0.8,
         min_specificity=0.55,

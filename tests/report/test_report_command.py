@@ -131,7 +131,7 @@ def test_the_commands_in_the_report_repeat_the_fit(cli, study):
 @pytest.mark.parametrize(
     "options",
     [
-        {"false_negative_cost": 3, "term_price": 0.5, "holdout": 0.25, "seed": 4, "confidence": 0.9},
+        {"false_negative_cost": 3, "term_price": 0.5, "holdout": 0.25, "random_state": 4, "confidence": 0.9},
         {
             "points": {"age": "+"},
             "forbidden": ["noise"],

@@ -14,6 +14,7 @@ from pactron.core.hypothesis import HypothesisClass
 from pactron.search import checkpoint, clock
 from pactron.search.checkpoint import Checkpoint
 from pactron.search.find import find_best_card
+from pactron.search.frontier import Frontier
 from pactron.search.problem import Effort
 from pactron.search.rules import Rules
 from tests.search.problems import long_problem, wide_problem
@@ -115,3 +116,19 @@ def test_a_full_disk_leaves_the_earlier_checkpoint(tmp_path, monkeypatch):
     with pytest.warns(PactronWarning, match="No space left"):
         assert search(problem, path).status == "optimal"
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
+
+
+def test_a_search_that_fails_between_two_lists_saves_no_state_without_its_tasks(tmp_path, monkeypatch):
+    problem, take = wide_problem(0, 7, 4, 2), Frontier.take
+    expected = find_best_card(problem, Effort(None), PLAIN)
+
+    def lose_all_tasks(frontier, *arguments):
+        if frontier.stage.size < len(expected.card.terms):
+            return take(frontier, *arguments)
+        take(frontier, 10**6, 1, arguments[-1])
+        raise MemoryError
+
+    with monkeypatch.context() as patched, pytest.raises(MemoryError):
+        patched.setattr(Frontier, "take", lose_all_tasks)
+        search(problem, tmp_path / "state")
+    assert search(problem, tmp_path / "state").card == expected.card

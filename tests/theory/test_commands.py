@@ -175,7 +175,7 @@ def test_a_pilot_gives_estimates_and_says_so(cli, ask, tmp_path):
         ask("plan --features 2 --excess-error 0.05", *pilot)["ln_classifiers"]
         == theory.IntegerWeights(2, 5).ln_classifiers
     )
-    assert ask("plan --test-set --rows 200 --max-terms 1", *pilot)["best_error"] == plan["best_error"]
+    assert ask("plan --test-set --rows 200 --max-terms 1", *pilot)["true_error"] == plan["best_error"]
     assert "no number of rows" in cli("plan", "--certified-error", "0.02", "--max-terms", "1", *pilot).err
 
 
@@ -211,7 +211,7 @@ def test_reproduce(ask, tmp_path):
     assert verdicts["45083"] == ("45083", "reproduced")
     assert verdicts["5.58e16"] == ("5.18e14", "not reproduced")
     assert verdicts["377942"] == ("382378", "corrected")
-    first = next(row for row in rows("figure-1.csv") if row["risk"] == "0.1")
+    first = next(row for row in rows("figure-1.csv") if row["best_error"] == "0.1")
     assert (first["planner"], first["equation_6"], first["equation_8"]) == ("1515", "2918", "7482")
     assert {row["panel"] for row in rows("figure-2.csv")} == set("abcd")
     curves = rows("learning-curves.csv")

@@ -76,7 +76,7 @@ def test_sparse_and_sign_limited_classes_against_enumeration():
         rules = rules_by_enumeration(ranges, terms, intercept)
         planes = {max(rule, tuple(-value for value in rule)) for rule in rules if isinstance(rule, tuple)}
         assert (counted.classifiers, counted.hyperplanes) == (len(rules), len(planes)), counted
-        for nats in (counted.ln_classifiers, ln_rules(counted.box, most_work=0)):
+        for nats in (counted.ln_classifiers, ln_rules(counted._box, most_work=0)):
             assert -1e-15 <= nats - math.log(len(rules)) < 1e-11, counted
 
 
@@ -112,7 +112,7 @@ def test_runs_of_the_mertens_function_equal_the_plain_sum(monkeypatch, last, bou
 def test_the_series_is_never_below_the_exact_count(features, terms, weight, intercept, slack):
     counted = IntegerWeights(features, weight, max_terms=terms, max_intercept=intercept)
     with mpmath.workdps(50):
-        assert 0 <= ln_rules(counted.box, most_work=0) - mpmath.log(counted.classifiers) < slack
+        assert 0 <= ln_rules(counted._box, most_work=0) - mpmath.log(counted.classifiers) < slack
         assert 0 <= counted.ln_classifiers - mpmath.log(counted.classifiers) < 1e-13
 
 

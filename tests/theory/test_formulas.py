@@ -53,35 +53,35 @@ def test_the_chances_of_a_deviation(size, n, eps, risk):
 def test_the_sample_sizes(d, k, eps, risk, delta):
     E, R, D, h = mpf(eps), mpf(risk), mpf(delta), d + 1
     model_class, confidence, union = IntegerWeights(d, k), float(1 - D), log(2 * count_hyperplanes(d, k) / D)
-    assert paper.equation_6(model_class, eps, risk, confidence).value == close(
+    assert paper.equation_6(model_class, eps, risk, confidence=confidence).value == close(
         4 * (1 - R) * (2 * R + E / 3) / E**2 * union
     )
-    seventh = paper.equation_7(model_class, eps, risk, confidence)
+    seventh = paper.equation_7(model_class, eps, risk, confidence=confidence)
     for value, under in ((seventh.value, 1 - R), (seventh.printed, R)):
         assert value == close(
             union / ((R + E / 2) * log(1 + E / (2 * R)) + (1 - R - E / 2) * log(1 - E / (2 * under)))
         )
-    assert paper.equation_8(model_class, eps, confidence).value == close(2 / E**2 * union)
-    by_bits = paper.b_bit_rows(d, k, eps, confidence)
+    assert paper.equation_8(model_class, eps, confidence=confidence).value == close(2 / E**2 * union)
+    by_bits = paper.b_bit_rows(d, k, eps, confidence=confidence)
     for value, rounded in ((by_bits.value, math.ceil), (by_bits.printed, math.floor)):
         assert value == close(2 / E**2 * (rounded(math.log2(2 * k + 1)) * h * log(2) + log(2 / D)))
 
     def tenth(n, first):
         return sqrt(log(first / D) / (2 * n)) + 2 * sqrt(R * (h * (1 + log(mpf(2 * n) / h)) - log(D / 8)) / n)
 
-    inverse = paper.equation_10_rows(h, eps, risk, confidence)
+    inverse = paper.equation_10_rows(h, eps, risk, confidence=confidence)
     for rows, first in ((inverse.rows, 2), (inverse.printed, 1)):
         assert tenth(rows, first) <= E < tenth(rows - 1, first)
-    assert paper.equation_10(900, h, risk, confidence).value == close(tenth(900, 2))
-    assert paper.equation_10(900, h, risk, confidence).printed == close(tenth(900, 1))
-    assert paper.chernoff_step(900, confidence).value == close(sqrt(-log(D) / 1800))
+    assert paper.equation_10(900, h, risk, confidence=confidence).value == close(tenth(900, 2))
+    assert paper.equation_10(900, h, risk, confidence=confidence).printed == close(tenth(900, 1))
+    assert paper.chernoff_step(900, confidence=confidence).value == close(sqrt(-log(D) / 1800))
     printed_upper = 4 * 32 * h / E**2 * log(64 * h / E**2) + 8 / E**2 * (8 * h * log(e / h) + 2 * log(4 / D))
-    assert slides.upper_bound(h, eps, confidence).value == close(printed_upper)
+    assert slides.upper_bound(h, eps, confidence=confidence).value == close(printed_upper)
 
 
 def test_the_fundamental_theorem_takes_the_callers_constants():
     def sides(form):
-        found = slides.fundamental_theorem(form, 3, 0.1, 0.95, c1=2, c2=7)
+        found = slides.fundamental_theorem(form, 3, 0.1, confidence=0.95, c1=2, c2=7)
         assert {side.standing for side in found} == {"comparison only"}
         return [side.value for side in found]
 
@@ -128,7 +128,7 @@ def test_7_asks_for_too_few_rows_where_the_planner_does_not():
 
 
 def test_the_printed_lower_bound_exceeds_a_size_that_is_enough():
-    lower = slides.lower_bound(slides.vc_dimension(10), 0.1, 0.875)
+    lower = slides.lower_bound(slides.vc_dimension(10), 0.1, confidence=0.875)
     enough = plan_excess_error(RealWeights(10), 0.1, best_error=0.45, confidence=0.875)
     assert lower.value < enough.rows < lower.printed
     assert (lower.standing, slides.lower_bound(11, 0.05).standing) == ("comparison only", "corrected")

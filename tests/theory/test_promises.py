@@ -8,6 +8,7 @@ from scipy import stats
 
 from pactron import theory
 from pactron.theory import IntegerWeights, RealWeights
+from pactron.theory.binomial import error_upper
 
 PAPER = IntegerWeights(2, 4)
 
@@ -63,7 +64,7 @@ def test_a_planned_certificate_comes_out_as_often_as_promised():
     def misses(rows):
         errors, runs = np.unique(np.random.default_rng(2).binomial(rows, 0.1, 20000), return_counts=True)
         nats = PAPER.ln_classifiers + np.log(20)
-        return int(runs[[theory.error_upper(int(count), rows, nats) > 0.15 for count in errors]].sum())
+        return int(runs[[error_upper(int(count), rows, nats) > 0.15 for count in errors]].sum())
 
     rows = theory.plan_certificate(PAPER, 0.15, best_error=0.1, power=0.9).rows
     assert not too_often(misses(rows), 20000, 0.1)
@@ -76,7 +77,7 @@ def test_real_weights_on_a_line():
     rows = theory.plan_excess_error(RealWeights(1), 0.15, best_error=0.2).rows
     bounds = np.array([theory.halfspace_error_upper(errors, rows, 1) for errors in range(rows + 1)])
     broken_plans = broken_bounds = broken_without_cost = 0
-    without_cost = np.array([theory.error_upper(errors, rows, np.log(20)) for errors in range(rows + 1)])
+    without_cost = np.array([error_upper(errors, rows, np.log(20)) for errors in range(rows + 1)])
     for _ in range(500):
         x = np.sort(random.random(rows))
         positive = (x > 0.3) ^ (random.random(rows) < 0.2)

@@ -42,13 +42,15 @@ def pair_of(found, corrected, printed):
 
 
 def b_bit(x):
-    rows = paper.b_bit_rows(x.d, x.k, x.eps, x.confidence)
+    rows = paper.b_bit_rows(x.d, x.k, x.eps, confidence=x.confidence)
     return pair_of(paper.weight_bits(x.k), "b_ceil", "b_floor") | pair_of(rows, "value_ceil", "value_floor")
 
 
 def slide_bounds(x):
-    return pair_of(slides.lower_bound(x.v, x.eps, x.confidence), "lower_book_proof", "lower_printed") | {
-        "upper": slides.upper_bound(x.v, x.eps, x.confidence).value,
+    return pair_of(
+        slides.lower_bound(x.v, x.eps, confidence=x.confidence), "lower_book_proof", "lower_printed"
+    ) | {
+        "upper": slides.upper_bound(x.v, x.eps, confidence=x.confidence).value,
         "upper_log2_typo": slides.example_upper_bound(x.v - 1).printed,
         "lower_anthony_bartlett": slides.anthony_bartlett_lower_bound(x.v, x.eps).value,
     }
@@ -97,14 +99,18 @@ GROUPS = {
     "eq1": lambda x: {"value": paper.equation_1(x.C, x.n, x.eps).value},
     "eq4": lambda x: {"value": paper.equation_4(x.C, x.n, x.eps, x.R).value},
     "eq5": lambda x: {"value": paper.equation_5(x.C, x.n, x.eps, x.R).value},
-    "eq6": lambda x: size(paper.equation_6(IntegerWeights(x.d, x.k), x.eps, x.R, x.confidence)),
-    "eq7_corrected": lambda x: size(paper.equation_7(IntegerWeights(x.d, x.k), x.eps, x.R, x.confidence)),
-    "eq8": lambda x: size(paper.equation_8(IntegerWeights(x.d, x.k), x.eps, x.confidence)),
+    "eq6": lambda x: size(paper.equation_6(IntegerWeights(x.d, x.k), x.eps, x.R, confidence=x.confidence)),
+    "eq7_corrected": lambda x: size(
+        paper.equation_7(IntegerWeights(x.d, x.k), x.eps, x.R, confidence=x.confidence)
+    ),
+    "eq8": lambda x: size(paper.equation_8(IntegerWeights(x.d, x.k), x.eps, confidence=x.confidence)),
     "b_bit": b_bit,
     "eq10_inverse": lambda x: pair_of(
-        paper.equation_10_rows(x.h, x.eps, x.R, x.confidence), "n_corrected", "n_printed"
+        paper.equation_10_rows(x.h, x.eps, x.R, confidence=x.confidence), "n_corrected", "n_printed"
     ),
-    "eq10": lambda x: pair_of(paper.equation_10(x.n, x.h, x.R, x.confidence), "corrected", "printed"),
+    "eq10": lambda x: pair_of(
+        paper.equation_10(x.n, x.h, x.R, confidence=x.confidence), "corrected", "printed"
+    ),
     "slides": slide_bounds,
     "a_binomial_inversion": lambda x: {"upper": error_upper(x.errors, x.n, x.cost + x.nats)},
     "a_certificate": certificates,

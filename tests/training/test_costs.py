@@ -7,7 +7,6 @@ from pactron.core.errors import DataError
 from pactron.core.labels import Labels, Target
 from pactron.core.record import Sampling
 from pactron.core.sample import MOST_COUNTED
-from pactron.training.costs import whole_costs
 
 CODES = np.array([0, 0, 0, 1, 1, 0, 1], dtype=np.int32)
 
@@ -15,7 +14,8 @@ CODES = np.array([0, 0, 0, 1, 1, 0, 1], dtype=np.int32)
 def costs_of(codes=CODES, weights=None, counts=None, **sampling):
     labels = Labels(Target(tuple(range(max(2, codes.max() + 1)))), codes.astype(np.int32))
     weights = None if weights is None else np.asarray(weights, dtype=np.float64)
-    return whole_costs(labels, Sampling(**sampling), weights, None if counts is None else np.asarray(counts))
+    counts = None if counts is None else np.asarray(counts)
+    return whole_costs(Sample(Table({}, len(codes)), labels, (), 0, weights, counts), Sampling(**sampling))
 
 
 def decimal(number):

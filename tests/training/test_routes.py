@@ -174,7 +174,14 @@ def test_ctrl_c_between_searches_keeps_the_model_and_starts_no_more(searches, mo
 def test_ctrl_c_in_a_list_still_gives_every_class_its_card(searches):
     X, _ = votes(300)
     y = X[:, :3].sum(axis=1)
-    searches.after = lambda result: (len(searches) == 5 and signal.raise_signal(signal.SIGINT)) or result
+
+    def interrupt_the_fifth(result):
+        if len(searches) != 5:
+            return result
+        signal.raise_signal(signal.SIGINT)
+        return replace(result, status="interrupted")
+
+    searches.after = interrupt_the_fifth
     with pytest.warns(PactronWarning, match="interrupted"):
         clf = DiscretePerceptron(3).fit(X, y)
     assert (len(clf.model_.cards), clf.status_) == (3, "interrupted")

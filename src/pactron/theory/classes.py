@@ -12,7 +12,15 @@ from pactron.core.errors import UsageError
 from pactron.core.wording import counted
 from pactron.theory.binomial import ln_add, ln_choose
 from pactron.theory.counting import THRESHOLD_FUNCTIONS, symmetric_box
-from pactron.theory.lattice import Box, Range, count_rules, exact_work, ln_rules, ln_weight_vectors
+from pactron.theory.lattice import (
+    SEARCH_WORK,
+    Box,
+    Range,
+    count_rules,
+    exact_work,
+    ln_rules,
+    ln_weight_vectors,
+)
 
 MOST_CARD_TERMS = 10_000
 MOST_RANGES = 100
@@ -64,21 +72,21 @@ class IntegerWeights:
     @property
     def is_countable(self) -> bool:
         """Whether the exact counts are available: every range holds 0, and the class is not too large."""
-        return self.box == self._stated_box and exact_work(self.box) < math.inf
+        return self._box == self._stated_box and exact_work(self._box) < math.inf
 
     @cached_property
     def classifiers(self) -> int:
         """M: the rules that differ somewhere on real inputs, with the constant ones."""
-        if self.box != self._stated_box:
+        if self._box != self._stated_box:
             raise UsageError(
                 "An exact count needs every range to hold 0; ln_classifiers gives an upper bound."
             )
-        return count_rules(self.box)
+        return count_rules(self._box)
 
     @property
     def hyperplanes(self) -> int:
         """N: the distinct boundaries w·x + b = 0. Most serve two rules, one for each side."""
-        box = self.box
+        box = self._box
         groups = tuple((_mirrored(ends), size) for ends, size in box.groups)
         two_sided = Box(groups, box.max_terms, _mirrored(box.intercept))
         pairs = (self.classifiers if two_sided == box else count_rules(two_sided)) - two_sided.constants
@@ -87,7 +95,7 @@ class IntegerWeights:
     @cached_property
     def ln_classifiers(self) -> float:
         """ln M for a class of any size, never too low."""
-        return min(ln_rules(self.box), self.ln_vectors)
+        return min(ln_rules(self._box), self.ln_vectors)
 
     @property
     def ln_vectors(self) -> float:
@@ -98,7 +106,7 @@ class IntegerWeights:
         return (ln_weight_vectors(choices, box.max_terms) + math.log(intercepts)) * (1 + 1e-13)
 
     @cached_property
-    def box(self) -> Box:
+    def _box(self) -> Box:
         """The class with every range widened to hold 0."""
         box = self._stated_box
         return Box(
@@ -210,6 +218,11 @@ class RealWeights:
     def __str__(self) -> str:
         terms = "all terms" if self.terms == self.features else f"at most {counted(self.terms, 'term')}"
         return f"real weights on {counted(self.features, 'feature')}, {terms}, any intercept"
+
+
+def quick_ln_classifiers(model_class: IntegerWeights) -> float:
+    """`ln_classifiers` for a search that counts many classes. It is never too low either."""
+    return min(ln_rules(model_class._box, SEARCH_WORK), model_class.ln_vectors)
 
 
 FiniteClass = IntegerWeights | ScoreCards | StatedCost

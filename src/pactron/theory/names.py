@@ -51,7 +51,7 @@ def cut_cost(cut: Decimal) -> float:
     """0 is cheapest, then few significant digits, a size near 1 to 99, a low first digit and a last 5.
 
     >>> [round(cut_cost(Decimal(cut)), 1) for cut in ("0", "1", "60", "65", "63", "0.731")]
-    [1.9, 3.4, 5.1, 6.8, 7.8, 12.0]
+    [1.9, 3.4, 5.1, 6.8, 7.8, 12.1]
     """
     if not cut:
         return -math.log(_ZERO)

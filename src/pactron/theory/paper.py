@@ -12,9 +12,8 @@ from pactron.core.checks import LARGEST_SIZE, check_positive, check_rate, whole
 from pactron.core.errors import UsageError
 from pactron.theory.binomial import divergence
 from pactron.theory.checks import check_margin, confidence_nats
-from pactron.theory.classes import FiniteClass, IntegerWeights
+from pactron.theory.classes import FiniteClass, IntegerWeights, quick_ln_classifiers
 from pactron.theory.inversion import first_passing
-from pactron.theory.lattice import SEARCH_WORK, ln_rules
 from pactron.theory.standing import FormulaValue, SampleSize, Standing
 
 __all__ = [
@@ -229,7 +228,7 @@ def least_weight_beyond(features: int, ln_hyperplanes: float) -> int | None:
     """The least k with ln N_d(k) > `ln_hyperplanes`; approximate past a million, None past 10^18."""
 
     def beyond(weight: int) -> bool:
-        return _ln_hyperplanes(ln_rules(IntegerWeights(features, weight).box, SEARCH_WORK)) > ln_hyperplanes
+        return _ln_hyperplanes(quick_ln_classifiers(IntegerWeights(features, weight))) > ln_hyperplanes
 
     if not beyond(LARGEST_SIZE):
         return None

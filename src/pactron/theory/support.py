@@ -9,7 +9,14 @@ from pactron.core.decimals import as_fraction
 from pactron.core.errors import UsageError
 from pactron.theory.binomial import error_upper
 from pactron.theory.checks import SMALLEST_MARGIN, check_likely, confidence_nats
-from pactron.theory.classes import MOST_CARD_TERMS, IntegerWeights, ModelClass, RealWeights, ScoreCards
+from pactron.theory.classes import (
+    MOST_CARD_TERMS,
+    IntegerWeights,
+    ModelClass,
+    RealWeights,
+    ScoreCards,
+    quick_ln_classifiers,
+)
 from pactron.theory.comparisons import published_formulas, under_gap
 from pactron.theory.goals import (
     CertificateGoal,
@@ -21,7 +28,6 @@ from pactron.theory.goals import (
     likely_certificate,
 )
 from pactron.theory.inversion import last_passing, least_passing_rate
-from pactron.theory.lattice import SEARCH_WORK, ln_rules
 from pactron.theory.standing import FormulaValue, SampleSize
 
 MOST_BITS = 60
@@ -184,5 +190,5 @@ def goal_of(
 def is_met(goal: Goal, model_class: ModelClass, rows: int) -> bool:
     model_class = charged_class(model_class) if isinstance(goal, CertificateGoal) else model_class
     if isinstance(model_class, IntegerWeights):
-        return goal.is_met(min(ln_rules(model_class.box, SEARCH_WORK), model_class.ln_vectors), rows)
+        return goal.is_met(quick_ln_classifiers(model_class), rows)
     return goal.is_met(capacity_of(model_class), rows)

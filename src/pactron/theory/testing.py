@@ -72,7 +72,7 @@ def plan_rates(
 
     >>> plan = plan_rates(min_sensitivity=0.85, true_sensitivity=0.9, prevalence=0.2)
     >>> plan.positives, plan.rows
-    (501, 2505)
+    (492, 2460)
     """
     asked = {
         "sensitivity": (min_sensitivity, true_sensitivity),

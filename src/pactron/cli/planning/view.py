@@ -47,7 +47,7 @@ def _verdict(summary: dict[str, Any]) -> Iterator[str]:
     supported = summary.get("supported", {})
     if "enough" not in supported:
         return
-    excess = summary["excess_error"]
+    excess = summary.get("excess_error")
     goal = (
         f"an excess error of {percent_exact(excess)}"
         if excess

@@ -1,0 +1,81 @@
+"""`raw` on floats with more digits than the search's integers hold, against enumeration in fractions."""
+
+from fractions import Fraction
+from itertools import product
+
+import numpy as np
+import pytest
+
+from pactron import DataError, DiscretePerceptron
+from pactron.core.columns import NumberColumn, Table
+from pactron.core.hypothesis import HypothesisClass
+from pactron.search.find import find_best_card
+from pactron.search.preparation import build_instance
+from pactron.search.problem import Effort, Problem
+from pactron.search.rules import Rules
+
+
+def fewest_errors(X, y, max_terms, max_weight, max_intercept, max_misses):
+    cells = np.array([[Fraction(repr(value)) for value in row] for row in X.tolist()])
+    best = None
+    for weights in product(range(-max_weight, max_weight + 1), repeat=X.shape[1]):
+        if np.count_nonzero(weights) <= max_terms:
+            scores = cells @ np.array(weights, object)
+            for intercept in range(-max_intercept, max_intercept + 1):
+                wrong = (scores + intercept > 0) != y
+                if max_misses is None or (wrong & y).sum() <= max_misses:
+                    best = min(int(wrong.sum()), len(y) if best is None else best)
+    return best
+
+
+def problem_of(X, y, max_terms, max_intercept, max_misses=None):
+    table = Table.of(NumberColumn(f"x{place}", column.copy()) for place, column in enumerate(X.T))
+    return Problem(
+        table, y, HypothesisClass(max_terms, 2, max_intercept, "raw"), max_false_negatives=max_misses
+    )
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_the_optimum_is_that_of_exact_arithmetic(seed):
+    random = np.random.default_rng(seed)
+    X = random.uniform(-1.5, 1.5, (25, 3))
+    X[0, 0] = random.normal() / 1000
+    X[:, 2] = random.integers(0, 3, 25)  # Exact ties, which the doubt must leave alone.
+    X[random.random(25) < 0.3, 1] = 0
+    X[-4:] = X[1:5]
+    y = X @ random.normal(size=3) + random.normal(size=25) > 0.5
+    max_terms, max_misses = 1 + seed % 3, None if seed % 2 else 2
+    problem = problem_of(X, y, max_terms, None if seed % 4 < 2 else 2, max_misses)
+    assert build_instance(problem, Rules()).rows.blur
+    result = find_best_card(problem, Effort(None))
+    expected = fewest_errors(X, y, max_terms, 2, 11 if seed % 4 < 2 else 2, max_misses)
+    assert (result.status, result.value, result.lower_bound) == ("optimal", expected, expected)
+
+
+def test_cards_that_turn_on_the_last_digits_are_right_or_refused():
+    outcomes = set()
+    for seed in range(40):
+        random = np.random.default_rng(seed)
+        X = random.integers(-1, 2, (14, 2)) * 0.5
+        tiny = random.random(X.shape) < 0.5
+        X = np.where((X == 0) & tiny, random.choice([-3e-25, 1e-25], X.shape), X)
+        X[0, 0], y = 2e-25, random.random(14) < 0.5
+        try:
+            result = find_best_card(problem_of(X, y, 2, 2), Effort(None))
+        except DataError as error:
+            assert "last digits" in str(error)
+            outcomes.add("refused")
+        else:
+            assert result.value == result.lower_bound == fewest_errors(X, y, 2, 2, 2, None)
+            outcomes.add("proven")
+    assert outcomes == {"refused", "proven"}
+
+
+def test_the_papers_learner_takes_gaussian_samples():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(2000, 2))
+    y = 3 * X[:, 0] - 2 * X[:, 1] + 1 > 0
+    clf = DiscretePerceptron(None, max_weight=4, max_intercept=4, numeric="raw", prespecified=True).fit(X, y)
+    assert (clf.status_, clf.train_errors_, clf.coef_.tolist()) == ("optimal", 0, [[3, -2]])
+    assert clf.certificate_.cost_nats == pytest.approx(np.log(578))
+    assert clf.model_.verify(X, y, optimality=True).optimality == "confirmed"

@@ -66,8 +66,8 @@ def test_scores_that_fill_a_lane(reach, seed):
     weights = np.array(list(product(range(-2, 3), repeat=3)))
     scores = weights @ matrix.T
     cuts = np.hstack([scores, scores - 1])
-    for most in (None, 0, largest, 10**30):
-        limit = min(2**59 if most is None else most, 2**59)
+    for most in (None, 0, largest, 10**18):
+        limit = min(2**60 if most is None else most, 2**60)
         predicted = scores[:, None, :] > np.clip(cuts, -limit, limit)[:, :, None]
         errors = (predicted != positive).sum(axis=2).min(axis=1)
         expected = min(zip(errors.tolist(), np.count_nonzero(weights, axis=1).tolist(), strict=True))

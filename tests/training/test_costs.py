@@ -3,10 +3,12 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from pactron.core.columns import Table
 from pactron.core.errors import DataError
 from pactron.core.labels import Labels, Target
 from pactron.core.record import Sampling
-from pactron.core.sample import MOST_COUNTED
+from pactron.core.sample import MOST_COUNTED, Sample
+from pactron.training.costs import whole_costs
 
 CODES = np.array([0, 0, 0, 1, 1, 0, 1], dtype=np.int32)
 

@@ -12,6 +12,7 @@ import typer
 from pactron import load
 from pactron.cli.flags import in_flags
 from pactron.cli.main import COMMANDS, build_app
+from pactron.core import progress
 
 PROGRAM = typer.main.get_command(build_app())
 RANDOM = np.random.default_rng(0)
@@ -105,3 +106,10 @@ def test_a_label_of_1_is_noted_unless_it_stands_against_0(cli, tmp_path, other, 
 def test_a_cost_bound_that_a_constant_would_beat_says_so(cli, log):
     options = ["--ignore", "volts", "--max-terms", 2, "--false-negative-cost", 2]
     assert "does not show that it beats always predicting" in " ".join(cli("fit", *log, *options).out.split())
+
+
+def test_slow_reading_shows_progress_unless_the_fit_is_quiet(cli, log, monkeypatch):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    fit = ["fit", *log, "--max-terms", 1]
+    assert "Reading 'log.csv': 300 rows" in cli(*fit).err
+    assert "Reading" not in cli(*fit, "--quiet").err

@@ -56,13 +56,12 @@ def test_with_no_cache_kernels_run_and_the_notice_says_how_to_get_one(installed)
     program = """
 import numpy as np
 from pactron.kernels.exact.packing import group_rows
-from pactron.search.problem import Progress
-from pactron.training.progress import showing_progress
+from pactron.core.progress import showing_progress
+from pactron.kernels.compiler import announcing_compiles
 
-with showing_progress(True) as watch:
-    watch(None, Progress(True, 0.0, None, 0, -1, 0.0))
 slots, groups, firsts = np.zeros((3, 8), np.int32)
-print(group_rows(np.array([[5], [7], [5]]), slots, 3, groups, firsts))
+with showing_progress(True), announcing_compiles():
+    print(group_rows(np.array([[5], [7], [5]]), slots, 3, groups, firsts))
 """
     done = installed(program)
     assert done.stdout == "2\n"

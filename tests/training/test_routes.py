@@ -10,11 +10,11 @@ import pytest
 import pactron.search.find
 from pactron import DiscretePerceptron, PactronWarning
 from pactron.core.errors import InfeasibleError
+from pactron.core.progress import showing_progress
 from pactron.core.specs import describe_columns
 from pactron.search.problem import Progress
 from pactron.tables.arrays import as_table
-from pactron.training.progress import showing_progress
-from pactron.training.searches import Task
+from pactron.training.searches import Task, show_search
 from pactron.training.solver import Solver
 
 
@@ -214,15 +214,9 @@ def test_a_card_that_no_rows_reach_still_meets_the_constraints():
     assert refusal.value.status == "no_feasible_found"
 
 
-def test_compiling_is_announced_once_and_only_long_searches_show_progress(capsys):
+def test_only_long_searches_show_progress_and_only_when_asked(capsys):
     task = Task("Searching", "cost", Fraction(1, 4))
-    with showing_progress(True) as watch:
-        for _ in range(2):
-            watch(task, Progress(True, 0.0, None, 0, -1, 0.0))
-    with showing_progress(True) as watch:
-        watch(task, Progress(False, 0.0, 10, 0, 0, 0.0))
-    with showing_progress(True) as watch:
-        watch(task, Progress(False, 3.0, 10, 0, 2, 0.5))
-    first, second = capsys.readouterr().err.splitlines()
-    assert first.startswith("Compiling")
-    assert second.startswith("Searching, 3 s: cost 2.5, 50") and second.endswith("proven to 2 terms")
+    for wanted, seconds in ((True, 0.0), (False, 3.0), (True, 3.0)):
+        with showing_progress(wanted):
+            show_search(task, Progress(seconds, 10, 0, 2, 0.5))
+    assert capsys.readouterr().err == "Searching, 3 s: cost 2.5, 50.0% covered, proven to 2 terms\n"

@@ -1,13 +1,12 @@
 """`DiscretePerceptron.fit`, on all cores unless the task says otherwise."""
 
 import time
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
 from pactron import DiscretePerceptron
-from pactron.estimators import discrete
+from pactron.training import searches
 
 _OPTIONS = ("max_terms", "max_weight", "numeric", "time_limit", "term_price", "n_jobs")
 _WARM_SECONDS = 0.2
@@ -21,7 +20,7 @@ def fit(task: dict[str, Any]) -> tuple[Any, list[tuple[float, int]], float]:
         if search.kind == "errors" and progress.value is not None:
             history.append((time.perf_counter() - start, int(progress.value)))
 
-    discrete.showing_progress = lambda _: nullcontext(watch)  # In place of the progress line.
+    searches.show_search = watch  # In place of the progress line.
     options = {"n_jobs": -1, **{name: task[name] for name in _OPTIONS if name in task}}
     return DiscretePerceptron(**options).fit(task["X"], task["y"]), history, time.perf_counter() - start
 

@@ -9,12 +9,14 @@ import typer
 
 from pactron.core.cards import Card, Term
 from pactron.core.phrases import model_lines
+from pactron.core.progress import clear_status
 from pactron.core.record import ModelRecord, Proof, Variant
 
 _WIDEST = 100
 
 
 def print_model(model: ModelRecord, *, details: bool = False) -> None:
+    clear_status()
     width = min(max(shutil.get_terminal_size().columns, 40), _WIDEST)
     for line in model_lines(model, details=details, width=width):
         # echo drops the style where the output is not a terminal.

@@ -18,6 +18,7 @@ from pactron.core.errors import InfeasibleError, UsageError
 from pactron.core.files import check_output
 from pactron.core.interrupts import watching_interrupts
 from pactron.core.modelfile import write_model
+from pactron.core.progress import showing_progress
 from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
 from pactron.core.wording import paragraph
@@ -27,7 +28,6 @@ from pactron.tables.names import resolve_columns
 from pactron.tables.options import Reading
 from pactron.training.constraints import OTHER_NUMBERS
 from pactron.training.options import Options, read_effort
-from pactron.training.progress import showing_progress
 from pactron.training.workflow import Fit, train
 
 # These say where and how a fit runs. They stay out of the file, which is then the same on any machine.
@@ -63,7 +63,11 @@ def fit(context: typer.Context, reading: Reading) -> int:
             given.output, (".json",), "fit saves a model as JSON; export and report take it from there."
         )
         check_output(given.output, given.data or ())
-    with examples.data_paths(given.data, given.example) as paths, watching_interrupts() as interrupts:
+    with (
+        examples.data_paths(given.data, given.example) as paths,
+        watching_interrupts() as interrupts,
+        showing_progress(not given.quiet),
+    ):
         sample = _read(paths, given, options, reading)
         try:
             result = _learn(sample, given, options, effort)
@@ -141,8 +145,8 @@ def _learn(sample: Sample, given: SimpleNamespace, options: Options, effort: Eff
 
         settings = Settings(given.variant, given.max_iter, given.shuffle, options.seed)
         return train_perceptron(sample, options, settings)
-    with hiring(given.scheduler) as hire, showing_progress(not given.quiet) as watcher:
-        return train(sample, options, dataclasses.replace(effort, hire=hire), watcher)
+    with hiring(given.scheduler) as hire:
+        return train(sample, options, dataclasses.replace(effort, hire=hire))
 
 
 def _print(model: ModelRecord, notes: list[str], search_seconds: float, as_json: bool) -> None:

@@ -15,6 +15,7 @@ from pactron.cli.flags import in_flags
 from pactron.cli.help import SectionedCommand, meant_flag
 from pactron.cli.output import INTERRUPTED, note
 from pactron.core.errors import PactronError
+from pactron.core.progress import showing_progress
 
 COMMANDS = (
     "fit",
@@ -65,7 +66,7 @@ def run(arguments: list[str]) -> int:
     arguments = arguments or ["--help"]
     program: Any = typer.main.get_command(build_app(arguments[0]))
     command = program.commands.get(arguments[0], program)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), showing_progress(wanted=True):
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {in_flags(message, command)}")
         try:
             status = program.main(arguments, "pactron", standalone_mode=False)

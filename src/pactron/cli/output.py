@@ -9,6 +9,7 @@ import msgspec
 
 from pactron.core.errors import UsageError
 from pactron.core.files import write_atomically
+from pactron.core.progress import clear_status
 from pactron.core.wording import printable
 
 INTERRUPTED = 130
@@ -21,12 +22,14 @@ _KNOWN_ENDINGS = {
 
 def say(*lines: str) -> None:
     """Print lines of a result."""
+    clear_status()
     for line in lines:
         print(printable(line))
 
 
 def note(message: str) -> None:
     """Print a remark, a warning or an error."""
+    clear_status()
     print(printable(message), file=sys.stderr, flush=True)
 
 
@@ -42,6 +45,7 @@ def deliver(content: str | bytes, output: str) -> None:
         write_atomically(output, content)
         note(f"Wrote {output}.")
         return
+    clear_status()
     sys.stdout.flush()
     sys.stdout.buffer.write(content.encode() if isinstance(content, str) else content)
     sys.stdout.buffer.flush()

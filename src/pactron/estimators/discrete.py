@@ -19,6 +19,7 @@ from pactron.core.errors import PactronWarning, UsageError
 from pactron.core.files import PathLike
 from pactron.core.hypothesis import NumericMode
 from pactron.core.labels import Labels
+from pactron.core.progress import showing_progress
 from pactron.estimators.conventions import (
     UnfinishedWarning,
     checked_rows,
@@ -33,7 +34,6 @@ from pactron.tables.classes import with_positive
 from pactron.tables.samples import as_sample
 from pactron.tables.words import YES_NO_CODES
 from pactron.training.options import SIDED_OPTIONS, Options, read_effort
-from pactron.training.progress import showing_progress
 from pactron.training.workflow import Fit, train
 
 _CUT_SHORT = {
@@ -237,8 +237,8 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
         effort = self._effort()
         table = training_table(self, X)
         sample = as_sample(table, self._labels(y, table), sample_weight, counts, groups)
-        with hiring(self.scheduler) as hire, showing_progress(bool(self.verbose)) as watcher:
-            fit = train(sample, options, replace(effort, hire=hire), watcher)
+        with hiring(self.scheduler) as hire, showing_progress(bool(self.verbose)):
+            fit = train(sample, options, replace(effort, hire=hire))
         self._keep(fit, np.asarray(y).dtype)
         if message := _CUT_SHORT.get(fit.stopped or str(self.status_)):
             warnings.warn(message, UnfinishedWarning, stacklevel=2)

@@ -3,18 +3,21 @@
 import hashlib
 import inspect
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import config, njit, types
+from numba.core import event
 
 from pactron.core.errors import PactronError
+from pactron.core.progress import announce
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_NO_CACHE = "To keep it for later runs, set NUMBA_CACHE_DIR to a writable folder."
 _uncached: list[str] = []
 
 if config.DISABLE_JIT:
@@ -56,9 +59,22 @@ def _tolerate_full_disk(store: Any) -> None:
     store.save_overload = save_if_possible
 
 
-def has_cache() -> bool:
-    """Whether the kernels imported so far have a folder to be kept in."""
-    return not _uncached
+class _Notice(event.Listener):  # type: ignore[misc]
+    given = False
+
+    def on_start(self, _event: Any) -> None:
+        if not self.given:
+            later = _NO_CACHE if _uncached else "Later runs reuse it."
+            announce(f"Compiling for this processor. {later}")
+        self.given = True
+
+    def on_end(self, _event: Any) -> None:
+        pass
+
+
+def announcing_compiles() -> AbstractContextManager[None]:
+    """Within this, the first kernel that is not on disk is announced."""
+    return cast(AbstractContextManager[None], event.install_listener("numba:compile", _Notice()))
 
 
 def kernel(function: Function) -> Function:

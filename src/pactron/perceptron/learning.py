@@ -11,6 +11,7 @@ import numpy as np
 
 from pactron.core.arrays import Bools, Codes, Floats, Ints
 from pactron.core.errors import DataError, UsageError
+from pactron.core.progress import show_status
 from pactron.kernels import rosenblatt as kernels
 from pactron.kernels.rosenblatt import SHORT_DIGITS
 from pactron.perceptron.deciding import decide_rows
@@ -145,6 +146,7 @@ def _run(rows: Rows, steps: Floats, start: Floats, settings: Settings, exact: bo
                 raise UsageError(
                     f"The trace would pass its limit of {MOST_TRACE_NUMBERS:,} numbers; lower max_iter."
                 )
+        show_status(f"Pass {passes:,}: {len(culprits):,} updates")
         if converged := len(culprits) == 0:
             break
     visits = passes * len(active)

@@ -13,16 +13,14 @@ from pactron.core.sample import Sample
 from pactron.search.problem import Effort
 from pactron.training import variants
 from pactron.training.costs import whole_costs
-from pactron.training.searches import Budget, Searches, Watcher
+from pactron.training.searches import Budget, Searches
 from pactron.training.solution import Solution
 from pactron.training.solver import Solver
 from pactron.training.workflow import as_variant
 from pactron.verification.verify import training_of, verify
 
 
-def with_size_path(
-    model: ModelRecord, sample: Sample, effort: Effort, watcher: Watcher | None = None
-) -> ModelRecord:
+def with_size_path(model: ModelRecord, sample: Sample, effort: Effort) -> ModelRecord:
     """`sample` is the whole training table. A bound from other weights or groups would not be the model's."""
     assert model.hypothesis is not None
     stated = training_of(model)
@@ -32,7 +30,7 @@ def with_size_path(
     training = split(sample, stated.sampling)[0]
     costs = whole_costs(training, stated.sampling)
     with watching_interrupts() as interrupts:
-        searches = Searches(effort, interrupts, watcher)
+        searches = Searches(effort, interrupts)
         solver = Solver(training, stated.sampling, model.hypothesis, costs, searches)
         value = Fraction(solver.stage.total(model.cards))
         best = Solution(model.hypothesis, model.cards, model.proofs, value)

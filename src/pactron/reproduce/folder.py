@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from pactron.core.checks import whole
 from pactron.core.errors import UsageError
 from pactron.core.files import write_atomically
+from pactron.core.progress import announce
 from pactron.core.wording import counted
 from pactron.reproduce import drawing
 from pactron.reproduce.curves import Panel, Row, figure_1, figure_2
@@ -26,16 +27,14 @@ class Reproduction:
     simulation: list[Row]
 
 
-def reproduce(
-    folder: Path, *, image_format: str, repeats: int, seed: int, tell: Callable[[str], None]
-) -> Reproduction:
-    """With no `repeats` the simulation is left out. `tell` hears of each long step."""
+def reproduce(folder: Path, *, image_format: str, repeats: int, seed: int) -> Reproduction:
+    """With no `repeats` the simulation is left out."""
     repeats, seed = whole("repeats", repeats, 0, MOST_REPEATS), whole("seed", seed, 0)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(f"Cannot make the folder {str(folder)!r}: {error.strerror}.") from error
-    tell("Working out the examples and the two figures...")
+    announce("Working out the examples and the two figures...")
     findings = paper_example() + slides_example()
     files = [_write_rows(folder / "worked-examples.csv", [asdict(finding) for finding in findings])]
     files += _write_figure(folder / f"figure-1.{image_format}", figure_1(), drawing.draw_figure_1)
@@ -44,7 +43,7 @@ def reproduce(
         return Reproduction(files, findings, [])
     from pactron.reproduce.learning import learning_curves  # It alone needs the search, which starts slowly.
 
-    tell(f"Simulating {counted(repeats, 'study', 'studies')} of each size...")
+    announce(f"Simulating {counted(repeats, 'study', 'studies')} of each size...")
     curves = learning_curves(repeats, seed)
     files += _write_figure(folder / f"learning-curves.{image_format}", curves, drawing.draw_learning_curves)
     return Reproduction(files, findings, _rows(curves))

@@ -9,6 +9,7 @@ import numpy as np
 from pactron.core.arrays import Bools, Floats, Ints
 from pactron.core.columns import NumberColumn, Table
 from pactron.core.hypothesis import HypothesisClass
+from pactron.core.progress import show_status
 from pactron.core.scoring import card_scores
 from pactron.reproduce.curves import CONFIDENCE, Panel, Row
 from pactron.search.find import find_best_card
@@ -84,6 +85,7 @@ def train_once(world: World, rows: int, random: np.random.Generator) -> tuple[in
 
 
 def _measure(world: World, best: float, rows: int, repeats: int, random: np.random.Generator) -> Row:
+    show_status(f"{world.title}: {rows:,} rows")
     runs = [train_once(world, rows, random) for _ in range(repeats)]
     nats = MODEL_CLASS.ln_classifiers + confidence_nats(CONFIDENCE)
     true = np.array([error for _, error in runs])

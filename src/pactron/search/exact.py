@@ -209,5 +209,5 @@ class Search:
             self._reported = clock.seconds, best
             value = None if best == self.instance.no_card else best.value
             self._effort.on_progress(
-                Progress(False, clock.seconds, value, self.lower_bound, self.proven_terms, self.covered)
+                Progress(clock.seconds, value, self.lower_bound, self.proven_terms, self.covered)
             )

@@ -8,15 +8,16 @@ from pactron.core.cards import Card
 from pactron.core.errors import DataError
 from pactron.core.interrupts import watching_interrupts
 from pactron.core.wording import quoted_list
+from pactron.kernels.compiler import announcing_compiles
 from pactron.search.clock import Clock
 from pactron.search.crew import Crew, Threads
 from pactron.search.exact import Search
 from pactron.search.instance import Found, Instance
 from pactron.search.polish import polish
 from pactron.search.preparation import build_instance
-from pactron.search.problem import Effort, Problem, Progress, Result
+from pactron.search.problem import Effort, Problem, Result
 from pactron.search.rules import Rules
-from pactron.search.warmup import on_first_compile, warm_up
+from pactron.search.warmup import warm_up
 from pactron.search.worker import Workshop
 
 _POLISH_GRACE_SECONDS = 0.5
@@ -24,15 +25,10 @@ _POLISH_GRACE_SECONDS = 0.5
 
 def find_best_card(problem: Problem, effort: Effort, rules: Rules = Rules()) -> Result:  # noqa: B008
     """The best card of the class, or the best found in time, with what is proved of it."""
-
-    def announce_compiling() -> None:
-        if effort.on_progress:
-            effort.on_progress(Progress(True, 0.0, None, 0, -1, 0.0))
-
     with watching_interrupts() as interrupts:
         # A fit that is winding up after Ctrl-C may still need a first card from this search.
         winding_up = interrupts.pressed
-        with on_first_compile(announce_compiling):
+        with announcing_compiles():
             instance = build_instance(problem, rules)
             warm_up(instance)
         workshop = Workshop(instance)

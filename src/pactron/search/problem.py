@@ -83,7 +83,6 @@ class Problem:
 class Progress:
     """A running search. `value` is None until a card meets the constraints."""
 
-    compiling: bool
     seconds: float
     value: int | None
     lower_bound: int

@@ -1,12 +1,8 @@
 """Compiling the kernels, or loading them from disk, before the clock starts."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import cache
-from typing import Any
 
 import numpy as np
-from numba.core import event
 
 from pactron.core.columns import NumberColumn, Table
 from pactron.core.hypothesis import HypothesisClass
@@ -19,24 +15,6 @@ from pactron.search.problem import Problem
 from pactron.search.rules import Rules
 from pactron.search.scanner import Scanner
 from pactron.search.solver import Solver, has_narrow_scores, whole_regions
-
-
-class _Once(event.Listener):  # type: ignore[misc]
-    def __init__(self, action: Callable[[], None]) -> None:
-        self._actions = [action]
-
-    def on_start(self, _event: Any) -> None:
-        while self._actions:
-            self._actions.pop()()
-
-    def on_end(self, _event: Any) -> None:
-        pass
-
-
-@contextmanager
-def on_first_compile(action: Callable[[], None]) -> Iterator[None]:
-    with event.install_listener("numba:compile", _Once(action)):
-        yield
 
 
 def warm_up(instance: Instance) -> None:

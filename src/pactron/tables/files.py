@@ -12,6 +12,7 @@ import polars as pl
 from pactron.core.arrays import Ints
 from pactron.core.columns import fold
 from pactron.core.errors import DataError, UsageError
+from pactron.core.progress import show_status
 from pactron.core.wording import counted, quoted, quoted_list
 from pactron.tables import limits
 from pactron.tables.formats.delimited import Delimited
@@ -122,6 +123,7 @@ class Files:
                     self._check_cell_sizes(rows)
                 yield rows
                 start += len(batch)
+                show_status(f"Reading {sheet.source.name}: {counted(start, 'row')}")
             if batch is not None and self.reading.skip_footer is None and sheet.format in ("csv", "xlsx"):
                 self._check_for_totals(batch, start - 1)
         self.rows = start

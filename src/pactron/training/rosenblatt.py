@@ -10,6 +10,7 @@ from pactron.core.certificate import Certificate
 from pactron.core.errors import PactronWarning, UsageError
 from pactron.core.record import ModelRecord, PerceptronRun, Sampling
 from pactron.core.sample import Sample
+from pactron.kernels.compiler import announcing_compiles
 from pactron.perceptron.fitting import certify, fit_table
 from pactron.perceptron.settings import Settings
 from pactron.training.findings import with_findings
@@ -26,7 +27,8 @@ def train_perceptron(sample: Sample, options: Options, settings: Settings) -> Fi
         raise UsageError("With groups, the perceptron is certified on held-out groups only; give a holdout.")
     sampling = sample.described(options.sampling(sample.labels.target))
     training, held_out = split(sample, sampling)
-    model = _run(training, settings, sampling)
+    with announcing_compiles():
+        model = _run(training, settings, sampling)
     if held_out is not None:
         model = replace(model, certificate=certify_holdout(model, held_out, sampling))
     if model.perceptron is not None and not model.perceptron.converged:

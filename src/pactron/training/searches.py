@@ -1,12 +1,14 @@
 """The searches of one fit: they share a time limit, a display of progress and one Ctrl-C."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
 from typing import Literal
 
 from pactron.core.interrupts import Interrupts
+from pactron.core.phrases import percent_down
+from pactron.core.progress import show_status
+from pactron.core.wording import counted
 from pactron.search.problem import Effort, Problem, Progress, Result
 
 
@@ -36,14 +38,10 @@ class Task:
     unit: Fraction
 
 
-Watcher = Callable[[Task, Progress], None]
-
-
 @dataclass(eq=False)
 class Searches:
     effort: Effort
     interrupts: Interrupts
-    watcher: Watcher | None = None
     seconds: float = 0.0
     aborted: bool = False
 
@@ -61,11 +59,23 @@ class Searches:
         if stopped:
             effort = Effort(0.0, self.effort.threads)
         else:
-            watch = None if self.watcher is None else partial(self.watcher, task)
-            effort = replace(self.effort, time_limit=budget.left, on_progress=watch)
+            effort = replace(self.effort, time_limit=budget.left, on_progress=partial(show_search, task))
         result = find_best_card(problem, effort)
         self.interrupts.holding |= result.card is not None
         self.seconds += result.seconds
         budget.spend(result.seconds)
         self.aborted |= result.status == "aborted"
         return replace(result, status=stopped) if stopped and result.status == "time_limit" else result
+
+
+def show_search(task: Task, progress: Progress) -> None:
+    if progress.value is None:
+        best = "no card yet"
+    elif task.kind == "errors":
+        best = counted(progress.value, "error")
+    else:
+        best = f"cost {float(progress.value * task.unit):,.6g}"
+    parts = [best, f"{percent_down(progress.covered)} covered"]
+    if progress.proven_terms > 0:
+        parts.append(f"proven to {counted(progress.proven_terms, 'term')}")
+    show_status(f"{task.title}, {progress.seconds:.0f} s: {', '.join(parts)}", progress.seconds)

@@ -21,7 +21,7 @@ from pactron.training.constraints import read_constraints
 from pactron.training.costs import reported, whole_costs
 from pactron.training.findings import with_findings
 from pactron.training.options import Options
-from pactron.training.searches import Budget, Searches, Watcher
+from pactron.training.searches import Budget, Searches
 from pactron.training.solution import Solution
 from pactron.training.solver import Solver
 
@@ -38,7 +38,7 @@ class Fit:
     notes: tuple[str, ...] = ()
 
 
-def train(sample: Sample, options: Options, effort: Effort, watcher: Watcher | None = None) -> Fit:
+def train(sample: Sample, options: Options, effort: Effort) -> Fit:
     """Search and certify. Ctrl-C ends the searches, and is raised only if there is no model to return."""
     check_sample(sample)
     sampling = sample.described(options.sampling(sample.labels.target))
@@ -48,7 +48,7 @@ def train(sample: Sample, options: Options, effort: Effort, watcher: Watcher | N
     training, held_out = split(sample, sampling)
     costs = whole_costs(training, sampling)
     with watching_interrupts() as interrupts:
-        searches = Searches(effort, interrupts, watcher)
+        searches = Searches(effort, interrupts)
         solver = Solver(training, sampling, declared, costs, searches)
         try:
             model = _search(solver, options, Budget(effort.time_limit))

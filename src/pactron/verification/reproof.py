@@ -9,7 +9,7 @@ from pactron.core.interrupts import watching_interrupts
 from pactron.core.record import ModelRecord, Proof, Variant
 from pactron.search.problem import Effort, Result
 from pactron.training.costs import reported
-from pactron.training.searches import Budget, Searches, Task, Watcher
+from pactron.training.searches import Budget, Searches, Task
 from pactron.training.stages import Limits, Stage
 from pactron.training.variants import narrowed
 from pactron.verification.result import Optimality
@@ -43,13 +43,11 @@ class _Claim:
         )
 
 
-def repeat_proofs(
-    model: ModelRecord, first: Stage, effort: Effort, watcher: Watcher | None
-) -> tuple[Optimality, list[str]]:
+def repeat_proofs(model: ModelRecord, first: Stage, effort: Effort) -> tuple[Optimality, list[str]]:
     claims = list(_claims(model, first))
     budget, confirmed = Budget(effort.time_limit), True
     with watching_interrupts() as interrupts:
-        searches = Searches(effort, interrupts, watcher)
+        searches = Searches(effort, interrupts)
         for claim in claims:
             task = Task("Repeating the proof", first.costs.kind, first.costs.unit)
             result = searches.run(

@@ -9,15 +9,12 @@ from pactron.core.record import ModelRecord, Sampling, Training
 from pactron.core.sample import Sample
 from pactron.core.wording import quoted_list
 from pactron.search.problem import Effort
-from pactron.training.searches import Watcher
 from pactron.verification.audit import Audit
 from pactron.verification.reproof import repeat_proofs
 from pactron.verification.result import Optimality, Verification
 
 
-def verify(
-    model: ModelRecord, sample: Sample, search: Effort | None = None, watcher: Watcher | None = None
-) -> Verification:
+def verify(model: ModelRecord, sample: Sample, search: Effort | None = None) -> Verification:
     """Work out again every claim that needs no search, and with `search` the proofs too.
 
     `sample` is the whole training table, held-out rows included, with all of the model's features.
@@ -35,7 +32,7 @@ def verify(
     mismatches = list(dict.fromkeys(audit.mismatches(paid_for)))
     optimality: Optimality = "not_rechecked" if model.proofs else "not_claimed"
     if search is not None and model.proofs and not mismatches:
-        optimality, mismatches = repeat_proofs(model, audit.stage, search, watcher)
+        optimality, mismatches = repeat_proofs(model, audit.stage, search)
     return Verification(tuple(mismatches), _checked(model), optimality)
 
 

@@ -14,6 +14,7 @@ from pactron.cli.output import check_ending, note, print_json, print_notes
 from pactron.cli.reading import DataPaths, reads_tables_for_model
 from pactron.core.errors import UsageError
 from pactron.core.files import check_output, replacing, temporary_space
+from pactron.core.progress import clear_status
 from pactron.core.wording import counted
 from pactron.tables.options import Reading
 
@@ -93,6 +94,7 @@ def run(
             with temporary_space():
                 write(held, separator=",")
                 held.seek(0)
+            clear_status()
             sys.stdout.flush()
             shutil.copyfileobj(held, sys.stdout.buffer)
             sys.stdout.buffer.flush()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from pactron.cli.options import JsonFlag
-from pactron.cli.output import note, print_json, say
+from pactron.cli.output import print_json, say
 from pactron.core.files import temporary_space
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def run(
     with temporary_space():  # Matplotlib cannot load without a folder to write to.
         from pactron.reproduce.folder import reproduce
 
-    made = reproduce(output, image_format=image_format, repeats=repeats, seed=seed, tell=note)
+    made = reproduce(output, image_format=image_format, repeats=repeats, seed=seed)
     totals = {
         key: sum(int(row[key]) for row in made.simulation)
         for key in ("repeats", "planner_broken", "certificate_broken")

@@ -47,7 +47,6 @@ def run(
     from pactron.core.modelfile import read_model
     from pactron.tables.names import resolve_columns
     from pactron.training.options import read_effort
-    from pactron.training.progress import showing_progress
     from pactron.verification.verify import training_of, verify
 
     effort = read_effort(syntax.seconds(time_limit), -1 if n_jobs is None else n_jobs)
@@ -55,11 +54,11 @@ def run(
         raise UsageError("--time-limit needs --optimality; without it there is no search.")
     record = read_model(model)
     training_of(record)
-    with data_paths(data, example) as paths, showing_progress(optimality) as watcher:
+    with data_paths(data, example) as paths:
         rows = read_sample(paths, record, reading, target, groups, counts, sample_weight, strict=True)
         unseen = {*resolve_columns(added_column or (), rows.names), *rows.side_columns} - set(record.features)
         rows = replace(rows, table_columns=rows.table_columns - len(unseen))
-        result = verify(record, rows, effort if optimality else None, watcher)
+        result = verify(record, rows, effort if optimality else None)
     if as_json:
         print_json({"verified": result.verified, **msgspec.to_builtins(result)})
     else:

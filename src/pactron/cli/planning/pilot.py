@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pactron.cli.output import note, print_notes
+from pactron.cli.output import print_notes
 from pactron.cli.planning.answers import Question, Summary, answer, answer_test_set
 from pactron.cli.planning.classes import DEFAULT_TERMS, ClassOptions
 from pactron.core.certificate import Certificate
 from pactron.core.errors import DataError, UsageError
+from pactron.core.progress import announce
 from pactron.core.sample import Sample
 from pactron.tables.for_training import read_training
 from pactron.tables.options import Reading
@@ -40,7 +41,7 @@ def answer_from_pilot(
     guessed = question.best_error is not None
     if guessed and (model_class is not None or test_set_models is not None):
         raise UsageError("The options leave nothing for the pilot to estimate; drop --pilot or your guess.")
-    note("Fitting the pilot table...")
+    announce("Fitting the pilot table...")
     pilot = run_pilot(sample, _fit_options(named, model_class), time_limit, seed, estimate_error=not guessed)
     estimates: Summary = {
         "rows": pilot.rows,

@@ -1,4 +1,7 @@
+import json
+
 import numpy as np
+import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -64,3 +67,32 @@ def test_the_area_under_the_curve_is_scikit_learns():
     for given in (None, counts):
         expected = roc_auc_score(y, model.decision_function(X), sample_weight=given)
         assert model.evaluate(X, y, counts=given).auc == pytest.approx(expected)
+
+
+def test_it_says_when_it_could_not_compare(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = draw(np.random.default_rng(3), 600, columns=3)
+    frame = pl.DataFrame(X, ["a", "b", "c"]).with_columns(y=y, w=pl.Series(X[:, 2] % 3 + 1))
+    frame.write_csv("all.csv")
+    assert (
+        cli(
+            "fit", "all.csv", "--target", "y", "--sample-weight", "w", "--max-terms", 1, "-o", "m.json"
+        ).status
+        == 0
+    )
+    for dropped, expected in (([], "many"), (["w"], "many"), (["c"], "unknown")):
+        frame.head(550).drop(dropped).write_csv("part.csv")
+        found = json.loads(cli("evaluate", "m.json", "part.csv", "--json").out)
+        assert found["overlap"] == expected
+    assert "could not check" in found["notes"][0]
+
+
+def test_a_headerless_table_without_its_label_does_not_lend_a_feature_for_it(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = draw(np.random.default_rng(4), 200, columns=2)
+    rows = np.c_[y, X[:, 1] % 2, X[:, 0]]
+    np.savetxt("train.csv", rows, "%d", ",")
+    np.savetxt("new.csv", rows[:, 1:], "%d", ",")
+    assert cli("fit", "train.csv", "--target", 1, "--max-terms", 1, "-o", "m.json").status == 0
+    outcome = cli("evaluate", "m.json", "new.csv")
+    assert outcome.status == 1 and "no label column" in outcome.err

@@ -6,9 +6,10 @@ from itertools import product
 import numpy as np
 import pytest
 
-from pactron import DataError, DiscretePerceptron
+from pactron import DiscretePerceptron
 from pactron.core.columns import NumberColumn, Table
 from pactron.core.hypothesis import HypothesisClass
+from pactron.core.scoring import card_scores
 from pactron.search.find import find_best_card
 from pactron.search.preparation import build_instance
 from pactron.search.problem import Effort, Problem
@@ -52,23 +53,29 @@ def test_the_optimum_is_that_of_exact_arithmetic(seed):
     assert (result.status, result.value, result.lower_bound) == ("optimal", expected, expected)
 
 
-def test_cards_that_turn_on_the_last_digits_are_right_or_refused():
-    outcomes = set()
-    for seed in range(40):
-        random = np.random.default_rng(seed)
-        X = random.integers(-1, 2, (14, 2)) * 0.5
-        tiny = random.random(X.shape) < 0.5
-        X = np.where((X == 0) & tiny, random.choice([-3e-25, 1e-25], X.shape), X)
-        X[0, 0], y = 2e-25, random.random(14) < 0.5
-        try:
-            result = find_best_card(problem_of(X, y, 2, 2), Effort(None))
-        except DataError as error:
-            assert "last digits" in str(error)
-            outcomes.add("refused")
-        else:
-            assert result.value == result.lower_bound == fewest_errors(X, y, 2, 2, 2, None)
-            outcomes.add("proven")
-    assert outcomes == {"refused", "proven"}
+@pytest.mark.parametrize("seed", range(60))
+def test_cards_that_turn_on_the_last_digits(seed, request):
+    if seed % 4 == 0:
+        request.getfixturevalue("cramped")
+    random = np.random.default_rng(seed)
+    X = random.integers(-4, 5, (18, 3)) / random.choice([3, 6, 7])
+    tiny = random.random(X.shape) < 0.5
+    X = np.where((X == 0) & tiny, random.choice([-3e-25, 1e-25], X.shape), X)
+    X[0, 0], X[:, 2], y = 2e-25, X[:, 2] > 0 if seed % 2 else X[:, 1], random.random(18) < 0.5
+    max_intercept, max_misses = [None, 2, 0][seed % 3], [None, 2][seed % 5 == 0]
+    problem = problem_of(X, y, 3, max_intercept, max_misses)
+    result = find_best_card(problem, Effort(None, 2), Rules(opening=seed % 7 > 0))
+    expected = fewest_errors(X, y, 3, 2, 9 if max_intercept is None else max_intercept, max_misses)
+    assert result.value == expected
+    if expected is not None:
+        wrong = card_scores(result.card, problem.table).positive != y
+        assert (result.status, result.lower_bound, wrong.sum()) == ("optimal", expected, expected)
+        assert max_misses is None or (wrong & y).sum() <= max_misses
+        order = random.permutation(18)
+        assert (
+            find_best_card(problem_of(X[order], y[order], 3, max_intercept, max_misses), Effort(None)).card
+            == result.card
+        )
 
 
 def test_the_papers_learner_takes_gaussian_samples():

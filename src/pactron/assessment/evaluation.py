@@ -109,7 +109,10 @@ def _overlap(model: ModelRecord, sample: Sample, counted: Confusion) -> Overlap:
     match = match_training(model, sample.table, sample.labels, sample.counts)
     if match == "unknown":  # Without a fingerprint, equal counts are all there is to go by.
         return "all" if model.training is not None and model.training.confusion == counted else "unknown"
-    return "all" if match != "different" else "many" if shares_rows(model, sample) else "none_found"
+    if match != "different":
+        return "all"
+    shared = shares_rows(model, sample)
+    return "unknown" if shared is None else "many" if shared else "none_found"
 
 
 def _check_independence(sample: Sample, sampling: Sampling) -> None:

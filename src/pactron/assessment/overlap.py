@@ -26,13 +26,13 @@ def sketch(sample: Sample) -> Sketch | None:
     return Sketch(sample.table.rows, tuple(sums.tolist()))
 
 
-def shares_rows(model: ModelRecord, sample: Sample) -> bool:
-    """Whether far more rows are in the training table than their own repeats would explain."""
+def shares_rows(model: ModelRecord, sample: Sample) -> bool | None:
+    """Whether far more rows are in the training table than their own repeats explain. None: cannot tell."""
     training = model.training
     if training is None or training.sketch is None or sample.counts is not None:
-        return False
+        return None
     if not set(model.features) <= set(sample.table.names):
-        return False
+        return None
     trained = training.sketch.rows
     hashes = _thinned(scrambled(row_hashes(sample.table.select(model.features), sample.labels)), trained)
     distinct = np.unique(hashes)

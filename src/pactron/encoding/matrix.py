@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,11 @@ _FEWEST_KEPT_DIGITS = 6
 _PARTS = 4  # Of the last decimal place that is kept.
 
 
+class Exact(NamedTuple):
+    numbers: Array  # Python integers [numeric term, row], in units of 1 / `unit`.
+    unit: int
+
+
 @dataclass(frozen=True, eq=False)
 class TermMatrix:
     numeric_terms: list[Term]
@@ -27,6 +33,7 @@ class TermMatrix:
     unit: int
     reach: int  # No card's points can add up to more than this, in size.
     blur: int  # An odd number is less than this from the true value, which had too many digits. Else 0.
+    exact: Exact | None  # The true values, where some are blurred.
 
 
 def term_matrix(table: Table, positive: Bools, terms: list[Term], hypothesis: HypothesisClass) -> TermMatrix:
@@ -54,7 +61,7 @@ def term_matrix(table: Table, positive: Bools, terms: list[Term], hypothesis: Hy
     widest = max(reach, *sizes, 10**digits)
     numbers = np.empty((len(numeric), table.rows), np.int64)
     if widest < MAX_SCORE:
-        unit, blur = 10**digits, 0
+        unit, blur, exact = 10**digits, 0, None
         for line, (_, values) in zip(numbers, numeric, strict=True):
             line[:] = values.at_digits(digits)
     else:
@@ -62,11 +69,13 @@ def term_matrix(table: Table, positive: Bools, terms: list[Term], hypothesis: Hy
         if digits - dropped < _FEWEST_KEPT_DIGITS:
             raise DataError(_overflow_message(numeric, sizes, digits))
         unit, blur = _PARTS * 10 ** (digits - dropped), _PARTS - 1
-        for line, (_, values) in zip(numbers, numeric, strict=True):
-            line[:] = _blurred(values.at_digits(digits).astype(object), 10**dropped, positive)
+        exact = Exact(
+            np.array([values.at_digits(digits).astype(object) for _, values in numeric]), 10**digits
+        )
+        numbers[:] = _blurred(exact.numbers, 10**dropped, positive)
     terms = [term for term, _ in numeric]
     return TermMatrix(
-        terms, numbers, binary, planes[: len(binary)], unit, reach // 10**digits + bool(blur), blur
+        terms, numbers, binary, planes[: len(binary)], unit, reach // 10**digits + bool(blur), blur, exact
     )
 
 
@@ -74,8 +83,8 @@ def _blurred(whole: Array, step: int, positive: Bools) -> Array:
     """`whole` in quarters of `step`: exactly where that is a multiple of 4, and otherwise an odd number.
 
     The search gives a row the benefit of the doubt for each odd number, so it never finds a card worse
-    than it is, and its lower bounds hold. The two labels get different odd numbers, as rows that only
-    look alike must not count as a forced error.
+    than it is, and its lower bounds hold; `search/recount.py` then scores the cards that pass. The two
+    labels get different odd numbers, as rows that only look alike must not count as a forced error.
     """
     return np.asarray(_PARTS * (whole // step) + (whole % step != 0) * np.where(positive, 3, 1))
 
@@ -95,9 +104,11 @@ def _overflow_message(numeric: list[tuple[Term, Scores]], sizes: list[int], digi
     start = "Exact scores could overflow 64-bit integers"
     if not numeric:
         return f"{start}: lower max_weight."
-    widest = numeric[sizes.index(max(sizes))][0].column
-    finest = max(numeric, key=lambda entry: entry[1].digits)[0].column
-    causes = f"column {widest!r} has values of {len(str(max(sizes) // 10**digits))} digits before the point"
-    if digits:
-        causes += f" and column {finest!r} has {digits} after it"
-    return f"{start}: {causes}. Lower max_weight, or count the columns in steps, with the option steps."
+    widest = numeric[sizes.index(max(sizes))][0]
+    size = len(str(max(sizes) // 10**digits))
+    if widest.op == "per":
+        return f"{start}: {widest.column!r} has a count of steps with {size} digits. Take a larger step."
+    return (
+        f"{start}: column {widest.column!r} has values of {size} digits before the point. Lower max_weight, "
+        "or count it in larger units, with the option steps."
+    )

@@ -81,8 +81,8 @@ def _decimals(column: Input, given: Mapping[str, int], width: Width, spare: int,
     if decimals > width.decimals or _whole_size(column, decimals) > width.largest:
         raise ExportError(
             f"{engine} cannot multiply {column.name!r} exactly: values up to {plain(column.training_size)} "
-            f"with {decimals} decimals have more digits than {width.name} keeps. Fit a card with the "
-            "option steps, or round the column and give the option decimals. PostgreSQL is exact at any size."
+            f"with {decimals} decimals have more digits than {width.name} keeps. Fit a card in "
+            "round steps, or round the column and give the option decimals. PostgreSQL is exact at any size."
         )
     if column.has("times") and column.kind == "number" and column.name not in given:
         while decimals < spare and _whole_size(column, decimals + 1) * 10**_SPARE_DIGITS <= width.largest:

@@ -121,4 +121,6 @@ def _digest(instance: Instance) -> str:
     for part in (*instance.rows, instance.ranges, quotas.required, quotas.capped, quotas.caps):
         digest.update(repr(np.shape(part)).encode())
         digest.update(np.ascontiguousarray(part).ravel().data)
+    if instance.exact is not None:
+        digest.update(repr(instance.exact.numbers.tolist()).encode())
     return digest.hexdigest()

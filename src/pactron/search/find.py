@@ -5,9 +5,7 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from pactron.core.cards import Card
-from pactron.core.errors import DataError
 from pactron.core.interrupts import watching_interrupts
-from pactron.core.wording import quoted_list
 from pactron.kernels.compiler import announcing_compiles
 from pactron.search.clock import Clock
 from pactron.search.crew import Crew, Threads
@@ -35,15 +33,7 @@ def find_best_card(problem: Problem, effort: Effort, rules: Rules = Rules()) -> 
         crew = effort.hire(instance) if effort.hire else Threads(workshop, effort.threads)
         clock = Clock(effort.time_limit, lambda: interrupts.pressed and not winding_up)
         with interrupts.held():
-            result = _search(workshop, crew, clock, effort)
-    # Blurred numbers can only flatter a card. If they did not flatter this one, all that was proved holds.
-    if instance.rows.blur and result.card is not None and problem.value_of(result.card) != result.value:
-        names = quoted_list(term.column for term in result.card.terms)
-        raise DataError(
-            f"The best card turns on the last digits of {names}, more than 64-bit scores hold. Round these "
-            "columns, drop one that repeats others, or count them in steps, with the option steps."
-        )
-    return result
+            return _search(workshop, crew, clock, effort)
 
 
 def _search(workshop: Workshop, crew: Crew, clock: Clock, effort: Effort) -> Result:

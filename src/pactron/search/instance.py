@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pactron.core.arrays import Ints
 from pactron.core.cards import Term
+from pactron.encoding.matrix import Exact
 from pactron.kernels.exact.boxes import NO_LIMIT, Demands
 from pactron.kernels.exact.cells import Rows
 from pactron.search.packing import or_ones
@@ -38,6 +39,7 @@ class Instance:
     totals: tuple[int, int]  # The cost of all negative rows, and of all positive ones.
     reach: int  # No score is larger, in units.
     rules: Rules
+    exact: Exact | None  # Only where `rows.blur` is not 0; rows are then not folded.
 
     @property
     def numeric(self) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 from pactron.core.arrays import Floats, Ints
 from pactron.kernels.exact.regions import INTERCEPT, POINTS, VALUE
 from pactron.search.instance import Found, Instance
+from pactron.search.recount import ceilings, term_values
 from pactron.search.solver import Solver, whole_regions
 
 # Large weights can tie by the billion, so the list is cut short. It starts from the smallest weights and
@@ -22,7 +23,7 @@ def polish(instance: Instance, solver: Solver, found: Found, out_of_time: Callab
     members, sums = solver.cells(found.terms)
     if not len(sums):
         return found
-    values = _cell_values(instance, found.terms, members)
+    values = term_values(instance, found.terms, members)
     order = np.lexsort(values)
     values, sums = values[:, order], sums[order]
     most = min(_MOST_TIES_IN_A_HURRY if out_of_time() else _MOST_TIES, 8 + _MOST_SCORES // len(sums))
@@ -39,22 +40,11 @@ def polish(instance: Instance, solver: Solver, found: Found, out_of_time: Callab
         -_pairs_in_order(scores, sums),
     )
     best = int(np.lexsort(keys)[0])
-    intercept = _middle_intercept(instance, scores[best], int(ties[best, INTERCEPT, -1]))
-    return found._replace(
-        value=int(ties[best, VALUE, -1]), points=tuple(points[best].tolist()), intercept=intercept
-    )
-
-
-def _cell_values(instance: Instance, terms: tuple[int, ...], members: Ints) -> Ints:
-    rows = instance.rows
-    return np.array(
-        [
-            rows.numbers[term, members]
-            if term < instance.numeric
-            else (rows.planes[rows.plane_of[term], members >> 6] >> (members & 63) & 1) * rows.unit
-            for term in terms
-        ]
-    )
+    chosen = tuple(points[best].tolist())
+    sharp = not instance.rows.blur
+    rounded = -(-scores[best] // instance.rows.unit) if sharp else ceilings(instance, found.terms, chosen)
+    intercept = _middle_intercept(instance, rounded, int(ties[best, INTERCEPT, -1]))
+    return found._replace(value=int(ties[best, VALUE, -1]), points=chosen, intercept=intercept)
 
 
 def _list_ties(
@@ -87,10 +77,9 @@ def _pairs_in_order(scores: Ints, sums: Ints) -> Floats:
     return np.asarray((sums[order, 1] * (below + up_to)).sum(axis=1))
 
 
-def _middle_intercept(instance: Instance, scores: Ints, intercept: int) -> int:
+def _middle_intercept(instance: Instance, rounded: Ints, intercept: int) -> int:
     """The intercept that treats the training rows as `intercept` does, and is furthest from them."""
-    ceilings = -(-scores // instance.rows.unit)
-    below, above = ceilings[ceilings + intercept <= 0], ceilings[ceilings + intercept > 0]
+    below, above = rounded[rounded + intercept <= 0], rounded[rounded + intercept > 0]
     ends = [-int(below.max())] if len(below) else []
     ends += [1 - int(above.min())] if len(above) else []
     most = instance.demands.max_intercept

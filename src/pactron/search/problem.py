@@ -9,7 +9,6 @@ from pactron.core.cards import Card, Term
 from pactron.core.columns import Table
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.record import Status
-from pactron.core.scoring import card_scores
 from pactron.encoding.candidates import candidate_terms
 
 if TYPE_CHECKING:
@@ -56,21 +55,6 @@ class Problem:
             costs=self.row_costs[kept],
             counts=None,
         )
-
-    def value_of(self, card: Card) -> int | None:
-        """By exact scoring. None if the card makes more errors than a limit allows."""
-        wrong = card_scores(card, self.table).positive != self.positive
-
-        def total(amounts: Ints | None, rows: Bools) -> int:
-            return int(rows.sum() if amounts is None else amounts[rows].sum())
-
-        for limit, side in (
-            (self.max_false_negatives, self.positive),
-            (self.max_false_positives, ~self.positive),
-        ):
-            if limit is not None and total(self.counts, wrong & side) > limit:
-                return None
-        return total(self.row_costs, wrong) + self.term_price * len(card.terms)
 
     def candidates(self) -> list[Term]:
         """The terms on offer. Rows weigh what they cost, or what they count where some cost nothing."""

@@ -19,9 +19,11 @@ from pactron.kernels.exact.regions import (
 )
 from pactron.search.instance import Found, Instance
 from pactron.search.packing import aligned
+from pactron.search.recount import recounted
 
 # Room for the margins of the boxes on the stack. A search that fills it hands its boxes back.
 ARENA_ITEMS = 1 << 22
+_RECOUNTS_AT_ONCE = 8
 
 
 def whole_regions(instance: Instance, sets: Ints) -> Ints:
@@ -92,7 +94,6 @@ class Solver:
             np.empty(size, np.int64),
         )
         self._left = np.empty((depth, 4, size + 1), np.int64)
-        self._no_ties = np.empty((0, 3, size + 1), np.int64)
 
     def cells(self, terms: tuple[int, ...]) -> tuple[Array, Ints]:
         """A row of each cell of `terms`, and the cell's costs and counts by side."""
@@ -104,15 +105,25 @@ class Solver:
     ) -> tuple[Found, Ints, Ints]:
         """The best card so far, the regions not begun, and the open parts of one, the most promising last."""
         card = _as_card(best, self._size)
-        begun, parts, _, _ = self._run(regions, Orders(budget, patience, False), card, self._no_ties)
-        return _as_found(card), regions[begun:], self._left[:parts].copy()
+        blurred = self._instance.exact is not None
+        listed = np.zeros((_RECOUNTS_AT_ONCE * blurred, 3, self._size + 1), np.int64)
+        begun, parts, count, _ = self._run(regions, Orders(budget, patience, blurred, False), card, listed)
+        best = min(
+            [_as_found(card), *(recounted(self._instance, _as_found(each)) for each in listed[:count])]
+        )
+        return best, regions[begun:], self._left[:parts].copy()
 
     def list_ties(self, region: Ints, best: Found, budget: int, most: int) -> tuple[Ints, Ints, int]:
         """Up to `most` cards of `region` that are as good as `best`, its open parts, and the work done."""
         ties = np.zeros((most, 3, self._size + 1), np.int64)
         card = _as_card(best, self._size)
-        _, parts, listed, work = self._run(region[None], Orders(budget, NO_LIMIT, True), card, ties)
-        return ties[:listed], self._left[:parts].copy(), work
+        _, parts, listed, work = self._run(region[None], Orders(budget, NO_LIMIT, True, True), card, ties)
+        ties = ties[:listed]
+        if self._instance.exact is not None:
+            counted = (recounted(self._instance, _as_found(each)) for each in ties)
+            kept = [_as_card(each, self._size) for each in counted if each.value <= best.value]
+            ties = np.array(kept, np.int64).reshape(-1, 3, self._size + 1)
+        return ties, self._left[:parts].copy(), work
 
     def _run(self, regions: Ints, orders: Orders, card: Ints, ties: Ints) -> tuple[int, int, int, int]:
         instance = self._instance

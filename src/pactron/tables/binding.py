@@ -39,6 +39,12 @@ class Binding:
         return cls(model, files, _by_position(model, files, needed, width))
 
     @property
+    def lacks_label(self) -> bool:
+        """Whether the files have no header and too few columns for the label to be among them."""
+        width = _headerless_width(self.model)
+        return not self.files.first.has_header and (width is None or len(self.files.names) < width)
+
+    @property
     def wanted(self) -> dict[str, Wanted]:
         return {
             self.names[spec.name]: Wanted(spec.kind, spec.spelling, is_noughts_and_ones(spec))

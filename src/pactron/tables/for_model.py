@@ -1,5 +1,7 @@
 """Files read as a fitted model expects them."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from pactron.core.columns import Column, LazyColumns, Table
@@ -31,17 +33,21 @@ def read_labelled(
 ) -> Dataset:
     """Read files in the model's kinds and classes, with all of its features and the weights.
 
-    Unless `strict`, a table that lacks those or has faults in them gives just the columns on the cards.
+    Unless `strict`, it does without the weights, and then without the columns that no card reads, if the
+    table lacks them or has faults in them.
     """
     sources = open_sources(paths)
-    try:
-        binding = Binding.open(sources, model, reading, model.features)
+
+    def read(columns: Sequence[str], weights: str | None) -> Dataset:
+        binding = Binding.open(sources, model, reading, columns)
         return _labelled(binding, target, group, counts, weights, warn=not strict)
-    except (DataError, UsageError):
-        if strict:
-            raise
-    binding = Binding.open(sources, model, reading, [spec.name for spec in model.columns])
-    return _labelled(binding, target, group, counts, None, warn=True)
+
+    if strict:
+        return read(model.features, weights)
+    for tried in dict.fromkeys([weights, None]):
+        with suppress(DataError, UsageError):
+            return read(model.features, tried)
+    return read([spec.name for spec in model.columns], None)
 
 
 def _labelled(
@@ -57,7 +63,7 @@ def _labelled(
         if model.target.column is None:
             raise UsageError("The model does not say which column holds the label; name it with --target.")
         target = find_name(model.target.column, files.names)
-        if target is None or (not files.first.has_header and target in binding.names.values()):
+        if target is None or binding.lacks_label:
             raise DataError(
                 f"There is no label column {model.target.column!r} in {files.name}; name it with --target."
             )

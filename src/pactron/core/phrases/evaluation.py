@@ -25,7 +25,10 @@ def cautions(model: ModelRecord, overlap: Overlap) -> Iterator[str]:
             yield f"Its own certificate stands: {bound_statement(model.certificate)}."
         return
     if overlap == "unknown":
-        yield "The model has no record of its training table, so pactron cannot tell whether this is it."
+        yield (
+            "pactron could not check these rows against the training rows: that takes a sketch of those in "
+            "the model, every column of the fit, and no counts. If they overlap, the bound does not hold."
+        )
     else:
         yield (
             "This is not the training table, but pactron cannot rule out that the two share some rows or "

@@ -45,7 +45,8 @@ class Orders(NamedTuple):
 
     budget: int  # Stop after this much, and hand back what is left.
     patience: int  # Give a region up for good after this much. Only a heuristic may set it.
-    list_ties: bool  # List cards as good as the best, small weights first, and leave the best alone.
+    listing: bool  # List the cards that would replace the best, and leave it alone.
+    list_ties: bool  # Also list those that are as good, small weights first.
 
 
 @inlined_step
@@ -170,10 +171,10 @@ def _descend(
         if term == size and boxes[box, T_BEST] != NO_LIMIT:
             depth -= 1
             _write_card(
-                region, boxes, box, arena.centres, demands.price, ties[listed] if orders.list_ties else best
+                region, boxes, box, arena.centres, demands.price, ties[listed] if orders.listing else best
             )
-            listed += orders.list_ties
-            if orders.list_ties and listed == len(ties):
+            listed += orders.listing
+            if orders.listing and listed == len(ties):
                 break
             continue
         count = boxes[box, POINT_COUNT]

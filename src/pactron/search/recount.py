@@ -1,0 +1,66 @@
+"""Exact scores for numbers that the kernels see blurred, as they have more digits than 64 bits hold.
+
+The kernels can only flatter a card there, so each that they pass is counted again before it is believed.
+"""
+
+import numpy as np
+
+from pactron.core.arrays import Array, Ints
+from pactron.search.instance import Found, Instance
+
+
+def term_values(instance: Instance, terms: tuple[int, ...], members: Array) -> Ints:
+    """[term, member]: what the kernels see of these rows."""
+    rows = instance.rows
+    return np.array(
+        [
+            rows.numbers[term, members]
+            if term < instance.numeric
+            else (rows.planes[rows.plane_of[term], members >> 6] >> (members & 63) & 1) * rows.unit
+            for term in terms
+        ]
+    ).reshape(len(terms), len(members))
+
+
+def ceilings(instance: Instance, terms: tuple[int, ...], points: tuple[int, ...]) -> Ints:
+    """Each row's points, rounded up. A score is above 0 exactly when this plus the intercept is."""
+    rows, exact = instance.rows, instance.exact
+    values = term_values(instance, terms, np.arange(len(rows.positive)))
+    sums = np.array(points, np.int64) @ values
+    result: Ints = -(-sums // rows.unit)
+    if exact is not None:
+        doubt = rows.blur * sum(map(abs, points))
+        near = np.flatnonzero((sums + doubt) % rows.unit <= 2 * doubt)
+        true = np.zeros(len(near), object)
+        for term, weight, line in zip(terms, points, values, strict=True):
+            numeric = term < instance.numeric
+            true += weight * (
+                exact.numbers[term, near] if numeric else (line[near] > 0).astype(object) * exact.unit
+            )
+        result[near] = -(-true // exact.unit)
+    return result
+
+
+def recounted(instance: Instance, found: Found) -> Found:
+    """The terms and points of `found` at their best intercept, or `no_card` if none keeps the limits."""
+    demands, positive = instance.demands, instance.rows.positive
+    levels, level_of = np.unique(ceilings(instance, found.terms, found.points), return_inverse=True)
+    thresholds = np.append(levels[0] - 1, levels).clip(-demands.max_intercept, demands.max_intercept)
+    passed = np.searchsorted(levels, thresholds, "right")
+
+    def errors(amounts: Ints) -> tuple[Array, Array]:
+        """On positive rows and on negative ones, at each threshold. Totals below 2^53 are exact."""
+        missed, cleared = (
+            np.append(0, np.bincount(level_of, amounts * side).cumsum()) for side in (positive, ~positive)
+        )
+        return missed[passed], cleared[-1] - cleared[passed]
+
+    misses, alarms = errors(instance.row_counts)
+    allowed = np.flatnonzero((misses <= demands.max_misses) & (alarms <= demands.max_alarms))
+    if not len(allowed):
+        return instance.no_card
+    costs = np.add(*errors(instance.row_costs))
+    best = allowed[costs[allowed].argmin()]
+    return found._replace(
+        value=int(costs[best]) + demands.price * found.length, intercept=-int(thresholds[best])
+    )

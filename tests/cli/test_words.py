@@ -56,6 +56,7 @@ def test_python_names_become_flags(message, expected):
         ("plan --holdout", "Did you mean --test-set?"),
         ("fit x.csv --confidence high", "0.05 or 5%"),
         ("fit x.csv --target y -o card.h", "would not be a .h file"),
+        ("export card.json --to c -o card.sql", "ends in .h"),
         ("report card.json -o report.pdf", "would not be a .pdf file"),
         ("plan --columns 3 --min-sensitivity 0.8", "--min-sensitivity is about a finished model"),
     ],

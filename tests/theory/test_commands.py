@@ -210,7 +210,7 @@ def test_reproduce(ask, tmp_path):
     verdicts = {found["printed"]: (found["recomputed"], found["verdict"]) for found in made["examples"]}
     assert verdicts["45083"] == ("45083", "reproduced")
     assert verdicts["5.58e16"] == ("5.18e14", "not reproduced")
-    assert verdicts["377942"] == ("382378", "corrected")
+    assert verdicts["377943"] == ("382379", "corrected")
     first = next(row for row in rows("figure-1.csv") if row["best_error"] == "0.1")
     assert (first["planner"], first["equation_6"], first["equation_8"]) == ("1515", "2918", "7482")
     assert {row["panel"] for row in rows("figure-2.csv")} == set("abcd")

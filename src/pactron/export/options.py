@@ -58,7 +58,9 @@ def format_of(path: PathLike | None) -> Format:
 
 def check_options(to: str, options: Mapping[str, object]) -> None:
     if to not in _OPTIONS:
-        raise UsageError(f"The format must be c, sql, onnx or markdown, not {to!r}.")
+        raise UsageError(
+            f"The format must be c, sql, onnx or markdown, not {to!r}; a file's name goes in path."
+        )
     for option, value in options.items():
         formats = [name for name, known in _OPTIONS.items() if option in known]
         if not formats:

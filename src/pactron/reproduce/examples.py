@@ -87,8 +87,8 @@ def slides_example(features: int = 2) -> list[Finding]:
         Finding(
             example,
             "upper bound on the rows",
-            f"{upper.printed:.0f}",
-            f"{upper.value:.0f}",
+            str(math.ceil(upper.printed)),
+            str(upper.rows),
             "corrected",
             upper.note,
         ),

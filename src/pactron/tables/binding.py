@@ -90,7 +90,7 @@ def _by_position(
     else:
         raise DataError(
             f"{files.name} has no header that names the model's columns, {quoted_list(needed)}. "
-            "Add one, or say where it is with --skip-rows and --header-rows."
+            "Add one, give --column-names, or say where it is with --skip-rows and --header-rows."
         )
     if found != len(trained):
         raise DataError(

@@ -34,7 +34,8 @@ def read_constraints(options: Options, table: Table, names: Sequence[str]) -> Co
     limits = {} if options.term_limits is None else _mapping("term_limits", options.term_limits)
     cuts, steps = (dict(columns.keyed(name, getattr(options, name), wild=True)) for name in ("cuts", "steps"))
     if both := cuts.keys() & steps.keys():
-        raise UsageError(f"Give {quoted(min(both))} the option cuts or the option steps, not both.")
+        which = "all other columns" if min(both) == OTHER_NUMBERS else quoted(min(both))
+        raise UsageError(f"Give {which} the option cuts or the option steps, not both.")
     own = {*cuts, *steps}
     for column in table if OTHER_NUMBERS in own else ():
         if column.kind == "number" and column.name not in own:

@@ -8,11 +8,18 @@ import typer
 
 from pactron.cli import options, syntax
 from pactron.cli.options import Texts, option
-from pactron.cli.output import deliver
+from pactron.cli.output import check_ending, deliver
 from pactron.cli.reading import reads_tables_for_model
 from pactron.core.errors import UsageError
 from pactron.core.files import check_output
-from pactron.export.options import DialectName, ExportOptions, Format, check_options, format_of
+from pactron.export.options import (
+    FORMAT_OF_SUFFIX,
+    DialectName,
+    ExportOptions,
+    Format,
+    check_options,
+    format_of,
+)
 from pactron.tables.options import Reading
 
 _ADDING = "SQL and ONNX"
@@ -71,6 +78,8 @@ def run(
     from pactron.export.formats import export_model
 
     to = to or format_of(output)
+    own = tuple(ending for ending, kind in FORMAT_OF_SUFFIX.items() if kind == to)
+    check_ending(output, own, f"Name an output that ends in {own[0]}.")
     typed = {key: context.params[key] for key in ExportOptions.__annotations__}
     given: dict[str, Any] = {key: value for key, value in typed.items() if value not in (None, False, (), [])}
     check_options(to, given)

@@ -103,19 +103,20 @@ def _constraints(limits: Constraints) -> Iterator[str]:
         yield f"uses {listed(limits.required)}"
     if limits.forbidden:
         yield f"does not use {listed(limits.forbidden, 'or')}"
-    for column, (low, high) in limits.points.items():
+    for column, (low, high) in sorted(limits.points.items()):
         yield f"points for {column} from {low} to {high}"
     if limits.max_terms_per_column is not None:
         yield f"at most {counted(limits.max_terms_per_column, 'term')} for each column"
     for group in limits.term_limits:
         yield f"at most {counted(group.max_terms, 'term')} from {listed(group.columns or ['no column'])}"
-    for cuts in dict.fromkeys(limits.cuts.values()):
-        names = listed(name for name in limits.cuts if limits.cuts[name] == cuts)
+    for cuts in sorted(set(limits.cuts.values())):
+        names = listed(name for name in sorted(limits.cuts) if limits.cuts[name] == cuts)
         yield f"{names} cut only at {listed(cuts, 'or')}" if cuts else f"{names} not cut"
-    for column, levels in limits.levels.items():
+    for column, levels in sorted(limits.levels.items()):
         yield f"{column} is tested only for {listed(levels or ['no level'], 'or')}"
-    for step in dict.fromkeys(limits.steps.values()):
-        yield f"{listed(name for name in limits.steps if limits.steps[name] == step)} in steps of {step}"
+    for step in sorted(set(limits.steps.values())):
+        names = listed(name for name in sorted(limits.steps) if limits.steps[name] == step)
+        yield f"{names} in steps of {step}"
     if limits.min_weight_fraction_leaf:
         share = percent_exact(limits.min_weight_fraction_leaf)
         yield f"each condition leaves at least {share} of the rows, by weight, on either side"

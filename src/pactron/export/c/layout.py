@@ -206,14 +206,13 @@ def _choose_grids(
     if too_wide:
         grid = grids[too_wide[0]]
         raise ExportError(
-            f"C cannot hold {too_wide[0]!r} in 64 bits: it reaches "
-            f"{plain(unshifted(max(map(abs, spans[too_wide[0]])), grid.decimals))[:40]} with {grid.decimals} "
-            "decimals. Lower the option decimals, or narrow the option ranges."
+            f"C cannot hold {too_wide[0]!r} in 64 bits, with {grid.decimals} decimals. Fit a card in round "
+            "steps (fit --steps), or else lower the option decimals or narrow the option ranges."
         )
     raise ExportError(
         f"C cannot hold this model's scores in 64 bits: they have {whole.digits} decimals and up to "
         f"{len(str(max(whole.reach, whole.quotient_reach)))} digits. Lower the option decimals, "
-        "narrow the option ranges, or fit a card with the option steps, which takes fixed-point inputs."
+        "narrow the option ranges, or fit a card in round steps (fit --steps)."
     )
 
 

@@ -242,3 +242,5 @@ def test_a_header_too_narrow_for_the_training_cells_says_so(options):
     with pytest.warns(PactronWarning, match="claims do not cover"):
         assert "WARNING" in export_model(model, "c", **options)
     assert "WARNING" not in export_model(model, "c")
+    with pytest.warns(PactronWarning, match="had 2 decimals"):
+        export_model(model, "sql", decimals={"x": 1})

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 from pactron import theory
+from pactron.reproduce.curves import figure_1
+from pactron.reproduce.drawing import draw_figure_1
 
 
 @pytest.fixture
@@ -220,3 +222,8 @@ def test_reproduce(ask, tmp_path):
         for row in curves
     )
     assert float(curves[0]["true_error"]) > float(curves[8]["true_error"]) == pytest.approx(0.1)
+
+
+def test_every_curve_of_the_papers_figure_counts_rows():
+    for ax in draw_figure_1(figure_1()).axes:
+        assert len(ax.lines) == 4 and all(min(line.get_ydata()) > 100 for line in ax.lines)

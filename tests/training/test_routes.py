@@ -220,3 +220,14 @@ def test_only_long_searches_show_progress_and_only_when_asked(capsys):
         with showing_progress(wanted):
             show_search(task, Progress(seconds, 10, 0, 2, 0.5))
     assert capsys.readouterr().err == "Searching, 3 s: cost 2.5, 50.0% covered, proven to 2 terms\n"
+
+
+def test_a_stopped_search_is_confirmed_only_in_part(searches):
+    X, y = votes(300)
+    searches.after = lambda result: replace(
+        result, status="time_limit", lower_bound=1, proven_terms=1, covered=0.1
+    )
+    with pytest.warns(PactronWarning, match="time limit"):
+        model = DiscretePerceptron(3).fit(X, y).model_
+    searches.after = lambda result: result
+    assert model.verify(X, y, optimality=True).optimality == "confirmed_in_part"

@@ -20,7 +20,10 @@ _PARTS = 4  # Of the last decimal place that is kept.
 
 
 class Exact(NamedTuple):
-    numbers: Array  # Python integers [numeric term, row], in units of 1 / `unit`.
+    """Numeric term t is `values[codes[t, row]]` in a row: a Python integer, in units of 1 / `unit`."""
+
+    values: Array
+    codes: Ints
     unit: int
 
 
@@ -69,24 +72,28 @@ def term_matrix(table: Table, positive: Bools, terms: list[Term], hypothesis: Hy
         if digits - dropped < _FEWEST_KEPT_DIGITS:
             raise DataError(_overflow_message(numeric, sizes, digits))
         unit, blur = _PARTS * 10 ** (digits - dropped), _PARTS - 1
-        exact = Exact(
-            np.array([values.at_digits(digits).astype(object) for _, values in numeric]), 10**digits
+        code_of: dict[int, int] = {}
+        cells = (values.at_digits(digits).tolist() for _, values in numeric)
+        codes = np.array(
+            [[code_of.setdefault(cell, len(code_of)) for cell in line] for line in cells], np.int64
         )
-        numbers[:] = _blurred(exact.numbers, 10**dropped, positive)
+        exact = Exact(np.array(list(code_of), object), codes, 10**digits)
+        numbers[:] = _blurred(exact, 10**dropped, positive)
     terms = [term for term, _ in numeric]
     return TermMatrix(
         terms, numbers, binary, planes[: len(binary)], unit, reach // 10**digits + bool(blur), blur, exact
     )
 
 
-def _blurred(whole: Array, step: int, positive: Bools) -> Array:
-    """`whole` in quarters of `step`: exactly where that is a multiple of 4, and otherwise an odd number.
+def _blurred(exact: Exact, step: int, positive: Bools) -> Array:
+    """The numbers in quarters of `step`: exactly where that is a multiple of 4, and otherwise an odd number.
 
     The search gives a row the benefit of the doubt for each odd number, so it never finds a card worse
     than it is, and its lower bounds hold; `search/recount.py` then scores the cards that pass. The two
     labels get different odd numbers, as rows that only look alike must not count as a forced error.
     """
-    return np.asarray(_PARTS * (whole // step) + (whole % step != 0) * np.where(positive, 3, 1))
+    kept, inexact = (exact.values // step).astype(np.int64), (exact.values % step != 0).astype(np.bool_)
+    return np.asarray(_PARTS * kept[exact.codes] + inexact[exact.codes] * np.where(positive, 3, 1))
 
 
 def _values(term: Term, column: Column) -> Bools | Scores:

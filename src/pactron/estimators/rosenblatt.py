@@ -34,7 +34,7 @@ from pactron.perceptron.inputs import table_inputs, table_rows
 from pactron.perceptron.learning import Learned, card_labels, learn
 from pactron.perceptron.matrix_fit import MatrixFit, continued_fit, whole_fit
 from pactron.perceptron.rows import Rows, dense_rows, scipy_rows
-from pactron.perceptron.settings import Settings, Variant
+from pactron.perceptron.settings import Settings, Variant, advice_when_unconverged
 from pactron.tables.arrays import as_matrix, as_table, is_frame, position_names
 from pactron.tables.classes import class_array, labels_in
 from pactron.tables.matching import table_for
@@ -152,8 +152,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
             self._keep(_TableFit(model, inputs.terms, learned.weights), learned)
         if not learned.converged:
             warnings.warn(
-                "The perceptron was still making mistakes after its last pass. Raise max_iter "
-                "or, as no weights may separate the classes, use the pocket variant or DiscretePerceptron.",
+                advice_when_unconverged(settings),
                 UnfinishedWarning,
                 stacklevel=2,
             )

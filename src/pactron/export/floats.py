@@ -1,5 +1,6 @@
 """Exact answers from engines that hold numbers as floats, where a float means its shortest decimal."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
@@ -7,7 +8,7 @@ from decimal import Decimal
 import numpy as np
 
 from pactron.core.decimals import EXACT, plain, unshifted
-from pactron.core.errors import ExportError
+from pactron.core.errors import ExportError, PactronWarning
 from pactron.core.record import ModelRecord
 from pactron.export.fixed import Grid, WholeModel, whole_model
 from pactron.export.inputs import Input
@@ -53,6 +54,14 @@ def float_grids(
 ) -> tuple[dict[str, Grid], WholeModel]:
     """The most generous grids for the multiplied columns under which no sum exceeds `room`."""
     columns = [column for column in inputs if column.is_multiplied]
+    for column in columns:
+        if column.has("times") and decimals.get(column.name, column.spec.decimals) < column.spec.decimals:
+            warnings.warn(
+                f"Column {column.name!r} had {column.spec.decimals} decimals in training. Round it to "
+                f"{decimals[column.name]} before {engine} scores it; the model's claims do not cover that.",
+                PactronWarning,
+                stacklevel=2,
+            )
     for spare in (_SPARE_DECIMALS, 0):
         chosen = {
             column.name: _decimals(column, decimals, width(column), spare, engine) for column in columns

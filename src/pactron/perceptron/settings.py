@@ -30,3 +30,11 @@ class Settings:
         whole("seed", self.seed, 0)
         check_switch("shuffle", self.shuffle)
         check_switch("trace", self.trace)
+
+
+def advice_when_unconverged(settings: Settings) -> str:
+    pocket = "" if settings.variant == "pocket" else "the pocket variant or "
+    return (
+        "The perceptron was still making mistakes after its last pass. Raise max_iter or, as no weights may "
+        f"separate the classes, use {pocket}the exact search."
+    )

@@ -52,6 +52,7 @@ def render_report(
         tallies=list(zip(phrases.card_texts(model), phrases.tallies(model), strict=False)),
         claims=phrases.claims(model),
         listings={listing.kind: listing for listing in phrases.listings(model)},
+        by_cost=any(proof.objective.kind == "cost" for proof in model.proofs),
         certificate=model.certificate,
         training=model.training,
         training_rates=_rates(model, model.training.confusion) if model.training else [],
@@ -77,10 +78,11 @@ def _new_rows(model: ModelRecord, evaluation: Evaluation) -> dict[str, Any] | No
         return None
     bound = f"These rows alone certify {bound_statement(certificate)}."
     sentences = " ".join([bound, *holdout_details(certificate, evaluation.rows)])
+    area = [] if evaluation.auc is None else [("Area under the ROC curve", f"{evaluation.auc:.3f}")]
     return {
         "rows": evaluation.rows,
         "confusion": evaluation.confusion,
-        "rates": _rates(model, evaluation.confusion),
+        "rates": _rates(model, evaluation.confusion) + area,
         "sentences": (sentences, " ".join(evaluation.notes)),
     }
 

@@ -68,7 +68,8 @@ def _figure(panels: list[Panel], title: str, up: str, legend_columns: int) -> tu
     for ax, panel in zip(axes, panels, strict=True):
         across = [row[panel.across] for row in panel.rows]
         for key, style in _LINES.items():
-            if key in panel.rows[0]:
+            # Where rows are counted, the best error is a setting and not a curve.
+            if key in panel.rows[0] and (key != "best_error" or panel.across == "rows"):
                 ax.plot(across, [row[key] for row in panel.rows], **style)
         ax.set_title(f"({panel.letter}) {panel.title}", loc="left", fontsize=11)
         ax.set(xlabel=_ACROSS[panel.across], axisbelow=True)

@@ -122,5 +122,5 @@ def _digest(instance: Instance) -> str:
         digest.update(repr(np.shape(part)).encode())
         digest.update(np.ascontiguousarray(part).ravel().data)
     if instance.exact is not None:
-        digest.update(repr(instance.exact.numbers.tolist()).encode())
+        digest.update(repr(instance.exact.values[instance.exact.codes].tolist()).encode())
     return digest.hexdigest()

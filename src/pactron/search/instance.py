@@ -39,7 +39,7 @@ class Instance:
     totals: tuple[int, int]  # The cost of all negative rows, and of all positive ones.
     reach: int  # No score is larger, in units.
     rules: Rules
-    exact: Exact | None  # Only where `rows.blur` is not 0; rows are then not folded.
+    exact: Exact | None  # Only where `rows.blur` is not 0.
 
     @property
     def numeric(self) -> int:

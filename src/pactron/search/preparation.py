@@ -20,14 +20,16 @@ def build_instance(problem: Problem, rules: Rules) -> Instance:
     problem, hypothesis = problem.without_idle_rows(), problem.hypothesis
     terms = [term for term in problem.candidates() if point_range(term, hypothesis) is not None]
     matrix = term_matrix(problem.table, problem.positive, terms, hypothesis)
-    unfolded = (
-        matrix.numbers,
+    exact = matrix.exact
+    numbers, planes, positive, costs, counts = fold_rows(
+        # Rows that differ only in dropped digits must stay apart.
+        matrix.numbers if exact is None else np.vstack([matrix.numbers, exact.codes]),
         matrix.planes,
         np.require(problem.positive, np.bool_, ["C", "W"]),
         _for_kernels(problem.row_costs),
         _for_kernels(problem.counts if problem.limited else None),
     )
-    numbers, planes, positive, costs, counts = unfolded if matrix.blur else fold_rows(*unfolded)
+    numbers, codes = np.split(numbers, [len(matrix.numbers)])
     every_cost = or_ones(costs, len(positive))
     totals = int(every_cost.sum(where=~positive)), int(every_cost.sum(where=positive))
     masses = side_masses(planes, positive, costs)
@@ -71,7 +73,7 @@ def build_instance(problem: Problem, rules: Rules) -> Instance:
         totals=totals,
         reach=(matrix.reach + 1) * matrix.unit,
         rules=rules,
-        exact=matrix.exact and matrix.exact._replace(numbers=matrix.exact.numbers[numeric]),
+        exact=exact and exact._replace(codes=codes[numeric]),
     )
 
 

@@ -35,7 +35,9 @@ def ceilings(instance: Instance, terms: tuple[int, ...], points: tuple[int, ...]
         for term, weight, line in zip(terms, points, values, strict=True):
             numeric = term < instance.numeric
             true += weight * (
-                exact.numbers[term, near] if numeric else (line[near] > 0).astype(object) * exact.unit
+                exact.values[exact.codes[term, near]]
+                if numeric
+                else (line[near] > 0).astype(object) * exact.unit
             )
         result[near] = -(-true // exact.unit)
     return result

@@ -115,6 +115,7 @@ class Solver:
 
     def list_ties(self, region: Ints, best: Found, budget: int, most: int) -> tuple[Ints, Ints, int]:
         """Up to `most` cards of `region` that are as good as `best`, its open parts, and the work done."""
+        most = most if self._instance.exact is None else min(most, _RECOUNTS_AT_ONCE)
         ties = np.zeros((most, 3, self._size + 1), np.int64)
         card = _as_card(best, self._size)
         _, parts, listed, work = self._run(region[None], Orders(budget, NO_LIMIT, True, True), card, ties)

@@ -8,7 +8,7 @@ Name a class, then ask about it:
 578
 >>> plan_excess_error(model_class, 0.05, best_error=0.1).rows
 1515
->>> paper.equation_6(model_class, 0.05, risk=0.1).standing
+>>> paper.equation_6(model_class, 0.05, best_error=0.1).standing
 'comparison only'
 
 The modules `paper` and `slides` hold the published formulas. Everything else here is a guarantee.

@@ -89,32 +89,38 @@ def erm_lemma(deviation: float) -> FormulaValue:
 
 
 def equation_6(
-    model_class: FiniteClass, excess_error: float, risk: float, *, confidence: float = 0.95
+    model_class: FiniteClass, excess_error: float, best_error: float, *, confidence: float = 0.95
 ) -> SampleSize:
     """Rows from Bernstein's inequality: 4(1 − R)(2R + ε/3) / ε² × ln(2N/δ).
 
-    >>> equation_6(IntegerWeights(2, 4), excess_error=0.05, risk=0.1).rows
+    >>> equation_6(IntegerWeights(2, 4), excess_error=0.05, best_error=0.1).rows
     2918
     """
-    rows = _bernstein_factor(excess_error, risk) * _ln_union(model_class, confidence)
+    check_rate("best_error", best_error, zero=True)
+    rows = _bernstein_factor(excess_error, best_error) * _ln_union(model_class, confidence)
     return SampleSize(
         "paper (6)", rows, "comparison only", "Its proof rests on (4), which is false for a class."
     )
 
 
 def equation_7(
-    model_class: FiniteClass, excess_error: float, risk: float, *, confidence: float = 0.95
+    model_class: FiniteClass, excess_error: float, best_error: float, *, confidence: float = 0.95
 ) -> SampleSize:
     """Rows from Bennett's inequality: ln(2N/δ) / kl(R + ε/2 ‖ R). The print has R for 1 − R in one place."""
     check_margin("excess_error", excess_error)
     half, nats = excess_error / 2, _ln_union(model_class, confidence)
-    _check_risk(risk, half)
+    check_rate("best_error", best_error, zero=True)
+    _check_risk(best_error, half)
     printed = math.nan
-    if half < risk:
-        exponent = (risk + half) * math.log1p(half / risk) + (1 - risk - half) * math.log1p(-half / risk)
+    if half < best_error:
+        exponent = (best_error + half) * math.log1p(half / best_error) + (1 - best_error - half) * math.log1p(
+            -half / best_error
+        )
         printed = nats / exponent if exponent else math.nan
     note = "Misprinted; even when corrected it asks too few rows where the risk is small."
-    return SampleSize("paper (7)", nats / divergence(risk + half, risk), "comparison only", note, printed)
+    return SampleSize(
+        "paper (7)", nats / divergence(best_error + half, best_error), "comparison only", note, printed
+    )
 
 
 def equation_8(model_class: FiniteClass, excess_error: float, *, confidence: float = 0.95) -> SampleSize:

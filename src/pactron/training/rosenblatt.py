@@ -12,7 +12,7 @@ from pactron.core.record import ModelRecord, PerceptronRun, Sampling
 from pactron.core.sample import Sample
 from pactron.kernels.compiler import announcing_compiles
 from pactron.perceptron.fitting import certify, fit_table
-from pactron.perceptron.settings import Settings
+from pactron.perceptron.settings import Settings, advice_when_unconverged
 from pactron.training.findings import with_findings
 from pactron.training.options import Options
 from pactron.training.workflow import Fit, check_sample
@@ -33,8 +33,7 @@ def train_perceptron(sample: Sample, options: Options, settings: Settings) -> Fi
         model = replace(model, certificate=certify_holdout(model, held_out, sampling))
     if model.perceptron is not None and not model.perceptron.converged:
         warnings.warn(
-            "The perceptron was still making mistakes after its last pass. Raise max_iter, or, as no weights "
-            "may separate the classes, use the pocket variant or the exact search.",
+            advice_when_unconverged(settings),
             PactronWarning,
             stacklevel=2,
         )

@@ -58,7 +58,11 @@ def repeat_proofs(model: ModelRecord, first: Stage, effort: Effort) -> tuple[Opt
             if contradictions := list(claim.contradictions(result)):
                 return "refuted", contradictions
             confirmed = confirmed and claim.confirmed_by(result)
-    return "not_claimed" if not claims else "confirmed" if confirmed else "unfinished", []
+    if not (claims and confirmed):
+        return "unfinished" if claims else "not_claimed", []
+    return "confirmed" if all(
+        proof.status == "optimal" for proof in model.proofs
+    ) else "confirmed_in_part", []
 
 
 def _claims(model: ModelRecord, first: Stage) -> Iterator[_Claim]:

@@ -5,13 +5,16 @@ from typing import Literal
 from pactron.core.frozen import Frozen
 from pactron.core.wording import counted, printable
 
-Optimality = Literal["not_rechecked", "not_claimed", "confirmed", "refuted", "unfinished"]
+Optimality = Literal[
+    "not_rechecked", "not_claimed", "confirmed", "confirmed_in_part", "refuted", "unfinished"
+]
 
 
 _OPTIMALITY = {
     "not_rechecked": "Optimality was not rechecked: that takes a new search.",
     "not_claimed": "Optimality was not rechecked, as the model does not claim it.",
     "confirmed": "Optimality was rechecked: a new search confirms what the model claims.",
+    "confirmed_in_part": "The model is not proven optimal. A new search confirms the part that was proven.",
     "refuted": "Optimality was rechecked, and a new search contradicts the model.",
     "unfinished": "Optimality was not rechecked in full: the new search was stopped before its end.",
 }

@@ -78,7 +78,7 @@ def _counts(model_class: "IntegerWeights | ScoreCards") -> dict[str, Any]:
 
 def _lines(counts: dict[str, Any]) -> list[str]:
     nats = counts["ln_classifiers"]
-    cost = f"Cost:        {nats:.6f} nats (ln of the classifiers), or {nats / math.log(2):.2f} bits"
+    cost = f"Complexity:  {nats:.6f} nats (ln of the classifiers), or {nats / math.log(2):.2f} bits"
     if counts["exact"]:
         return [f"Hyperplanes: {counts['hyperplanes']}", f"Classifiers: {counts['classifiers']}", cost]
     power = math.ceil(nats / math.log(10) * 1000) / 1000

@@ -10,6 +10,7 @@ from pactron.cli.output import print_json, say
 from pactron.cli.planning import classes
 from pactron.cli.reading import reads_tables
 from pactron.core.errors import UsageError
+from pactron.core.wording import counted
 from pactron.tables.options import Reading
 
 _GOAL, _TEST, _PILOT = "The goal", "Testing a finished model", "A pilot table"
@@ -120,6 +121,10 @@ def run(
             summary = answer_from_pilot(sample, named, question, shared_by, syntax.seconds(time_limit), seed)
         else:
             summary = answer_test_set(question, models) if test_set else answer(named.model_class(), question)
+    if columns is not None:
+        terms = named.terms(classes.DEFAULT_TERMS)
+        size = counted(columns if terms is None else terms, "term")
+        summary["class"]["text"] = f"typical cards of {size}, from a table of {counted(columns, 'column')}"
     if as_json:
         print_json(summary)
     else:

@@ -14,6 +14,11 @@ _METHODS = {
     "halfspaces": "Cover's count of halfspaces, with a ghost sample",
     "holdout": "the exact binomial (Clopper-Pearson) bound on independent test rows",
 }
+_LEGEND = {
+    "paper": "The paper is Marques de Sá and Felgueiras's.",
+    "slides": "The slides are Aten's.",
+    "comparison only": "A figure for comparison only is no guarantee.",
+}
 
 
 def plan_lines(summary: dict[str, Any]) -> Iterator[str]:
@@ -101,7 +106,5 @@ def _comparisons(summary: dict[str, Any]) -> Iterator[str]:
             (found["name"], str(found["rows"] if in_rows else percent_exact(found["excess_error"])), standing)
         )
     yield from ("", *aligned(table, "<><"))
-    yield from paragraph(
-        "The paper is Marques de Sá and Felgueiras's, and the slides are Aten's. A figure for comparison "
-        "only is no guarantee."
-    )
+    words = " ".join(f"{found['name']} {found['standing']}" for found in comparisons)
+    yield from paragraph(" ".join(text for word, text in _LEGEND.items() if word in words))

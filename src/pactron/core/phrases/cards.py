@@ -74,14 +74,8 @@ def outcome(model: ModelRecord, label: int) -> str:
 def answer(model: ModelRecord, label: int) -> str:
     """The class in a sentence: its name, with the column if the name alone means nothing."""
     name = class_name(model, label)
-    telling = any(char.isalpha() for char in name) and fold(name) not in (
-        "yes",
-        "no",
-        "true",
-        "false",
-        "y",
-        "n",
-    )
+    worded = any(char.isalpha() for char in name.replace(" or ", ""))
+    telling = worded and fold(name) not in ("yes", "no", "true", "false", "y", "n")
     return name if telling else outcome(model, label)
 
 
@@ -142,7 +136,8 @@ def scoring_notes(model: ModelRecord) -> tuple[str, ...]:
         notes.append('"Per unit": multiply the points by the value.')
     if "per" in ops:
         notes.append(
-            '"Per full": divide the value by the step, round down (-0.3 to -1), multiply by the points.'
+            '"Per full": divide the value by the step, round down (so -0.3 becomes -1), '
+            "and multiply by the points."
         )
     if "date" in multiplied:
         notes.append("There, a date is its number of days since 1970-01-01.")

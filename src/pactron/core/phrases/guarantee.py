@@ -93,7 +93,7 @@ def _weakness(model: ModelRecord, certificate: Certificate) -> Iterator[str]:
             if rates.expected_cost_upper >= cost:
                 yield (
                     f"The cost below does not show that it beats always predicting {answer(model, label)}, "
-                    f"which costs {amount(cost, digits=3)} a row."
+                    f"which costs {amount(cost, digits=3)} a row{_at_prevalence(rates)}."
                 )
     elif certificate.error_upper >= 1 - max(shares):
         yield (
@@ -111,7 +111,8 @@ def rate_sentences(rates: Rates, balanced: bool = False) -> Iterator[str]:
     if balanced:
         bounds.append(f"balanced error at most {percent_up(rates.balanced_error_upper)}")
     if rates.expected_cost_upper is not None:
-        bounds.append(f"expected cost at most {amount(rates.expected_cost_upper, ROUND_CEILING, 3)} a row")
+        cost = amount(rates.expected_cost_upper, ROUND_CEILING, 3)
+        bounds.append(f"expected cost at most {cost} a row{_at_prevalence(rates)}")
     yield f"A second claim, with its own {percent_exact(rates.confidence)} confidence: {listed(bounds)}."
     predictive = [
         f"{name} predictive value at least {percent_down(bound)}"
@@ -122,9 +123,12 @@ def rate_sentences(rates: Rates, balanced: bool = False) -> Iterator[str]:
         if bound is not None
     ]
     if predictive:
-        where = "" if rates.prevalence is None else f", at a prevalence of {percent_exact(rates.prevalence)}"
-        yield f"From those rates{where}: {listed(predictive)}."
+        yield f"From those rates{_at_prevalence(rates)}: {listed(predictive)}."
 
 
 def _rate_floor(rate: float) -> str:
     return percent_down(rate if rate >= 0.001 else 0)
+
+
+def _at_prevalence(rates: Rates) -> str:
+    return "" if rates.prevalence is None else f" at a prevalence of {percent_exact(rates.prevalence)}"

@@ -52,8 +52,10 @@ def _caveats(layout: Layout) -> Lines:
 def _usage(layout: Layout) -> Lines:
     name = layout.name
     factor = max((abs(addend.factor) for card in layout.whole.cards for addend in card.addends), default=0)
+    score_bits = signed_bits(layout.whole.reach)
+    scaled = ", as scaled here," if layout.whole.digits else ""
     return [
-        f"The factors need {signed_bits(factor)} bits, and the score {signed_bits(layout.whole.reach)}.",
+        f"The points{scaled} need {signed_bits(factor)} bits, and the score {score_bits}.",
         "To hold several models in one program, export each under a name of its own.",
         "C99 with no floating point, heap or library call. To use it:",
         "",

@@ -115,7 +115,8 @@ class _Field:
 def _days(year: Floats, month: Floats, day: Floats | float) -> Floats:
     sound = (month >= 1) & (month <= 12) & (day >= 1) & ~np.isnan(year)
     months = np.where(sound, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("datetime64[M]")
-    first, following = (start.astype("datetime64[D]").astype(np.int64) for start in (months, months + 1))
+    starts = months, months + np.timedelta64(1, "M")
+    first, following = (start.astype("datetime64[D]").astype(np.int64) for start in starts)
     return np.where(sound & (first + day <= following), first + day - 1, np.nan)
 
 

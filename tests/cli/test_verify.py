@@ -89,6 +89,7 @@ def edited(model, folder, path, change):
         ("hypothesis.constraints.certified_minimums", True, "certified rates fall short"),
         ("proofs.0.objective.value", lambda errors: errors - 1, "objective.value"),
         ("proofs.0.lower_bound", lambda errors: errors + 1, "lower_bound"),
+        ("proofs.0.candidates", lambda count: count + 1, "candidates"),
         ("proofs.0.max_false_negatives", None, "max_false_negatives"),
         ("risk.0.risk", 0.0123, "risk[0].risk"),
         ("score_counts.0.positives", 99, "score_counts[0]"),

@@ -41,3 +41,14 @@ def test_of_equally_good_points_the_best_ranking_and_then_the_smallest_win(seed)
             merits.append((round(roc_auc_score(problem.positive, scores), 12), -np.abs(points).sum()))
     area = roc_auc_score(problem.positive, card_scores(result.card, problem.table).whole)
     assert (round(area, 12), -sum(abs(term.points) for term in result.card.terms)) == max(merits)
+
+
+def test_wide_gaps_between_scores_hide_no_equally_good_points():
+    matrix = np.array([[1, 3e8], [3e8, 1], [3e8, 2], [-1e7, -1e7], [1e7, 1], [-1e7, 3e8]])
+    positive = np.arange(6) > 3
+    problem = Problem(table_of(matrix), positive, HypothesisClass(2, 3, None, "raw"))
+    result = find_best_card(problem, Effort(None))
+    every = [matrix @ points for points in product([-3, -2, -1, 1, 2, 3], repeat=2)]
+    tied = [each for each in every if min(((each > cut) != positive).sum() for cut in each) == result.value]
+    area = roc_auc_score(positive, card_scores(result.card, problem.table).whole)
+    assert area == max(roc_auc_score(positive, each) for each in tied)

@@ -18,7 +18,7 @@ from pactron.search.rules import Rules
 
 def build_instance(problem: Problem, rules: Rules) -> Instance:
     problem, hypothesis = problem.without_idle_rows(), problem.hypothesis
-    terms = [term for term in problem.candidates() if point_range(term, hypothesis) is not None]
+    terms = problem.usable_candidates()
     matrix = term_matrix(problem.table, problem.positive, terms, hypothesis)
     exact = matrix.exact
     numbers, planes, positive, costs, counts = fold_rows(

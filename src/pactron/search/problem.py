@@ -10,6 +10,7 @@ from pactron.core.columns import Table
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.record import Status
 from pactron.encoding.candidates import candidate_terms
+from pactron.search.quotas import point_range
 
 if TYPE_CHECKING:
     from pactron.search.checkpoint import Checkpoint
@@ -61,6 +62,10 @@ class Problem:
         rows = self.without_idle_rows()
         weights = rows.row_costs if rows.row_costs is None or rows.row_costs.all() else rows.counts
         return candidate_terms(rows.table, rows.positive, rows.hypothesis, weights)
+
+    def usable_candidates(self) -> list[Term]:
+        """Those that the constraints let have points. A proof counts these."""
+        return [term for term in self.candidates() if point_range(term, self.hypothesis) is not None]
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,10 @@ class Limits(NamedTuple):
     false_positives: int | None = None
     false_negatives: int | None = None
 
+    @classmethod
+    def of(cls, proof: Proof) -> Self:
+        return cls(proof.max_false_positives, proof.max_false_negatives)
+
 
 def minimum_rates(constraints: Constraints) -> tuple[float | None, float | None]:
     """In the order of the classes."""

@@ -158,11 +158,12 @@ class Audit:
                 yield f"{where}.status is {proof.status}, but there is a card."
             if proof.lower_bound > proof.objective.value:
                 yield f"{where}.lower_bound is above the objective of the card itself."
-            if not self._within(model.cards, Limits(proof.max_false_positives, proof.max_false_negatives)):
+            if not self._within(model.cards, Limits.of(proof)):
                 yield f"The card makes more errors than the limits of {where} allow."
 
     def _restated(self, stage: Stage, card: Card, proof: Proof, hypothesis: HypothesisClass) -> Proof:
-        found = stage.restated(proof, card)[0]
+        problem = stage.problem(card.label, hypothesis, Limits.of(proof))
+        found = replace(stage.restated(proof, card)[0], candidates=len(problem.usable_candidates()))
         if proof.status == "optimal":
             found = replace(found, lower_bound=reported(stage.as_searched(card)), covered=1.0)
         if hypothesis.constraints.certified_minimums:

@@ -25,7 +25,6 @@ class _Claim:
     hypothesis: HypothesisClass
     limits: Limits
     floor: int | float
-    candidates: int | None = None
 
     def contradictions(self, result: Result) -> Iterator[str]:
         if (
@@ -33,8 +32,6 @@ class _Claim:
             and (value := reported(self.stage.costs.unit * result.value)) < self.floor
         ):
             yield f"{self.where} is not so: a new search found a card with {value}, below {self.floor}."
-        if self.candidates not in (None, result.candidates):
-            yield f"{self.where} counts {self.candidates:,} candidate terms, not {result.candidates:,}."
 
     def confirmed_by(self, result: Result) -> bool:
         return (
@@ -79,9 +76,9 @@ def _claims(model: ModelRecord, first: Stage) -> Iterator[_Claim]:
 def _card_claims(
     where: str, stage: Stage, card: Card, proof: Proof, hypothesis: HypothesisClass
 ) -> Iterator[_Claim]:
-    limits = Limits(proof.max_false_positives, proof.max_false_negatives)
+    limits = Limits.of(proof)
     if proof.status == "optimal" or proof.lower_bound > 0:
-        yield _Claim(where, stage, card.label, hypothesis, limits, proof.lower_bound, proof.candidates)
+        yield _Claim(where, stage, card.label, hypothesis, limits, proof.lower_bound)
     if proof.status != "optimal" and proof.proven_terms >= 0:
         smaller = narrowed(hypothesis, proof.proven_terms)
         yield _Claim(where, stage, card.label, smaller, limits, _as_searched(stage, card))
@@ -92,7 +89,7 @@ def _variant_claims(where: str, first: Stage, model: ModelRecord, variant: Varia
     if variant.status not in ("optimal", "optimal_per_card"):
         return
     hypothesis = narrowed(model.hypothesis, variant.max_terms, variant.max_weight, variant.without)
-    limits = Limits(model.proofs[0].max_false_positives, model.proofs[0].max_false_negatives)
+    limits = Limits.of(model.proofs[0])
     if hypothesis.constraints.certified_minimums:
         # A variant does not keep its limits, but they were no tighter than its own errors.
         made = first.errors_by_class(variant.cards[0])

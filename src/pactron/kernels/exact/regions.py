@@ -147,6 +147,14 @@ def _write_regions(region: Ints, boxes: Ints, count: int, left: Ints) -> None:
         left[box, LOW, size], left[box, HIGH, size] = boxes[box, T_LOW], boxes[box, T_HIGH]
 
 
+@inlined_step
+def _same_weights(boxes: Ints, first: int, second: int, size: int) -> bool:
+    same = True
+    for field in range(FIELDS, FIELDS + 2 * size):
+        same = same and boxes[first, field] == boxes[second, field]
+    return same
+
+
 @step
 def _descend(
     region: Ints,
@@ -174,6 +182,9 @@ def _descend(
                 region, boxes, box, arena.centres, demands.price, ties[listed] if orders.listing else best
             )
             listed += orders.listing
+            # These weights at their other thresholds could fill the list.
+            while orders.list_ties and depth and _same_weights(boxes, depth - 1, box, size):
+                depth -= 1
             if orders.listing and listed == len(ties):
                 break
             continue

@@ -1,10 +1,13 @@
 import sqlite3
+import warnings
+from datetime import date
 from decimal import Decimal
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from pactron import load
 from pactron.core.cards import Card, Term
 from pactron.core.columns import YES_NO, Spelling
 from pactron.core.errors import ExportError, PactronWarning, UsageError
@@ -94,6 +97,23 @@ def test_levels_from_a_file_match_as_they_do_in_predict(db):
     model = model_of(terms, columns=[text("x", "Ärzte", "izmir", "İzmir", "NA", folded=True)])
     db.load({"x": "TEXT"}, {"x": [" ÄRZTE", "ärzte", "IZMIR ", "İzmir", "na", " ?", "None"]})
     assert db.scores(model) == [1, 1, 2, 0, 4, 8, 0]
+
+
+def test_stray_spaces_and_split_accents_match_as_they_do_in_predict(db):
+    terms = [Term("x", "=", "a b c", 1), Term("x", "=", "Voilà", 2), Term("x", "missing", None, 4)]
+    model = model_of(terms, columns=[text("x", "a b c", "ab c", "Voilà", folded=True)])
+    cells = [
+        "a  b   c",
+        "a\tb\xa0c\r\n",
+        f"A{' ' * 99}b\t c",
+        "ab c",
+        "voilà",
+        "Voila\u0300",
+        "\t",
+        " NA\r",
+    ]
+    db.load({"x": "TEXT"}, {"x": cells})
+    assert db.scores(model) == [1, 1, 1, 0, 2, 2, 4, 4]
 
 
 def test_the_users_own_codes_for_missing(db):
@@ -276,6 +296,31 @@ def test_a_file_with_decimal_commas_earns_a_warning():
     spec = replace(number("x"), spelling=Spelling(decimal_mark=","))
     with pytest.warns(PactronWarning, match="'x'"):
         export_model(replace(ABOVE_60, columns=(spec,)), "sql")
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "%Y-%m-%d",
+        "%Y-%m-%dT%H:%MZ",
+        "%Y-%m-%d %H:%M+02",
+        "%Y/%m/%d",
+        "%b-%Y",
+        "%Y-%m",
+        "%d.%m.%Y",
+        "%d %B %Y",
+    ],
+)
+def test_dates_earn_a_warning_just_when_the_query_cannot_read_them(cli, sqlite, tmp_path, pattern):
+    cells = [date(2024, month, 20).strftime(pattern) for month in range(1, 9)]
+    data, card = tmp_path / "data.csv", tmp_path / "card.json"
+    data.write_text("x,y\n" + "".join(f"{cell},{row // 4}\n" for row, cell in enumerate(cells)))
+    cli("fit", data, "--target", "y", "-o", card)
+    sqlite.load({"x": "TEXT"}, {"x": cells})
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        scores = sqlite.scores(load(card))
+    assert bool(caught) == (None in scores) == (pattern not in ("%Y-%m-%d", "%Y-%m-%dT%H:%MZ"))
 
 
 @pytest.mark.parametrize("folded", [False, True])

@@ -32,6 +32,7 @@ class Spelling(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_f
     decimal_mark: Literal[".", ","] | None = None
     grouped: bool = False  # A cell such as 1,234 or 1.234 had a thousands separator.
     date_format: str | None = None  # day-first, month-first, year-first or a strptime pattern.
+    non_iso: bool = False  # Some date was not written as in 2024-01-31 or 2024-01-31 09:30.
     unit: str | None = None  # A percent or currency sign, which the values leave out.
 
     def key(self, level: str) -> str:

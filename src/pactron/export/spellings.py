@@ -1,5 +1,6 @@
 """How a table may spell a level or a missing cell, for formats that are given text."""
 
+import unicodedata
 from decimal import Decimal
 
 from pactron.core.columns import fold
@@ -14,7 +15,8 @@ def spellings(column: Input, level: str) -> list[str]:
     if not column.spec.spelling.folded:
         return [level]
     cases = (str, str.lower, str.upper, str.title, str.capitalize)
-    forms = (case(spaced) for spaced in (level, " ".join(level.split())) for case in cases)
+    spaced = " ".join(level.split())
+    forms = (case(text) for text in (level, spaced, unicodedata.normalize("NFD", spaced)) for case in cases)
     return [form for form in dict.fromkeys(forms) if fold(form) == fold(level)]
 
 

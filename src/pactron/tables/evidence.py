@@ -16,6 +16,7 @@ from pactron.tables.words import YES_NO_CODES, Gaps
 FEW_WORDS = 3
 _COULD_BE_THOUSANDS = r"^\s*[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _PADDED = r"^0[0-9]+$"
+_ISO = r"(?-u)^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?$"
 _GLANCE = 1000
 
 
@@ -28,8 +29,8 @@ class Evidence:
     """Counts of each sort of cell, and the first example of each thing that matters.
 
     `first` may hold: `number`, `date`, `word` and `padded`; `.` and `,` for a cell that can only have that
-    decimal mark, and `.?` and `,?` for one such as 1.234; `time`; `open` for a date whose order matters;
-    and `not day-first` and the like for a date that rules an order out.
+    decimal mark, and `.?` and `,?` for one such as 1.234; `time`; `non-ISO`; `open` for a date whose
+    order matters; and `not day-first` and the like for a date that rules an order out.
     """
 
     def __init__(self, gaps: Gaps, pattern: str | None) -> None:
@@ -147,6 +148,7 @@ class Evidence:
             return found
         self.dates += self._mark("date", cells, spellings, found)
         self._mark("time", cells, spellings, found & (latest % DAY > 0))
+        self._mark("non-ISO", cells, spellings, found & ~spellings.texts.str.contains(_ISO).to_numpy())
         self._mark("open", cells, spellings, found & (latest > np.fmin.reduce(readings)))
         for order, seconds in dates.seconds.items():
             self._mark(f"not {order}", cells, spellings, found & np.isnan(seconds))

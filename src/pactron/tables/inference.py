@@ -183,17 +183,17 @@ class Judge:
     def _date(self, name: str, evidence: Evidence, wanted: Wanted) -> Type:
         kind: Kind = wanted.kind or ("datetime" if "time" in evidence.first else "date")
         notes = [f"Column {name!r} has two-digit years, read as 1969 to 2068."] * evidence.short_years
-        given = self._reading.date_format
+        given, non_iso = self._reading.date_format, "non-ISO" in evidence.first
         if given is not None and given not in DATE_ORDERS:
             if "open" in evidence.first and len(_possible_orders(evidence)) != 1:
                 raise DataError(
                     f"Column {name!r} has {self._cite(evidence.first['open'])}, which does not fit {given!r}."
                 )
-            return Type(kind, Spelling(date_format=given), tuple(notes))
+            return Type(kind, Spelling(date_format=given, non_iso=non_iso), tuple(notes))
         order = given or self._order(name, evidence, wanted.trained)
         if order is not None and given is None:
             notes.append(f"Column {name!r} is read as dates, {order.replace('-', ' ')} (--date-format).")
-        return Type(kind, Spelling(date_format=order), tuple(notes))
+        return Type(kind, Spelling(date_format=order, non_iso=non_iso), tuple(notes))
 
     def _order(self, name: str, evidence: Evidence, trained: Spelling | None) -> str | None:
         orders, first = _possible_orders(evidence), evidence.first

@@ -17,6 +17,8 @@ ISO_TIME = "^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]
 WITHOUT_ZONE = f"'{ISO_TIME})?$'"
 WITH_ZONE = f"'{ISO_TIME} ?(Z|[+-][0-9]{{2}}(:?[0-9]{{2}}){{0,2}}))$'"
 FRACTION = "'[.][0-9]+'"
+OTHER_SPACES = "\t\n\r\xa0"
+_SPACES = f"({'|'.join(' ' + OTHER_SPACES)})+"
 
 # Databases limit the depth of an expression, and a plain chain is as deep as it is long.
 _CHAIN = 50
@@ -46,6 +48,11 @@ class Item:
 
 
 Stage = list[Item]
+
+
+def as_folded(text: str) -> str:
+    """What `Dialect.folded` makes of a cell."""
+    return re.sub(_SPACES, " ", text).strip(" ").translate(ASCII_LOWER)
 
 
 def comment(text: str) -> str:
@@ -146,8 +153,11 @@ class Dialect(ABC):
         return f"CAST('{value!r}' AS DOUBLE PRECISION)"
 
     def folded(self, text: str) -> str:
-        """Without spaces at the ends, and with A to Z, but no other letters, in lower case."""
-        return f"lower(trim({text}))"
+        """With single spaces, none at the ends, and A to Z, but no other letters, in lower case."""
+        return f"lower(trim({self.single_spaced(text)}))"
+
+    def single_spaced(self, text: str) -> str:
+        return f"regexp_replace({text}, {self.string(_SPACES)}, ' ', 'g')"
 
     @abstractmethod
     def text(self, raw: str) -> str:

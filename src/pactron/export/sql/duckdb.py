@@ -48,7 +48,8 @@ class DuckDB(FloatDialect):
         return f"(coalesce(list_position([{value_list(map(self.string, texts))[1:-1]}], {value}), 0) > 0)"
 
     def folded(self, text: str) -> str:
-        return f"translate(trim({text}), '{string.ascii_uppercase}', '{string.ascii_lowercase}')"
+        trimmed = f"trim({self.single_spaced(text)})"
+        return f"translate({trimmed}, '{string.ascii_uppercase}', '{string.ascii_lowercase}')"
 
     def number_text(self, raw: str) -> str:
         # DuckDB prints some FLOATs with more digits than their shortest decimal has.

@@ -23,6 +23,7 @@ from pactron.export.sql.dialect import (
     Dialect,
     Item,
     Stage,
+    as_folded,
     chain,
     chunks,
     comment,
@@ -33,6 +34,7 @@ from pactron.export.sql.duckdb import DuckDB
 from pactron.export.sql.postgresql import PostgreSQL
 from pactron.export.sql.sqlite import SQLite
 from pactron.export.sql.sums import DecimalSums, FloatDialect, WholeSums
+from pactron.tables.options import DATE_ORDERS
 from pactron.tables.words import YES_NO_CODES
 
 DIALECTS: dict[str, Dialect] = {"sqlite": SQLite(), "duckdb": DuckDB(), "postgresql": PostgreSQL()}
@@ -41,11 +43,12 @@ DIALECTS: dict[str, Dialect] = {"sqlite": SQLite(), "duckdb": DuckDB(), "postgre
 def _warn_of_spellings(inputs: list[Input]) -> None:
     for column in inputs:
         written = column.spec.spelling
+        patterned = written.date_format not in (None, *DATE_ORDERS)
         habits = {
             "a decimal comma": written.decimal_mark == ",",
             "a thousands separator": written.grouped,
             f"the sign {written.unit}": written.unit is not None,
-            f"{written.date_format} dates": written.date_format not in (None, "year-first"),
+            "dates that are not spelled like 2024-01-31 09:30": written.non_iso or patterned,
         }
         if found := [habit for habit, shown in habits.items() if shown]:
             warnings.warn(
@@ -137,7 +140,7 @@ class Query:
         if "yesno" in kinds:
             rules.append("Yes and no may be truth values, 1 and 0, or words.")
         if folded:
-            loosely = ", but for letter case and spaces at the ends" if True in folded else ""
+            loosely = ", but for letter case and stray spaces" if True in folded else ""
             rules.append(f"Levels are spelled as on the card{loosely}.")
         for name, grid in self.sums.grids.items():
             column = self.cells[name].column
@@ -214,7 +217,7 @@ class Query:
         if not column.spec.spelling.folded:
             return [level]
         forms = (*spellings(column, column.levels[column.level_key(level)]), level)
-        return list(dict.fromkeys(form.strip(" ").translate(ASCII_LOWER) for form in forms))
+        return list(dict.fromkeys(map(as_folded, forms)))
 
     def _condition(self, term: Term) -> str:
         cell = self.cells[term.column]

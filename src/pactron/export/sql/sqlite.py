@@ -7,7 +7,7 @@ from pactron.core.decimals import WHOLE_IN_DOUBLE, from_float, places, plain
 from pactron.core.errors import ExportError
 from pactron.export.fixed import INT64_MAX
 from pactron.export.floats import DOUBLE, threshold
-from pactron.export.sql.dialect import Cell, Stage, bracketed, lines, nested, select
+from pactron.export.sql.dialect import OTHER_SPACES, Cell, Stage, bracketed, lines, nested, select
 from pactron.export.sql.sums import FloatDialect
 
 # With more decimals than this, SQLite now and then reads text as a double next to the nearest one.
@@ -55,6 +55,12 @@ class SQLite(FloatDialect):
 
     def text(self, raw: str) -> str:
         return f"CAST({raw} AS TEXT) COLLATE BINARY"
+
+    def single_spaced(self, text: str) -> str:
+        for space in OTHER_SPACES:
+            text = f"replace({text}, char({ord(space)}), ' ')"
+        # No tab is left, so one can mark each space, and go with the space that follows it.
+        return f"replace(replace(replace({text}, ' ', char(32, 9)), char(9, 32), ''), char(9), '')"
 
     def number(self, cell: Cell) -> str:
         # The comparison converts text only if all of it is a number; a cast alone would make "12 kg" 12.

@@ -116,7 +116,9 @@ def _read(path: Path) -> dict[str, State]:
 def _digest(instance: Instance) -> str:
     """Of all that gives a state its meaning."""
     quotas = instance.quotas
-    summary = (instance.terms, instance.demands, instance.max_terms, quotas.per_column, instance.rules)
+    # A later release may have more rules, and must still know the file.
+    rules_off = [name for name, on in vars(instance.rules).items() if not on]
+    summary = (instance.terms, instance.demands, instance.max_terms, quotas.per_column, rules_off)
     digest = hashlib.sha256(msgspec.json.encode(summary))
     for part in (*instance.rows, instance.ranges, quotas.required, quotas.capped, quotas.caps):
         digest.update(repr(np.shape(part)).encode())

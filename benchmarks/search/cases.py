@@ -80,19 +80,24 @@ def numeric_tables(options: Namespace, quick: Iterable[str]) -> Iterator[Case]:
             yield Case(name, *_numbers(path))
 
 
-def raw_tables(options: Namespace, quick: Iterable[str], among: Iterable[str] = ("",)) -> Iterator[Case]:
-    """As pactron reads them, so every tool gets the same columns, with identifiers left out."""
+def raw_datasets(options: Namespace, quick: Iterable[str], among: Iterable[str]) -> Iterator[tuple[str, Any]]:
     for row in _listed(_data(options) / "raw.tsv"):
         name = Path(row["file"]).stem
-        if is_wanted(name, options, quick) and any(text in name for text in among):
+        if is_wanted(name, options, quick) and any(text in row["file"] for text in among):
             dataset = read_training(
                 str(_data(options) / "raw" / row["file"]),
                 row["target"],
                 positive=row["positive"].split(","),
                 ignore=[row["ignore"]] if row["ignore"] else [],
             )
-            frame = pd.DataFrame({column.name: _cells(column) for column in dataset.table})
-            yield Case(name, frame, dataset.labels.codes.astype(np.int64))
+            yield name, dataset
+
+
+def raw_tables(options: Namespace, quick: Iterable[str], among: Iterable[str] = ("",)) -> Iterator[Case]:
+    """As pactron reads them, so every tool gets the same columns, with identifiers left out."""
+    for name, dataset in raw_datasets(options, quick, among):
+        frame = pd.DataFrame({column.name: _cells(column) for column in dataset.table})
+        yield Case(name, frame, dataset.labels.codes.astype(np.int64))
 
 
 def _cells(column: Column) -> Any:

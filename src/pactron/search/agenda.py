@@ -11,8 +11,9 @@ from pactron.kernels.exact.regions import NONZERO, TERM
 from pactron.kernels.exact.scan import Span
 from pactron.search.floors import Floors
 from pactron.search.scanner import c_values_at_once
+from pactron.search.sifter import can_sift
 from pactron.search.solver import whole_regions
-from pactron.search.tasks import RegionTask, ScanTask, Stage, Task
+from pactron.search.tasks import RegionTask, ScanTask, SiftTask, Stage, Task
 from pactron.search.worker import Workshop
 
 # Indices into the stage's terms: a set, or for a scan its outer terms and then the highest c.
@@ -20,6 +21,7 @@ from pactron.search.worker import Workshop
 Position = tuple[int, ...]
 
 _SETS_IN_A_TASK = 128
+_SETS_IN_A_SIFT = 1 << 14
 _LEAST_RANGE = 16
 _PASSES_WORTH_A_FLOOR = 200  # A floor costs some tens of passes over the rows.
 
@@ -44,7 +46,10 @@ class Agenda:
     def tasks(self, start: Position) -> Iterator[tuple[Position, Task]]:
         if not self.sets:
             return iter(())
-        return self._scans(start) if self._stage.scanned else self._regions(start or tuple(range(self._size)))
+        if self._stage.scanned:
+            return self._scans(start)
+        sifted = self._stage.mixed and can_sift(self._instance, self._size)
+        return (self._sifts if sifted else self._regions)(start or tuple(range(self._size)))
 
     def sets_from(self, position: Position) -> int:
         prefix = position[:-1] if self._stage.scanned else position
@@ -58,11 +63,27 @@ class Agenda:
         worth_it = varying > 0 and comb(self._count - 1 - index, varying) > _PASSES_WORTH_A_FLOOR
         return (self._floors.compute if worth_it else self._floors.known)(self._stage.terms[index])
 
+    def _end_of_first_terms(self) -> int:
+        end = self._instance.numeric if self._stage.mixed else self._count
+        for column in self._instance.quotas.required:
+            end = min(end, int(np.flatnonzero(column[list(self._stage.terms)]).max(initial=-1)) + 1)
+        return end
+
+    def _sifts(self, start: Position) -> Iterator[tuple[Position, Task]]:
+        """A mixed stage has every term, so its indices are ranks."""
+        count, numeric, end_of_firsts = self._count, self._instance.numeric, self._end_of_first_terms()
+        for outer in takewhile(lambda chosen: chosen[0] < end_of_firsts, _sets_from(start[:-2], count - 2)):
+            first = start[-2] if outer == start[:-2] else outer[-1] + 1
+            floor = self._floor(outer[0], self._size - 1)
+            while first < count - 1:
+                end = numeric if first < numeric else count - 1
+                end = min(end, first + 1 + _SETS_IN_A_SIFT // (count - first))
+                yield (*outer, first, first + 1), SiftTask(outer, first, end, floor)
+                first = end
+
     def _regions(self, start: Position) -> Iterator[tuple[Position, Task]]:
         instance, stage, ranks = self._instance, self._stage, np.array(self._stage.terms)
-        end = instance.numeric if stage.mixed else self._count
-        for column in instance.quotas.required:
-            end = min(end, int(np.flatnonzero(column[ranks]).max(initial=-1)) + 1)
+        end = self._end_of_first_terms()
         source = takewhile(lambda chosen: chosen[0] < end, _sets_from(start, self._count))
         while batch := list(islice(source, _SETS_IN_A_TASK)):
             sets = ranks[np.array(batch)]

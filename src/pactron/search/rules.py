@@ -12,6 +12,7 @@ class Rules:
     cell_bound: bool = True  # Yes/no sets are scanned (`kernels.exact.scan`).
     merging: bool = True  # Rows merge as terms fall away, which bounds supersets (`kernels.exact.pairs`).
     order_bound: bool = True  # Its survivors are sifted (`kernels.exact.sieve`).
+    threshold_bound: bool = True  # Sets with both kinds of term are sifted (`kernels.exact.mixed`).
     rare_terms: bool = True  # Terms too rare to matter go (`stages`).
     floors: bool = True  # The bound of all the remaining terms together (`floors`).
     doubling: bool = True  # Cards whose double is in the class are skipped (`kernels.exact.regions`).

@@ -41,6 +41,21 @@ class ScanTask(Frozen, frozen=True, tag="scan"):
         )
 
 
+class SiftTask(Frozen, frozen=True, tag="sift"):
+    """The sets of the ranks `outer`, a middle one from `first` up to `end`, and any later one.
+
+    Its middle terms are all numeric, or none is. No card in it costs less than `floor`.
+    """
+
+    outer: tuple[int, ...]
+    first: int
+    end: int
+    floor: int
+
+    def sets(self, instance: Instance, _size: int) -> int:
+        return comb(len(instance.terms) - self.first, 2) - comb(len(instance.terms) - self.end, 2)
+
+
 class RegionTask(Frozen, frozen=True, tag="regions"):
     """Regions for the solver, as little-endian bytes. No card in them costs less than `floor`."""
 
@@ -61,4 +76,4 @@ class RegionTask(Frozen, frozen=True, tag="regions"):
         return float(((regions[:, HIGH] - regions[:, LOW] + 1) / whole).prod(axis=1).sum())
 
 
-Task = ScanTask | RegionTask
+Task = ScanTask | SiftTask | RegionTask

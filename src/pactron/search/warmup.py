@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from pactron.core.arrays import Floats
 from pactron.core.columns import NumberColumn, Table
 from pactron.core.hypothesis import HypothesisClass
 from pactron.kernels.exact.pairs import split_cells
@@ -14,7 +15,12 @@ from pactron.search.preparation import build_instance
 from pactron.search.problem import Problem
 from pactron.search.rules import Rules
 from pactron.search.scanner import Scanner
+from pactron.search.sifter import Sifter, build_columns, can_sift
 from pactron.search.solver import Solver, has_narrow_scores, whole_regions
+from pactron.search.tasks import SiftTask
+
+_TWO_CONDITIONS = np.eye(2, 3)
+_ONE_NUMBER_AND_CONDITIONS = np.array([[2.0, 0, 0], *[[0, 1, 0]] * 8])
 
 
 def warm_up(instance: Instance) -> None:
@@ -22,10 +28,12 @@ def warm_up(instance: Instance) -> None:
     _rehearse_solver(has_narrow_scores(instance))
     if len(instance.terms) > instance.numeric:
         _rehearse_scan(has_narrow_lanes(instance))
+    if can_sift(instance, min(instance.max_terms, 3)):
+        _rehearse_sift(has_narrow_lanes(instance))
 
 
-def _tiny_instance(cost: int) -> Instance:
-    table = Table.of(NumberColumn(name, values) for name, values in zip("ab", np.eye(2, 3), strict=True))
+def _tiny_instance(cost: int, columns: Floats = _TWO_CONDITIONS) -> Instance:
+    table = Table.of(NumberColumn(str(place), values) for place, values in enumerate(columns))
     problem = Problem(table, np.array([True, False, False]), HypothesisClass(numeric="raw"), np.full(3, cost))
     return build_instance(problem, Rules())
 
@@ -36,6 +44,12 @@ def _rehearse_solver(narrow: bool) -> None:
     solver = Solver(instance, 2, np.zeros(1, np.int64))
     solver.cells((0, 1))
     solver.improve(whole_regions(instance, np.array([[0, 1]])), instance.no_card, 1)
+
+
+@cache
+def _rehearse_sift(narrow: bool) -> None:
+    instance = _tiny_instance(1 if narrow else 2**16, _ONE_NUMBER_AND_CONDITIONS)
+    Sifter(instance, build_columns(instance), 3, np.zeros(1, np.int64)).sift(SiftTask((0,), 1, 8, 0), 0)
 
 
 @cache

@@ -7,12 +7,14 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from pactron.core.arrays import Ints
+from pactron.kernels.exact.mixed import Columns
 from pactron.kernels.exact.regions import TERM
 from pactron.search.instance import Found, Instance
 from pactron.search.layout import Layout, build_layout
 from pactron.search.scanner import Scanner
+from pactron.search.sifter import Sifter, build_columns
 from pactron.search.solver import Solver, whole_regions
-from pactron.search.tasks import RegionTask, ScanTask, Stage, Task
+from pactron.search.tasks import RegionTask, ScanTask, SiftTask, Stage, Task
 
 # A few milliseconds each.
 SCAN_BUDGET = 1 << 20
@@ -40,6 +42,8 @@ class Workshop:
         self.stop = np.zeros(1, np.int64)
         self._lock = threading.Lock()
         self._solvers = threading.local()
+        self._sifters = threading.local()
+        self._columns: Columns | None = None
         self._scanning: tuple[Stage, Layout, dict[int, Scanner]] | None = None
 
     def layout(self, stage: Stage) -> Layout:
@@ -50,6 +54,14 @@ class Workshop:
         if getattr(own, "size", None) != size:
             own.solver, own.size = Solver(self.instance, size, self.stop), size
         return cast(Solver, own.solver)
+
+    def _sifter(self, size: int) -> Sifter:
+        own = self._sifters
+        if getattr(own, "size", None) != size:
+            with self._lock:
+                self._columns = self._columns or build_columns(self.instance)
+            own.sifter, own.size = Sifter(self.instance, self._columns, size, self.stop), size
+        return cast(Sifter, own.sifter)
 
     def _scanning_for(self, stage: Stage) -> tuple[Stage, Layout, dict[int, Scanner]]:
         with self._lock:
@@ -76,6 +88,8 @@ class Workshop:
             untouched = min(untouched, len(stack))
             if isinstance(task, ScanTask):
                 stack += self._scan(stage, task, best)
+            elif isinstance(task, SiftTask):
+                stack += self._sift(stage, task, best)
             elif task.packed and task.floor <= best.value:
                 best, waiting, parts = self.solver(stage.size).improve(
                     task.regions(stage.size), best, SOLVER_BUDGET
@@ -93,12 +107,21 @@ class Workshop:
                 break
         return Shift(best, stack, len(tasks) - untouched)
 
+    def _allowance(self, size: int, start: tuple[int, ...], best: Found) -> int:
+        """The most that a card may cost and come before `best`, if its ranks are `start` or later."""
+        loses_ties = (best.length, best.terms[: len(start)]) < (size, start)
+        return best.value - self.instance.demands.price * size - loses_ties
+
+    def _sift(self, stage: Stage, task: SiftTask, best: Found) -> list[Task]:
+        allowed = self._allowance(stage.size, (*task.outer, task.first), best)
+        if allowed < task.floor or not len(sets := self._sifter(stage.size).sift(task, allowed)):
+            return []
+        return _tasks_for([whole_regions(self.instance, sets[self.instance.quotas.allow(sets)])], task.floor)
+
     def _scan(self, stage: Stage, task: ScanTask, best: Found) -> list[Task]:
         span = task.span
         start = [*task.outer, span.b_high] if stage.size > 3 else [span.c_high][: stage.size - 2]
-        ranks = tuple(stage.terms[-1 - position] for position in start)
-        loses_ties = (best.length, best.terms[: len(ranks)]) < (stage.size, ranks)
-        allowed = best.value - self.instance.demands.price * stage.size - loses_ties
+        allowed = self._allowance(stage.size, tuple(stage.terms[-1 - position] for position in start), best)
         if allowed < task.floor:
             return []
         sets, bounds, rest = self._scanner(stage).scan(task.outer, span, allowed, SCAN_BUDGET)

@@ -1,0 +1,251 @@
+"""The threshold bound, for sets of numeric and yes/no terms.
+
+A set's yes/no terms divide the rows into cells, and in each cell their points only move the threshold of
+the numeric score. So no card of the set beats the best numeric weights with a free threshold in every
+cell. That leaves only the numeric weights to branch on, and all sets that share them share the work: those
+of one *middle* term differ in their last term, which has a lane.
+
+Over a box of weights, a positive row counts with its highest score and a negative row with its lowest.
+Scores and thresholds go to buckets by one rising map, and a row is charged only where the buckets alone
+show it to be wrong. A slot holds what the cost gains as the threshold enters its bucket, so the cost of a
+threshold is that of the cell's negative rows plus a running sum.
+"""
+
+from typing import NamedTuple
+
+from pactron.core.arrays import Array, Codes, Floats, Ints
+from pactron.kernels.compiler import inlined_step, lean_kernel, step
+from pactron.kernels.exact.cells import Rows
+from pactron.kernels.exact.lanes import (
+    add,
+    at_least,
+    choose,
+    lane_count,
+    load,
+    smaller,
+    splat,
+    store,
+    subtract,
+)
+from pactron.kernels.exact.words import at, is_raised, lowest_bit, put, shift_right
+
+_ALL_ROWS = -1
+LOW, HIGH = range(2)
+
+
+class Columns(NamedTuple):
+    """What all threads share."""
+
+    bits: Ints  # [row, word]: the yes/no terms, the last rank first.
+    gains: Array  # [row]: its cost, negated if it is negative. The lanes have this type.
+    spreads: Floats  # [numeric term]: how far a unit of weight moves the scores.
+
+
+class Histogram(NamedTuple):
+    """By slot, the gains of some rows: of those with each lane's term, and of all."""
+
+    lanes: Array
+    totals: Ints
+
+
+class Room(NamedTuple):
+    scores: Ints  # [row]
+    cells: Codes  # [row]: under the outer yes/no terms.
+    slots: Codes  # [row]
+    whole: Histogram  # Of all rows, as running sums.
+    part: Histogram  # Of one side of a middle term. All 0 between uses.
+    boxes: Ints  # [box, low or high, numeric term], as a stack.
+    alive: Ints  # [box, block × middle]: the lanes that are not ruled out there.
+    passed: Ints  # [block × middle]: those that need no more testing.
+
+
+class Sets(NamedTuple):
+    """All with the terms `numeric` and `outer`, a middle one from `first` up to `end`, and a later one."""
+
+    numeric: Ints
+    outer: Ints
+    first: int
+    end: int
+    buckets: int  # The most slots that a cell may have.
+    grain: int  # A range of weights is not split if its ends are this close.
+
+
+@step
+def _find_slots(rows: Rows, numeric: Ints, room: Room, box: int, buckets: int) -> int:
+    """Give each row its slot for a box, and return how many slots a cell has."""
+    count, scores, doubt = len(rows.positive), room.scores, 0
+    for row in range(count):
+        put(scores, row, 0)
+    for place in range(len(numeric)):
+        low, high = room.boxes[box, LOW, place], room.boxes[box, HIGH, place]
+        start, centre = numeric[place] * count, rows.centres[numeric[place]] * rows.unit
+        doubt += rows.blur * max(-low, high)
+        for row in range(count):
+            value = at(rows.numbers, start + row) - centre
+            weight = high if (value > 0) == (at(rows.positive, row) > 0) else low
+            put(scores, row, at(scores, row) + weight * value)
+    least = most = at(scores, 0)
+    for row in range(count):
+        least, most = min(least, at(scores, row)), max(most, at(scores, row))
+    least, most, shift = least - doubt - 1, most + doubt, 0
+    while (most - least) >> shift > buckets - 2:
+        shift += 1
+    width = ((most - least) >> shift) + 2
+    for row in range(count):
+        # A positive row is wrong if its score less 1 is below the threshold: from the next bucket on.
+        positive = at(rows.positive, row)
+        bucket = (at(scores, row) + (doubt - 1 if positive else -doubt) - least) >> shift
+        put(room.slots, row, at(room.cells, row) * width + bucket + positive)
+    return width
+
+
+@step
+def _add_rows(rows: Rows, columns: Columns, room: Room, term: int, block: int) -> int:
+    """Add to `room.part` the rows on the lighter side of `term`, as either will do. Returns how many."""
+    count, part, words = len(rows.positive), room.part, columns.bits.shape[1]
+    lanes, zero, added = lane_count(part.lanes), splat(part.lanes, 0), 0
+    for first in range(0, count, 64):
+        word = shift_right(-1, max(0, first + 64 - count))
+        if term != _ALL_ROWS:
+            word &= rows.planes[rows.plane_of[term], first >> 6] ^ -rows.centres[term]
+        while word:
+            row = first + lowest_bit(word)
+            word &= word - 1
+            slot, gain = at(room.slots, row), at(columns.gains, row)
+            chosen = choose(columns.bits, row * words, block, splat(part.lanes, gain), zero)
+            store(part.lanes, slot * lanes, add(load(part.lanes, slot * lanes), chosen))
+            put(part.totals, slot, at(part.totals, slot) + gain)
+            added += 1
+    return added
+
+
+@step
+def _fill_whole(rows: Rows, columns: Columns, room: Room, block: int, cells: int, width: int) -> None:
+    whole, part, lanes = room.whole, room.part, lane_count(room.part.lanes)
+    _add_rows(rows, columns, room, _ALL_ROWS, block)
+    for cell in range(cells):
+        sums, total = splat(part.lanes, 0), 0
+        for slot in range(cell * width, (cell + 1) * width):
+            sums, total = add(sums, load(part.lanes, slot * lanes)), total + at(part.totals, slot)
+            store(whole.lanes, slot * lanes, sums)
+            put(whole.totals, slot, total)
+            store(part.lanes, slot * lanes, splat(part.lanes, 0))
+            put(part.totals, slot, 0)
+
+
+@inlined_step
+def _lanes_within(room: Room, cells: int, width: int, allowed: int) -> int:
+    """Those in which the least running sums add up to `allowed` or less. Each cell has four quarters."""
+    whole, part, lanes = room.whole, room.part, lane_count(room.part.lanes)
+    bound = zero = splat(part.lanes, 0)
+    for cell in range(cells):
+        both = least_both = least_middle = least_last = least_neither = zero
+        total = 0
+        for slot in range(cell * width, (cell + 1) * width):
+            both, total = add(both, load(part.lanes, slot * lanes)), total + at(part.totals, slot)
+            store(part.lanes, slot * lanes, zero)
+            put(part.totals, slot, 0)
+            last = subtract(load(whole.lanes, slot * lanes), both)
+            neither = subtract(splat(part.lanes, at(whole.totals, slot) - total), last)
+            least_both, least_last = smaller(least_both, both), smaller(least_last, last)
+            least_middle = smaller(least_middle, subtract(splat(part.lanes, total), both))
+            least_neither = smaller(least_neither, neither)
+        bound = add(bound, add(add(least_both, least_middle), add(least_last, least_neither)))
+    passed: int = at_least(splat(part.lanes, allowed), bound)
+    return passed
+
+
+@step
+def _bound_box(rows: Rows, columns: Columns, sets: Sets, room: Room, box: int, allowed: int) -> int:
+    """Clear the lanes of `room.alive` that the box rules out, and return the work."""
+    cells, middles = 1 << len(sets.outer), sets.end - sets.first
+    width = _find_slots(rows, sets.numeric, room, box, sets.buckets)
+    work, filled = len(rows.positive), -1
+    for word in range(len(room.passed)):
+        if room.alive[box, word]:
+            block = word // middles
+            if block != filled:
+                _fill_whole(rows, columns, room, block, cells, width)
+                filled, work = block, work + len(rows.positive)
+            work += _add_rows(rows, columns, room, sets.first + word % middles, block) + cells * width
+            room.alive[box, word] &= _lanes_within(room, cells, width, allowed)
+    return work
+
+
+@inlined_step
+def _weight_to_split(boxes: Ints, box: int, sets: Sets, spreads: Floats) -> tuple[int, bool, int]:
+    """Its place, or -1 if none is left; whether its sign is open; and the box's largest weight."""
+    choice, widest, largest = -1, 0.0, 0
+    for place in range(len(sets.numeric)):
+        low, high = boxes[box, LOW, place], boxes[box, HIGH, place]
+        if low < 0 < high:
+            return place, True, 0
+        width = (high - low) * spreads[sets.numeric[place]]
+        if high - low > sets.grain and width > widest:
+            choice, widest = place, width
+        largest = max(largest, -low, high)
+    return choice, False, largest
+
+
+@step
+def _open_sets(rows: Rows, sets: Sets, room: Room) -> None:
+    count, middles, lanes = len(rows.positive), sets.end - sets.first, lane_count(room.part.lanes)
+    for row in range(count):
+        put(room.cells, row, 0)
+    for term in sets.outer:
+        start = rows.plane_of[term] * rows.planes.shape[1]
+        for row in range(count):
+            bit = at(rows.planes, start + (row >> 6)) >> (row & 63) & 1
+            put(room.cells, row, 2 * at(room.cells, row) + bit)
+    for word in range(len(room.passed)):
+        later = len(rows.plane_of) - 1 - (sets.first + word % middles) - word // middles * lanes
+        room.alive[0, word], room.passed[word] = (1 << min(max(later, 0), lanes)) - 1, 0
+
+
+@step
+def _list_passed(rows: Rows, sets: Sets, room: Room, pairs: Ints) -> int:
+    middles, lanes, listed = sets.end - sets.first, lane_count(room.part.lanes), 0
+    for middle in range(middles):
+        for last in range(sets.first + middle + 1, len(rows.plane_of)):
+            place = len(rows.plane_of) - 1 - last
+            if room.passed[place // lanes * middles + middle] >> place % lanes & 1:
+                pairs[listed, 0], pairs[listed, 1] = sets.first + middle, last
+                listed += 1
+    return listed
+
+
+@lean_kernel
+def sift_sets(
+    rows: Rows, columns: Columns, sets: Sets, room: Room, allowed: int, patience: int, pairs: Ints, stop: Ints
+) -> int:
+    """List in `pairs` the last two terms of each set whose running sums might be `allowed` or less.
+
+    Box 0 must hold the double of each of its small weight vectors. Once `patience` is used up or `stop`
+    is raised, all that is still open passes. Returns how many are listed.
+    """
+    boxes, alive, passed = room.boxes, room.alive, room.passed
+    _open_sets(rows, sets, room)
+    half, depth = max(-boxes[0, LOW, 0], boxes[0, HIGH, 0]) // 2, 1
+    while depth:
+        depth -= 1
+        place, unsigned, largest = _weight_to_split(boxes, depth, sets, columns.spreads)
+        if not unsigned and largest <= half:
+            continue  # Twice these weights order the rows alike, and are in another box.
+        for word in range(len(passed)):
+            alive[depth, word] &= ~passed[word]
+        giving_up, open_lanes = patience < 0 or is_raised(stop), 0
+        if not (unsigned or giving_up):
+            patience -= _bound_box(rows, columns, sets, room, depth, allowed)
+        for word in range(len(passed)):
+            passed[word] |= alive[depth, word] if place < 0 or giving_up else 0
+            alive[depth + 1, word] = alive[depth, word]
+            open_lanes |= alive[depth, word] & ~passed[word]
+        if open_lanes:
+            for other in range(len(sets.numeric)):
+                for end in range(2):
+                    boxes[depth + 1, end, other] = boxes[depth, end, other]
+            middle = (boxes[depth, LOW, place] + boxes[depth, HIGH, place]) >> 1
+            boxes[depth, HIGH, place] = -1 if unsigned else middle
+            boxes[depth + 1, LOW, place] = 1 if unsigned else middle + 1
+            depth += 2
+    return _list_passed(rows, sets, room, pairs)

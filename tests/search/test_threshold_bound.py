@@ -92,7 +92,7 @@ def test_just_the_sets_within_the_bound_pass(seed, numeric, conditions, task, ma
 
 @pytest.mark.parametrize(
     ("name", "value", "scale"),
-    [("_BUCKETS", 7, 1), ("_GRAINS", 1, 1), ("_PATIENCE", 900, 1), ("_GRAINS", 16, 70)],
+    [("_BUCKETS", 7, 1), ("_GRAINS", 1, 1), ("_PATIENCE", 0, 1), ("_GRAINS", 16, 70)],
 )
 @pytest.mark.parametrize(("numeric", "conditions", "task", "max_weight"), SHAPES)
 def test_coarse_hurried_or_blurred_it_loses_no_set(

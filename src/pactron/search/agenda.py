@@ -22,6 +22,7 @@ Position = tuple[int, ...]
 
 _SETS_IN_A_TASK = 128
 _SETS_IN_A_SIFT = 1 << 14
+_ROWS_TIMES_SETS_IN_A_SIFT = 1 << 29
 _LEAST_RANGE = 16
 _PASSES_WORTH_A_FLOOR = 200  # A floor costs some tens of passes over the rows.
 
@@ -72,12 +73,13 @@ class Agenda:
     def _sifts(self, start: Position) -> Iterator[tuple[Position, Task]]:
         """A mixed stage has every term, so its indices are ranks."""
         count, numeric, end_of_firsts = self._count, self._instance.numeric, self._end_of_first_terms()
+        sets = min(_SETS_IN_A_SIFT, _ROWS_TIMES_SETS_IN_A_SIFT // len(self._instance.rows.positive))
         for outer in takewhile(lambda chosen: chosen[0] < end_of_firsts, _sets_from(start[:-2], count - 2)):
             first = start[-2] if outer == start[:-2] else outer[-1] + 1
             floor = self._floor(outer[0], self._size - 1)
             while first < count - 1:
                 end = numeric if first < numeric else count - 1
-                end = min(end, first + 1 + _SETS_IN_A_SIFT // (count - first))
+                end = min(end, first + 1 + sets // (count - first))
                 yield (*outer, first, first + 1), SiftTask(outer, first, end, floor)
                 first = end
 

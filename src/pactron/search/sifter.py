@@ -16,7 +16,7 @@ _GRAINS = 16  # Weights are told apart to this share of the largest; the solver 
 # Fewer sets are solved sooner one by one. Each further numeric term multiplies the boxes to be shared.
 _FEWEST_SETS, _MORE_SETS_PER_TERM = 8, 4
 _FEWEST_CONDITIONS = 14
-_PATIENCE = 1 << 28  # A few tenths of a second.
+_PATIENCE = 4  # For each set and row: about what the solver would spend.
 
 
 def can_sift(instance: Instance, size: int) -> bool:
@@ -66,7 +66,10 @@ class Sifter:
             outer, pairs = np.array(task.outer, np.int64), np.empty((count, 2), np.int64)
             sets = Sets(outer[:numeric], outer[numeric:], task.first, task.end, _BUCKETS, self._grain)
             # A card costs what all negative rows do, plus running sums whose least is never above 0.
-            limits = min(allowed - instance.totals[0], 0), _PATIENCE
+            limits = (
+                min(allowed - instance.totals[0], 0),
+                _PATIENCE * count * (len(self._columns.gains) + 4 * _BUCKETS),
+            )
             kept = sift_sets(instance.rows, self._columns, sets, self._room(sets), *limits, pairs, self._stop)
             pairs = pairs[:kept]
         found = np.empty((len(pairs), len(task.outer) + 2), np.int64)

@@ -114,9 +114,13 @@ class Workshop:
 
     def _sift(self, stage: Stage, task: SiftTask, best: Found) -> list[Task]:
         allowed = self._allowance(stage.size, (*task.outer, task.first), best)
-        if allowed < task.floor or not len(sets := self._sifter(stage.size).sift(task, allowed)):
+        quotas = self.instance.quotas
+        if allowed < task.floor or not quotas.allow_start(task.outer, 2):
             return []
-        return _tasks_for([whole_regions(self.instance, sets[self.instance.quotas.allow(sets)])], task.floor)
+        sets = self._sifter(stage.size).sift(task, allowed)
+        if not len(sets):
+            return []
+        return _tasks_for([whole_regions(self.instance, sets[quotas.allow(sets)])], task.floor)
 
     def _scan(self, stage: Stage, task: ScanTask, best: Found) -> list[Task]:
         span = task.span

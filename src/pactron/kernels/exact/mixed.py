@@ -156,13 +156,15 @@ def _lanes_within(room: Room, cells: int, width: int, allowed: int) -> int:
 
 
 @step
-def _bound_box(rows: Rows, columns: Columns, sets: Sets, room: Room, box: int, allowed: int) -> int:
+def _bound_box(
+    rows: Rows, columns: Columns, sets: Sets, room: Room, box: int, allowed: int, stop: Ints
+) -> int:
     """Clear the lanes of `room.alive` that the box rules out, and return the work."""
     cells, middles = 1 << len(sets.outer), sets.end - sets.first
     width = _find_slots(rows, sets.numeric, room, box, sets.buckets)
     work, filled = len(rows.positive), -1
     for word in range(len(room.passed)):
-        if room.alive[box, word]:
+        if room.alive[box, word] and not is_raised(stop):
             block = word // middles
             if block != filled:
                 _fill_whole(rows, columns, room, block, cells, width)
@@ -235,7 +237,7 @@ def sift_sets(
             alive[depth, word] &= ~passed[word]
         giving_up, open_lanes = patience < 0 or is_raised(stop), 0
         if not (unsigned or giving_up):
-            patience -= _bound_box(rows, columns, sets, room, depth, allowed)
+            patience -= _bound_box(rows, columns, sets, room, depth, allowed, stop)
         for word in range(len(passed)):
             passed[word] |= alive[depth, word] if place < 0 or giving_up else 0
             alive[depth + 1, word] = alive[depth, word]

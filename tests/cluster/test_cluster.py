@@ -11,7 +11,7 @@ from pactron.cluster import hiring
 from pactron.search.find import find_best_card
 from pactron.search.problem import Effort
 from tests.cluster.local import local_cluster
-from tests.search.problems import long_problem
+from tests.search.problems import long_problem, mixed_problem
 
 distributed = pytest.importorskip("distributed")
 
@@ -60,6 +60,9 @@ def test_a_cluster_gives_the_card_of_threads_whatever_befalls_it(by_threads, tmp
         assert (fit.status, load(tmp_path / "card.json").cards) == (0, expected)
         with distributed.Client(address, set_as_default=False) as client:
             assert DiscretePerceptron(3, scheduler=client).fit(X, y).model_.cards == expected
+
+        mixed = mixed_problem(0, 2, 15, 4, 3)
+        assert find_best_card(mixed, Effort(None, hire=hire)).card == find_best_card(mixed, Effort(None)).card
 
         stopped = find_best_card(
             long_problem(), Effort(None, on_progress=in_mid_search(press_ctrl_c), hire=hire)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pactron.core.columns import NumberColumn, Table
-from pactron.core.hypothesis import HypothesisClass
+from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.search.problem import Problem
 
 
@@ -24,6 +24,18 @@ def wide_problem(seed, columns, size, max_weight):
     positive = latent @ rng.normal(size=columns) + rng.choice([0.3, 2]) * rng.normal(size=rows) > rng.normal()
     costs = rng.integers(1, 4, rows) * rng.choice([1, 1, 997])
     return Problem(table_of(np.transpose(matrix)), positive, HypothesisClass(size, max_weight), costs)
+
+
+def mixed_problem(seed, numeric, conditions, size, max_weight, scale=1):
+    rng = np.random.default_rng([seed, numeric, conditions])
+    rows = int(rng.choice([64, 90, 150]))
+    numbers = rng.integers(-4, 7, (rows, numeric)) / scale
+    matrix = np.column_stack([numbers, rng.random((rows, conditions)) < rng.uniform(0.1, 0.9, conditions)])
+    signal = (matrix / matrix.std(axis=0)) @ rng.normal(size=numeric + conditions) ** 3
+    positive = signal + signal.std() * rng.normal(size=rows) / 2 > np.median(signal)
+    costs = rng.integers(1, 4, rows) * [1, 997][seed % 2]
+    signs = Constraints(points={"x0": [(-9, 9), (0, 9), (-1, 0)][seed % 3]})
+    return Problem(table_of(matrix), positive, HypothesisClass(size, max_weight, None, "raw", signs), costs)
 
 
 def long_problem():

@@ -20,7 +20,7 @@ from pactron.search.preparation import build_instance
 from pactron.search.problem import Effort, Problem
 from pactron.search.rules import Rules
 from tests.search.oracle import card_value, enumerate_optimum, random_problem
-from tests.search.problems import table_of, wide_problem
+from tests.search.problems import mixed_problem, table_of, wide_problem
 from tests.search.test_enumeration import NO_LIMIT, check, wide_optimum
 
 PLAIN = Rules(opening=False)
@@ -187,9 +187,10 @@ def test_a_stage_with_surcharges_resumes_from_a_checkpoint(seed, tmp_path, monke
 
 
 def answers_in_every_lane():
-    """Scans in 16 and 32 bits, and weights searched in 32 and 64."""
+    """Scans in 16 and 32 bits, a sift, and weights searched in 32 and 64."""
     problems = [nested_problem(0, 5, 4), wide_problem(1, 7, 5, 2), wide_problem(2, 6, 6, 1)]
     problems.append(replace(problems[1], hypothesis=HypothesisClass(4, 3, 2, "raw")))
+    problems.append(mixed_problem(0, 2, 15, 4, 3))
     results = [
         find_best_card(replace(problem, costs=(1 + problem.costs % 3) * scale), NO_LIMIT)
         for problem in problems

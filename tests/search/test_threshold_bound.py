@@ -7,30 +7,17 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
-from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.search import sifter
 from pactron.search.agenda import Agenda
 from pactron.search.find import find_best_card
 from pactron.search.floors import Floors
 from pactron.search.preparation import build_instance
-from pactron.search.problem import Effort, Problem
+from pactron.search.problem import Effort
 from pactron.search.rules import Rules
 from pactron.search.tasks import SiftTask, Stage
 from pactron.search.worker import Workshop
 from tests.search.oracle import card_value, enumerate_optimum, random_problem
-from tests.search.problems import table_of
-
-
-def mixed_problem(seed, numeric, conditions, size, max_weight, scale=1):
-    rng = np.random.default_rng([seed, numeric, conditions])
-    rows = int(rng.choice([64, 90, 150]))
-    numbers = rng.integers(-4, 7, (rows, numeric)) / scale
-    matrix = np.column_stack([numbers, rng.random((rows, conditions)) < rng.uniform(0.1, 0.9, conditions)])
-    signal = (matrix / matrix.std(axis=0)) @ rng.normal(size=numeric + conditions) ** 3
-    positive = signal + signal.std() * rng.normal(size=rows) / 2 > np.median(signal)
-    costs = rng.integers(1, 4, rows) * [1, 997][seed % 2]
-    signs = Constraints(points={"x0": [(-9, 9), (0, 9), (-1, 0)][seed % 3]})
-    return Problem(table_of(matrix), positive, HypothesisClass(size, max_weight, None, "raw", signs), costs)
+from tests.search.problems import mixed_problem
 
 
 def with_free_thresholds(problem, terms, max_weight):

@@ -29,7 +29,11 @@ COLUMNS = (
     ColumnSpec("ward", "text", levels=("Süd", "west"), spelling=Spelling(folded=True)),
     ColumnSpec("smoker", "yesno", levels=("no", "yes")),
     ColumnSpec(
-        "seen", "date", low=Decimal(19000), high=Decimal(20000), spelling=Spelling(date_format="%d/%m/%Y")
+        "seen",
+        "date",
+        low=Decimal(19000),
+        high=Decimal(20000),
+        spelling=Spelling(date_format="%d/%m/%Y", non_iso=True),
     ),
     ColumnSpec("at", "datetime", low=Decimal(1_700_000_000), high=Decimal(1_800_000_000)),
 )

@@ -39,7 +39,7 @@ def parse() -> argparse.Namespace:
     add("--quick", action="store_true", help="a few small tables and short limits")
     add("--only", nargs="+", metavar="TEXT", help="only the tables whose names hold one of these")
     add("--peers", nargs="*", choices=PEERS, help="the peers to run; none if empty (default: the part's own)")
-    add("--time-limit", type=float, help="seconds for a fit (default: 30 in proofs and folds, else 60)")
+    add("--time-limit", type=float, help="seconds for a fit (default: the part's own)")
     add("--term-price", type=float, nargs="*", default=[2.0], help="prices for folds, in errors (default: 2)")
     add(
         "--shared", type=Path, default=os.environ.get("PACTRON_SHARED", "../shared"), help="the public tables"

@@ -11,6 +11,8 @@ OrderedKind = Literal["number", "date", "datetime"]
 EPOCH = datetime(1970, 1, 1)
 DAY = 86_400
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+# For Polars and the databases. The group of the time is left open, for a zone to follow.
+ISO_TIME = "^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"
 
 
 def parse_ordered(text: str) -> Decimal:

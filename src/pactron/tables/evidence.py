@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from pactron.core.arrays import Bools
-from pactron.core.dates import DAY
+from pactron.core.dates import DAY, ISO_TIME
 from pactron.tables.cells import Cells, Distinct
 from pactron.tables.dates import by_pattern
 from pactron.tables.words import YES_NO_CODES, Gaps
@@ -16,7 +16,7 @@ from pactron.tables.words import YES_NO_CODES, Gaps
 FEW_WORDS = 3
 _COULD_BE_THOUSANDS = r"^\s*[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _PADDED = r"^0[0-9]+$"
-_ISO = r"(?-u)^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?$"
+_ISO = ISO_TIME + "(Z|[+-][0-9]{2}:[0-9]{2})?)?$"  # What every SQL dialect reads.
 _GLANCE = 1000
 
 

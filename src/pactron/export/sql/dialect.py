@@ -7,13 +7,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from pactron.core.dates import ISO_TIME
 from pactron.core.errors import ExportError
 from pactron.core.labels import Label
 from pactron.core.wording import printable
 from pactron.export.inputs import Input
 
 ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-ISO_TIME = "^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"
 WITHOUT_ZONE = f"'{ISO_TIME})?$'"
 WITH_ZONE = f"'{ISO_TIME} ?(Z|[+-][0-9]{{2}}(:?[0-9]{{2}}){{0,2}}))$'"
 FRACTION = "'[.][0-9]+'"

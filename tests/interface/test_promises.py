@@ -2,13 +2,17 @@
 
 import csv
 import json
+import pickle
 import shutil
 import subprocess
 import sys
+import warnings
 
+import pandas as pd
 import pytest
+from sklearn.base import clone
 
-from pactron import load
+from pactron import UnfinishedWarning, load
 from tests.interface.surface import CARD, HERE, PARTS, PINNED, TABLE
 
 FIXTURES = HERE / "fixtures"
@@ -43,6 +47,24 @@ def test_stored_checkpoints_resume(path, cli, tmp_path):
     assert stored["status"] == "time_limit" and stored["proven_terms"] >= 2
     resumed, afresh = (json.loads(cli(*STOPPED_FIT, *more).out) for more in (["--checkpoint", copy], []))
     assert (resumed["status"], resumed["terms"]) == ("optimal", afresh["terms"])
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("estimator-v*.pickle")), ids=lambda path: path.stem)
+def test_pickled_estimators_open_predict_the_same_verify_and_refit(path, tmp_path):
+    estimator, table = pickle.loads(path.read_bytes()), pd.read_csv(TABLE)
+    X, y = table[estimator.feature_names_in_], table["ill"]
+    if "perceptron" in path.stem:
+        X = X.fillna(0)
+    expected = pd.read_csv(FIXTURES / "predictions.csv")[path.stem].tolist()
+    assert estimator.predict(X).tolist() == expected
+    assert estimator.model_.verify(X, y)
+    estimator.model_.save(tmp_path / "model.json")
+    assert load(tmp_path / "model.json").verify(X, y)
+    assert repr(clone(estimator)) == repr(estimator)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UnfinishedWarning)
+        assert estimator.fit(X, y).predict(X).tolist() == expected
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,9 @@ from pactron.core.checks import whole
 from pactron.core.errors import UsageError
 from pactron.core.files import PathLike, check_output, write_atomically
 from pactron.core.modelfile import read_model, write_model
-from pactron.core.phrases import headline, model_text
 from pactron.core.record import ModelRecord
 from pactron.core.scoring import Scores, decide, model_scores
+from pactron.explain import headline, model_text
 from pactron.export.options import ExportOptions, Format, format_of
 from pactron.tables.classes import class_array
 from pactron.tables.matching import table_for

@@ -12,9 +12,9 @@ from pactron.core.columns import YES_NO, NumberColumn, Spelling, Table, TextColu
 from pactron.core.dates import ordered_text
 from pactron.core.decimals import from_float, plain, unshifted
 from pactron.core.labels import Target
+from pactron.core.model_checks import find_fault
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.scoring import decide, model_scores
-from pactron.core.soundness import find_fault
 from pactron.core.specs import unfamiliar_cells
 
 AWKWARD = (

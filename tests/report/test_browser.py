@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from pactron.assessment.risk import risk_of
 from pactron.core.cards import Card, Term
 from pactron.core.modelfile import write_model
-from pactron.core.phrases import percent
 from pactron.core.record import RiskBand
 from pactron.core.scoring import model_scores, predict_codes
 from pactron.core.wording import printable
+from pactron.explain import percent
 from pactron.report import card_html
 from pactron.report.page import render_report
 from tests.report.models import HOSTILE, cases, every_kind, fitted, hostile, model_of, table_of

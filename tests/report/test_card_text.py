@@ -15,8 +15,8 @@ from pactron.core.cards import Card, Term
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Target
 from pactron.core.modelfile import write_model
-from pactron.core.phrases import decision, model_lines, model_text, scoring_notes, tallies, term_text
 from pactron.core.scoring import model_scores, predict_codes
+from pactron.explain import decision, model_lines, model_text, scoring_notes, tallies, term_text
 from tests.report.models import CONDITIONS, STEPS, cases, every_kind, fitted, hostile, model_of, table_of
 
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from pactron.core.hypothesis import Constraints, HypothesisClass, TermLimit
-from pactron.core.phrases import claims, listings, percent, percent_down, percent_exact, percent_up
 from pactron.core.record import Objective, PerceptronRun, RiskBand, Sampling
+from pactron.explain import claims, listings, percent, percent_down, percent_exact, percent_up
 from tests.report.models import certificate, every_kind, fitted, proof
 
 

@@ -13,10 +13,10 @@ from pactron.core.checks import check_rate, whole
 from pactron.core.errors import DataError, UsageError
 from pactron.core.frozen import Frozen
 from pactron.core.labels import Label
-from pactron.core.phrases.evaluation import Overlap, cautions, evaluation_lines
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.scoring import decide, model_scores
+from pactron.explain.evaluation import Overlap, cautions, evaluation_lines
 
 
 class Evaluation(Frozen, frozen=True):

@@ -8,9 +8,9 @@ import msgspec
 import typer
 
 from pactron.core.cards import Card, Term
-from pactron.core.phrases import model_lines
 from pactron.core.progress import clear_status
 from pactron.core.record import ModelRecord, Proof, Variant
+from pactron.explain import model_lines
 
 _WIDEST = 100
 

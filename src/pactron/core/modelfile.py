@@ -11,8 +11,8 @@ import msgspec
 from pactron.core.errors import ModelFileError
 from pactron.core.files import PathLike, write_atomically
 from pactron.core.jsontext import JsonError, read_strictly, readable_json, to_plain
+from pactron.core.model_checks import find_fault
 from pactron.core.record import ModelRecord
-from pactron.core.soundness import find_fault
 
 FORMAT = "pactron-model"
 VERSION = 1

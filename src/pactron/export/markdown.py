@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from pactron.core.phrases import (
+from pactron.core.record import ModelRecord
+from pactron.core.wording import printable
+from pactron.explain import (
     card_texts,
     claims,
     decision,
@@ -12,8 +14,6 @@ from pactron.core.phrases import (
     scoring_notes,
     tally,
 )
-from pactron.core.record import ModelRecord
-from pactron.core.wording import printable
 
 # Also escaped: what GitHub and Pandoc read as mathematics, citations, superscripts and attributes.
 _MARKUP = re.compile(r"[\\`*_\[\]|~&#$@^{}]|<(?![= ])|^[>+=-]|(?<=:)/|(?<=www)\.")

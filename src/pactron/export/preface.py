@@ -1,9 +1,9 @@
 """The card and its claims as the comment that opens an export."""
 
 from pactron import __version__
-from pactron.core.phrases import card_texts, claims, decision, headline, scoring_notes
 from pactron.core.record import ModelRecord
 from pactron.core.wording import paragraph, printable
+from pactron.explain import card_texts, claims, decision, headline, scoring_notes
 
 _WIDTH = 96
 

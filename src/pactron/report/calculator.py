@@ -8,10 +8,10 @@ from typing import Any
 from pactron.core.cards import Term
 from pactron.core.columns import Kind
 from pactron.core.decimals import EXACT, plain
-from pactron.core.phrases import answer, class_name, percent
-from pactron.core.phrases.listings import interval_text
 from pactron.core.record import ColumnSpec, ModelRecord, RiskBand
 from pactron.core.wording import printable
+from pactron.explain import answer, class_name, percent
+from pactron.explain.listings import interval_text
 
 _LONGEST_HINT = 12
 

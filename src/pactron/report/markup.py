@@ -8,9 +8,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from pactron.core import phrases
-from pactron.core.phrases.cards import visible
+from pactron import explain
 from pactron.core.wording import counted, printable
+from pactron.explain.cards import visible
 
 _LEADING_MINUS = re.compile(r"(?<![^ ])-(?=\d)")
 
@@ -36,7 +36,7 @@ def _code(line: str) -> Markup:
     )
 
 
-def _condition(line: phrases.CardLine) -> Markup:
+def _condition(line: explain.CardLine) -> Markup:
     """The line's words, with the name isolated so that a right-to-left one cannot turn them round."""
     column = line.term.column
     rest = line.text.removeprefix(column)
@@ -62,8 +62,8 @@ def _environment() -> Environment:
         condition=_condition,
         thousands="{:,}".format,
         counted=counted,
-        percent=phrases.percent,
-        percent_up=phrases.percent_up,
+        percent=explain.percent,
+        percent_up=explain.percent_up,
         level=visible,
     )
     return environment

@@ -1,6 +1,6 @@
 """The card as a fragment of HTML."""
 
-from pactron.core import phrases
+from pactron import explain
 from pactron.core.record import ModelRecord
 from pactron.report.markup import asset, render
 
@@ -10,9 +10,9 @@ def card_html(model: ModelRecord) -> str:
     return render(
         "notebook.html",
         style=asset("notebook.css"),
-        headline=phrases.headline(model),
-        cards=phrases.card_texts(model),
-        decision=phrases.decision(model),
-        notes=phrases.scoring_notes(model),
-        claims=phrases.claims(model),
+        headline=explain.headline(model),
+        cards=explain.card_texts(model),
+        decision=explain.decision(model),
+        notes=explain.scoring_notes(model),
+        claims=explain.claims(model),
     )

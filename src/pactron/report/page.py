@@ -6,14 +6,13 @@ from typing import Any
 
 from markupsafe import Markup
 
-from pactron import __version__
+from pactron import __version__, explain
 from pactron.assessment.confusion import Confusion, rows_and_errors
 from pactron.assessment.evaluation import Evaluation
-from pactron.core import phrases
-from pactron.core.phrases.evaluation import holdout_details
-from pactron.core.phrases.guarantee import bound_statement
 from pactron.core.record import ModelRecord
 from pactron.core.wording import counted
+from pactron.explain.evaluation import holdout_details
+from pactron.explain.guarantee import bound_statement
 from pactron.report import calculator, plots
 from pactron.report.curves import area_under, projection, roc_points
 from pactron.report.markup import asset, render
@@ -36,7 +35,7 @@ def render_report(
     projected = projection(model)
     return render(
         "report.html",
-        title=title or phrases.headline(model),
+        title=title or explain.headline(model),
         subtitle=_subtitle(model, titled=bool(title)),
         version=__version__,
         style=asset("report.css"),
@@ -45,13 +44,13 @@ def render_report(
         script_data=calculator.script_data(model, fields),
         fields=fields,
         decimal_points=model.perceptron is not None,
-        classes=[phrases.class_name(model, label) for label in range(len(model.target.classes))],
-        cards=phrases.card_texts(model),
-        decision=phrases.decision(model),
-        notes=phrases.scoring_notes(model),
-        tallies=list(zip(phrases.card_texts(model), phrases.tallies(model), strict=False)),
-        claims=phrases.claims(model),
-        listings={listing.kind: listing for listing in phrases.listings(model)},
+        classes=[explain.class_name(model, label) for label in range(len(model.target.classes))],
+        cards=explain.card_texts(model),
+        decision=explain.decision(model),
+        notes=explain.scoring_notes(model),
+        tallies=list(zip(explain.card_texts(model), explain.tallies(model), strict=False)),
+        claims=explain.claims(model),
+        listings={listing.kind: listing for listing in explain.listings(model)},
         by_cost=any(proof.objective.kind == "cost" for proof in model.proofs),
         certificate=model.certificate,
         training=model.training,
@@ -66,7 +65,7 @@ def render_report(
 
 def _subtitle(model: ModelRecord, titled: bool) -> str:
     size = counted(sum(len(card.terms) for card in model.cards), "term")
-    text = f"{phrases.headline(model)}, with {size}" if titled else f"A point score with {size}"
+    text = f"{explain.headline(model)}, with {size}" if titled else f"A point score with {size}"
     if model.training is None:
         return f"{text}."
     return f"{text}, fitted on {counted(model.training.rows, 'row')}."
@@ -100,10 +99,10 @@ def _rates(model: ModelRecord, confusion: Confusion) -> list[tuple[str, str]]:
         ]
     else:
         shares += [
-            (f"Sensitivity for {phrases.answer(model, label)}", row[label], sum(row))
+            (f"Sensitivity for {explain.answer(model, label)}", row[label], sum(row))
             for label, row in enumerate(confusion)
         ]
-    return [(name, phrases.percent(part / whole) if whole else "no rows") for name, part, whole in shares]
+    return [(name, explain.percent(part / whole) if whole else "no rows") for name, part, whole in shares]
 
 
 def _figures(model: ModelRecord, projects: bool) -> dict[str, Markup]:

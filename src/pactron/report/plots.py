@@ -8,9 +8,9 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from pactron.core.errors import UsageError
-from pactron.core.phrases import class_name
 from pactron.core.record import ModelRecord
 from pactron.core.wording import printable
+from pactron.explain import class_name
 from pactron.report.curves import projection, roc_points
 
 # The two lines of a plot also differ in their dashes, for print and for colour-blind readers.

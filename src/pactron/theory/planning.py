@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pactron.core.checks import LARGEST_SIZE
 from pactron.core.decimals import as_fraction
 from pactron.core.errors import UsageError
-from pactron.core.phrases.numbers import percent_exact
+from pactron.explain.numbers import percent_exact
 from pactron.theory.classes import ModelClass, RealWeights, StatedCost
 from pactron.theory.comparisons import certificate_comparisons, excess_comparisons
 from pactron.theory.goals import CertificateGoal, ExcessGoal, capacity_of, charged_class

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pactron.core.checks import check_rate, whole
 from pactron.core.decimals import as_fraction
 from pactron.core.errors import UsageError
-from pactron.core.phrases.numbers import percent_exact
 from pactron.core.wording import counted, listed
+from pactron.explain.numbers import percent_exact
 from pactron.theory.checks import SMALLEST_MARGIN, check_likely, miss_chance
 from pactron.theory.goals import CertificateGoal
 from pactron.theory.planning import Plan, certificate_promise, size_notes, within_limit

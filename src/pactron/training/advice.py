@@ -7,9 +7,9 @@ from pactron.core.cards import signed_bits
 from pactron.core.columns import Table
 from pactron.core.errors import PactronWarning
 from pactron.core.hypothesis import HypothesisClass
-from pactron.core.phrases import class_name
 from pactron.core.record import ModelRecord
 from pactron.core.wording import counted, quoted_list
+from pactron.explain import class_name
 from pactron.theory.code import is_listed
 from pactron.training.options import Options
 

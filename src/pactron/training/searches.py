@@ -6,9 +6,9 @@ from functools import partial
 from typing import Literal
 
 from pactron.core.interrupts import Interrupts
-from pactron.core.phrases import percent_down
 from pactron.core.progress import show_status
 from pactron.core.wording import counted
+from pactron.explain import percent_down
 from pactron.search.problem import Effort, Problem, Progress, Result
 
 

@@ -9,7 +9,7 @@ from pactron.cli.planning.classes import class_summary
 from pactron.core.checks import check_rate, whole
 from pactron.core.decimals import as_fraction
 from pactron.core.errors import PactronWarning, UsageError
-from pactron.core.phrases.numbers import percent_exact
+from pactron.explain.numbers import percent_exact
 from pactron.theory import planning, support, testing
 from pactron.theory.checks import check_margin
 from pactron.theory.classes import IntegerWeights, ModelClass, RealWeights, ScoreCards, StatedCost

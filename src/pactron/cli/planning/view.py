@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pactron.core.phrases.numbers import percent, percent_exact
 from pactron.core.wording import aligned, counted, paragraph
+from pactron.explain.numbers import percent, percent_exact
 from pactron.theory.support import MOST_BITS
 
 _METHODS = {

@@ -8,7 +8,7 @@ from pactron.core.cards import Term, signed_bits
 from pactron.core.columns import Table
 from pactron.core.decimals import plain, unshifted
 from pactron.core.errors import PactronWarning
-from pactron.core.phrases import term_text
+from pactron.explain import term_text
 from pactron.export.c.layout import Field, Layout, LevelField, NumberField, YesNoField
 from pactron.export.c.selftest import self_test
 from pactron.export.c.syntax import block_comment, comment, string

@@ -8,8 +8,8 @@ from pactron.core.columns import YES_NO
 from pactron.core.dates import DAY
 from pactron.core.decimals import plain
 from pactron.core.errors import ExportError, PactronWarning, UsageError
-from pactron.core.phrases import term_text
 from pactron.core.record import ModelRecord
+from pactron.explain import term_text
 from pactron.export.floats import grid_text
 from pactron.export.inputs import UNITS, Input, model_inputs
 from pactron.export.names import Names, slug

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR
 
 from pactron.core.hypothesis import Constraints, HypothesisClass
-from pactron.core.phrases.cards import answer
-from pactron.core.phrases.numbers import amount, percent_down, percent_exact
 from pactron.core.record import ModelRecord, Proof, Sampling
 from pactron.core.wording import counted, listed
+from pactron.explain.cards import answer
+from pactron.explain.numbers import amount, percent_down, percent_exact
 
 _STOPS = {
     "time_limit": "reached its time limit",

@@ -5,10 +5,10 @@ from decimal import ROUND_CEILING
 
 from pactron.core.certificate import Certificate, Rates
 from pactron.core.decimals import from_float
-from pactron.core.phrases.cards import answer
-from pactron.core.phrases.numbers import amount, percent, percent_down, percent_exact, percent_up
 from pactron.core.record import ModelRecord
 from pactron.core.wording import counted, listed
+from pactron.explain.cards import answer
+from pactron.explain.numbers import amount, percent, percent_down, percent_exact, percent_up
 
 
 def bound_statement(certificate: Certificate) -> str:

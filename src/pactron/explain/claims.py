@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pactron.core.phrases.guarantee import bound_details, bound_fine_print, bound_statement, seen_rates
-from pactron.core.phrases.numbers import amount, percent
-from pactron.core.phrases.optimality import proof_details
 from pactron.core.record import ModelRecord, PerceptronRun
 from pactron.core.wording import counted
+from pactron.explain.guarantee import bound_details, bound_fine_print, bound_statement, seen_rates
+from pactron.explain.numbers import amount, percent
+from pactron.explain.optimality import proof_details
 
 _PROVEN = {"optimal": "Optimal", "optimal_per_card": "Optimal card by card"}
 _TRAINING_ALONE = (

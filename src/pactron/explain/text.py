@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from pactron.core.phrases.cards import card_texts, decision, headline, scoring_notes, tallies
-from pactron.core.phrases.claims import claims
-from pactron.core.phrases.listings import Listing, listings
 from pactron.core.record import ModelRecord
 from pactron.core.wording import WIDTH, paragraph, printable
+from pactron.explain.cards import card_texts, decision, headline, scoring_notes, tallies
+from pactron.explain.claims import claims
+from pactron.explain.listings import Listing, listings
 
 _INDENT = "  "
 

@@ -4,7 +4,7 @@ Our own words are ASCII. The user's names and levels pass through as they are, s
 the medium; only `model_lines` and `model_text` are ready to print.
 """
 
-from pactron.core.phrases.cards import (
+from pactron.explain.cards import (
     CardLine,
     CardText,
     Tally,
@@ -18,10 +18,10 @@ from pactron.core.phrases.cards import (
     tally,
     term_text,
 )
-from pactron.core.phrases.claims import Claim, claims
-from pactron.core.phrases.listings import Listing, listings
-from pactron.core.phrases.numbers import percent, percent_down, percent_exact, percent_up, signed
-from pactron.core.phrases.text import model_lines, model_text
+from pactron.explain.claims import Claim, claims
+from pactron.explain.listings import Listing, listings
+from pactron.explain.numbers import percent, percent_down, percent_exact, percent_up, signed
+from pactron.explain.text import model_lines, model_text
 
 __all__ = [
     "CardLine",

@@ -8,10 +8,10 @@ from typing import Literal
 
 from pactron.core.cards import signed_bits
 from pactron.core.decimals import plain
-from pactron.core.phrases.cards import CardText, answer, card_texts
-from pactron.core.phrases.numbers import amount, percent, percent_down, percent_exact, percent_up
 from pactron.core.record import ModelRecord, RiskBand, Variant
 from pactron.core.wording import listed
+from pactron.explain.cards import CardText, answer, card_texts
+from pactron.explain.numbers import amount, percent, percent_down, percent_exact, percent_up
 
 ListingKind = Literal["risk", "size_path", "weight_path", "alternatives"]
 _FEWEST_DIGITS = 4

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pactron.core.cards import Card, Term
 from pactron.core.columns import YES_NO, fold
 from pactron.core.decimals import plain
-from pactron.core.phrases.numbers import signed
 from pactron.core.record import ModelRecord
 from pactron.core.wording import listed
+from pactron.explain.numbers import signed
 
 _OPPOSITE = {">": "<=", "<=": ">"}
 

@@ -5,10 +5,10 @@ from typing import Literal
 
 from pactron.core.certificate import Certificate
 from pactron.core.labels import Label
-from pactron.core.phrases.guarantee import bound_statement, rate_sentences
-from pactron.core.phrases.numbers import percent, percent_up
 from pactron.core.record import ModelRecord
 from pactron.core.wording import aligned, counted, paragraph, printable
+from pactron.explain.guarantee import bound_statement, rate_sentences
+from pactron.explain.numbers import percent, percent_up
 
 Overlap = Literal["all", "many", "none_found", "unknown"]
 

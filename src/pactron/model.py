@@ -16,9 +16,9 @@ from pactron.core.record import ModelRecord
 from pactron.core.scoring import Scores, decide, model_scores
 from pactron.explain import headline, model_text
 from pactron.export.options import ExportOptions, Format, format_of
-from pactron.tables.classes import class_array
-from pactron.tables.matching import table_for
-from pactron.tables.samples import sample_for
+from pactron.tables.memory.classes import class_array
+from pactron.tables.memory.matching import table_for
+from pactron.tables.memory.samples import sample_for
 
 if TYPE_CHECKING:
     from pactron.assessment.evaluation import Evaluation

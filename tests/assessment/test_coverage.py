@@ -17,7 +17,7 @@ from pactron.core.columns import Table
 from pactron.core.record import Sampling
 from pactron.core.scoring import predict_codes
 from pactron.search.problem import Effort
-from pactron.tables.samples import as_sample
+from pactron.tables.memory.samples import as_sample
 from pactron.theory.binomial import error_upper
 from pactron.training.options import Options
 from pactron.training.workflow import train

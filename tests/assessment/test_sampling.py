@@ -6,7 +6,7 @@ import pytest
 from pactron.assessment.sampling import one_per_group, split_holdout, warn_if_labels_run
 from pactron.core.columns import NumberColumn
 from pactron.core.errors import DataError, PactronWarning, UsageError
-from pactron.tables.samples import group_codes
+from pactron.tables.memory.samples import group_codes
 from tests.assessment.tables import column, labels_of, table_of
 
 RANDOM = np.random.default_rng(5)

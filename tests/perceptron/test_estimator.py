@@ -18,7 +18,7 @@ from pactron import DataError, PactronWarning, Perceptron, UsageError
 from pactron.model import as_model
 from pactron.perceptron.fitting import fit_table
 from pactron.perceptron.settings import Settings
-from pactron.tables.arrays import as_labels, as_table
+from pactron.tables.memory.arrays import as_labels, as_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

@@ -2,7 +2,7 @@
 
 from pactron.tables.datasets import wanted_columns
 from pactron.tables.for_training import open_training
-from pactron.tables.options import Reading
+from pactron.tables.options import ReadOptions
 from pactron.tables.reader import read_columns
 
 
@@ -15,12 +15,12 @@ def contents(table):
 
 
 def read_typed(path, **options):
-    files = open_training(path, None, Reading(**options))
+    files = open_training(path, None, ReadOptions(**options))
     return read_columns(files, wanted_columns(files))
 
 
 def read_untyped(path, **options):
     """The header and the rows, cell for cell."""
-    files = open_training(path, None, Reading(**options))
+    files = open_training(path, None, ReadOptions(**options))
     batches = (zip(*rows.columns.values(), strict=True) for rows in files.batches({}))
     return files.first.headings, [[cell or "" for cell in row] for batch in batches for row in batch]

@@ -14,9 +14,9 @@ from pactron.core.errors import DataError, PactronWarning
 from pactron.core.labels import Target
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.scoring import predict_codes
-from pactron.tables.arrays import as_labels, as_table
-from pactron.tables.matching import table_for
-from pactron.tables.vectors import widened
+from pactron.tables.memory.arrays import as_labels, as_table
+from pactron.tables.memory.matching import table_for
+from pactron.tables.memory.vectors import widened
 from tests.tables.reading import contents
 
 
@@ -198,7 +198,7 @@ def test_data_that_does_not_fit_a_model(data, cause):
 
 def test_arrays_need_no_frame_library():
     code = (
-        "import sys, pactron.tables.matching; from pactron.tables.arrays import as_table; "
+        "import sys, pactron.tables.memory.matching; from pactron.tables.memory.arrays import as_table; "
         "as_table([[1, 'a']]);"
         "assert not {'polars', 'pandas', 'narwhals'} & set(sys.modules)"
     )

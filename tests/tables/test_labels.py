@@ -7,7 +7,7 @@ from pactron.core.errors import DataError, PactronWarning, UsageError
 from pactron.core.modelfile import read_model
 from pactron.tables.for_model import read_labelled
 from pactron.tables.for_training import read_training
-from pactron.tables.options import Reading
+from pactron.tables.options import ReadOptions
 
 
 def labelled(*labels):
@@ -75,7 +75,7 @@ def test_refusals(saved, labels, options, cause):
 def test_a_real_name_beats_a_position(saved):
     path = saved("last,1,z\n0,1,5\n1,0,6\n")
     assert [
-        read_training(path, name, reading=Reading(header_rows=1)).labels.target.column
+        read_training(path, name, reading=ReadOptions(header_rows=1)).labels.target.column
         for name in ("last", "1", "3")
     ] == ["last", "1", "z"]
 

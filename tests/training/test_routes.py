@@ -13,7 +13,7 @@ from pactron.core.errors import InfeasibleError
 from pactron.core.progress import showing_progress
 from pactron.core.specs import describe_columns
 from pactron.search.problem import Progress
-from pactron.tables.arrays import as_table
+from pactron.tables.memory.arrays import as_table
 from pactron.training.searches import Task, show_search
 from pactron.training.solver import Solver
 

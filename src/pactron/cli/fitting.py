@@ -25,7 +25,7 @@ from pactron.core.wording import paragraph
 from pactron.search.problem import Effort
 from pactron.tables.for_training import read_training
 from pactron.tables.names import resolve_columns
-from pactron.tables.options import Reading
+from pactron.tables.options import ReadOptions
 from pactron.training.constraints import OTHER_NUMBERS
 from pactron.training.options import Options, read_effort
 from pactron.training.workflow import Fit, train
@@ -53,7 +53,7 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def fit(context: typer.Context, reading: Reading) -> int:
+def fit(context: typer.Context, reading: ReadOptions) -> int:
     """Returns the exit status."""
     given = SimpleNamespace(**context.params)
     options, effort = _options(context.params), _effort(given)
@@ -112,7 +112,7 @@ def _effort(given: SimpleNamespace) -> Effort:
     return dataclasses.replace(effort, checkpoint=Checkpoint(given.checkpoint))
 
 
-def _read(paths: list[str], given: SimpleNamespace, options: Options, reading: Reading) -> Sample:
+def _read(paths: list[str], given: SimpleNamespace, options: Options, reading: ReadOptions) -> Sample:
     target, positive, ignore = given.target, given.positive or (), given.ignore or ()
     if given.example and target is None:
         target, positive = examples.TARGET, positive or [examples.POSITIVE]

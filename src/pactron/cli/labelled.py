@@ -8,13 +8,13 @@ from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.wording import quoted
 from pactron.tables.for_model import read_labelled
-from pactron.tables.options import Reading
+from pactron.tables.options import ReadOptions
 
 
 def read_sample(
     paths: Sequence[str],
     model: ModelRecord,
-    reading: Reading,
+    reading: ReadOptions,
     target: str | None,
     groups: str | None,
     counts: str | None,

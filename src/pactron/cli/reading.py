@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from pactron.cli.options import option
-from pactron.tables.options import DecimalMark, EmptyRows, Format, Reading
+from pactron.tables.options import DecimalMark, EmptyRows, Format, ReadOptions
 
 DataPaths = Annotated[
     list[str],
@@ -59,7 +59,7 @@ def _with_options(command: Command, names: list[str]) -> Command:
         frozen: dict[str, Any] = {
             name: tuple(value) if isinstance(value, list) else value for name, value in given.items()
         }
-        return command(*arguments, reading=Reading(**frozen), **options)
+        return command(*arguments, reading=ReadOptions(**frozen), **options)
 
     signature = inspect.signature(command, eval_str=True)
     parameters = [parameter for parameter in signature.parameters.values() if parameter.name != "reading"]

@@ -13,8 +13,9 @@ from pactron.core.checks import whole
 from pactron.core.columns import Column, LazyColumns, Table
 from pactron.core.errors import DataError, PactronWarning
 from pactron.core.labels import Labels
-from pactron.tables.arrays import as_labels, as_matrix, as_table, is_frame, position_names
-from pactron.tables.vectors import vector_column
+from pactron.tables.memory.arrays import as_labels, as_matrix, as_table, is_frame
+from pactron.tables.memory.vectors import vector_column
+from pactron.tables.names import position_names
 
 _NEEDS_INTERCHANGE = sklearn.__version__.startswith(("1.6.", "1.7.", "1.8."))
 

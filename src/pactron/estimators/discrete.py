@@ -30,8 +30,8 @@ from pactron.estimators.conventions import (
 from pactron.model import Model, as_model
 from pactron.search.checkpoint import Checkpoint
 from pactron.search.problem import Effort
-from pactron.tables.classes import with_positive
-from pactron.tables.samples import as_sample
+from pactron.tables.memory.classes import with_positive
+from pactron.tables.memory.samples import as_sample
 from pactron.tables.words import YES_NO_CODES
 from pactron.training.options import SIDED_OPTIONS, Options, read_effort
 from pactron.training.workflow import Fit, train

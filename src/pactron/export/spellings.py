@@ -7,7 +7,7 @@ from pactron.core.columns import fold
 from pactron.core.decimals import PLAIN_NUMBER, plain
 from pactron.core.record import ModelRecord
 from pactron.export.inputs import Input
-from pactron.tables.words import YES_NO_CODES, Gaps
+from pactron.tables.words import YES_NO_CODES, MissingWords
 
 
 def spellings(column: Input, level: str) -> list[str]:
@@ -34,7 +34,7 @@ def typed_spellings(column: Input) -> dict[str, str]:
 def gap_words(model: ModelRecord, column: Input) -> list[str]:
     """The words that `predict` takes for a missing cell in this column, in lower case."""
     stored = model.training.reading if model.training else {}
-    gaps = Gaps.of(stored.get("missing", ()), stored.get("not_missing", ()))
+    gaps = MissingWords.of(stored.get("missing", ()), stored.get("not_missing", ()))
     if column.kind == "text":
         return sorted((gaps.in_text if column.spec.spelling.folded else {""}) - set(column.levels))
     words = set(gaps.in_values)
@@ -51,6 +51,6 @@ def gap_words(model: ModelRecord, column: Input) -> list[str]:
 def gap_numbers(model: ModelRecord) -> list[Decimal]:
     """The codes, such as −999, that the model was told stand for a missing number."""
     stored = model.training.reading if model.training else {}
-    given = Gaps.of(stored.get("missing", ()), stored.get("not_missing", ())).given
+    given = MissingWords.of(stored.get("missing", ()), stored.get("not_missing", ())).given
     codes = (Decimal(word) for word in given if PLAIN_NUMBER.fullmatch(word))
     return sorted(code for code in codes if abs(code) < 10**15)

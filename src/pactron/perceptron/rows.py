@@ -11,7 +11,7 @@ from pactron.core.decimals import WHOLE_IN_DOUBLE
 from pactron.core.errors import DataError
 from pactron.kernels import rosenblatt as kernels
 from pactron.kernels.rosenblatt import LANES, SHORT_DIGITS
-from pactron.tables.vectors import widened
+from pactron.tables.memory.vectors import widened
 
 _CACHE_LINE = 64
 _NARROW = np.int16  # Small whole numbers are kept in a quarter of the memory, and so read faster.

@@ -8,14 +8,14 @@ from pactron.core.errors import DataError, ModelFileError, PactronWarning
 from pactron.core.record import ModelRecord
 from pactron.core.wording import counted, quoted_list
 from pactron.tables import limits
-from pactron.tables.files import Files
-from pactron.tables.formats.layout import Expected
+from pactron.tables.formats.files import Files
+from pactron.tables.formats.headers import Expected
 from pactron.tables.formats.sheets import unnamed
-from pactron.tables.inference import Type, Wanted
-from pactron.tables.matching import is_noughts_and_ones
+from pactron.tables.formats.sources import Source
+from pactron.tables.memory.matching import is_noughts_and_ones
 from pactron.tables.names import match_names
-from pactron.tables.options import HEADERLESS_WIDTH, Reading
-from pactron.tables.sources import Source
+from pactron.tables.options import HEADERLESS_WIDTH, ReadOptions
+from pactron.tables.parsing.inference import Type, Wanted
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Binding:
 
     @classmethod
     def open(
-        cls, sources: list[Source], model: ModelRecord, reading: Reading, needed: Sequence[str]
+        cls, sources: list[Source], model: ModelRecord, reading: ReadOptions, needed: Sequence[str]
     ) -> "Binding":
         reading = reading.after(model.training.reading if model.training else {}, sources[0].digest)
         width = _headerless_width(model)

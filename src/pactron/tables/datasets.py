@@ -13,12 +13,12 @@ from pactron.core.labels import Labels, Target
 from pactron.core.sample import Sample
 from pactron.core.wording import counted, quoted_list
 from pactron.tables import limits
-from pactron.tables.files import Files
-from pactron.tables.inference import Wanted
+from pactron.tables.formats.files import Files
+from pactron.tables.memory.targets import too_many_labels
 from pactron.tables.names import resolve_column, resolve_columns
+from pactron.tables.parsing.inference import Wanted
+from pactron.tables.parsing.stores import NO_KEY
 from pactron.tables.reader import Typed
-from pactron.tables.stores import NO_KEY
-from pactron.tables.targets import too_many_labels
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -30,7 +30,7 @@ class Dataset(Sample):
 
 
 @dataclass(frozen=True)
-class Sides:
+class ColumnRoles:
     """The columns that describe rows rather than predict them."""
 
     target: str
@@ -39,7 +39,7 @@ class Sides:
     weights: str | None
 
     @classmethod
-    def find(cls, names: Sequence[str], target: str, *others: str | None) -> "Sides":
+    def find(cls, names: Sequence[str], target: str, *others: str | None) -> "ColumnRoles":
         sides = cls(
             resolve_column(target, names),
             *(None if name is None else resolve_column(name, names) for name in others),
@@ -87,7 +87,7 @@ def assemble(
     files: Files,
     typed: Typed,
     table: Table,
-    sides: Sides,
+    sides: ColumnRoles,
     target: Target,
     codes: Codes,
     notes: list[str],

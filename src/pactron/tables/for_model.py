@@ -10,14 +10,14 @@ from pactron.core.record import ModelRecord
 from pactron.core.wording import quoted_list
 from pactron.tables import limits
 from pactron.tables.binding import Binding
-from pactron.tables.datasets import Dataset, Sides, assemble, label_column, wanted_columns
-from pactron.tables.files import open_sources
-from pactron.tables.matching import conform, warn_of_unfamiliar
+from pactron.tables.datasets import ColumnRoles, Dataset, assemble, label_column, wanted_columns
+from pactron.tables.formats.files import open_sources
+from pactron.tables.formats.sources import Paths
+from pactron.tables.memory.matching import conform, warn_of_unfamiliar
+from pactron.tables.memory.targets import assign_classes
 from pactron.tables.names import find_name
-from pactron.tables.options import NO_OPTIONS, Reading
+from pactron.tables.options import NO_OPTIONS, ReadOptions
 from pactron.tables.reader import Typed, read_columns
-from pactron.tables.sources import Paths
-from pactron.tables.targets import assign_classes
 
 
 def read_labelled(
@@ -29,7 +29,7 @@ def read_labelled(
     counts: str | None = None,
     weights: str | None = None,
     strict: bool = False,
-    reading: Reading = NO_OPTIONS,
+    reading: ReadOptions = NO_OPTIONS,
 ) -> Dataset:
     """Read files in the model's kinds and classes, with all of its features and the weights.
 
@@ -67,7 +67,7 @@ def _labelled(
             raise DataError(
                 f"There is no label column {model.target.column!r} in {files.name}; name it with --target."
             )
-    sides = Sides.find(files.names, target, group, counts, weights)
+    sides = ColumnRoles.find(files.names, target, group, counts, weights)
     if clash := set(sides.wanted) & set(binding.names.values()):
         raise UsageError(
             f"The model reads {quoted_list(sorted(clash))}, which cannot also describe the rows."
@@ -80,7 +80,7 @@ def _labelled(
 
 
 def read_unlabelled(
-    paths: Paths, model: ModelRecord, *, reading: Reading = NO_OPTIONS, warn: bool = True
+    paths: Paths, model: ModelRecord, *, reading: ReadOptions = NO_OPTIONS, warn: bool = True
 ) -> Table:
     """Read the columns that the model uses."""
     binding = Binding.open(open_sources(paths), model, reading, [spec.name for spec in model.columns])

@@ -10,15 +10,15 @@ from pactron.core.columns import TextColumn
 from pactron.core.errors import DataError, PactronWarning, UsageError
 from pactron.core.wording import quoted_list
 from pactron.tables import limits, screening
-from pactron.tables.datasets import Dataset, Sides, assemble, label_column, wanted_columns
-from pactron.tables.files import Files, open_sources
-from pactron.tables.formats.layout import Expected
+from pactron.tables.datasets import ColumnRoles, Dataset, assemble, label_column, wanted_columns
+from pactron.tables.formats.files import Files, open_sources
+from pactron.tables.formats.headers import Expected
+from pactron.tables.formats.sources import Paths
+from pactron.tables.memory.targets import make_classes
 from pactron.tables.names import resolve_columns
-from pactron.tables.options import NO_OPTIONS, Reading
+from pactron.tables.options import NO_OPTIONS, ReadOptions
+from pactron.tables.parsing.stores import NO_KEY
 from pactron.tables.reader import Typed, read_columns
-from pactron.tables.sources import Paths
-from pactron.tables.stores import NO_KEY
-from pactron.tables.targets import make_classes
 from pactron.tables.words import names_an_identifier
 
 _MOST_WARNINGS_OF_A_SORT = 3
@@ -34,14 +34,14 @@ def read_training(
     counts: str | None = None,
     weights: str | None = None,
     keep: Sequence[str] = (),
-    reading: Reading = NO_OPTIONS,
+    reading: ReadOptions = NO_OPTIONS,
 ) -> Dataset:
     """Read files to fit on. Columns are named as on the command line; those in `keep` are never left out."""
     files = open_training(paths, target, reading)
     return training_set(files, target, positive, ignore, group, counts, weights, keep)
 
 
-def open_training(paths: Paths, target: str | None, reading: Reading) -> Files:
+def open_training(paths: Paths, target: str | None, reading: ReadOptions) -> Files:
     by_name = target is not None and not target.isdigit() and target != "last"
     return Files(open_sources(paths), reading, Expected([str(target)] if by_name else ()))
 
@@ -56,7 +56,7 @@ def training_set(
     weights: str | None = None,
     keep: Sequence[str] = (),
 ) -> Dataset:
-    sides = Sides.find(files.names, target, group, counts, weights)
+    sides = ColumnRoles.find(files.names, target, group, counts, weights)
     ignored = resolve_columns(ignore, files.names)
     if sides.target in ignored:
         raise UsageError(f"The target {sides.target!r} cannot be ignored.")

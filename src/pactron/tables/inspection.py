@@ -8,12 +8,12 @@ from pactron.core.columns import Column, Kind, TextColumn
 from pactron.core.frozen import Frozen
 from pactron.core.labels import Label
 from pactron.tables.datasets import Dataset, wanted_columns
-from pactron.tables.files import Files
 from pactron.tables.for_training import notes_on_screening, open_training, screen, training_set
+from pactron.tables.formats.files import Files
+from pactron.tables.formats.sources import Paths
 from pactron.tables.names import resolve_columns
-from pactron.tables.options import Reading
+from pactron.tables.options import ReadOptions
 from pactron.tables.reader import read_columns
-from pactron.tables.sources import Paths
 
 _LEVELS_SHOWN = 10
 
@@ -49,7 +49,7 @@ class Inspection(Frozen, frozen=True):
 
 
 def inspect_files(
-    paths: Paths, reading: Reading, target: str | None, positive: Sequence[str], ignore: Sequence[str]
+    paths: Paths, reading: ReadOptions, target: str | None, positive: Sequence[str], ignore: Sequence[str]
 ) -> Inspection:
     """Read as `fit` would. With a target, the summaries are of the rows that have a label."""
     files = open_training(paths, target, reading)

@@ -9,6 +9,11 @@ from pactron.core.errors import DataError
 from pactron.core.wording import quoted, quoted_list, suggestion
 
 
+def position_names(count: int) -> list[str]:
+    """The names of an array's columns."""
+    return [f"x{index}" for index in range(count)]
+
+
 def tidy(text: str) -> str:
     """A name or a level as cards show it: single spaces, and accents joined to their letters."""
     return " ".join(unicodedata.normalize("NFC", text).split())

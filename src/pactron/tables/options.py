@@ -22,7 +22,7 @@ _FILE_DIGEST = "file"
 HEADERLESS_WIDTH = "headerless_columns"
 
 
-class Reading(Frozen, frozen=True, omit_defaults=True):
+class ReadOptions(Frozen, frozen=True, omit_defaults=True):
     """None and () leave the matter to the reader."""
 
     input_format: Format | None = None
@@ -99,4 +99,4 @@ def _as_json(value: object) -> object:
     return list(value) if isinstance(value, tuple) else value
 
 
-NO_OPTIONS = Reading()
+NO_OPTIONS = ReadOptions()

@@ -17,13 +17,13 @@ from pactron.core.scoring import Scores, decide, model_scores
 from pactron.core.specs import unfamiliar_cells
 from pactron.core.wording import quoted_list
 from pactron.tables.binding import Binding
-from pactron.tables.conversion import Misfit, convert
-from pactron.tables.files import Rows, open_sources
-from pactron.tables.inference import notes_on_spellings
-from pactron.tables.matching import conform, describe_unfamiliar
-from pactron.tables.options import Reading
+from pactron.tables.formats.files import Rows, open_sources
+from pactron.tables.formats.sources import Paths
+from pactron.tables.memory.matching import conform, describe_unfamiliar
+from pactron.tables.options import ReadOptions
+from pactron.tables.parsing.conversion import Misfit, convert
+from pactron.tables.parsing.inference import notes_on_spellings
 from pactron.tables.reader import Survey
-from pactron.tables.sources import Paths
 
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@＝＋－＠])"
 # A number in any spelling, or a dash that stands for nothing: neither can call a function.
@@ -43,7 +43,9 @@ class Scored:
 class Predictions:
     """A first pass settles how the files spell numbers and dates; a second scores them batch by batch."""
 
-    def __init__(self, model: ModelRecord, paths: Paths, reading: Reading, *, mark_unfamiliar: bool) -> None:
+    def __init__(
+        self, model: ModelRecord, paths: Paths, reading: ReadOptions, *, mark_unfamiliar: bool
+    ) -> None:
         self.model = model
         self.rows_by_class = np.zeros(len(model.target.classes), dtype=np.int64)
         self.unfamiliar_rows = 0

@@ -14,14 +14,14 @@ import polars as pl
 from pactron.core.arrays import Words
 from pactron.core.columns import Column, LazyColumns, Spelling, Table
 from pactron.core.errors import DataError
-from pactron.tables.cells import Cells
-from pactron.tables.conversion import Misfit
-from pactron.tables.evidence import Evidence
-from pactron.tables.files import Files, Rows
-from pactron.tables.inference import TEXT, Judge, Type, Wanted, notes_on_spellings
+from pactron.tables.formats.files import Files, Rows
 from pactron.tables.options import DATE_ORDERS
+from pactron.tables.parsing.cells import Cells
+from pactron.tables.parsing.conversion import Misfit
+from pactron.tables.parsing.evidence import Evidence
+from pactron.tables.parsing.inference import TEXT, Type, TypeInference, Wanted, notes_on_spellings
+from pactron.tables.parsing.stores import Store, TextStore, new_store
 from pactron.tables.spill import Spill
-from pactron.tables.stores import Store, TextStore, new_store
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,25 +68,25 @@ class Survey:
                     self._shortcuts[name] = parsed
             yield batch
 
-    def _judge(self) -> Judge:
-        return Judge(self.evidence, self.files)
+    def _judge(self) -> TypeInference:
+        return TypeInference(self.evidence, self.files)
 
-    def _decide(self, judge: Judge, name: str) -> Type:
+    def _decide(self, inference: TypeInference, name: str) -> Type:
         wanted = self._wanted[name]
         if name in self.evidence:
-            return judge.decide(name, self.evidence[name], wanted)
+            return inference.decide(name, self.evidence[name], wanted)
         # A model that was fitted on a frame may tell "a" from "A".
         return TEXT if wanted.trained is None else Type("text", wanted.trained)
 
     def types(self) -> dict[str, Type]:
-        judge = self._judge()
-        return {name: self._decide(judge, name) for name in self._wanted}
+        inference = self._judge()
+        return {name: self._decide(inference, name) for name in self._wanted}
 
     def types_so_far(self) -> dict[str, Type]:
-        judge, types = self._judge(), {}
+        inference, types = self._judge(), {}
         for name in self._wanted:
             with suppress(DataError):
-                types[name] = self._decide(judge, name)
+                types[name] = self._decide(inference, name)
         return types
 
     def gap_spellings(self, types: dict[str, Type]) -> Counter[str]:

@@ -19,7 +19,7 @@ _MISSING_VALUE = _MISSING | {
 
 
 @dataclass(frozen=True)
-class Gaps:
+class MissingWords:
     """The spellings of a missing cell."""
 
     in_text: frozenset[str] = _MISSING
@@ -27,7 +27,7 @@ class Gaps:
     given: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, missing: Collection[str], not_missing: Collection[str]) -> "Gaps":
+    def of(cls, missing: Collection[str], not_missing: Collection[str]) -> "MissingWords":
         given, real = frozenset(map(fold, missing)), {fold(word) for word in not_missing} - {""}
         return cls((_MISSING | given) - real, (_MISSING_VALUE | given) - real, given - real)
 

@@ -8,7 +8,7 @@ from pactron.cli import options
 from pactron.cli.options import option, share_option
 from pactron.cli.output import note, print_json, say
 from pactron.cli.reading import DataPaths, reads_tables_for_model
-from pactron.tables.options import Reading
+from pactron.tables.options import ReadOptions
 
 _AS_FITTED = "[default: as in the fit]"
 
@@ -28,7 +28,7 @@ def run(
     seed: Annotated[int, option(None, "N", "For the draw of one row of each group.")] = 0,
     as_json: options.JsonFlag = False,
     *,
-    reading: Reading,
+    reading: ReadOptions,
 ) -> None:
     """Count a model's errors on labelled rows that it never saw, and bound its true error from them.
 

@@ -20,7 +20,7 @@ from pactron.export.options import (
     check_options,
     format_of,
 )
-from pactron.tables.options import Reading
+from pactron.tables.options import ReadOptions
 
 _ADDING = "SQL and ONNX"
 
@@ -62,7 +62,7 @@ def run(
         ),
     ] = False,
     *,
-    reading: Reading,
+    reading: ReadOptions,
 ) -> None:
     """Write a model as C, SQL, ONNX or Markdown.
 
@@ -83,7 +83,7 @@ def run(
     typed = {key: context.params[key] for key in ExportOptions.__annotations__}
     given: dict[str, Any] = {key: value for key, value in typed.items() if value not in (None, False, (), [])}
     check_options(to, given)
-    if self_test is None and reading != Reading():
+    if self_test is None and reading != ReadOptions():
         raise UsageError("The options for reading a table need a table: give --self-test DATA.")
     if output != "-":
         check_output(output, [model, *([self_test] if self_test else [])])

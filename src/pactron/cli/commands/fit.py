@@ -8,7 +8,7 @@ from pactron.cli import options
 from pactron.cli.examples import Example, OptionalData
 from pactron.cli.options import Texts, option, share_option
 from pactron.cli.reading import reads_tables
-from pactron.tables.options import Reading
+from pactron.tables.options import ReadOptions
 
 _KIND, _LIMITS, _COSTS = "The kind of card", "Constraints", "Costs of errors"
 _BOUND, _MORE, _SEARCH, _CLASSIC = "The certificate", "More cards", "Search", "Rosenblatt's perceptron"
@@ -132,7 +132,7 @@ def run(
     max_iter: Annotated[int, option(_CLASSIC, "N", "The most passes over the rows.")] = 1000,
     shuffle: Annotated[bool, option(_CLASSIC, None, "Visit the rows in random order.", "--shuffle")] = False,
     *,
-    reading: Reading,
+    reading: ReadOptions,
 ) -> None:
     """Find the best point score for a table, prove that it is the best, and certify its error.
 

@@ -7,7 +7,7 @@ from pactron.cli.output import print_json, say
 from pactron.cli.reading import DataPaths, reads_tables
 from pactron.core.errors import UsageError
 from pactron.core.wording import aligned, counted
-from pactron.tables.options import Reading
+from pactron.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from pactron.tables.inspection import ColumnSummary, Inspection
@@ -24,7 +24,7 @@ def run(
     ignore: Ignore = None,
     as_json: JsonFlag = False,
     *,
-    reading: Reading,
+    reading: ReadOptions,
 ) -> None:
     """Show how a table is read: its rows, each column's type, and every guess.
 

@@ -11,7 +11,7 @@ from pactron.cli.planning import classes
 from pactron.cli.reading import reads_tables
 from pactron.core.errors import UsageError
 from pactron.core.wording import counted
-from pactron.tables.options import Reading
+from pactron.tables.options import ReadOptions
 
 _GOAL, _TEST, _PILOT = "The goal", "Testing a finished model", "A pilot table"
 _RATES = ("min_sensitivity", "true_sensitivity", "min_specificity", "true_specificity", "prevalence")
@@ -75,7 +75,7 @@ def run(
     seed: Annotated[int, option(_PILOT, "N", "For the folds of its cross-validation.")] = 0,
     as_json: options.JsonFlag = False,
     *,
-    reading: Reading,
+    reading: ReadOptions,
 ) -> None:
     """Plan how many rows a study needs, or what a number of rows supports.
 
@@ -95,7 +95,7 @@ def run(
 
     named = classes.ClassOptions.of(context.params)
     rates = {name: context.params[name] for name in _RATES if context.params[name] is not None}
-    if not pilot and (target is not None or positive or ignore or reading != Reading()):
+    if not pilot and (target is not None or positive or ignore or reading != ReadOptions()):
         raise UsageError("--target and the options for reading a table need a --pilot table.")
     if not test_set and (rates or models != 1 or true_error is not None):
         name = next(iter(rates), "models" if true_error is None else "true_error")

@@ -16,7 +16,7 @@ from pactron.core.errors import UsageError
 from pactron.core.files import check_output, replacing, temporary_space
 from pactron.core.progress import clear_status
 from pactron.core.wording import counted
-from pactron.tables.options import Reading
+from pactron.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from pactron.core.arrays import Floats
@@ -53,7 +53,7 @@ def run(
     ] = True,
     as_json: JsonFlag = False,
     *,
-    reading: Reading,
+    reading: ReadOptions,
 ) -> None:
     """Add the columns score and prediction to a table.
 
@@ -67,9 +67,9 @@ def run(
     """
     from pactron.assessment.risk import risk_of
     from pactron.core.modelfile import read_model
-    from pactron.tables.matching import TOTAL_RULE
+    from pactron.tables.formats.sources import expand
+    from pactron.tables.memory.matching import TOTAL_RULE
     from pactron.tables.predictions import Predictions
-    from pactron.tables.sources import expand
 
     path = None if output == "-" else output
     check_ending(output, (".csv", ".tsv"), "predict writes CSV; name an output that ends in .csv or .tsv.")

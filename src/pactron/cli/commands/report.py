@@ -10,7 +10,7 @@ from pactron.cli.output import check_ending, deliver, note
 from pactron.cli.reading import reads_tables_for_model
 from pactron.core.errors import UsageError
 from pactron.core.files import check_output, temporary_space
-from pactron.tables.options import Reading
+from pactron.tables.options import ReadOptions
 
 
 @reads_tables_for_model
@@ -26,7 +26,7 @@ def run(
     time_limit: options.TimeLimit = "30",
     n_jobs: options.Jobs = None,
     *,
-    reading: Reading,
+    reading: ReadOptions,
 ) -> None:
     """Write one HTML page with the card, a calculator, the claims and plots.
 
@@ -50,7 +50,14 @@ def run(
         raise UsageError("Name a file for the report, as in -o report.html.")
     record = read_model(model)
     if not (data or example):
-        if (target, groups, counts, time_limit, n_jobs, reading) != (None, None, None, "30", None, Reading()):
+        if (target, groups, counts, time_limit, n_jobs, reading) != (
+            None,
+            None,
+            None,
+            "30",
+            None,
+            ReadOptions(),
+        ):
             raise UsageError("The options for reading and searching a table need one: name DATA after MODEL.")
         if lacks_size_path(record):
             note("Note: The report has no error by size. To add it, name the training table after MODEL.")

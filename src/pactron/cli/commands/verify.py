@@ -12,7 +12,7 @@ from pactron.cli.options import option
 from pactron.cli.output import MISMATCH, print_json, say
 from pactron.cli.reading import reads_tables_for_model
 from pactron.core.errors import UsageError
-from pactron.tables.options import Reading
+from pactron.tables.options import ReadOptions
 
 
 @reads_tables_for_model
@@ -34,7 +34,7 @@ def run(
     time_limit: options.TimeLimit = "none",
     n_jobs: options.Jobs = None,
     *,
-    reading: Reading,
+    reading: ReadOptions,
 ) -> None:
     """Work out a model's claims again from its training table, and exit with 3 on any mismatch.
 

@@ -12,14 +12,18 @@ from pactron.core.errors import DataError, UsageError
 from pactron.core.progress import announce
 from pactron.core.sample import Sample
 from pactron.tables.for_training import read_training
-from pactron.tables.options import Reading
+from pactron.tables.options import ReadOptions
 from pactron.theory.classes import IntegerWeights, ModelClass, RealWeights, StatedCost
 from pactron.training.options import Options
 from pactron.training.pilot import run_pilot
 
 
 def read_pilot(
-    paths: Sequence[str], target: str | None, positive: Sequence[str], ignore: Sequence[str], reading: Reading
+    paths: Sequence[str],
+    target: str | None,
+    positive: Sequence[str],
+    ignore: Sequence[str],
+    reading: ReadOptions,
 ) -> Sample:
     if target is None:
         raise UsageError("Name the pilot's outcome with --target.")

@@ -8,9 +8,9 @@ from pactron.core.columns import fold
 from pactron.core.errors import DataError
 from pactron.core.wording import counted, quoted
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, batched_rows
+from pactron.tables.formats.sources import Source
 from pactron.tables.formats.text import Text
-from pactron.tables.options import Reading
-from pactron.tables.sources import Source
+from pactron.tables.options import ReadOptions
 from pactron.tables.words import YES_NO_CODES
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -23,7 +23,7 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 class Arff(Sheet):
     format = "arff"
 
-    def __init__(self, source: Source, reading: Reading) -> None:
+    def __init__(self, source: Source, reading: ReadOptions) -> None:
         super().__init__(source)
         self._text = Text(source, reading.encoding, self.notes)
         self._zeros: list[str | None] = []  # What a sparse row means by leaving a cell out.

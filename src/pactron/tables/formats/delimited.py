@@ -14,11 +14,11 @@ from pactron.core.errors import DataError
 from pactron.core.wording import counted, quoted
 from pactron.tables import limits
 from pactron.tables.formats.dialects import QuoteError, guess_dialect
-from pactron.tables.formats.layout import SAMPLE_ROWS, Expected, filled, filled_width, find_layout
+from pactron.tables.formats.headers import SAMPLE_ROWS, Expected, filled, filled_width, find_layout
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, blank_rows, cell_too_long
+from pactron.tables.formats.sources import Source
 from pactron.tables.formats.text import Text
-from pactron.tables.options import SEPARATORS, Reading
-from pactron.tables.sources import Source
+from pactron.tables.options import SEPARATORS, ReadOptions
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([ -~\t])"?[,;\t]*\r?\n', re.IGNORECASE)
 _LEAST_SAMPLE_LINES = 20
@@ -28,7 +28,7 @@ _SCAN_BYTES = 2**18
 class Delimited(Sheet):
     format = "csv"
 
-    def __init__(self, source: Source, reading: Reading, expected: Expected) -> None:
+    def __init__(self, source: Source, reading: ReadOptions, expected: Expected) -> None:
         super().__init__(source)
         self._text = Text(source, reading.encoding, self.notes)
         self._footer = reading.skip_footer or 0

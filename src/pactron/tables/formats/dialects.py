@@ -12,7 +12,7 @@ from itertools import chain, islice
 from pactron.core.columns import fold
 from pactron.core.errors import DataError
 from pactron.tables import limits
-from pactron.tables.formats.layout import Record, filled, is_value
+from pactron.tables.formats.headers import Record, filled, is_value
 
 _CANDIDATES = "\t;|, "  # On a tie, the one that is least likely inside a cell wins.
 _SNIFFED_ROWS = 60

@@ -8,9 +8,9 @@ import msgspec
 from pactron.core.errors import DataError
 from pactron.tables import limits
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, batched_rows
+from pactron.tables.formats.sources import Source
 from pactron.tables.formats.text import Text
-from pactron.tables.options import Reading
-from pactron.tables.sources import Source
+from pactron.tables.options import ReadOptions
 
 # Values stay as they are written, so that a number keeps all of its digits.
 _Row = dict[str, msgspec.Raw]
@@ -31,7 +31,7 @@ def _strict(text: str) -> str:
 class JsonLines(Sheet):
     format = "jsonl"
 
-    def __init__(self, source: Source, reading: Reading) -> None:
+    def __init__(self, source: Source, reading: ReadOptions) -> None:
         super().__init__(source)
         self._text = Text(source, reading.encoding, self.notes)
         self._is_array = next(self._text.blocks(), b"").lstrip().startswith(b"[")

@@ -8,7 +8,7 @@ import polars as pl
 from pactron.core.errors import DataError
 from pactron.tables import limits
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts
-from pactron.tables.sources import Source
+from pactron.tables.formats.sources import Source
 
 _IN_INT64 = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
 _FIRST_ROWS = 64

@@ -12,8 +12,8 @@ from pactron.core.arrays import Ints
 from pactron.core.errors import DataError
 from pactron.core.wording import quoted_list
 from pactron.tables import limits
+from pactron.tables.formats.sources import Source
 from pactron.tables.names import tidy
-from pactron.tables.sources import Source
 
 SPACES = " \t\r\n\x0b\x0c\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 

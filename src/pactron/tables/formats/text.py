@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from pactron.core.errors import DataError
 from pactron.tables import limits
-from pactron.tables.sources import Source
+from pactron.tables.formats.sources import Source
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

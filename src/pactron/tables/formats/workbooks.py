@@ -11,11 +11,11 @@ import polars as pl
 from pactron.core.errors import DataError
 from pactron.core.wording import quoted, quoted_list, suggestion
 from pactron.tables import limits
-from pactron.tables.formats.layout import SAMPLE_ROWS, Expected, Record, find_layout
+from pactron.tables.formats.headers import SAMPLE_ROWS, Expected, Record, find_layout
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, blank_rows
+from pactron.tables.formats.sources import DAMAGED_ARCHIVE, Source
 from pactron.tables.names import find_name
-from pactron.tables.options import Reading
-from pactron.tables.sources import DAMAGED_ARCHIVE, Source
+from pactron.tables.options import ReadOptions
 
 # A cell with content; one that only has a style closes at once, and takes no room.
 _CELL_REFERENCE = re.compile(rb"""r=["']([A-Za-z]{1,9})(\d{1,12})["'][^>]{0,150}(?<!/)>""")
@@ -25,7 +25,7 @@ class Workbook(Sheet):
     format = "xlsx"
     line_word = "sheet row"
 
-    def __init__(self, source: Source, reading: Reading, expected: Expected) -> None:
+    def __init__(self, source: Source, reading: ReadOptions, expected: Expected) -> None:
         super().__init__(source)
         try:
             with source.open() as stream:

@@ -10,7 +10,8 @@ from pactron.core.columns import Column, LazyColumns, NumberColumn, Table
 from pactron.core.decimals import WHOLE_IN_DOUBLE
 from pactron.core.errors import DataError
 from pactron.core.labels import Labels, Target
-from pactron.tables.vectors import is_gap, vector_column
+from pactron.tables.memory.vectors import is_gap, vector_column
+from pactron.tables.names import position_names
 
 _BLOCK_CELLS = 2**14
 _MOST_CELLS_COPIED = 2**26
@@ -20,16 +21,12 @@ def is_frame(data: object) -> bool:
     return hasattr(data, "columns") and not isinstance(data, Table)
 
 
-def position_names(count: int) -> list[str]:
-    return [f"x{index}" for index in range(count)]
-
-
 def as_table(data: Any) -> Table:
     """A two-dimensional array, a list of rows or a data frame as a table. It may share their memory."""
     if isinstance(data, Table):
         return data
     if is_frame(data):
-        from pactron.tables.frames import Frame
+        from pactron.tables.memory.frames import Frame
 
         frame = Frame(data)
         return Table.of(map(frame.column, frame.names), frame.rows)

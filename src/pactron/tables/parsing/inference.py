@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pactron.core.columns import Kind, Spelling
 from pactron.core.errors import DataError
 from pactron.core.wording import counted, quoted, quoted_list
-from pactron.tables.evidence import FEW_WORDS, Evidence, Example
-from pactron.tables.files import Files
+from pactron.tables.formats.files import Files
 from pactron.tables.options import DATE_ORDERS, DecimalMark
+from pactron.tables.parsing.evidence import FEW_WORDS, Evidence, Example
 from pactron.tables.words import are_yes_no
 
 _MARK_WORDS = {".": "point", ",": "comma"}
@@ -42,7 +42,7 @@ class Wanted:
     noughts_and_ones: bool = False  # Numbers that yes and no may stand for.
 
 
-class Judge:
+class TypeInference:
     """Types columns. One column's decimal mark or order of dates speaks for another's in the same file."""
 
     def __init__(

@@ -17,11 +17,11 @@ from pactron.core.errors import DataError, PactronWarning
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.specs import unfamiliar_cells
 from pactron.core.wording import counted, quoted
-from pactron.tables.arrays import as_matrix, is_frame, matrix_table
+from pactron.tables.memory.arrays import as_matrix, is_frame, matrix_table
+from pactron.tables.memory.vectors import text_column
 from pactron.tables.names import match_names
-from pactron.tables.options import Reading
-from pactron.tables.vectors import text_column
-from pactron.tables.words import YES_NO_CODES, Gaps
+from pactron.tables.options import ReadOptions
+from pactron.tables.words import YES_NO_CODES, MissingWords
 
 TOTAL_RULE = "a condition on such a cell is false, except 'is missing', and a numeric term adds 0"
 
@@ -32,8 +32,8 @@ def table_for(model: ModelRecord, data: Any, *, warn: bool = True) -> Table:
     Frames match by name and need only those columns. Arrays match by position in `model.features`.
     """
     found = _find_columns(model, data)
-    reading = Reading().after(model.training.reading if model.training else {}, digest="")
-    gaps = Gaps.of(reading.missing, reading.not_missing)
+    reading = ReadOptions().after(model.training.reading if model.training else {}, digest="")
+    gaps = MissingWords.of(reading.missing, reading.not_missing)
     table = Table.of((conform(found[spec.name], spec, gaps) for spec in model.columns), found.rows)
     if warn:
         warn_of_unfamiliar(model, table, lambda row: f"row {row} (counted from 0)")
@@ -52,7 +52,7 @@ def _find_columns(model: ModelRecord, data: Any) -> Table:
             used,
         )
 
-    from pactron.tables.frames import Frame
+    from pactron.tables.memory.frames import Frame
 
     frame = Frame(data)
     fitted_on_array = all(name == f"x{index}" for index, name in enumerate(model.features))
@@ -73,7 +73,7 @@ def _positions(model: ModelRecord, width: int) -> list[int]:
     return [position[spec.name] for spec in model.columns]
 
 
-def conform(column: Column, spec: ColumnSpec, gaps: Gaps, *, from_file: bool = False) -> Column:
+def conform(column: Column, spec: ColumnSpec, gaps: MissingWords, *, from_file: bool = False) -> Column:
     """`column` under the name and of the kind that `spec` gives."""
     column = replace(column, name=spec.name)
     if spec.kind == "text":
@@ -85,7 +85,7 @@ def conform(column: Column, spec: ColumnSpec, gaps: Gaps, *, from_file: bool = F
             column = _as_yes_no(column, gaps)
         if column.kind == "yesno" and spec.kind == "number":
             return NumberColumn(spec.name, np.where(column.missing, np.nan, column.codes))
-        from pactron.tables.conversion import parse_levels
+        from pactron.tables.parsing.conversion import parse_levels
 
         return parse_levels(column, spec, gaps)
     if column.kind == spec.kind or column.missing.all():
@@ -119,7 +119,7 @@ def _recoded(codes: Codes, new_codes: list[int]) -> Codes:
     return np.array([*new_codes, -1], dtype=np.int32)[codes]
 
 
-def _as_levels(column: Column, spec: ColumnSpec, gaps: Gaps, *, loosely: bool) -> TextColumn:
+def _as_levels(column: Column, spec: ColumnSpec, gaps: MissingWords, *, loosely: bool) -> TextColumn:
     cells = _distinct(column)
     spelled: list[str | None] = list(cells.levels)
     if column.kind == "number":
@@ -134,7 +134,7 @@ def _as_levels(column: Column, spec: ColumnSpec, gaps: Gaps, *, loosely: bool) -
     return replace(merged, codes=_recoded(cells.codes, merged.codes.tolist()), spelling=spec.spelling)
 
 
-def _matched_loosely(levels: Sequence[str], trained: Sequence[str], gaps: Gaps) -> list[str | None]:
+def _matched_loosely(levels: Sequence[str], trained: Sequence[str], gaps: MissingWords) -> list[str | None]:
     """Each level as training spelled it, if just one trained level is like it; None if it means missing."""
     exact, alike = set(trained), Counter(map(fold, trained))
     known: dict[str, str | None] = dict.fromkeys(gaps.in_text)
@@ -142,7 +142,7 @@ def _matched_loosely(levels: Sequence[str], trained: Sequence[str], gaps: Gaps) 
     return [level if level in exact else known.setdefault(fold(level), level) for level in levels]
 
 
-def _as_yes_no(column: Column, gaps: Gaps) -> TextColumn:
+def _as_yes_no(column: Column, gaps: MissingWords) -> TextColumn:
     if isinstance(column, TextColumn) and column.kind == "yesno":
         return column
     cells = _distinct(column)

@@ -6,12 +6,12 @@ import polars as pl
 from pactron.core.arrays import Words
 from pactron.core.columns import Column, TextColumn
 from pactron.tables import limits
-from pactron.tables.cells import Cells
-from pactron.tables.conversion import Levels, Values, convert_values, value_column
 from pactron.tables.formats.sheets import SPACES
-from pactron.tables.inference import Type
+from pactron.tables.parsing.cells import Cells
+from pactron.tables.parsing.conversion import Levels, Values, convert_values, value_column
+from pactron.tables.parsing.inference import Type
 from pactron.tables.spill import Spill, Vector
-from pactron.tables.words import Gaps
+from pactron.tables.words import MissingWords
 
 NO_KEY = np.uint64(0)
 
@@ -19,7 +19,7 @@ NO_KEY = np.uint64(0)
 class ValueStore:
     """Numbers, dates, or yes and no."""
 
-    def __init__(self, found: Type, gaps: Gaps, spill: Spill) -> None:
+    def __init__(self, found: Type, gaps: MissingWords, spill: Spill) -> None:
         self.type = found
         self._gaps = gaps
         self._nearest = Vector(np.float64, spill)
@@ -41,7 +41,7 @@ class ValueStore:
 class TextStore:
     """Levels while they are few enough to list. After that only a hash of each cell, to tell rows apart."""
 
-    def __init__(self, found: Type, gaps: Gaps, spill: Spill) -> None:
+    def __init__(self, found: Type, gaps: MissingWords, spill: Spill) -> None:
         self.type = found
         self.levels = Levels(gaps, folded=found.spelling.folded)
         self.overflowed = False
@@ -78,5 +78,5 @@ class TextStore:
 Store = ValueStore | TextStore
 
 
-def new_store(found: Type, gaps: Gaps, spill: Spill) -> Store:
+def new_store(found: Type, gaps: MissingWords, spill: Spill) -> Store:
     return (TextStore if found.kind == "text" else ValueStore)(found, gaps, spill)

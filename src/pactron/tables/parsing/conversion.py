@@ -14,12 +14,12 @@ from pactron.core.decimals import PLAIN_NUMBER, SAFE_DIGITS, WHOLE_IN_DOUBLE, fr
 from pactron.core.errors import DataError
 from pactron.core.record import ColumnSpec
 from pactron.core.wording import quoted
-from pactron.tables.cells import Cells, Distinct
-from pactron.tables.inference import Type
 from pactron.tables.names import tidy
-from pactron.tables.numerals import LONGEST_NUMERAL
 from pactron.tables.options import DATE_ORDERS
-from pactron.tables.words import YES_NO_CODES, Gaps
+from pactron.tables.parsing.cells import Cells, Distinct
+from pactron.tables.parsing.inference import Type
+from pactron.tables.parsing.numerals import LONGEST_NUMERAL
+from pactron.tables.words import YES_NO_CODES, MissingWords
 
 _NO_ROWS = np.empty(0, np.int64)
 NOUNS = {"number": "a number", "date": "a date", "datetime": "a date", "yesno": "yes or no"}
@@ -48,7 +48,7 @@ class Values:
     long_texts: Sequence[str] = ()
 
 
-def convert_values(cells: Cells, found: Type, gaps: Gaps) -> Values:
+def convert_values(cells: Cells, found: Type, gaps: MissingWords) -> Values:
     if found.kind == "number":
         return _numbers(cells, found.spelling.decimal_mark or ".", gaps)
     if found.kind == "yesno":
@@ -57,7 +57,7 @@ def convert_values(cells: Cells, found: Type, gaps: Gaps) -> Values:
 
 
 def _spread(
-    cells: Cells, spellings: Distinct, by_spelling: Floats, gaps: Gaps, others: Floats | None = None
+    cells: Cells, spellings: Distinct, by_spelling: Floats, gaps: MissingWords, others: Floats | None = None
 ) -> Floats:
     """Give each row its spelling's value. A spelling without one must mean missing."""
     is_gap = spellings.among(gaps.in_values)
@@ -71,7 +71,7 @@ def _spread(
     return into
 
 
-def _numbers(cells: Cells, mark: str, gaps: Gaps) -> Values:
+def _numbers(cells: Cells, mark: str, gaps: MissingWords) -> Values:
     values, written = cells.plain, cells.series
     spellings = cells.unusual
     if mark == "," and len(cells.pointed):
@@ -114,13 +114,13 @@ def _long_cells(written: pl.Series, values: Floats) -> tuple[Ints, list[str]]:
     return rows[chosen], texts.filter(chosen).to_list()
 
 
-def _answers(cells: Cells, gaps: Gaps) -> Floats:
+def _answers(cells: Cells, gaps: MissingWords) -> Floats:
     spellings = cells.present
     answers = np.array([YES_NO_CODES.get(key, np.nan) for key in spellings.keys], dtype=np.float64)
     return _spread(cells, spellings, answers, gaps)
 
 
-def _seconds(cells: Cells, date_format: str | None, gaps: Gaps) -> Floats:
+def _seconds(cells: Cells, date_format: str | None, gaps: MissingWords) -> Floats:
     spellings = cells.present
     if not len(spellings):
         return np.full(len(cells), np.nan)
@@ -148,7 +148,7 @@ def value_column(name: str, found: Type, values: Values) -> Column:
 class Levels:
     """The levels of a text column as its batches come. Spellings that match share a code."""
 
-    def __init__(self, gaps: Gaps, *, folded: bool) -> None:
+    def __init__(self, gaps: MissingWords, *, folded: bool) -> None:
         self._folded = folded
         self.gap_spellings: dict[str, int] = {}
         self._gaps = gaps
@@ -192,7 +192,7 @@ class Levels:
         return tuple(tidy(shown[code]) if self._folded else shown[code] for code in order), places
 
 
-def convert(name: str, cells: Cells, found: Type, gaps: Gaps) -> Column:
+def convert(name: str, cells: Cells, found: Type, gaps: MissingWords) -> Column:
     """One batch as a column of its own."""
     if found.kind != "text":
         return value_column(name, found, convert_values(cells, found, gaps))
@@ -202,7 +202,7 @@ def convert(name: str, cells: Cells, found: Type, gaps: Gaps) -> Column:
     return TextColumn(name, places[codes], shown, spelling=found.spelling)
 
 
-def parse_levels(column: TextColumn, spec: ColumnSpec, gaps: Gaps) -> Column:
+def parse_levels(column: TextColumn, spec: ColumnSpec, gaps: MissingWords) -> Column:
     """A frame's text as the numbers or dates that a model wants, spelled as its training file was."""
     written = pl.Series([*column.levels, None], dtype=pl.String).gather(
         column.codes % (len(column.levels) + 1)

@@ -9,9 +9,9 @@ import polars as pl
 
 from pactron.core.arrays import Bools
 from pactron.core.dates import DAY, ISO_TIME
-from pactron.tables.cells import Cells, Distinct
-from pactron.tables.dates import by_pattern
-from pactron.tables.words import YES_NO_CODES, Gaps
+from pactron.tables.parsing.cells import Cells, Distinct
+from pactron.tables.parsing.dates import by_pattern
+from pactron.tables.words import YES_NO_CODES, MissingWords
 
 FEW_WORDS = 3
 _COULD_BE_THOUSANDS = r"^\s*[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
@@ -33,7 +33,7 @@ class Evidence:
     order matters; and `not day-first` and the like for a date that rules an order out.
     """
 
-    def __init__(self, gaps: Gaps, pattern: str | None) -> None:
+    def __init__(self, gaps: MissingWords, pattern: str | None) -> None:
         self.numbers = self.dates = self.words = 0
         self.first: dict[str, Example] = {}
         self.units: dict[str, Example] = {}

@@ -12,11 +12,11 @@ from pactron.core.errors import DataError
 from pactron.core.labels import Labels
 from pactron.core.record import ModelRecord
 from pactron.core.sample import MOST_COUNTED, Sample
-from pactron.tables.arrays import as_labels, as_table, position_names
-from pactron.tables.classes import labels_in
-from pactron.tables.matching import table_for
-from pactron.tables.names import match_names
-from pactron.tables.vectors import vector_column
+from pactron.tables.memory.arrays import as_labels, as_table
+from pactron.tables.memory.classes import labels_in
+from pactron.tables.memory.matching import table_for
+from pactron.tables.memory.vectors import vector_column
+from pactron.tables.names import match_names, position_names
 
 
 def as_sample(

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from pactron.core.arrays import Bools, Floats, Ints
-from pactron.tables.dates import Dates
 from pactron.tables.formats.sheets import SPACES
-from pactron.tables.numerals import parse_numerals
+from pactron.tables.parsing.dates import Dates
+from pactron.tables.parsing.numerals import parse_numerals
 
 _PROBE = 200
 _FEW = 6

@@ -15,7 +15,7 @@ from pactron.core.labels import Label, Target
 from pactron.core.wording import counted, quoted, quoted_list, suggestion
 from pactron.tables import limits
 from pactron.tables.names import bare
-from pactron.tables.words import YES_NO_CODES, Gaps, are_yes_no
+from pactron.tables.words import YES_NO_CODES, MissingWords, are_yes_no
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ def _key(text: str) -> str:
     return plain(Decimal(number)) if PLAIN_NUMBER.fullmatch(number) else key
 
 
-def _values(column: TextColumn, gaps: Gaps) -> list[Value]:
+def _values(column: TextColumn, gaps: MissingWords) -> list[Value]:
     rows: Ints = column.rows_by_level()
     keys = {code: _key(level) for code, level in enumerate(column.levels) if _key(level) not in gaps.given}
     firm = {code: key for code, key in keys.items() if key not in gaps.in_values}
@@ -92,7 +92,7 @@ def too_many_labels(name: str, count: str) -> DataError:
 
 
 def make_classes(
-    column: TextColumn, positive: Sequence[str], gaps: Gaps, place: Callable[[int], str]
+    column: TextColumn, positive: Sequence[str], gaps: MissingWords, place: Callable[[int], str]
 ) -> tuple[Target, Codes, list[str]]:
     """The classes, each row's class or −1 where it has no label, and notes."""
     name, values = column.name, _values(column, gaps)
@@ -170,7 +170,9 @@ def _chosen(name: str, values: list[Value], positive: Sequence[str]) -> list[Val
     return [value for index, value in enumerate(values) if index in found]
 
 
-def assign_classes(column: TextColumn, target: Target, gaps: Gaps, place: Callable[[int], str]) -> Codes:
+def assign_classes(
+    column: TextColumn, target: Target, gaps: MissingWords, place: Callable[[int], str]
+) -> Codes:
     """Each row's class among those of a model, or −1 where it has no label."""
     members = target.members or [()] * len(target.classes)
     class_of = {_key(str(label)): index for index, label in enumerate(target.classes)}

@@ -10,8 +10,8 @@ from narwhals.exceptions import DuplicateError
 from pactron.core.columns import Column, TextColumn
 from pactron.core.decimals import PLAIN_NUMBER
 from pactron.core.errors import DataError, PactronWarning
-from pactron.tables.arrays import position_names
-from pactron.tables.vectors import is_gap, object_column, text_column, vector_column
+from pactron.tables.memory.vectors import is_gap, object_column, text_column, vector_column
+from pactron.tables.names import position_names
 
 _MANY_LEVELS = 20
 

@@ -16,12 +16,12 @@ from pactron.core.progress import show_status
 from pactron.core.wording import counted, quoted, quoted_list
 from pactron.tables import limits
 from pactron.tables.formats.delimited import Delimited
-from pactron.tables.formats.layout import Expected
+from pactron.tables.formats.headers import Expected
 from pactron.tables.formats.sheets import Batch, Sheet, cell_too_long
+from pactron.tables.formats.sources import ZIP_MAGIC, Paths, Source, expand
 from pactron.tables.names import find_name
-from pactron.tables.options import Format, Reading
-from pactron.tables.sources import ZIP_MAGIC, Paths, Source, expand
-from pactron.tables.words import Gaps
+from pactron.tables.options import Format, ReadOptions
+from pactron.tables.words import MissingWords
 
 _ARFF = re.compile(r"(?:\s*+%.*+)*+\s*+@relation\b", re.IGNORECASE)
 _JSON = re.compile(r'(?:\s*+(?://|```).*+)*+\s*+(?:\[\s*+)?\{\s*+["}]')
@@ -63,8 +63,8 @@ def open_sources(paths: Paths) -> list[Source]:
 class Files:
     """The first file names the columns. The others may have them in any order and any format."""
 
-    def __init__(self, sources: list[Source], reading: Reading, expected: Expected) -> None:
-        self.reading, self.gaps = reading, Gaps.of(reading.missing, reading.not_missing)
+    def __init__(self, sources: list[Source], reading: ReadOptions, expected: Expected) -> None:
+        self.reading, self.gaps = reading, MissingWords.of(reading.missing, reading.not_missing)
         self.first = _open_sheet(sources[0], reading, expected)
         self.names = self.first.names
         like_first = Expected(self.first.headings if self.first.has_header else (), not self.first.has_header)
@@ -188,7 +188,7 @@ def _guess_format(source: Source) -> Format:
     return "jsonl" if _JSON.match(head) else "csv"
 
 
-def _open_sheet(source: Source, reading: Reading, expected: Expected) -> Sheet:
+def _open_sheet(source: Source, reading: ReadOptions, expected: Expected) -> Sheet:
     # Each format's module loads on demand, to keep the start short.
     match reading.input_format or _guess_format(source):
         case "xlsx":

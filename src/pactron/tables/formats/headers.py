@@ -11,8 +11,8 @@ from pactron.core.columns import fold
 from pactron.core.errors import DataError
 from pactron.core.wording import counted, quoted, quoted_list
 from pactron.tables.formats.sheets import SPACES, unnamed
-from pactron.tables.options import Reading
-from pactron.tables.words import YES_NO_CODES, Gaps, names_an_identifier
+from pactron.tables.options import ReadOptions
+from pactron.tables.words import YES_NO_CODES, MissingWords, names_an_identifier
 
 SAMPLE_ROWS = 300
 _MOST_ROWS_ABOVE = 40
@@ -50,12 +50,12 @@ class Layout:
     notes: list[str]
 
 
-def find_layout(records: list[Record], reading: Reading, expected: Expected, where: str) -> Layout:
+def find_layout(records: list[Record], reading: ReadOptions, expected: Expected, where: str) -> Layout:
     """The layout that the first records suggest, as far as `reading` leaves it open."""
     rows = [row for row in records if row.line > (reading.skip_rows or 0) and filled(row.cells)]
     if not rows:
         raise DataError(f"There is no table in {where}: it has no rows{' left' * bool(reading.skip_rows)}.")
-    grid = _Grid(rows, Gaps.of(reading.missing, reading.not_missing))
+    grid = _Grid(rows, MissingWords.of(reading.missing, reading.not_missing))
     named = None if expected.headerless else grid.row_with(expected.names)
     start = 0 if reading.skip_rows is not None else grid.start(named)
     count = reading.header_rows
@@ -172,7 +172,7 @@ def _usual(counts: list[int]) -> int:
 class _Grid:
     """The first rows, and what sort of cell each column holds further down."""
 
-    def __init__(self, rows: list[Record], gaps: Gaps) -> None:
+    def __init__(self, rows: list[Record], gaps: MissingWords) -> None:
         self._rows = rows
         self._gaps = gaps
         self._fields = _usual([len(row.cells) for row in rows])

@@ -1,0 +1,1 @@
+"""Arrays, lists and data frames as tables and labels."""

@@ -9,6 +9,6 @@ def cramped(monkeypatch):
     monkeypatch.setattr(worker, "SCAN_BUDGET", -(10**9))
     monkeypatch.setattr(worker, "SOLVER_BUDGET", 1)
     monkeypatch.setattr(solver, "ARENA_ITEMS", 1)
-    monkeypatch.setattr(scanner, "_SIEVE_SETS", 32)
+    monkeypatch.setattr(scanner, "_WAITING_SETS", 32)
     monkeypatch.setattr(scanner, "_SURVIVORS", 32)
     monkeypatch.setattr(scanner, "CACHE_BYTES", (1, 20_000))

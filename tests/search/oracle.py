@@ -189,7 +189,7 @@ def optimum_of_conditions(truth, positive, costs, size, max_weight):
         np.bincount((1 << np.arange(size)) @ truth[list(chosen)], signed, 1 << size)
         for chosen in combinations(range(len(truth)), size)
     ]
-    haul = max(
+    positive_gain = max(
         (np.array(cells[start : start + 500]) @ functions.T).max() for start in range(0, len(cells), 500)
     )
-    return int(costs[positive].sum() - haul)
+    return int(costs[positive].sum() - positive_gain)

@@ -55,9 +55,9 @@ def sifted(problem, task, max_weight):
         for last in range(middle + 1, len(instance.terms))
     ]
     bounds = [with_free_thresholds(problem, [instance.terms[i] for i in each], max_weight) for each in sets]
-    sieve = sifter.Sifter(instance, sifter.build_columns(instance), len(sets[0]), np.zeros(1, np.int64))
+    order_bound = sifter.Sifter(instance, sifter.build_columns(instance), len(sets[0]), np.zeros(1, np.int64))
     for allowed in sorted({bound - less for bound in bounds for less in (0, 1)}):
-        passed = list(map(tuple, sieve.sift(task, allowed).tolist()))
+        passed = list(map(tuple, order_bound.survivors(task, allowed).tolist()))
         yield passed, [each for each, bound in zip(sets, bounds, strict=True) if bound <= allowed]
 
 

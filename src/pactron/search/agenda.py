@@ -7,13 +7,13 @@ from math import comb
 import numpy as np
 
 from pactron.core.arrays import Ints
-from pactron.kernels.exact.regions import NONZERO, TERM
-from pactron.kernels.exact.scan import Span
+from pactron.kernels.exact.cell_bound import Span
+from pactron.kernels.exact.nodes import NONZERO, TERM
 from pactron.search.floors import Floors
 from pactron.search.scanner import c_values_at_once
 from pactron.search.sifter import can_sift
-from pactron.search.solver import whole_regions
-from pactron.search.tasks import RegionTask, ScanTask, SiftTask, Stage, Task
+from pactron.search.solver import root_nodes
+from pactron.search.tasks import NodeTask, ScanTask, SiftTask, Stage, Task
 from pactron.search.worker import Workshop
 
 # Indices into the stage's terms: a set, or for a scan its outer terms and then the highest c.
@@ -50,7 +50,7 @@ class Agenda:
         if self._stage.scanned:
             return self._scans(start)
         sifted = self._stage.mixed and can_sift(self._instance, self._size)
-        return (self._sifts if sifted else self._regions)(start or tuple(range(self._size)))
+        return (self._sifts if sifted else self._nodes)(start or tuple(range(self._size)))
 
     def sets_from(self, position: Position) -> int:
         prefix = position[:-1] if self._stage.scanned else position
@@ -83,20 +83,20 @@ class Agenda:
                 yield (*outer, first, first + 1), SiftTask(outer, first, end, floor)
                 first = end
 
-    def _regions(self, start: Position) -> Iterator[tuple[Position, Task]]:
+    def _nodes(self, start: Position) -> Iterator[tuple[Position, Task]]:
         instance, stage, ranks = self._instance, self._stage, np.array(self._stage.terms)
         end = self._end_of_first_terms()
         source = takewhile(lambda chosen: chosen[0] < end, _sets_from(start, self._count))
         while batch := list(islice(source, _SETS_IN_A_TASK)):
             sets = ranks[np.array(batch)]
-            regions = whole_regions(instance, sets[instance.quotas.allow(sets)])
+            nodes = root_nodes(instance, sets[instance.quotas.allow(sets)])
             if stage.padded:
                 # A smaller set belongs to the one that pads it with the first ranks that it lacks. So
                 # just the terms of a set's opening run 0, 1, 2, ... may have no points.
-                regions[:, NONZERO, :-1] = sets != np.arange(self._size)
+                nodes[:, NONZERO, :-1] = sets != np.arange(self._size)
             elif self._size == 1:
-                regions[:, TERM, -1] = self._cell_bounds(regions[:, TERM, 0])
-            yield batch[0], RegionTask.of(regions, self._floor(batch[0][0], self._size - 1))
+                nodes[:, TERM, -1] = self._cell_bounds(nodes[:, TERM, 0])
+            yield batch[0], NodeTask.of(nodes, self._floor(batch[0][0], self._size - 1))
 
     def _cell_bounds(self, terms: Ints) -> Ints:
         """For single terms, from sums at hand, which saves a pass over the rows for each."""
@@ -113,7 +113,7 @@ class Agenda:
             if outer and outer[0] != first:
                 first, floor = outer[0], self._floor(outer[0], size - 3)
             if not self._instance.quotas.allow_start(tuple(self._stage.terms[index] for index in outer), 4):
-                yield (*outer, c_high), RegionTask(b"", floor)  # So that the clock is read meanwhile.
+                yield (*outer, c_high), NodeTask(b"", floor)  # So that the clock is read meanwhile.
                 continue
             while c_high >= 2:
                 at_once = c_values_at_once(layout, c_high, size)

@@ -8,7 +8,7 @@ from pactron.search.clock import Clock
 from pactron.search.layout import NO_SURCHARGES, build_layout, tightest_surcharges
 from pactron.search.ledger import Ledger
 from pactron.search.packing import aligned
-from pactron.search.solver import whole_regions
+from pactron.search.solver import root_nodes
 from pactron.search.worker import Workshop
 
 MAX_SIZE = 7
@@ -130,8 +130,8 @@ class Beam:
             count = 1
         chosen = np.sort(self._layout.ranks[_first_distinct(sets, bounds, count)], axis=1)
         size = sets.shape[1]
-        regions = whole_regions(self._instance, chosen)
-        found, _, _ = self._workshop.solver(size).improve(regions, self._ledger.up_to(size), 2**40, _PATIENCE)
+        nodes = root_nodes(self._instance, chosen)
+        found, _, _ = self._workshop.solver(size).improve(nodes, self._ledger.up_to(size), 2**40, _PATIENCE)
         self._ledger.record(found)
 
 

@@ -118,7 +118,7 @@ def _digest(instance: Instance) -> str:
     quotas = instance.quotas
     # A later release may have more rules, and must still know the file.
     rules_off = [name for name, on in vars(instance.rules).items() if not on]
-    summary = (instance.terms, instance.demands, instance.max_terms, quotas.per_column, rules_off)
+    summary = (instance.terms, instance.card_limits, instance.max_terms, quotas.per_column, rules_off)
     digest = hashlib.sha256(msgspec.json.encode(summary))
     for part in (*instance.rows, instance.ranges, quotas.required, quotas.capped, quotas.caps):
         digest.update(repr(np.shape(part)).encode())

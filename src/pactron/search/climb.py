@@ -6,7 +6,7 @@ from pactron.core.arrays import Floats, Ints
 from pactron.search.clock import Clock
 from pactron.search.instance import Found
 from pactron.search.ledger import Ledger
-from pactron.search.solver import regions_around
+from pactron.search.solver import nodes_around
 from pactron.search.worker import SOLVER_BUDGET, Workshop
 
 MAX_SIZE = 200
@@ -126,13 +126,13 @@ class Climb:
         return best
 
     def _solve(self, sets: Ints, lows: Ints, highs: Ints, best: Found, until: float) -> Found:
-        regions, solver = (
-            regions_around(self._instance, sets, lows, highs),
+        nodes, solver = (
+            nodes_around(self._instance, sets, lows, highs),
             self._workshop.solver(sets.shape[1]),
         )
         patience = (1 << 14) + min(40 * len(self._instance.rows.positive), 1 << 22)
-        while len(regions):
-            best, regions, _ = solver.improve(regions, best, SOLVER_BUDGET, patience)
+        while len(nodes):
+            best, nodes, _ = solver.improve(nodes, best, SOLVER_BUDGET, patience)
             self._ledger.record(best)
             if self._clock.passed(until):
                 break

@@ -92,7 +92,7 @@ class Search:
     def _settled(self) -> bool:
         """Whether no card that is left can come before the best."""
         length = self.proven_terms + 1
-        least = self.floors.known(0) + self.instance.demands.price * length
+        least = self.floors.known(0) + self.instance.card_limits.price * length
         required = self.instance.quotas.required
         impossible = len(required) > self.instance.max_terms or not required.any(axis=1).all()
         return not self.sizes or (least, length) > self.ledger.best[:2] or impossible
@@ -130,7 +130,7 @@ class Search:
     def _work(self, frontier: Frontier, until: float) -> None:
         """Keep the crew busy until the stage is done or the time comes; then wait for it to report."""
         crew, stage = self._crew, frontier.stage
-        price = self.instance.demands.price * (1 if stage.padded else stage.size)
+        price = self.instance.card_limits.price * (1 if stage.padded else stage.size)
         seconds, bundle = max(_FIRST_SHIFT_SECONDS, crew.shift_seconds / 30), 1
         try:
             while True:
@@ -171,7 +171,7 @@ class Search:
     @property
     def lower_bound(self) -> int:
         """No card of the class has a lower value."""
-        bounds, price = [self.ledger.best.value], self.instance.demands.price
+        bounds, price = [self.ledger.best.value], self.instance.card_limits.price
         if self.sizes:
             floor, length = self.floors.known(0), self.proven_terms + 1
             if len(self.sizes) > 1:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pactron.core.arrays import Ints
 from pactron.core.cards import Term
 from pactron.encoding.matrix import Exact
-from pactron.kernels.exact.boxes import NO_LIMIT, Demands
+from pactron.kernels.exact.boxes import NO_LIMIT, CardLimits
 from pactron.kernels.exact.cells import Rows
 from pactron.search.packing import or_ones
 from pactron.search.quotas import Quotas
@@ -31,7 +31,7 @@ class Instance:
     terms: list[Term]
     candidates: int  # Before any was dropped as redundant.
     rows: Rows
-    demands: Demands
+    card_limits: CardLimits
     ranges: Ints  # [term, low or high]: its points when it is on the card. Neither end is 0.
     quotas: Quotas
     max_terms: int
@@ -48,12 +48,12 @@ class Instance:
 
     @property
     def limited(self) -> bool:
-        return min(self.demands.max_misses, self.demands.max_alarms) < NO_LIMIT
+        return min(self.card_limits.max_misses, self.card_limits.max_alarms) < NO_LIMIT
 
     @cached_property
     def no_card(self) -> Found:
         """Worse than every card."""
-        return Found(sum(self.totals) + self.demands.price * self.max_terms + 1, 0, (), (), 0)
+        return Found(sum(self.totals) + self.card_limits.price * self.max_terms + 1, 0, (), (), 0)
 
     @cached_property
     def row_costs(self) -> Ints:

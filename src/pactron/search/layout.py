@@ -35,7 +35,7 @@ class Layout:
     scale: float | None  # From cost to weight; None where the weights are the costs.
     surcharge: float  # What the limits add to the allowed cost.
 
-    def haul_for(self, allowed: int) -> int:
+    def positive_gain_for(self, allowed: int) -> int:
         """The least haul of a card that keeps the limits and costs at most `allowed`."""
         if self.scale is None:
             return self.positive_weight - allowed
@@ -85,7 +85,7 @@ def build_layout(
     bits = Bits(
         planes, source, flips, by_row, weights.astype(lane, copy=False), linked, link_words, differences
     )
-    limits = instance.demands.max_alarms, instance.demands.max_misses
+    limits = instance.card_limits.max_alarms, instance.card_limits.max_misses
     surcharge = sum(rate * limit for rate, limit in zip(surcharges, limits, strict=True))
     return Layout(bits, ranks, positive_weight, int(weights.sum(dtype=np.int64)), scale, surcharge)
 
@@ -117,7 +117,7 @@ def _weights(instance: Instance, surcharges: Surcharges) -> tuple[Array, float |
 
 def tightest_surcharges(instance: Instance, sums: Ints) -> Surcharges:
     """The surcharges that give the highest cell bound on cells with these costs and counts by side."""
-    limits = instance.demands.max_alarms, instance.demands.max_misses
+    limits = instance.card_limits.max_alarms, instance.card_limits.max_misses
     usual = max(sum(instance.totals), 1) / max(int(sums[:, 2:].sum()), 1)
     grid = np.concatenate([[0], usual * 2 ** np.arange(-5, 12, 0.25)])
     rates = [grid if limit < NO_LIMIT else grid[:1] for limit in limits]

@@ -10,10 +10,10 @@ class Ledger:
         self.cards: dict[int, Found] = {0: instance.no_card}
         if len(instance.quotas.required):
             return
-        demands, positive = instance.demands, instance.rows.positive
-        if instance.row_counts.sum(where=positive) <= demands.max_misses:
+        card_limits, positive = instance.card_limits, instance.rows.positive
+        if instance.row_counts.sum(where=positive) <= card_limits.max_misses:
             self.record(Found(instance.totals[1], 0, (), (), 0))
-        if instance.row_counts.sum(where=~positive) <= demands.max_alarms and demands.max_intercept:
+        if instance.row_counts.sum(where=~positive) <= card_limits.max_alarms and card_limits.max_intercept:
             self.record(Found(instance.totals[0], 0, (), (), 1))
 
     def record(self, found: Found) -> None:

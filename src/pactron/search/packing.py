@@ -3,7 +3,7 @@
 import numpy as np
 
 from pactron.core.arrays import Array, Bools, Codes, Ints
-from pactron.kernels.exact.packing import group_rows, transpose_bits, weigh_planes
+from pactron.kernels.exact.bitsets import group_rows, transpose_bits, weigh_planes
 
 # Beyond this many distinct rows, the counts cost more memory than folding saves.
 MAX_FOLDED_ROWS = 1 << 20

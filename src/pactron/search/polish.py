@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from pactron.core.arrays import Floats, Ints
-from pactron.kernels.exact.regions import INTERCEPT, POINTS, VALUE
+from pactron.kernels.exact.nodes import INTERCEPT, POINTS, VALUE
 from pactron.search.instance import Found, Instance
 from pactron.search.recount import ceilings, term_values
-from pactron.search.solver import Solver, whole_regions
+from pactron.search.solver import Solver, root_nodes
 
 # Large weights can tie by the billion, so the list is cut short. It starts from the smallest weights and
 # counts work, not time, so that the cut always falls at the same place.
@@ -50,7 +50,7 @@ def polish(instance: Instance, solver: Solver, found: Found, out_of_time: Callab
 def _list_ties(
     instance: Instance, solver: Solver, found: Found, most: int, out_of_time: Callable[[], bool]
 ) -> Ints:
-    stack = list(whole_regions(instance, np.array([found.terms])))
+    stack = list(root_nodes(instance, np.array([found.terms])))
     ties = np.zeros((0, 3, found.length + 1), np.int64)
     work = 0
     while stack and len(ties) < most and work < _WORK_AFTER_FIRST_TIE:
@@ -82,5 +82,5 @@ def _middle_intercept(instance: Instance, rounded: Ints, intercept: int) -> int:
     below, above = rounded[rounded + intercept <= 0], rounded[rounded + intercept > 0]
     ends = [-int(below.max())] if len(below) else []
     ends += [1 - int(above.min())] if len(above) else []
-    most = instance.demands.max_intercept
+    most = instance.card_limits.max_intercept
     return min(max(sum(ends) // len(ends), -most), most)

@@ -5,7 +5,7 @@ import numpy as np
 from pactron.core.arrays import Bools, Ints
 from pactron.core.errors import UsageError
 from pactron.encoding.matrix import MAX_SCORE, term_matrix
-from pactron.kernels.exact.boxes import NO_LIMIT, Demands
+from pactron.kernels.exact.boxes import NO_LIMIT, CardLimits
 from pactron.kernels.exact.cells import Rows
 from pactron.search.instance import Instance
 from pactron.search.packing import ALL_ONES, fold_rows, or_ones, side_masses
@@ -59,7 +59,7 @@ def build_instance(problem: Problem, rules: Rules) -> Instance:
         rows=Rows(
             numbers, planes, plane_of, lows, spans, centres, positive, costs, counts, matrix.unit, matrix.blur
         ),
-        demands=Demands(
+        card_limits=CardLimits(
             price=int(problem.term_price),
             max_intercept=_limit(hypothesis.max_intercept, matrix.reach + 1),
             max_misses=_limit(problem.max_false_negatives),

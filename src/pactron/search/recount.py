@@ -45,9 +45,9 @@ def ceilings(instance: Instance, terms: tuple[int, ...], points: tuple[int, ...]
 
 def recounted(instance: Instance, found: Found) -> Found:
     """The terms and points of `found` at their best intercept, or `no_card` if none keeps the limits."""
-    demands, positive = instance.demands, instance.rows.positive
+    card_limits, positive = instance.card_limits, instance.rows.positive
     levels, level_of = np.unique(ceilings(instance, found.terms, found.points), return_inverse=True)
-    thresholds = np.append(levels[0] - 1, levels).clip(-demands.max_intercept, demands.max_intercept)
+    thresholds = np.append(levels[0] - 1, levels).clip(-card_limits.max_intercept, card_limits.max_intercept)
     passed = np.searchsorted(levels, thresholds, "right")
 
     def errors(amounts: Ints) -> tuple[Array, Array]:
@@ -58,11 +58,11 @@ def recounted(instance: Instance, found: Found) -> Found:
         return missed[passed], cleared[-1] - cleared[passed]
 
     misses, alarms = errors(instance.row_counts)
-    allowed = np.flatnonzero((misses <= demands.max_misses) & (alarms <= demands.max_alarms))
+    allowed = np.flatnonzero((misses <= card_limits.max_misses) & (alarms <= card_limits.max_alarms))
     if not len(allowed):
         return instance.no_card
     costs = np.add(*errors(instance.row_costs))
     best = allowed[costs[allowed].argmin()]
     return found._replace(
-        value=int(costs[best]) + demands.price * found.length, intercept=-int(thresholds[best])
+        value=int(costs[best]) + card_limits.price * found.length, intercept=-int(thresholds[best])
     )

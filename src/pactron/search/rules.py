@@ -9,11 +9,11 @@ class Rules:
     twins: bool = True  # Constant, equal and opposite terms go (`redundancy`).
     small_weights: bool = True  # Yes/no terms get no larger points than they can need (`redundancy`).
     links: bool = True  # Nested terms share their counts (`kernels.exact.pairs`).
-    cell_bound: bool = True  # Yes/no sets are scanned (`kernels.exact.scan`).
+    cell_bound: bool = True  # Yes/no sets are scanned (`kernels.exact.cell_bound`).
     merging: bool = True  # Rows merge as terms fall away, which bounds supersets (`kernels.exact.pairs`).
-    order_bound: bool = True  # Its survivors are sifted (`kernels.exact.sieve`).
-    threshold_bound: bool = True  # Sets with both kinds of term are sifted (`kernels.exact.mixed`).
+    order_bound: bool = True  # Its survivors are sifted (`kernels.exact.order_bound`).
+    threshold_bound: bool = True  # Sets with both kinds of term are sifted (`kernels.exact.threshold_bound`).
     rare_terms: bool = True  # Terms too rare to matter go (`stages`).
     floors: bool = True  # The bound of all the remaining terms together (`floors`).
-    doubling: bool = True  # Cards whose double is in the class are skipped (`kernels.exact.regions`).
+    doubling: bool = True  # Cards whose double is in the class are skipped (`kernels.exact.nodes`).
     padding: bool = True  # Small sets are searched within larger ones (`stages`).

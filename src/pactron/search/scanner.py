@@ -6,18 +6,18 @@ from itertools import combinations, permutations, product
 import numpy as np
 
 from pactron.core.arrays import Codes, Ints
-from pactron.kernels.exact.lanes import VECTOR_BYTES
+from pactron.kernels.exact.cell_bound import NAME_BITS, SHARED_TABLES, Scratch, Span, scan_sets
+from pactron.kernels.exact.order_bound import OrderBound
 from pactron.kernels.exact.pairs import BATCH_ROWS, Visits
-from pactron.kernels.exact.scan import NAME_BITS, SHARED_TABLES, Scratch, Span, scan_sets
-from pactron.kernels.exact.sieve import Sieve
+from pactron.kernels.exact.simd import VECTOR_BYTES
 from pactron.search.layout import Layout
 from pactron.search.packing import aligned
 
 MAX_SIZE = 9
 MAX_TABLE_BYTES = 128 << 20  # For one thread. Sets that would need more go to the solver one by one.
 CACHE_BYTES = (3 << 20, 16 << 20)  # The least and the most to give to the tables of one span.
-_SIEVE_SETS = 480  # Not a power of two, which would put all cells of a set in one line of the cache.
-_SURVIVORS = 4 * _SIEVE_SETS
+_WAITING_SETS = 480  # Not a power of two, which would put all cells of a set in one line of the cache.
+_SURVIVORS = 4 * _WAITING_SETS
 # Up to order and signs, every way in which the weights of one, two or three terms can order their cells.
 _ORDERING_WEIGHTS: dict[int, list[tuple[int, ...]]] = {1: [(1,)], 2: [(1, 2)], 3: [(1, 2, 4), (2, 3, 4)]}
 
@@ -95,9 +95,9 @@ class Scanner:
             np.empty(cells, np.int32),
         )
         orders, tests = _order_tests(size)
-        waiting = aligned(((1 << size) + 1) * _SIEVE_SETS, lane).reshape(-1, _SIEVE_SETS)
-        self._sieve = Sieve(
-            waiting, np.empty(_SIEVE_SETS, np.int64), orders, tests if order_bound else tests[:0]
+        waiting = aligned(((1 << size) + 1) * _WAITING_SETS, lane).reshape(-1, _WAITING_SETS)
+        self._order_bound = OrderBound(
+            waiting, np.empty(_WAITING_SETS, np.int64), orders, tests if order_bound else tests[:0]
         )
         self._most = int(np.abs(layout.bits.weights).sum(dtype=np.int64))
 
@@ -115,8 +115,8 @@ class Scanner:
                 tables=aligned(length // weights.itemsize, weights.dtype.type)
             )
         # No haul or gain lies outside these ends, and they fit a lane.
-        haul = min(max(layout.haul_for(allowed), 0), self._most + 1)
-        gain = min(max(2 * haul - layout.net_weight, 0), self._most + 1)
+        positive_gain = min(max(layout.positive_gain_for(allowed), 0), self._most + 1)
+        gain = min(max(2 * positive_gain - layout.net_weight, 0), self._most + 1)
         if self._merging:
             self._visits.weights[:], self._visits.alive[:] = weights, self._alive
         count, b, resume = scan_sets(
@@ -124,21 +124,25 @@ class Scanner:
             self._visits,
             np.array(outer, np.int64),
             span,
-            haul,
+            positive_gain,
             gain,
             budget,
             self._scratch,
-            self._sieve,
+            self._order_bound,
             self._stop,
         )
         rest = span._replace(b_high=b, resume=resume)
         if not count:
             return self._scratch.survivors[:0], self._scratch.survivors[:0, 0], rest
-        names, hauls = self._scratch.survivors[:count].T
-        order = np.lexsort((-names, -hauls))
+        names, positive_gains = self._scratch.survivors[:count].T
+        order = np.lexsort((-names, -positive_gains))
         positions = np.empty((count, self._size), np.int64)
         positions[:, : len(outer)] = outer
         shifts = NAME_BITS * np.arange(self._size - len(outer))[::-1]
         positions[:, len(outer) :] = names[order, None] >> shifts & (1 << NAME_BITS) - 1
-        bounds = layout.positive_weight - hauls[order] if layout.scale is None else np.zeros(count, np.int64)
+        bounds = (
+            layout.positive_weight - positive_gains[order]
+            if layout.scale is None
+            else np.zeros(count, np.int64)
+        )
         return layout.ranks[positions], bounds, rest

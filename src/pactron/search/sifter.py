@@ -3,8 +3,16 @@
 import numpy as np
 
 from pactron.core.arrays import Ints
-from pactron.kernels.exact.lanes import VECTOR_BYTES
-from pactron.kernels.exact.mixed import HIGH, LOW, Columns, Histogram, Room, Sets, sift_sets
+from pactron.kernels.exact.simd import VECTOR_BYTES
+from pactron.kernels.exact.threshold_bound import (
+    HIGH,
+    LOW,
+    Columns,
+    Histogram,
+    Sets,
+    ThresholdScratch,
+    bound_mixed_sets,
+)
 from pactron.search.instance import Instance
 from pactron.search.layout import has_narrow_lanes
 from pactron.search.packing import MAX_FOLDED_ROWS, aligned, transposed
@@ -54,7 +62,7 @@ class Sifter:
             for _ in range(2)
         )
 
-    def sift(self, task: SiftTask, allowed: int) -> Ints:
+    def survivors(self, task: SiftTask, allowed: int) -> Ints:
         """The task's sets in rising order, but for some in which every card costs more than `allowed`."""
         instance = self._instance
         numeric = sum(term < instance.numeric for term in task.outer)
@@ -70,13 +78,15 @@ class Sifter:
                 min(allowed - instance.totals[0], 0),
                 _PATIENCE * count * (len(self._columns.gains) + 4 * _BUCKETS),
             )
-            kept = sift_sets(instance.rows, self._columns, sets, self._room(sets), *limits, pairs, self._stop)
+            kept = bound_mixed_sets(
+                instance.rows, self._columns, sets, self._scratch(sets), *limits, pairs, self._stop
+            )
             pairs = pairs[:kept]
         found = np.empty((len(pairs), len(task.outer) + 2), np.int64)
         found[:, :-2], found[:, -2:] = task.outer, pairs
         return found
 
-    def _room(self, sets: Sets) -> Room:
+    def _scratch(self, sets: Sets) -> ThresholdScratch:
         ranges = self._instance.ranges[sets.numeric].tolist()
         # With free thresholds, only the sign of a lone weight matters.
         most = max(max(-low, high) for low, high in ranges) if len(ranges) > 1 else 1
@@ -86,4 +96,4 @@ class Sifter:
         boxes[0, HIGH] = [most if high > 0 else -1 for _, high in ranges]
         blocks = -(-(len(self._instance.terms) - 1 - sets.first) // self._lanes)
         lanes = np.empty((depth + 1, blocks * (sets.end - sets.first)), np.int64)
-        return Room(*self._by_row, self._whole, self._part, boxes, lanes[1:], lanes[0])
+        return ThresholdScratch(*self._by_row, self._whole, self._part, boxes, lanes[1:], lanes[0])

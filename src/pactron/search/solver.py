@@ -5,7 +5,7 @@ import numpy as np
 from pactron.core.arrays import Array, Ints
 from pactron.kernels.exact.boxes import FIELDS, MAX_BUCKETS, NO_LIMIT, Arena
 from pactron.kernels.exact.cells import BLOCK_ROWS, Cells, count_cells
-from pactron.kernels.exact.regions import (
+from pactron.kernels.exact.nodes import (
     HIGH,
     INTERCEPT,
     LENGTH,
@@ -14,8 +14,8 @@ from pactron.kernels.exact.regions import (
     POINTS,
     TERM,
     VALUE,
-    Orders,
-    solve_regions,
+    WorkLimits,
+    solve_nodes,
 )
 from pactron.search.instance import Found, Instance
 from pactron.search.packing import aligned
@@ -26,25 +26,25 @@ ARENA_ITEMS = 1 << 22
 _RECOUNTS_AT_ONCE = 8
 
 
-def whole_regions(instance: Instance, sets: Ints) -> Ints:
+def root_nodes(instance: Instance, sets: Ints) -> Ints:
     """For each set of rising ranks, all cards with exactly those terms."""
-    regions = np.zeros((len(sets), 4, sets.shape[1] + 1), np.int64)
-    regions[:, TERM, :-1], regions[:, NONZERO, :-1] = sets, 1
-    regions[:, LOW, :-1], regions[:, HIGH, :-1] = instance.ranges[sets, 0], instance.ranges[sets, 1]
-    regions[:, LOW, -1], regions[:, HIGH, -1] = -NO_LIMIT, NO_LIMIT
-    return regions
+    nodes = np.zeros((len(sets), 4, sets.shape[1] + 1), np.int64)
+    nodes[:, TERM, :-1], nodes[:, NONZERO, :-1] = sets, 1
+    nodes[:, LOW, :-1], nodes[:, HIGH, :-1] = instance.ranges[sets, 0], instance.ranges[sets, 1]
+    nodes[:, LOW, -1], nodes[:, HIGH, -1] = -NO_LIMIT, NO_LIMIT
+    return nodes
 
 
-def regions_around(instance: Instance, sets: Ints, lows: Ints, highs: Ints) -> Ints:
+def nodes_around(instance: Instance, sets: Ints, lows: Ints, highs: Ints) -> Ints:
     """The cards of each set, in any order of terms, with points as near these ranges as the class allows."""
     order = np.argsort(sets, axis=1)
     sets, lows, highs = (np.take_along_axis(values, order, axis=1) for values in (sets, lows, highs))
-    regions = whole_regions(instance, sets)
-    least, most = regions[:, LOW, :-1].copy(), regions[:, HIGH, :-1].copy()
+    nodes = root_nodes(instance, sets)
+    least, most = nodes[:, LOW, :-1].copy(), nodes[:, HIGH, :-1].copy()
     lows, highs = np.clip(lows, least, most), np.clip(highs, least, most)
-    regions[:, LOW, :-1] = np.where(lows == 0, np.where(highs == 0, -1, 1), lows)
-    regions[:, HIGH, :-1] = np.where(highs == 0, np.where(lows == 0, 1, -1), highs)
-    return regions
+    nodes[:, LOW, :-1] = np.where(lows == 0, np.where(highs == 0, -1, 1), lows)
+    nodes[:, HIGH, :-1] = np.where(highs == 0, np.where(lows == 0, 1, -1), highs)
+    return nodes
 
 
 def has_narrow_scores(instance: Instance) -> bool:
@@ -101,24 +101,24 @@ class Solver:
         return self._cells.members[:count].copy(), self._cells.sums[:count].copy()
 
     def improve(
-        self, regions: Ints, best: Found, budget: int, patience: int = NO_LIMIT
+        self, nodes: Ints, best: Found, budget: int, patience: int = NO_LIMIT
     ) -> tuple[Found, Ints, Ints]:
         """The best card so far, the regions not begun, and the open parts of one, the most promising last."""
         card = _as_card(best, self._size)
         blurred = self._instance.exact is not None
         listed = np.zeros((_RECOUNTS_AT_ONCE * blurred, 3, self._size + 1), np.int64)
-        begun, parts, count, _ = self._run(regions, Orders(budget, patience, blurred, False), card, listed)
+        begun, parts, count, _ = self._run(nodes, WorkLimits(budget, patience, blurred, False), card, listed)
         best = min(
             [_as_found(card), *(recounted(self._instance, _as_found(each)) for each in listed[:count])]
         )
-        return best, regions[begun:], self._left[:parts].copy()
+        return best, nodes[begun:], self._left[:parts].copy()
 
-    def list_ties(self, region: Ints, best: Found, budget: int, most: int) -> tuple[Ints, Ints, int]:
-        """Up to `most` cards of `region` that are as good as `best`, its open parts, and the work done."""
+    def list_ties(self, node: Ints, best: Found, budget: int, most: int) -> tuple[Ints, Ints, int]:
+        """Up to `most` cards of `node` that are as good as `best`, its open parts, and the work done."""
         most = most if self._instance.exact is None else min(most, _RECOUNTS_AT_ONCE)
         ties = np.zeros((most, 3, self._size + 1), np.int64)
         card = _as_card(best, self._size)
-        _, parts, listed, work = self._run(region[None], Orders(budget, NO_LIMIT, True, True), card, ties)
+        _, parts, listed, work = self._run(node[None], WorkLimits(budget, NO_LIMIT, True, True), card, ties)
         ties = ties[:listed]
         if self._instance.exact is not None:
             counted = (recounted(self._instance, _as_found(each)) for each in ties)
@@ -126,9 +126,9 @@ class Solver:
             ties = np.array(kept, np.int64).reshape(-1, 3, self._size + 1)
         return ties, self._left[:parts].copy(), work
 
-    def _run(self, regions: Ints, orders: Orders, card: Ints, ties: Ints) -> tuple[int, int, int, int]:
+    def _run(self, nodes: Ints, work_limits: WorkLimits, card: Ints, ties: Ints) -> tuple[int, int, int, int]:
         instance = self._instance
-        exact = orders.patience == NO_LIMIT and not orders.list_ties
-        demands = instance.demands if exact else instance.demands._replace(half_weight=0)
+        exact = work_limits.patience == NO_LIMIT and not work_limits.list_ties
+        card_limits = instance.card_limits if exact else instance.card_limits._replace(half_weight=0)
         memory = self._cells, self._arena, self._left
-        return solve_regions(instance.rows, regions, demands, orders, card, *memory, ties, self._stop)
+        return solve_nodes(instance.rows, nodes, card_limits, work_limits, card, *memory, ties, self._stop)

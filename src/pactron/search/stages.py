@@ -46,7 +46,7 @@ def drops_rare_terms(instance: Instance) -> bool:
         instance.numeric
         or instance.limited
         or len(instance.quotas.required)
-        or instance.demands.max_intercept < NO_LIMIT
+        or instance.card_limits.max_intercept < NO_LIMIT
     )
 
 
@@ -60,4 +60,4 @@ def _without_rare_terms(instance: Instance, smaller: Found, bar: Found) -> tuple
     """
     on, off = instance.masses, np.array(instance.totals) - instance.masses
     gain = np.maximum(np.minimum(on[:, 1], off[:, 0]), np.minimum(on[:, 0], off[:, 1]))
-    return tuple(np.flatnonzero(smaller.value + instance.demands.price - gain <= bar.value).tolist())
+    return tuple(np.flatnonzero(smaller.value + instance.card_limits.price - gain <= bar.value).tolist())

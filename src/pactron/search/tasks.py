@@ -6,8 +6,8 @@ import numpy as np
 
 from pactron.core.arrays import Ints
 from pactron.core.frozen import Frozen
-from pactron.kernels.exact.regions import HIGH, LOW
-from pactron.kernels.exact.scan import Span
+from pactron.kernels.exact.cell_bound import Span
+from pactron.kernels.exact.nodes import HIGH, LOW
 from pactron.search.instance import Instance
 from pactron.search.layout import NO_SURCHARGES, Surcharges
 
@@ -56,24 +56,24 @@ class SiftTask(Frozen, frozen=True, tag="sift"):
         return comb(len(instance.terms) - self.first, 2) - comb(len(instance.terms) - self.end, 2)
 
 
-class RegionTask(Frozen, frozen=True, tag="regions"):
+class NodeTask(Frozen, frozen=True, tag="regions"):
     """Regions for the solver, as little-endian bytes. No card in them costs less than `floor`."""
 
     packed: bytes
     floor: int
 
     @classmethod
-    def of(cls, regions: Ints, floor: int) -> "RegionTask":
-        return cls(regions.astype("<i8", copy=False).tobytes(), floor)
+    def of(cls, nodes: Ints, floor: int) -> "NodeTask":
+        return cls(nodes.astype("<i8", copy=False).tobytes(), floor)
 
-    def regions(self, size: int) -> Ints:
+    def nodes(self, size: int) -> Ints:
         return np.frombuffer(self.packed, "<i8").reshape(-1, 4, size + 1).astype(np.int64)
 
     def sets(self, instance: Instance, size: int) -> float:
         """A part of a set counts by its share of the weights."""
-        regions = self.regions(size)[:, :, :-1]
-        whole = np.diff(instance.ranges[regions[:, 0]], axis=2)[:, :, 0] + 1
-        return float(((regions[:, HIGH] - regions[:, LOW] + 1) / whole).prod(axis=1).sum())
+        nodes = self.nodes(size)[:, :, :-1]
+        whole = np.diff(instance.ranges[nodes[:, 0]], axis=2)[:, :, 0] + 1
+        return float(((nodes[:, HIGH] - nodes[:, LOW] + 1) / whole).prod(axis=1).sum())
 
 
-Task = ScanTask | SiftTask | RegionTask
+Task = ScanTask | SiftTask | NodeTask

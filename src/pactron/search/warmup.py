@@ -7,8 +7,8 @@ import numpy as np
 from pactron.core.arrays import Floats
 from pactron.core.columns import NumberColumn, Table
 from pactron.core.hypothesis import HypothesisClass
+from pactron.kernels.exact.cell_bound import Span
 from pactron.kernels.exact.pairs import split_cells
-from pactron.kernels.exact.scan import Span
 from pactron.search.instance import Instance
 from pactron.search.layout import NO_SURCHARGES, build_layout, has_narrow_lanes
 from pactron.search.preparation import build_instance
@@ -16,7 +16,7 @@ from pactron.search.problem import Problem
 from pactron.search.rules import Rules
 from pactron.search.scanner import Scanner
 from pactron.search.sifter import Sifter, build_columns, can_sift
-from pactron.search.solver import Solver, has_narrow_scores, whole_regions
+from pactron.search.solver import Solver, has_narrow_scores, root_nodes
 from pactron.search.tasks import SiftTask
 
 _TWO_CONDITIONS = np.eye(2, 3)
@@ -43,13 +43,13 @@ def _rehearse_solver(narrow: bool) -> None:
     instance = _tiny_instance(1 if narrow else 2**40)
     solver = Solver(instance, 2, np.zeros(1, np.int64))
     solver.cells((0, 1))
-    solver.improve(whole_regions(instance, np.array([[0, 1]])), instance.no_card, 1)
+    solver.improve(root_nodes(instance, np.array([[0, 1]])), instance.no_card, 1)
 
 
 @cache
 def _rehearse_sift(narrow: bool) -> None:
     instance = _tiny_instance(1 if narrow else 2**16, _ONE_NUMBER_AND_CONDITIONS)
-    Sifter(instance, build_columns(instance), 3, np.zeros(1, np.int64)).sift(SiftTask((0,), 1, 8, 0), 0)
+    Sifter(instance, build_columns(instance), 3, np.zeros(1, np.int64)).survivors(SiftTask((0,), 1, 8, 0), 0)
 
 
 @cache

@@ -7,14 +7,14 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from pactron.core.arrays import Ints
-from pactron.kernels.exact.mixed import Columns
-from pactron.kernels.exact.regions import TERM
+from pactron.kernels.exact.nodes import TERM
+from pactron.kernels.exact.threshold_bound import Columns
 from pactron.search.instance import Found, Instance
 from pactron.search.layout import Layout, build_layout
 from pactron.search.scanner import Scanner
 from pactron.search.sifter import Sifter, build_columns
-from pactron.search.solver import Solver, whole_regions
-from pactron.search.tasks import RegionTask, ScanTask, SiftTask, Stage, Task
+from pactron.search.solver import Solver, root_nodes
+from pactron.search.tasks import NodeTask, ScanTask, SiftTask, Stage, Task
 
 # A few milliseconds each.
 SCAN_BUDGET = 1 << 20
@@ -31,7 +31,7 @@ class Shift(NamedTuple):
 
 
 def _tasks_for(pieces: list[Ints], floor: int) -> list[Task]:
-    return [RegionTask.of(piece, max(floor, int(piece[:, TERM, -1].min()))) for piece in pieces if len(piece)]
+    return [NodeTask.of(piece, max(floor, int(piece[:, TERM, -1].min()))) for piece in pieces if len(piece)]
 
 
 class Workshop:
@@ -92,7 +92,7 @@ class Workshop:
                 stack += self._sift(stage, task, best)
             elif task.packed and task.floor <= best.value:
                 best, waiting, parts = self.solver(stage.size).improve(
-                    task.regions(stage.size), best, SOLVER_BUDGET
+                    task.nodes(stage.size), best, SOLVER_BUDGET
                 )
                 # Halves can go to two workers. The small parts near the top of the stack stay together.
                 half = len(waiting) // 2
@@ -110,17 +110,17 @@ class Workshop:
     def _allowance(self, size: int, start: tuple[int, ...], best: Found) -> int:
         """The most that a card may cost and come before `best`, if its ranks are `start` or later."""
         loses_ties = (best.length, best.terms[: len(start)]) < (size, start)
-        return best.value - self.instance.demands.price * size - loses_ties
+        return best.value - self.instance.card_limits.price * size - loses_ties
 
     def _sift(self, stage: Stage, task: SiftTask, best: Found) -> list[Task]:
         allowed = self._allowance(stage.size, (*task.outer, task.first), best)
         quotas = self.instance.quotas
         if allowed < task.floor or not quotas.allow_start(task.outer, 2):
             return []
-        sets = self._sifter(stage.size).sift(task, allowed)
+        sets = self._sifter(stage.size).survivors(task, allowed)
         if not len(sets):
             return []
-        return _tasks_for([whole_regions(self.instance, sets[quotas.allow(sets)])], task.floor)
+        return _tasks_for([root_nodes(self.instance, sets[quotas.allow(sets)])], task.floor)
 
     def _scan(self, stage: Stage, task: ScanTask, best: Found) -> list[Task]:
         span = task.span
@@ -131,7 +131,7 @@ class Workshop:
         sets, bounds, rest = self._scanner(stage).scan(task.outer, span, allowed, SCAN_BUDGET)
         left: list[Task] = [ScanTask(task.outer, rest, task.floor)] if rest.b_high >= rest.b_low else []
         if len(sets):
-            regions: Ints = whole_regions(self.instance, sets)
-            regions[:, TERM, -1] = bounds
-            left += _tasks_for([regions[self.instance.quotas.allow(sets)]], task.floor)
+            nodes: Ints = root_nodes(self.instance, sets)
+            nodes[:, TERM, -1] = bounds
+            left += _tasks_for([nodes[self.instance.quotas.allow(sets)]], task.floor)
         return left

@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 from pactron.core.arrays import Array, Floats, Ints
 from pactron.kernels.compiler import inlined_step, step
-from pactron.kernels.exact.lanes import (
+from pactron.kernels.exact.intrinsics import at, lowest_bit, put
+from pactron.kernels.exact.simd import (
     add,
     at_least,
     lane_count,
@@ -30,7 +31,6 @@ from pactron.kernels.exact.lanes import (
     subtract,
     where_at_least,
 )
-from pactron.kernels.exact.words import at, lowest_bit, put
 
 # A box is a line of these fields, then the low weights, then the high ones.
 T_LOW, T_HIGH, BOUND, T_BEST = range(4)  # T_BEST attains BOUND; NO_LIMIT if the sweep was too coarse to say.
@@ -41,7 +41,7 @@ MAX_BUCKETS = 1024
 NO_LIMIT = 2**61
 
 
-class Demands(NamedTuple):
+class CardLimits(NamedTuple):
     """What the class asks of a card."""
 
     price: int  # Of one term.
@@ -100,7 +100,7 @@ def open_root(arena: Arena, unit: int, blur: int, bounded: bool) -> None:
 
 @step
 def bound_child(
-    arena: Arena, demands: Demands, parent: int, child: int, changed: int, unit: int, allowed: int
+    arena: Arena, card_limits: CardLimits, parent: int, child: int, changed: int, unit: int, allowed: int
 ) -> bool:
     """Bound the box `child`, which is `parent` but for the weight `changed` or the threshold.
 
@@ -109,9 +109,9 @@ def bound_child(
     items, boxes, changes, size = arena.items, arena.boxes, arena.changes, len(arena.centres)
     box, origin, lanes = child * boxes.shape[1], parent * boxes.shape[1], lane_count(items)
     low, high = at(boxes, box + T_LOW), at(boxes, box + T_HIGH)
-    if demands.max_intercept < NO_LIMIT:
+    if card_limits.max_intercept < NO_LIMIT:
         # Centring moved the intercept by Σ weight × centre.
-        least, most = -demands.max_intercept, demands.max_intercept
+        least, most = -card_limits.max_intercept, card_limits.max_intercept
         for term in range(size):
             ends = at(boxes, box + FIELDS + term), at(boxes, box + FIELDS + size + term)
             least -= max(ends[0] * arena.centres[term], ends[1] * arena.centres[term])
@@ -128,7 +128,7 @@ def bound_child(
     positives, points = at(boxes, box + POSITIVE_COUNT), at(boxes, box + POINT_COUNT)
     values, costs = at(boxes, box + FRAME) + changed * points, at(boxes, box + FRAME) + size * points
     before, margins = at(boxes, origin + MARGINS), at(boxes, box + MARGINS)
-    limited = min(demands.max_misses, demands.max_alarms) < NO_LIMIT
+    limited = min(card_limits.max_misses, card_limits.max_alarms) < NO_LIMIT
     misses, alarms, lost, words = at(boxes, box + MISSES), at(boxes, box + ALARMS), zero, 0
     for side in range(2):
         edges, end = _error_edges(side, low, high, unit), points if side else positives
@@ -190,7 +190,9 @@ def bound_child(
         if limited:
             misses += at(changes, line + bucket)
             alarms += at(changes, 2 * line + bucket)
-            value_here = NO_LIMIT if misses > demands.max_misses or alarms > demands.max_alarms else cost
+            value_here = (
+                NO_LIMIT if misses > card_limits.max_misses or alarms > card_limits.max_alarms else cost
+            )
         lowest = min(lowest, bucket if value_here <= allowed else buckets)
         highest = bucket if value_here <= allowed else highest
         best = bucket if value_here < bound else best

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from pactron.core.arrays import Bools, Codes, Ints
 from pactron.kernels.compiler import inlined_step, lean_kernel, step
-from pactron.kernels.exact.packing import SCRAMBLE
-from pactron.kernels.exact.words import at, put, shift_right
+from pactron.kernels.exact.bitsets import SCRAMBLE
+from pactron.kernels.exact.intrinsics import at, put, shift_right
 
 BLOCK_ROWS = 512
 

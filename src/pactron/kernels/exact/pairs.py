@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 from pactron.core.arrays import Array, Codes, Ints
 from pactron.kernels.compiler import inlined_step, lean_kernel, step
-from pactron.kernels.exact.lanes import (
+from pactron.kernels.exact.intrinsics import at, is_raised, lowest_bit, put, shift_right
+from pactron.kernels.exact.simd import (
     add,
     choose,
     lane_count,
@@ -27,7 +28,6 @@ from pactron.kernels.exact.lanes import (
     splat_wide,
     store,
 )
-from pactron.kernels.exact.words import at, is_raised, lowest_bit, put, shift_right
 
 EVERY_ROW = -1
 BATCH_ROWS = 192
@@ -60,7 +60,7 @@ class Visits(NamedTuple):
     cells: Codes  # [row of the batch]: where its cell's table starts, in vectors.
     events: Codes
     event_counts: Ints  # [block]: how many events have a term in this block or above.
-    tilts: Array  # [row of the batch, lane]
+    signed_differences: Array  # [row of the batch, lane]
     owners: Codes  # [outer cell]: the row that stands for it in the current run of equal rows.
 
 
@@ -132,15 +132,21 @@ def _add_batch(
         for slot in range(count):
             row = at(visits.batch, slot)
             weight = at(visits.weights, row)
-            tilt = choose(bits.rows, row * width, block, splat(tables, weight), splat(tables, -weight))
-            store(visits.tilts, slot * lanes, tilt)
+            signed_difference = choose(
+                bits.rows, row * width, block, splat(tables, weight), splat(tables, -weight)
+            )
+            store(visits.signed_differences, slot * lanes, signed_difference)
             spot = start + (at(visits.cells, slot) + block + 1) * lanes
-            store(tables, spot, add(load(tables, spot), tilt))
+            store(tables, spot, add(load(tables, spot), signed_difference))
         first = start + block_start(block, top, lanes)
         for index in range(at(visits.event_counts, block)):
             event = at(visits.events, index)
             spot = first + (event & (1 << _ROW_SHIFT) - 1) * lanes
-            store(tables, spot, add(load(tables, spot), load(visits.tilts, (event >> _ROW_SHIFT) * lanes)))
+            store(
+                tables,
+                spot,
+                add(load(tables, spot), load(visits.signed_differences, (event >> _ROW_SHIFT) * lanes)),
+            )
 
 
 @step

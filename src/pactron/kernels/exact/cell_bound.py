@@ -14,7 +14,20 @@ from typing import NamedTuple
 
 from pactron.core.arrays import Array, Codes, Ints
 from pactron.kernels.compiler import inlined_step, lean_kernel, step
-from pactron.kernels.exact.lanes import (
+from pactron.kernels.exact.intrinsics import at, is_raised, lowest_bit, put
+from pactron.kernels.exact.order_bound import OrderBound, apply_order_bound
+from pactron.kernels.exact.pairs import (
+    EVERY_ROW,
+    Bits,
+    Visits,
+    add_rows,
+    block_start,
+    clear,
+    merge_rows,
+    settle,
+    table_size,
+)
+from pactron.kernels.exact.simd import (
     add,
     at_least,
     lane_count,
@@ -29,19 +42,6 @@ from pactron.kernels.exact.lanes import (
     store_wide,
     subtract,
 )
-from pactron.kernels.exact.pairs import (
-    EVERY_ROW,
-    Bits,
-    Visits,
-    add_rows,
-    block_start,
-    clear,
-    merge_rows,
-    settle,
-    table_size,
-)
-from pactron.kernels.exact.sieve import Sieve, sift
-from pactron.kernels.exact.words import at, is_raised, lowest_bit, put
 
 # The tables of a scan, each once per outer cell. After them come two for each c: settled, and raw with b.
 ALL, WITH_B, RAW_B, WITH_BOTH, SPARE, SHARED_TABLES = range(6)
@@ -102,10 +102,12 @@ def _fill_heads(scratch: Scratch, group: int, with_c: int, raw: int, keep: int, 
 
 
 @inlined_step
-def _gain(sizes: Codes, spot: int, lanes: int, tilt: Array, tilt_with_i: Array) -> Array:
+def _gain(sizes: Codes, spot: int, lanes: int, signed_difference: Array, difference_with_i: Array) -> Array:
     """What the four cells of (i, j) add within one cell of the other terms."""
-    off = larger(splat_wide(sizes, spot, tilt), magnitude(subtract(tilt, tilt_with_i)))
-    on = larger(splat_wide(sizes, spot + lanes, tilt), magnitude(tilt_with_i))
+    off = larger(
+        splat_wide(sizes, spot, signed_difference), magnitude(subtract(signed_difference, difference_with_i))
+    )
+    on = larger(splat_wide(sizes, spot + lanes, signed_difference), magnitude(difference_with_i))
     return add(off, on)
 
 
@@ -129,8 +131,8 @@ def _bound_block(
     kept, goal, found = splat(tables, keep), splat(tables, needed), 0
     for cell in range(cells):
         line = 4 * cell * head + (block + 1) * lanes
-        tilt_neither, tilt_c = load(heads, line), load(heads, line + head)
-        tilt_b, tilt_both = load(heads, line + 2 * head), load(heads, line + 3 * head)
+        difference_neither, difference_c = load(heads, line), load(heads, line + head)
+        difference_b, difference_both = load(heads, line + 2 * head), load(heads, line + 3 * head)
         run, first = splat(tables, 0), cell * size + block_start(block, top, lanes)
         for i in range(c - 1, block * lanes, -1):
             spot = first + i * lanes
@@ -142,12 +144,12 @@ def _bound_block(
             known = 8 * (cell * head + (i & -lanes)) + (i & (lanes - 1))
             gain = add(
                 add(
-                    _gain(sizes, known, lanes, tilt_neither, neither),
-                    _gain(sizes, known + 2 * lanes, lanes, tilt_c, only_c),
+                    _gain(sizes, known, lanes, difference_neither, neither),
+                    _gain(sizes, known + 2 * lanes, lanes, difference_c, only_c),
                 ),
                 add(
-                    _gain(sizes, known + 4 * lanes, lanes, tilt_b, subtract(with_b, both)),
-                    _gain(sizes, known + 6 * lanes, lanes, tilt_both, both),
+                    _gain(sizes, known + 4 * lanes, lanes, difference_b, subtract(with_b, both)),
+                    _gain(sizes, known + 6 * lanes, lanes, difference_both, both),
                 ),
             )
             if cell:
@@ -163,39 +165,45 @@ def _bound_block(
 
 @step
 def _copy_cells(
-    scratch: Scratch, sieve: Sieve, index: int, group: int, with_c: int, top: int, i: int, j: int
+    scratch: Scratch, order_bound: OrderBound, index: int, group: int, with_c: int, top: int, i: int, j: int
 ) -> None:
     """Put one set's cells in the sieve. From the lowest, a cell's bits are j, i, c, b and the outer terms."""
-    tables, heads, cells = scratch.tables, scratch.heads, sieve.cells
+    tables, heads, cells = scratch.tables, scratch.heads, order_bound.cells
     lanes, stride, count = lane_count(tables), cells.shape[1], cells.shape[0] - 1
     size, head = table_size(top, lanes), block_start(0, top, lanes)
-    first, haul = block_start(j // lanes, top, lanes) + i * lanes + j % lanes, 0
+    first, positive_gain = block_start(j // lanes, top, lanes) + i * lanes + j % lanes, 0
     for quarter in range(count >> 2):
         spot = (quarter >> 2) * size + first
-        tilt = at(tables, WITH_BOTH * group + spot)
+        signed_difference = at(tables, WITH_BOTH * group + spot)
         if quarter & 3 == 0:
-            tilt += at(tables, spot) - at(tables, WITH_B * group + spot) - at(tables, with_c + spot)
+            signed_difference += (
+                at(tables, spot) - at(tables, WITH_B * group + spot) - at(tables, with_c + spot)
+            )
         elif quarter & 3 < 3:
-            tilt = at(tables, (with_c if quarter & 1 else WITH_B * group) + spot) - tilt
+            signed_difference = (
+                at(tables, (with_c if quarter & 1 else WITH_B * group) + spot) - signed_difference
+            )
         total = at(heads, quarter * head)
         with_i = (at(heads, quarter * head + lanes + i) + total) >> 1
         with_j = (at(heads, quarter * head + lanes + j) + total) >> 1
-        both = (with_i + tilt) >> 1
+        both = (with_i + signed_difference) >> 1
         neither, only_j, only_i = total - with_i - with_j + both, with_j - both, with_i - both
         line = 4 * quarter * stride + index
         put(cells, line, neither)
         put(cells, line + stride, only_j)
         put(cells, line + 2 * stride, only_i)
         put(cells, line + 3 * stride, both)
-        haul += max(neither, 0) + max(only_j, 0) + max(only_i, 0) + max(both, 0)
-    put(cells, count * stride + index, haul)
+        positive_gain += max(neither, 0) + max(only_j, 0) + max(only_i, 0) + max(both, 0)
+    put(cells, count * stride + index, positive_gain)
 
 
 @step
-def _release(scratch: Scratch, sieve: Sieve, waiting: int, survivors: int, haul: int) -> int:
-    for index in range(sift(sieve, waiting, haul)):
-        scratch.survivors[survivors, 0] = sieve.names[index]
-        scratch.survivors[survivors, 1] = sieve.cells[-1, index]
+def _release(
+    scratch: Scratch, order_bound: OrderBound, waiting: int, survivors: int, positive_gain: int
+) -> int:
+    for index in range(apply_order_bound(order_bound, waiting, positive_gain)):
+        scratch.survivors[survivors, 0] = order_bound.names[index]
+        scratch.survivors[survivors, 1] = order_bound.cells[-1, index]
         survivors += 1
     return survivors
 
@@ -206,14 +214,14 @@ def scan_sets(
     visits: Visits,
     outer: Ints,
     span: Span,
-    haul: int,
+    positive_gain: int,
     gain: int,
     budget: int,
     scratch: Scratch,
-    sieve: Sieve,
+    order_bound: OrderBound,
     stop: Ints,
 ) -> tuple[int, int, int]:
-    """List in `survivors` the sets of `span` that may reach `haul`, which as a gain is `gain`.
+    """List in `survivors` the sets of `span` that may reach `positive_gain`, which as a gain is `gain`.
 
     Returns their number, and the b and position to resume from; that b is below the span when it is
     done. Stops early on `stop`, after about `budget` vector steps, or when many sets have survived.
@@ -271,7 +279,7 @@ def scan_sets(
             position = (top - c) * top * top
             if is_raised(stop):
                 resume = max(position, span.resume) if b == span.b_high else position
-                return _release(scratch, sieve, waiting, survivors, haul), b, resume
+                return _release(scratch, order_bound, waiting, survivors, positive_gain), b, resume
             keep = -1 if continues else 0
             _fill_heads(scratch, group, with_c, raw, keep, cells, top)
             budget -= cells * c * (1 + c // lanes) // 2
@@ -284,17 +292,20 @@ def scan_sets(
                     passed = scratch.hits[i] & ((1 << min(i - block * lanes, lanes)) - 1)
                     if not passed or (b == span.b_high and position + block * top + i < span.resume):
                         continue
-                    if waiting + lanes > len(sieve.names):
-                        survivors, waiting = _release(scratch, sieve, waiting, survivors, haul), 0
-                        if survivors + len(sieve.names) > len(scratch.survivors):
+                    if waiting + lanes > len(order_bound.names):
+                        survivors, waiting = (
+                            _release(scratch, order_bound, waiting, survivors, positive_gain),
+                            0,
+                        )
+                        if survivors + len(order_bound.names) > len(scratch.survivors):
                             return survivors, b, position + block * top + i
                     while passed:
                         j = block * lanes + lowest_bit(passed)
                         passed &= passed - 1
-                        _copy_cells(scratch, sieve, waiting, group, with_c, top, i, j)
-                        sieve.names[waiting] = ((b << NAME_BITS | c) << NAME_BITS | i) << NAME_BITS | j
+                        _copy_cells(scratch, order_bound, waiting, group, with_c, top, i, j)
+                        order_bound.names[waiting] = ((b << NAME_BITS | c) << NAME_BITS | i) << NAME_BITS | j
                         waiting += 1
                         budget -= 8 * cells
         if budget < 0:
-            return _release(scratch, sieve, waiting, survivors, haul), b - 1, 0
-    return _release(scratch, sieve, waiting, survivors, haul), span.b_low - 1, 0
+            return _release(scratch, order_bound, waiting, survivors, positive_gain), b - 1, 0
+    return _release(scratch, order_bound, waiting, survivors, positive_gain), span.b_low - 1, 0

@@ -21,7 +21,7 @@ from pactron.kernels.exact.boxes import (
     T_HIGH,
     T_LOW,
     Arena,
-    Demands,
+    CardLimits,
     bound_child,
     copy_box,
     drop_decided,
@@ -29,8 +29,8 @@ from pactron.kernels.exact.boxes import (
     widest_weight,
 )
 from pactron.kernels.exact.cells import Cells, Rows, merge_cells, term_value
-from pactron.kernels.exact.lanes import lane_count
-from pactron.kernels.exact.words import at, is_raised, put
+from pactron.kernels.exact.intrinsics import at, is_raised, put
+from pactron.kernels.exact.simd import lane_count
 
 # A region is a matrix with a column for each term, in rising order, and one more: the last column holds
 # the threshold's range under LOW and HIGH, and a lower bound on the cost under TERM.
@@ -40,7 +40,7 @@ POINTS = 1
 VALUE, INTERCEPT, LENGTH = range(3)
 
 
-class Orders(NamedTuple):
+class WorkLimits(NamedTuple):
     """How hard to look. Work is counted in points visited."""
 
     budget: int  # Stop after this much, and hand back what is left.
@@ -50,26 +50,28 @@ class Orders(NamedTuple):
 
 
 @inlined_step
-def _allowance(region: Ints, boxes: Ints, box: int, best: Ints, demands: Demands, list_ties: bool) -> int:
+def _allowance(
+    node: Ints, boxes: Ints, box: int, best: Ints, card_limits: CardLimits, list_ties: bool
+) -> int:
     """The most that a card of the box may cost and still come before `best`.
 
     Cards go by value, then number of terms, then their terms in rising order. Only a card with just the
     terms that the box cannot drop has that few, so those terms decide a tie.
     """
-    size = region.shape[1] - 1
+    size = node.shape[1] - 1
     length, order, largest = 0, 0, 0
     for term in range(size):
         spot = box * boxes.shape[1] + FIELDS + term
         low, high = at(boxes, spot), at(boxes, spot + size)
         largest = max(largest, -low, high)
-        if region[NONZERO, term] or low > 0 or high < 0:
+        if node[NONZERO, term] or low > 0 or high < 0:
             if order == 0 and length < best[LENGTH, -1]:
-                order = region[TERM, term] - best[TERM, length]
+                order = node[TERM, term] - best[TERM, length]
             length += 1
-    if largest <= demands.half_weight:
+    if largest <= card_limits.half_weight:
         return -1  # Twice such a card makes the same errors with the same terms, and is in another box.
     wins_tie = list_ties or length < best[LENGTH, -1] or (length == best[LENGTH, -1] and order < 0)
-    return best[VALUE, -1] - demands.price * length - (0 if wins_tie else 1)
+    return best[VALUE, -1] - card_limits.price * length - (0 if wins_tie else 1)
 
 
 @inlined_step
@@ -85,7 +87,7 @@ def _point_cost(sums: Ints, cell: int, side: int, cancel: bool) -> int:
 
 @step
 def _make_frame(
-    rows: Rows, region: Ints, cells: Cells, count: int, cancel: bool, arena: Arena
+    rows: Rows, node: Ints, cells: Cells, count: int, cancel: bool, arena: Arena
 ) -> tuple[int, int]:
     """Put the first frame at the start of the arena. Returns its positive points and all, with padding."""
     items, size, lanes = arena.items, len(arena.centres), lane_count(arena.items)
@@ -105,7 +107,7 @@ def _make_frame(
         )
         put(items, (size + 1) * points + point, cells.sums[cell, 2 + side] if cell >= 0 else 0)
     for line in range(size):
-        term, whole, part = region[TERM, line], 0, 0
+        term, whole, part = node[TERM, line], 0, 0
         for point in range(points):
             cell, value = arena.picks[point], 0
             if cell >= 0:
@@ -118,12 +120,12 @@ def _make_frame(
 
 
 @step
-def _write_card(region: Ints, boxes: Ints, box: int, centres: Ints, price: int, card: Ints) -> None:
+def _write_card(node: Ints, boxes: Ints, box: int, centres: Ints, price: int, card: Ints) -> None:
     length, intercept = 0, -boxes[box, T_BEST]
     for term in range(len(centres)):
         weight = boxes[box, FIELDS + term]
         if weight:
-            card[TERM, length], card[POINTS, length] = region[TERM, term], weight
+            card[TERM, length], card[POINTS, length] = node[TERM, term], weight
             intercept -= weight * centres[term]
             length += 1
     card[VALUE, -1], card[INTERCEPT, -1], card[LENGTH, -1] = (
@@ -134,11 +136,11 @@ def _write_card(region: Ints, boxes: Ints, box: int, centres: Ints, price: int, 
 
 
 @step
-def _write_regions(region: Ints, boxes: Ints, count: int, left: Ints) -> None:
-    size = region.shape[1] - 1
+def _write_nodes(node: Ints, boxes: Ints, count: int, left: Ints) -> None:
+    size = node.shape[1] - 1
     for box in range(count):
         for term in range(size):
-            left[box, TERM, term], left[box, NONZERO, term] = region[TERM, term], region[NONZERO, term]
+            left[box, TERM, term], left[box, NONZERO, term] = node[TERM, term], node[NONZERO, term]
             left[box, LOW, term], left[box, HIGH, term] = (
                 boxes[box, FIELDS + term],
                 boxes[box, FIELDS + size + term],
@@ -157,10 +159,10 @@ def _same_weights(boxes: Ints, first: int, second: int, size: int) -> bool:
 
 @step
 def _descend(
-    region: Ints,
+    node: Ints,
     arena: Arena,
-    demands: Demands,
-    orders: Orders,
+    card_limits: CardLimits,
+    work_limits: WorkLimits,
     unit: int,
     best: Ints,
     ties: Ints,
@@ -172,20 +174,25 @@ def _descend(
     depth, work, listed = 1, 0, 0
     while depth:
         box = depth - 1
-        if boxes[box, BOUND] > _allowance(region, boxes, box, best, demands, orders.list_ties):
+        if boxes[box, BOUND] > _allowance(node, boxes, box, best, card_limits, work_limits.list_ties):
             depth -= 1
             continue
         term = widest_weight(boxes, box, arena.spreads)
         if term == size and boxes[box, T_BEST] != NO_LIMIT:
             depth -= 1
             _write_card(
-                region, boxes, box, arena.centres, demands.price, ties[listed] if orders.listing else best
+                node,
+                boxes,
+                box,
+                arena.centres,
+                card_limits.price,
+                ties[listed] if work_limits.listing else best,
             )
-            listed += orders.listing
+            listed += work_limits.listing
             # These weights at their other thresholds could fill the list.
-            while orders.list_ties and depth and _same_weights(boxes, depth - 1, box, size):
+            while work_limits.list_ties and depth and _same_weights(boxes, depth - 1, box, size):
                 depth -= 1
-            if orders.listing and listed == len(ties):
+            if work_limits.listing and listed == len(ties):
                 break
             continue
         count = boxes[box, POINT_COUNT]
@@ -203,7 +210,7 @@ def _descend(
         low, high = boxes[parent, low_field], boxes[parent, high_field]
         end_of_lower = (low + high) >> 1
         start_of_upper = end_of_lower + 1
-        if term < size and region[NONZERO, term] and low < 0 < high:
+        if term < size and node[NONZERO, term] and low < 0 < high:
             end_of_lower, start_of_upper = -1, 1
         depth -= 1
         for half in range(2):
@@ -214,15 +221,15 @@ def _descend(
             else:
                 boxes[depth, high_field] = end_of_lower
             boxes[depth, MARGINS] = free
-            allowed = _allowance(region, boxes, depth, best, demands, orders.list_ties)
+            allowed = _allowance(node, boxes, depth, best, card_limits, work_limits.list_ties)
             if allowed >= boxes[parent, BOUND] and bound_child(
-                arena, demands, parent, depth, term, unit, allowed
+                arena, card_limits, parent, depth, term, unit, allowed
             ):
                 free += count
                 depth += 1
         for child in range(box, depth):
             boxes[child, FREE] = free
-        if depth == box + 2 and not orders.list_ties and boxes[box, BOUND] < boxes[box + 1, BOUND]:
+        if depth == box + 2 and not work_limits.list_ties and boxes[box, BOUND] < boxes[box + 1, BOUND]:
             copy_box(boxes, box, parent)
             copy_box(boxes, box + 1, box)
             copy_box(boxes, parent, box + 1)
@@ -230,11 +237,11 @@ def _descend(
 
 
 @lean_kernel
-def solve_regions(
+def solve_nodes(
     rows: Rows,
-    regions: Ints,
-    demands: Demands,
-    orders: Orders,
+    nodes: Ints,
+    card_limits: CardLimits,
+    work_limits: WorkLimits,
     best: Ints,
     cells: Cells,
     arena: Arena,
@@ -246,44 +253,44 @@ def solve_regions(
 
     Returns the regions begun, the parts of the last one that are `left`, the ties listed in it, and the work.
     """
-    boxes, size = arena.boxes, regions.shape[2] - 1
-    cancel = min(demands.max_misses, demands.max_alarms) == NO_LIMIT
+    boxes, size = arena.boxes, nodes.shape[2] - 1
+    cancel = min(card_limits.max_misses, card_limits.max_alarms) == NO_LIMIT
     work = listed = count = forced = positives = 0
     made = known = -1
-    for index in range(len(regions)):
-        if work > orders.budget or listed or is_raised(stop):
+    for index in range(len(nodes)):
+        if work > work_limits.budget or listed or is_raised(stop):
             return index, 0, listed, work
-        region = regions[index]
+        node = nodes[index]
         for term in range(size):
-            boxes[0, FIELDS + term], boxes[0, FIELDS + size + term] = region[LOW, term], region[HIGH, term]
-        allowed = _allowance(region, boxes, 0, best, demands, orders.list_ties)
-        if region[TERM, size] > allowed:
+            boxes[0, FIELDS + term], boxes[0, FIELDS + size + term] = node[LOW, term], node[HIGH, term]
+        allowed = _allowance(node, boxes, 0, best, card_limits, work_limits.list_ties)
+        if node[TERM, size] > allowed:
             continue
         same = known >= 0
         for term in range(size):
-            same = same and region[TERM, term] == regions[known, TERM, term]
+            same = same and node[TERM, term] == nodes[known, TERM, term]
         if not same:
-            count, known, made, forced = merge_cells(rows, region[TERM, :size], cells), index, -1, 0
+            count, known, made, forced = merge_cells(rows, node[TERM, :size], cells), index, -1, 0
             work += len(rows.positive) // 2
             for cell in range(count):
                 forced += min(cells.sums[cell, 0], cells.sums[cell, 1])
         if forced > allowed:
             continue  # No card does better than to give each cell its heavier side.
         if made < 0:
-            positives, made = _make_frame(rows, region, cells, count, cancel, arena)
+            positives, made = _make_frame(rows, node, cells, count, cancel, arena)
         boxes[0, COST], boxes[0, MISSES], boxes[0, ALARMS] = forced if cancel else 0, 0, 0
         boxes[0, FRAME], boxes[0, POSITIVE_COUNT], boxes[0, POINT_COUNT] = 0, positives, made
-        boxes[0, T_LOW], boxes[0, T_HIGH] = region[LOW, size], region[HIGH, size]
-        open_root(arena, rows.unit, rows.blur, demands.max_intercept < NO_LIMIT)
+        boxes[0, T_LOW], boxes[0, T_HIGH] = node[LOW, size], node[HIGH, size]
+        open_root(arena, rows.unit, rows.blur, card_limits.max_intercept < NO_LIMIT)
         work += made + 64
-        if not bound_child(arena, demands, 0, 0, size, rows.unit, allowed):
+        if not bound_child(arena, card_limits, 0, 0, size, rows.unit, allowed):
             continue
-        budget = min(orders.patience, max(orders.budget - work, 32 * made))
+        budget = min(work_limits.patience, max(work_limits.budget - work, 32 * made))
         unfinished, spent, listed = _descend(
-            region, arena, demands, orders, rows.unit, best, ties, budget, stop
+            node, arena, card_limits, work_limits, rows.unit, best, ties, budget, stop
         )
         work += spent
-        if unfinished and orders.patience == NO_LIMIT:
-            _write_regions(region, boxes, unfinished, left)
+        if unfinished and work_limits.patience == NO_LIMIT:
+            _write_nodes(node, boxes, unfinished, left)
             return index + 1, unfinished, listed, work
-    return len(regions), 0, listed, work
+    return len(nodes), 0, listed, work

@@ -2,7 +2,7 @@
 
 from pactron.core.arrays import Bools, Codes, Ints
 from pactron.kernels.compiler import lean_kernel
-from pactron.kernels.exact.words import at, lowest_bit, put, shift_right
+from pactron.kernels.exact.intrinsics import at, lowest_bit, put, shift_right
 
 # 2^64 divided by the golden ratio, as a signed word: multiplying by it spreads keys over the top bits.
 SCRAMBLE = -7046029254386353131

@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import models, register_model
 
-from pactron.kernels.exact.words import address, intrinsic
+from pactron.kernels.exact.intrinsics import address, intrinsic
 
 VECTOR_BYTES = 64
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from pactron.core.arrays import Array, Codes, Ints
 from pactron.kernels.compiler import step
-from pactron.kernels.exact.lanes import (
+from pactron.kernels.exact.intrinsics import at, put
+from pactron.kernels.exact.simd import (
     add,
     at_least,
     lane_count,
@@ -21,10 +22,9 @@ from pactron.kernels.exact.lanes import (
     store,
     subtract,
 )
-from pactron.kernels.exact.words import at, put
 
 
-class Sieve(NamedTuple):
+class OrderBound(NamedTuple):
     """Sets that wait for the order bound, and the tests to put them through."""
 
     cells: Array  # [cell, set]: signed weights. One more line holds the bound on each set's haul.
@@ -34,19 +34,19 @@ class Sieve(NamedTuple):
 
 
 @step
-def sift(sieve: Sieve, count: int, needed: int) -> int:
+def apply_order_bound(order_bound: OrderBound, count: int, needed: int) -> int:
     """Keep those of the first `count` sets whose haul may reach `needed`; return how many."""
-    cells, orders = sieve.cells, sieve.orders
+    cells, orders = order_bound.cells, order_bound.orders
     lanes, stride, positions = lane_count(cells), cells.shape[1], orders.shape[1]
     bounds, zero = positions * stride, splat(cells, 0)
-    for test in range(len(sieve.tests)):
-        length = sieve.tests[test, 2]
+    for test in range(len(order_bound.tests)):
+        length = order_bound.tests[test, 2]
         for first in range(0, count, lanes):
             bound = load(cells, bounds + first)
             if not at_least(bound, splat(cells, needed)):
                 continue
             best = zero
-            for order in range(sieve.tests[test, 0], sieve.tests[test, 1]):
+            for order in range(order_bound.tests[test, 0], order_bound.tests[test, 1]):
                 forwards = backwards = zero
                 for chain in range(order * positions, (order + 1) * positions, length):
                     run = highest = lowest = zero
@@ -56,13 +56,13 @@ def sift(sieve: Sieve, count: int, needed: int) -> int:
                     forwards, backwards = add(forwards, highest), add(backwards, subtract(run, lowest))
                 best = larger(best, larger(forwards, backwards))
             store(cells, bounds + first, smaller(bound, best))
-        if sieve.tests[test, 3]:
+        if order_bound.tests[test, 3]:
             kept = 0
             for index in range(count):
                 if at(cells, bounds + index) >= needed:
                     for line in range(0, bounds + 1, stride):
                         put(cells, line + kept, at(cells, line + index))
-                    sieve.names[kept] = sieve.names[index]
+                    order_bound.names[kept] = order_bound.names[index]
                     kept += 1
             count = kept
     return count

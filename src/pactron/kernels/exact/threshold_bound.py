@@ -16,7 +16,8 @@ from typing import NamedTuple
 from pactron.core.arrays import Array, Codes, Floats, Ints
 from pactron.kernels.compiler import inlined_step, lean_kernel, step
 from pactron.kernels.exact.cells import Rows
-from pactron.kernels.exact.lanes import (
+from pactron.kernels.exact.intrinsics import at, is_raised, lowest_bit, put, shift_right
+from pactron.kernels.exact.simd import (
     add,
     at_least,
     choose,
@@ -27,7 +28,6 @@ from pactron.kernels.exact.lanes import (
     store,
     subtract,
 )
-from pactron.kernels.exact.words import at, is_raised, lowest_bit, put, shift_right
 
 _ALL_ROWS = -1
 LOW, HIGH = range(2)
@@ -48,7 +48,7 @@ class Histogram(NamedTuple):
     totals: Ints
 
 
-class Room(NamedTuple):
+class ThresholdScratch(NamedTuple):
     scores: Ints  # [row]
     cells: Codes  # [row]: under the outer yes/no terms.
     slots: Codes  # [row]
@@ -71,13 +71,13 @@ class Sets(NamedTuple):
 
 
 @step
-def _find_slots(rows: Rows, numeric: Ints, room: Room, box: int, buckets: int) -> int:
+def _find_slots(rows: Rows, numeric: Ints, scratch: ThresholdScratch, box: int, buckets: int) -> int:
     """Give each row its slot for a box, and return how many slots a cell has."""
-    count, scores, doubt = len(rows.positive), room.scores, 0
+    count, scores, doubt = len(rows.positive), scratch.scores, 0
     for row in range(count):
         put(scores, row, 0)
     for place in range(len(numeric)):
-        low, high = room.boxes[box, LOW, place], room.boxes[box, HIGH, place]
+        low, high = scratch.boxes[box, LOW, place], scratch.boxes[box, HIGH, place]
         start, centre = numeric[place] * count, rows.centres[numeric[place]] * rows.unit
         doubt += rows.blur * max(-low, high)
         for row in range(count):
@@ -95,14 +95,14 @@ def _find_slots(rows: Rows, numeric: Ints, room: Room, box: int, buckets: int) -
         # A positive row is wrong if its score less 1 is below the threshold: from the next bucket on.
         positive = at(rows.positive, row)
         bucket = (at(scores, row) + (doubt - 1 if positive else -doubt) - least) >> shift
-        put(room.slots, row, at(room.cells, row) * width + bucket + positive)
+        put(scratch.slots, row, at(scratch.cells, row) * width + bucket + positive)
     return width
 
 
 @step
-def _add_rows(rows: Rows, columns: Columns, room: Room, term: int, block: int) -> int:
-    """Add to `room.part` the rows on the lighter side of `term`, as either will do. Returns how many."""
-    count, part, words = len(rows.positive), room.part, columns.bits.shape[1]
+def _add_rows(rows: Rows, columns: Columns, scratch: ThresholdScratch, term: int, block: int) -> int:
+    """Add to `scratch.part` the rows on the lighter side of `term`, as either will do. Returns how many."""
+    count, part, words = len(rows.positive), scratch.part, columns.bits.shape[1]
     lanes, zero, added = lane_count(part.lanes), splat(part.lanes, 0), 0
     for first in range(0, count, 64):
         word = shift_right(-1, max(0, first + 64 - count))
@@ -111,7 +111,7 @@ def _add_rows(rows: Rows, columns: Columns, room: Room, term: int, block: int) -
         while word:
             row = first + lowest_bit(word)
             word &= word - 1
-            slot, gain = at(room.slots, row), at(columns.gains, row)
+            slot, gain = at(scratch.slots, row), at(columns.gains, row)
             chosen = choose(columns.bits, row * words, block, splat(part.lanes, gain), zero)
             store(part.lanes, slot * lanes, add(load(part.lanes, slot * lanes), chosen))
             put(part.totals, slot, at(part.totals, slot) + gain)
@@ -120,9 +120,11 @@ def _add_rows(rows: Rows, columns: Columns, room: Room, term: int, block: int) -
 
 
 @step
-def _fill_whole(rows: Rows, columns: Columns, room: Room, block: int, cells: int, width: int) -> None:
-    whole, part, lanes = room.whole, room.part, lane_count(room.part.lanes)
-    _add_rows(rows, columns, room, _ALL_ROWS, block)
+def _fill_whole(
+    rows: Rows, columns: Columns, scratch: ThresholdScratch, block: int, cells: int, width: int
+) -> None:
+    whole, part, lanes = scratch.whole, scratch.part, lane_count(scratch.part.lanes)
+    _add_rows(rows, columns, scratch, _ALL_ROWS, block)
     for cell in range(cells):
         sums, total = splat(part.lanes, 0), 0
         for slot in range(cell * width, (cell + 1) * width):
@@ -134,9 +136,9 @@ def _fill_whole(rows: Rows, columns: Columns, room: Room, block: int, cells: int
 
 
 @inlined_step
-def _lanes_within(room: Room, cells: int, width: int, allowed: int) -> int:
+def _lanes_within(scratch: ThresholdScratch, cells: int, width: int, allowed: int) -> int:
     """Those in which the least running sums add up to `allowed` or less. Each cell has four quarters."""
-    whole, part, lanes = room.whole, room.part, lane_count(room.part.lanes)
+    whole, part, lanes = scratch.whole, scratch.part, lane_count(scratch.part.lanes)
     bound = zero = splat(part.lanes, 0)
     for cell in range(cells):
         both = least_both = least_middle = least_last = least_neither = zero
@@ -157,20 +159,20 @@ def _lanes_within(room: Room, cells: int, width: int, allowed: int) -> int:
 
 @step
 def _bound_box(
-    rows: Rows, columns: Columns, sets: Sets, room: Room, box: int, allowed: int, stop: Ints
+    rows: Rows, columns: Columns, sets: Sets, scratch: ThresholdScratch, box: int, allowed: int, stop: Ints
 ) -> int:
-    """Clear the lanes of `room.alive` that the box rules out, and return the work."""
+    """Clear the lanes of `scratch.alive` that the box rules out, and return the work."""
     cells, middles = 1 << len(sets.outer), sets.end - sets.first
-    width = _find_slots(rows, sets.numeric, room, box, sets.buckets)
+    width = _find_slots(rows, sets.numeric, scratch, box, sets.buckets)
     work, filled = len(rows.positive), -1
-    for word in range(len(room.passed)):
-        if room.alive[box, word] and not is_raised(stop):
+    for word in range(len(scratch.passed)):
+        if scratch.alive[box, word] and not is_raised(stop):
             block = word // middles
             if block != filled:
-                _fill_whole(rows, columns, room, block, cells, width)
+                _fill_whole(rows, columns, scratch, block, cells, width)
                 filled, work = block, work + len(rows.positive)
-            work += _add_rows(rows, columns, room, sets.first + word % middles, block) + cells * width
-            room.alive[box, word] &= _lanes_within(room, cells, width, allowed)
+            work += _add_rows(rows, columns, scratch, sets.first + word % middles, block) + cells * width
+            scratch.alive[box, word] &= _lanes_within(scratch, cells, width, allowed)
     return work
 
 
@@ -190,43 +192,50 @@ def _weight_to_split(boxes: Ints, box: int, sets: Sets, spreads: Floats) -> tupl
 
 
 @step
-def _open_sets(rows: Rows, sets: Sets, room: Room) -> None:
-    count, middles, lanes = len(rows.positive), sets.end - sets.first, lane_count(room.part.lanes)
+def _open_sets(rows: Rows, sets: Sets, scratch: ThresholdScratch) -> None:
+    count, middles, lanes = len(rows.positive), sets.end - sets.first, lane_count(scratch.part.lanes)
     for row in range(count):
-        put(room.cells, row, 0)
+        put(scratch.cells, row, 0)
     for term in sets.outer:
         start = rows.plane_of[term] * rows.planes.shape[1]
         for row in range(count):
             bit = at(rows.planes, start + (row >> 6)) >> (row & 63) & 1
-            put(room.cells, row, 2 * at(room.cells, row) + bit)
-    for word in range(len(room.passed)):
+            put(scratch.cells, row, 2 * at(scratch.cells, row) + bit)
+    for word in range(len(scratch.passed)):
         later = len(rows.plane_of) - 1 - (sets.first + word % middles) - word // middles * lanes
-        room.alive[0, word], room.passed[word] = (1 << min(max(later, 0), lanes)) - 1, 0
+        scratch.alive[0, word], scratch.passed[word] = (1 << min(max(later, 0), lanes)) - 1, 0
 
 
 @step
-def _list_passed(rows: Rows, sets: Sets, room: Room, pairs: Ints) -> int:
-    middles, lanes, listed = sets.end - sets.first, lane_count(room.part.lanes), 0
+def _list_passed(rows: Rows, sets: Sets, scratch: ThresholdScratch, pairs: Ints) -> int:
+    middles, lanes, listed = sets.end - sets.first, lane_count(scratch.part.lanes), 0
     for middle in range(middles):
         for last in range(sets.first + middle + 1, len(rows.plane_of)):
             place = len(rows.plane_of) - 1 - last
-            if room.passed[place // lanes * middles + middle] >> place % lanes & 1:
+            if scratch.passed[place // lanes * middles + middle] >> place % lanes & 1:
                 pairs[listed, 0], pairs[listed, 1] = sets.first + middle, last
                 listed += 1
     return listed
 
 
 @lean_kernel
-def sift_sets(
-    rows: Rows, columns: Columns, sets: Sets, room: Room, allowed: int, patience: int, pairs: Ints, stop: Ints
+def bound_mixed_sets(
+    rows: Rows,
+    columns: Columns,
+    sets: Sets,
+    scratch: ThresholdScratch,
+    allowed: int,
+    patience: int,
+    pairs: Ints,
+    stop: Ints,
 ) -> int:
     """List in `pairs` the last two terms of each set whose running sums might be `allowed` or less.
 
     Box 0 must hold the double of each of its small weight vectors. Once `patience` is used up or `stop`
     is raised, all that is still open passes. Returns how many are listed.
     """
-    boxes, alive, passed = room.boxes, room.alive, room.passed
-    _open_sets(rows, sets, room)
+    boxes, alive, passed = scratch.boxes, scratch.alive, scratch.passed
+    _open_sets(rows, sets, scratch)
     half, depth = max(-boxes[0, LOW, 0], boxes[0, HIGH, 0]) // 2, 1
     while depth:
         depth -= 1
@@ -237,7 +246,7 @@ def sift_sets(
             alive[depth, word] &= ~passed[word]
         giving_up, open_lanes = patience < 0 or is_raised(stop), 0
         if not (unsigned or giving_up):
-            patience -= _bound_box(rows, columns, sets, room, depth, allowed, stop)
+            patience -= _bound_box(rows, columns, sets, scratch, depth, allowed, stop)
         for word in range(len(passed)):
             passed[word] |= alive[depth, word] if place < 0 or giving_up else 0
             alive[depth + 1, word] = alive[depth, word]
@@ -250,4 +259,4 @@ def sift_sets(
             boxes[depth, HIGH, place] = -1 if unsigned else middle
             boxes[depth + 1, LOW, place] = 1 if unsigned else middle + 1
             depth += 2
-    return _list_passed(rows, sets, room, pairs)
+    return _list_passed(rows, sets, scratch, pairs)

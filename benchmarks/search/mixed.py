@@ -9,7 +9,7 @@ from benchmarks.search.results import Results, seconds
 from benchmarks.search.running import time_limit
 from pactron.core.hypothesis import HypothesisClass
 from pactron.search.find import find_best_card
-from pactron.search.problem import Effort, Problem, Result
+from pactron.search.problem import Problem, Result, SearchSettings
 from pactron.search.rules import Rules
 
 TABLES = ("german", "bank.", "Telco", "adult")
@@ -21,10 +21,10 @@ def reach(result: Result) -> str:
 
 
 def run(options: Namespace) -> Results:
-    results, effort = Results(), Effort(time_limit(options, 60, 5), cpu_count())
+    results, settings = Results(), SearchSettings(time_limit(options, 60, 5), cpu_count())
     for name, dataset in raw_datasets(options, QUICK, among=TABLES):
         problem = Problem(dataset.table, dataset.labels.codes == 1, HypothesisClass(numeric="steps"))
-        on, off = (find_best_card(problem, effort, Rules(threshold_bound=used)) for used in (True, False))
+        on, off = (find_best_card(problem, settings, Rules(threshold_bound=used)) for used in (True, False))
         results.rows.append(
             {
                 "Table": name,

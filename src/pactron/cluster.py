@@ -15,11 +15,11 @@ from typing import Any
 
 from pactron import __version__
 from pactron.core.errors import PactronError, UsageError
-from pactron.search.crew import Crew, CrewLostError
-from pactron.search.instance import Found, Instance
+from pactron.search.presolve.instance import Instance, RankedCard
+from pactron.search.runtime.executor import Executor, WorkersLostError
+from pactron.search.runtime.warmup import warm_up
+from pactron.search.runtime.worker import BatchResult, Worker
 from pactron.search.tasks import Stage, Task
-from pactron.search.warmup import warm_up
-from pactron.search.worker import Shift, Workshop
 
 ANSWER_SECONDS = 10
 WORKER_WAIT_SECONDS = 60
@@ -32,7 +32,7 @@ class _Parcel:
 
     def __init__(self, instance: Instance) -> None:
         self.instance, self.version = instance, __version__
-        self.workshop: Workshop | None = None
+        self.worker: Worker | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "workshop": None}
@@ -41,27 +41,27 @@ class _Parcel:
 _opening = threading.Lock()
 
 
-def _open(parcel: _Parcel) -> Workshop:
+def _open(parcel: _Parcel) -> Worker:
     with _opening:
         if parcel.version != __version__:
             raise PactronError(f"A worker runs pactron {__version__}, and this is {parcel.version}.")
-        if parcel.workshop is None:
+        if parcel.worker is None:
             warm_up(parcel.instance)
-            parcel.workshop = Workshop(parcel.instance)
-        return parcel.workshop
+            parcel.worker = Worker(parcel.instance)
+        return parcel.worker
 
 
 def _get_ready(parcel: _Parcel) -> None:
     _open(parcel)
 
 
-def _work(parcel: _Parcel, order: Callable[[Workshop], Shift]) -> Shift:
+def _work(parcel: _Parcel, order: Callable[[Worker], BatchResult]) -> BatchResult:
     return order(_open(parcel))
 
 
 @contextmanager
-def hiring(scheduler: Any) -> Iterator[Callable[[Instance], Crew] | None]:
-    """The `hire` of an `Effort`, for a scheduler's address, an open `distributed.Client`, or None."""
+def executors_for(scheduler: Any) -> Iterator[Callable[[Instance], Executor] | None]:
+    """A `make_executor` for a scheduler's address, an open `distributed.Client`, or None."""
     if scheduler is None:
         yield None
         return
@@ -86,7 +86,7 @@ def hiring(scheduler: Any) -> Iterator[Callable[[Instance], Crew] | None]:
 
 
 class Cluster:
-    shift_seconds = 0.5
+    batch_seconds = 0.5
 
     def __init__(self, client: Any, instance: Instance) -> None:
         self._client, self._instance = client, instance
@@ -96,7 +96,7 @@ class Cluster:
         self._sent: set[Any] = set()
         self._losses = 0
         # Trouble here shows again at the first shift, when the search has a card to hand back.
-        with suppress(CrewLostError, OSError, CancelledError, RuntimeError):
+        with suppress(WorkersLostError, OSError, CancelledError, RuntimeError):
             self._get_ready()
 
     def _get_ready(self) -> None:
@@ -113,19 +113,19 @@ class Cluster:
     def slots(self) -> int:
         now = time.monotonic()
         if self._client.status != "running":
-            raise CrewLostError("the connection to the Dask scheduler was lost.")
+            raise WorkersLostError("the connection to the Dask scheduler was lost.")
         if now > self._counted + _COUNT_SECONDS * bool(self._threads):
             try:
                 self._threads = self._client.sync(
                     self._client.scheduler.ncores, callback_timeout=ANSWER_SECONDS
                 )
             except (OSError, CancelledError, RuntimeError, AttributeError) as error:
-                raise CrewLostError("the Dask scheduler stopped answering.") from error
+                raise WorkersLostError("the Dask scheduler stopped answering.") from error
             self._counted, self._manned = now, now if self._threads else self._manned
         if now > self._manned + WORKER_WAIT_SECONDS and not self._threads:
-            raise CrewLostError(f"the Dask scheduler has had no worker for {WORKER_WAIT_SECONDS} seconds.")
+            raise WorkersLostError(f"the Dask scheduler has had no worker for {WORKER_WAIT_SECONDS} seconds.")
         if self._losses > _LOSSES_IN_A_ROW * max(sum(self._threads.values()), 1):
-            raise CrewLostError("the Dask workers keep dying.")
+            raise WorkersLostError("the Dask workers keep dying.")
         return sum(self._threads.values())
 
     def _data(self) -> Any:
@@ -135,10 +135,12 @@ class Cluster:
             (self._parcel,) = self._client.scatter(named, broadcast=True, timeout=ANSWER_SECONDS).values()
         return self._parcel
 
-    def submit(self, stage: Stage, tasks: list[Task], best: Found, seconds: float) -> Future[Shift]:
-        answer: Future[Shift] = Future()
-        order = partial(Workshop.work, stage=stage, tasks=tasks, best=best, seconds=seconds)
-        not_done = Shift(best, tasks, 0)
+    def submit(
+        self, stage: Stage, tasks: list[Task], best: RankedCard, seconds: float
+    ) -> Future[BatchResult]:
+        answer: Future[BatchResult] = Future()
+        order = partial(Worker.work, stage=stage, tasks=tasks, best=best, seconds=seconds)
+        not_done = BatchResult(best, tasks, 0)
         try:
             sent = self._client.submit(
                 _work, self._data(), order, key=f"pactron-shift-{secrets.token_hex(8)}"
@@ -152,7 +154,7 @@ class Cluster:
         sent.add_done_callback(partial(self._collect, answer, not_done))
         return answer
 
-    def _collect(self, answer: Future[Shift], not_done: Shift, sent: Any) -> None:
+    def _collect(self, answer: Future[BatchResult], not_done: BatchResult, sent: Any) -> None:
         from distributed import KilledWorker
 
         try:
@@ -162,11 +164,13 @@ class Cluster:
             self._losses += 1
             answer.set_result(not_done)
         except Exception as error:
-            answer.set_exception(CrewLostError(f"a Dask worker failed with {type(error).__name__}: {error}"))
+            answer.set_exception(
+                WorkersLostError(f"a Dask worker failed with {type(error).__name__}: {error}")
+            )
         finally:
             self._sent.discard(sent)
 
-    def recall(self) -> None:
+    def request_stop(self) -> None:
         """Dask cannot stop a running task; shifts are short enough to wait for."""
 
     def close(self) -> None:

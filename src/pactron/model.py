@@ -125,10 +125,13 @@ class Model(ModelRecord, frozen=True):
             raise UsageError("Give the report both X and y, or no rows at all.")
         from pactron.assessment.evaluation import evaluation_sampling
         from pactron.report.with_rows import report_with_rows
-        from pactron.training.options import read_effort
+        from pactron.training.options import search_settings
 
-        rows, effort = sample_for(self, X, y, sample_weight, counts, groups), read_effort(time_limit, n_jobs)
-        return _written(report_with_rows(self, rows, evaluation_sampling(self), effort, title), path)
+        rows, settings = (
+            sample_for(self, X, y, sample_weight, counts, groups),
+            search_settings(time_limit, n_jobs),
+        )
+        return _written(report_with_rows(self, rows, evaluation_sampling(self), settings, title), path)
 
     def evaluate(
         self,
@@ -170,12 +173,12 @@ class Model(ModelRecord, frozen=True):
         Give the `sample_weight`, `counts` and `groups` that `fit` had. `optimality=True` repeats the search
         too, within `time_limit` and on `n_jobs` threads.
         """
-        from pactron.training.options import read_effort
+        from pactron.training.options import search_settings
         from pactron.verification.verify import verify
 
-        effort = read_effort(time_limit, n_jobs)
+        settings = search_settings(time_limit, n_jobs)
         rows = sample_for(self, X, y, sample_weight, counts, groups, warn=False)
-        return verify(self, rows, effort if optimality else None)
+        return verify(self, rows, settings if optimality else None)
 
     def __str__(self) -> str:
         return model_text(self)

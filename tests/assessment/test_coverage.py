@@ -16,7 +16,7 @@ from pactron.assessment.evaluation import evaluate
 from pactron.core.columns import Table
 from pactron.core.record import Sampling
 from pactron.core.scoring import predict_codes
-from pactron.search.problem import Effort
+from pactron.search.problem import SearchSettings
 from pactron.tables.memory.samples import as_sample
 from pactron.theory.binomial import error_upper
 from pactron.training.options import Options
@@ -103,7 +103,7 @@ def readings():
 
 def fit(sample, **options):
     options = {"max_terms": 2, "confidence": CONFIDENCE, **options}
-    return train(sample, Options(**options), Effort(time_limit=None)).model
+    return train(sample, Options(**options), SearchSettings(time_limit=None)).model
 
 
 def draws(count=DRAWS):

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from pactron import DiscretePerceptron, PactronWarning, load
-from pactron.cluster import hiring
+from pactron.cluster import executors_for
 from pactron.search.find import find_best_card
-from pactron.search.problem import Effort
+from pactron.search.problem import SearchSettings
 from tests.cluster.local import local_cluster
 from tests.search.problems import long_problem, mixed_problem
 
@@ -18,7 +18,7 @@ distributed = pytest.importorskip("distributed")
 
 @pytest.fixture(scope="module")
 def by_threads():
-    return find_best_card(long_problem(), Effort(None, 2))
+    return find_best_card(long_problem(), SearchSettings(None, 2))
 
 
 def in_mid_search(action):
@@ -44,7 +44,7 @@ def test_a_cluster_gives_the_card_of_threads_whatever_befalls_it(by_threads, tmp
     np.savetxt(data := tmp_path / "data.csv", np.c_[X, y], "%d", ",", header="x0,x1,x2,x3,x4,y", comments="")
     expected = DiscretePerceptron(3).fit(X, y).model_.cards
 
-    with local_cluster(tmp_path) as (address, processes), hiring(address) as hire:
+    with local_cluster(tmp_path) as (address, processes), executors_for(address) as make_executor:
         fit = cli(
             "fit",
             data,
@@ -62,20 +62,29 @@ def test_a_cluster_gives_the_card_of_threads_whatever_befalls_it(by_threads, tmp
             assert DiscretePerceptron(3, scheduler=client).fit(X, y).model_.cards == expected
 
         mixed = mixed_problem(0, 2, 15, 4, 3)
-        assert find_best_card(mixed, Effort(None, hire=hire)).card == find_best_card(mixed, Effort(None)).card
+        assert (
+            find_best_card(mixed, SearchSettings(None, make_executor=make_executor)).card
+            == find_best_card(mixed, SearchSettings(None)).card
+        )
 
         stopped = find_best_card(
-            long_problem(), Effort(None, on_progress=in_mid_search(press_ctrl_c), hire=hire)
+            long_problem(),
+            SearchSettings(None, on_progress=in_mid_search(press_ctrl_c), make_executor=make_executor),
         )
         assert stopped.status == "interrupted" and stopped.lower_bound <= by_threads.value <= stopped.value
 
         watch = in_mid_search(processes[1].kill)
-        survived = find_best_card(long_problem(), Effort(None, on_progress=watch, hire=hire))
+        survived = find_best_card(
+            long_problem(), SearchSettings(None, on_progress=watch, make_executor=make_executor)
+        )
         assert not watch.pending and (survived.status, survived.card) == ("optimal", by_threads.card)
 
         with pytest.warns(PactronWarning, match="scheduler"):
             lost = find_best_card(
-                long_problem(), Effort(None, on_progress=in_mid_search(processes[0].kill), hire=hire)
+                long_problem(),
+                SearchSettings(
+                    None, on_progress=in_mid_search(processes[0].kill), make_executor=make_executor
+                ),
             )
         assert lost.status == "aborted" and lost.lower_bound <= by_threads.value <= lost.value
 

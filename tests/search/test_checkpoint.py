@@ -11,19 +11,19 @@ import pytest
 
 from pactron.core.errors import ModelFileError, PactronWarning
 from pactron.core.hypothesis import HypothesisClass
-from pactron.search import checkpoint, clock
-from pactron.search.checkpoint import Checkpoint
 from pactron.search.find import find_best_card
-from pactron.search.frontier import Frontier
-from pactron.search.problem import Effort
+from pactron.search.problem import SearchSettings
 from pactron.search.rules import Rules
+from pactron.search.runtime import checkpoint, clock
+from pactron.search.runtime.checkpoint import Checkpoint
+from pactron.search.tree.frontier import Frontier
 from tests.search.problems import long_problem, wide_problem
 
 PLAIN = Rules(opening=False)
 
 
 def search(problem, path, seconds=None, rules=PLAIN):
-    return find_best_card(problem, Effort(seconds, 2, checkpoint=Checkpoint(path)), rules)
+    return find_best_card(problem, SearchSettings(seconds, 2, checkpoint=Checkpoint(path)), rules)
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def search(problem, path, seconds=None, rules=PLAIN):
 )
 def test_many_short_runs_add_up_to_the_whole_search(seed, numeric, size, tmp_path, monkeypatch, cramped):
     problem = replace(wide_problem(seed, 7, size, 2), hypothesis=HypothesisClass(size, 2, None, numeric))
-    expected, ticks = find_best_card(problem, Effort(None), PLAIN), count()
+    expected, ticks = find_best_card(problem, SearchSettings(None), PLAIN), count()
     monkeypatch.setattr(clock.Clock, "seconds", property(lambda _: next(ticks)))
     results = [search(problem, tmp_path / "state", 8)]
     while results[-1].status != "optimal":
@@ -44,9 +44,9 @@ def test_many_short_runs_add_up_to_the_whole_search(seed, numeric, size, tmp_pat
 
 KILLED = """
 import os, signal, sys
-from pactron.search import checkpoint
+from pactron.search.runtime import checkpoint
 from pactron.search.find import find_best_card
-from pactron.search.problem import Effort
+from pactron.search.problem import SearchSettings
 from tests.search.problems import long_problem
 
 def die_late(progress):
@@ -54,13 +54,13 @@ def die_late(progress):
         os.kill(os.getpid(), signal.SIGKILL)
 
 checkpoint.SAVE_SECONDS = 0
-find_best_card(long_problem(), Effort(None, 2, die_late, checkpoint.Checkpoint(sys.argv[1])))
+find_best_card(long_problem(), SearchSettings(None, 2, die_late, checkpoint.Checkpoint(sys.argv[1])))
 """
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 def test_a_killed_search_resumes_to_the_same_card(tmp_path):
-    expected, path = find_best_card(long_problem(), Effort(None, 2)), tmp_path / "state"
+    expected, path = find_best_card(long_problem(), SearchSettings(None, 2)), tmp_path / "state"
     for share in ("0.2", "0.5"):
         run = subprocess.run([sys.executable, "-c", KILLED, path, share], cwd=Path(__file__).parents[2])
         assert run.returncode in ((-9,) if share == "0.2" else (-9, 0))
@@ -120,7 +120,7 @@ def test_a_full_disk_leaves_the_earlier_checkpoint(tmp_path, monkeypatch):
 
 def test_a_search_that_fails_between_two_lists_saves_no_state_without_its_tasks(tmp_path, monkeypatch):
     problem, take = wide_problem(0, 7, 4, 2), Frontier.take
-    expected = find_best_card(problem, Effort(None), PLAIN)
+    expected = find_best_card(problem, SearchSettings(None), PLAIN)
 
     def lose_all_tasks(frontier, *arguments):
         if frontier.stage.size < len(expected.card.terms):

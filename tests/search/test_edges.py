@@ -13,18 +13,21 @@ import pytest
 
 from pactron.core.errors import DataError
 from pactron.core.hypothesis import Constraints, HypothesisClass
-from pactron.search import clock, floors, heuristics, layout, packing
-from pactron.search.checkpoint import Checkpoint
+from pactron.search.bounds import cell_layout, suffix_bound
 from pactron.search.find import find_best_card
-from pactron.search.preparation import build_instance
-from pactron.search.problem import Effort, Problem
+from pactron.search.heuristics import schedule
+from pactron.search.presolve import bitsets
+from pactron.search.presolve.build import build_instance
+from pactron.search.problem import Problem, SearchSettings
 from pactron.search.rules import Rules
+from pactron.search.runtime import clock
+from pactron.search.runtime.checkpoint import Checkpoint
 from tests.search.oracle import card_value, enumerate_optimum, random_problem
 from tests.search.problems import mixed_problem, table_of, wide_problem
 from tests.search.test_enumeration import NO_LIMIT, check, wide_optimum
 
 PLAIN = Rules(opening=False)
-SOLVER_ALONE = Rules(opening=False, cell_bound=False, rare_terms=False, floors=False, padding=False)
+SOLVER_ALONE = Rules(opening=False, cell_bound=False, rare_terms=False, suffix_bound=False, padding=False)
 
 
 def summary(problem, rules=PLAIN):
@@ -132,7 +135,7 @@ def test_rows_too_many_to_fold(seed, monkeypatch):
     ]
     problem = replace(problem, **changes[seed % 5])
     expected = summary(problem)
-    for module in (heuristics, floors, layout, packing):
+    for module in (schedule, suffix_bound, cell_layout, bitsets):
         monkeypatch.setattr(module, "MAX_FOLDED_ROWS", 64)
     for rules in (Rules(), PLAIN):
         result = find_best_card(problem, NO_LIMIT, rules)
@@ -177,8 +180,8 @@ def test_a_stage_with_surcharges_resumes_from_a_checkpoint(seed, tmp_path, monke
     expected, ticks = summary(problem), count()
     monkeypatch.setattr(clock.Clock, "seconds", property(lambda _: next(ticks) / 1000))
     for run in range(1, 60):
-        effort = Effort(0.03 + 0.01 * run**2, 2, checkpoint=Checkpoint(tmp_path / "state"))
-        result = find_best_card(problem, effort)
+        settings = SearchSettings(0.03 + 0.01 * run**2, 2, checkpoint=Checkpoint(tmp_path / "state"))
+        result = find_best_card(problem, settings)
         assert result.lower_bound <= expected[1]
         if result.status == "optimal":
             break

@@ -9,14 +9,14 @@ import pytest
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.scoring import holds
 from pactron.encoding.candidates import candidate_terms
-from pactron.search import clock
 from pactron.search.find import find_best_card
-from pactron.search.problem import Effort, Problem
+from pactron.search.problem import Problem, SearchSettings
 from pactron.search.rules import Rules
+from pactron.search.runtime import clock
 from tests.search.oracle import card_value, enumerate_optimum, optimum_of_conditions, random_problem
 from tests.search.problems import table_of, wide_problem
 
-NO_LIMIT = Effort(time_limit=None)
+NO_LIMIT = SearchSettings(time_limit=None)
 SWITCHES = [field.name for field in fields(Rules)]
 
 
@@ -64,7 +64,9 @@ def test_no_rule_moves_the_optimum(seed, shape):
 @pytest.mark.parametrize(("seed", "shape"), list(product(range(3, 6), WIDE)))
 def test_split_and_resumed_tasks_lose_nothing(seed, shape, cramped):
     problem = wide_problem(seed, *shape)
-    assert find_best_card(problem, Effort(None, 2), Rules(opening=False)).value == wide_optimum(problem)
+    assert find_best_card(problem, SearchSettings(None, 2), Rules(opening=False)).value == wide_optimum(
+        problem
+    )
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -136,7 +138,7 @@ def test_a_stopped_search_claims_only_what_is_true(seed, monkeypatch, cramped):
     stopped = 0
     for limit in (0, *(int(1.5**power) for power in range(3, 17))):
         ticks, reports = count(), []
-        result = find_best_card(problem, Effort(limit, 1, reports.append), Rules(opening=False))
+        result = find_best_card(problem, SearchSettings(limit, 1, reports.append), Rules(opening=False))
         stopped += result.status == "time_limit"
         assert card_value(problem, result.card) == result.value
         assert all(report.lower_bound <= by_size[-1] for report in [*reports, result])
@@ -155,4 +157,4 @@ def test_large_points_on_conditions_change_nothing(seed):
 def test_more_required_columns_than_terms_are_infeasible_at_once():
     problem = wide_problem(0, 7, 2, 3)
     hypothesis = HypothesisClass(2, constraints=Constraints(required=("x0", "x1", "x2")))
-    assert find_best_card(replace(problem, hypothesis=hypothesis), Effort(0)).status == "infeasible"
+    assert find_best_card(replace(problem, hypothesis=hypothesis), SearchSettings(0)).status == "infeasible"

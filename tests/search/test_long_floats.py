@@ -11,8 +11,8 @@ from pactron.core.columns import NumberColumn, Table
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.scoring import card_scores
 from pactron.search.find import find_best_card
-from pactron.search.preparation import build_instance
-from pactron.search.problem import Effort, Problem
+from pactron.search.presolve.build import build_instance
+from pactron.search.problem import Problem, SearchSettings
 from pactron.search.rules import Rules
 
 
@@ -48,7 +48,7 @@ def test_the_optimum_is_that_of_exact_arithmetic(seed):
     max_terms, max_misses = 1 + seed % 3, None if seed % 2 else 2
     problem = problem_of(X, y, max_terms, None if seed % 4 < 2 else 2, max_misses)
     assert build_instance(problem, Rules()).rows.blur
-    result = find_best_card(problem, Effort(None))
+    result = find_best_card(problem, SearchSettings(None))
     expected = fewest_errors(X, y, max_terms, 2, 11 if seed % 4 < 2 else 2, max_misses)
     assert (result.status, result.value, result.lower_bound) == ("optimal", expected, expected)
 
@@ -64,7 +64,7 @@ def test_cards_that_turn_on_the_last_digits(seed, request):
     X[0, 0], X[:, 2], y = 2e-25, X[:, 2] > 0 if seed % 2 else X[:, 1], random.random(18) < 0.5
     max_intercept, max_misses = [None, 2, 0][seed % 3], [None, 2][seed % 5 == 0]
     problem = problem_of(X, y, 3, max_intercept, max_misses)
-    result = find_best_card(problem, Effort(None, 2), Rules(opening=seed % 7 > 0))
+    result = find_best_card(problem, SearchSettings(None, 2), Rules(opening=seed % 7 > 0))
     expected = fewest_errors(X, y, 3, 2, 9 if max_intercept is None else max_intercept, max_misses)
     assert result.value == expected
     if expected is not None:
@@ -73,7 +73,9 @@ def test_cards_that_turn_on_the_last_digits(seed, request):
         assert max_misses is None or (wrong & y).sum() <= max_misses
         order = random.permutation(18)
         assert (
-            find_best_card(problem_of(X[order], y[order], 3, max_intercept, max_misses), Effort(None)).card
+            find_best_card(
+                problem_of(X[order], y[order], 3, max_intercept, max_misses), SearchSettings(None)
+            ).card
             == result.card
         )
 

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.scoring import card_scores, holds
 from pactron.search.find import find_best_card
-from pactron.search.problem import Effort, Problem
+from pactron.search.problem import Problem, SearchSettings
 from tests.search.problems import table_of, wide_problem
 
 
@@ -25,14 +25,14 @@ def test_rows_and_threads_do_not_change_the_card(seed, numeric):
     for threads in (1, 2, 5):
         order = rng.permutation(70)
         problem = Problem(table_of(matrix[order]), positive[order], hypothesis)
-        cards.add(find_best_card(problem, Effort(None, threads)).card)
+        cards.add(find_best_card(problem, SearchSettings(None, threads)).card)
     assert len(cards) == 1
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_of_equally_good_points_the_best_ranking_and_then_the_smallest_win(seed):
     problem = replace(wide_problem(seed, 8, 3, 4), costs=None)
-    result = find_best_card(problem, Effort(None))
+    result = find_best_card(problem, SearchSettings(None))
     truth = np.array([holds(term, problem.table[term.column]) for term in result.card.terms]).astype(int)
     merits = []
     for points in product([-4, -3, -2, -1, 1, 2, 3, 4], repeat=len(truth)):
@@ -47,7 +47,7 @@ def test_wide_gaps_between_scores_hide_no_equally_good_points():
     matrix = np.array([[1, 3e8], [3e8, 1], [3e8, 2], [-1e7, -1e7], [1e7, 1], [-1e7, 3e8]])
     positive = np.arange(6) > 3
     problem = Problem(table_of(matrix), positive, HypothesisClass(2, 3, None, "raw"))
-    result = find_best_card(problem, Effort(None))
+    result = find_best_card(problem, SearchSettings(None))
     every = [matrix @ points for points in product([-3, -2, -1, 1, 2, 3], repeat=2)]
     tied = [each for each in every if min(((each > cut) != positive).sum() for cut in each) == result.value]
     area = roc_auc_score(positive, card_scores(result.card, problem.table).whole)

@@ -7,15 +7,15 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
-from pactron.search import sifter
-from pactron.search.agenda import Agenda
+from pactron.search.bounds import threshold_bound
+from pactron.search.bounds.suffix_bound import SuffixBounds
 from pactron.search.find import find_best_card
-from pactron.search.floors import Floors
-from pactron.search.preparation import build_instance
-from pactron.search.problem import Effort
+from pactron.search.presolve.build import build_instance
+from pactron.search.problem import SearchSettings
 from pactron.search.rules import Rules
-from pactron.search.tasks import SiftTask, Stage
-from pactron.search.worker import Workshop
+from pactron.search.runtime.worker import Worker
+from pactron.search.tasks import MixedTask, Stage
+from pactron.search.tree.enumeration import TaskGenerator
 from tests.search.oracle import card_value, enumerate_optimum, random_problem
 from tests.search.problems import mixed_problem
 
@@ -42,11 +42,11 @@ def with_free_thresholds(problem, terms, max_weight):
 
 @pytest.fixture
 def eager(monkeypatch):
-    monkeypatch.setattr(sifter, "_FEWEST_SETS", 0)
-    monkeypatch.setattr(sifter, "_FEWEST_CONDITIONS", 0)
+    monkeypatch.setattr(threshold_bound, "_FEWEST_SETS", 0)
+    monkeypatch.setattr(threshold_bound, "_FEWEST_CONDITIONS", 0)
 
 
-def sifted(problem, task, max_weight):
+def bounded(problem, task, max_weight):
     """For some limits on the cost: the sets that pass, and those that the definition lets pass."""
     instance = build_instance(problem, Rules())
     sets = [
@@ -55,17 +55,19 @@ def sifted(problem, task, max_weight):
         for last in range(middle + 1, len(instance.terms))
     ]
     bounds = [with_free_thresholds(problem, [instance.terms[i] for i in each], max_weight) for each in sets]
-    order_bound = sifter.Sifter(instance, sifter.build_columns(instance), len(sets[0]), np.zeros(1, np.int64))
+    order_bound = threshold_bound.ThresholdBound(
+        instance, threshold_bound.build_columns(instance), len(sets[0]), np.zeros(1, np.int64)
+    )
     for allowed in sorted({bound - less for bound in bounds for less in (0, 1)}):
         passed = list(map(tuple, order_bound.survivors(task, allowed).tolist()))
         yield passed, [each for each, bound in zip(sets, bounds, strict=True) if bound <= allowed]
 
 
 SHAPES = [
-    (1, 70, SiftTask((0,), 1, 4, 0), 5),
-    (2, 12, SiftTask((1, 3, 4), 6, 13, 0), 2),
-    (2, 36, SiftTask((0, 1, 2), 3, 5, 0), 3),
-    (3, 8, SiftTask((0, 1, 2), 3, 10, 0), 2),
+    (1, 70, MixedTask((0,), 1, 4, 0), 5),
+    (2, 12, MixedTask((1, 3, 4), 6, 13, 0), 2),
+    (2, 36, MixedTask((0, 1, 2), 3, 5, 0), 3),
+    (3, 8, MixedTask((0, 1, 2), 3, 10, 0), 2),
 ]
 
 
@@ -73,7 +75,7 @@ SHAPES = [
 @pytest.mark.parametrize(("numeric", "conditions", "task", "max_weight"), SHAPES)
 def test_just_the_sets_within_the_bound_pass(seed, numeric, conditions, task, max_weight, eager):
     problem = mixed_problem(seed, numeric, conditions, len(task.outer) + 2, max_weight, [1, 2][seed > 3])
-    for passed, within in sifted(problem, task, max_weight):
+    for passed, within in bounded(problem, task, max_weight):
         assert passed == within
 
 
@@ -85,17 +87,17 @@ def test_just_the_sets_within_the_bound_pass(seed, numeric, conditions, task, ma
 def test_coarse_hurried_or_blurred_it_loses_no_set(
     name, value, scale, numeric, conditions, task, max_weight, eager, monkeypatch
 ):
-    monkeypatch.setattr(sifter, name, value)
+    monkeypatch.setattr(threshold_bound, name, value)
     problem = mixed_problem(0, numeric, conditions, len(task.outer) + 2, max_weight, scale)
     assert bool(build_instance(problem, Rules()).rows.blur) == (scale > 1)
-    for passed, within in sifted(problem, task, max_weight):
+    for passed, within in bounded(problem, task, max_weight):
         assert set(within) <= set(passed)
 
 
 def test_the_tasks_hold_each_set_once_from_any_position(eager, monkeypatch):
-    monkeypatch.setattr("pactron.search.agenda._SETS_IN_A_SIFT", 12)
+    monkeypatch.setattr("pactron.search.tree.enumeration._SETS_IN_A_MIXED_TASK", 12)
     instance = build_instance(mixed_problem(0, 4, 7, 4, 2), Rules())
-    agenda = Agenda(Workshop(instance), Stage(4, tuple(range(11)), mixed=True), Floors(instance))
+    agenda = TaskGenerator(Worker(instance), Stage(4, tuple(range(11)), mixed=True), SuffixBounds(instance))
     every = [each for each in combinations(range(11), 4) if each[0] < 4]
     for position, _ in agenda.tasks(()):
         held = [
@@ -113,17 +115,19 @@ def test_the_card_is_that_of_the_solver_alone(seed):
         seed, 1 + seed % 3, 15, 3 + seed % 3, [3, 5, 40][seed // 4], [1, 10, 70, 1][seed % 4]
     )
     problem = replace(problem, term_price=seed % 2)
-    plain = find_best_card(problem, Effort(None), Rules(threshold_bound=False))
-    result = find_best_card(problem, Effort(None, 2), Rules(opening=False))
+    plain = find_best_card(problem, SearchSettings(None), Rules(threshold_bound=False))
+    result = find_best_card(problem, SearchSettings(None, 2), Rules(opening=False))
     assert (result.status, result.card) == ("optimal", plain.card)
 
 
 @pytest.mark.parametrize("constrained", [False, True])
 def test_random_problems_against_enumeration(constrained, eager):
     problems = (random_problem(seed, constrained) for seed in range(1000, 1400))
-    chosen = [each for each in problems if sifter.can_sift(build_instance(each, Rules()), 3)][:40]
+    chosen = [
+        each for each in problems if threshold_bound.can_bound_thresholds(build_instance(each, Rules()), 3)
+    ][:40]
     assert len(chosen) == 40
     for problem in chosen:
-        result = find_best_card(problem, Effort(None), Rules(opening=False, padding=False))
+        result = find_best_card(problem, SearchSettings(None), Rules(opening=False, padding=False))
         found = result.card and (card_value(problem, result.card), len(result.card.terms))
         assert found == enumerate_optimum(problem)

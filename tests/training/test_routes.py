@@ -36,9 +36,9 @@ def searches(monkeypatch):
 
     log = Log()
 
-    def logged(problem, effort):
-        log.append((problem, effort))
-        return log.after(real(problem, effort))
+    def logged(problem, settings):
+        log.append((problem, settings))
+        return log.after(real(problem, settings))
 
     monkeypatch.setattr(pactron.search.find, "find_best_card", logged)
     return log
@@ -131,7 +131,7 @@ def test_searches_share_one_time_limit(searches):
     clf = DiscretePerceptron(3, time_limit=1000, size_path=True, weight_path=True, alternatives=2).fit(
         *votes(300)
     )
-    assert len(searches) > 4 and min(effort.time_limit for _, effort in searches) > 10
+    assert len(searches) > 4 and min(settings.time_limit for _, settings in searches) > 10
     assert clf.search_seconds_ == pytest.approx(1000)
 
 
@@ -185,7 +185,7 @@ def test_ctrl_c_in_a_list_still_gives_every_class_its_card(searches):
     with pytest.warns(PactronWarning, match="interrupted"):
         clf = DiscretePerceptron(3).fit(X, y)
     assert (len(clf.model_.cards), clf.status_) == (3, "interrupted")
-    assert [effort.time_limit for _, effort in searches[5:]] == [0, 0]
+    assert [settings.time_limit for _, settings in searches[5:]] == [0, 0]
 
 
 def test_ctrl_c_before_any_card_is_raised(searches):

@@ -13,7 +13,7 @@ from pactron.cli import examples, syntax
 from pactron.cli.card_view import model_summary, print_model
 from pactron.cli.flags import in_flags
 from pactron.cli.output import INTERRUPTED, check_ending, note, print_json, print_notes, say
-from pactron.cluster import hiring
+from pactron.cluster import executors_for
 from pactron.core.errors import InfeasibleError, UsageError
 from pactron.core.files import check_output
 from pactron.core.interrupts import watching_interrupts
@@ -22,12 +22,12 @@ from pactron.core.progress import showing_progress
 from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
 from pactron.core.wording import paragraph
-from pactron.search.problem import Effort
+from pactron.search.problem import SearchSettings
 from pactron.tables.for_training import read_training
 from pactron.tables.names import resolve_columns
 from pactron.tables.options import ReadOptions
 from pactron.training.constraints import OTHER_NUMBERS
-from pactron.training.options import Options, read_effort
+from pactron.training.options import Options, search_settings
 from pactron.training.workflow import Fit, train
 
 # These say where and how a fit runs. They stay out of the file, which is then the same on any machine.
@@ -100,11 +100,11 @@ def _options(typed: dict[str, Any]) -> Options:
     return Options(**values | parsed)
 
 
-def _effort(given: SimpleNamespace) -> Effort:
-    effort = read_effort(syntax.seconds(given.time_limit), -1 if given.n_jobs is None else given.n_jobs)
+def _effort(given: SimpleNamespace) -> SearchSettings:
+    effort = search_settings(syntax.seconds(given.time_limit), -1 if given.n_jobs is None else given.n_jobs)
     if given.checkpoint is None:
         return effort
-    from pactron.search.checkpoint import Checkpoint
+    from pactron.search.runtime.checkpoint import Checkpoint
 
     check_output(given.checkpoint, given.data or ())
     if given.output is not None and Path(given.output).resolve() == Path(given.checkpoint).resolve():
@@ -138,15 +138,15 @@ def _read(paths: list[str], given: SimpleNamespace, options: Options, reading: R
     return dataclasses.replace(dataset, table_columns=len(set(dataset.names) - aside))
 
 
-def _learn(sample: Sample, given: SimpleNamespace, options: Options, effort: Effort) -> Fit:
+def _learn(sample: Sample, given: SimpleNamespace, options: Options, effort: SearchSettings) -> Fit:
     if given.learner == "perceptron":
         from pactron.perceptron.settings import Settings
         from pactron.training.rosenblatt import train_perceptron
 
         settings = Settings(given.variant, given.max_iter, given.shuffle, options.seed)
         return train_perceptron(sample, options, settings)
-    with hiring(given.scheduler) as hire:
-        return train(sample, options, dataclasses.replace(effort, hire=hire))
+    with executors_for(given.scheduler) as make_executor:
+        return train(sample, options, dataclasses.replace(effort, make_executor=make_executor))
 
 
 def _print(model: ModelRecord, notes: list[str], search_seconds: float, as_json: bool) -> None:

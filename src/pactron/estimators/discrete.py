@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from pactron.cluster import hiring
+from pactron.cluster import executors_for
 from pactron.core.arrays import Array, Floats, Ints
 from pactron.core.cards import Term
 from pactron.core.columns import Table, fold
@@ -28,12 +28,12 @@ from pactron.estimators.conventions import (
     training_table,
 )
 from pactron.model import Model, as_model
-from pactron.search.checkpoint import Checkpoint
-from pactron.search.problem import Effort
+from pactron.search.problem import SearchSettings
+from pactron.search.runtime.checkpoint import Checkpoint
 from pactron.tables.memory.classes import with_positive
 from pactron.tables.memory.samples import as_sample
 from pactron.tables.words import YES_NO_CODES
-from pactron.training.options import SIDED_OPTIONS, Options, read_effort
+from pactron.training.options import SIDED_OPTIONS, Options, search_settings
 from pactron.training.workflow import Fit, train
 
 _CUT_SHORT = {
@@ -234,11 +234,11 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
             option.name: getattr(self, option.name) for option in fields(Options) if option.name != "seed"
         }
         options = Options(**given, seed=read_seed(self.random_state))
-        effort = self._effort()
+        settings = self._effort()
         table = training_table(self, X)
         sample = as_sample(table, self._labels(y, table), sample_weight, counts, groups)
-        with hiring(self.scheduler) as hire, showing_progress(bool(self.verbose)):
-            fit = train(sample, options, replace(effort, hire=hire))
+        with executors_for(self.scheduler) as make_executor, showing_progress(bool(self.verbose)):
+            fit = train(sample, options, replace(settings, make_executor=make_executor))
         self._keep(fit, np.asarray(y).dtype)
         if message := _CUT_SHORT.get(fit.stopped or str(self.status_)):
             warnings.warn(message, UnfinishedWarning, stacklevel=2)
@@ -258,13 +258,13 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
             warnings.warn(message, PactronWarning, stacklevel=3)
         return labels
 
-    def _effort(self) -> Effort:
-        effort = read_effort(self.time_limit, self.n_jobs)
+    def _effort(self) -> SearchSettings:
+        settings = search_settings(self.time_limit, self.n_jobs)
         if self.checkpoint is None:
-            return effort
+            return settings
         if not isinstance(self.checkpoint, str | os.PathLike):
             raise UsageError(f"checkpoint must be the path of a file, not {self.checkpoint!r}.")
-        return replace(effort, checkpoint=Checkpoint(self.checkpoint))
+        return replace(settings, checkpoint=Checkpoint(self.checkpoint))
 
     def _keep(self, fit: Fit, label_type: np.dtype[Any]) -> None:
         model = self.model_ = as_model(fit.model)

@@ -10,7 +10,7 @@ from pactron.core.errors import DataError
 from pactron.core.interrupts import watching_interrupts
 from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
-from pactron.search.problem import Effort
+from pactron.search.problem import SearchSettings
 from pactron.training import variants
 from pactron.training.costs import whole_costs
 from pactron.training.searches import Budget, Searches
@@ -20,7 +20,7 @@ from pactron.training.workflow import as_variant
 from pactron.verification.verify import training_of, verify
 
 
-def with_size_path(model: ModelRecord, sample: Sample, effort: Effort) -> ModelRecord:
+def with_size_path(model: ModelRecord, sample: Sample, settings: SearchSettings) -> ModelRecord:
     """`sample` is the whole training table. A bound from other weights or groups would not be the model's."""
     assert model.hypothesis is not None
     stated = training_of(model)
@@ -30,11 +30,11 @@ def with_size_path(model: ModelRecord, sample: Sample, effort: Effort) -> ModelR
     training = split(sample, stated.sampling)[0]
     costs = whole_costs(training, stated.sampling)
     with watching_interrupts() as interrupts:
-        searches = Searches(effort, interrupts)
+        searches = Searches(settings, interrupts)
         solver = Solver(training, stated.sampling, model.hypothesis, costs, searches)
         value = Fraction(solver.stage.total(model.cards))
         best = Solution(model.hypothesis, model.cards, model.proofs, value)
-        path = variants.size_path(solver, best, Budget(effort.time_limit))
+        path = variants.size_path(solver, best, Budget(settings.time_limit))
         if searches.stopped == "interrupted":
             raise KeyboardInterrupt
     return replace(

@@ -13,7 +13,7 @@ from pactron.core.progress import show_status
 from pactron.core.scoring import card_scores
 from pactron.reproduce.curves import CONFIDENCE, Panel, Row
 from pactron.search.find import find_best_card
-from pactron.search.problem import Effort, Problem
+from pactron.search.problem import Problem, SearchSettings
 from pactron.theory.binomial import error_upper
 from pactron.theory.checks import confidence_nats
 from pactron.theory.classes import IntegerWeights
@@ -76,7 +76,9 @@ def train_once(world: World, rows: int, random: np.random.Generator) -> tuple[in
     everywhere = world.table()
     drawn = random.integers(everywhere.rows, size=rows)
     positive = random.random(rows) < world.chances[drawn]
-    result = find_best_card(Problem(everywhere.take(drawn), positive, _HYPOTHESIS), Effort(time_limit=None))
+    result = find_best_card(
+        Problem(everywhere.take(drawn), positive, _HYPOTHESIS), SearchSettings(time_limit=None)
+    )
     if result.status == "interrupted":
         raise KeyboardInterrupt
     assert result.card is not None

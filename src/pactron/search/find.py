@@ -7,21 +7,21 @@ from msgspec.structs import replace
 from pactron.core.cards import Card
 from pactron.core.interrupts import watching_interrupts
 from pactron.kernels.compiler import announcing_compiles
-from pactron.search.clock import Clock
-from pactron.search.crew import Crew, Threads
-from pactron.search.exact import Search
-from pactron.search.instance import Found, Instance
-from pactron.search.polish import polish
-from pactron.search.preparation import build_instance
-from pactron.search.problem import Effort, Problem, Result
+from pactron.search.heuristics.tie_break import break_ties
+from pactron.search.presolve.build import build_instance
+from pactron.search.presolve.instance import Instance, RankedCard
+from pactron.search.problem import Problem, Result, SearchSettings
 from pactron.search.rules import Rules
-from pactron.search.warmup import warm_up
-from pactron.search.worker import Workshop
+from pactron.search.runtime.clock import Clock
+from pactron.search.runtime.executor import Executor, Threads
+from pactron.search.runtime.warmup import warm_up
+from pactron.search.runtime.worker import Worker
+from pactron.search.tree.driver import BranchAndBound
 
-_POLISH_GRACE_SECONDS = 0.5
+_TIE_BREAK_GRACE_SECONDS = 0.5
 
 
-def find_best_card(problem: Problem, effort: Effort, rules: Rules = Rules()) -> Result:  # noqa: B008
+def find_best_card(problem: Problem, settings: SearchSettings, rules: Rules = Rules()) -> Result:  # noqa: B008
     """The best card of the class, or the best found in time, with what is proved of it."""
     with watching_interrupts() as interrupts:
         # A fit that is winding up after Ctrl-C may still need a first card from this search.
@@ -29,23 +29,25 @@ def find_best_card(problem: Problem, effort: Effort, rules: Rules = Rules()) -> 
         with announcing_compiles():
             instance = build_instance(problem, rules)
             warm_up(instance)
-        workshop = Workshop(instance)
-        crew = effort.hire(instance) if effort.hire else Threads(workshop, effort.threads)
-        clock = Clock(effort.time_limit, lambda: interrupts.pressed and not winding_up)
+        worker = Worker(instance)
+        executor = (
+            settings.make_executor(instance) if settings.make_executor else Threads(worker, settings.threads)
+        )
+        clock = Clock(settings.time_limit, lambda: interrupts.pressed and not winding_up)
         with interrupts.held():
-            return _search(workshop, crew, clock, effort)
+            return _search(worker, executor, clock, settings)
 
 
-def _search(workshop: Workshop, crew: Crew, clock: Clock, effort: Effort) -> Result:
-    instance = workshop.instance
-    with closing(crew):
-        search = Search(workshop, crew, clock, effort)
+def _search(worker: Worker, executor: Executor, clock: Clock, settings: SearchSettings) -> Result:
+    instance = worker.instance
+    with closing(executor):
+        search = BranchAndBound(worker, executor, clock, settings)
         status = search.run()
-    best = search.ledger.best
+    best = search.incumbents.best
     if best.terms:
-        grace = clock.limit + _POLISH_GRACE_SECONDS if status == "optimal" else 0
-        solver = workshop.solver(best.length)
-        best = polish(instance, solver, best, lambda: clock.interrupted() or clock.seconds > grace)
+        grace = clock.limit + _TIE_BREAK_GRACE_SECONDS if status == "optimal" else 0
+        weight_search = worker.weight_search(best.length)
+        best = break_ties(instance, weight_search, best, lambda: clock.interrupted() or clock.seconds > grace)
     card, value = (None, None) if best == instance.no_card else (_as_card(instance, best), best.value)
     if clock.interrupted():
         status = "interrupted"
@@ -62,7 +64,7 @@ def _search(workshop: Workshop, crew: Crew, clock: Clock, effort: Effort) -> Res
     )
 
 
-def _as_card(instance: Instance, found: Found) -> Card:
+def _as_card(instance: Instance, found: RankedCard) -> Card:
     """The heaviest terms first."""
     lines = sorted(zip(found.points, found.terms, strict=True), key=lambda line: -abs(line[0]))
     return Card(

@@ -10,12 +10,11 @@ from pactron.core.columns import Table
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.record import Status
 from pactron.encoding.candidates import candidate_terms
-from pactron.search.quotas import point_range
+from pactron.search.constraints import point_range
 
 if TYPE_CHECKING:
-    from pactron.search.checkpoint import Checkpoint
-    from pactron.search.crew import Crew
-    from pactron.search.instance import Instance
+    from pactron.search.presolve.instance import Instance
+    from pactron.search.runtime.checkpoint import Checkpoint
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,17 +79,17 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class Effort:
+class SearchSettings:
     """`time_limit` is in seconds and leaves out compiling. `on_progress` runs in the caller's thread.
 
-    All searches of one fit share one `checkpoint`. `hire` gives a crew to work in place of `threads`.
+    All searches of one fit share one `checkpoint`. `make_executor` gives what works in place of `threads`.
     """
 
     time_limit: float | None = 30.0
     threads: int = 1
     on_progress: Callable[[Progress], None] | None = None
     checkpoint: "Checkpoint | None" = None
-    hire: "Callable[[Instance], Crew] | None" = None
+    make_executor: "Callable[[Instance], Executor] | None" = None
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,19 @@
 from math import comb
 
 import numpy as np
+from msgspec import field
 
 from pactron.core.arrays import Ints
 from pactron.core.frozen import Frozen
 from pactron.kernels.exact.cell_bound import Span
 from pactron.kernels.exact.nodes import HIGH, LOW
-from pactron.search.instance import Instance
-from pactron.search.layout import NO_SURCHARGES, Surcharges
+from pactron.search.presolve.instance import Instance
+
+# Indices into the stage's terms: a set, or for a scan its outer terms and then the highest c.
+# () is the start.
+Position = tuple[int, ...]
+Multipliers = tuple[float, float]  # On an alarm and on a miss.
+NO_MULTIPLIERS = (0.0, 0.0)
 
 
 class Stage(Frozen, frozen=True):
@@ -23,15 +29,15 @@ class Stage(Frozen, frozen=True):
     scanned: bool = False
     mixed: bool = False
     padded: bool = False
-    surcharges: Surcharges = NO_SURCHARGES
+    multipliers: Multipliers = field(default=NO_MULTIPLIERS, name="surcharges")
 
 
 class ScanTask(Frozen, frozen=True, tag="scan"):
-    """`outer` and `span` are positions in the stage's layout. No card in it costs less than `floor`."""
+    """`outer` and `span` are positions in the stage's layout. No card in it costs less than `lower_bound`."""
 
     outer: tuple[int, ...]
     span: Span
-    floor: int
+    lower_bound: int = field(name="floor")
 
     def sets(self, _instance: Instance, _size: int) -> float:
         span = self.span
@@ -41,30 +47,30 @@ class ScanTask(Frozen, frozen=True, tag="scan"):
         )
 
 
-class SiftTask(Frozen, frozen=True, tag="sift"):
+class MixedTask(Frozen, frozen=True, tag="sift"):
     """The sets of the ranks `outer`, a middle one from `first` up to `end`, and any later one.
 
-    Its middle terms are all numeric, or none is. No card in it costs less than `floor`.
+    Its middle terms are all numeric, or none is. No card in it costs less than `lower_bound`.
     """
 
     outer: tuple[int, ...]
     first: int
     end: int
-    floor: int
+    lower_bound: int = field(name="floor")
 
     def sets(self, instance: Instance, _size: int) -> int:
         return comb(len(instance.terms) - self.first, 2) - comb(len(instance.terms) - self.end, 2)
 
 
 class NodeTask(Frozen, frozen=True, tag="regions"):
-    """Regions for the solver, as little-endian bytes. No card in them costs less than `floor`."""
+    """Regions for the solver, as little-endian bytes. No card in them costs less than `lower_bound`."""
 
     packed: bytes
-    floor: int
+    lower_bound: int = field(name="floor")
 
     @classmethod
-    def of(cls, nodes: Ints, floor: int) -> "NodeTask":
-        return cls(nodes.astype("<i8", copy=False).tobytes(), floor)
+    def of(cls, nodes: Ints, lower_bound: int) -> "NodeTask":
+        return cls(nodes.astype("<i8", copy=False).tobytes(), lower_bound)
 
     def nodes(self, size: int) -> Ints:
         return np.frombuffer(self.packed, "<i8").reshape(-1, 4, size + 1).astype(np.int64)
@@ -76,4 +82,4 @@ class NodeTask(Frozen, frozen=True, tag="regions"):
         return float(((nodes[:, HIGH] - nodes[:, LOW] + 1) / whole).prod(axis=1).sum())
 
 
-Task = ScanTask | SiftTask | NodeTask
+Task = ScanTask | MixedTask | NodeTask

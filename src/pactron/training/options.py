@@ -16,7 +16,7 @@ from pactron.core.hypothesis import HypothesisClass, NumericMode
 from pactron.core.labels import Target
 from pactron.core.record import Sampling
 from pactron.core.wording import quoted, quoted_list
-from pactron.search.problem import Effort
+from pactron.search.problem import SearchSettings
 
 _MOST_THREADS = 1024
 _SWITCHES = ("prespecified", "certified_minimums", "size_path", "weight_path")
@@ -155,14 +155,14 @@ def as_float(number: Any) -> float:
     return float(str(number) if isinstance(number, np.floating) else number)
 
 
-def read_effort(time_limit: float | None, n_jobs: int | None) -> Effort:
+def search_settings(time_limit: float | None, n_jobs: int | None) -> SearchSettings:
     """`n_jobs` follows scikit-learn: None is one thread, and −1 is one for each core."""
     if time_limit is not None and time_limit != math.inf:
         check_positive("time_limit", time_limit, zero=True)
     if n_jobs is not None and (isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise UsageError(f"n_jobs must be a number of threads, or -1 for all cores, not {n_jobs!r}.")
     seconds = None if time_limit in (None, math.inf) else float(time_limit or 0)
-    return Effort(seconds, min(int(effective_n_jobs(n_jobs)), _MOST_THREADS))
+    return SearchSettings(seconds, min(int(effective_n_jobs(n_jobs)), _MOST_THREADS))
 
 
 def _is_word(value: object, word: str) -> bool:

@@ -12,8 +12,8 @@ from pactron.core.checks import whole
 from pactron.core.errors import DataError, PactronWarning
 from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
-from pactron.search.problem import Effort
-from pactron.training.options import Options, read_effort
+from pactron.search.problem import SearchSettings
+from pactron.training.options import Options, search_settings
 from pactron.training.workflow import train
 
 FOLDS = 5
@@ -38,15 +38,15 @@ def run_pilot(
     rows, seed = sample.table.rows, whole("seed", seed, 0)
     if rows < FEWEST_ROWS:
         raise DataError(f"A pilot needs at least {FEWEST_ROWS} rows; this one has {rows}.")
-    effort = read_effort(time_limit, -1)
-    if estimate_error and effort.time_limit is not None:
-        effort = replace(effort, time_limit=effort.time_limit / (FOLDS + 1))
-    model = _fit(sample, options, effort)
+    settings = search_settings(time_limit, -1)
+    if estimate_error and settings.time_limit is not None:
+        settings = replace(settings, time_limit=settings.time_limit / (FOLDS + 1))
+    model = _fit(sample, options, settings)
     assert model.training is not None and model.certificate is not None
     errors, finished = model.training.errors, _is_proven(model)
     if not estimate_error:
         return Pilot(rows, errors / rows, model.certificate, finished)
-    unseen, all_finished = _cross_validated_errors(sample, options, effort, seed)
+    unseen, all_finished = _cross_validated_errors(sample, options, settings, seed)
     # One more error keeps a lucky pilot from passing for a problem with no noise.
     error = math.ceil((max(errors, unseen) + 1) / (rows + 2) * 10**4) / 10**4
     return Pilot(rows, errors / rows, model.certificate, finished and all_finished, unseen / rows, error)
@@ -56,14 +56,16 @@ def _is_proven(model: ModelRecord) -> bool:
     return all(proof.status == "optimal" for proof in model.proofs)
 
 
-def _fit(sample: Sample, options: Options, effort: Effort) -> ModelRecord:
-    fit = train(sample, options, effort)
+def _fit(sample: Sample, options: Options, settings: SearchSettings) -> ModelRecord:
+    fit = train(sample, options, settings)
     if fit.stopped:
         raise KeyboardInterrupt
     return fit.model
 
 
-def _cross_validated_errors(sample: Sample, options: Options, effort: Effort, seed: int) -> tuple[int, bool]:
+def _cross_validated_errors(
+    sample: Sample, options: Options, settings: SearchSettings, seed: int
+) -> tuple[int, bool]:
     """The errors on rows that each fit left out, and whether every search finished."""
     if min(size for size in sample.class_sizes() if size) < 2:
         raise DataError(
@@ -78,7 +80,7 @@ def _cross_validated_errors(sample: Sample, options: Options, effort: Effort, se
         kept, left_out = (sample.take(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", PactronWarning)  # The fit to all rows has given them.
-            model = _fit(kept, options, effort)
+            model = _fit(kept, options, settings)
         errors += count_errors(model.cards, left_out)
         finished = finished and _is_proven(model)
     return errors, finished

@@ -9,7 +9,7 @@ from pactron.core.interrupts import Interrupts
 from pactron.core.progress import show_status
 from pactron.core.wording import counted
 from pactron.explain import percent_down
-from pactron.search.problem import Effort, Problem, Progress, Result
+from pactron.search.problem import Problem, Progress, Result, SearchSettings
 
 
 @dataclass(eq=False)
@@ -40,7 +40,7 @@ class Task:
 
 @dataclass(eq=False)
 class Searches:
-    effort: Effort
+    settings: SearchSettings
     interrupts: Interrupts
     seconds: float = 0.0
     aborted: bool = False
@@ -57,10 +57,10 @@ class Searches:
 
         stopped = self.stopped
         if stopped:
-            effort = Effort(0.0, self.effort.threads)
+            settings = SearchSettings(0.0, self.settings.threads)
         else:
-            effort = replace(self.effort, time_limit=budget.left, on_progress=partial(show_search, task))
-        result = find_best_card(problem, effort)
+            settings = replace(self.settings, time_limit=budget.left, on_progress=partial(show_search, task))
+        result = find_best_card(problem, settings)
         self.interrupts.holding |= result.card is not None
         self.seconds += result.seconds
         budget.spend(result.seconds)

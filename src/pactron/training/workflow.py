@@ -14,7 +14,7 @@ from pactron.core.errors import DataError, InfeasibleError
 from pactron.core.interrupts import watching_interrupts
 from pactron.core.record import ModelRecord, Variant
 from pactron.core.sample import Sample
-from pactron.search.problem import Effort
+from pactron.search.problem import SearchSettings
 from pactron.training import variants
 from pactron.training.advice import notes_on, warn_of_one_answer, warn_of_rounding
 from pactron.training.constraints import read_constraints
@@ -38,7 +38,7 @@ class Fit:
     notes: tuple[str, ...] = ()
 
 
-def train(sample: Sample, options: Options, effort: Effort) -> Fit:
+def train(sample: Sample, options: Options, settings: SearchSettings) -> Fit:
     """Search and certify. Ctrl-C ends the searches, and is raised only if there is no model to return."""
     check_sample(sample)
     sampling = sample.described(options.sampling(sample.labels.target))
@@ -48,10 +48,10 @@ def train(sample: Sample, options: Options, effort: Effort) -> Fit:
     training, held_out = split(sample, sampling)
     costs = whole_costs(training, sampling)
     with watching_interrupts() as interrupts:
-        searches = Searches(effort, interrupts)
+        searches = Searches(settings, interrupts)
         solver = Solver(training, sampling, declared, costs, searches)
         try:
-            model = _search(solver, options, Budget(effort.time_limit))
+            model = _search(solver, options, Budget(settings.time_limit))
         except InfeasibleError as error:
             if searches.stopped == "interrupted":
                 raise KeyboardInterrupt from None

@@ -7,7 +7,7 @@ from pactron.core.cards import Card
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.interrupts import watching_interrupts
 from pactron.core.record import ModelRecord, Proof, Variant
-from pactron.search.problem import Effort, Result
+from pactron.search.problem import Result, SearchSettings
 from pactron.training.costs import reported
 from pactron.training.searches import Budget, Searches, Task
 from pactron.training.stages import Limits, Stage
@@ -40,11 +40,11 @@ class _Claim:
         )
 
 
-def repeat_proofs(model: ModelRecord, first: Stage, effort: Effort) -> tuple[Optimality, list[str]]:
+def repeat_proofs(model: ModelRecord, first: Stage, settings: SearchSettings) -> tuple[Optimality, list[str]]:
     claims = list(_claims(model, first))
-    budget, confirmed = Budget(effort.time_limit), True
+    budget, confirmed = Budget(settings.time_limit), True
     with watching_interrupts() as interrupts:
-        searches = Searches(effort, interrupts)
+        searches = Searches(settings, interrupts)
         for claim in claims:
             task = Task("Repeating the proof", first.costs.kind, first.costs.unit)
             result = searches.run(

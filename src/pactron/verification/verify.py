@@ -8,13 +8,13 @@ from pactron.core.errors import DataError, ModelFileError, UsageError
 from pactron.core.record import ModelRecord, Sampling, Training
 from pactron.core.sample import Sample
 from pactron.core.wording import quoted_list
-from pactron.search.problem import Effort
+from pactron.search.problem import SearchSettings
 from pactron.verification.audit import Audit
 from pactron.verification.reproof import repeat_proofs
 from pactron.verification.result import Optimality, Verification
 
 
-def verify(model: ModelRecord, sample: Sample, search: Effort | None = None) -> Verification:
+def verify(model: ModelRecord, sample: Sample, search: SearchSettings | None = None) -> Verification:
     """Work out again every claim that needs no search, and with `search` the proofs too.
 
     `sample` is the whole training table, held-out rows included, with all of the model's features.

@@ -66,11 +66,11 @@ def run(
     from pactron.assessment.evaluation import evaluation_sampling
     from pactron.cli.labelled import read_sample
     from pactron.report.with_rows import report_with_rows
-    from pactron.training.options import read_effort
+    from pactron.training.options import search_settings
 
-    effort = read_effort(syntax.seconds(time_limit), -1 if n_jobs is None else n_jobs)
+    settings = search_settings(syntax.seconds(time_limit), -1 if n_jobs is None else n_jobs)
     with data_paths(data, example) as paths:
         rows = read_sample(paths, record, reading, target, groups, counts)
         sampling = rows.described(evaluation_sampling(record))
-        page = report_with_rows(record, rows, sampling, effort, title)
+        page = report_with_rows(record, rows, sampling, settings, title)
     deliver(page, output)

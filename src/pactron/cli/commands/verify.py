@@ -46,11 +46,11 @@ def run(
     from pactron.cli.labelled import read_sample
     from pactron.core.modelfile import read_model
     from pactron.tables.names import resolve_columns
-    from pactron.training.options import read_effort
+    from pactron.training.options import search_settings
     from pactron.verification.verify import training_of, verify
 
-    effort = read_effort(syntax.seconds(time_limit), -1 if n_jobs is None else n_jobs)
-    if effort.time_limit is not None and not optimality:
+    settings = search_settings(syntax.seconds(time_limit), -1 if n_jobs is None else n_jobs)
+    if settings.time_limit is not None and not optimality:
         raise UsageError("--time-limit needs --optimality; without it there is no search.")
     record = read_model(model)
     training_of(record)
@@ -58,7 +58,7 @@ def run(
         rows = read_sample(paths, record, reading, target, groups, counts, sample_weight, strict=True)
         unseen = {*resolve_columns(added_column or (), rows.names), *rows.side_columns} - set(record.features)
         rows = replace(rows, table_columns=rows.table_columns - len(unseen))
-        result = verify(record, rows, effort if optimality else None)
+        result = verify(record, rows, settings if optimality else None)
     if as_json:
         print_json({"verified": result.verified, **msgspec.to_builtins(result)})
     else:

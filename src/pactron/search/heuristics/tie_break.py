@@ -6,9 +6,9 @@ import numpy as np
 
 from pactron.core.arrays import Floats, Ints
 from pactron.kernels.exact.nodes import INTERCEPT, POINTS, VALUE
-from pactron.search.instance import Found, Instance
-from pactron.search.recount import ceilings, term_values
-from pactron.search.solver import Solver, root_nodes
+from pactron.search.bounds.recount import ceilings, term_values
+from pactron.search.bounds.weights import WeightSearch, root_nodes
+from pactron.search.presolve.instance import Instance, RankedCard
 
 # Large weights can tie by the billion, so the list is cut short. It starts from the smallest weights and
 # counts work, not time, so that the cut always falls at the same place.
@@ -19,15 +19,17 @@ _WORK_STEP = 1 << 18
 _WORK_AFTER_FIRST_TIE = 1 << 20
 
 
-def polish(instance: Instance, solver: Solver, found: Found, out_of_time: Callable[[], bool]) -> Found:
-    members, sums = solver.cells(found.terms)
+def break_ties(
+    instance: Instance, weight_search: WeightSearch, found: RankedCard, out_of_time: Callable[[], bool]
+) -> RankedCard:
+    members, sums = weight_search.cells(found.terms)
     if not len(sums):
         return found
     values = term_values(instance, found.terms, members)
     order = np.lexsort(values)
     values, sums = values[:, order], sums[order]
     most = min(_MOST_TIES_IN_A_HURRY if out_of_time() else _MOST_TIES, 8 + _MOST_SCORES // len(sums))
-    ties = _list_ties(instance, solver, found, most, out_of_time)
+    ties = _list_ties(instance, weight_search, found, most, out_of_time)
     if not len(ties):
         return found
     ties = ties[ties[:, VALUE, -1] == ties[:, VALUE, -1].min()]
@@ -48,13 +50,17 @@ def polish(instance: Instance, solver: Solver, found: Found, out_of_time: Callab
 
 
 def _list_ties(
-    instance: Instance, solver: Solver, found: Found, most: int, out_of_time: Callable[[], bool]
+    instance: Instance,
+    weight_search: WeightSearch,
+    found: RankedCard,
+    most: int,
+    out_of_time: Callable[[], bool],
 ) -> Ints:
     stack = list(root_nodes(instance, np.array([found.terms])))
     ties = np.zeros((0, 3, found.length + 1), np.int64)
     work = 0
     while stack and len(ties) < most and work < _WORK_AFTER_FIRST_TIE:
-        listed, parts, spent = solver.list_ties(stack.pop(), found, _WORK_STEP, most - len(ties))
+        listed, parts, spent = weight_search.list_ties(stack.pop(), found, _WORK_STEP, most - len(ties))
         stack += list(parts)
         ties = np.concatenate([ties, listed])
         work += spent if len(ties) else 0

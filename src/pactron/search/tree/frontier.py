@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from concurrent.futures import Future
 
-from pactron.search.agenda import Agenda, Position
-from pactron.search.floors import Floors
-from pactron.search.tasks import Stage, Task
-from pactron.search.worker import Shift, Workshop
+from pactron.search.bounds.suffix_bound import SuffixBounds
+from pactron.search.runtime.worker import BatchResult, Worker
+from pactron.search.tasks import Position, Stage, Task
+from pactron.search.tree.enumeration import TaskGenerator
 
 
 class Frontier:
@@ -14,18 +14,18 @@ class Frontier:
 
     def __init__(
         self,
-        workshop: Workshop,
+        worker: Worker,
         stage: Stage,
-        floors: Floors,
+        suffix_bounds: SuffixBounds,
         position: Position | None = (),
         waiting: Iterable[Task] = (),
     ) -> None:
         self.stage = stage
         self.waiting = list(waiting)
-        self.running: dict[Future[Shift], list[Task]] = {}
-        self._instance = workshop.instance
-        self._agenda = Agenda(workshop, stage, floors)
-        self._source = iter(()) if position is None else self._agenda.tasks(position)
+        self.running: dict[Future[BatchResult], list[Task]] = {}
+        self._instance = worker.instance
+        self._generator = TaskGenerator(worker, stage, suffix_bounds)
+        self._source = iter(()) if position is None else self._generator.tasks(position)
         self._next = next(self._source, None)
 
     @property
@@ -37,7 +37,7 @@ class Frontier:
         """Up to `count` tasks as a stack, the begun ones on top. None above `ceiling` need be issued."""
         fresh: list[Task] = []
         while self._next is not None and len(self.waiting) + len(fresh) < count * sharers:
-            if self._next[1].floor > ceiling:
+            if self._next[1].lower_bound > ceiling:
                 self._next = None
                 break
             fresh.append(self._next[1])
@@ -58,16 +58,16 @@ class Frontier:
         return self._next is None and not self.waiting and not self.running
 
     @property
-    def floor(self) -> int | None:
+    def lower_bound(self) -> int | None:
         """The least that a card not yet dealt with can cost; None if there is none."""
         tasks = [*self.unfinished, *([] if self._next is None else [self._next[1]])]
-        return min((task.floor for task in tasks), default=None)
+        return min((task.lower_bound for task in tasks), default=None)
 
     @property
     def covered(self) -> float:
         if self.done:
             return 1.0
-        every = self._agenda.sets
-        unissued = 0 if self._next is None else self._agenda.sets_from(self._next[0])
+        every = self._generator.sets
+        unissued = 0 if self._next is None else self._generator.sets_from(self._next[0])
         open_sets = sum(task.sets(self._instance, self.stage.size) for task in self.unfinished)
         return max(0.0, (1000 * (every - unissued) - int(1000 * open_sets)) / (1000 * every))

@@ -3,10 +3,9 @@
 import numpy as np
 
 from pactron.kernels.exact.boxes import NO_LIMIT
-from pactron.search.instance import Found, Instance
-from pactron.search.layout import Surcharges
-from pactron.search.scanner import can_scan
-from pactron.search.tasks import Stage
+from pactron.search.bounds.cell_bound import can_scan
+from pactron.search.presolve.instance import Instance, RankedCard
+from pactron.search.tasks import Multipliers, Stage
 
 
 def stage_sizes(instance: Instance) -> list[int]:
@@ -16,7 +15,7 @@ def stage_sizes(instance: Instance) -> list[int]:
     shares its work among them all.
     """
     terms, most = len(instance.terms), instance.max_terms
-    may_drop_terms = not instance.quotas.bind and bool(
+    may_drop_terms = not instance.term_constraints.bind and bool(
         (instance.ranges[:, 0] < 0).all() & (instance.ranges[:, 1] > 0).all()
     )
     # A blurred term would lend its doubt to the cards that give it no points.
@@ -27,17 +26,22 @@ def stage_sizes(instance: Instance) -> list[int]:
 
 
 def plan_stages(
-    instance: Instance, size: int, padded: bool, smaller: Found, bar: Found, surcharges: Surcharges
+    instance: Instance,
+    size: int,
+    padded: bool,
+    smaller: RankedCard,
+    incumbent: RankedCard,
+    multipliers: Multipliers,
 ) -> list[Stage]:
-    """The stages for one size. `smaller` is the proven best of fewer terms, and `bar` the card to beat."""
+    """The stages for one size. `smaller` is the proven best card of fewer terms."""
     everything = tuple(range(len(instance.terms)))
     binary = everything[instance.numeric :]
     if drops_rare_terms(instance) and not padded:
-        binary = _without_rare_terms(instance, smaller, bar)
+        binary = _without_rare_terms(instance, smaller, incumbent)
     if padded or not (instance.rules.cell_bound and can_scan(len(binary), size)):
         return [Stage(size, everything if padded or instance.numeric else binary, padded=padded)]
     mixed = [Stage(size, everything, mixed=True)] if instance.numeric else []
-    return [*mixed, Stage(size, binary, scanned=True, surcharges=surcharges)]
+    return [*mixed, Stage(size, binary, scanned=True, multipliers=multipliers)]
 
 
 def drops_rare_terms(instance: Instance) -> bool:
@@ -45,12 +49,12 @@ def drops_rare_terms(instance: Instance) -> bool:
     return instance.rules.rare_terms and not (
         instance.numeric
         or instance.limited
-        or len(instance.quotas.required)
+        or len(instance.term_constraints.required)
         or instance.card_limits.max_intercept < NO_LIMIT
     )
 
 
-def _without_rare_terms(instance: Instance, smaller: Found, bar: Found) -> tuple[int, ...]:
+def _without_rare_terms(instance: Instance, smaller: RankedCard, incumbent: RankedCard) -> tuple[int, ...]:
     """Leave out each term that cannot close the gap between the best smaller card and the bar.
 
     Take a card with positive points on a term. Without the term it turns some rows where the term holds
@@ -60,4 +64,6 @@ def _without_rare_terms(instance: Instance, smaller: Found, bar: Found) -> tuple
     """
     on, off = instance.masses, np.array(instance.totals) - instance.masses
     gain = np.maximum(np.minimum(on[:, 1], off[:, 0]), np.minimum(on[:, 0], off[:, 1]))
-    return tuple(np.flatnonzero(smaller.value + instance.card_limits.price - gain <= bar.value).tolist())
+    return tuple(
+        np.flatnonzero(smaller.value + instance.card_limits.price - gain <= incumbent.value).tolist()
+    )

@@ -9,22 +9,18 @@ import numpy as np
 from pactron.core.arrays import Ints
 from pactron.kernels.exact.cell_bound import Span
 from pactron.kernels.exact.nodes import NONZERO, TERM
-from pactron.search.floors import Floors
-from pactron.search.scanner import c_values_at_once
-from pactron.search.sifter import can_sift
-from pactron.search.solver import root_nodes
-from pactron.search.tasks import NodeTask, ScanTask, SiftTask, Stage, Task
-from pactron.search.worker import Workshop
-
-# Indices into the stage's terms: a set, or for a scan its outer terms and then the highest c.
-# () is the start.
-Position = tuple[int, ...]
+from pactron.search.bounds.cell_bound import c_values_at_once
+from pactron.search.bounds.suffix_bound import SuffixBounds
+from pactron.search.bounds.threshold_bound import can_bound_thresholds
+from pactron.search.bounds.weights import root_nodes
+from pactron.search.runtime.worker import Worker
+from pactron.search.tasks import MixedTask, NodeTask, Position, ScanTask, Stage, Task
 
 _SETS_IN_A_TASK = 128
-_SETS_IN_A_SIFT = 1 << 14
-_ROWS_TIMES_SETS_IN_A_SIFT = 1 << 29
+_SETS_IN_A_MIXED_TASK = 1 << 14
+_ROWS_TIMES_SETS_IN_A_MIXED_TASK = 1 << 29
 _LEAST_RANGE = 16
-_PASSES_WORTH_A_FLOOR = 200  # A floor costs some tens of passes over the rows.
+_PASSES_WORTH_A_BOUND = 200  # A floor costs some tens of passes over the rows.
 
 
 def _sets_from(start: Position, count: int) -> Iterator[Position]:
@@ -35,11 +31,16 @@ def _sets_from(start: Position, count: int) -> Iterator[Position]:
             yield start[:place] + rest
 
 
-class Agenda:
+class TaskGenerator:
     """No task has a lower floor than the one before it."""
 
-    def __init__(self, workshop: Workshop, stage: Stage, floors: Floors) -> None:
-        self._workshop, self._instance, self._stage, self._floors = workshop, workshop.instance, stage, floors
+    def __init__(self, worker: Worker, stage: Stage, suffix_bounds: SuffixBounds) -> None:
+        self._worker, self._instance, self._stage, self._suffix_bounds = (
+            worker,
+            worker.instance,
+            stage,
+            suffix_bounds,
+        )
         self._count, self._size = len(stage.terms), stage.size
         self._left_out = comb(self._count - self._instance.numeric, stage.size) if stage.mixed else 0
         self.sets = comb(self._count, stage.size) - self._left_out
@@ -49,8 +50,8 @@ class Agenda:
             return iter(())
         if self._stage.scanned:
             return self._scans(start)
-        sifted = self._stage.mixed and can_sift(self._instance, self._size)
-        return (self._sifts if sifted else self._nodes)(start or tuple(range(self._size)))
+        bounded = self._stage.mixed and can_bound_thresholds(self._instance, self._size)
+        return (self._mixed_tasks if bounded else self._nodes)(start or tuple(range(self._size)))
 
     def sets_from(self, position: Position) -> int:
         prefix = position[:-1] if self._stage.scanned else position
@@ -59,28 +60,32 @@ class Agenda:
             return later + 1 - self._left_out
         return later + int(self._scan(prefix, position[-1], 2, 0).sets(self._instance, self._size))
 
-    def _floor(self, index: int, varying: int) -> int:
+    def _lower_bound(self, index: int, varying: int) -> int:
         """For sets from the term at `index` on. They take a pass for each choice of `varying` terms."""
-        worth_it = varying > 0 and comb(self._count - 1 - index, varying) > _PASSES_WORTH_A_FLOOR
-        return (self._floors.compute if worth_it else self._floors.known)(self._stage.terms[index])
+        worth_it = varying > 0 and comb(self._count - 1 - index, varying) > _PASSES_WORTH_A_BOUND
+        return (self._suffix_bounds.compute if worth_it else self._suffix_bounds.known)(
+            self._stage.terms[index]
+        )
 
     def _end_of_first_terms(self) -> int:
         end = self._instance.numeric if self._stage.mixed else self._count
-        for column in self._instance.quotas.required:
+        for column in self._instance.term_constraints.required:
             end = min(end, int(np.flatnonzero(column[list(self._stage.terms)]).max(initial=-1)) + 1)
         return end
 
-    def _sifts(self, start: Position) -> Iterator[tuple[Position, Task]]:
+    def _mixed_tasks(self, start: Position) -> Iterator[tuple[Position, Task]]:
         """A mixed stage has every term, so its indices are ranks."""
         count, numeric, end_of_firsts = self._count, self._instance.numeric, self._end_of_first_terms()
-        sets = min(_SETS_IN_A_SIFT, _ROWS_TIMES_SETS_IN_A_SIFT // len(self._instance.rows.positive))
+        sets = min(
+            _SETS_IN_A_MIXED_TASK, _ROWS_TIMES_SETS_IN_A_MIXED_TASK // len(self._instance.rows.positive)
+        )
         for outer in takewhile(lambda chosen: chosen[0] < end_of_firsts, _sets_from(start[:-2], count - 2)):
             first = start[-2] if outer == start[:-2] else outer[-1] + 1
-            floor = self._floor(outer[0], self._size - 1)
+            lower_bound = self._lower_bound(outer[0], self._size - 1)
             while first < count - 1:
                 end = numeric if first < numeric else count - 1
                 end = min(end, first + 1 + sets // (count - first))
-                yield (*outer, first, first + 1), SiftTask(outer, first, end, floor)
+                yield (*outer, first, first + 1), MixedTask(outer, first, end, lower_bound)
                 first = end
 
     def _nodes(self, start: Position) -> Iterator[tuple[Position, Task]]:
@@ -89,14 +94,14 @@ class Agenda:
         source = takewhile(lambda chosen: chosen[0] < end, _sets_from(start, self._count))
         while batch := list(islice(source, _SETS_IN_A_TASK)):
             sets = ranks[np.array(batch)]
-            nodes = root_nodes(instance, sets[instance.quotas.allow(sets)])
+            nodes = root_nodes(instance, sets[instance.term_constraints.allow(sets)])
             if stage.padded:
                 # A smaller set belongs to the one that pads it with the first ranks that it lacks. So
                 # just the terms of a set's opening run 0, 1, 2, ... may have no points.
                 nodes[:, NONZERO, :-1] = sets != np.arange(self._size)
             elif self._size == 1:
                 nodes[:, TERM, -1] = self._cell_bounds(nodes[:, TERM, 0])
-            yield batch[0], NodeTask.of(nodes, self._floor(batch[0][0], self._size - 1))
+            yield batch[0], NodeTask.of(nodes, self._lower_bound(batch[0][0], self._size - 1))
 
     def _cell_bounds(self, terms: Ints) -> Ints:
         """For single terms, from sums at hand, which saves a pass over the rows for each."""
@@ -105,32 +110,34 @@ class Agenda:
         return np.where(terms < self._instance.numeric, 0, bounds)
 
     def _scans(self, start: Position) -> Iterator[tuple[Position, Task]]:
-        layout, size = self._workshop.layout(self._stage), self._size
-        first, floor = -1, self._floors.known(self._stage.terms[0])
+        layout, size = self._worker.layout(self._stage), self._size
+        first, lower_bound = -1, self._suffix_bounds.known(self._stage.terms[0])
         for outer in _sets_from(start[:-1] or tuple(range(size - 4)), self._count - 4):
             c_high = self._count - (outer[-1] + 1 if outer else 0) - min(size - 2, 2)
             c_high = start[-1] if start and outer == start[:-1] else c_high
             if outer and outer[0] != first:
-                first, floor = outer[0], self._floor(outer[0], size - 3)
-            if not self._instance.quotas.allow_start(tuple(self._stage.terms[index] for index in outer), 4):
-                yield (*outer, c_high), NodeTask(b"", floor)  # So that the clock is read meanwhile.
+                first, lower_bound = outer[0], self._lower_bound(outer[0], size - 3)
+            if not self._instance.term_constraints.allow_start(
+                tuple(self._stage.terms[index] for index in outer), 4
+            ):
+                yield (*outer, c_high), NodeTask(b"", lower_bound)  # So that the clock is read meanwhile.
                 continue
             while c_high >= 2:
                 at_once = c_values_at_once(layout, c_high, size)
                 if not outer:  # Without outer terms, only the ranges of c give several workers a task.
                     at_once = min(at_once, max(_LEAST_RANGE, self._count // 3))
                 c_low = max(2, c_high + 1 - at_once)
-                yield (*outer, c_high), self._scan(outer, c_high, c_low, floor)
+                yield (*outer, c_high), self._scan(outer, c_high, c_low, lower_bound)
                 c_high = c_low - 1 if size > 2 else 0
 
-    def _scan(self, outer: Position, c_high: int, c_low: int, floor: int) -> ScanTask:
+    def _scan(self, outer: Position, c_high: int, c_low: int, lower_bound: int) -> ScanTask:
         """Positions in a layout run against indices."""
         count, size = self._count, self._size
         positions = tuple(count - 1 - index for index in outer)
         if size > 3:
             return ScanTask(
-                positions, Span(size, (count, *positions)[-1] - 1, c_low + 1, c_high, c_low, 0), floor
+                positions, Span(size, (count, *positions)[-1] - 1, c_low + 1, c_high, c_low, 0), lower_bound
             )
         return ScanTask(
-            (), Span(size, count + 1, count + 1, c_high, c_low if size == 3 else c_high, 0), floor
+            (), Span(size, count + 1, count + 1, c_high, c_low if size == 3 else c_high, 0), lower_bound
         )

@@ -10,8 +10,8 @@ from pactron.kernels.exact.cell_bound import NAME_BITS, SHARED_TABLES, Scratch, 
 from pactron.kernels.exact.order_bound import OrderBound
 from pactron.kernels.exact.pairs import BATCH_ROWS, Visits
 from pactron.kernels.exact.simd import VECTOR_BYTES
-from pactron.search.layout import Layout
-from pactron.search.packing import aligned
+from pactron.search.bounds.cell_layout import CellLayout
+from pactron.search.presolve.bitsets import aligned
 
 MAX_SIZE = 9
 MAX_TABLE_BYTES = 128 << 20  # For one thread. Sets that would need more go to the solver one by one.
@@ -33,7 +33,7 @@ def can_scan(terms: int, size: int) -> bool:
     return 2 <= size <= MAX_SIZE and (SHARED_TABLES + 2) * table_bytes(terms, size, 4) <= MAX_TABLE_BYTES
 
 
-def c_values_at_once(layout: Layout, top: int, size: int) -> int:
+def c_values_at_once(layout: CellLayout, top: int, size: int) -> int:
     """Each c in a span has its own tables. Few stay in the cache; many share the passes over the rows."""
     room = min(max(512 * len(layout.bits.weights), CACHE_BYTES[0]), CACHE_BYTES[1])
     return max(1, room // (2 * table_bytes(top, size, layout.bits.weights.itemsize)))
@@ -64,10 +64,10 @@ def _order_tests(size: int) -> tuple[Codes, Ints]:
     return np.concatenate(orders).astype(np.int32), np.array(tests, np.int64)
 
 
-class Scanner:
+class CellBound:
     """One thread's memory for scanning sets of `size` terms."""
 
-    def __init__(self, layout: Layout, size: int, order_bound: bool, stop: Ints) -> None:
+    def __init__(self, layout: CellLayout, size: int, order_bound: bool, stop: Ints) -> None:
         self._layout, self._size, self._stop = layout, size, stop
         lane = layout.bits.weights.dtype.type
         lanes = VECTOR_BYTES // layout.bits.weights.itemsize

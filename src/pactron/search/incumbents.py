@@ -1,27 +1,27 @@
 """The best cards found so far."""
 
-from pactron.search.instance import Found, Instance
+from pactron.search.presolve.instance import Instance, RankedCard
 
 
-class Ledger:
+class Incumbents:
     """The best card of each length. It starts with the better of the two constant cards."""
 
     def __init__(self, instance: Instance) -> None:
-        self.cards: dict[int, Found] = {0: instance.no_card}
-        if len(instance.quotas.required):
+        self.cards: dict[int, RankedCard] = {0: instance.no_card}
+        if len(instance.term_constraints.required):
             return
         card_limits, positive = instance.card_limits, instance.rows.positive
         if instance.row_counts.sum(where=positive) <= card_limits.max_misses:
-            self.record(Found(instance.totals[1], 0, (), (), 0))
+            self.record(RankedCard(instance.totals[1], 0, (), (), 0))
         if instance.row_counts.sum(where=~positive) <= card_limits.max_alarms and card_limits.max_intercept:
-            self.record(Found(instance.totals[0], 0, (), (), 1))
+            self.record(RankedCard(instance.totals[0], 0, (), (), 1))
 
-    def record(self, found: Found) -> None:
+    def record(self, found: RankedCard) -> None:
         self.cards[found.length] = min(found, self.cards.get(found.length, found))
 
-    def up_to(self, length: int) -> Found:
+    def up_to(self, length: int) -> RankedCard:
         return min(found for found in self.cards.values() if found.length <= length)
 
     @property
-    def best(self) -> Found:
+    def best(self) -> RankedCard:
         return min(self.cards.values())

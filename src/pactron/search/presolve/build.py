@@ -7,12 +7,12 @@ from pactron.core.errors import UsageError
 from pactron.encoding.matrix import MAX_SCORE, term_matrix
 from pactron.kernels.exact.boxes import NO_LIMIT, CardLimits
 from pactron.kernels.exact.cells import Rows
-from pactron.search.instance import Instance
-from pactron.search.packing import ALL_ONES, fold_rows, or_ones, side_masses
+from pactron.search.constraints import TermConstraints, point_range
+from pactron.search.presolve.bitsets import ALL_ONES, fold_rows, or_ones, side_masses
+from pactron.search.presolve.instance import Instance
+from pactron.search.presolve.ranking import rank_binary, rank_numeric
+from pactron.search.presolve.redundancy import with_needed_weights, without_twins
 from pactron.search.problem import Problem
-from pactron.search.quotas import Quotas, point_range
-from pactron.search.ranking import rank_binary, rank_numeric
-from pactron.search.redundancy import with_needed_weights, without_twins
 from pactron.search.rules import Rules
 
 
@@ -67,7 +67,7 @@ def build_instance(problem: Problem, rules: Rules) -> Instance:
             half_weight=int(hypothesis.max_weight) // 2 if may_double else 0,
         ),
         ranges=np.array([point_range(term, hypothesis) for term in ranked], np.int64).reshape(-1, 2),
-        quotas=Quotas.of(ranked, hypothesis.constraints),
+        term_constraints=TermConstraints.of(ranked, hypothesis.constraints),
         max_terms=max_terms,
         masses=masses,
         totals=totals,

@@ -9,12 +9,12 @@ from pactron.core.cards import Term
 from pactron.encoding.matrix import Exact
 from pactron.kernels.exact.boxes import NO_LIMIT, CardLimits
 from pactron.kernels.exact.cells import Rows
-from pactron.search.packing import or_ones
-from pactron.search.quotas import Quotas
+from pactron.search.constraints import TermConstraints
+from pactron.search.presolve.bitsets import or_ones
 from pactron.search.rules import Rules
 
 
-class Found(NamedTuple):
+class RankedCard(NamedTuple):
     """A card by its terms' ranks. The lesser of two is the better."""
 
     value: int
@@ -33,7 +33,7 @@ class Instance:
     rows: Rows
     card_limits: CardLimits
     ranges: Ints  # [term, low or high]: its points when it is on the card. Neither end is 0.
-    quotas: Quotas
+    term_constraints: TermConstraints
     max_terms: int
     masses: Ints  # [term, side]: the cost of the rows on which a yes/no term holds.
     totals: tuple[int, int]  # The cost of all negative rows, and of all positive ones.
@@ -51,9 +51,9 @@ class Instance:
         return min(self.card_limits.max_misses, self.card_limits.max_alarms) < NO_LIMIT
 
     @cached_property
-    def no_card(self) -> Found:
+    def no_card(self) -> RankedCard:
         """Worse than every card."""
-        return Found(sum(self.totals) + self.card_limits.price * self.max_terms + 1, 0, (), (), 0)
+        return RankedCard(sum(self.totals) + self.card_limits.price * self.max_terms + 1, 0, (), (), 0)
 
     @cached_property
     def row_costs(self) -> Ints:

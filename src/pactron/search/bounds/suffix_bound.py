@@ -7,18 +7,18 @@ terms from that rank on therefore holds for everything still to come, and it ris
 
 import numpy as np
 
-from pactron.search.instance import Instance
-from pactron.search.packing import MAX_FOLDED_ROWS, distinct_rows, group_sums, transposed
+from pactron.search.presolve.bitsets import MAX_FOLDED_ROWS, distinct_rows, group_sums, transposed
+from pactron.search.presolve.instance import Instance
 
 
-class Floors:
+class SuffixBounds:
     def __init__(self, instance: Instance) -> None:
         self._instance = instance
         self._known: dict[int, int] = {}
 
     def known(self, first: int) -> int:
         """The best bound at hand for cards whose ranks are all at least `first`."""
-        return max((floor for rank, floor in self._known.items() if rank <= first), default=0)
+        return max((lower_bound for rank, lower_bound in self._known.items() if rank <= first), default=0)
 
     def compute(self, first: int) -> int:
         instance, rows = self._instance, self._instance.rows

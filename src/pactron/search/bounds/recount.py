@@ -6,7 +6,7 @@ The kernels can only flatter a card there, so each that they pass is counted aga
 import numpy as np
 
 from pactron.core.arrays import Array, Ints
-from pactron.search.instance import Found, Instance
+from pactron.search.presolve.instance import Instance, RankedCard
 
 
 def term_values(instance: Instance, terms: tuple[int, ...], members: Array) -> Ints:
@@ -43,7 +43,7 @@ def ceilings(instance: Instance, terms: tuple[int, ...], points: tuple[int, ...]
     return result
 
 
-def recounted(instance: Instance, found: Found) -> Found:
+def recounted(instance: Instance, found: RankedCard) -> RankedCard:
     """The terms and points of `found` at their best intercept, or `no_card` if none keeps the limits."""
     card_limits, positive = instance.card_limits, instance.rows.positive
     levels, level_of = np.unique(ceilings(instance, found.terms, found.points), return_inverse=True)

@@ -15,9 +15,8 @@ import numpy as np
 from pactron.core.errors import ModelFileError, PactronError, PactronWarning
 from pactron.core.files import PathLike, check_output, write_atomically
 from pactron.core.frozen import Frozen
-from pactron.search.agenda import Position
-from pactron.search.instance import Found, Instance
-from pactron.search.tasks import Stage, Task
+from pactron.search.presolve.instance import Instance, RankedCard
+from pactron.search.tasks import Position, Stage, Task
 
 FORMAT, VERSION = "pactron-checkpoint", 1
 SAVE_SECONDS = 1.0
@@ -27,7 +26,7 @@ _MAX_BYTES = 1 << 28
 class State(Frozen, frozen=True):
     """`stages` remain of the next size. Of the first, `tasks` remain, and all from `position` on."""
 
-    cards: list[Found]
+    cards: list[RankedCard]
     proven_terms: int
     stages: list[Stage]
     position: Position | None
@@ -115,12 +114,24 @@ def _read(path: Path) -> dict[str, State]:
 
 def _digest(instance: Instance) -> str:
     """Of all that gives a state its meaning."""
-    quotas = instance.quotas
+    term_constraints = instance.term_constraints
     # A later release may have more rules, and must still know the file.
     rules_off = [name for name, on in vars(instance.rules).items() if not on]
-    summary = (instance.terms, instance.card_limits, instance.max_terms, quotas.per_column, rules_off)
+    summary = (
+        instance.terms,
+        instance.card_limits,
+        instance.max_terms,
+        term_constraints.per_column,
+        rules_off,
+    )
     digest = hashlib.sha256(msgspec.json.encode(summary))
-    for part in (*instance.rows, instance.ranges, quotas.required, quotas.capped, quotas.caps):
+    for part in (
+        *instance.rows,
+        instance.ranges,
+        term_constraints.required,
+        term_constraints.capped,
+        term_constraints.caps,
+    ):
         digest.update(repr(np.shape(part)).encode())
         digest.update(np.ascontiguousarray(part).ravel().data)
     if instance.exact is not None:

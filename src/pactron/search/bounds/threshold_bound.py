@@ -13,10 +13,10 @@ from pactron.kernels.exact.threshold_bound import (
     ThresholdScratch,
     bound_mixed_sets,
 )
-from pactron.search.instance import Instance
-from pactron.search.layout import has_narrow_lanes
-from pactron.search.packing import MAX_FOLDED_ROWS, aligned, transposed
-from pactron.search.tasks import SiftTask
+from pactron.search.bounds.cell_layout import has_narrow_lanes
+from pactron.search.presolve.bitsets import MAX_FOLDED_ROWS, aligned, transposed
+from pactron.search.presolve.instance import Instance
+from pactron.search.tasks import MixedTask
 
 _MOST_SIZE = 9
 _BUCKETS = 512
@@ -27,7 +27,7 @@ _FEWEST_CONDITIONS = 14
 _PATIENCE = 4  # For each set and row: about what the solver would spend.
 
 
-def can_sift(instance: Instance, size: int) -> bool:
+def can_bound_thresholds(instance: Instance, size: int) -> bool:
     """The bound knows nothing of minimum rates, and would rule out little under them."""
     return (
         instance.rules.threshold_bound
@@ -48,7 +48,7 @@ def build_columns(instance: Instance) -> Columns:
     return Columns(bits, gains.astype(np.int16 if has_narrow_lanes(instance) else np.int32), spreads)
 
 
-class Sifter:
+class ThresholdBound:
     """One thread's memory for sets of `size` terms."""
 
     def __init__(self, instance: Instance, columns: Columns, size: int, stop: Ints) -> None:
@@ -62,7 +62,7 @@ class Sifter:
             for _ in range(2)
         )
 
-    def survivors(self, task: SiftTask, allowed: int) -> Ints:
+    def survivors(self, task: MixedTask, allowed: int) -> Ints:
         """The task's sets in rising order, but for some in which every card costs more than `allowed`."""
         instance = self._instance
         numeric = sum(term < instance.numeric for term in task.outer)

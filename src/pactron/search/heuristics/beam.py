@@ -4,12 +4,13 @@ import numpy as np
 
 from pactron.core.arrays import Floats, Ints
 from pactron.kernels.exact.pairs import split_cells
-from pactron.search.clock import Clock
-from pactron.search.layout import NO_SURCHARGES, build_layout, tightest_surcharges
-from pactron.search.ledger import Ledger
-from pactron.search.packing import aligned
-from pactron.search.solver import root_nodes
-from pactron.search.worker import Workshop
+from pactron.search.bounds.cell_layout import build_layout, tightest_multipliers
+from pactron.search.bounds.weights import root_nodes
+from pactron.search.incumbents import Incumbents
+from pactron.search.presolve.bitsets import aligned
+from pactron.search.runtime.clock import Clock
+from pactron.search.runtime.worker import Worker
+from pactron.search.tasks import NO_MULTIPLIERS
 
 MAX_SIZE = 7
 SAMPLE_ROWS = 1 << 16
@@ -20,11 +21,16 @@ _PATIENCE = 1 << 18
 class Beam:
     """Nothing here is claimed: each set that looks good goes to the solver, which scores it exactly."""
 
-    def __init__(self, workshop: Workshop, ledger: Ledger, clock: Clock) -> None:
-        self._workshop, self._instance, self._ledger, self._clock = workshop, workshop.instance, ledger, clock
+    def __init__(self, worker: Worker, incumbents: Incumbents, clock: Clock) -> None:
+        self._worker, self._instance, self._incumbents, self._clock = (
+            worker,
+            worker.instance,
+            incumbents,
+            clock,
+        )
         self._count = len(self._instance.terms) - self._instance.numeric
         self.size = min(self._instance.max_terms, self._count, MAX_SIZE)
-        self.surcharges = NO_SURCHARGES
+        self.multipliers = NO_MULTIPLIERS
         self._promise = np.full(self._count, np.inf)
         self._leader: tuple[int, ...] = ()
         self._aim()
@@ -33,14 +39,16 @@ class Beam:
         """Weigh the rows so that the best set so far just meets the limits on errors."""
         instance = self._instance
         if instance.limited:
-            terms = self._ledger.best.terms
+            terms = self._incumbents.best.terms
             terms = (
                 terms if terms and terms[0] >= instance.numeric and len(terms) <= MAX_SIZE else self._leader
             )
-            self.surcharges = tightest_surcharges(instance, self._workshop.solver(len(terms)).cells(terms)[1])
+            self.multipliers = tightest_multipliers(
+                instance, self._worker.weight_search(len(terms)).cells(terms)[1]
+            )
         ranks = np.arange(instance.numeric, len(instance.terms))
         stride = 1 + len(instance.rows.positive) // (2 * SAMPLE_ROWS)
-        self._layout = build_layout(instance, ranks, self.surcharges, stride=stride)
+        self._layout = build_layout(instance, ranks, self.multipliers, stride=stride)
 
     def grow(self, width: int, until: float) -> Ints:
         """Grow `width` sets by the purity of their cells, as errors alone often do not tell sets apart.
@@ -68,7 +76,9 @@ class Beam:
         """Replace one term of the best card, or add one, while that helps."""
         before = None
         while (
-            (best := self._ledger.up_to(self.size)) != before and best.terms and not self._clock.passed(until)
+            (best := self._incumbents.up_to(self.size)) != before
+            and best.terms
+            and not self._clock.passed(until)
         ):
             if best.terms[0] < self._instance.numeric:
                 return
@@ -80,7 +90,7 @@ class Beam:
 
     def most_promising(self, count: int) -> tuple[int, ...]:
         """Ranks of the terms that were in the best sets so far."""
-        own = [rank for rank in self._ledger.best.terms if rank >= self._instance.numeric]
+        own = [rank for rank in self._incumbents.best.terms if rank >= self._instance.numeric]
         others = self._layout.ranks[np.argsort(self._promise, kind="stable")].tolist()
         return tuple(sorted(list(dict.fromkeys([*own, *others]))[:count]))
 
@@ -115,8 +125,8 @@ class Beam:
         sets = sets[: len(bound) // count]
         grown = np.column_stack([np.repeat(sets, count, axis=0), np.tile(np.arange(count), len(sets))])
         keep = (grown[:, :-1] != grown[:, -1:]).all(axis=1)
-        if self._instance.quotas.bind:
-            keep &= self._instance.quotas.allow(self._layout.ranks[grown], room)
+        if self._instance.term_constraints.bind:
+            keep &= self._instance.term_constraints.allow(self._layout.ranks[grown], room)
         # Purity breaks the many ties of the bound, and is a fair guide to how far weights fall short of it.
         grown, impurity, bound = grown[keep], impurity[keep], bound[keep] + impurity[keep] / 2
         if size + 1 == self.size:
@@ -124,15 +134,17 @@ class Beam:
         return grown, impurity, bound
 
     def _try(self, sets: Ints, bounds: Floats, count: int) -> None:
-        if self._instance.quotas.bind:
-            bounds = np.where(self._instance.quotas.allow(self._layout.ranks[sets]), bounds, np.inf)
+        if self._instance.term_constraints.bind:
+            bounds = np.where(self._instance.term_constraints.allow(self._layout.ranks[sets]), bounds, np.inf)
         if len(self._instance.rows.positive) > 16 * SAMPLE_ROWS:
             count = 1
         chosen = np.sort(self._layout.ranks[_first_distinct(sets, bounds, count)], axis=1)
         size = sets.shape[1]
         nodes = root_nodes(self._instance, chosen)
-        found, _, _ = self._workshop.solver(size).improve(nodes, self._ledger.up_to(size), 2**40, _PATIENCE)
-        self._ledger.record(found)
+        found, _, _ = self._worker.weight_search(size).improve(
+            nodes, self._incumbents.up_to(size), 2**40, _PATIENCE
+        )
+        self._incumbents.record(found)
 
 
 def _first_distinct(sets: Ints, scores: Floats, count: int) -> Ints:

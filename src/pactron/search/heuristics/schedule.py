@@ -3,15 +3,14 @@
 import math
 from collections.abc import Callable
 
-from pactron.search import beam as beams
-from pactron.search.climb import Climb
-from pactron.search.clock import Clock
-from pactron.search.layout import NO_SURCHARGES, Surcharges
-from pactron.search.ledger import Ledger
-from pactron.search.packing import MAX_FOLDED_ROWS
-from pactron.search.scanner import can_scan
-from pactron.search.tasks import Stage
-from pactron.search.worker import Workshop
+from pactron.search.bounds.cell_bound import can_scan
+from pactron.search.heuristics import beam as beams
+from pactron.search.heuristics.local_search import LocalSearch
+from pactron.search.incumbents import Incumbents
+from pactron.search.presolve.bitsets import MAX_FOLDED_ROWS
+from pactron.search.runtime.clock import Clock
+from pactron.search.runtime.worker import Worker
+from pactron.search.tasks import NO_MULTIPLIERS, Multipliers, Stage
 
 _FIRST_ROUND_SECONDS = 0.5  # Or an eighth of the time limit. A proof that ends sooner needs no help.
 _ROUND_GROWTH = 2.5
@@ -22,48 +21,53 @@ _SETS_PER_SECOND = 6e8  # Of five terms on few rows. A rough figure will do, as 
 class Heuristics:
     """An opening, then rounds between ever longer spells of the proof."""
 
-    def __init__(self, workshop: Workshop, ledger: Ledger, clock: Clock) -> None:
-        self._workshop, self._instance, self._ledger, self._clock = workshop, workshop.instance, ledger, clock
+    def __init__(self, worker: Worker, incumbents: Incumbents, clock: Clock) -> None:
+        self._worker, self._instance, self._incumbents, self._clock = (
+            worker,
+            worker.instance,
+            incumbents,
+            clock,
+        )
         self._beam: beams.Beam | None = None
-        self._climb: Climb | None = None
+        self._local_search: LocalSearch | None = None
         self._rounds, self._share = 0, _SHARE
         self.next_round = math.inf
 
     @property
-    def surcharges(self) -> Surcharges:
-        return self._beam.surcharges if self._beam else NO_SURCHARGES
+    def multipliers(self) -> Multipliers:
+        return self._beam.multipliers if self._beam else NO_MULTIPLIERS
 
     def open(self) -> None:
         instance, clock = self._instance, self._clock
         if len(instance.terms) > instance.numeric:
             # One narrow pass takes milliseconds and is made whatever the limit, so there is a fair card.
-            self._beam = beams.Beam(self._workshop, self._ledger, clock)
+            self._beam = beams.Beam(self._worker, self._incumbents, clock)
             with clock.unlimited():
                 self._beam.grow(3, math.inf)
             self._beam.swap_best(clock.limit)
             for _ in range(3 * instance.limited):
                 self._beam.search(4, clock.limit)
         if instance.numeric or instance.max_terms > beams.MAX_SIZE:
-            self._climb = Climb(self._workshop, self._ledger, clock)
-            self._climb.round_regressions(clock.limit)
+            self._local_search = LocalSearch(self._worker, self._incumbents, clock)
+            self._local_search.round_regressions(clock.limit)
         self.next_round = min(_FIRST_ROUND_SECONDS, clock.limit / 8) + 2 * clock.seconds
 
     def improve(self, covered: float, run_stage: Callable[[Stage, float], None]) -> None:
         """One round. `covered` is the share of the proof that is done."""
-        clock, before = self._clock, self._ledger.best.value
+        clock, before = self._clock, self._incumbents.best.value
         self._rounds += 1
         # Once a proof is out of reach a better card is all that can be had; near its end, it finds them all.
         hopeless = self._rounds > 1 and covered * clock.limit < clock.seconds / 30
         seconds = clock.seconds * (_SHARE if hopeless else self._share * (covered < 0.1))
         until = clock.seconds + seconds
-        if self._climb and seconds:
-            self._climb.search(until)
+        if self._local_search and seconds:
+            self._local_search.search(until)
         elif self._beam and seconds:
             self._beam.search(min(8 + int(2000 * seconds), 1024), until - 2 * seconds / 3)
             if pool := self._pool(self._beam, until - clock.seconds):
                 run_stage(pool, until)
             self._beam.swap_best(until + seconds / 4)
-        self._share = _SHARE if self._ledger.best.value < before else self._share / 3
+        self._share = _SHARE if self._incumbents.best.value < before else self._share / 3
         self.next_round = _ROUND_GROWTH * clock.seconds
 
     def _pool(self, beam: beams.Beam, seconds: float) -> Stage | None:
@@ -74,4 +78,4 @@ class Heuristics:
             count += 1
         if rows > MAX_FOLDED_ROWS or count <= 2 * size or not can_scan(count, size):
             return None
-        return Stage(size, beam.most_promising(count), scanned=True, surcharges=beam.surcharges)
+        return Stage(size, beam.most_promising(count), scanned=True, multipliers=beam.multipliers)

@@ -9,15 +9,15 @@ from pactron.core.columns import NumberColumn, Table
 from pactron.core.hypothesis import HypothesisClass
 from pactron.kernels.exact.cell_bound import Span
 from pactron.kernels.exact.pairs import split_cells
-from pactron.search.instance import Instance
-from pactron.search.layout import NO_SURCHARGES, build_layout, has_narrow_lanes
-from pactron.search.preparation import build_instance
+from pactron.search.bounds.cell_bound import CellBound
+from pactron.search.bounds.cell_layout import build_layout, has_narrow_lanes
+from pactron.search.bounds.threshold_bound import ThresholdBound, build_columns, can_bound_thresholds
+from pactron.search.bounds.weights import WeightSearch, has_narrow_scores, root_nodes
+from pactron.search.presolve.build import build_instance
+from pactron.search.presolve.instance import Instance
 from pactron.search.problem import Problem
 from pactron.search.rules import Rules
-from pactron.search.scanner import Scanner
-from pactron.search.sifter import Sifter, build_columns, can_sift
-from pactron.search.solver import Solver, has_narrow_scores, root_nodes
-from pactron.search.tasks import SiftTask
+from pactron.search.tasks import NO_MULTIPLIERS, MixedTask
 
 _TWO_CONDITIONS = np.eye(2, 3)
 _ONE_NUMBER_AND_CONDITIONS = np.array([[2.0, 0, 0], *[[0, 1, 0]] * 8])
@@ -25,11 +25,11 @@ _ONE_NUMBER_AND_CONDITIONS = np.array([[2.0, 0, 0], *[[0, 1, 0]] * 8])
 
 def warm_up(instance: Instance) -> None:
     """Kernels are compiled for each width of lane, so ready just those that `instance` needs."""
-    _rehearse_solver(has_narrow_scores(instance))
+    _rehearse_weight_search(has_narrow_scores(instance))
     if len(instance.terms) > instance.numeric:
         _rehearse_scan(has_narrow_lanes(instance))
-    if can_sift(instance, min(instance.max_terms, 3)):
-        _rehearse_sift(has_narrow_lanes(instance))
+    if can_bound_thresholds(instance, min(instance.max_terms, 3)):
+        _rehearse_threshold_bound(has_narrow_lanes(instance))
 
 
 def _tiny_instance(cost: int, columns: Floats = _TWO_CONDITIONS) -> Instance:
@@ -39,22 +39,24 @@ def _tiny_instance(cost: int, columns: Floats = _TWO_CONDITIONS) -> Instance:
 
 
 @cache
-def _rehearse_solver(narrow: bool) -> None:
+def _rehearse_weight_search(narrow: bool) -> None:
     instance = _tiny_instance(1 if narrow else 2**40)
-    solver = Solver(instance, 2, np.zeros(1, np.int64))
-    solver.cells((0, 1))
-    solver.improve(root_nodes(instance, np.array([[0, 1]])), instance.no_card, 1)
+    weight_search = WeightSearch(instance, 2, np.zeros(1, np.int64))
+    weight_search.cells((0, 1))
+    weight_search.improve(root_nodes(instance, np.array([[0, 1]])), instance.no_card, 1)
 
 
 @cache
-def _rehearse_sift(narrow: bool) -> None:
+def _rehearse_threshold_bound(narrow: bool) -> None:
     instance = _tiny_instance(1 if narrow else 2**16, _ONE_NUMBER_AND_CONDITIONS)
-    Sifter(instance, build_columns(instance), 3, np.zeros(1, np.int64)).survivors(SiftTask((0,), 1, 8, 0), 0)
+    ThresholdBound(instance, build_columns(instance), 3, np.zeros(1, np.int64)).survivors(
+        MixedTask((0,), 1, 8, 0), 0
+    )
 
 
 @cache
 def _rehearse_scan(narrow: bool) -> None:
-    layout = build_layout(_tiny_instance(1 if narrow else 2**16), np.arange(2), NO_SURCHARGES)
-    Scanner(layout, 2, True, np.zeros(1, np.int64)).scan((), Span(2, 3, 3, 2, 2, 0), 0, 1)
+    layout = build_layout(_tiny_instance(1 if narrow else 2**16), np.arange(2), NO_MULTIPLIERS)
+    CellBound(layout, 2, True, np.zeros(1, np.int64)).scan((), Span(2, 3, 3, 2, 2, 0), 0, 1)
     sums = np.zeros((0, 2, 1, 64), layout.bits.weights.dtype)
     split_cells(layout.bits, np.zeros((0, 0), np.int64), np.zeros((0, 2, 1), np.int64), sums)

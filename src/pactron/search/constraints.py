@@ -22,7 +22,7 @@ def point_range(term: Term, hypothesis: HypothesisClass) -> tuple[int, int] | No
 
 
 @dataclass(frozen=True, eq=False)
-class Quotas:
+class TermConstraints:
     """Groups of terms, with the least and the most that a card may take from each."""
 
     required: Bools  # [group, term]; at least one.
@@ -32,7 +32,7 @@ class Quotas:
     per_column: int | None
 
     @classmethod
-    def of(cls, terms: list[Term], constraints: Constraints) -> "Quotas":
+    def of(cls, terms: list[Term], constraints: Constraints) -> "TermConstraints":
         def members(groups: list[tuple[str, ...]]) -> Bools:
             flags = [[term.column in group for term in terms] for group in groups]
             return np.array(flags, np.bool_).reshape(len(groups), len(terms))

@@ -18,28 +18,27 @@ import numpy as np
 from pactron.core.arrays import Array, Codes, Ints
 from pactron.kernels.exact.boxes import NO_LIMIT
 from pactron.kernels.exact.pairs import Bits
-from pactron.search.instance import Instance
-from pactron.search.packing import MAX_FOLDED_ROWS, distinct_rows, group_sums, transposed
+from pactron.search.presolve.bitsets import MAX_FOLDED_ROWS, distinct_rows, group_sums, transposed
+from pactron.search.presolve.instance import Instance
+from pactron.search.tasks import Multipliers
 
-Surcharges = tuple[float, float]  # On an alarm and on a miss.
-NO_SURCHARGES = (0.0, 0.0)
 _LARGEST_TOTAL = 2**30
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class CellLayout:
     bits: Bits
     ranks: Ints  # Of the term at each position. Positions run against ranks.
     positive_weight: int  # A card's weight in error is this less its haul.
     net_weight: int
     scale: float | None  # From cost to weight; None where the weights are the costs.
-    surcharge: float  # What the limits add to the allowed cost.
+    slack: float  # What the limits add to the allowed cost.
 
     def positive_gain_for(self, allowed: int) -> int:
         """The least haul of a card that keeps the limits and costs at most `allowed`."""
         if self.scale is None:
             return self.positive_weight - allowed
-        return self.positive_weight - math.ceil((allowed + self.surcharge) * self.scale * (1 + 1e-9))
+        return self.positive_weight - math.ceil((allowed + self.slack) * self.scale * (1 + 1e-9))
 
 
 def has_narrow_lanes(instance: Instance) -> bool:
@@ -48,14 +47,14 @@ def has_narrow_lanes(instance: Instance) -> bool:
 
 
 def build_layout(
-    instance: Instance, ranks: Array, surcharges: Surcharges, merging: bool = False, stride: int = 1
-) -> Layout:
+    instance: Instance, ranks: Array, multipliers: Multipliers, merging: bool = False, stride: int = 1
+) -> CellLayout:
     """`merging` sorts the rows, so that the scan can merge them further as terms fall away.
 
     `stride` above 1 takes every so many words of rows, which only a heuristic may do.
     """
     rows, ranks = instance.rows, np.asarray(ranks, np.int64)[::-1].copy()
-    weights, scale = _weights(instance, surcharges)
+    weights, scale = _weights(instance, multipliers)
     planes, source = rows.planes, rows.plane_of[ranks]
     if stride > 1:
         planes, weights = np.ascontiguousarray(planes[:, ::stride]), weights.reshape(-1, 64)[::stride].ravel()
@@ -76,7 +75,7 @@ def build_layout(
         source, flips = np.arange(len(ranks)), np.zeros(len(ranks), np.int64)
 
     linked = np.zeros(64 * by_row.shape[1], np.int32)
-    columns = instance.quotas.column_of[ranks]
+    columns = instance.term_constraints.column_of[ranks]
     for term in np.flatnonzero(columns[:-1] == columns[1:]) if instance.rules.links else ():
         outside = (planes[source[term + 1]] ^ flips[term + 1]) & ~(planes[source[term]] ^ flips[term])
         linked[term] = -int(term % 64 != 63 and not outside.any())
@@ -86,8 +85,8 @@ def build_layout(
         planes, source, flips, by_row, weights.astype(lane, copy=False), linked, link_words, differences
     )
     limits = instance.card_limits.max_alarms, instance.card_limits.max_misses
-    surcharge = sum(rate * limit for rate, limit in zip(surcharges, limits, strict=True))
-    return Layout(bits, ranks, positive_weight, int(weights.sum(dtype=np.int64)), scale, surcharge)
+    slack = sum(rate * limit for rate, limit in zip(multipliers, limits, strict=True))
+    return CellLayout(bits, ranks, positive_weight, int(weights.sum(dtype=np.int64)), scale, slack)
 
 
 def _lowest_terms_first(rows: Ints) -> tuple[Ints, Codes]:
@@ -102,11 +101,11 @@ def _lowest_terms_first(rows: Ints) -> tuple[Ints, Codes]:
     return order, differences
 
 
-def _weights(instance: Instance, surcharges: Surcharges) -> tuple[Array, float | None]:
+def _weights(instance: Instance, multipliers: Multipliers) -> tuple[Array, float | None]:
     positive, scale = instance.rows.positive, None
     sizes: Array = instance.row_costs
-    if any(surcharges) or sum(instance.totals) > _LARGEST_TOTAL:
-        sizes = sizes + np.where(positive, surcharges[1], surcharges[0]) * instance.row_counts
+    if any(multipliers) or sum(instance.totals) > _LARGEST_TOTAL:
+        sizes = sizes + np.where(positive, multipliers[1], multipliers[0]) * instance.row_counts
         scale = _LARGEST_TOTAL / max(float(sizes.sum()), 1.0)
         sizes = np.floor(sizes * scale)
     weights = np.zeros(64 * instance.rows.planes.shape[1], np.int32)
@@ -115,7 +114,7 @@ def _weights(instance: Instance, surcharges: Surcharges) -> tuple[Array, float |
     return weights, scale
 
 
-def tightest_surcharges(instance: Instance, sums: Ints) -> Surcharges:
+def tightest_multipliers(instance: Instance, sums: Ints) -> Multipliers:
     """The surcharges that give the highest cell bound on cells with these costs and counts by side."""
     limits = instance.card_limits.max_alarms, instance.card_limits.max_misses
     usual = max(sum(instance.totals), 1) / max(int(sums[:, 2:].sum()), 1)

@@ -3,22 +3,27 @@
 import numpy as np
 
 from pactron.core.arrays import Floats, Ints
-from pactron.search.clock import Clock
-from pactron.search.instance import Found
-from pactron.search.ledger import Ledger
-from pactron.search.solver import nodes_around
-from pactron.search.worker import SOLVER_BUDGET, Workshop
+from pactron.search.bounds.weights import nodes_around
+from pactron.search.incumbents import Incumbents
+from pactron.search.presolve.instance import RankedCard
+from pactron.search.runtime.clock import Clock
+from pactron.search.runtime.worker import WEIGHT_SEARCH_BUDGET, Worker
 
 MAX_SIZE = 200
 _SAMPLE_CELLS = 1 << 21
 _NEW_TERMS = 24
 
 
-class Climb:
+class LocalSearch:
     """Nothing here is claimed: each guess is a small region for the solver, which scores it exactly."""
 
-    def __init__(self, workshop: Workshop, ledger: Ledger, clock: Clock) -> None:
-        self._workshop, self._instance, self._ledger, self._clock = workshop, workshop.instance, ledger, clock
+    def __init__(self, worker: Worker, incumbents: Incumbents, clock: Clock) -> None:
+        self._worker, self._instance, self._incumbents, self._clock = (
+            worker,
+            worker.instance,
+            incumbents,
+            clock,
+        )
         self._random = np.random.default_rng(0)
         instance, rows = self._instance, self._instance.rows
         self._size = min(instance.max_terms, MAX_SIZE)
@@ -53,18 +58,22 @@ class Climb:
 
     def search(self, until: float) -> None:
         """Climb from the best card, then from regressions on its terms with one or two of them replaced."""
-        self._climb(self._ledger.best, until)
+        self._descend(self._incumbents.best, until)
         while not self._clock.passed(until):
-            kept = self._random.permutation(self._ledger.best.terms)[self._random.integers(1, 3) :].tolist()
+            kept = self._random.permutation(self._incumbents.best.terms)[
+                self._random.integers(1, 3) :
+            ].tolist()
             residuals = self._regress(kept)[1]
             for _ in range(min(3, self._size - len(kept))):
                 additions = self._additions(kept, residuals, self._size - len(kept) - 1)[:_NEW_TERMS]
                 kept += self._random.permutation(additions)[:1].tolist()
             if not kept:
                 return
-            self._climb(self._try_rounded(kept, self._regress(kept)[0], until, self._instance.no_card), until)
+            self._descend(
+                self._try_rounded(kept, self._regress(kept)[0], until, self._instance.no_card), until
+            )
 
-    def _climb(self, card: Found, until: float) -> None:
+    def _descend(self, card: RankedCard, until: float) -> None:
         before = None
         while card != before and card.terms and not self._clock.passed(until):
             before = card
@@ -95,7 +104,7 @@ class Climb:
         )
         order = order[~np.isin(order, chosen)]
         sets = np.column_stack([np.tile(np.array(chosen, np.int64), (len(order), 1)), order])
-        return order[self._instance.quotas.allow(sets, room)]
+        return order[self._instance.term_constraints.allow(sets, room)]
 
     def _regress(self, terms: list[int]) -> tuple[Floats, Floats]:
         """A few Newton steps of a lightly penalised logistic regression: weights and residuals."""
@@ -112,28 +121,28 @@ class Climb:
         return weights[:-1] / self._spreads[terms], self._labels - chances
 
     def _try_rounded(
-        self, terms: list[int], weights: Floats, until: float, bar: Found | None = None
-    ) -> Found:
+        self, terms: list[int], weights: Floats, until: float, incumbent: RankedCard | None = None
+    ) -> RankedCard:
         scales = self._most / (np.abs(weights).max() + 1e-300) * np.array([1, 0.7, 1.5, 3])
-        best = self._ledger.up_to(len(terms)) if bar is None else bar
+        best = self._incumbents.up_to(len(terms)) if incumbent is None else incumbent
         for scaled in scales[:, None] * weights:
             # A long card is a better start without the terms that round to no points.
             used = np.abs(scaled) >= (0.5 if len(terms) > 6 else 0)
             sets, near = np.array(terms)[None, used], scaled[None, used]
-            if used.any() and self._instance.quotas.allow(sets)[0]:
+            if used.any() and self._instance.term_constraints.allow(sets)[0]:
                 for low, high in ((np.rint(near), np.rint(near)), (np.floor(near), np.ceil(near))):
                     best = self._solve(sets, low.astype(np.int64), high.astype(np.int64), best, until)
         return best
 
-    def _solve(self, sets: Ints, lows: Ints, highs: Ints, best: Found, until: float) -> Found:
-        nodes, solver = (
+    def _solve(self, sets: Ints, lows: Ints, highs: Ints, best: RankedCard, until: float) -> RankedCard:
+        nodes, weight_search = (
             nodes_around(self._instance, sets, lows, highs),
-            self._workshop.solver(sets.shape[1]),
+            self._worker.weight_search(sets.shape[1]),
         )
         patience = (1 << 14) + min(40 * len(self._instance.rows.positive), 1 << 22)
         while len(nodes):
-            best, nodes, _ = solver.improve(nodes, best, SOLVER_BUDGET, patience)
-            self._ledger.record(best)
+            best, nodes, _ = weight_search.improve(nodes, best, WEIGHT_SEARCH_BUDGET, patience)
+            self._incumbents.record(best)
             if self._clock.passed(until):
                 break
         return best

@@ -17,9 +17,9 @@ from pactron.kernels.exact.nodes import (
     WorkLimits,
     solve_nodes,
 )
-from pactron.search.instance import Found, Instance
-from pactron.search.packing import aligned
-from pactron.search.recount import recounted
+from pactron.search.bounds.recount import recounted
+from pactron.search.presolve.bitsets import aligned
+from pactron.search.presolve.instance import Instance, RankedCard
 
 # Room for the margins of the boxes on the stack. A search that fills it hands its boxes back.
 ARENA_ITEMS = 1 << 22
@@ -52,21 +52,21 @@ def has_narrow_scores(instance: Instance) -> bool:
     return max(16 * instance.reach, sum(instance.totals), int(instance.rows.counts.sum())) < 2**31
 
 
-def _as_card(found: Found, size: int) -> Ints:
+def _as_card(found: RankedCard, size: int) -> Ints:
     card = np.zeros((3, max(size, found.length) + 1), np.int64)
     card[TERM, : found.length], card[POINTS, : found.length] = found.terms, found.points
     card[[VALUE, INTERCEPT, LENGTH], -1] = found.value, found.intercept, found.length
     return card
 
 
-def _as_found(card: Ints) -> Found:
+def _as_ranked(card: Ints) -> RankedCard:
     lines = card.tolist()
     length = lines[LENGTH][-1]
     terms, points = tuple(lines[TERM][:length]), tuple(lines[POINTS][:length])
-    return Found(lines[VALUE][-1], length, terms, points, lines[INTERCEPT][-1])
+    return RankedCard(lines[VALUE][-1], length, terms, points, lines[INTERCEPT][-1])
 
 
-class Solver:
+class WeightSearch:
     """One thread's memory for sets of `size` terms."""
 
     def __init__(self, instance: Instance, size: int, stop: Ints) -> None:
@@ -101,19 +101,19 @@ class Solver:
         return self._cells.members[:count].copy(), self._cells.sums[:count].copy()
 
     def improve(
-        self, nodes: Ints, best: Found, budget: int, patience: int = NO_LIMIT
-    ) -> tuple[Found, Ints, Ints]:
+        self, nodes: Ints, best: RankedCard, budget: int, patience: int = NO_LIMIT
+    ) -> tuple[RankedCard, Ints, Ints]:
         """The best card so far, the regions not begun, and the open parts of one, the most promising last."""
         card = _as_card(best, self._size)
         blurred = self._instance.exact is not None
         listed = np.zeros((_RECOUNTS_AT_ONCE * blurred, 3, self._size + 1), np.int64)
         begun, parts, count, _ = self._run(nodes, WorkLimits(budget, patience, blurred, False), card, listed)
         best = min(
-            [_as_found(card), *(recounted(self._instance, _as_found(each)) for each in listed[:count])]
+            [_as_ranked(card), *(recounted(self._instance, _as_ranked(each)) for each in listed[:count])]
         )
         return best, nodes[begun:], self._left[:parts].copy()
 
-    def list_ties(self, node: Ints, best: Found, budget: int, most: int) -> tuple[Ints, Ints, int]:
+    def list_ties(self, node: Ints, best: RankedCard, budget: int, most: int) -> tuple[Ints, Ints, int]:
         """Up to `most` cards of `node` that are as good as `best`, its open parts, and the work done."""
         most = most if self._instance.exact is None else min(most, _RECOUNTS_AT_ONCE)
         ties = np.zeros((most, 3, self._size + 1), np.int64)
@@ -121,7 +121,7 @@ class Solver:
         _, parts, listed, work = self._run(node[None], WorkLimits(budget, NO_LIMIT, True, True), card, ties)
         ties = ties[:listed]
         if self._instance.exact is not None:
-            counted = (recounted(self._instance, _as_found(each)) for each in ties)
+            counted = (recounted(self._instance, _as_ranked(each)) for each in ties)
             kept = [_as_card(each, self._size) for each in counted if each.value <= best.value]
             ties = np.array(kept, np.int64).reshape(-1, 3, self._size + 1)
         return ties, self._left[:parts].copy(), work

@@ -1,0 +1,1 @@
+"""Lower bounds that rule out sets of terms, and the search for one set's weights."""

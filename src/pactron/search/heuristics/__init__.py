@@ -1,0 +1,1 @@
+"""Ways to find a good card quickly. Nothing here is claimed."""

@@ -1,0 +1,1 @@
+"""Running tasks: workers, executors, the clock and checkpoints."""

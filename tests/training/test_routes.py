@@ -14,8 +14,8 @@ from pactron.core.progress import showing_progress
 from pactron.core.specs import describe_columns
 from pactron.search.problem import Progress
 from pactron.tables.memory.arrays import as_table
-from pactron.training.searches import Task, show_search
-from pactron.training.solver import Solver
+from pactron.training.fitter import CardFitter
+from pactron.training.searches import ProgressLabel, show_search
 
 
 def votes(rows, seed=0, noise=0.1):
@@ -157,14 +157,14 @@ def test_a_better_card_from_the_path_replaces_an_unproven_one(searches):
 
 
 def test_ctrl_c_between_searches_keeps_the_model_and_starts_no_more(searches, monkeypatch):
-    solve = Solver.solve
+    solve = CardFitter.solve
 
     def then_interrupt(*arguments):
         found = solve(*arguments)
         signal.raise_signal(signal.SIGINT)
         return found
 
-    monkeypatch.setattr(Solver, "solve", then_interrupt)
+    monkeypatch.setattr(CardFitter, "solve", then_interrupt)
     with pytest.warns(PactronWarning, match="interrupted"):
         clf = DiscretePerceptron(3, alternatives=3).fit(*votes(300))
     assert (len(searches), clf.status_, clf.model_.alternatives) == (1, "optimal", ())
@@ -215,7 +215,7 @@ def test_a_card_that_no_rows_reach_still_meets_the_constraints():
 
 
 def test_only_long_searches_show_progress_and_only_when_asked(capsys):
-    task = Task("Searching", "cost", Fraction(1, 4))
+    task = ProgressLabel("Searching", "cost", Fraction(1, 4))
     for wanted, seconds in ((True, 0.0), (False, 3.0), (True, 3.0)):
         with showing_progress(wanted):
             show_search(task, Progress(seconds, 10, 0, 2, 0.5))

@@ -90,8 +90,11 @@ def lean_kernel(function: Function) -> Function:
 def _step(function: Function, **options: Any) -> Function:
     compiled = njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS, **options)(function)
     # Numba would compile a step once more for every constant that a caller passes to it.
-    choose = compiled.get_call_template
-    compiled.get_call_template = lambda arguments, named: choose(tuple(map(_general, arguments)), named)
+    with suppress(AttributeError):
+        choose = compiled.get_call_template
+        compiled.get_call_template = lambda arguments, *rest, **more: choose(
+            tuple(map(_general, arguments)), *rest, **more
+        )
     return cast(Function, compiled)
 
 

@@ -13,9 +13,9 @@ from pactron.core.sample import Sample
 from pactron.search.problem import SearchSettings
 from pactron.training import variants
 from pactron.training.costs import whole_costs
+from pactron.training.fitter import CardFitter
 from pactron.training.searches import Budget, Searches
 from pactron.training.solution import Solution
-from pactron.training.solver import Solver
 from pactron.training.workflow import as_variant
 from pactron.verification.verify import training_of, verify
 
@@ -31,12 +31,12 @@ def with_size_path(model: ModelRecord, sample: Sample, settings: SearchSettings)
     costs = whole_costs(training, stated.sampling)
     with watching_interrupts() as interrupts:
         searches = Searches(settings, interrupts)
-        solver = Solver(training, stated.sampling, model.hypothesis, costs, searches)
-        value = Fraction(solver.stage.total(model.cards))
+        fitter = CardFitter(training, stated.sampling, model.hypothesis, costs, searches)
+        value = Fraction(fitter.rows.total(model.cards))
         best = Solution(model.hypothesis, model.cards, model.proofs, value)
-        path = variants.size_path(solver, best, Budget(settings.time_limit))
+        path = variants.size_path(fitter, best, Budget(settings.time_limit))
         if searches.stopped == "interrupted":
             raise KeyboardInterrupt
     return replace(
-        model, size_path=tuple(as_variant(solver, each, max_terms=each.hypothesis.max_terms) for each in path)
+        model, size_path=tuple(as_variant(fitter, each, max_terms=each.hypothesis.max_terms) for each in path)
     )

@@ -30,7 +30,7 @@ class Budget:
 
 
 @dataclass(frozen=True)
-class Task:
+class ProgressLabel:
     """Which search is running, and what its numbers mean."""
 
     title: str
@@ -50,7 +50,7 @@ class Searches:
         """Why no further search should start."""
         return "aborted" if self.aborted else "interrupted" if self.interrupts.pressed else None
 
-    def run(self, problem: Problem, budget: Budget, task: Task) -> Result:
+    def run(self, problem: Problem, budget: Budget, label: ProgressLabel) -> Result:
         """Once the fit is stopped, a search that it cannot do without gets no time, only a first card."""
         # Numba takes long to import, and `verify` can do without.
         from pactron.search.find import find_best_card
@@ -59,7 +59,7 @@ class Searches:
         if stopped:
             settings = SearchSettings(0.0, self.settings.threads)
         else:
-            settings = replace(self.settings, time_limit=budget.left, on_progress=partial(show_search, task))
+            settings = replace(self.settings, time_limit=budget.left, on_progress=partial(show_search, label))
         result = find_best_card(problem, settings)
         self.interrupts.holding |= result.card is not None
         self.seconds += result.seconds
@@ -68,14 +68,14 @@ class Searches:
         return replace(result, status=stopped) if stopped and result.status == "time_limit" else result
 
 
-def show_search(task: Task, progress: Progress) -> None:
+def show_search(label: ProgressLabel, progress: Progress) -> None:
     if progress.value is None:
         best = "no card yet"
-    elif task.kind == "errors":
+    elif label.kind == "errors":
         best = counted(progress.value, "error")
     else:
-        best = f"cost {float(progress.value * task.unit):,.6g}"
+        best = f"cost {float(progress.value * label.unit):,.6g}"
     parts = [best, f"{percent_down(progress.covered)} covered"]
     if progress.proven_terms > 0:
         parts.append(f"proven to {counted(progress.proven_terms, 'term')}")
-    show_status(f"{task.title}, {progress.seconds:.0f} s: {', '.join(parts)}", progress.seconds)
+    show_status(f"{label.title}, {progress.seconds:.0f} s: {', '.join(parts)}", progress.seconds)

@@ -10,9 +10,9 @@ from pactron.core.cards import Card, columns_of, largest_points, size_of
 from pactron.core.errors import InfeasibleError
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.wording import counted
+from pactron.training.fitter import CardFitter
 from pactron.training.searches import Budget
 from pactron.training.solution import Solution
-from pactron.training.solver import Solver
 
 # Every size to the first of these is tried, then further ones for as long as the last was the best.
 _ALWAYS_TRIED, _MOST_TRIED = 5, 9
@@ -41,10 +41,10 @@ def narrowed(
 
 
 def choose_size(
-    solver: Solver, budget: Budget, merit: Callable[[Solution], float | Fraction]
+    fitter: CardFitter, budget: Budget, merit: Callable[[Solution], float | Fraction]
 ) -> tuple[Solution, list[Solution]]:
     """The solution of least `merit` among the sizes, the smallest on a tie, and the path that was tried."""
-    declared = solver.declared
+    declared = fitter.declared
     fewest = max(1, len(declared.constraints.required))
     most = max(_MOST_TRIED, fewest) if declared.max_terms is None else declared.max_terms
     planned = min(max(_ALWAYS_TRIED, fewest), most)
@@ -53,11 +53,11 @@ def choose_size(
     failures: list[InfeasibleError] = []
     for size in range(min(fewest, most), most + 1):
         improving = not path or merits.index(min(merits)) == len(path) - 1
-        if (size > planned and not improving) or (solver.searches.stopped and (path or failures)):
+        if (size > planned and not improving) or (fitter.searches.stopped and (path or failures)):
             break
         share = budget.part(1 / max(planned - size + 1, 1))
         try:
-            found = solver.solve(narrowed(declared, size), share, f"At most {counted(size, 'term')}")
+            found = fitter.solve(narrowed(declared, size), share, f"At most {counted(size, 'term')}")
         except InfeasibleError as error:
             failures.append(error)
             continue
@@ -65,7 +65,7 @@ def choose_size(
         merits.append(merit(path[-1]))
     if path:
         return path[merits.index(min(merits))], path
-    if solver.searches.aborted:
+    if fitter.searches.aborted:
         raise InfeasibleError("aborted")
     if failures[-1].status == "infeasible" and declared.max_terms is None:
         raise InfeasibleError(
@@ -74,7 +74,7 @@ def choose_size(
     raise failures[-1]
 
 
-def size_path(solver: Solver, best: Solution, budget: Budget) -> list[Solution]:
+def size_path(fitter: CardFitter, best: Solution, budget: Budget) -> list[Solution]:
     """Without a limit on terms, the path ends at the size of `best`."""
     limit, used = best.hypothesis.max_terms, size_of(best.cards)
     most = used if limit is None else min(limit, max(used, _LONGEST_FLAT_PATH))
@@ -82,10 +82,10 @@ def size_path(solver: Solver, best: Solution, budget: Budget) -> list[Solution]:
         (narrowed(best.hypothesis, size), size >= used, f"At most {counted(size, 'term')}")
         for size in range(1, most + 1)
     ]
-    return _climb(solver, best, steps, budget)
+    return _climb(fitter, best, steps, budget)
 
 
-def weight_path(solver: Solver, best: Solution, budget: Budget) -> list[Solution]:
+def weight_path(fitter: CardFitter, best: Solution, budget: Budget) -> list[Solution]:
     """Every limit to 7, then the largest for each further bit: 15, 31 and so on."""
     limit, used = best.hypothesis.max_weight, largest_points(best.cards)
     ladder = {*range(1, _EVERY_WEIGHT_UP_TO), *(2**bits - 1 for bits in range(1, limit.bit_length())), limit}
@@ -94,11 +94,11 @@ def weight_path(solver: Solver, best: Solution, budget: Budget) -> list[Solution
         for most in sorted(ladder)
         if most <= limit
     ]
-    return _climb(solver, best, steps, budget)
+    return _climb(fitter, best, steps, budget)
 
 
 def _climb(
-    solver: Solver, best: Solution, steps: list[tuple[HypothesisClass, bool, str]], budget: Budget
+    fitter: CardFitter, best: Solution, steps: list[tuple[HypothesisClass, bool, str]], budget: Budget
 ) -> list[Solution]:
     """Solve rising classes. One that holds `best` needs no search: it is the best that is known there."""
     path: list[Solution] = []
@@ -107,19 +107,19 @@ def _climb(
         if holds_best:
             found: Solution | None = Solution(hypothesis, best.cards, best.proofs, best.value)
         else:
-            found = _attempt(solver, hypothesis, budget.part(1 / searches_left), title)
+            found = _attempt(fitter, hypothesis, budget.part(1 / searches_left), title)
             searches_left -= 1
         if found is not None:
             path.append(_at_least_as_good(found, path[-1:]))
     return path
 
 
-def _attempt(solver: Solver, hypothesis: HypothesisClass, budget: Budget, title: str) -> Solution | None:
+def _attempt(fitter: CardFitter, hypothesis: HypothesisClass, budget: Budget, title: str) -> Solution | None:
     limits = hypothesis.constraints
-    if solver.searches.stopped or set(limits.required) & set(limits.forbidden):
+    if fitter.searches.stopped or set(limits.required) & set(limits.forbidden):
         return None
     try:
-        return solver.solve(hypothesis, budget, title)
+        return fitter.solve(hypothesis, budget, title)
     except InfeasibleError:
         return None
 
@@ -139,7 +139,7 @@ def best_known(best: Solution, *paths: list[Solution]) -> Solution:
 
 
 def alternatives(
-    solver: Solver, best: Solution, wanted: int, budget: Budget
+    fitter: CardFitter, best: Solution, wanted: int, budget: Budget
 ) -> list[tuple[tuple[str, ...], Solution]]:
     """The best models without one of the columns of `best`, then without one more, until there are enough.
 
@@ -155,7 +155,7 @@ def alternatives(
         for done, ban in enumerate(bans):
             share = budget.part(1 / (len(bans) - done + max(0, wanted - len(chosen) - len(bans))))
             hypothesis = narrowed(best.hypothesis, without=sorted(ban))
-            if found := _attempt(solver, hypothesis, share, f"Without {', '.join(sorted(ban))}"):
+            if found := _attempt(fitter, hypothesis, share, f"Without {', '.join(sorted(ban))}"):
                 parents.append((ban, found))
         for ban, found in sorted(parents, key=lambda parent: parent[1].value):
             if found.cards in chosen and depth == 0:

@@ -20,10 +20,10 @@ from pactron.training.advice import notes_on, warn_of_one_answer, warn_of_roundi
 from pactron.training.constraints import read_constraints
 from pactron.training.costs import reported, whole_costs
 from pactron.training.findings import with_findings
+from pactron.training.fitter import CardFitter
 from pactron.training.options import Options
 from pactron.training.searches import Budget, Searches
 from pactron.training.solution import Solution
-from pactron.training.solver import Solver
 
 _MAIN_SHARE = 0.7  # Of the time limit, where paths or alternatives are wanted too.
 
@@ -49,16 +49,16 @@ def train(sample: Sample, options: Options, settings: SearchSettings) -> Fit:
     costs = whole_costs(training, sampling)
     with watching_interrupts() as interrupts:
         searches = Searches(settings, interrupts)
-        solver = Solver(training, sampling, declared, costs, searches)
+        fitter = CardFitter(training, sampling, declared, costs, searches)
         try:
-            model = _search(solver, options, Budget(settings.time_limit))
+            model = _search(fitter, options, Budget(settings.time_limit))
         except InfeasibleError as error:
             if searches.stopped == "interrupted":
                 raise KeyboardInterrupt from None
             error.search_seconds = searches.seconds
             raise
         certificate = (
-            solver.certify(model.cards) if held_out is None else certify_holdout(model, held_out, sampling)
+            fitter.certify(model.cards) if held_out is None else certify_holdout(model, held_out, sampling)
         )
         model = with_findings(replace(model, certificate=certificate), sample, training, sampling)
         warn_of_one_answer(model)
@@ -79,9 +79,9 @@ def check_sample(sample: Sample) -> None:
         warn_if_labels_run(sample.labels)
 
 
-def _search(solver: Solver, options: Options, budget: Budget) -> ModelRecord:
+def _search(fitter: CardFitter, options: Options, budget: Budget) -> ModelRecord:
     if options.certified_minimums:
-        solver.minimums.check_possible()
+        fitter.minimums.check_possible()
     # What a card may get wrong under certified minimums falls with its size, so a smaller one can win.
     sized_by_search = options.automatic_size or (options.certified_minimums and not options.prespecified)
     extras = sum(
@@ -91,39 +91,39 @@ def _search(solver: Solver, options: Options, budget: Budget) -> ModelRecord:
     sizes: list[Solution] = []
     weights: list[Solution] = []
     if sized_by_search:
-        merit = partial(_certified_loss, solver) if options.automatic_size else _objective
-        best, sizes = variants.choose_size(solver, main, merit)
+        merit = partial(_certified_loss, fitter) if options.automatic_size else _objective
+        best, sizes = variants.choose_size(fitter, main, merit)
     else:
-        best = solver.solve(solver.declared, main, "Searching")
+        best = fitter.solve(fitter.declared, main, "Searching")
         if options.size_path:
-            sizes = variants.size_path(solver, best, budget.part(1 / extras))
+            sizes = variants.size_path(fitter, best, budget.part(1 / extras))
             best, extras = variants.best_known(best, sizes), extras - 1
     if options.weight_path:
-        weights = variants.weight_path(solver, best, budget.part(1 / extras))
+        weights = variants.weight_path(fitter, best, budget.part(1 / extras))
         best = variants.best_known(best, weights)
-    others = variants.alternatives(solver, best, options.alternatives, budget)
+    others = variants.alternatives(fitter, best, options.alternatives, budget)
     return ModelRecord(
-        target=solver.sample.labels.target,
+        target=fitter.sample.labels.target,
         cards=best.cards,
         columns=(),
-        features=solver.sample.table.names,
+        features=fitter.sample.table.names,
         hypothesis=best.hypothesis,
         proofs=best.proofs,
-        size_path=tuple(as_variant(solver, each, max_terms=each.hypothesis.max_terms) for each in sizes),
+        size_path=tuple(as_variant(fitter, each, max_terms=each.hypothesis.max_terms) for each in sizes),
         weight_path=tuple(
-            as_variant(solver, each, max_weight=each.hypothesis.max_weight) for each in weights
+            as_variant(fitter, each, max_weight=each.hypothesis.max_weight) for each in weights
         ),
-        alternatives=tuple(as_variant(solver, each, without=without) for without, each in others),
+        alternatives=tuple(as_variant(fitter, each, without=without) for without, each in others),
     )
 
 
-def as_variant(solver: Solver, found: Solution, **limit: Any) -> Variant:
+def as_variant(fitter: CardFitter, found: Solution, **limit: Any) -> Variant:
     return Variant(
         found.cards,
-        count_errors(found.cards, solver.sample),
+        count_errors(found.cards, fitter.sample),
         found.status,
-        solver.certify(found.cards).error_upper,
-        cost=reported(found.value) if solver.costs.kind == "cost" else None,
+        fitter.certify(found.cards).error_upper,
+        cost=reported(found.value) if fitter.costs.kind == "cost" else None,
         **limit,
     )
 
@@ -132,10 +132,10 @@ def _objective(found: Solution) -> Fraction:
     return found.value
 
 
-def _certified_loss(solver: Solver, found: Solution) -> float:
+def _certified_loss(fitter: CardFitter, found: Solution) -> float:
     """The bound that answers to what the user minimises: cost, balanced error or error."""
-    certificate = solver.certify(found.cards)
+    certificate = fitter.certify(found.cards)
     rates = certificate.rates
     if rates is not None and rates.expected_cost_upper is not None:
         return rates.expected_cost_upper
-    return rates.balanced_error_upper if rates and solver.sampling.balanced else certificate.error_upper
+    return rates.balanced_error_upper if rates and fitter.sampling.balanced else certificate.error_upper

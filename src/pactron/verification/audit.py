@@ -17,10 +17,10 @@ from pactron.core.record import ColumnSpec, ModelRecord, Proof, Training, Varian
 from pactron.core.sample import Sample
 from pactron.core.wording import counted
 from pactron.theory.code import CODE_VERSION
+from pactron.training.card_rows import CardRows, Limits, training_limits
 from pactron.training.costs import reported, whole_costs
 from pactron.training.findings import with_findings
 from pactron.training.minimums import certifies_minimums
-from pactron.training.stages import Limits, Stage, training_limits
 from pactron.training.variants import narrowed
 from pactron.verification.differences import SUM_TOLERANCE, Mismatches, differences
 from pactron.verification.membership import breaches
@@ -47,9 +47,9 @@ class Audit:
     held_out: Sample | None
 
     @cached_property
-    def stage(self) -> Stage:
+    def stage(self) -> CardRows:
         rows = self.training
-        return Stage.first(rows, whole_costs(rows, self.stated.sampling))
+        return CardRows.first(rows, whole_costs(rows, self.stated.sampling))
 
     def mismatches(self, paid_for: int) -> Mismatches:
         rows = self.whole
@@ -161,7 +161,7 @@ class Audit:
             if not self._within(model.cards, Limits.of(proof)):
                 yield f"The card makes more errors than the limits of {where} allow."
 
-    def _restated(self, stage: Stage, card: Card, proof: Proof, hypothesis: HypothesisClass) -> Proof:
+    def _restated(self, stage: CardRows, card: Card, proof: Proof, hypothesis: HypothesisClass) -> Proof:
         problem = stage.problem(card.label, hypothesis, Limits.of(proof))
         found = replace(stage.restated(proof, card)[0], candidates=len(problem.usable_candidates()))
         if proof.status == "optimal":

@@ -8,9 +8,9 @@ from pactron.core.hypothesis import HypothesisClass
 from pactron.core.interrupts import watching_interrupts
 from pactron.core.record import ModelRecord, Proof, Variant
 from pactron.search.problem import Result, SearchSettings
+from pactron.training.card_rows import CardRows, Limits
 from pactron.training.costs import reported
-from pactron.training.searches import Budget, Searches, Task
-from pactron.training.stages import Limits, Stage
+from pactron.training.searches import Budget, ProgressLabel, Searches
 from pactron.training.variants import narrowed
 from pactron.verification.result import Optimality
 
@@ -20,7 +20,7 @@ class _Claim:
     """No card of `hypothesis` within `limits` has an objective below `floor`, as the search counts it."""
 
     where: str
-    stage: Stage
+    stage: CardRows
     label: int
     hypothesis: HypothesisClass
     limits: Limits
@@ -40,15 +40,17 @@ class _Claim:
         )
 
 
-def repeat_proofs(model: ModelRecord, first: Stage, settings: SearchSettings) -> tuple[Optimality, list[str]]:
+def repeat_proofs(
+    model: ModelRecord, first: CardRows, settings: SearchSettings
+) -> tuple[Optimality, list[str]]:
     claims = list(_claims(model, first))
     budget, confirmed = Budget(settings.time_limit), True
     with watching_interrupts() as interrupts:
         searches = Searches(settings, interrupts)
         for claim in claims:
-            task = Task("Repeating the proof", first.costs.kind, first.costs.unit)
+            progress_label = ProgressLabel("Repeating the proof", first.costs.kind, first.costs.unit)
             result = searches.run(
-                claim.stage.problem(claim.label, claim.hypothesis, claim.limits), budget, task
+                claim.stage.problem(claim.label, claim.hypothesis, claim.limits), budget, progress_label
             )
             if searches.stopped == "interrupted":
                 raise KeyboardInterrupt
@@ -62,7 +64,7 @@ def repeat_proofs(model: ModelRecord, first: Stage, settings: SearchSettings) ->
     ) else "confirmed_in_part", []
 
 
-def _claims(model: ModelRecord, first: Stage) -> Iterator[_Claim]:
+def _claims(model: ModelRecord, first: CardRows) -> Iterator[_Claim]:
     hypothesis = model.hypothesis
     assert hypothesis is not None
     stages = first.along(model.cards)
@@ -74,7 +76,7 @@ def _claims(model: ModelRecord, first: Stage) -> Iterator[_Claim]:
 
 
 def _card_claims(
-    where: str, stage: Stage, card: Card, proof: Proof, hypothesis: HypothesisClass
+    where: str, stage: CardRows, card: Card, proof: Proof, hypothesis: HypothesisClass
 ) -> Iterator[_Claim]:
     limits = Limits.of(proof)
     if proof.status == "optimal" or proof.lower_bound > 0:
@@ -84,7 +86,7 @@ def _card_claims(
         yield _Claim(where, stage, card.label, smaller, limits, _as_searched(stage, card))
 
 
-def _variant_claims(where: str, first: Stage, model: ModelRecord, variant: Variant) -> Iterator[_Claim]:
+def _variant_claims(where: str, first: CardRows, model: ModelRecord, variant: Variant) -> Iterator[_Claim]:
     assert model.hypothesis is not None
     if variant.status not in ("optimal", "optimal_per_card"):
         return
@@ -98,5 +100,5 @@ def _variant_claims(where: str, first: Stage, model: ModelRecord, variant: Varia
         yield _Claim(where, stage, card.label, hypothesis, limits, _as_searched(stage, card))
 
 
-def _as_searched(stage: Stage, card: Card) -> int | float:
+def _as_searched(stage: CardRows, card: Card) -> int | float:
     return reported(stage.as_searched(card))

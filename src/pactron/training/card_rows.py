@@ -49,7 +49,7 @@ def training_limits(constraints: Constraints, sample: Sample) -> Limits:
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class CardRows:
     """The rows that reach a card and can still come out right.
 
     A row of the card's class that it leaves, or of a later class that it claims, is wrong whatever the
@@ -76,11 +76,11 @@ class Stage:
 
     def along(self, cards: Sequence[Card]) -> Iterator[Self]:
         """The stage of each card of a list."""
-        stage = self
-        yield stage
+        rows = self
+        yield rows
         for card in cards[:-1]:
-            stage = stage.after(card)
-            yield stage
+            rows = rows.after(card)
+            yield rows
 
     def problem(self, label: int, hypothesis: HypothesisClass, limits: Limits) -> Problem:
         limits = self._keeping_rows(limits)

@@ -14,15 +14,15 @@ from pactron.core.errors import InfeasibleError
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.record import Sampling
 from pactron.core.sample import Sample
+from pactron.training.card_rows import CardRows, Limits, training_limits
 from pactron.training.costs import Costs
 from pactron.training.minimums import CertifiedMinimums
-from pactron.training.searches import Budget, Searches, Task
+from pactron.training.searches import Budget, ProgressLabel, Searches
 from pactron.training.solution import Solution
-from pactron.training.stages import Limits, Stage, training_limits
 
 
 @dataclass(eq=False)
-class Solver:
+class CardFitter:
     """`declared` is the class that the user asked for; every class that is searched lies within it."""
 
     sample: Sample
@@ -32,12 +32,12 @@ class Solver:
     searches: Searches
 
     @property
-    def stage(self) -> Stage:
-        return Stage.first(self.sample, self.costs)
+    def rows(self) -> CardRows:
+        return CardRows.first(self.sample, self.costs)
 
     @cached_property
     def minimums(self) -> CertifiedMinimums:
-        search = partial(self._card, self.stage, 1)
+        search = partial(self._card, self.rows, 1)
         return CertifiedMinimums(self.sample, self.sampling, self.declared, self.searches, search)
 
     def certify(self, cards: tuple[Card, ...]) -> Certificate:
@@ -49,37 +49,37 @@ class Solver:
         if hypothesis.constraints.certified_minimums:
             return self.minimums.solve(hypothesis, budget, title)
         limits = training_limits(hypothesis.constraints, self.sample)
-        return self._card(self.stage, 1, hypothesis, limits, budget, title)
+        return self._card(self.rows, 1, hypothesis, limits, budget, title)
 
     def _card(
         self,
-        stage: Stage,
+        rows: CardRows,
         label: int,
         hypothesis: HypothesisClass,
         limits: Limits,
         budget: Budget,
         title: str,
     ) -> Solution:
-        task = Task(title, stage.costs.kind, stage.costs.unit)
-        result = self.searches.run(stage.problem(label, hypothesis, limits), budget, task)
+        progress_label = ProgressLabel(title, rows.costs.kind, rows.costs.unit)
+        result = self.searches.run(rows.problem(label, hypothesis, limits), budget, progress_label)
         if result.card is None:
             if result.status == "infeasible" or result.status == "aborted":
                 raise InfeasibleError(result.status)
             raise InfeasibleError("no_feasible_found")
         card = replace(result.card, label=label)
-        proof, value = stage.proof(card, result, limits)
+        proof, value = rows.proof(card, result, limits)
         return Solution(hypothesis, (card,), (proof,), value)
 
     def _list(self, hypothesis: HypothesisClass, budget: Budget, title: str) -> Solution:
         labels = self._class_order[:-1]
-        stage, parts = self.stage, list[Solution]()
+        rows, parts = self.rows, list[Solution]()
         for done, label in enumerate(labels):
             if parts:
-                stage = stage.after(parts[-1].cards[0])
+                rows = rows.after(parts[-1].cards[0])
             share = budget.part(1 / (len(labels) - done))
             name = f"{title}, card {done + 1} of {len(labels)}"
             try:
-                parts.append(self._card(stage, label, hypothesis, Limits(), share, name))
+                parts.append(self._card(rows, label, hypothesis, Limits(), share, name))
             except InfeasibleError as error:
                 if error.status != "infeasible" or not parts:
                     raise
@@ -93,14 +93,14 @@ class Solver:
     @cached_property
     def _class_order(self) -> list[int]:
         """The classes that one condition sets apart best come first; the hardest needs no card."""
-        stage = self.stage
+        rows = self.rows
         simplest = HypothesisClass(
             1, 1, constraints=Constraints(forbidden=self.declared.constraints.forbidden)
         )
 
         def share_lost(label: int) -> Fraction:
-            best = self._card(stage, label, simplest, Limits(), Budget(None), "Ordering the classes")
-            at_stake = stage.costs.of(np.asarray(stage.codes == label), 0, stage.counts)
+            best = self._card(rows, label, simplest, Limits(), Budget(None), "Ordering the classes")
+            at_stake = rows.costs.of(np.asarray(rows.codes == label), 0, rows.counts)
             return best.value / (at_stake or 1)
 
         return sorted(range(len(self.sample.labels.target.classes)), key=share_lost)

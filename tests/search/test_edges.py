@@ -27,7 +27,7 @@ from tests.search.problems import mixed_problem, table_of, wide_problem
 from tests.search.test_enumeration import NO_LIMIT, check, wide_optimum
 
 PLAIN = Rules(opening=False)
-SOLVER_ALONE = Rules(opening=False, cell_bound=False, rare_terms=False, suffix_bound=False, padding=False)
+SOLVER_ALONE = Rules(opening=False, cell_bound=False, rare_terms=False, floors=False, padding=False)
 
 
 def summary(problem, rules=PLAIN):

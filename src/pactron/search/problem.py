@@ -15,6 +15,7 @@ from pactron.search.constraints import point_range
 if TYPE_CHECKING:
     from pactron.search.presolve.instance import Instance
     from pactron.search.runtime.checkpoint import Checkpoint
+    from pactron.search.runtime.executor import Executor
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import numpy as np
 
-from pactron.assessment.risk import risk_of
+from pactron.assessment.risk import has_risks, model_risks
 from pactron.core.arrays import Array, Floats
 from pactron.core.cards import Card, Term
 from pactron.core.checks import whole
@@ -69,12 +69,12 @@ class Model(ModelRecord, frozen=True):
 
         With two classes it is read from the risk table; with more, it depends on the predicted class.
         """
-        if not self.risk and not self.class_shares:
+        if not has_risks(self) and not self.class_shares:
             raise UsageError("This model has no risk table, so it gives no probabilities.")
         scores = model_scores(self, table_for(self, X))
-        if not self.risk:
+        if not has_risks(self):
             return np.array(self.class_shares)[decide(self, scores)]
-        risk = risk_of(self.risk, scores[0])
+        risk = model_risks(self, scores[0])
         return np.column_stack([1 - risk, risk])
 
     def save(self, path: PathLike) -> None:

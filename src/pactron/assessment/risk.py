@@ -10,7 +10,7 @@ import numpy as np
 
 from pactron.core.arrays import Array, Bools, Floats, Ints
 from pactron.core.decimals import EXACT, plain, unshifted
-from pactron.core.record import RiskBand, ScoreCount
+from pactron.core.record import ModelRecord, RiskBand, ScoreCount
 from pactron.core.scoring import Scores
 
 MOST_STEPS = 200
@@ -105,6 +105,15 @@ def band_of(bands: Sequence[RiskBand], scores: Scores) -> Ints:
 def risk_of(bands: Sequence[RiskBand], scores: Scores) -> Floats:
     """The estimated chance of the positive class at any score, seen in training or not."""
     return np.array([band.risk for band in bands])[band_of(bands, scores)]
+
+
+def has_risks(model: ModelRecord) -> bool:
+    return model.logistic is not None or bool(model.risk)
+
+
+def model_risks(model: ModelRecord, scores: Scores) -> Floats:
+    """The risks of a model that `has_risks`: from its logistic curve, or else from its table."""
+    return risk_of(model.risk, scores) if model.logistic is None else model.logistic.risk(scores.floats())
 
 
 def _must_pool(below: _Pool, above: _Pool) -> bool:

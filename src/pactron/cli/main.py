@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import pkgutil
 import sys
 import warnings
 from importlib import import_module
@@ -11,25 +12,17 @@ from typing import Annotated, Any
 import typer
 
 from pactron import __version__
+from pactron.cli import commands
 from pactron.cli.flags import in_flags
 from pactron.cli.help import SectionedCommand, meant_flag
 from pactron.cli.output import INTERRUPTED, note
 from pactron.core.errors import PactronError
 from pactron.core.progress import showing_progress
 
-COMMANDS = (
-    "fit",
-    "predict",
-    "show",
-    "inspect",
-    "evaluate",
-    "verify",
-    "report",
-    "export",
-    "plan",
-    "count",
-    "reproduce",
-)
+_FIRST_IN_HELP = ("fit", "predict", "show", "inspect", "evaluate", "verify", "report", "export", "plan")
+# Each module is a command. One named after a Python keyword ends in an underscore.
+_MODULES = {module.name.rstrip("_"): module.name for module in pkgutil.iter_modules(commands.__path__)}
+COMMANDS = tuple(dict.fromkeys([*_FIRST_IN_HELP, *_MODULES]))
 
 
 def _print_version(wanted: bool) -> None:
@@ -54,7 +47,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_program)
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
-        command = import_module(f"pactron.cli.commands.{name}").run
+        command = import_module(f"pactron.cli.commands.{_MODULES[name]}").run
         app.command(
             name, cls=SectionedCommand, short_help=" ".join(command.__doc__.split("\n\n")[0].split())
         )(command)

@@ -7,7 +7,9 @@ from typing import Literal
 from pactron.core.dates import parse_ordered
 from pactron.core.frozen import Frozen
 
-Op = Literal[">", "<=", "=", "missing", "times", "per"]
+Op = Literal[">", ">=", "<", "<=", "==", "=", "in", "missing", "all", "any", "times", "per"]
+
+_MIRRORED = {">": "<", ">=": "<="}
 
 
 class Term(Frozen, frozen=True):
@@ -15,19 +17,34 @@ class Term(Frozen, frozen=True):
 
     | op | value | the term's value | on a missing cell |
     |---|---|---|---|
-    | `>`, `<=` | a plain decimal, ISO date or ISO date and time | 1 or 0 | 0 |
+    | `>`, `>=`, `<`, `<=`, `==` | a plain decimal, ISO date or ISO date and time | 1 or 0 | 0 |
+    | `>`, `>=`, `<`, `<=` with `levels` | an ordered level | 1 on `levels` | 0 |
+    | `in` | None | 1 on `levels` | 0 |
+    | `all`, `any` | None | 1 where all, or any, of `parts` hold | as the parts |
     | `=` | a level; `yes` or `no` for a yes/no column | 1 or 0 | 0 |
     | `missing` | None | 0 | 1 |
     | `times` | None | the cell | 0 |
     | `per` | a positive plain decimal, the step | floor(cell / step) | 0 |
 
-    Points are integers, but for Rosenblatt's perceptron, whose weights are exact decimals.
+    A term on numbers is 0 where the cell is one of `excluding`, the column's special codes. A term with
+    `parts` has the `column` of the first, and the parts have no points. `core/conditions.py` turns all
+    of this into the few meanings that scoring needs.
+
+    A search gives whole points. Those of Rosenblatt's perceptron and of a typed card are exact decimals.
     """
 
     column: str
     op: Op
     value: str | None = None
     points: int | Decimal = 0
+    levels: tuple[str, ...] = ()
+    excluding: tuple[str, ...] = ()
+    parts: tuple["Term", ...] = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """All that the term reads."""
+        return tuple(dict.fromkeys(name for part in self.parts for name in part.columns)) or (self.column,)
 
     @property
     def is_condition(self) -> bool:
@@ -49,8 +66,27 @@ class Term(Frozen, frozen=True):
                 return f"{self.column}, per unit"
             case "per":
                 return f"{self.column}, per full {self.value}"
+            case "in":
+                return f"{self.column} in {{{', '.join(self.levels)}}}"
+            case "==":
+                return f"{self.column} = {self.value}"
+            case "all" if self.is_range:
+                low, high = self.parts
+                return f"{low.value} {_MIRRORED[low.op]} {high.text}"
+            case "all" | "any":
+                texts = (
+                    part.text if part.is_range or not part.parts else f"({part.text})" for part in self.parts
+                )
+                return (" and " if self.op == "all" else " or ").join(texts)
             case _:
                 return f"{self.column} {self.op} {self.value}"
+
+    @property
+    def is_range(self) -> bool:
+        """Whether the term is a lower and then an upper limit on one column."""
+        if self.op != "all" or len(self.parts) != 2 or len(self.columns) > 1:
+            return False
+        return self.parts[0].op in _MIRRORED and self.parts[1].op in _MIRRORED.values()
 
 
 class Card(Frozen, frozen=True):
@@ -66,7 +102,7 @@ def size_of(cards: Iterable[Card]) -> int:
 
 
 def columns_of(cards: Iterable[Card]) -> list[str]:
-    return sorted({term.column for card in cards for term in card.terms})
+    return sorted({name for card in cards for term in card.terms for name in term.columns})
 
 
 def largest_points(cards: Iterable[Card]) -> int:

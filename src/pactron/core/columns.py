@@ -1,5 +1,6 @@
 """Typed columns and tables: what every reader produces and everything else consumes."""
 
+import operator
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -54,6 +55,7 @@ class NumberColumn:
     kind: OrderedKind = "number"
     exact: Array | None = None
     spelling: Spelling = Spelling()  # noqa: RUF009
+    title: str | None = None  # A display name, where the source has one.
 
     def __len__(self) -> int:
         return len(self.values)
@@ -75,15 +77,24 @@ class NumberColumn:
         """A cell that is not missing, as a card would spell it."""
         return ordered_text(self.decimal(row), self.kind)
 
-    def above(self, cut: Decimal) -> Bools:
+    def without(self, rows: Bools) -> Self:
+        """The same column with these cells missing."""
+        exact = self.exact
+        if exact is not None:
+            exact = exact.copy()
+            exact[rows] = None
+        return replace(self, values=np.where(rows, np.nan, self.values), exact=exact)
+
+    def above(self, cut: Decimal, *, or_equal: bool = False) -> Bools:
         """Where the cell is greater than `cut`, exactly. False where it is missing."""
+        passes = operator.ge if or_equal else operator.gt
         # Rounding to a double keeps order, so only cells on the cut's own double need their digits.
         nearest = float(cut)
         if self.exact is None:
-            return self.values >= nearest if from_float(nearest) > cut else self.values > nearest
+            return self.values >= nearest if passes(from_float(nearest), cut) else self.values > nearest
         result = self.values > nearest
         for row in np.flatnonzero(self.values == nearest).tolist():
-            result[row] = self.decimal(row) > cut
+            result[row] = passes(self.decimal(row), cut)
         return result
 
     def scaled(self) -> tuple[Array, int]:
@@ -126,6 +137,8 @@ class TextColumn:
     levels: tuple[str, ...]
     kind: LevelKind = "text"
     spelling: Spelling = Spelling()  # noqa: RUF009
+    title: str | None = None  # A display name, where the source has one.
+    order: tuple[str, ...] = ()  # The levels from lowest to highest, where the source orders them.
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -2,6 +2,7 @@
 
 from typing import Literal, get_args
 
+from pactron.core.cards import Card
 from pactron.core.checks import check_rate, whole
 from pactron.core.errors import UsageError
 from pactron.core.frozen import Frozen
@@ -39,16 +40,37 @@ class Constraints(Frozen, frozen=True):
     min_specificity: float | None = None
     certified_minimums: bool = False  # The two minimums bind the certified rates, not the training rates.
     min_weight_fraction_leaf: float = 0.0  # Of the rows' weight, on each side of every condition.
+    max_columns: int | None = None
+    order: dict[str, tuple[str, ...]] = {}  # noqa: RUF012  # A column's levels from lowest to highest.
+    special: dict[str, tuple[str, ...]] = {}  # noqa: RUF012  # A column's codes, as plain decimals.
+    no_missing_terms: bool = False  # Keeps `is missing` off the card.
+    required_by_value: bool = False  # `is missing` does not meet `required`. False in version 1 files.
 
     def __post_init__(self) -> None:
-        if self.max_terms_per_column is not None:
-            whole("max_terms_per_column", self.max_terms_per_column, 1)
+        for name in ("max_terms_per_column", "max_columns"):
+            if getattr(self, name) is not None:
+                whole(name, getattr(self, name), 1)
         for column, (low, high) in self.points.items():
             if low > high:
                 raise UsageError(f"The range of points for {column!r} is empty: {low} to {high}.")
         for name in ("min_sensitivity", "min_specificity", "min_weight_fraction_leaf"):
             if getattr(self, name) is not None:
                 check_rate(name, getattr(self, name), zero=True, one=True)
+
+
+class Near(Frozen, frozen=True):
+    """Only cards within `max_changes` changes of `card`.
+
+    A change adds a term, drops one, moves a cut or alters a term's points. The intercept is free.
+    `fixed_beforehand` says that `card` owes nothing to the rows of this fit.
+    """
+
+    card: Card
+    max_changes: int
+    fixed_beforehand: bool = False
+
+    def __post_init__(self) -> None:
+        whole("max_changes", self.max_changes, 0)
 
 
 class HypothesisClass(Frozen, frozen=True):
@@ -62,6 +84,8 @@ class HypothesisClass(Frozen, frozen=True):
     max_intercept: int | None = None
     numeric: NumericMode = "cuts"
     constraints: Constraints = Constraints()
+    level_sets: bool = False  # Whether terms such as `job in {a, b, c}` are candidates.
+    near: Near | None = None
 
     def __post_init__(self) -> None:
         if self.max_terms is not None:

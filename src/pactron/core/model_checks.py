@@ -5,17 +5,18 @@ Whether its claims are true is another question, which needs the table: `pactron
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from itertools import pairwise
 
-from pactron.core.cards import Card, Term
+from pactron.core.cards import Card, Term, columns_of
 from pactron.core.certificate import Certificate
 from pactron.core.columns import YES_NO, fold
 from pactron.core.dates import parse_ordered
 from pactron.core.hypothesis import Constraints
 from pactron.core.labels import Target
 from pactron.core.record import SKETCH_SUMS, ColumnSpec, ModelRecord, Proof, Training
+from pactron.core.zones import zone_limits
 
 MAX_DECIMAL_DIGITS = 1000  # On either side of the point: room for any product of two doubles.
 
@@ -61,10 +62,9 @@ def _model_faults(model: ModelRecord) -> Faults:
         yield from (f"column {spec.name!r} {fault}" for fault in _column_faults(spec))
     specs = {spec.name: spec for spec in model.columns}
     yield from _card_faults(model, model.cards, specs)
-    for card in model.cards:
-        for term in card.terms:
-            if term.column not in specs:
-                yield f"a card reads {term.column!r}, which is not among the columns"
+    for name in columns_of(model.cards):
+        if name not in specs:
+            yield f"a card reads {name!r}, which is not among the columns"
     for variant in (*model.size_path, *model.weight_path, *model.alternatives):
         yield from _card_faults(model, variant.cards, specs)
         yield from _counts("a variant", variant, "errors", "max_terms", "max_weight")
@@ -73,6 +73,7 @@ def _model_faults(model: ModelRecord) -> Faults:
         yield from _constraint_faults(model.hypothesis.constraints, specs)
     yield from _claim_faults(model)
     yield from _score_table_faults(model)
+    yield from _scale_faults(model)
 
 
 def _repeats(what: str, values: Iterable[Hashable]) -> Faults:
@@ -170,31 +171,50 @@ def _card_faults(model: ModelRecord, cards: tuple[Card, ...], specs: dict[str, C
         if model.hypothesis is not None and not all(isinstance(number, int) for number in numbers):
             yield "the points and the intercept of a searched card must be whole numbers"
         for term in card.terms:
-            spec = specs.get(term.column)
             yield from (
-                f"the term {term.op!r} on {term.column!r} {fault}" for fault in _term_faults(term, spec)
+                f"the term {term.op!r} on {term.column!r} {fault}" for fault in _term_faults(term, specs)
             )
 
 
-def _term_faults(term: Term, spec: ColumnSpec | None) -> Faults:
-    """`spec` is None for a column that the model's own cards do not read."""
-    takes_value = term.op not in ("missing", "times")
+def _term_faults(term: Term, specs: Mapping[str, ColumnSpec]) -> Faults:
+    """`specs` lacks the columns that the model's own cards do not read."""
+    if (term.op in ("all", "any")) != (len(term.parts) > 1) or len(term.parts) == 1:
+        yield "needs two parts or more" if term.op in ("all", "any") else "takes no parts"
+    takes_value = term.op not in ("missing", "times", "in", "all", "any")
     if takes_value != (term.value is not None):
         yield "needs a value" if takes_value else "takes no value"
-    if spec is not None and term.op != "missing" and (term.op == "=") == (spec.kind in _SPELLINGS):
+    if term.op == "in" and not term.levels:
+        yield "needs levels"
+    if term.levels and term.op not in ("in", ">", ">=", "<", "<="):
+        yield "takes no levels"
+    if term.excluding and (term.levels or term.op in ("=", "missing", "all", "any")):
+        yield "takes no special codes"
+    if term.parts and term.column != term.parts[0].column:
+        yield "needs the column of its first part"
+    for part in term.parts:
+        if part.points or not part.is_condition:
+            yield "needs parts that are conditions without points"
+        yield from (f"has a part on {part.column!r} that {fault}" for fault in _term_faults(part, specs))
+    if not term.parts and term.op != "missing":
+        yield from _value_faults(term, specs.get(term.column))
+
+
+def _value_faults(term: Term, spec: ColumnSpec | None) -> Faults:
+    on_levels = term.op == "=" or bool(term.levels)
+    if spec is not None and on_levels == (spec.kind in _SPELLINGS):
         yield f"does not suit a column of the kind {spec.kind}"
-    if term.value is None:
+    values = [*term.excluding, *([] if term.value is None else [term.value])]
+    if on_levels:
+        for level in [*values, *term.levels] if spec is not None and spec.kind == "yesno" else ():
+            if level not in YES_NO:
+                yield f"needs yes or no, not {level!r}"
         return
-    if term.op == "=":
-        if spec is not None and spec.kind == "yesno" and term.value not in YES_NO:
-            yield f"needs yes or no, not {term.value!r}"
-    elif term.op == "per":
-        if not _spells("number", term.value) or term.number <= 0:
-            yield f"needs a plain decimal above 0, not {term.value!r}"
-    else:
-        kinds = list(_SPELLINGS) if spec is None else [spec.kind]
-        if not any(_spells(kind, term.value) for kind in kinds):
-            yield f"needs {_SPELLINGS[kinds[0]][1]}, not {term.value!r}"
+    if term.op == "per" and (not _spells("number", values.pop()) or term.number <= 0):
+        yield f"needs a plain decimal above 0, not {term.value!r}"
+    kinds = list(_SPELLINGS) if spec is None else [spec.kind]
+    for value in values:
+        if not any(_spells(kind, value) for kind in kinds):
+            yield f"needs {_SPELLINGS[kinds[0]][1]}, not {value!r}"
 
 
 def _spells(kind: str, text: str) -> bool:
@@ -211,10 +231,10 @@ def _constraint_faults(constraints: Constraints, specs: dict[str, ColumnSpec]) -
     yield from _shares("the class", constraints, "min_weight_fraction_leaf")
     for column, cuts in constraints.cuts.items():
         for cut in cuts:
-            faults = _term_faults(Term(column, ">", cut), specs.get(column))
+            faults = _term_faults(Term(column, ">", cut), specs)
             yield from (f"a cut declared for {column!r} {fault}" for fault in faults)
     for column, step in constraints.steps.items():
-        faults = _term_faults(Term(column, "per", step), specs.get(column))
+        faults = _term_faults(Term(column, "per", step), specs)
         yield from (f"the step declared for {column!r} {fault}" for fault in faults)
 
 
@@ -308,3 +328,19 @@ def _score_table_faults(model: ModelRecord) -> Faults:
         yield from _counts("a score count", count, "negatives", "positives")
     if any(lower.low >= upper.low for lower, upper in pairwise(model.score_counts)):
         yield "the score counts must rise"
+
+
+def _scale_faults(model: ModelRecord) -> Faults:
+    if (model.logistic or model.credit_scale or model.zones) and len(model.cards) > 1:
+        yield "a logistic curve, a credit scale and zones belong to a model of one card"
+    if model.logistic is not None and model.logistic.slope < 0:
+        yield "the slope of the logistic curve cannot be negative"
+    if (scale := model.credit_scale) and min(scale.multiplier, scale.pdo, scale.base_odds) <= 0:
+        yield "the credit scale needs a multiplier, pdo and base_odds above 0"
+    limits = zone_limits(model.zones)
+    yield from _decimal_faults(*limits)
+    yield from _repeats("zone", (zone.name for zone in model.zones))
+    if model.zones and (model.zones[0].above is not None or len(limits) != len(model.zones) - 1):
+        yield "every zone but the first needs the score above which it starts"
+    if any(lower >= upper for lower, upper in pairwise(limits)):
+        yield "the zones must rise"

@@ -15,7 +15,7 @@ from pactron.core.model_checks import find_fault
 from pactron.core.record import ModelRecord
 
 FORMAT = "pactron-model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 64 * 2**20
 
 _LIMIT = f"a model file holds at most {MAX_BYTES >> 20} MiB"

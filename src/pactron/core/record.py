@@ -9,11 +9,13 @@ from pactron.core.columns import Kind, Spelling
 from pactron.core.frozen import Frozen
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Target
+from pactron.core.scales import CreditScale, Logistic
+from pactron.core.zones import Zone
 
 Status = Literal["optimal", "time_limit", "interrupted", "aborted", "infeasible", "no_feasible_found"]
 # A list of cards is searched one card at a time, which proves nothing about the list as a whole.
 ModelStatus = Literal[Status, "optimal_per_card"]
-
+ObjectiveKind = Literal["errors", "cost", "log_loss"]
 
 SKETCH_SUMS = 256
 
@@ -32,12 +34,17 @@ class ColumnSpec(Frozen, frozen=True):
     high: Decimal | None = None
     decimals: int = 0
     spelling: Spelling = Spelling()
+    title: str | None = None  # What people call the column, if not `name`.
+    unit: str | None = None  # What its numbers measure, such as mmHg.
 
 
 class Objective(Frozen, frozen=True):
-    """What the search minimised: training `errors`, or a `cost` where errors or terms have prices."""
+    """What the search minimised.
 
-    kind: Literal["errors", "cost"]
+    That is training `errors`, a `cost` where errors or terms have prices, or the total `log_loss` in nats.
+    """
+
+    kind: ObjectiveKind
     value: int | float
 
 
@@ -122,6 +129,7 @@ class Sampling(Frozen, frozen=True):
     balanced: bool = False  # In place of `class_costs`: every class weighs the same in all.
     term_price: float = 0.0
     prevalence: float | None = None
+    ridge: float | None = None  # Set, if only to 0, exactly where the objective is the log loss.
 
 
 class Sketch(Frozen, frozen=True):
@@ -184,6 +192,10 @@ class ModelRecord(Frozen, frozen=True):
     size_path: tuple[Variant, ...] = ()
     weight_path: tuple[Variant, ...] = ()
     alternatives: tuple[Variant, ...] = ()
+    # Pickles hold the fields by position, so new ones go last.
+    logistic: Logistic | None = None  # Of a risk score. It gives the risks, in place of `risk`.
+    credit_scale: CreditScale | None = None
+    zones: tuple[Zone, ...] = ()
 
     @property
     def status(self) -> ModelStatus | None:

@@ -4,17 +4,34 @@ The rule is total: a condition on a missing cell or an unseen level is false, ex
 numeric term adds 0.
 """
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import reduce
+from typing import assert_never
 
 import numpy as np
 
 from pactron.core.arrays import Array, Bools, Codes, Floats
 from pactron.core.cards import Card, Term
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn
+from pactron.core.conditions import (
+    AllOf,
+    AnyOf,
+    Comparison,
+    Condition,
+    InLevels,
+    IsMissing,
+    Meaning,
+    Relation,
+    Scaled,
+    condition,
+    meaning,
+)
 from pactron.core.decimals import places, plain, shifted, unshifted
 from pactron.core.errors import DataError
 from pactron.core.record import ModelRecord
+from pactron.core.zones import Zone, zone_limits
 
 _INT64_ROOM = 2**62
 
@@ -29,6 +46,10 @@ class Scores:
     @property
     def positive(self) -> Bools:
         return np.asarray(self.whole > 0, dtype=np.bool_)
+
+    def above(self, limit: int | Decimal) -> Bools:
+        digits = max(self.digits, places(limit))
+        return _sum(self, Scores(_times(np.ones(1, np.int64), -shifted(limit, digits)), digits)).positive
 
     def decimal(self, row: int) -> Decimal:
         return unshifted(int(self.whole[row]), self.digits)
@@ -56,15 +77,53 @@ def _times(whole: Array, factor: int) -> Array:
 
 
 def holds(term: Term, column: Column) -> Bools:
-    """Where a condition is true."""
-    if term.op == "missing":
-        return column.missing
-    if term.op == "=":
-        if not isinstance(column, TextColumn):
-            raise DataError(f"Column {column.name!r} holds numbers, but the card tests it for a level.")
-        return column.among([str(term.value)])
-    above = _ordered(column).above(term.number)
-    return above if term.op == ">" else ~(above | column.missing)
+    """Where a condition on one column is true."""
+    return _holds(condition(term), lambda _: column)
+
+
+def holds_in(term: Term, table: Table) -> Bools:
+    """Where any condition is true."""
+    return _holds(condition(term), table.__getitem__)
+
+
+def _holds(test: Condition, column_of: Callable[[str], Column]) -> Bools:
+    match test:
+        case IsMissing():
+            return column_of(test.column).missing
+        case InLevels():
+            column = column_of(test.column)
+            if not isinstance(column, TextColumn):
+                raise DataError(f"Column {column.name!r} holds numbers, but the card tests it for a level.")
+            return column.among(test.levels)
+        case Comparison():
+            numbers = _ordered(column_of(test.column))
+            true = compare(numbers, test.relation, test.number)
+            return true & ~is_code(numbers, test.excluding) if test.excluding else true
+        case AllOf():
+            return reduce(np.logical_and, (_holds(part, column_of) for part in test.parts))
+        case AnyOf():
+            return reduce(np.logical_or, (_holds(part, column_of) for part in test.parts))
+        case _:
+            assert_never(test)
+
+
+def compare(column: NumberColumn, relation: Relation, number: Decimal) -> Bools:
+    """Exactly. False where the cell is missing."""
+    match relation:
+        case ">" | ">=":
+            return column.above(number, or_equal=relation == ">=")
+        case "<" | "<=":
+            return ~(column.above(number, or_equal=relation == "<") | column.missing)
+        case "==":
+            return column.above(number, or_equal=True) & ~column.above(number)
+        case _:
+            assert_never(relation)
+
+
+def is_code(column: NumberColumn, codes: Iterable[Decimal]) -> Bools:
+    return reduce(
+        np.logical_or, (compare(column, "==", code) for code in codes), np.zeros(len(column), np.bool_)
+    )
 
 
 def _ordered(column: Column) -> NumberColumn:
@@ -74,14 +133,21 @@ def _ordered(column: Column) -> NumberColumn:
 
 
 def term_values(term: Term, column: Column) -> Scores:
-    """The term's value in each row, before its points."""
-    if term.is_condition:
-        return Scores(holds(term, column).astype(np.int64), 0)
-    cells = Scores(*_ordered(column).scaled())
-    if term.op == "times":
+    """The value in each row of a term on one column, before its points."""
+    return _values(meaning(term), lambda _: column)
+
+
+def _values(term: Meaning, column_of: Callable[[str], Column]) -> Scores:
+    if not isinstance(term, Scaled):
+        return Scores(_holds(term, column_of).astype(np.int64), 0)
+    column = _ordered(column_of(term.column))
+    if term.excluding:
+        column = column.without(is_code(column, term.excluding))
+    cells = Scores(*column.scaled())
+    if term.step is None:
         return cells
-    digits = max(cells.digits, places(term.number))
-    whole, step = cells.at_digits(digits), shifted(term.number, digits)
+    digits = max(cells.digits, places(term.step))
+    whole, step = cells.at_digits(digits), shifted(term.step, digits)
     return Scores((whole if step < _INT64_ROOM else whole.astype(object)) // step, 0)
 
 
@@ -89,7 +155,7 @@ def card_scores(card: Card, table: Table) -> Scores:
     digits = places(card.intercept)
     total = Scores(_times(np.ones(table.rows, np.int64), shifted(card.intercept, digits)), digits)
     for term in card.terms:
-        values = term_values(term, table[term.column])
+        values = _values(meaning(term), table.__getitem__)
         digits = places(term.points)
         total = _sum(
             total, Scores(_times(values.whole, shifted(term.points, digits)), values.digits + digits)
@@ -121,3 +187,11 @@ def decide(model: ModelRecord, scores: list[Scores]) -> Codes:
 
 def predict_codes(model: ModelRecord, table: Table) -> Codes:
     return decide(model, model_scores(model, table))
+
+
+def zone_of(zones: Sequence[Zone], scores: Scores) -> Codes:
+    """Each row's zone, as an index into `zones`."""
+    found = np.zeros(len(scores.whole), np.int32)
+    for limit in zone_limits(zones):
+        found += scores.above(limit)
+    return found

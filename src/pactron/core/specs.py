@@ -28,12 +28,16 @@ def _describe(column: Column) -> ColumnSpec:
         rows_by_level = column.rows_by_level()
         seen = sorted(level for level, rows in zip(column.levels, rows_by_level, strict=True) if rows)
         levels = column.levels if column.kind == "yesno" else tuple(seen)
-        return ColumnSpec(column.name, column.kind, had_missing, levels, spelling=column.spelling)
+        return ColumnSpec(
+            column.name, column.kind, had_missing, levels, spelling=column.spelling, title=column.title
+        )
     if missing.all():
-        return ColumnSpec(column.name, column.kind, had_missing, spelling=column.spelling)
+        return ColumnSpec(column.name, column.kind, had_missing, spelling=column.spelling, title=column.title)
     present, digits = _telling_cells(column.take(~missing) if had_missing else column).scaled()
     low, high = (Decimal(plain(unshifted(int(end), digits))) for end in (present.min(), present.max()))
-    return ColumnSpec(column.name, column.kind, had_missing, (), low, high, digits, column.spelling)
+    return ColumnSpec(
+        column.name, column.kind, had_missing, (), low, high, digits, column.spelling, column.title
+    )
 
 
 def unfamiliar_cells(spec: ColumnSpec, column: Column) -> Bools:

@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from pactron.core.cards import Term
 from pactron.core.errors import ModelFileError, PactronError, PactronWarning
 from pactron.core.files import PathLike, check_output, write_atomically
 from pactron.core.frozen import Frozen
@@ -112,13 +113,19 @@ def _read(path: Path) -> dict[str, State]:
         raise damaged from None
 
 
+def _term_key(term: Term) -> dict[str, object]:
+    """Fields beyond the first four count only where they are used, so a new one keeps old files valid."""
+    fields = enumerate(msgspec.structs.asdict(term).items())
+    return {name: value for place, (name, value) in fields if place < 4 or value}
+
+
 def _digest(instance: Instance) -> str:
     """Of all that gives a state its meaning."""
     term_constraints = instance.term_constraints
     # A later release may have more rules, and must still know the file.
     rules_off = [name for name, on in vars(instance.rules).items() if not on]
     summary = (
-        instance.terms,
+        list(map(_term_key, instance.terms)),
         instance.card_limits,
         instance.max_terms,
         term_constraints.per_column,

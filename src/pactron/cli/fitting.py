@@ -95,7 +95,7 @@ def fit(context: typer.Context, reading: ReadOptions) -> int:
 
 
 def _options(typed: dict[str, Any]) -> Options:
-    values = {field.name: typed[field.name] for field in dataclasses.fields(Options)}
+    values = {field.name: typed[field.name] for field in dataclasses.fields(Options) if field.name in typed}
     parsed = {name: parse(values[name]) for name, parse in _PARSERS.items() if values[name] is not None}
     return Options(**values | parsed)
 

@@ -231,7 +231,9 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
         """
         self.__dict__.pop("model_", None)
         given = {
-            option.name: getattr(self, option.name) for option in fields(Options) if option.name != "seed"
+            option.name: getattr(self, option.name)
+            for option in fields(Options)
+            if hasattr(self, option.name)
         }
         options = Options(**given, seed=read_seed(self.random_state))
         settings = self._effort()

@@ -57,6 +57,11 @@ class Options:
     size_path: bool = False
     weight_path: bool = False
     alternatives: int = 0
+    objective: Literal["errors", "log_loss"] = "errors"
+    order: Mapping[str, Any] | None = None
+    special: Any = None
+    max_columns: int | None = None
+    missing_terms: bool = True
 
     def __post_init__(self) -> None:
         for name in _SWITCHES:

@@ -1,5 +1,6 @@
 """Users' text and counts, as parts of a message."""
 
+import os
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -31,6 +32,12 @@ def quoted(text: object, most: int = 60) -> str:
     """The user's text for a message, cut short if it is long."""
     whole = str(text)
     return repr(whole if len(whole) <= most else whole[: most - 1] + "…")
+
+
+def shown_path(path: str | os.PathLike[str]) -> str:
+    """A path in quotes for a message. Unlike `repr`, it leaves Windows' backslashes single."""
+    text = printable(os.fspath(path))
+    return f'"{text}"' if "'" in text and '"' not in text else f"'{text}'"
 
 
 def quoted_list(texts: Iterable[object], most: int = 6) -> str:

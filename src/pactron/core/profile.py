@@ -1,0 +1,45 @@
+"""What a model remembers of its training rows in order to notice drift: counts, and no rows.
+
+`core.profiling.training_profile(model, sample)` makes a `Profile`.
+"""
+
+from pactron.core.frozen import Frozen
+
+
+class Histogram(Frozen, frozen=True):
+    """`counts[i]` rows are above `cuts[i − 1]` and at most `cuts[i]`. The first and last bins are open."""
+
+    cuts: tuple[float, ...]
+    counts: tuple[int, ...]
+
+
+class NumberProfile(Frozen, frozen=True, tag="numbers"):
+    """A column of numbers or dates, in the units of `NumberColumn`.
+
+    `codes` pairs each special code with its rows. The later fields describe the other cells, and are None
+    where there are none. `typical_size` is the median size of those that are not 0, which a new unit moves.
+    """
+
+    name: str
+    missing: int
+    codes: tuple[tuple[float, int], ...]
+    histogram: Histogram
+    low: float | None
+    high: float | None
+    typical_size: float | None
+
+
+class LevelProfile(Frozen, frozen=True, tag="levels"):
+    """A column of text or of yes and no. `levels` has the rows of each level that had any."""
+
+    name: str
+    missing: int
+    levels: dict[str, int]
+
+
+class Profile(Frozen, frozen=True):
+    """The training rows by the score of each card, and by each column that the cards read."""
+
+    rows: int
+    scores: tuple[Histogram, ...]
+    columns: tuple[NumberProfile | LevelProfile, ...]

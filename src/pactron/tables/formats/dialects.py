@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,12 +11,13 @@ from itertools import chain, islice
 from pactron.core.columns import fold
 from pactron.core.errors import DataError
 from pactron.tables import limits
-from pactron.tables.formats.headers import Record, filled, is_value
+from pactron.tables.formats.headers import SAMPLE_ROWS, Record
 
-_CANDIDATES = "\t;|, "  # On a tie, the one that is least likely inside a cell wins.
-_SNIFFED_ROWS = 60
-_SNIFFED_CELLS = 50
-_SINGLE_QUOTED = re.compile(r"(?:^|[,;\t|]) ?'[^'\n]*'(?=[,;\t|\r]|$)", re.MULTILINE)
+_SNIFFED_LINES = 60
+_SNIFFED_CHARACTERS = 2**15
+_SPACED_NUMBERS = re.compile(
+    r"(?:\s*+[-+]?\d++(?:,\d++)?+(?: ++[-+]?\d++(?:,\d++)?+)++ *+\r?$)++", re.MULTILINE
+)
 
 
 class QuoteError(DataError):
@@ -85,44 +85,18 @@ class Dialect:
 
 
 def guess_dialect(text: str, separator: str | None, names: Sequence[str]) -> Dialect:
-    """The dialect that splits the first lines most evenly and cleanly."""
-    head = text[: 2**14]
-    wrapped = len(_SINGLE_QUOTED.findall(head))
-    quote = "'" if '"' not in head and wrapped >= max(2, head.count("\n") // 2) else '"'
-    if separator is not None:
-        return Dialect(separator, '"' if separator == quote else quote)
-    dialects = [Dialect(mark, quote) for mark in _CANDIDATES if mark in text]
-    merits = {dialect: _merit(dialect, text) for dialect in dialects}
-    best = max(merits, key=merits.__getitem__, default=None)
+    """The dialect of the first lines. `names` are columns that the table is known to have."""
+    from clevercsv import Sniffer
+
+    lines = [line for line in text.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS] if line.strip()]
+    rows = [line for line in lines if not line.startswith("#")] or lines
+    head = "\n".join(rows[:_SNIFFED_LINES])[:_SNIFFED_CHARACTERS]
+    # In `1,5 2,5` the commas split as evenly as the spaces, but are decimal marks.
+    candidates = separator or (" " if _SPACED_NUMBERS.fullmatch(head) else "\t;|, ")
+    found = Sniffer().sniff(head, candidates)
+    quote = "'" if found and found.quotechar == "'" != separator and '"' not in head else '"'
     only_name = len(names) == 1 and fold(text.partition("\n")[0].strip(quote + "\r")) == fold(names[0])
-    if best is not None and merits[best] > 0 and not only_name:
-        return best
-    return Dialect(next((mark for mark in ",;\t|" if mark not in text), "\x1f"), quote)  # A single column.
-
-
-def _merit(dialect: Dialect, text: str) -> float:
-    rows = [row.cells for row in dialect.sample(text, _SNIFFED_ROWS) if filled(row.cells)]
-    rows = [cells for cells in rows if not cells[0].startswith("#")] or rows
-    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-    if not widths:
-        return 0
-    width, count = widths.most_common(1)[0]
-    if dialect.separator == " " and (2 * count <= len(rows) or len(rows[-1]) == 1):
-        return 0
-    cells = [cell.strip() for row in rows if len(row) == width for cell in row[:_SNIFFED_CELLS]]
-    quoted_cells = dialect.quote in text[: 2**14]
-    clean = sum(_is_clean(cell, dialect, quoted_cells) for cell in cells) / len(cells)
-    # Words of a sentence split evenly by chance, so spaces must do better than a real separator.
-    doubt = 1 if dialect.separator != " " else 0.99 if count == len(rows) else 0.7
-    return count / len(rows) * (0.1 + clean) * doubt
-
-
-def _is_clean(cell: str, dialect: Dialect, has_quotes: bool) -> bool:
-    """Whether a cell shows no sign of another separator."""
-    if any(mark in cell for mark in "\t;|") or (has_quotes and cell.count(dialect.quote) % 2):
-        return False
-    if dialect.separator == ",":
-        return not re.match(r"\d+ +[-+]?\d", cell)
-    return "," not in cell.replace(", ", "") or (
-        cell.count(",") < 3 and is_value(fold(cell)) and cell[-1] != ","
-    )
+    if separator is None and found and not only_name:
+        separator = found.delimiter
+    # A single column gets a separator that it does not hold.
+    return Dialect(separator or next((mark for mark in ",;\t|" if mark not in text), "\x1f"), quote)

@@ -18,25 +18,13 @@ from pactron.tables import limits
 from pactron.tables.formats.delimited import Delimited
 from pactron.tables.formats.headers import Expected
 from pactron.tables.formats.sheets import Batch, Sheet, cell_too_long
-from pactron.tables.formats.sources import ZIP_MAGIC, Paths, Source, expand
+from pactron.tables.formats.signatures import guess_format
+from pactron.tables.formats.sources import Paths, Source, expand
 from pactron.tables.names import find_name
-from pactron.tables.options import Format, ReadOptions
+from pactron.tables.options import ReadOptions
 from pactron.tables.words import MissingWords
 
-_ARFF = re.compile(r"(?:\s*+%.*+)*+\s*+@relation\b", re.IGNORECASE)
-_JSON = re.compile(r'(?:\s*+(?://|```).*+)*+\s*+(?:\[\s*+)?\{\s*+["}]')
 _TOTALS = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|totaal|average|mean):?")
-_NOT_TABLES = {
-    b"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected Excel file",
-    b"%PDF-": "a PDF file",
-    b"SQLite format 3": "an SQLite database",
-    b"ARROW1": "an Arrow file",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
-    b"<?xml": "an XML file",
-    b"<!DOCTYPE": "a web page",
-    b"<!doctype": "a web page",
-    b"<html": "a web page",
-}
 _FORMATS_OF_OPTION = {
     "sheet": ("xlsx",),
     "separator": ("csv",),
@@ -174,23 +162,9 @@ def _read_ahead(
             batch = following.result()
 
 
-def _guess_format(source: Source) -> Format:
-    if source.head.startswith(ZIP_MAGIC):
-        return "xlsx"
-    if source.head.startswith(b"PAR1") and b"\0" in source.head:
-        return "parquet"
-    for magic, what in _NOT_TABLES.items():
-        if source.head.startswith(magic):
-            raise DataError(f"{source.name} is {what}; save the table as CSV, xlsx or Parquet.")
-    head = source.head.replace(b"\0", b"").replace(b"\r", b"\n").decode("ascii", "ignore")
-    if _ARFF.match(head):
-        return "arff"
-    return "jsonl" if _JSON.match(head) else "csv"
-
-
 def _open_sheet(source: Source, reading: ReadOptions, expected: Expected) -> Sheet:
     # Each format's module loads on demand, to keep the start short.
-    match reading.input_format or _guess_format(source):
+    match reading.input_format or guess_format(source):
         case "xlsx":
             from pactron.tables.formats.workbooks import Workbook
 

@@ -107,6 +107,15 @@ def unnamed(index: int) -> str:
     return f"column_{index + 1}"
 
 
+def cell_text(cell: object) -> str | None:
+    """A value that a workbook stores, as a text file would spell it."""
+    if isinstance(cell, str):
+        return cell or None
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    return str(cell).lower().removesuffix(" 00:00:00")
+
+
 def blank_rows(cells: pl.Series) -> Ints:
     if cells.dtype != pl.String:
         blank = cells.is_null()

@@ -1,19 +1,18 @@
 """Text in any encoding as blocks of whole UTF-8 lines."""
 
 import codecs
+import math
 import re
 from collections.abc import Iterator
 
 from pactron.core.errors import DataError
 from pactron.tables import limits
+from pactron.tables.formats.signatures import not_a_table
 from pactron.tables.formats.sources import Source
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_NARROW = ["utf_8", "cp1252"]
+_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+_UTF8_LETTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2,3}")
 _LONE_RETURN = re.compile(rb"\r(?!\r*\n)")
 
 
@@ -23,9 +22,7 @@ class Text:
     def __init__(self, source: Source, encoding: str | None, notes: list[str]) -> None:
         self.source = source
         self._notes = notes
-        self._encoding = encoding or _wide_encoding(source.head)
-        if self._encoding and not encoding:
-            notes.append(f"{source.name} is read as {self._encoding.upper()} (--encoding).")
+        self._encoding = encoding
 
     def blocks(self) -> Iterator[bytes]:
         """Each block ends with a line feed. The first is small."""
@@ -33,10 +30,7 @@ class Text:
         returns_end_lines: bool | None = None
         for index, chunk in enumerate(self._utf8()):
             if b"\0" in chunk:
-                raise DataError(
-                    f"{self.source.name} is not a text table: it holds zero bytes. "
-                    "Save it as CSV, xlsx or Parquet, or give its --encoding."
-                )
+                raise not_a_table(self.source)
             data = rest + (chunk if index else chunk.removeprefix(codecs.BOM_UTF8))
             if returns_end_lines is None and (b"\n" in data or b"\r" in data[:-1]):
                 returns_end_lines = len(_LONE_RETURN.findall(data)) > data.count(b"\n")
@@ -69,25 +63,49 @@ class Text:
                 size, position = limits.BLOCK_BYTES, position + len(chunk)
 
     def _utf8(self) -> Iterator[bytes]:
-        decoder = codecs.getincrementaldecoder(self._encoding or "utf-8")()
-        guessing, all_ascii, position = self._encoding is None, True, 0
+        decoder, position = None, 0
         try:
             for chunk in self._chunks():
-                if guessing and all_ascii and not chunk.isascii():
-                    all_ascii = False
-                    if not _has_utf8(chunk):
-                        decoder = codecs.getincrementaldecoder("cp1252")()
-                        note = f"{self.source.name} is not UTF-8, so it is read as Windows-1252 (--encoding)."
-                        self._notes.extend({note} - set(self._notes))
-                yield chunk if guessing and all_ascii else decoder.decode(chunk).encode()
+                if self._encoding is None and (not chunk.isascii() or b"\0" in chunk):
+                    self._encoding = self._guess_encoding(position, len(chunk))
+                if decoder is None and self._encoding is not None:
+                    decoder = codecs.getincrementaldecoder(self._encoding)()
+                yield chunk if decoder is None else decoder.decode(chunk).encode()
                 position += len(chunk)
-            yield decoder.decode(b"", final=True).encode()
+            yield b"" if decoder is None else decoder.decode(b"", final=True).encode()
         except UnicodeError as error:
-            raise DataError(
-                f"{self.source.name} is not {self._encoding or 'UTF-8 or Windows-1252'} text throughout "
-                f"(see byte {position + getattr(error, 'start', 0):,}); give its --encoding, "
-                "or save it as UTF-8."
-            ) from None
+            raise self._undecodable(position + getattr(error, "start", 0)) from None
+
+    def _guess_encoding(self, position: int, size: int) -> str:
+        """The encoding of the first chunk that is not plain ASCII."""
+        from charset_normalizer import from_bytes
+
+        with self.source.open() as stream:
+            stream.seek(position)
+            sample = stream.read(size) + stream.readline(limits.LINE_BYTES)  # Up to a whole character.
+            if wide := b"\0" in sample:
+                sample += stream.read(-len(sample) % 4)
+        # Tables are not prose, so no text is too odd; and UTF-8 is never valid by chance, so it goes first.
+        matches = from_bytes(
+            sample, cp_isolation=_WIDE if wide else _NARROW, threshold=math.inf, preemptive_behaviour=False
+        )
+        best = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
+        if wide and (best is None or position or not re.search("[\r\n,]", str(best))):
+            raise not_a_table(self.source)
+        if best is None or (best.encoding == "cp1252" and _is_partly_utf8(sample)):
+            raise self._undecodable(
+                position + len(sample.decode(errors="replace").partition("\ufffd")[0].encode())
+            )
+        name = "Windows-1252" if best.encoding == "cp1252" else best.encoding.replace("_", "-").upper()
+        if name != "UTF-8":
+            self._notes.append(f"{self.source.name} is read as {name} (--encoding).")
+        return name
+
+    def _undecodable(self, position: int) -> DataError:
+        return DataError(
+            f"{self.source.name} is not {self._encoding or 'UTF-8 or Windows-1252'} text throughout "
+            f"(see byte {position:,}); give the option encoding, or save it as UTF-8."
+        )
 
 
 def _feeds(data: bytes) -> bytes:
@@ -96,18 +114,7 @@ def _feeds(data: bytes) -> bytes:
     return _LONE_RETURN.sub(b"\n", whole) + data[len(whole) :]
 
 
-def _has_utf8(chunk: bytes) -> bool:
-    """Whether the bytes beyond ASCII are UTF-8, mostly at least: a mixture is refused, not garbled."""
-    text = codecs.getincrementaldecoder("utf-8")("replace").decode(chunk)
-    broken = text.count("\ufffd") - chunk.count("\ufffd".encode())
-    return len(text) - len(text.encode("ascii", "ignore")) - broken >= broken
-
-
-def _wide_encoding(head: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 50:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
+def _is_partly_utf8(sample: bytes) -> bool:
+    """Whether two files were joined, so that reading all as Windows-1252 would garble one of them."""
+    rest, letters = _UTF8_LETTER.subn(b"", sample)
+    return letters >= len(rest) - len(rest.decode("ascii", "ignore"))

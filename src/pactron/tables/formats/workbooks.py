@@ -1,24 +1,26 @@
-"""Excel workbooks."""
+"""Excel workbooks: xlsx, xlsb and the old xls."""
 
 import re
 import zipfile
 from collections.abc import Iterator
+from itertools import count, islice
 from typing import IO
 
-import fastexcel
 import polars as pl
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from pactron.core.errors import DataError
 from pactron.core.wording import quoted, quoted_list, suggestion
 from pactron.tables import limits
 from pactron.tables.formats.headers import SAMPLE_ROWS, Expected, Record, find_layout
-from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, blank_rows
-from pactron.tables.formats.sources import DAMAGED_ARCHIVE, Source
+from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, blank_rows, cell_text
+from pactron.tables.formats.sources import DAMAGED_ARCHIVE, ZIP_MAGIC, Source
 from pactron.tables.names import find_name
 from pactron.tables.options import ReadOptions
 
 # A cell with content; one that only has a style closes at once, and takes no room.
 _CELL_REFERENCE = re.compile(rb"""r=["']([A-Za-z]{1,9})(\d{1,12})["'][^>]{0,150}(?<!/)>""")
+_CHUNK_ROWS = 1000
 
 
 class Workbook(Sheet):
@@ -27,59 +29,72 @@ class Workbook(Sheet):
 
     def __init__(self, source: Source, reading: ReadOptions, expected: Expected) -> None:
         super().__init__(source)
-        try:
-            with source.open() as stream:
-                _check_size(stream, source.name)
-                stream.seek(0)
-                book = fastexcel.read_excel(stream.read())
-            name = self._choose_sheet(book, reading.sheet)
-            cells = _cells(book, name)
-            stored = _load(book, name, "boolean")  # Numbers give true or false, and text gives nothing.
-        except DataError:
-            raise
-        except (fastexcel.FastExcelError, pl.exceptions.PolarsError, *DAMAGED_ARCHIVE) as error:
-            cause = str(error).partition("\n")[0]
-            raise DataError(
-                f"Cannot read {source.name}, which is not a sound xlsx workbook: {cause}."
-            ) from None
-        cells = _without_footer(cells, reading.skip_footer or 0)
+        sheet = self._load(reading.sheet)
+        grid = _Grid(sheet)
+        cells = _without_footer(grid.cells, reading.skip_footer or 0)
         top = max(reading.skip_rows or 0, _first_filled_row(cells))
         rows = cells.slice(min(top, cells.height), SAMPLE_ROWS).fill_null("").rows()
         records = [Record(line, list(row)) for line, row in enumerate(rows, top + 1)]
         layout = find_layout(records, reading, expected, source.name)
         self.notes += layout.notes
-        self.has_header = layout.has_header
-        columns = cells.slice(layout.first_line - 1).get_columns()
-        headings = layout.headings + [""] * (len(columns) - len(layout.headings))
+        self.has_header, first_row = layout.has_header, layout.first_line - 1
+        body = cells.slice(first_row).get_columns()
+        headings = layout.headings + [""] * (len(body) - len(layout.headings))
         # A title or a margin may reach into columns that the table leaves empty.
         used = [
             index
-            for index, column in enumerate(columns)
+            for index, column in enumerate(body)
             if headings[index] or len(blank_rows(column)) < len(column)
         ]
-        self._name_columns(headings[used[0] : used[-1] + 1])
-        stored_cells = stored.slice(layout.first_line - 1).get_columns()[used[0] : used[-1] + 1]
-        self.stored_numbers = {
-            name for name, found in zip(self.names, stored_cells, strict=True) if found.count()
-        }
-        self._batch = Batch(
-            columns[used[0] : used[-1] + 1], range(layout.first_line, layout.first_line + len(columns[0]))
-        )
+        span = range(used[0], used[-1] + 1)
+        self._name_columns([headings[index] for index in span])
+        name_at = dict(zip(span, self.names, strict=True))
+        self.stored_numbers = {name_at[index] for index in span if grid.holds(index, first_row, int, float)}
+        merged = _merged_columns(cells, sheet, first_row, span)
+        if merged:
+            names = quoted_list(name_at[index] for index in sorted(merged))
+            self.notes.append(
+                f"In {source.name}, a merged cell gives its value to all that it covers: {names}."
+            )
+        columns = [merged[index].slice(first_row) if index in merged else body[index] for index in span]
+        self._batch = Batch(columns, range(layout.first_line, layout.first_line + len(columns[0])))
 
-    def _choose_sheet(self, book: fastexcel.ExcelReader, wanted: str | None) -> str:
+    def _load(self, wanted: str | None) -> CalamineSheet:
+        is_zip = self.source.head.startswith(ZIP_MAGIC)
+        try:
+            with self.source.open() as stream:
+                if is_zip:
+                    _check_size(stream, self.source.name)
+                stream.seek(0)
+                book = CalamineWorkbook.from_filelike(stream)
+            return self._main_sheet(book) if wanted is None else self._named_sheet(book, wanted)
+        except DataError:
+            raise
+        except (CalamineError, pl.exceptions.PanicException, *DAMAGED_ARCHIVE) as error:
+            what = (
+                "not a sound xlsx workbook"
+                if is_zip
+                else "a password-protected or damaged Excel file (.xls, .xlsx), or no workbook at all"
+            )
+            cause = str(error).partition("\n")[0]
+            raise DataError(f"Cannot read {self.source.name}, which is {what}: {cause}.") from None
+
+    def _named_sheet(self, book: CalamineWorkbook, wanted: str) -> CalamineSheet:
         names = book.sheet_names
-        if wanted is not None:
-            by_position = {str(position): name for position, name in enumerate(names, 1)}
-            if (name := find_name(wanted, names) or by_position.get(wanted)) is None:
-                raise DataError(
-                    f"{self.source.name} has no sheet {quoted(wanted)}, "
-                    f"only {quoted_list(names)}.{suggestion(wanted, names)}"
-                )
-            return name
+        by_position = {str(position): name for position, name in enumerate(names, 1)}
+        if (name := find_name(wanted, names) or by_position.get(wanted)) is None:
+            raise DataError(
+                f"{self.source.name} has no sheet {quoted(wanted)}, "
+                f"only {quoted_list(names)}.{suggestion(wanted, names)}"
+            )
+        return book.get_sheet_by_name(name)
+
+    def _main_sheet(self, book: CalamineWorkbook) -> CalamineSheet:
+        names = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
         sizes = {}
         for name in names:
-            sheet = book.load_sheet(name, header_row=None, dtypes="string")
-            sizes[name] = sheet.width * sheet.height if sheet.visible == "visible" else 0
+            sheet = book.get_sheet_by_name(name)
+            sizes[name] = sheet.width * sheet.height
         if not any(sizes.values()):
             raise DataError(f"There is no table in {self.source.name}: its visible sheets are empty.")
         # A cover or a note is far smaller than the table.
@@ -88,7 +103,7 @@ class Workbook(Sheet):
             self.notes.append(
                 f"Read the sheet {quoted(chosen)} of {self.source.name}, not {quoted_list(others)} (--sheet)."
             )
-        return chosen
+        return sheet if sheet.name == chosen else book.get_sheet_by_name(chosen)
 
     def batches(self, shortcuts: Shortcuts) -> Iterator[Batch]:
         self.empty_rows = 0
@@ -96,19 +111,48 @@ class Workbook(Sheet):
             yield batch
 
 
-def _load(book: fastexcel.ExcelReader, name: str, kind: "fastexcel.DType") -> pl.DataFrame:
-    return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
+class _Grid:
+    """A sheet's cells as text, from its first row and its first used column, and the types that they had."""
+
+    def __init__(self, sheet: CalamineSheet) -> None:
+        columns = [pl.Series(str(index), dtype=pl.String) for index in range(sheet.width)]
+        self._last_rows: list[dict[type, int]] = [{} for _ in columns]
+        rows = sheet.iter_rows() if columns else iter(())
+        while chunk := list(islice(rows, _CHUNK_ROWS)):
+            by_column = zip(*chunk, strict=True)
+            for column, last_rows, cells in zip(columns, self._last_rows, by_column, strict=True):
+                last_rows.update(zip(map(type, cells), count(len(column)), strict=False))
+                column.append(pl.Series(list(map(cell_text, cells)), dtype=pl.String))
+        self.cells = pl.DataFrame(columns).rechunk()
+
+    def holds(self, column: int, first_row: int, *types: type) -> bool:
+        """Whether the column has a cell of one of these types, from `first_row` on."""
+        return any(self._last_rows[column].get(kind, -1) >= first_row for kind in types)
 
 
-def _cells(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
-    """Every cell as text. fastexcel rounds numbers to nine places in text, so they are read as floats too."""
-    texts = _load(book, name, "string")
-    floats = _load(book, name, "float")
-    columns = []
-    for text, number in zip(texts, floats, strict=True):
-        rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-        columns.append(number.cast(pl.String).zip_with(rounded, text).str.strip_suffix(" 00:00:00"))
-    return pl.DataFrame(columns)
+def _merged_columns(
+    cells: pl.DataFrame, sheet: CalamineSheet, first_row: int, span: range
+) -> dict[int, pl.Series]:
+    """The columns that have merged cells in the table's body, with each value in all cells that it covers."""
+    margin = sheet.start[1] if sheet.start else 0
+    fills: dict[int, tuple[list[int], list[str]]] = {}
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        rows = range(top, min(bottom + 1, cells.height))
+        columns = range(left - margin, min(right - margin + 1, span.stop))
+        if (
+            top < first_row
+            or not rows
+            or columns.start not in span
+            or not (value := cells[top, columns.start])
+        ):
+            continue
+        if len(columns) > 1 and sum(map(bool, cells.row(top))) == 1:  # A heading or a remark between rows.
+            continue
+        for index in columns:
+            covered, values = fills.setdefault(index, ([], []))
+            covered += rows
+            values += [value] * len(rows)
+    return {index: cells.to_series(index).clone().scatter(*fill) for index, fill in fills.items()}
 
 
 def _filled_rows(cells: pl.DataFrame) -> pl.Series:

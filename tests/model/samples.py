@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from pactron.core.cards import Card, Term
 from pactron.core.certificate import Certificate, Rates
+from pactron.core.claims import sealed
 from pactron.core.columns import Spelling
 from pactron.core.hypothesis import Constraints, HypothesisClass, TermLimit
 from pactron.core.labels import Target
@@ -114,4 +115,5 @@ WEIGHTED = ModelRecord(
     perceptron=PerceptronRun("averaged", True, 4, 17, True, 400),
     training=_THREE,
 )
+SEARCHED, LISTED, WEIGHTED = map(sealed, (SEARCHED, LISTED, WEIGHTED))
 MODELS = {"searched": SEARCHED, "listed": LISTED, "weighted": WEIGHTED}

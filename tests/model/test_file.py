@@ -151,6 +151,7 @@ def test_an_edit_that_makes_no_sense_is_refused(path, name, old, new, words):
     assert words in refusal(path).split("is damaged")[1]
 
 
+@pytest.mark.filterwarnings("ignore:.*was edited")
 def test_a_weight_typed_as_a_json_number_keeps_every_digit(path):
     write_model(MODELS["weighted"], path)
     path.write_text(path.read_text().replace('"0.1"', "0.10000000000000000000001"))
@@ -204,6 +205,7 @@ USES = (
 )
 
 
+@pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
 @pytest.mark.parametrize("name", MODELS)
 def test_a_mangled_file_gives_a_result_or_our_own_error(path, name):
     write_model(MODELS[name], path)

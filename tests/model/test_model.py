@@ -49,7 +49,7 @@ def test_decimal_weights_give_exact_scores_and_no_probabilities():
     "classes", [(False, True), (1, 2), (1.0, 2.0), ("other", 2), (1, 2**64), ("a", "a\0")]
 )
 def test_labels_come_back_as_they_were(tmp_path, classes):
-    as_model(replace(SEARCHED, target=Target(classes))).save(tmp_path / "card.json")
+    as_model(replace(SEARCHED, target=Target(classes), digest="")).save(tmp_path / "card.json")
     assert repr(load(tmp_path / "card.json").predict(ROWS[:2]).tolist()) == repr(list(classes))
 
 
@@ -121,7 +121,7 @@ def test_new_rows_need_the_groups_or_counts_that_the_fit_had(column, option, pla
 )
 def test_a_file_with_its_class_names_swapped_is_refused(tmp_path, classes, members):
     path = tmp_path / "card.json"
-    replace(CARD, target=Target(classes, "y", members)).save(path)
+    replace(CARD, target=Target(classes, "y", members), digest="").save(path)
     assert load(path).target.classes == classes
     fields = json.loads(path.read_text(encoding="utf-8"))
     fields["target"]["classes"].reverse()

@@ -8,7 +8,8 @@ every table, and err the same way on all samples of a population with few distin
 
 import math
 import warnings
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -30,6 +31,20 @@ class Part(NamedTuple):
 
     rows: Ints
     counts: Ints | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class SplitSample:
+    """`training` and `held_out` are the parts into which `sampling` splits `whole`."""
+
+    whole: Sample
+    sampling: Sampling
+    training: Sample
+    held_out: Sample | None
+
+    @classmethod
+    def of(cls, sample: Sample, sampling: Sampling) -> Self:
+        return cls(sample, sampling, *split(sample, sampling))
 
 
 def split(sample: Sample, sampling: Sampling) -> tuple[Sample, Sample | None]:

@@ -2,12 +2,13 @@
 
 import shutil
 from decimal import Decimal
-from typing import Any
+from typing import Any, assert_never
 
 import msgspec
 import typer
 
 from pactron.core.cards import Card, Term
+from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, meaning
 from pactron.core.progress import clear_status
 from pactron.core.record import ModelRecord, Proof, Variant
 from pactron.explain import model_lines
@@ -24,7 +25,7 @@ def print_model(model: ModelRecord, *, details: bool = False) -> None:
 
 
 def model_summary(model: ModelRecord) -> dict[str, Any]:
-    """Every key is always there, and null where the model has no such thing.
+    """Every key at the top is always there, and null where the model has no such thing.
 
     With several cards, what belongs to one card is null at the top and found under `cards`.
     """
@@ -44,37 +45,57 @@ def model_summary(model: ModelRecord) -> dict[str, Any]:
         **{key: value for key, value in only.items() if key != "label"},
         "status": model.status,
         "certificate": msgspec.to_builtins(model.certificate),
+        "cautions": msgspec.to_builtins(model.cautions),
+        "changed": model.origin and model.origin.change,
         "hypothesis": msgspec.to_builtins(model.hypothesis),
         "perceptron": msgspec.to_builtins(model.perceptron),
         "rule": model.rule,
         "cards": cards,
         "risk": [msgspec.structs.asdict(band) for band in model.risk],
+        "logistic": msgspec.to_builtins(model.logistic),
+        "credit_scale": msgspec.to_builtins(model.credit_scale),
+        "zones": [msgspec.structs.asdict(zone) for zone in model.zones],
         "size_path": [_variant(model, variant) for variant in model.size_path],
         "weight_path": [_variant(model, variant) for variant in model.weight_path],
         "alternatives": [_variant(model, variant) for variant in model.alternatives],
     }
 
 
-def _value(term: Term) -> Decimal | str | None:
-    if term.value is None or term.op == "=":
-        return term.value
+def _number(text: str) -> Decimal | str:
     try:
-        return Decimal(term.value)
+        return Decimal(text)
     except ArithmeticError:  # A date.
-        return term.value
+        return text
+
+
+def _value(term: Term) -> Decimal | str | None:
+    match found := meaning(term):
+        case Comparison() | Scaled():
+            return None if term.value is None else _number(term.value)
+        case InLevels() | IsMissing() | AllOf() | AnyOf():
+            return term.value
+        case _:
+            assert_never(found)
+
+
+def _term(term: Term) -> dict[str, Any]:
+    where_present = {
+        "levels": term.levels,
+        "excluding": [_number(code) for code in term.excluding],
+        "parts": [_term(part) for part in term.parts],
+    }
+    return {
+        "column": term.column,
+        "op": term.op,
+        "value": _value(term),
+        "text": term.text,
+        "points": term.points,
+        **{key: value for key, value in where_present.items() if value},
+    }
 
 
 def _card(model: ModelRecord, card: Card) -> dict[str, Any]:
-    terms = [
-        {
-            "column": term.column,
-            "op": term.op,
-            "value": _value(term),
-            "text": term.text,
-            "points": term.points,
-        }
-        for term in card.terms
-    ]
+    terms = [_term(term) for term in card.terms]
     return {"label": model.target.classes[card.label], "terms": terms, "intercept": card.intercept}
 
 

@@ -80,7 +80,8 @@ def to_plain(value: Any) -> Any:
         for name, empty in _empty_defaults(type(value)).items():
             if type(fields[name]) is type(empty) and fields[name] == empty:
                 del fields[name]
-        return fields
+        config = value.__struct_config__
+        return fields if config.tag_field is None else {config.tag_field: config.tag, **fields}
     if isinstance(value, dict):
         return {key: to_plain(value[key]) for key in sorted(value)}
     if isinstance(value, tuple | list):

@@ -1,18 +1,27 @@
 """The model file: versioned JSON that a person can read. docs/model-file.md describes it."""
 
-import codecs
 import json
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from pactron.core.errors import ModelFileError
+from pactron.core.claims import (
+    change_since_fit,
+    claims_checksum,
+    has_claims,
+    sealed,
+    why_no_claims,
+    without_claims,
+)
+from pactron.core.errors import ModelFileError, PactronWarning
 from pactron.core.files import PathLike, write_atomically
 from pactron.core.jsontext import JsonError, read_strictly, readable_json, to_plain
 from pactron.core.model_checks import find_fault
-from pactron.core.record import ModelRecord
+from pactron.core.record import Change, ModelRecord
 
 FORMAT = "pactron-model"
 VERSION = 2
@@ -21,58 +30,91 @@ MAX_BYTES = 64 * 2**20
 _LIMIT = f"a model file holds at most {MAX_BYTES >> 20} MiB"
 _LONGEST_REASON = 240
 # The rule and the claims come before the bookkeeping. Other fields follow in the record's order.
-_FIRST_FIELDS = ("cards", "rule", "target", "certificate", "proofs", "perceptron", "hypothesis", "training")
+_FIRST_FIELDS = (
+    *("cards", "rule", "target", "certificate", "cautions"),
+    *("proofs", "perceptron", "hypothesis", "training"),
+)
 
 
 class _File(ModelRecord, frozen=True):
     format: str = ""
     version: int = 0
+    checksum: str = ""
 
 
 def read_model(path: PathLike) -> ModelRecord:
-    """The model in a file. Whatever is wrong with the file raises `ModelFileError`."""
+    """The model in a file. Whatever is wrong with the file raises `ModelFileError`.
+
+    A model that was changed after its fit comes without its claims, and with a warning.
+    """
     name = repr(os.fspath(path))
     try:
-        with Path(path).open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+        with Path(path).open("rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise ModelFileError(f"Cannot read the model file {name}: {reason}.") from None
     if len(content) > MAX_BYTES:
         raise ModelFileError(f"{name} is too large: {_LIMIT}.")
-    text = _decoded(content)
+    try:
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError:  # The bad bytes become surrogates, which are refused below.
+        text = content.decode(errors="surrogateescape")
     try:
         _check_heading(name, read_strictly(text))
-        return _checked_record(text)
+        file = _checked(text)
     except JsonError as error:
         if FORMAT not in text:
             raise _foreign(name, text) from None
         raise ModelFileError(f"The model file {name} is damaged: {_brief(error)}.") from None
+    record = _as_saved(ModelRecord(**{name: getattr(file, name) for name in ModelRecord.__struct_fields__}))
+    if (change := _change_in(file)) is None:
+        return sealed(record)
+    model = _dropping_claims(record, change, f"The model in {name} was edited.")
+    assert model.origin is not None
+    return replace(model, origin=replace(model.origin, as_written=replace(record, digest="")))
 
 
 def write_model(record: ModelRecord, path: PathLike) -> None:
     """Write atomically. Equal models give equal bytes, and nothing is written that could not be read."""
+    if change := change_since_fit(record):
+        record = _dropping_claims(record, change, "The model is saved without its claims.")
     try:
-        fields = to_plain(record)
+        fields = to_plain(sealed(_as_saved(record)))
+        if has_claims(record):
+            fields["checksum"] = claims_checksum(record)
         first = {name: fields[name] for name in _FIRST_FIELDS if name in fields}
         text = readable_json({"format": FORMAT, "version": VERSION, **first, **fields})
         if len(text.encode(errors="replace")) > MAX_BYTES:
             raise JsonError(_LIMIT)
         read_strictly(text)
-        _checked_record(text)
+        _checked(text)
     except JsonError as error:
         raise ModelFileError(f"Cannot save the model as {os.fspath(path)!r}: {_brief(error)}.") from None
     write_atomically(path, text)
 
 
-def _decoded(content: bytes) -> str:
-    # Windows editors and shells add a byte-order mark. Undecodable bytes become surrogates, refused later.
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        try:
-            return content.decode("utf-16")
-        except UnicodeDecodeError:
-            pass
-    return content.decode("utf-8-sig", errors="surrogateescape")
+def _as_saved(record: ModelRecord) -> ModelRecord:
+    return replace(record, origin=record.origin and replace(record.origin, as_written=None))
+
+
+def _change_in(file: _File) -> Change | None:
+    if not has_claims(file):
+        return None
+    if file.digest and file.checksum:
+        return change_since_fit(file) or (None if file.checksum == claims_checksum(file) else "claims")
+    of_version_2 = (
+        *(file.digest, file.checksum, file.training and file.training.features, file.profile),
+        *(file.cautions, file.logistic, file.credit_scale, file.zones),
+    )
+    return "digest" if file.version > 1 or any(of_version_2) else None
+
+
+def _dropping_claims(record: ModelRecord, change: Change, lead: str) -> ModelRecord:
+    model = without_claims(record, change)
+    assert model.origin is not None
+    warnings.warn(f"{lead} {why_no_claims(model.origin)}", PactronWarning, stacklevel=4)
+    return model
 
 
 def _foreign(name: str, text: str = "?") -> ModelFileError:
@@ -94,15 +136,14 @@ def _check_heading(name: str, document: Any) -> None:
         )
 
 
-def _checked_record(text: str) -> ModelRecord:
+def _checked(text: str) -> _File:
     try:
         file = msgspec.json.decode(text, type=_File)
     except (msgspec.MsgspecError, ArithmeticError) as error:
         raise JsonError(str(error).replace(" - at `$.", " at `")) from None
-    record = ModelRecord(**{name: getattr(file, name) for name in ModelRecord.__struct_fields__})
-    if fault := find_fault(record):
+    if fault := find_fault(file):
         raise JsonError(fault)
-    return record
+    return file
 
 
 def _brief(error: Exception) -> str:

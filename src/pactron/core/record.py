@@ -9,6 +9,7 @@ from pactron.core.columns import Kind, Spelling
 from pactron.core.frozen import Frozen
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Target
+from pactron.core.profile import Profile
 from pactron.core.scales import CreditScale, Logistic
 from pactron.core.zones import Zone
 
@@ -16,6 +17,7 @@ Status = Literal["optimal", "time_limit", "interrupted", "aborted", "infeasible"
 # A list of cards is searched one card at a time, which proves nothing about the list as a whole.
 ModelStatus = Literal[Status, "optimal_per_card"]
 ObjectiveKind = Literal["errors", "cost", "log_loss"]
+Change = Literal["cards", "scales", "claims", "digest"]
 
 SKETCH_SUMS = 256
 
@@ -139,8 +141,23 @@ class Sketch(Frozen, frozen=True):
     sums: tuple[int, ...]
 
 
+class Feature(Frozen, frozen=True):
+    """A column of the training table: how it was read, and a `digest` of its cells with their labels."""
+
+    name: str
+    kind: Kind
+    digest: str
+    on_card: bool = False
+    spelling: Spelling = Spelling()
+    levels: tuple[str, ...] = ()  # Only of text that a reader of files would take for yes and no.
+
+
 class Training(Frozen, frozen=True):
-    """The rows that the cards were fitted on. `confusion[actual][predicted]` counts them."""
+    """The rows that the cards were fitted on. `confusion[actual][predicted]` counts them.
+
+    `features` and the later fields are empty for a fit of version 1. Its `sketch` is of the exact cells,
+    and its risks may be 0 or 1.
+    """
 
     rows: int
     confusion: tuple[tuple[int, ...], ...]
@@ -149,12 +166,35 @@ class Training(Frozen, frozen=True):
     sampling: Sampling = Sampling()
     command: tuple[str, ...] = ()  # Arguments that repeat a `pactron fit`, with DATA for the file.
     reading: dict[str, Any] = {}  # noqa: RUF012  # The reader's options that differ from their defaults.
-    spellings: dict[str, Spelling] = {}  # noqa: RUF012  # Of the columns that only variants read.
+    spellings: dict[str, Spelling] = {}  # noqa: RUF012  # Version 1: of the columns only variants read.
     sketch: Sketch | None = None
+    features: tuple[Feature, ...] = ()
+    loose_fingerprint: str = ""  # Blind to what two readers of one file may disagree on.
+    card_sketch: Sketch | None = None  # Of the labels and the columns that the cards read.
 
     @property
     def errors(self) -> int:
         return self.rows - sum(row[index] for index, row in enumerate(self.confusion))
+
+
+class Caution(Frozen, frozen=True):
+    """A sign in the training table that the claims may not carry over to new rows."""
+
+    kind: Literal["related_rows", "leak"]
+    columns: tuple[str, ...]
+    message: str
+
+
+class Origin(Frozen, frozen=True):
+    """What a model keeps of its fit once a `change` has cost it its claims.
+
+    `training` is for reading and recognising tables; its `confusion` is not that of the present cards.
+    `as_written` is the changed file with its old claims, for `verify` to examine. It is never saved.
+    """
+
+    change: Change
+    training: Training | None = None
+    as_written: "ModelRecord | None" = None
 
 
 class PerceptronRun(Frozen, frozen=True):
@@ -196,6 +236,28 @@ class ModelRecord(Frozen, frozen=True):
     logistic: Logistic | None = None  # Of a risk score. It gives the risks, in place of `risk`.
     credit_scale: CreditScale | None = None
     zones: tuple[Zone, ...] = ()
+    cautions: tuple[Caution, ...] = ()
+    profile: Profile | None = None
+    origin: Origin | None = None
+    digest: str = ""  # Ties the claims to the cards: see core/claims.py.
+
+    def __eq__(self, other: object) -> bool:
+        """Saving and loading may add a digest, which makes it no other model."""
+        names = (name for name in self.__struct_fields__ if name != "digest")
+        return type(other) is type(self) and all(
+            getattr(self, name) == getattr(other, name) for name in names
+        )
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash((self.target, self.cards))
+
+    @property
+    def fitted_on(self) -> Training | None:
+        """For reading and recognising tables: `training`, which a changed model keeps under `origin`."""
+        return self.training or (self.origin.training if self.origin else None)
 
     @property
     def status(self) -> ModelStatus | None:

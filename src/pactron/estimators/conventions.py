@@ -1,15 +1,18 @@
 """scikit-learn's conventions for `X`, `y`, `random_state` and warnings, in our terms."""
 
+from inspect import signature
 from typing import Any
 
 import numpy as np
 import sklearn
 from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import column_or_1d, validate_data
 
 from pactron.core.checks import whole
+from pactron.core.claims import sealed
 from pactron.core.columns import Column, LazyColumns, Table
 from pactron.core.errors import DataError, PactronWarning
 from pactron.core.labels import Labels
@@ -22,6 +25,23 @@ _NEEDS_INTERCHANGE = sklearn.__version__.startswith(("1.6.", "1.7.", "1.8."))
 
 class UnfinishedWarning(PactronWarning, ConvergenceWarning):
     """A search ended before its proof, or Rosenblatt's algorithm while it was still making mistakes."""
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """What our estimators share."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An older pickle lacks the options that were added since, and its model has no digest."""
+        options = signature(type(self)).parameters.values()
+        state = {option.name: option.default for option in options} | state
+        if "model_" in state and not state["model_"].digest:
+            state["model_"] = sealed(state["model_"])
+        super().__setstate__(state)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
 
 
 def read_seed(random_state: Any) -> int:

@@ -5,22 +5,24 @@ import warnings
 from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import fields, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, assert_never
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from pactron.cluster import executors_for
 from pactron.core.arrays import Array, Floats, Ints
 from pactron.core.cards import Term
 from pactron.core.columns import Table, fold
+from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, meaning
 from pactron.core.errors import PactronWarning, UsageError
 from pactron.core.files import PathLike
 from pactron.core.hypothesis import NumericMode
 from pactron.core.labels import Labels
 from pactron.core.progress import showing_progress
 from pactron.estimators.conventions import (
+    Classifier,
     UnfinishedWarning,
     checked_rows,
     read_labels,
@@ -44,7 +46,7 @@ _CUT_SHORT = {
 }
 
 
-class DiscretePerceptron(ClassifierMixin, BaseEstimator):
+class DiscretePerceptron(Classifier):
     """A point score with small integer weights: proven the best of its kind, with a certified error.
 
     It takes arrays, sparse matrices and pandas or Polars frames, with text and missing cells. The columns
@@ -325,9 +327,7 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
     def coef_(self) -> Ints:
         model = self._model()
         truths = {spec.name for spec in model.columns if spec.kind == "yesno"}
-        linear = all(
-            term.op == "times" or (term.column in truths and term.value == "yes") for term in model.terms
-        )
+        linear = all(_is_linear(term, truths) for term in model.terms)
         if not linear or model.hypothesis is None or model.hypothesis.numeric != "raw":
             raise AttributeError("coef_ needs numeric='raw' and a card that is linear in X; see terms_.")
         points = {term.column: term.points for term in model.terms}
@@ -352,7 +352,15 @@ class DiscretePerceptron(ClassifierMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
-        return tags
+
+def _is_linear(term: Term, truths: set[str]) -> bool:
+    """Whether the term's value is its cell. `truths` names the columns of yes and no."""
+    match found := meaning(term):
+        case Scaled():
+            return found.step is None and not found.excluding
+        case InLevels():
+            return found.column in truths and found.levels == ("yes",)
+        case Comparison() | IsMissing() | AllOf() | AnyOf():
+            return False
+        case _:
+            assert_never(found)

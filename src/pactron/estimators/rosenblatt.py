@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from pactron.core.arrays import Array, Codes, Floats
 from pactron.core.cards import Term
+from pactron.core.claims import sealed
 from pactron.core.columns import Table
 from pactron.core.errors import DataError, UsageError
 from pactron.core.labels import Labels, Target
@@ -19,6 +19,7 @@ from pactron.core.record import Sampling
 from pactron.core.scoring import decide, model_scores
 from pactron.core.wording import quoted_list
 from pactron.estimators.conventions import (
+    Classifier,
     UnfinishedWarning,
     checked_rows,
     read_labels,
@@ -53,7 +54,7 @@ class _TableFit:
     weights: Floats
 
 
-class Perceptron(ClassifierMixin, BaseEstimator):
+class Perceptron(Classifier):
     """Rosenblatt's perceptron: wherever y(w·x + b) ≤ 0, add yx to w and y to b.
 
     It takes arrays, sparse matrices and frames. A text column gets a weight for each level, and a column
@@ -195,7 +196,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
     @property
     def model_(self) -> Model:
         fit = self._fitted()
-        return fit.model if isinstance(fit, _TableFit) else as_model(fit.record(self._names()))
+        return sealed(fit.model if isinstance(fit, _TableFit) else as_model(fit.record(self._names())))
 
     @property
     def inputs_(self) -> tuple[Term, ...]:
@@ -214,11 +215,6 @@ class Perceptron(ClassifierMixin, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fit")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
-        return tags
 
     def _fitted(self) -> MatrixFit | _TableFit:
         check_is_fitted(self)
@@ -265,7 +261,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
             X = checked_rows(self, X.toarray() if sparse.issparse(X) else X)
         elif isinstance(rows := self._read(X, reset=False, truth_as_number=True), Rows):
             return fit.decide(rows)
-        model = self.model_
+        model = fit.model if isinstance(fit, _TableFit) else fit.record(self._names())
         scores = model_scores(model, table_for(model, X))
         return np.column_stack([card.floats() for card in scores]), decide(model, scores)
 

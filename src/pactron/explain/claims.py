@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from pactron.core.claims import in_force, why_no_claims
 from pactron.core.record import ModelRecord, PerceptronRun
 from pactron.core.wording import counted
 from pactron.explain.guarantee import bound_details, bound_fine_print, bound_statement, seen_rates
@@ -37,6 +38,7 @@ class Claim:
 
 def claims(model: ModelRecord) -> tuple[Claim, ...]:
     """What training established, if the model says, and then what is certified."""
+    model = in_force(model)
     if model.perceptron:
         return _convergence(model, model.perceptron), _guarantee(model)
     if model.proofs:
@@ -85,7 +87,8 @@ def _guarantee(model: ModelRecord) -> Claim:
     certificate = model.certificate
     if certificate is None:
         advice = "Evaluating it on rows that it never saw gives one."
-        return Claim("certificate", False, "Not certified", "no bound on its true error", (advice,))
+        why = () if model.origin is None else (why_no_claims(model.origin),)
+        return Claim("certificate", False, "Not certified", "no bound on its true error", (*why, advice))
     return Claim(
         "certificate",
         True,

@@ -2,9 +2,6 @@
 
 import warnings
 
-from msgspec.structs import replace
-
-from pactron.assessment.certify import certify_holdout
 from pactron.assessment.sampling import split
 from pactron.core.certificate import Certificate
 from pactron.core.errors import PactronWarning, UsageError
@@ -13,7 +10,7 @@ from pactron.core.sample import Sample
 from pactron.kernels.compiler import announcing_compiles
 from pactron.perceptron.fitting import certify, fit_table
 from pactron.perceptron.settings import Settings, advice_when_unconverged
-from pactron.training.findings import with_findings
+from pactron.training.findings import assess
 from pactron.training.options import Options
 from pactron.training.workflow import Fit, check_sample
 
@@ -26,18 +23,16 @@ def train_perceptron(sample: Sample, options: Options, settings: Settings) -> Fi
     if sample.groups is not None and options.holdout is None:
         raise UsageError("With groups, the perceptron is certified on held-out groups only; give a holdout.")
     sampling = sample.described(options.sampling(sample.labels.target))
-    training, held_out = split(sample, sampling)
+    training = split(sample, sampling)[0]
     with announcing_compiles():
         model = _run(training, settings, sampling)
-    if held_out is not None:
-        model = replace(model, certificate=certify_holdout(model, held_out, sampling))
     if model.perceptron is not None and not model.perceptron.converged:
         warnings.warn(
             advice_when_unconverged(settings),
             PactronWarning,
             stacklevel=2,
         )
-    return Fit(with_findings(model, sample, training, sampling), 0.0)
+    return Fit(assess(model, sample, sampling), 0.0)
 
 
 def repeat_run(

@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from pactron.assessment.certify import certify_holdout
 from pactron.assessment.confusion import count_errors
 from pactron.assessment.sampling import split, warn_if_labels_run
 from pactron.core.errors import DataError, InfeasibleError
@@ -19,7 +18,7 @@ from pactron.training import variants
 from pactron.training.advice import notes_on, warn_of_one_answer, warn_of_rounding
 from pactron.training.constraints import read_constraints
 from pactron.training.costs import reported, whole_costs
-from pactron.training.findings import with_findings
+from pactron.training.findings import assess
 from pactron.training.fitter import CardFitter
 from pactron.training.options import Options
 from pactron.training.searches import Budget, Searches
@@ -45,7 +44,7 @@ def train(sample: Sample, options: Options, settings: SearchSettings) -> Fit:
     declared = replace(
         options.hypothesis(), constraints=read_constraints(options, sample.table, sample.names)
     )
-    training, held_out = split(sample, sampling)
+    training = split(sample, sampling)[0]
     costs = whole_costs(training, sampling)
     with watching_interrupts() as interrupts:
         searches = Searches(settings, interrupts)
@@ -57,10 +56,7 @@ def train(sample: Sample, options: Options, settings: SearchSettings) -> Fit:
                 raise KeyboardInterrupt from None
             error.search_seconds = searches.seconds
             raise
-        certificate = (
-            fitter.certify(model.cards) if held_out is None else certify_holdout(model, held_out, sampling)
-        )
-        model = with_findings(replace(model, certificate=certificate), sample, training, sampling)
+        model = assess(model, sample, sampling)
         warn_of_one_answer(model)
         warn_of_rounding(model)
         return Fit(model, searches.seconds, searches.stopped, notes_on(model, options, training.table))

@@ -6,9 +6,10 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from pactron.assessment.certify import certify, certify_holdout
 from pactron.assessment.confusion import count_errors
 from pactron.assessment.fingerprint import match_training
+from pactron.assessment.methods import METHODS, method_name
+from pactron.assessment.sampling import SplitSample
 from pactron.core.cards import Card
 from pactron.core.certificate import Certificate
 from pactron.core.errors import DataError, UsageError
@@ -38,13 +39,15 @@ def _tight_columns(model: ModelRecord, found: ModelRecord) -> Iterator[ColumnSpe
 
 @dataclass(eq=False)
 class Audit:
-    """`training` and `held_out` are the parts of `whole`, split as the model says."""
+    """`rows` are split as the model says."""
 
     model: ModelRecord
     stated: Training
-    whole: Sample
-    training: Sample
-    held_out: Sample | None
+    rows: SplitSample
+
+    @property
+    def training(self) -> Sample:
+        return self.rows.training
 
     @cached_property
     def stage(self) -> CardRows:
@@ -52,7 +55,7 @@ class Audit:
         return CardRows.first(rows, whole_costs(rows, self.stated.sampling))
 
     def mismatches(self, paid_for: int) -> Mismatches:
-        rows = self.whole
+        rows = self.rows.whole
         if match_training(self.model, rows.table, rows.labels, rows.counts) == "different":
             yield (
                 "The table is not the one that the model was fitted on, or the cards read other columns. "
@@ -72,7 +75,7 @@ class Audit:
 
     def _findings(self) -> Mismatches:
         model, stated = self.model, self.stated
-        found = with_findings(model, self.whole, self.training, stated.sampling)
+        found = with_findings(model, self.rows)
         recounted = found.training
         assert recounted is not None
         if stated.fingerprint not in ("", recounted.fingerprint):
@@ -87,7 +90,7 @@ class Audit:
         if stated.sketch not in (None, recounted.sketch):
             yield "The sketch of the training rows is not that of the table."
         yield from differences("columns", tuple(_tight_columns(model, found)), found.columns)
-        for name in ("risk", "score_counts", "class_shares"):
+        for name in ("risk", "score_counts", "class_shares", "profile"):
             if getattr(model, name):
                 yield from differences(name, getattr(model, name), getattr(found, name), SUM_TOLERANCE)
 
@@ -116,35 +119,32 @@ class Audit:
         return all(limit is None or errors <= limit for errors, limit in pairs)
 
     @property
-    def _code_version(self) -> int:
-        return self.model.certificate.code_version if self.model.certificate else CODE_VERSION
+    def _code_version(self) -> int | None:
+        return self.model.certificate.code_version if self.model.certificate else None
 
     def _on_training_rows(self, cards: tuple[Card, ...]) -> Certificate:
-        if self.model.hypothesis is None:
-            raise UsageError("The model states no class of cards, which its certificate needs.")
-        return certify(
-            cards, self.training, self.stated.sampling, self.model.hypothesis, code_version=self._code_version
-        )
+        method = METHODS[method_name(replace(self.stated.sampling, holdout=None))]
+        return method.certify(replace(self.model, cards=cards), self.rows, self._code_version)
 
     def _certificate(self) -> Mismatches:
-        model, sampling = self.model, self.stated.sampling
+        model, sampling, stated = self.model, self.stated.sampling, self.model.certificate
         found: Certificate | None = None
         if model.perceptron is not None:
             from pactron.training.rosenblatt import repeat_run
 
             run, found = repeat_run(model, self.training, sampling)
             yield from differences("perceptron", model.perceptron, run or model.perceptron, SUM_TOLERANCE)
-        if model.certificate is None:
+        if stated is None:
             return
-        if self.held_out is not None:
-            found = certify_holdout(model, self.held_out, sampling, code_version=self._code_version)
-        elif model.perceptron is None:
-            found = self._on_training_rows(model.cards)
+        if model.perceptron is None or sampling.holdout is not None:
+            method = METHODS.get(stated.method)
+            if method is None or method.held_out != (sampling.holdout is not None):
+                yield from differences("certificate.method", stated.method, method_name(sampling))
+                return
+            found = method.certify(model, self.rows, stated.code_version)
         if found is not None and found.code_version != CODE_VERSION:
-            found = replace(
-                found, assumptions=model.certificate.assumptions
-            )  # Their wording may have moved on.
-        yield from differences("certificate", model.certificate, found)
+            found = replace(found, assumptions=stated.assumptions)  # Their wording may have moved on.
+        yield from differences("certificate", stated, found)
 
     def _proofs(self) -> Mismatches:
         model = self.model

@@ -1,11 +1,13 @@
 """The steps of a verification: read the rows as the model did, audit it, and repeat its proofs."""
 
+from contextlib import suppress
 from dataclasses import replace as changed
 
-from pactron.assessment.sampling import split
+from pactron.assessment.sampling import SplitSample
+from pactron.core.claims import change_since_fit, why_no_claims
 from pactron.core.columns import Column, LazyColumns, Table
 from pactron.core.errors import DataError, ModelFileError, UsageError
-from pactron.core.record import ModelRecord, Sampling, Training
+from pactron.core.record import ModelRecord, Origin, Sampling, Training
 from pactron.core.sample import Sample
 from pactron.core.wording import quoted_list
 from pactron.search.problem import SearchSettings
@@ -19,6 +21,24 @@ def verify(model: ModelRecord, sample: Sample, search: SearchSettings | None = N
 
     `sample` is the whole training table, held-out rows included, with all of the model's features.
     """
+    if change := change_since_fit(model):
+        return _of_changed(Origin(change, as_written=model), sample)
+    if model.training is None and model.origin is not None:
+        return _of_changed(model.origin, sample)
+    return _verified(model, sample, search)
+
+
+def _of_changed(origin: Origin, sample: Sample) -> Verification:
+    """A changed model never verifies. Where its old claims are at hand, this says which of them fail."""
+    changed_model = f"The model was edited. {why_no_claims(origin)}"
+    if origin.as_written is not None and origin.as_written.training is not None:
+        with suppress(UsageError, DataError):
+            found = _verified(origin.as_written, sample, None)
+            return Verification((changed_model, *found.mismatches), found.checked, "not_claimed")
+    return Verification((changed_model,), (), "not_claimed")
+
+
+def _verified(model: ModelRecord, sample: Sample, search: SearchSettings | None) -> Verification:
     stated = training_of(model)
     _check_side_columns(stated.sampling, sample)
     if absent := [name for name in model.features if name not in sample.table.columns]:
@@ -27,8 +47,7 @@ def verify(model: ModelRecord, sample: Sample, search: SearchSettings | None = N
     sample = changed(
         sample, table=_as_the_model_reads(sample.table, model), table_columns=stated.table_columns
     )
-    training, held_out = split(sample, stated.sampling)
-    audit = Audit(model, stated, sample, training, held_out)
+    audit = Audit(model, stated, SplitSample.of(sample, stated.sampling))
     mismatches = list(dict.fromkeys(audit.mismatches(paid_for)))
     optimality: Optimality = "not_rechecked" if model.proofs else "not_claimed"
     if search is not None and model.proofs and not mismatches:
@@ -37,9 +56,9 @@ def verify(model: ModelRecord, sample: Sample, search: SearchSettings | None = N
 
 
 def training_of(model: ModelRecord) -> Training:
-    if model.training is None:
+    if model.fitted_on is None:
         raise ModelFileError("The model says nothing of its training rows, so there is nothing to verify.")
-    return model.training
+    return model.fitted_on
 
 
 def _check_side_columns(sampling: Sampling, sample: Sample) -> None:

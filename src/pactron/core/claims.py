@@ -1,0 +1,102 @@
+"""A claim belongs to one card. A digest ties the two together, and a changed model loses its claims.
+
+This guards against mistakes, not forgery: anyone can compute a digest. Only `verify` shows that claims hold.
+"""
+
+import json
+from collections.abc import Sequence
+from decimal import Decimal
+from hashlib import blake2b
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from pactron.core.cards import Card, columns_of
+from pactron.core.decimals import plain
+from pactron.core.jsontext import to_plain
+from pactron.core.record import Change, ModelRecord, Origin
+
+Record = TypeVar("Record", bound=ModelRecord)
+
+# Each field that holds a claim or a finding, with its value in a model that has none.
+_NO_CLAIMS: dict[str, Any] = {
+    **dict.fromkeys(("hypothesis", "perceptron", "certificate", "training", "profile")),
+    **dict.fromkeys(("proofs", "risk", "score_counts", "class_shares", "cautions"), ()),
+    **dict.fromkeys(("size_path", "weight_path", "alternatives"), ()),
+}
+_NO_SCALES: dict[str, Any] = {"logistic": None, "credit_scale": None, "zones": ()}
+_CAUSES: dict[Change, str] = {
+    "cards": "Its cards, or the way that they read the columns, were changed after the fit",
+    "scales": "Its risk curve, credit scale or zones were changed after the fit",
+    "claims": "The claims in its file were changed after the fit",
+    "digest": "Its file has lost the digest that ties the claims to the cards",
+}
+
+
+def has_claims(model: ModelRecord) -> bool:
+    return any(getattr(model, name) for name in _NO_CLAIMS)
+
+
+def with_cards(model: Record, cards: Sequence[Card]) -> Record:
+    """`model` with other cards, and without all that was claimed of the old ones or fitted to them.
+
+    `model.columns` must describe every column that the new cards read.
+    """
+    return without_claims(replace(model, cards=tuple(cards)), "cards")
+
+
+def without_claims(model: Record, change: Change) -> Record:
+    """What is left of `model` after a change. It still knows its training table, as `origin`."""
+    origin = Origin(change, model.fitted_on) if has_claims(model) else model.origin
+    model = replace(model, **_NO_CLAIMS, digest="", origin=origin)
+    if change != "cards":
+        return model
+    read = set(columns_of(model.cards))
+    return replace(model, **_NO_SCALES, columns=tuple(spec for spec in model.columns if spec.name in read))
+
+
+def sealed(model: Record) -> Record:
+    """`model` with the digest of its cards. Only code that has just worked out the claims may call this."""
+    return replace(model, digest=_digest(model) if has_claims(model) else "")
+
+
+def amended(model: Record, **fields: Any) -> Record:
+    """`replace`, for what pactron itself adds to a fitted model, such as zones. The claims stay in force."""
+    return sealed(replace(in_force(model), **fields))
+
+
+def change_since_fit(model: ModelRecord) -> Change | None:
+    """None also for a model without a digest, which was put together by hand."""
+    if not model.digest or not has_claims(model) or model.digest == (digest := _digest(model)):
+        return None
+    return "scales" if model.digest.split("-")[0] == digest.split("-")[0] else "cards"
+
+
+def in_force(model: Record) -> Record:
+    """`model`, less its claims if it was changed after they were made."""
+    change = change_since_fit(model)
+    return model if change is None else without_claims(model, change)
+
+
+def why_no_claims(origin: Origin) -> str:
+    return f"{_CAUSES[origin.change]}, so its proof, certificate and risks no longer apply."
+
+
+def claims_checksum(model: ModelRecord) -> str:
+    """Of the claims themselves, for the model file."""
+    return _hash({name: value for name in _NO_CLAIMS if (value := getattr(model, name))})
+
+
+def _digest(model: ModelRecord) -> str:
+    """Two hashes: of all that decides a row's score and label, and of the other readings of the score."""
+    columns = {spec.name: replace(spec, title=None, unit=None) for spec in model.columns}
+    reading = {} if model.training is None else model.training.reading
+    rule = (model.cards, model.rule, model.target, model.features, columns, reading)
+    return f"{_hash(rule)}-{_hash([getattr(model, name) for name in _NO_SCALES])}"
+
+
+def _hash(value: Any) -> str:
+    """The same for 2 and 2.0, and for any order of keys, as programs that reformat JSON change those."""
+    exact = json.loads(json.dumps(to_plain(value)), parse_int=Decimal, parse_float=Decimal)
+    text = json.dumps(exact, sort_keys=True, default=plain)
+    return blake2b(text.encode(), digest_size=8).hexdigest()

@@ -36,6 +36,18 @@ def test_help_has_examples_that_parse(cli, name):
         assert PROGRAM.commands[command].make_context(command, words).info_name == name
 
 
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_is_short_and_help_all_has_every_option(cli, name):
+    short, full = (
+        set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", cli(name, flag).out, re.MULTILINE))
+        for flag in ("--help", "--help-all")
+    )
+    declared = {flag for option in PROGRAM.commands[name].params for flag in option.opts if flag[:2] == "--"}
+    assert full == declared | {"--help", "--help-all"}
+    assert {"--help-all"} < short <= full and len(short) <= 16
+    assert short == full or f"shows {len(full - short)} more option" in cli(name, "--help").out
+
+
 @pytest.mark.parametrize(
     ("message", "expected"),
     [

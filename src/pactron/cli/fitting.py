@@ -1,34 +1,29 @@
-"""The work of `pactron fit`: read, train, write the model file and print."""
+"""`pactron fit`: from its flags to a request for `workflows/fit.py`, and from the result to the screen."""
 
 import dataclasses
 from collections.abc import Callable
-from pathlib import Path
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
 import typer
-from msgspec.structs import replace
 
 from pactron.cli import examples, syntax
 from pactron.cli.card_view import model_summary, print_model
 from pactron.cli.flags import in_flags
 from pactron.cli.output import INTERRUPTED, check_ending, note, print_json, print_notes, say
-from pactron.cluster import executors_for
-from pactron.core.errors import InfeasibleError, UsageError
-from pactron.core.files import check_output
+from pactron.core.errors import InfeasibleError, OutputError, PactronError, UsageError
 from pactron.core.interrupts import watching_interrupts
 from pactron.core.modelfile import write_model
 from pactron.core.progress import showing_progress
-from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
-from pactron.core.wording import paragraph
-from pactron.search.problem import SearchSettings
-from pactron.tables.for_training import read_training
-from pactron.tables.names import resolve_columns
+from pactron.core.wording import paragraph, shown_path
+from pactron.perceptron.settings import Settings
 from pactron.tables.options import ReadOptions
-from pactron.training.constraints import OTHER_NUMBERS
 from pactron.training.options import Options, search_settings
-from pactron.training.workflow import Fit, train
+from pactron.training.workflow import Fit
+from pactron.workflows.examples import EXAMPLES
+from pactron.workflows.fit import FitRequest, TableRequest, check_outputs, learn, read
 
 # These say where and how a fit runs. They stay out of the file, which is then the same on any machine.
 _OF_THE_RUN = {"data", "output", "as_json", "n_jobs", "quiet", "checkpoint", "scheduler"}
@@ -56,37 +51,30 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
 def fit(context: typer.Context, reading: ReadOptions) -> int:
     """Returns the exit status."""
     given = SimpleNamespace(**context.params)
-    options, effort = _options(context.params), _effort(given)
-    _check_learner(context)
+    request = _request(context)
     if given.output is not None:
         check_ending(
             given.output, (".json",), "fit saves a model as JSON; export and report take it from there."
         )
-        check_output(given.output, given.data or ())
     with (
         examples.data_paths(given.data, given.example) as paths,
         watching_interrupts() as interrupts,
         showing_progress(not given.quiet),
     ):
-        sample = _read(paths, given, options, reading)
+        check_outputs(paths, given.output, given.checkpoint)
+        sample = read(paths, _table(given, reading), request.options)
+        print_notes(sample.notes)
         try:
-            result = _learn(sample, given, options, effort)
+            result = learn(sample, request)
         except InfeasibleError as error:
             if given.as_json:
                 print_json(_without_card(sample, error))
             raise
         interrupts.holding = True
-        assert result.model.training is not None
-        model = replace(result.model, training=replace(result.model.training, command=_command_of(context)))
-        notes = [in_flags(text, context.command) for text in result.notes]
-        try:
-            if given.output is not None:
-                write_model(model, given.output)
-        finally:
-            _print(model, notes, result.search_seconds, given.as_json)
+        _save_and_print(result, context)
         stopped = "interrupted" if interrupts.pressed else result.stopped
     if stopped:
-        kept = "shown" if given.output is None else f"in {given.output!r}"
+        kept = "shown" if given.output is None else f"in {shown_path(given.output)}"
         cause = "Interrupted" if stopped == "interrupted" else "Error: The search was aborted"
         note(f"{cause}; the best model found so far is {kept}.")
     elif not (given.as_json or given.quiet):
@@ -100,60 +88,53 @@ def _options(typed: dict[str, Any]) -> Options:
     return Options(**values | parsed)
 
 
-def _effort(given: SimpleNamespace) -> SearchSettings:
-    effort = search_settings(syntax.seconds(given.time_limit), -1 if given.n_jobs is None else given.n_jobs)
-    if given.checkpoint is None:
-        return effort
-    from pactron.search.runtime.checkpoint import Checkpoint
+def _request(context: typer.Context) -> FitRequest:
+    given = SimpleNamespace(**context.params)
+    options = _options(context.params)
+    search = search_settings(syntax.seconds(given.time_limit), -1 if given.n_jobs is None else given.n_jobs)
+    _check_learner(context)
+    perceptron = None
+    if given.learner == "perceptron":
+        perceptron = Settings(given.variant, given.max_iter, given.shuffle, options.seed)
+    return FitRequest(options, search, given.checkpoint, given.scheduler, perceptron, _command_of(context))
 
-    check_output(given.checkpoint, given.data or ())
-    if given.output is not None and Path(given.output).resolve() == Path(given.checkpoint).resolve():
-        raise UsageError("--checkpoint and --output name the same file; give each its own.")
-    return dataclasses.replace(effort, checkpoint=Checkpoint(given.checkpoint))
 
-
-def _read(paths: list[str], given: SimpleNamespace, options: Options, reading: ReadOptions) -> Sample:
-    target, positive, ignore = given.target, given.positive or (), given.ignore or ()
+def _table(given: SimpleNamespace, reading: ReadOptions) -> TableRequest:
+    target, positive = given.target, given.positive or ()
     if given.example and target is None:
-        target, positive = examples.TARGET, positive or [examples.POSITIVE]
+        example = EXAMPLES[given.example]
+        target, positive = example.target, positive or [example.positive]
     if target is None:
         raise UsageError("Name the column to predict with --target COLUMN: a name, a position or last.")
-    named = (options.required, options.points, options.cuts, options.levels, options.steps)
-    dataset = read_training(
-        paths,
-        target,
-        positive=positive,
-        ignore=ignore,
-        group=given.groups,
-        counts=given.counts,
-        weights=given.sample_weight,
-        keep=[name for names in named for name in names or () if name != OTHER_NUMBERS],
-        reading=reading,
+    return TableRequest(
+        target, positive, given.ignore or (), given.groups, given.counts, given.sample_weight, reading
     )
-    print_notes(dataset.notes)
-    if not options.prespecified:
-        return dataset
-    # The user's own choice of columns was made beforehand; the reader's screening was not.
-    aside = {*resolve_columns(ignore, dataset.names), *dataset.side_columns, dataset.labels.target.column}
-    return dataclasses.replace(dataset, table_columns=len(set(dataset.names) - aside))
 
 
-def _learn(sample: Sample, given: SimpleNamespace, options: Options, effort: SearchSettings) -> Fit:
-    if given.learner == "perceptron":
-        from pactron.perceptron.settings import Settings
-        from pactron.training.rosenblatt import train_perceptron
-
-        settings = Settings(given.variant, given.max_iter, given.shuffle, options.seed)
-        return train_perceptron(sample, options, settings)
-    with executors_for(given.scheduler) as make_executor:
-        return train(sample, options, dataclasses.replace(effort, make_executor=make_executor))
-
-
-def _print(model: ModelRecord, notes: list[str], search_seconds: float, as_json: bool) -> None:
-    if as_json:
-        print_json({**model_summary(model), "notes": notes, "search_seconds": search_seconds})
+def _save_and_print(result: Fit, context: typer.Context) -> None:
+    """Each is tried even if the other fails, so that the card is kept somewhere."""
+    output = context.params["output"]
+    if output is None:
+        _print(result, context)
         return
-    print_model(model)
+    try:
+        write_model(result.model, output)
+    except PactronError:
+        with suppress(OutputError, BrokenPipeError):
+            _print(result, context)
+        raise
+    try:
+        _print(result, context)
+    except OutputError as error:
+        raise OutputError(f"{error} The model is in {shown_path(output)}.") from None
+
+
+def _print(result: Fit, context: typer.Context) -> None:
+    notes = [in_flags(text, context.command) for text in result.notes]
+    if context.params["as_json"]:
+        print_json({**model_summary(result.model), "notes": notes, "search_seconds": result.search_seconds})
+        return
+    print_model(result.model)
     for text in notes:
         say("", *paragraph(text, "Note: ", "  "))
 

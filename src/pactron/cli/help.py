@@ -1,8 +1,32 @@
-"""Help in sections, and hints for flags that people guess."""
+"""Help in two levels and in sections, and hints for flags that people guess."""
 
-from typing import Any
+from functools import cache
+from typing import Annotated, Any
 
+import typer
 from typer.core import TyperCommand
+
+from pactron.core.wording import counted
+
+# The options that `--help` shows. Any other, a new one included, is shown only by `--help-all`.
+COMMON_EVERYWHERE = ("--output", "--json", "--help", "--help-all")
+COMMON = {
+    "fit": "--example --target --positive --ignore --objective --max-terms --max-weight --min-sensitivity "
+    "--holdout --group --cross-validate --time-limit",
+    "predict": "--risk --reasons --mark-unfamiliar",
+    "show": "--details",
+    "inspect": "--target --positive --ignore --sheet",
+    "evaluate": "--target --group --confidence --prevalence --by --against",
+    "threshold": "--target --min-sensitivity --min-specificity --confidence",
+    "verify": "--example --optimality",
+    "report": "--title --example",
+    "export": "--to --decimals --name --range --table --dialect",
+    "plan": "--certified-error --best-error --rows --columns --max-terms --test-set --true-error "
+    "--min-sensitivity --true-sensitivity --prevalence --pilot --target",
+    "count": "--features --conditions --max-weight --max-terms --list",
+    "reproduce": "--image-format --repeats",
+    "example": "--rows --seed",
+}
 
 # What someone may type, and our flags for it. The first that the command has is offered.
 _GUESSES = {
@@ -28,17 +52,56 @@ _GUESSES = {
 class SectionedCommand(TyperCommand):
     """Typer has sections only in its boxed help, which is slow to start and cramped at 80 columns."""
 
+    def get_params(self, ctx: Any) -> list[Any]:
+        return [*super().get_params(ctx), _help_all_option()]
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
+        every = [parameter for parameter in self.get_params(ctx) if parameter.get_help_record(ctx)]
+        shown = every if ctx.meta.get("help_all") else list(filter(self._is_common, every))
         sections: dict[str, list[tuple[str, str]]] = {}
-        for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
-                usual = parameter.param_type_name.capitalize() + "s"
-                if usual == "Arguments":  # Typer would add the Python type.
-                    record = parameter.metavar or "", record[1]
-                sections.setdefault(getattr(parameter, "rich_help_panel", None) or usual, []).append(record)
+        for parameter in shown:
+            names, text = parameter.get_help_record(ctx)
+            usual = parameter.param_type_name.capitalize() + "s"
+            if usual == "Arguments":  # Typer would add the Python type.
+                names = parameter.metavar or ""
+            sections.setdefault(getattr(parameter, "rich_help_panel", None) or usual, []).append(
+                (names, text)
+            )
         for title, records in sections.items():
             with formatter.section(title):
                 formatter.write_dl(records)
+        if more := len(every) - len(shown):
+            formatter.write_paragraph()
+            formatter.write_text(f"pactron {self.name} --help-all shows {counted(more, 'more option')}.")
+
+    def _is_common(self, parameter: Any) -> bool:
+        common = {*COMMON_EVERYWHERE, *COMMON.get(str(self.name), "").split()}
+        return parameter.param_type_name == "argument" or not common.isdisjoint(parameter.opts)
+
+
+@cache
+def _help_all_option() -> Any:
+    """Typer builds an option only from a function's parameter."""
+    option = typer.Option(
+        "--help-all",
+        callback=_show_all,
+        is_eager=True,
+        expose_value=False,
+        help="Show every option and exit.",
+    )
+    app = typer.Typer(add_completion=False)
+
+    @app.command()
+    def command(_wanted: Annotated[bool, option] = False) -> None: ...
+
+    return typer.main.get_command(app).params[0]
+
+
+def _show_all(ctx: typer.Context, wanted: bool) -> None:
+    if wanted:
+        ctx.meta["help_all"] = True
+        print(ctx.get_help())
+        ctx.exit()
 
 
 def meant_flag(typed: str | None, flags: set[str]) -> str | None:

@@ -1,8 +1,6 @@
 """The `pactron` program: gathers the commands and turns errors into one line and an exit status."""
 
-import io
 import logging
-import os
 import pkgutil
 import sys
 import warnings
@@ -16,6 +14,7 @@ from pactron.cli import commands
 from pactron.cli.flags import in_flags
 from pactron.cli.help import SectionedCommand, meant_flag
 from pactron.cli.output import INTERRUPTED, note
+from pactron.cli.streams import guard_streams
 from pactron.core.errors import PactronError
 from pactron.core.progress import showing_progress
 
@@ -63,6 +62,7 @@ def run(arguments: list[str]) -> int:
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {in_flags(message, command)}")
         try:
             status = program.main(arguments, "pactron", standalone_mode=False)
+            sys.stdout.flush()
         except PactronError as error:
             note(f"Error: {in_flags(error, command)}")
             return error.exit_status
@@ -90,13 +90,9 @@ def _parser_message(error: Any, command: Any) -> str:
 def main() -> None:
     # Matplotlib logs advice about its font cache, which it does without when no folder is writable.
     logging.getLogger("matplotlib").setLevel(logging.ERROR)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    guard_streams()
     try:
         status = run(sys.argv[1:])
-        sys.stdout.flush()
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 1
     sys.exit(status)

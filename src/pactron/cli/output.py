@@ -1,5 +1,7 @@
 """What every command prints with: results on standard output, the rest on standard error."""
 
+import json
+import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,11 +11,13 @@ import msgspec
 
 from pactron.core.errors import UsageError
 from pactron.core.files import write_atomically
-from pactron.core.progress import clear_status
-from pactron.core.wording import printable
+from pactron.core.progress import clear_status, write_remark
+from pactron.core.wording import printable, shown_path
 
 INTERRUPTED = 130
 MISMATCH = 3
+# JSON must escape the other control codes, and may escape these.
+_OBEYED_BY_TERMINALS = re.compile(r"[\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _KNOWN_ENDINGS = {
     *(".arff", ".c", ".csv", ".docx", ".gz", ".h", ".html", ".json", ".jsonl", ".md"),
     *(".onnx", ".parquet", ".pdf", ".png", ".sql", ".tsv", ".xls", ".xlsx", ".zip"),
@@ -30,13 +34,14 @@ def say(*lines: str) -> None:
 def note(message: str) -> None:
     """Print a remark, a warning or an error."""
     clear_status()
-    print(printable(message), file=sys.stderr, flush=True)
+    write_remark(printable(message) + "\n")
 
 
 def print_json(result: Any) -> None:
     """Print one object. Decimals become JSON numbers with all of their digits."""
     encoded = msgspec.json.Encoder(decimal_format="number").encode(result)
-    deliver(msgspec.json.format(encoded) + b"\n", "-")
+    text = msgspec.json.format(encoded).decode()
+    deliver(_OBEYED_BY_TERMINALS.sub(lambda code: json.dumps(code[0])[1:-1], text) + "\n", "-")
 
 
 def deliver(content: str | bytes, output: str) -> None:
@@ -55,7 +60,7 @@ def check_ending(output: str, own: tuple[str, ...], advice: str) -> None:
     """Refuse a name that promises another well-known format than the command writes."""
     ending = Path(output).suffix.lower()
     if ending in _KNOWN_ENDINGS and ending not in own:
-        raise UsageError(f"{output!r} would not be a {ending} file. {advice}")
+        raise UsageError(f"{shown_path(output)} would not be a {ending} file. {advice}")
 
 
 def print_notes(notes: Iterable[str]) -> None:

@@ -52,5 +52,13 @@ class ExportError(PactronError, ValueError):
     """The format cannot express this model exactly."""
 
 
+class OutputError(PactronError):
+    """Standard output is closed or full."""
+
+
+class CancelledError(PactronError):
+    """A `Control` stopped a fit that had no card yet."""
+
+
 class PactronWarning(UserWarning):
     """Something that the user should know, though the work went on."""

@@ -1,22 +1,35 @@
-"""Ctrl-C as a request to finish with what has been found."""
+"""Ctrl-C, or a cancelled `Control`, as a request to finish with what has been found."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FrameType
+
+from pactron.core.control import cancellation
 
 
 class Interrupts:
     """A handler of Ctrl-C that can hold it back. A second Ctrl-C always goes through."""
 
     def __init__(self) -> None:
-        self.pressed = False
         self.holding = False
+        self._signalled = False
+        self._cancelled = cancellation()
+
+    @property
+    def pressed(self) -> bool:
+        return self._signalled or self._cancelled.is_set()
 
     def __call__(self, _signal: int, _frame: FrameType | None) -> None:
-        again, self.pressed = self.pressed, True
+        again, self._signalled = self._signalled, True
         if again or not self.holding:
+            raise KeyboardInterrupt
+
+    def raise_if_cancelled(self) -> None:
+        """Another thread cannot raise in this one as a signal does, so each long step asks first."""
+        if self._cancelled.is_set() and not self.holding:
             raise KeyboardInterrupt
 
     @contextmanager
@@ -28,18 +41,24 @@ class Interrupts:
             self.holding = before
 
 
+_watching: ContextVar[Interrupts | None] = ContextVar("watching", default=None)
+
+
 @contextmanager
 def watching_interrupts() -> Iterator[Interrupts]:
     """Install the handler, or join the one in place. A program's own handler is left alone."""
-    current = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread():
-        yield Interrupts()
-    elif current is not signal.default_int_handler:
-        yield current if isinstance(current, Interrupts) else Interrupts()
-    else:
-        interrupts = Interrupts()
-        signal.signal(signal.SIGINT, interrupts)
-        try:
-            yield interrupts
-        finally:
-            signal.signal(signal.SIGINT, current)
+    interrupts = _watching.get() or Interrupts()
+    interrupts.raise_if_cancelled()
+    install = (
+        threading.current_thread() is threading.main_thread()
+        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    )
+    token = _watching.set(interrupts)
+    try:
+        if install:
+            signal.signal(signal.SIGINT, interrupts)
+        yield interrupts
+    finally:
+        if install:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+        _watching.reset(token)

@@ -7,7 +7,7 @@ import shutil
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
 from pactron.core.wording import printable
@@ -16,9 +16,16 @@ QUIET_SECONDS = 2.0
 _SECONDS_BETWEEN_LINES = 10.0
 
 
+def write_remark(text: str) -> None:
+    """Write to standard error if that can be done. No remark is worth the loss of a fit."""
+    if sys.stderr is not None:
+        with suppress(OSError, ValueError):
+            print(text, end="", file=sys.stderr, flush=True)
+
+
 class _Display:
     def __init__(self) -> None:
-        self._live = sys.stderr.isatty()
+        self._live = sys.stderr is not None and sys.stderr.isatty()
         self._due: float | None = None
         self._width = 0
 
@@ -30,25 +37,22 @@ class _Display:
             return
         if self._live:
             line = printable(text)[: shutil.get_terminal_size().columns - 1]
-            self._write(f"\r{line:{self._width}}")
+            write_remark(f"\r{line:{self._width}}")
             self._width = len(line)
         else:
-            self._write(printable(text) + "\n")
+            write_remark(printable(text) + "\n")
             self._due = now + _SECONDS_BETWEEN_LINES
 
     def announce(self, text: str) -> None:
         self.clear()
-        self._write(text + "\n")
+        write_remark(printable(text) + "\n")
         self._due = None  # What was announced does not make the next step long.
 
     def clear(self) -> None:
         if self._width:
             # Two more blanks cover the terminal's echo of Ctrl-C.
-            self._write(f"\r{'':{self._width + 2}}\r")
+            write_remark(f"\r{'':{self._width + 2}}\r")
         self._width = 0
-
-    def _write(self, text: str) -> None:
-        print(text, end="", file=sys.stderr, flush=True)
 
 
 _display: ContextVar[_Display | None] = ContextVar("display", default=None)

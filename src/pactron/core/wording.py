@@ -1,6 +1,9 @@
 """Users' text and counts, as parts of a message."""
 
 import os
+import re
+import shlex
+import sys
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -38,6 +41,20 @@ def shown_path(path: str | os.PathLike[str]) -> str:
     """A path in quotes for a message. Unlike `repr`, it leaves Windows' backslashes single."""
     text = printable(os.fspath(path))
     return f'"{text}"' if "'" in text and '"' not in text else f"'{text}'"
+
+
+def shell_command(words: Iterable[str], *, windows: bool = sys.platform == "win32") -> str:
+    """A command to paste into this platform's shell."""
+    return " ".join(map(_windows_word, words)) if windows else shlex.join(words)
+
+
+def _windows_word(word: str) -> str:
+    """Double quotes suit both cmd and PowerShell. What they cannot hold is quoted for PowerShell."""
+    if re.fullmatch(r"--?[a-z][a-z\d-]*|\w[\w./\\:=+-]*", word):
+        return word
+    if not re.search(r'[$`"“”„]|%.*%|\\$', word):
+        return f'"{word}"'
+    return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
 
 
 def quoted_list(texts: Iterable[object], most: int = 6) -> str:

@@ -1,4 +1,4 @@
-"""`pactron fit`: its options. `cli/fitting.py` does the work."""
+"""`pactron fit`: its options. `cli/fitting.py` takes them from here."""
 
 from typing import Annotated, Literal
 
@@ -141,6 +141,7 @@ def run(
 
     \b
     Examples:
+      pactron fit --example pneumonia --min-sensitivity 80%
       pactron fit data.csv --target outcome --max-terms 3 -o card.json
       pactron fit data.xlsx --target died --min-sensitivity 90% --points age=+
       pactron fit log.csv --target fault --steps 0.01 --max-weight 127 --weight-path

@@ -1,6 +1,5 @@
 """`pactron verify`."""
 
-from dataclasses import replace
 from typing import Annotated
 
 import msgspec
@@ -45,9 +44,9 @@ def run(
     """
     from pactron.cli.labelled import read_sample
     from pactron.core.modelfile import read_model
-    from pactron.tables.names import resolve_columns
     from pactron.training.options import search_settings
     from pactron.verification.verify import training_of, verify
+    from pactron.workflows.verify import as_at_the_fit
 
     settings = search_settings(syntax.seconds(time_limit), -1 if n_jobs is None else n_jobs)
     if settings.time_limit is not None and not optimality:
@@ -56,9 +55,9 @@ def run(
     training_of(record)
     with data_paths(data, example) as paths:
         rows = read_sample(paths, record, reading, target, groups, counts, sample_weight, strict=True)
-        unseen = {*resolve_columns(added_column or (), rows.names), *rows.side_columns} - set(record.features)
-        rows = replace(rows, table_columns=rows.table_columns - len(unseen))
-        result = verify(record, rows, settings if optimality else None)
+        result = verify(
+            record, as_at_the_fit(rows, record, added_column or ()), settings if optimality else None
+        )
     if as_json:
         print_json({"verified": result.verified, **msgspec.to_builtins(result)})
     else:

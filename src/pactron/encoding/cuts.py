@@ -4,6 +4,7 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
@@ -11,7 +12,11 @@ from pactron.core.arrays import Array, Bools, Ints
 from pactron.core.columns import NumberColumn
 from pactron.core.dates import OrderedKind
 from pactron.core.decimals import EXACT, from_float
+from pactron.encoding.entropy import split_gains
 from pactron.encoding.rounding import round_step, roundest
+
+# What the best single cut is best at. On a rare outcome no cut lowers the errors.
+Criterion = Literal["errors", "entropy"]
 
 FEW_GAPS = 15
 # (percent of the rows below a cut, how far it may move to become rounder)
@@ -69,7 +74,7 @@ def _run_ends(ordered: Array) -> Ints:
     return np.flatnonzero(np.append(ordered[1:] != ordered[:-1], len(ordered) > 0))
 
 
-def choose_cuts(column: Distribution) -> list[Decimal]:
+def choose_cuts(column: Distribution, criterion: Criterion = "errors") -> list[Decimal]:
     """Every gap where there are few; else ten cuts near quantiles, and the best single cut."""
     gaps = len(column.values) - 1
     if gaps <= FEW_GAPS:
@@ -83,7 +88,8 @@ def choose_cuts(column: Distribution) -> list[Decimal]:
         below, low, high = max(weighed, key=lambda stretch: column.mass[stretch[2]] - stretch[0])
         share = (int(column.mass[high]) - below) / total
         cuts.update([_cut_at_share(column, below / total + share / 2, share / 4, low + 1, high - 1)])
-    best = (_cut_near(column, gap, gap, gap) for gap in _best_gaps(column))
+    best_gaps = _best_gaps(column) if criterion == "errors" else [_most_telling_gap(column)]
+    best = (_cut_near(column, gap, gap, gap) for gap in best_gaps)
     cuts.setdefault(*min(best, key=lambda cut: len(EXACT.normalize(cut[1]).as_tuple().digits)))
     return sorted(cuts.values())
 
@@ -121,6 +127,14 @@ def _best_gaps(column: Distribution) -> list[int]:
         purest = np.argsort(-purity, kind="stable")[:_TIED_GAPS]
         leaders += [(int(cost[tied[0]]), -float(purity[index]), start + int(tied[index])) for index in purest]
     return [gap for cost, _, gap in sorted(leaders)[:_TIED_GAPS] if cost == min(leaders)[0]]
+
+
+def _most_telling_gap(column: Distribution) -> int:
+    """The first gap whose sides, each given its own risk, have the least log loss."""
+    total, positives = int(column.mass[-1]), int(column.positive_mass[-1])
+    gains = split_gains(column.mass[:-1], column.positive_mass[:-1], total, positives)
+    # The margin keeps a platform's rounding from choosing between equals.
+    return int(np.argmax(gains >= gains.max() - 1e-12 * total))
 
 
 def choose_step(column: Distribution) -> Decimal:

@@ -1,5 +1,6 @@
 """The candidates' values in every row: bits for yes/no terms, and whole numbers for the others."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
@@ -8,10 +9,12 @@ import numpy as np
 
 from pactron.core.arrays import Array, Bools, Ints
 from pactron.core.cards import Term
-from pactron.core.columns import Column, NumberColumn, Table
+from pactron.core.columns import Column, NumberColumn, Table, TextColumn
+from pactron.core.conditions import InLevels, Scaled, meaning
 from pactron.core.errors import DataError
 from pactron.core.hypothesis import HypothesisClass
-from pactron.core.scoring import Scores, holds, term_values
+from pactron.core.scoring import Scores, holds, holds_in, term_values
+from pactron.encoding.level_lookup import LevelLookup
 
 # The search centres columns and subtracts scores in 64 bits, which needs a few bits to spare.
 MAX_SCORE = 2**58
@@ -44,16 +47,13 @@ def term_matrix(table: Table, positive: Bools, terms: list[Term], hypothesis: Hy
     planes = np.zeros((len(terms), -(-table.rows // 64)), np.int64)
     binary: list[Term] = []
     numeric: list[tuple[Term, Scores]] = []
-    for name, column_terms in groupby(terms, key=lambda term: term.column):
-        column = table[name]
-        for term in column_terms:
-            values = _values(term, column)
-            if isinstance(values, Scores):
-                numeric.append((term, values))
-                continue
-            packed = np.packbits(values, bitorder="little")
-            planes[len(binary)].view(np.uint8)[: len(packed)] = packed
-            binary.append(term)
+    for term, values in zip(terms, _values(terms, table), strict=True):
+        if isinstance(values, Scores):
+            numeric.append((term, values))
+            continue
+        packed = np.packbits(values, bitorder="little")
+        planes[len(binary)].view(np.uint8)[: len(packed)] = packed
+        binary.append(term)
 
     digits = max((values.digits for _, values in numeric), default=0)
     sizes = [
@@ -96,11 +96,24 @@ def _blurred(exact: Exact, step: int, positive: Bools) -> Array:
     return np.asarray(_PARTS * kept[exact.codes] + inexact[exact.codes] * np.where(positive, 3, 1))
 
 
-def _values(term: Term, column: Column) -> Bools | Scores:
-    if term.is_condition:
-        return holds(term, column)
-    assert isinstance(column, NumberColumn)
-    if term.op == "times" and column.exact is None:
+def _values(terms: list[Term], table: Table) -> Iterator[Bools | Scores]:
+    """A run of terms on one column loads it once."""
+    for name, run in groupby(terms, key=lambda term: term.column):
+        column = table[name]
+        lookup = LevelLookup(column) if isinstance(column, TextColumn) else None
+        for term in run:
+            test = meaning(term)
+            if isinstance(test, Scaled):
+                yield _numeric_values(term, test, column)
+            elif isinstance(test, InLevels) and lookup:
+                yield lookup.among(test.levels)
+            else:
+                yield holds_in(term, table) if term.parts else holds(term, column)
+
+
+def _numeric_values(term: Term, test: Scaled, column: Column) -> Bools | Scores:
+    """A column of noughts and ones, taken as it is, is a condition."""
+    if isinstance(column, NumberColumn) and column.exact is None and test == Scaled(column.name, None):
         ones = column.values == 1
         if np.count_nonzero(ones) + np.count_nonzero((column.values == 0) | column.missing) == len(ones):
             return np.asarray(ones)

@@ -10,22 +10,24 @@ from typing import Any
 
 import numpy as np
 
-from pactron.core.checks import whole
-from pactron.core.columns import NumberColumn, Table, TextColumn, fold
+from pactron.core.checks import check_switch, whole
+from pactron.core.columns import Column, NumberColumn, Table, TextColumn, fold
 from pactron.core.dates import DAY, ISO_DATE, ordered_text, parse_ordered
 from pactron.core.decimals import PLAIN_NUMBER, plain
 from pactron.core.errors import DataError, UsageError
 from pactron.core.hypothesis import Constraints, TermLimit
+from pactron.core.scoring import is_code
 from pactron.core.wording import quoted, quoted_list, suggestion
 from pactron.tables.names import resolve_column, split_lists
 from pactron.tables.words import YES_NO_CODES
 from pactron.training.options import Options, as_float
+from pactron.training.orders import given_order, implied_orders
 
 _END = r"\s*([+-]?\d{1,18})?\s*"
 _RANGE = re.compile(f"{_END}:{_END}", re.ASCII)
 _CUT_EXAMPLES = {"number": "2.5", "date": "2024-01-31", "datetime": "2024-01-31 09:30:00"}
 _MOST_CUT_DIGITS = 400
-OTHER_NUMBERS = "*"  # Every column of numbers that has no cuts or step of its own.
+OTHER_NUMBERS = "*"  # Every column of numbers that the option does not name.
 
 
 def read_constraints(options: Options, table: Table, names: Sequence[str]) -> Constraints:
@@ -41,12 +43,17 @@ def read_constraints(options: Options, table: Table, names: Sequence[str]) -> Co
         if column.kind == "number" and column.name not in own:
             chosen = cuts if OTHER_NUMBERS in cuts else steps
             chosen[column.name] = chosen[OTHER_NUMBERS]
+    levels = {name: _levels(table[name], values) for name, values in columns.keyed("levels", options.levels)}
+    order = _orders(options, columns, levels)
+    points = dict(columns.keyed("points", options.points))
+    for name in points:
+        if name not in order and name not in levels:
+            _check_sign(table[name], points[name])
+    required = columns.features("required", options.required)
+    check_switch("missing_terms", options.missing_terms)
     return Constraints(
-        points={
-            name: _point_range(name, value, int(options.max_weight))
-            for name, value in columns.keyed("points", options.points)
-        },
-        required=columns.features("required", options.required),
+        points={name: _point_range(name, value, int(options.max_weight)) for name, value in points.items()},
+        required=required,
         forbidden=columns.features("forbidden", options.forbidden, lenient=True),
         max_terms_per_column=options.max_terms_per_column and int(options.max_terms_per_column),
         term_limits=tuple(
@@ -55,13 +62,16 @@ def read_constraints(options: Options, table: Table, names: Sequence[str]) -> Co
         ),
         cuts={name: _cuts(table[name], values) for name, values in cuts.items() if name != OTHER_NUMBERS},
         steps={name: _step(table[name], value) for name, value in steps.items() if name != OTHER_NUMBERS},
-        levels={
-            name: _levels(table[name], values) for name, values in columns.keyed("levels", options.levels)
-        },
+        levels=levels,
         min_sensitivity=None if options.min_sensitivity is None else as_float(options.min_sensitivity),
         min_specificity=None if options.min_specificity is None else as_float(options.min_specificity),
         certified_minimums=bool(options.certified_minimums),
         min_weight_fraction_leaf=as_float(options.min_weight_fraction_leaf),
+        max_columns=_max_columns(options.max_columns, required),
+        order=order,
+        special=_special(options.special, columns),
+        no_missing_terms=not options.missing_terms,
+        required_by_value=bool(required),
     )
 
 
@@ -117,6 +127,68 @@ def _several(given: object) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
+def _max_columns(given: int | None, required: Sequence[str]) -> int | None:
+    if given is None:
+        return None
+    most = whole("max_columns", given, 1)
+    if len(required) > most:
+        raise UsageError(f"max_columns is {most}, but {len(required)} columns are required.")
+    return most
+
+
+def _orders(options: Options, columns: _Columns, levels: Mapping[str, object]) -> dict[str, tuple[str, ...]]:
+    table = columns.table
+    orders = {name: given_order(table[name], value) for name, value in columns.keyed("order", options.order)}
+    if both := orders.keys() & levels.keys():
+        raise UsageError(f"Give {quoted(min(both))} the option order or the option levels, not both.")
+    # An order that the rows suggest was not fixed before they were seen.
+    if options.objective == "log_loss" and not options.prespecified:
+        orders |= implied_orders(table, {*orders, *levels})
+    return {name: orders[name] for name in table.names if name in orders}
+
+
+def _special(given: object, columns: _Columns) -> dict[str, tuple[str, ...]]:
+    table = columns.table
+    if not isinstance(given, Mapping):
+        given = {OTHER_NUMBERS: codes} if (codes := _several(given)) else {}
+    wanted = {name: _several(codes) for name, codes in columns.keyed("special", given, wild=True)}
+    for_others = wanted.pop(OTHER_NUMBERS, [])
+    special = {name: _codes(table[name], codes) for name, codes in wanted.items() if codes}
+    if for_others:
+        others = (table[name] for name in table.names if name not in wanted)
+        every, holding = {}, {}
+        for column in others:
+            if isinstance(column, NumberColumn) and column.kind == "number":
+                every[column.name] = _codes(column, for_others)
+                if is_code(column, map(Decimal, every[column.name])).any():
+                    holding[column.name] = every[column.name]
+        # The rows must not decide which version of the code prices the card, so the option never lapses.
+        special = (special | holding) or every
+        if not special:
+            raise UsageError("special needs a column of numbers, and the table has none.")
+    return {name: special[name] for name in table.names if name in special}
+
+
+def _codes(column: Column, values: list[Any]) -> tuple[str, ...]:
+    if isinstance(column, TextColumn):
+        raise UsageError(
+            f"special needs numbers or dates, but {quoted(column.name)} holds text, "
+            "where each level can earn points already."
+        )
+    return _ordered_texts("special", column, values)
+
+
+def _check_sign(column: Column, given: object) -> None:
+    """A sign says how the score moves as the column rises, which unordered levels do not do."""
+    is_sign = isinstance(given, str) and given.strip() in ("+", "-")
+    if is_sign and isinstance(column, TextColumn) and np.count_nonzero(column.rows_by_level()) > 2:
+        raise UsageError(
+            f"points for {quoted(column.name)} has a sign, but the column is text whose levels have no order "
+            "for the score to follow. List them from lowest to highest with the option order, or name those "
+            "that the sign is for with the option levels."
+        )
+
+
 def _point_range(column: str, given: object, max_weight: int) -> tuple[int, int]:
     ends = _range_ends(given)
     if len(ends) != 2 or not all(end is None or _is_whole(end) for end in ends):
@@ -148,12 +220,16 @@ def _cuts(column: NumberColumn | TextColumn, values: object) -> tuple[str, ...]:
         raise UsageError(
             f"cuts needs numbers or dates, but {quoted(column.name)} holds text; give it levels."
         )
-    numbers = sorted({_cut(column, value) for value in _several(values)})
+    return _ordered_texts("cuts", column, values)
+
+
+def _ordered_texts(option: str, column: NumberColumn, values: object) -> tuple[str, ...]:
+    numbers = sorted({_number(option, column, value) for value in _several(values)})
     return tuple(ordered_text(number, column.kind) for number in numbers)
 
 
-def _cut(column: NumberColumn, value: object) -> Decimal:
-    """The cut in the column's units."""
+def _number(option: str, column: NumberColumn, value: object) -> Decimal:
+    """A cut or a code in the column's units."""
     text = value.isoformat() if isinstance(value, date) else str(value).strip()
     if column.kind == "number":
         if PLAIN_NUMBER.fullmatch(text) and len(plain(Decimal(text))) <= _MOST_CUT_DIGITS:
@@ -164,7 +240,7 @@ def _cut(column: NumberColumn, value: object) -> Decimal:
         if seconds % DAY == 0:
             return seconds // DAY
     raise UsageError(
-        f"cuts for {quoted(column.name)} must be like {_CUT_EXAMPLES[column.kind]}, not {quoted(text)}."
+        f"{option} for {quoted(column.name)} must be like {_CUT_EXAMPLES[column.kind]}, not {quoted(text)}."
     )
 
 

@@ -357,5 +357,5 @@ def test_version_1_never_changes(terms, reading, pinned):
 def test_fractional_points_and_unknown_versions_are_refused():
     with pytest.raises(UsageError, match="whole points"):
         nats([Term("a", "times", None, Decimal("0.5"))])
-    with pytest.raises(ModelFileError, match="code version 2"):
-        model_cost([Card((), 0)], Setting(1, 1, {}), version=2)
+    with pytest.raises(ModelFileError, match="code version 3"):
+        model_cost([Card((), 0)], Setting(1, 1, {}), version=3)

@@ -3,116 +3,43 @@
 Each part of a model takes a share of a total of 1, so Σ exp(−cost) ≤ 1 over all predictors, which is
 what lets one bound hold for all of them at once. docs/certificates.md has the tables and the proof.
 
-Model files are checked against this code for good. Never change a share: add a version to `CODES`.
+Model files are checked against this code for good. Never change a share: add a version to `codes/`.
 """
 
-import math
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from decimal import Decimal
+from collections.abc import Callable, Sequence
 
-from pactron.core.cards import Card, Term
-from pactron.core.columns import Kind, Spelling, fold
-from pactron.core.dates import parse_ordered
+from pactron.core.cards import Card
 from pactron.core.errors import ModelFileError, UsageError
 from pactron.core.hypothesis import HypothesisClass
-from pactron.theory.binomial import ln_add
-from pactron.theory.classes import IntegerWeights, ScoreCards
-from pactron.theory.counting import THRESHOLD_FUNCTIONS, ln_classifiers
-from pactron.theory.names import (
-    cut_cost,
-    date_cost,
-    datetime_cost,
-    format_cost,
-    integer_cost,
-    ranked_cost,
-    step_cost,
-    text_cost,
-)
+from pactron.core.record import Sampling
+from pactron.theory.codes import version_1, version_2
+from pactron.theory.codes.declared import is_listed
+from pactron.theory.codes.setting import ColumnType, Cost, Setting
 
-CODE_VERSION = 1
+__all__ = [
+    "CODE_VERSION",
+    "ColumnType",
+    "Cost",
+    "Setting",
+    "check_version",
+    "is_listed",
+    "model_cost",
+    "version_for",
+]
+
+CODE_VERSION = 1  # Of a holdout, which prices no card, and of a fit that needs no later version.
+CODES: dict[int, Callable[[Sequence[Card], Setting], Cost]] = {1: version_1.cost, 2: version_2.cost}
 
 _ROUNDING = 1e-13  # A cost is a sum of rounded logarithms, and must not fall short.
-_SIZES = (0.04, 0.08, 0.10, 0.14, 0.14, 0.30)  # 0 to 5 terms
-_LARGEST_POINTS = (0.20, 0.15, 0.15, 0.10, 0.20)  # 1 to 5
-_BY_FUNCTION, _BY_POINTS, _WITH_NUMBERS = 0.7, 0.1, 0.2
-_CONDITIONS: dict[tuple[Kind, str], float] = {
-    ("number", ">"): 0.50,
-    ("number", "<="): 0.05,
-    ("number", "missing"): 0.02,
-    ("yesno", "yes"): 0.12,
-    ("yesno", "no"): 0.04,
-    ("yesno", "missing"): 0.004,
-    ("text", "="): 0.22,
-    ("text", "missing"): 0.01,
-    ("date", ">"): 0.016,
-    ("date", "<="): 0.004,
-    ("date", "missing"): 0.002,
-    ("datetime", ">"): 0.01,
-    ("datetime", "<="): 0.002,
-    ("datetime", "missing"): 0.002,
-}
-# m conditions with one column and test part the rows in m + 1 ways, not 2^m, which leaves fewer threshold
-# functions. The keys give m for each such family on a card.
-_RELATED_FUNCTIONS: dict[tuple[int, ...], int] = {
-    (2,): 8,
-    (3,): 16,
-    (2, 1): 46,
-    (4,): 32,
-    (3, 1): 146,
-    (2, 2): 230,
-    (2, 1, 1): 644,
-    (5,): 64,
-    (4, 1): 454,
-    (3, 2): 1066,
-    (3, 1, 1): 3668,
-    (2, 2, 1): 6712,
-    (2, 1, 1, 1): 24818,
-}
-_NUMERIC_TERMS = {"times": 0.4, "per": 0.3}
-_CONDITION_AMONG_NUMBERS = 0.3
-_DECIMAL_COMMA = 0.03
-_LEVEL_BY_ROW = 0.9
-_URN = 2.0  # The weight of the shares above against the kinds that the card has already used.
 
 
-@dataclass(frozen=True)
-class ColumnType:
-    """How a column's cells are understood. The data decided it, so a term pays for it."""
-
-    kind: Kind
-    spelling: Spelling = Spelling()  # noqa: RUF009
-
-
-@dataclass(frozen=True)
-class Setting:
-    """What the code is applied to.
-
-    `columns` counts those that a term could have come from, and `rows` the certified rows. `held` has the
-    (column, level) pairs that some certified row holds. `declared` is the class, if it was fixed before
-    anyone saw the rows; `closed` adds that it lists every term there could be (see `is_listed`).
-    """
-
-    columns: int
-    rows: int
-    types: Mapping[str, ColumnType]
-    held: frozenset[tuple[str, str]] = frozenset()
-    classes: int = 2
-    declared: HypothesisClass | None = None
-    closed: bool = False
-    positive_fixed: bool = False
-
-
-@dataclass(frozen=True)
-class Cost:
-    """`named_rows` certified rows name a part of the model, and so cannot test it."""
-
-    nats: float
-    named_rows: int = 0
-
-    def __add__(self, other: "Cost") -> "Cost":
-        return Cost(self.nats + other.nats, self.named_rows + other.named_rows)
+def version_for(hypothesis: HypothesisClass | None, sampling: Sampling) -> int:
+    """The options alone settle it. If the rows or the card had a say, the choice would have a cost."""
+    if hypothesis is None or sampling.ridge is not None:
+        return 2
+    limits = hypothesis.constraints
+    new_terms = hypothesis.level_sets or limits.order or limits.special
+    return 2 if new_terms or hypothesis.near or limits.max_columns or limits.no_missing_terms else 1
 
 
 def model_cost(cards: Sequence[Card], setting: Setting, version: int = CODE_VERSION) -> Cost:
@@ -129,207 +56,3 @@ def check_version(version: int) -> None:
         raise ModelFileError(
             f"The certificate uses code version {version}, which this pactron lacks; upgrade it."
         )
-
-
-def is_listed(hypothesis: HypothesisClass, name: str, kind: Kind) -> bool:
-    """Whether `hypothesis` lists every term that this column could give, if no cell is missing."""
-    limits = hypothesis.constraints
-    if kind == "yesno" or name in (limits.levels if kind == "text" else limits.cuts):
-        return True
-    return hypothesis.numeric == "raw" and kind == "number" and name not in limits.steps
-
-
-def _version_1(cards: Sequence[Card], setting: Setting) -> Cost:
-    merged = [(_distinct_terms(card, setting), _whole(card.intercept)) for card in cards]
-    total = sum((_card_cost(terms, intercept, setting) for terms, intercept in merged), Cost(0.0))
-    if setting.classes > 2:
-        return total + Cost(math.lgamma(setting.classes + 1))
-    # The opposite of a card of conditions is another such card. With numbers, a score of 0 changes sides.
-    numeric = not all(term.is_condition for term in merged[0][0])
-    free = setting.positive_fixed if setting.closed else setting.positive_fixed or not numeric
-    return total if free else total + Cost(math.log(2))
-
-
-CODES: dict[int, Callable[[Sequence[Card], Setting], Cost]] = {1: _version_1}
-
-
-def _whole(points: int | Decimal) -> int:
-    if points != int(points):
-        raise UsageError(f"Only cards with whole points have a cost, and {points} is not whole.")
-    return int(points)
-
-
-def _distinct_terms(card: Card, setting: Setting) -> list[Term]:
-    """Each term once, with all of its points: the code saves on the order of distinct terms only."""
-    merged: dict[tuple[str, str, object], Term] = {}
-    for term in card.terms:
-        key = (term.column, term.op, _value(term.op, term.value, setting.types[term.column]))
-        points = _whole(term.points) + (int(merged[key].points) if key in merged else 0)
-        merged[key] = Term(term.column, term.op, term.value, points)
-    return [term for term in merged.values() if term.points]
-
-
-def _value(op: str, value: str | None, column_type: ColumnType) -> str | Decimal | None:
-    """The same for two spellings of one level or number."""
-    if value is None:
-        return None
-    if op == "=":
-        return column_type.spelling.key(value)
-    return parse_ordered(value)
-
-
-def _card_cost(terms: list[Term], intercept: int, setting: Setting) -> Cost:
-    declared = setting.declared
-    if declared is not None:
-        _check_within(declared, terms, intercept)
-        if setting.closed:
-            return Cost(_closed_nats(declared, terms, intercept, setting))
-    numeric = not all(term.is_condition for term in terms)
-    names = sum((_name_cost(term, setting) for term in terms), Cost(0.0))
-    size = _size_nats(len(terms), declared)
-    kinds = _kinds_nats(terms, setting.types, numeric)
-    points = _numeric_points_nats(terms, intercept, declared) if numeric else _function_nats(terms)
-    return names + Cost(size + kinds + points - math.lgamma(len(terms) + 1))
-
-
-def _check_within(declared: HypothesisClass, terms: list[Term], intercept: int) -> None:
-    too_long = declared.max_terms is not None and len(terms) > declared.max_terms
-    too_far = declared.max_intercept is not None and abs(intercept) > declared.max_intercept
-    if too_long or too_far or any(abs(int(term.points)) > declared.max_weight for term in terms):
-        raise UsageError("The card is outside the class that was prespecified.")
-
-
-def _size_nats(size: int, declared: HypothesisClass | None) -> float:
-    nats = ranked_cost(size, _SIZES)
-    if declared is None or declared.max_terms is None or declared.max_terms >= len(_SIZES):
-        return nats
-    return nats + math.log(sum(_SIZES[: declared.max_terms + 1]))
-
-
-def _kinds_nats(terms: list[Term], types: Mapping[str, ColumnType], numeric: bool) -> float:
-    """A Pólya urn: a kind is cheaper each time that it recurs, and the total does not depend on the order."""
-    nats = 0.0
-    seen: Counter[tuple[str, ColumnType]] = Counter()
-    for position, term in enumerate(terms):
-        column_type = types[term.column]
-        test = fold(str(term.value)) if column_type.kind == "yesno" and term.op == "=" else term.op
-        if term.is_condition:
-            share = _CONDITIONS.get((column_type.kind, test), 0.0) * (
-                _CONDITION_AMONG_NUMBERS if numeric else 1
-            )
-        else:
-            share = _NUMERIC_TERMS[test] if column_type.kind == "number" else 0.0
-        if not share:
-            raise UsageError(f"The term {term.text!r} does not suit a {column_type.kind} column.")
-        spelling, spelling_nats = _spelling(column_type)
-        kind = (test, ColumnType(column_type.kind, spelling))
-        weight = math.log(_URN * share) - spelling_nats
-        nats += math.log(_URN + position) - (ln_add(weight, math.log(seen[kind])) if seen[kind] else weight)
-        seen[kind] += 1
-    return nats
-
-
-def _spelling(column_type: ColumnType) -> tuple[Spelling, float]:
-    """The part of a column's spelling that the data decided, and its cost."""
-    spelling = column_type.spelling
-    if column_type.kind == "number":
-        comma = spelling.decimal_mark == ","
-        share = _DECIMAL_COMMA if comma else 1 - _DECIMAL_COMMA
-        return Spelling(decimal_mark="," if comma else None), -math.log(share)
-    if column_type.kind in ("date", "datetime"):
-        return Spelling(date_format=spelling.date_format), format_cost(spelling.date_format)
-    return Spelling(), 0.0
-
-
-def _name_cost(term: Term, setting: Setting) -> Cost:
-    """The term's column, and its cut, step or level."""
-    column = math.log(setting.columns)
-    column_type = setting.types[term.column]
-    if term.value is None or column_type.kind == "yesno":
-        return Cost(column)
-    if term.op == "per":
-        return Cost(column + step_cost(term.number))
-    listed = _listed(term, setting)
-    if listed:
-        return Cost(column + math.log(listed))
-    if term.op != "=":
-        by_kind = {"number": cut_cost, "date": date_cost, "datetime": datetime_cost}
-        return Cost(column + by_kind[column_type.kind](term.number))
-    spelled = text_cost(str(_value("=", term.value, column_type))) - math.log(1 - _LEVEL_BY_ROW)
-    by_row = math.log(max(setting.rows, 1) / _LEVEL_BY_ROW)
-    if (term.column, term.value) in setting.held and by_row < spelled:
-        return Cost(column + by_row, named_rows=1)
-    return Cost(column + spelled)
-
-
-def _listed(term: Term, setting: Setting) -> int:
-    """How many cuts or levels were declared for the term's column, among which it must be; 0 if none were."""
-    if setting.declared is None:
-        return 0
-    limits, column_type = setting.declared.constraints, setting.types[term.column]
-    texts = (limits.levels if term.op == "=" else limits.cuts).get(term.column)
-    if texts is None:
-        return 0
-    values = {_value(term.op, text, column_type) for text in texts}
-    if _value(term.op, term.value, column_type) not in values:
-        raise UsageError(f"The term {term.text!r} is not among those that were prespecified.")
-    return len(values)
-
-
-def _function_nats(terms: list[Term]) -> float:
-    """The points and intercept of a card of conditions: as a threshold function, or one by one."""
-    sizes = [abs(int(term.points)) for term in terms]
-    # An intercept beyond the scores' range acts as the one at its end, which leaves Σ|points| + 2.
-    by_points = _points_nats(terms) + math.log((sum(sizes) + 2) / _BY_POINTS)
-    if len(terms) >= len(THRESHOLD_FUNCTIONS):
-        return by_points
-    families = sorted(Counter((term.column, term.op) for term in terms).values(), reverse=True)
-    functions = _RELATED_FUNCTIONS.get(tuple(families), THRESHOLD_FUNCTIONS[len(terms)])
-    return min(by_points, math.log(functions / _BY_FUNCTION))
-
-
-def _points_nats(terms: list[Term]) -> float:
-    if not terms:
-        return 0.0
-    size, largest = len(terms), max(abs(int(term.points)) for term in terms)
-    vectors = (2 * largest) ** size - (2 * largest - 2) ** size
-    return ranked_cost(largest - 1, _LARGEST_POINTS) + math.log(vectors)
-
-
-def _numeric_points_nats(terms: list[Term], intercept: int, declared: HypothesisClass | None) -> float:
-    points = _points_nats(terms) if declared is None else len(terms) * math.log(2 * declared.max_weight)
-    return points + _intercept_nats(intercept, declared) - math.log(_WITH_NUMBERS)
-
-
-def _intercept_nats(intercept: int, declared: HypothesisClass | None) -> float:
-    if declared is None or declared.max_intercept is None:
-        return integer_cost(intercept)
-    return math.log(2 * declared.max_intercept + 1)
-
-
-def _closed_nats(declared: HypothesisClass, terms: list[Term], intercept: int, setting: Setting) -> float:
-    """ln of the size of a class that lists all of its terms, and the intercept if that has no limit."""
-    limits = declared.constraints
-    numbers = conditions = opposites = 0
-    for name, column_type in setting.types.items():
-        if column_type.kind == "text":
-            conditions += len(set(limits.levels[name]))
-        elif column_type.kind == "yesno" or name in limits.cuts:
-            two_sided = 1 if column_type.kind == "yesno" else len(set(limits.cuts[name]))
-            conditions, opposites = conditions + two_sided, opposites + two_sided
-        else:
-            numbers += 1
-    for term in terms:
-        raw = term.op == "times" and term.column not in limits.cuts
-        yes_or_no = term.op == "=" and setting.types[term.column].kind == "yesno"
-        if not (raw or yes_or_no or (term.op in (">", "<=", "=") and _listed(term, setting))):
-            raise UsageError(f"The term {term.text!r} is not among those that were prespecified.")
-    if not numbers:
-        # With no cell missing, `<=` is the opposite of `>`, and so gives no further function.
-        cards = ScoreCards(max(conditions, 1), max_terms=declared.max_terms, max_weight=declared.max_weight)
-        return cards.ln_classifiers
-    inputs = numbers + conditions + opposites
-    if declared.max_intercept is not None:
-        return ln_classifiers(declared, inputs)
-    vectors = IntegerWeights(inputs, declared.max_weight, max_terms=declared.max_terms, max_intercept=0)
-    return vectors.ln_vectors + integer_cost(intercept)

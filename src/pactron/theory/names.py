@@ -1,6 +1,6 @@
 """The cost, in nats, of naming one number, date or text. Each function has Σ exp(−cost) ≤ 1.
 
-These are parts of version 1 of the code in `code.py`, and are as fixed as it is.
+These are parts of the codes in `codes/`, and are as fixed as they are.
 """
 
 import math
@@ -56,6 +56,11 @@ def cut_cost(cut: Decimal) -> float:
     if not cut:
         return -math.log(_ZERO)
     return _decade_cost(cut) + _digits_cost(cut) - math.log(_POSITIVE if cut > 0 else _NEGATIVE)
+
+
+def decimal_cost(value: int | Decimal) -> float:
+    """Half of the mass is for whole numbers, and half for the others, which are named as cuts are."""
+    return math.log(2) + (integer_cost(int(value)) if value == int(value) else cut_cost(Decimal(value)))
 
 
 def step_cost(step: Decimal) -> float:

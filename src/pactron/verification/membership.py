@@ -2,58 +2,149 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import permutations
 
+import numpy as np
 from msgspec.structs import replace
 
-from pactron.core.cards import Card, Term
+from pactron.core.arrays import Ints
+from pactron.core.cards import Card, Term, columns_of, largest_points
+from pactron.core.changes import changes_between, term_key
 from pactron.core.columns import Table
 from pactron.core.dates import parse_ordered
+from pactron.core.decimals import as_fraction
 from pactron.core.hypothesis import Constraints, HypothesisClass
+from pactron.core.scoring import holds_in
 from pactron.core.wording import counted
 
 
-def breaches(card: Card, hypothesis: HypothesisClass, table: Table, candidates: list[Term]) -> Iterator[str]:
-    """Each way in which `card` leaves the class, as a clause. Minimum rates are not checked."""
+def breaches(
+    card: Card,
+    hypothesis: HypothesisClass,
+    table: Table,
+    candidates: list[Term],
+    *,
+    weights: Ints | None = None,
+    log_loss: bool = False,
+) -> Iterator[str]:
+    """Each way in which `card` leaves the class, as a clause. Minimum rates are not checked.
+
+    `weights` are those of the rows of `table`. For `log_loss` the intercept is only a threshold, and is free.
+    """
+    limits, near = hypothesis.constraints, hypothesis.near
+    start = near.card if near else Card((), 0)
+    inherited = Counter(map(term_key, start.terms))
     if hypothesis.max_terms is not None and len(card.terms) > hypothesis.max_terms:
         yield f"has {counted(len(card.terms), 'term')}, but max_terms is {hypothesis.max_terms}"
-    if hypothesis.max_intercept is not None and abs(int(card.intercept)) > hypothesis.max_intercept:
-        yield f"starts at {card.intercept}, but max_intercept is {hypothesis.max_intercept}"
-    for text, times in Counter(term.text for term in card.terms).items():
-        if times > 1:
-            yield f"has the term {text!r} more than once"
+    if not log_loss:
+        yield from _intercept_breaches(card, hypothesis)
+    if near and (changes := len(changes_between(start, card))) > near.max_changes:
+        yield f"is {counted(changes, 'change')} from the starting card, but max_changes is {near.max_changes}"
+    texts = {term_key(term): term.text for term in card.terms}
+    for key, times in Counter(map(term_key, card.terms)).items():
+        if times > max(1, inherited[key]):
+            yield f"has the term {texts[key]!r} more than once"
+    most = max(hypothesis.max_weight, largest_points([start]))
     for term in card.terms:
-        if not 0 < abs(int(term.points)) <= hypothesis.max_weight:
-            yield f"gives {term.text!r} {term.points} points, but max_weight is {hypothesis.max_weight}"
-        if replace(term, points=0) not in candidates:
-            yield f"has the term {term.text!r}, which is not a candidate with numeric={hypothesis.numeric!r}"
-        yield from _term_breaches(term, hypothesis.constraints, table)
-    yield from _column_breaches(card, hypothesis.constraints)
+        if term.points != int(term.points):
+            yield f"gives {term.text!r} {term.points} points, which is not a whole number"
+        elif not 0 < abs(int(term.points)) <= most:
+            yield f"gives {term.text!r} {term.points} points, but max_weight is {most}"
+        if term_key(term) not in inherited:
+            if replace(term, points=0) not in candidates:
+                numeric = hypothesis.numeric
+                yield f"has the term {term.text!r}, which is not a candidate with numeric={numeric!r}"
+            yield from (f"has the term {term.text!r}, which {fault}" for fault in _faults(term, hypothesis))
+        yield from _range_breaches(term, limits, table)
+    yield from _column_breaches(card, limits)
+    if limits.max_columns is not None and limits.min_weight_fraction_leaf:
+        yield from _bin_breaches(card, start, limits.min_weight_fraction_leaf, table, weights)
 
 
-def _term_breaches(term: Term, limits: Constraints, table: Table) -> Iterator[str]:
+def _intercept_breaches(card: Card, hypothesis: HypothesisClass) -> Iterator[str]:
+    if card.intercept != int(card.intercept):
+        yield f"starts at {card.intercept}, which is not a whole number"
+    elif hypothesis.max_intercept is not None and abs(int(card.intercept)) > hypothesis.max_intercept:
+        yield f"starts at {card.intercept}, but max_intercept is {hypothesis.max_intercept}"
+
+
+def _faults(term: Term, hypothesis: HypothesisClass) -> Iterator[str]:
+    """What the class itself says against a term, whatever the candidates are."""
+    limits, name = hypothesis.constraints, term.column
+    codes = set(map(parse_ordered, limits.special.get(name, ())))
     if term.op == "missing":
+        if limits.no_missing_terms:
+            yield "missing_terms=False rules out"
         return
-    if term.column in limits.cuts and not (
-        term.op in (">", "<=") and term.number in map(parse_ordered, limits.cuts[term.column])
+    if term.op == "==":
+        if term.number not in codes:
+            yield "tests none of the column's special codes"
+        return
+    if set(map(parse_ordered, term.excluding)) != codes:
+        yield "does not leave out just the column's special codes"
+    if name in limits.cuts and not (
+        term.op in (">", "<=") and term.number in map(parse_ordered, limits.cuts[name])
     ):
-        yield f"has the term {term.text!r}, which is at none of the column's stated cuts"
-    if term.column in limits.levels and term.value not in limits.levels[term.column]:
-        yield f"has the term {term.text!r}, which tests none of the column's stated levels"
-    if term.column in limits.points:
+        yield "is at none of the column's stated cuts"
+    if name in limits.levels and term.value not in limits.levels[name]:
+        yield "tests none of the column's stated levels"
+    if term.op == "in":
+        if not hypothesis.level_sets:
+            yield "needs level_sets"
+    elif (term.levels or name in limits.order) and not _follows(term, limits.order.get(name, ())):
+        yield "is no cut in the column's stated order"
+
+
+def _follows(term: Term, order: tuple[str, ...]) -> bool:
+    if term.value not in order:
+        return False
+    place = order.index(term.value)
+    return term.levels == {">=": order[place:], "<": order[:place]}.get(term.op)
+
+
+def _range_breaches(term: Term, limits: Constraints, table: Table) -> Iterator[str]:
+    """A range says how the score moves with a column's value. A missing cell or a code has no such value."""
+    if term.column in limits.points and term.op not in ("missing", "==", "all", "any"):
         low, high = limits.points[term.column]
-        mirrored = term.op == "<=" or (term.value == "no" and table[term.column].kind == "yesno")
+        mirrored = term.op in ("<=", "<") or (term.value == "no" and table[term.column].kind == "yesno")
         if not low <= (-term.points if mirrored else term.points) <= high:
             yield f"gives {term.text!r} {term.points} points, against its range of {low} to {high}"
 
 
 def _column_breaches(card: Card, limits: Constraints) -> Iterator[str]:
-    used = Counter(term.column for term in card.terms)
-    yield from (f"lacks the required column {name!r}" for name in limits.required if not used[name])
+    used = Counter(name for term in card.terms for name in term.columns)
+    by_value = {name for term in card.terms if term.op != "missing" for name in term.columns}
+    for name in limits.required:
+        if not used[name]:
+            yield f"lacks the required column {name!r}"
+        elif limits.required_by_value and name not in by_value:
+            yield f"asks only whether the required column {name!r} is missing"
     yield from (f"reads the forbidden column {name!r}" for name in limits.forbidden if used[name])
+    if limits.max_columns is not None and len(used) > limits.max_columns:
+        yield f"reads {len(used)} columns, but max_columns is {limits.max_columns}"
     if limits.max_terms_per_column is not None:
         for name, terms in used.items():
             if terms > limits.max_terms_per_column:
                 yield f"has {terms} terms on {name!r}, above the limit of {limits.max_terms_per_column}"
     for group in limits.term_limits:
-        if (terms := sum(used[name] for name in set(group.columns))) > group.max_terms:
+        if (
+            terms := sum(not set(term.columns).isdisjoint(group.columns) for term in card.terms)
+        ) > group.max_terms:
             yield f"has {counted(terms, 'term')} from a group of columns whose limit is {group.max_terms}"
+
+
+def _bin_breaches(card: Card, start: Card, share: float, table: Table, weights: Ints | None) -> Iterator[str]:
+    """Where one condition implies another on its column, the rows between them are none or enough."""
+    weights = np.ones(table.rows, np.int64) if weights is None else weights
+    least, inherited = as_fraction(share) * int(weights.sum()), set(map(term_key, start.terms))
+    for name in columns_of([card]):
+        terms = [term for term in card.terms if term.is_condition and term.columns == (name,)]
+        truths = [holds_in(term, table) for term in terms]
+        for (inner, within), (outer, around) in permutations(zip(terms, truths, strict=True), 2):
+            implies = not weights[within & ~around].any()
+            is_new = not {term_key(inner), term_key(outer)} <= inherited
+            if is_new and implies and 0 < int(weights[around & ~within].sum()) < least:
+                yield (
+                    f"has too few rows between {outer.text!r} and {inner.text!r} "
+                    f"for min_weight_fraction_leaf={share:g}"
+                )

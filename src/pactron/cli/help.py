@@ -21,8 +21,12 @@ COMMON = {
     "verify": "--example --optimality",
     "report": "--title --example",
     "export": "--to --decimals --name --range --table --dialect",
-    "plan": "--certified-error --best-error --rows --columns --max-terms --test-set --true-error "
+    "plan": "--certified-error --best-error --columns --test-set --true-error --rule-out --develop "
     "--min-sensitivity --true-sensitivity --prevalence --pilot --target",
+    "formula": "--features --max-weight --rows --epsilon --delta --risk --c1 --c2",
+    "bounds": "--across --curve --features --excess-error --max-weight --best-error --confidence",
+    "trace": "--target --positive --ignore --max-iter",
+    "shatter": "--features",
     "count": "--features --conditions --max-weight --max-terms --list",
     "reproduce": "--image-format --repeats",
     "example": "--rows --seed",

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 
 from pactron.core.checks import whole
 from pactron.core.errors import UsageError
-from pactron.core.files import write_atomically
+from pactron.core.files import check_output, write_atomically
 from pactron.core.progress import announce
-from pactron.core.wording import counted
+from pactron.core.wording import counted, shown_path
 from pactron.reproduce import drawing
 from pactron.reproduce.curves import Panel, Row, figure_1, figure_2
 from pactron.reproduce.examples import Finding, paper_example, slides_example
@@ -33,7 +33,8 @@ def reproduce(folder: Path, *, image_format: str, repeats: int, seed: int) -> Re
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise UsageError(f"Cannot make the folder {str(folder)!r}: {error.strerror}.") from error
+        raise UsageError(f"Cannot make the folder {shown_path(folder)}: {error.strerror}.") from error
+    check_output(folder / "worked-examples.csv")
     announce("Working out the examples and the two figures...")
     findings = paper_example() + slides_example()
     files = [_write_rows(folder / "worked-examples.csv", [asdict(finding) for finding in findings])]

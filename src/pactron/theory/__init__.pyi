@@ -5,8 +5,10 @@ from .counting import coprime_tuples, count_hyperplanes, list_hyperplanes, thres
 from .halfspaces import halfspace_error_upper
 from .perceptron import compression_certificate, mistake_bound, update_certificate
 from .planning import Plan, plan_certificate, plan_excess_error
+from .rule_out import RuleOutPlan, plan_rule_out
 from .sieve import mobius
 from .standing import FormulaValue, SampleSize
+from .study import StudyPlan, plan_risk_study, plan_study, risk_model_rows
 from .support import (
     best_error_lower,
     supported_bits,
@@ -23,9 +25,11 @@ __all__ = [
     "Plan",
     "RatesPlan",
     "RealWeights",
+    "RuleOutPlan",
     "SampleSize",
     "ScoreCards",
     "StatedCost",
+    "StudyPlan",
     "best_error_lower",
     "binomial_error_upper",
     "compression_certificate",
@@ -39,7 +43,11 @@ __all__ = [
     "plan_certificate",
     "plan_excess_error",
     "plan_rates",
+    "plan_risk_study",
+    "plan_rule_out",
+    "plan_study",
     "plan_test_set",
+    "risk_model_rows",
     "slides",
     "supported_bits",
     "supported_certificate",

@@ -1,6 +1,7 @@
 """How many rows a study needs. docs/planning.md has the assumptions and docs/theory.md the proofs."""
 
 from dataclasses import dataclass
+from html import escape
 
 from pactron.core.checks import LARGEST_SIZE
 from pactron.core.decimals import as_fraction
@@ -34,6 +35,13 @@ class Plan:
 
     def __str__(self) -> str:
         return "\n".join([f"{self.rows} rows. {self.promise}", *self.assumptions, *self.notes])
+
+    def _repr_html_(self) -> str:
+        parts = [f"<p><strong>{self.rows:,} rows.</strong> {escape(self.promise)}</p>"]
+        for title, items in (("Assumptions", self.assumptions), ("Notes", self.notes)):
+            if items:
+                parts += [f"<p>{title}</p><ul>", *(f"<li>{escape(item)}</li>" for item in items), "</ul>"]
+        return "".join(parts)
 
 
 def plan_excess_error(

@@ -101,7 +101,7 @@ class SplitTest:
     def size(self) -> Size:
         enough = self.chernoff_rows()
         if self.rates.gap or enough > MOST_EXACT_ROWS:
-            return _scan_down(self.passes_between, enough)
+            return scan_down(self.passes_between, enough)
         # With no gap this is the least risk of a test between two rates, which more rows never raise.
         return Size(least_passing(self.passes, 1, enough), least=True)
 
@@ -129,7 +129,7 @@ class CertificateTest:
         return rates.chernoff_rows(-math.log(self.miss), self.nats)
 
     def size(self) -> Size:
-        return _scan_down(self.passes_between, self.chernoff_rows())
+        return scan_down(self.passes_between, self.chernoff_rows())
 
 
 def likely_errors(rows: int, rate: float, miss: float) -> int:
@@ -142,7 +142,7 @@ def likely_errors(rows: int, rate: float, miss: float) -> int:
     )
 
 
-def _scan_down(passes_between: Callable[[int, int], bool], enough: int) -> Size:
+def scan_down(passes_between: Callable[[int, int], bool], enough: int) -> Size:
     """Go down from a size that is known to be enough to the last failure, in strides that pass as a whole.
 
     Errors come in whole numbers, so a size can fail although a smaller one passes.

@@ -44,10 +44,10 @@ def plan_test_set(
 
 
 def holdout_assumptions(true_error: float, models: int) -> tuple[str, ...]:
-    return *_of_test_rows(models), f"The model has a true error of at most {percent_exact(true_error)}."
+    return *of_test_rows(models), f"The model has a true error of at most {percent_exact(true_error)}."
 
 
-def _of_test_rows(models: int) -> tuple[str, str]:
+def of_test_rows(models: int) -> tuple[str, str]:
     return (
         "The test rows are independent, and drawn from where the model will be used.",
         f"{'The model is' if models == 1 else f'All {models:,} models are'} fixed before anyone sees them.",
@@ -78,7 +78,7 @@ def plan_rates(
         "sensitivity": (min_sensitivity, true_sensitivity),
         "specificity": (min_specificity, true_specificity),
     }
-    goals = {name: _rate_goal(name, *rates) for name, rates in asked.items() if rates != (None, None)}
+    goals = {name: _both(name, *rates) for name, rates in asked.items() if rates != (None, None)}
     if not goals:
         raise UsageError("Give min_sensitivity, min_specificity or both.")
     check_likely("power", power)
@@ -86,7 +86,7 @@ def plan_rates(
     nats, each = math.log(2 * whole("models", models, 1)), 1 - miss_chance(power) / len(goals)
     sizes = {
         name: within_limit(
-            CertificateGoal(_miss(least), _miss(true), 0.0, confidence, each).sizes(nats)["binomial"]
+            CertificateGoal(*miss_rates(name, least, true), 0.0, confidence, each).sizes(nats)["binomial"]
         )
         for name, (least, true) in goals.items()
     }
@@ -107,7 +107,7 @@ def plan_rates(
     )
     supposed = listed(f"a {name} of at least {percent_exact(true)}" for name, (_, true) in goals.items())
     assumptions = (
-        *_of_test_rows(models),
+        *of_test_rows(models),
         f"In truth the model has {supposed}.",
         "If errors have costs, the certificate is given a prevalence.",
     )
@@ -116,15 +116,16 @@ def plan_rates(
     )
 
 
-def _rate_goal(name: str, least: float | None, true: float | None) -> tuple[float, float]:
+def _both(name: str, least: float | None, true: float | None) -> tuple[float, float]:
     if least is None or true is None:
         raise UsageError(f"Give both min_{name}, the goal, and true_{name}, which you suppose the model has.")
+    return least, true
+
+
+def miss_rates(name: str, least: float, true: float) -> tuple[float, float]:
+    """One less each of a sensitivity or specificity to certify and the true one, once they are checked."""
     check_rate(f"min_{name}", least)
     check_rate(f"true_{name}", true, one=True)
     if true - least < SMALLEST_MARGIN:
         raise UsageError(f"min_{name} must be below true_{name}: no number of rows certifies more.")
-    return least, true
-
-
-def _miss(rate: float) -> float:
-    return float(1 - as_fraction(rate))
+    return float(1 - as_fraction(least)), float(1 - as_fraction(true))

@@ -1,12 +1,13 @@
 """`pactron plan`."""
 
-from typing import Annotated
+from types import SimpleNamespace
+from typing import Annotated, Any
 
 import typer
 
 from pactron.cli import options, syntax
 from pactron.cli.options import Texts, option, share_option
-from pactron.cli.output import print_json, say
+from pactron.cli.output import print_json, print_notes, say
 from pactron.cli.planning import classes
 from pactron.cli.reading import reads_tables
 from pactron.core.errors import UsageError
@@ -58,6 +59,18 @@ def run(
     test_set: Annotated[
         bool, option(_TEST, None, "Plan the test rows, not the training rows.", "--test-set")
     ] = False,
+    rule_out: Annotated[
+        bool, option(_TEST, None, "Plan the test rows for a certified rule-out threshold.", "--rule-out")
+    ] = False,
+    develop: Annotated[
+        bool, option(_TEST, None, "Plan the rows to develop a card, and then test it.", "--develop")
+    ] = False,
+    explained: Annotated[
+        float | None,
+        share_option(
+            _TEST, "For --rule-out --develop: your guess at Nagelkerke's R-squared. [default: 0.15]"
+        ),
+    ] = None,
     true_error: Annotated[float | None, share_option(_TEST, "Your guess at the model's true error.")] = None,
     min_sensitivity: Annotated[float | None, share_option(_TEST, "The sensitivity to certify.")] = None,
     true_sensitivity: Annotated[float | None, share_option(_TEST, "Your guess at the true one.")] = None,
@@ -79,49 +92,25 @@ def run(
 ) -> None:
     """Plan how many rows a study needs, or what a number of rows supports.
 
-    Give a goal, and the kind of model, a pilot table or --test-set. Goals are errors, not accuracies. A
-    SHARE is 0.05 or 5%.
+    Give a goal, and the kind of model, a pilot table, --test-set or --rule-out. Goals are errors, not
+    accuracies. A SHARE is 0.05 or 5%.
 
     \b
     Examples:
       pactron plan --columns 12 --max-terms 3 --best-error 10% --certified-error 20%
       pactron plan --pilot pilot.csv --target outcome --certified-error 25%
       pactron plan --test-set --true-error 10% --certified-error 15%
-      pactron plan --test-set --true-sensitivity 90% --min-sensitivity 85%
+      pactron plan --rule-out --min-sensitivity 95% --true-sensitivity 98% --prevalence 10%
+      pactron plan --develop --columns 12 --best-error 10% --certified-error 20%
       pactron plan --features 2 --max-weight 4 --best-error 0.1 --excess-error 0.05
     """
-    from pactron.cli.planning.answers import Question, answer, answer_rates, answer_test_set
     from pactron.cli.planning.view import plan_lines
 
-    named = classes.ClassOptions.of(context.params)
+    given, named = SimpleNamespace(**context.params), classes.ClassOptions.of(context.params)
     rates = {name: context.params[name] for name in _RATES if context.params[name] is not None}
-    if not pilot and (target is not None or positive or ignore or reading != ReadOptions()):
-        raise UsageError("--target and the options for reading a table need a --pilot table.")
-    if not test_set and (rates or models != 1 or true_error is not None):
-        name = next(iter(rates), "models" if true_error is None else "true_error")
-        raise UsageError(f"{name} is about a finished model, so it goes with --test-set.")
-    if test_set:
-        named.allow_only("test_set", *(("max_terms", "max_weight") if pilot else ()))
-        if excess_error is not None or best_error is not None or search_gap:
-            raise UsageError(
-                "--test-set is about a finished model: plan by --true-error and --certified-error."
-            )
-    if rates:
-        if pilot or any(value is not None for value in (rows, certified_error, true_error)):
-            raise UsageError("A plan for sensitivity or specificity takes no errors, --rows or --pilot.")
-        summary = answer_rates(**rates, models=models, confidence=confidence, power=power)
-    else:
-        supposed = true_error if test_set else best_error
-        question = Question(rows, excess_error, certified_error, supposed, search_gap, confidence, power)
-        if pilot:
-            from pactron.cli.planning.pilot import answer_from_pilot, read_pilot
-
-            sample = read_pilot(pilot, target, positive or (), ignore or (), reading)
-            shared_by = models if test_set else None
-            summary = answer_from_pilot(sample, named, question, shared_by, syntax.seconds(time_limit), seed)
-        else:
-            summary = answer_test_set(question, models) if test_set else answer(named.model_class(), question)
-    if columns is not None:
+    _check_combination(given, named, rates, reading)
+    summary = _for_rates(given, rates) if rates or rule_out else _for_errors(given, named, reading)
+    if columns is not None and not rule_out:
         terms = named.terms(classes.DEFAULT_TERMS)
         size = counted(columns if terms is None else terms, "term")
         summary["class"]["text"] = f"typical cards of {size}, from a table of {counted(columns, 'column')}"
@@ -129,3 +118,89 @@ def run(
         print_json(summary)
     else:
         say(*plan_lines(summary))
+
+
+def _check_combination(
+    given: SimpleNamespace, named: classes.ClassOptions, rates: dict[str, float], reading: ReadOptions
+) -> None:
+    """Refuse any option that would have no effect."""
+    about_a_table = given.target is not None or given.positive or given.ignore or reading != ReadOptions()
+    if about_a_table and not given.pilot:
+        raise UsageError("--target and the options for reading a table need a --pilot table.")
+    if given.explained is not None and not (given.rule_out and given.develop):
+        raise UsageError("--explained goes with --rule-out --develop.")
+    errors = (given.certified_error, given.excess_error, given.best_error, given.true_error)
+    for_errors = given.pilot or given.search_gap or any(value is not None for value in (given.rows, *errors))
+    if given.rule_out:
+        named.allow_only("rule_out", *(("columns",) if given.develop else ()))
+        if for_errors or given.models != 1 or {"min_specificity", "true_specificity"} & set(rates):
+            raise UsageError("--rule-out takes no errors, specificities, --rows, --models or --pilot.")
+    elif given.test_set:
+        if given.develop:
+            raise UsageError("--develop plans the test rows too, so drop --test-set.")
+        named.allow_only("test_set", *(("max_terms", "max_weight") if given.pilot else ()))
+        if given.excess_error is not None or given.best_error is not None or given.search_gap:
+            raise UsageError(
+                "--test-set is about a finished model: plan by --true-error and --certified-error."
+            )
+        if rates and for_errors:
+            raise UsageError("A plan for sensitivity or specificity takes no errors, --rows or --pilot.")
+    elif rates:
+        raise UsageError(f"{next(iter(rates))} is about a finished model: add --test-set or --rule-out.")
+    elif given.models != 1 or given.true_error is not None:
+        name = "models" if given.true_error is None else "true_error"
+        raise UsageError(f"{name} is about a finished model, so it goes with --test-set.")
+
+
+def _for_rates(given: SimpleNamespace, rates: dict[str, float]) -> dict[str, Any]:
+    from pactron.cli.planning.summary import plan_summary
+    from pactron.theory import plan_rates, plan_risk_study, plan_rule_out
+
+    asked: dict[str, Any] = rates | {"confidence": given.confidence, "power": given.power}
+    if not given.rule_out:
+        asked["models"] = given.models
+        return {"class": None, **asked, **plan_summary(plan_rates(**asked))}
+    if given.min_sensitivity is None or given.true_sensitivity is None:
+        raise UsageError("--rule-out needs --min-sensitivity, the goal, and --true-sensitivity, your guess.")
+    if not given.develop:
+        return {"class": None, **asked, **plan_summary(plan_rule_out(**asked))}
+    if given.columns is None or given.prevalence is None:
+        raise UsageError("--rule-out --develop needs --columns and --prevalence.")
+    asked |= {"columns": given.columns} | ({} if given.explained is None else {"explained": given.explained})
+    return {"class": None, **asked, **plan_summary(plan_risk_study(**asked))}
+
+
+def _for_errors(given: SimpleNamespace, named: classes.ClassOptions, reading: ReadOptions) -> dict[str, Any]:
+    from pactron.cli.planning.summary import answer_summary
+    from pactron.workflows.planning.answers import answer
+    from pactron.workflows.planning.question import Question
+
+    question = Question(
+        given.rows,
+        given.excess_error,
+        given.certified_error,
+        given.true_error if given.test_set else given.best_error,
+        given.search_gap,
+        given.confidence,
+        given.power,
+        given.models if given.test_set else None,
+        given.develop,
+    )
+    if not given.pilot:
+        return answer_summary(answer(None if given.test_set else named.model_class(), question))
+    from pactron.tables.for_training import read_training
+    from pactron.training.options import Options
+    from pactron.workflows.planning.pilot import answer_from_pilot
+
+    if given.target is None:
+        raise UsageError("Name the pilot's outcome with --target.")
+    sample = read_training(
+        given.pilot, given.target, positive=given.positive or (), ignore=given.ignore or (), reading=reading
+    )
+    print_notes(sample.notes)
+    model_class = named.model_class() if set(named.given) - {"max_terms", "max_weight"} else None
+    card = Options(named.terms(classes.DEFAULT_TERMS), named.weight)
+    found, estimates = answer_from_pilot(
+        sample, model_class, card, question, syntax.seconds(given.time_limit), given.seed
+    )
+    return answer_summary(found) | {"pilot": vars(estimates)}

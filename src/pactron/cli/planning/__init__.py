@@ -1,1 +1,1 @@
-"""What `count` and `plan` are asked, and how they answer."""
+"""What `count` and `plan` are asked, and how they print the answer."""

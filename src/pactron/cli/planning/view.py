@@ -13,6 +13,8 @@ _METHODS = {
     "pair": "Chernoff's bound for each worse model against the best (pair)",
     "halfspaces": "Cover's count of halfspaces, with a ghost sample",
     "holdout": "the exact binomial (Clopper-Pearson) bound on independent test rows",
+    "rule-out": "exact binomial tails for the positives that a threshold misses",
+    "study": "a plan for each of the two stages",
 }
 _LEGEND = {
     "paper": "The paper is Marques de Sá and Felgueiras's.",
@@ -22,7 +24,7 @@ _LEGEND = {
 
 
 def plan_lines(summary: dict[str, Any]) -> Iterator[str]:
-    noun = "test row" if summary["class"] is None else "row"
+    noun = "test row" if summary["class"] is None and "development" not in summary else "row"
     rows = f"{summary['rows']} {noun}{'' if summary['rows'] == 1 else 's'}"
     estimated = "pilot" in summary
     if "supported" in summary:
@@ -31,6 +33,8 @@ def plan_lines(summary: dict[str, Any]) -> Iterator[str]:
         yield f"Estimated from the pilot: about {rows}" if estimated else rows
     yield from paragraph(summary["promise"] + " That rests on the estimates below." * estimated)
     yield from _verdict(summary)
+    if estimated and summary["pilot"]["warning"]:
+        yield from ("", *paragraph(summary["pilot"]["warning"], "Warning: ", "  "))
     yield ""
     if summary["class"] is not None:
         yield from paragraph(summary["class"]["text"], "Kind of model: ", "  ")

@@ -1,0 +1,1 @@
+"""From a planning question, and perhaps a pilot table, to its answer."""

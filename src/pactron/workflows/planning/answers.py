@@ -1,0 +1,119 @@
+"""The plan that answers a question, or what the question's rows support."""
+
+import math
+from dataclasses import dataclass
+from typing import TypedDict
+
+from pactron.core.checks import whole
+from pactron.theory import planning, support, testing
+from pactron.theory.classes import IntegerWeights, ModelClass, RealWeights, ScoreCards, StatedCost
+from pactron.theory.planning import Plan
+from pactron.theory.standing import FormulaValue
+from pactron.theory.study import plan_study
+from pactron.workflows.planning.question import Question
+
+
+class Supported(TypedDict, total=False):
+    """A figure is absent if it was not asked for, and None if the rows support nothing."""
+
+    excess_error: float | None
+    certified_error: float
+    enough: bool
+    max_terms: int | None
+    bits: int | None
+    max_weight: int | None
+
+
+@dataclass(frozen=True)
+class Support:
+    """What a given number of rows supports."""
+
+    rows: int
+    supported: Supported
+    promise: str
+    assumptions: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+    comparisons: tuple[FormulaValue, ...] = ()
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A finished model has no `model_class`."""
+
+    question: Question
+    model_class: ModelClass | None
+    result: Plan | Support
+
+
+def answer(model_class: ModelClass | None, question: Question) -> Answer:
+    if model_class is None:
+        return Answer(question, None, _for_test_rows(question))
+    if question.rows is None:
+        return Answer(question, model_class, _plan(model_class, question))
+    return Answer(question, model_class, _support(model_class, question, question.rows))
+
+
+def _plan(model_class: ModelClass, question: Question) -> Plan:
+    if question.certified_error is None:
+        assert question.excess_error is not None
+        return planning.plan_excess_error(model_class, question.excess_error, **question.suppositions)
+    supposed = question.suppositions | {"best_error": question.supposed_error, "power": question.power}
+    if question.develop:
+        return plan_study(
+            model_class, question.certified_error, excess_error=question.excess_error, **supposed
+        )
+    return planning.plan_certificate(model_class, question.certified_error, **supposed)
+
+
+def _for_test_rows(question: Question) -> Plan | Support:
+    error, confidence, power = question.supposed_error, question.confidence, question.power
+    models = whole("models", question.test_models, 1)
+    if question.rows is None:
+        assert question.certified_error is not None
+        return testing.plan_test_set(
+            question.certified_error, true_error=error, models=models, confidence=confidence, power=power
+        )
+    cost = StatedCost(math.log(models))
+    bound = support.supported_certificate(cost, question.rows, power=power, **question.suppositions)
+    supported = Supported(certified_error=bound)
+    if question.certified_error is not None:
+        supported["enough"] = _is_enough(cost, question, question.rows)
+    promise = planning.certificate_promise(bound, confidence, power)
+    return Support(question.rows, supported, promise, testing.holdout_assumptions(error, models))
+
+
+def _support(model_class: ModelClass, question: Question, rows: int) -> Support:
+    best, confidence = question.best_error, question.confidence
+    if question.certified_error is not None:
+        best = question.supposed_error
+    excess = support.supported_excess_error(model_class, rows, **question.suppositions)
+    supported = Supported(excess_error=excess)
+    promises = [
+        planning.excess_promise(excess, best, confidence) if excess else "So few rows promise no error."
+    ]
+    if best is not None:
+        bound = support.supported_certificate(
+            model_class, rows, power=question.power, **question.suppositions
+        )
+        supported["certified_error"] = bound
+        promises.append(planning.certificate_promise(bound, confidence, question.power))
+    if question.has_goal:
+        supported["enough"] = _is_enough(model_class, question, rows)
+        supported |= _largest(model_class, question, rows)
+    published = support.published_excess_errors(model_class, rows, **question.suppositions)
+    assumptions = planning.assumptions(model_class, best, question.search_gap)
+    return Support(rows, supported, " ".join(promises), assumptions, (), tuple(published))
+
+
+def _is_enough(model_class: ModelClass, question: Question, rows: int) -> bool:
+    return support.is_met(support.goal_of(**question.goal), model_class, rows)
+
+
+def _largest(model_class: ModelClass, question: Question, rows: int) -> Supported:
+    largest = Supported()
+    if isinstance(model_class, IntegerWeights | ScoreCards | RealWeights):
+        largest["max_terms"] = support.supported_terms(model_class, rows, **question.goal)
+    if isinstance(model_class, IntegerWeights) and not model_class.ranges:
+        bits = support.supported_bits(model_class, rows, **question.goal)
+        largest |= {"bits": bits, "max_weight": bits and 2 ** (bits - 1) - 1}
+    return largest

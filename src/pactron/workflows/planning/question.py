@@ -1,0 +1,74 @@
+"""What a study's designer asks about the error."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+from pactron.core.checks import check_rate, whole
+from pactron.core.decimals import as_fraction
+from pactron.core.errors import PactronWarning, UsageError
+from pactron.explain.numbers import percent_exact
+from pactron.theory.checks import check_margin
+from pactron.theory.goals import check_suppositions
+
+
+@dataclass(frozen=True)
+class Question:
+    """A goal for the error, or with `rows` what those support.
+
+    `test_models` asks about test rows for so many finished models, and `best_error` is then their true
+    error. `develop` asks for training rows and test rows together.
+    """
+
+    rows: int | None
+    excess_error: float | None
+    certified_error: float | None
+    best_error: float | None
+    search_gap: float
+    confidence: float
+    power: float
+    test_models: int | None = None
+    develop: bool = False
+
+    def __post_init__(self) -> None:
+        check_suppositions(self.best_error or 0.0, self.search_gap, self.confidence, self.power)
+        if self.rows is not None:
+            whole("rows", self.rows, 1)
+        if self.excess_error is not None:
+            check_margin("excess_error", self.excess_error)
+        if self.certified_error is not None:
+            check_rate("certified_error", self.certified_error)
+        if self.develop and (self.certified_error is None or self.rows is not None):
+            raise UsageError("--develop needs a --certified-error or --rule-out, and takes no --rows.")
+        if not self.develop and self.excess_error is not None and self.certified_error is not None:
+            raise UsageError("Plan for one goal at a time: --excess-error or --certified-error.")
+        if self.rows is None and not self.has_goal:
+            raise UsageError("Give a goal, such as --excess-error 0.05, or ask what some --rows support.")
+        if (error := max(self.certified_error or 0, self.best_error or 0)) > 0.5:
+            warnings.warn(
+                f"Plans take errors. If {percent_exact(error)} is an accuracy, the error is "
+                f"{percent_exact(float(1 - as_fraction(error)))}.",
+                PactronWarning,
+                stacklevel=1,
+            )
+
+    @property
+    def has_goal(self) -> bool:
+        return self.excess_error is not None or self.certified_error is not None
+
+    @property
+    def supposed_error(self) -> float:
+        if self.best_error is None:
+            flag = "--best-error" if self.test_models is None else "--true-error"
+            raise UsageError(f"A certificate follows the errors made, so its plan needs a {flag} to suppose.")
+        return self.best_error
+
+    @property
+    def suppositions(self) -> dict[str, Any]:
+        return {"best_error": self.best_error, "search_gap": self.search_gap, "confidence": self.confidence}
+
+    @property
+    def goal(self) -> dict[str, Any]:
+        """The arguments that the functions of `theory.support` take."""
+        errors = {"excess_error": self.excess_error, "certified_error": self.certified_error}
+        return errors | self.suppositions | {"power": self.power}

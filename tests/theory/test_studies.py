@@ -1,0 +1,125 @@
+"""Plans for a rule-out threshold and for whole studies, against SciPy and simulation."""
+
+import json
+
+import numpy as np
+import pytest
+from scipy.stats import beta, binom
+
+from pactron import theory
+
+
+def chances(events, least, true, confidence):
+    """The chance of certifying with each number of events."""
+    misses = binom.ppf(1 - confidence, events, 1 - least)
+    misses -= binom.cdf(misses, events, 1 - least) > 1 - confidence
+    return binom.cdf(misses, events, 1 - true)
+
+
+def test_the_reference_value():
+    plan = theory.plan_rule_out(0.95, true_sensitivity=0.98, prevalence=0.1, power=0.8)
+    assert (plan.positives, plan.allowed_misses, plan.rows) == (286, 8, 2635)
+    assert theory.plan_rule_out(0.95, true_sensitivity=1).positives == 59
+
+
+@pytest.mark.parametrize(
+    ("least", "true", "prevalence", "confidence", "power"),
+    [
+        (0.9, 0.97, 0.3, 0.95, 0.9),
+        (0.8, 0.95, 0.95, 0.9, 0.8),
+        (0.7, 0.9, 0.04, 0.99, 0.5),
+        (0.95, 1.0, 0.2, 0.95, 0.99),
+    ],
+)
+def test_both_sizes_are_the_first_past_the_last_failure(least, true, prevalence, confidence, power):
+    plan = theory.plan_rule_out(
+        least, true_sensitivity=true, prevalence=prevalence, confidence=confidence, power=power
+    )
+    events = np.arange(4 * plan.positives)
+    by_events = chances(events, least, true, confidence)
+    assert events[by_events < power].max() == plan.positives - 1
+    rows = np.arange(plan.rows - 1, 2 * plan.rows)
+    by_rows = binom.pmf(events, rows[:, None], prevalence) @ by_events
+    assert rows[by_rows < power].tolist() == [plan.rows - 1]
+
+
+def test_a_huge_rule_out_plan_is_still_enough():
+    plan = theory.plan_rule_out(0.95, true_sensitivity=0.952, prevalence=0.01)
+    events = np.arange(plan.positives, 2 * plan.positives, dtype=float)
+    assert binom.pmf(events, plan.rows, 0.01) @ chances(events, 0.95, 0.952, 0.95) >= 0.9
+    assert "Fewer rows may do" in plan.notes[-1]
+
+
+def test_a_study_keeps_its_promise_against_rivals_just_worse_than_it_aims_for():
+    rivals, runs, random = 577, 2000, np.random.default_rng(0)
+    plan = theory.plan_study(theory.IntegerWeights(2, 4), 0.2, best_error=0.1, excess_error=0.06)
+    develop, validate = plan.development.rows, plan.validation.rows
+    misled = random.binomial(develop, 0.1601, (runs, rivals)).min(axis=1) <= random.binomial(
+        develop, 0.1, runs
+    )
+    errors = random.binomial(validate, np.where(misled, 0.5, 0.16))
+    assert 0.9 <= np.mean(beta.ppf(0.95, errors + 1, validate - errors) <= 0.2) < 0.99
+    assert theory.plan_study(theory.IntegerWeights(2, 4), 0.2, best_error=0.1).rows <= plan.rows
+
+
+@pytest.mark.parametrize(
+    ("parameters", "prevalence", "cox_snell", "rows"), [(24, 0.174, 0.288, 662), (30, 0.05, 0.05, 5249)]
+)
+def test_rileys_published_examples(parameters, prevalence, cox_snell, rows):
+    largest = 1 - (prevalence**prevalence * (1 - prevalence) ** (1 - prevalence)) ** 2
+    found = theory.risk_model_rows(parameters, prevalence, explained=cox_snell / largest)
+    assert found == pytest.approx(rows, rel=0.005)  # They round the shrinkage.
+
+
+RULE_OUT = "plan --rule-out --min-sensitivity 95% --true-sensitivity 98% --power 80%"
+
+
+def test_the_command_gives_each_plan(cli):
+    assert cli(*f"{RULE_OUT} --prevalence 10%".split()).out.startswith("2635 test rows\nRecruit until")
+    whole = json.loads(cli(*f"{RULE_OUT} --prevalence 10% --develop --columns 12 --json".split()).out)
+    assert whole["development"]["rows"] == theory.risk_model_rows(12, 0.1) == whole["rows"] - 2635
+    assert whole["validation"]["positives"] == 286 and "an estimate" in whole["promise"]
+    study = theory.plan_study(theory.ScoreCards(30), 0.2, best_error=0.1)
+    printed = cli(
+        *["plan", "--develop", "--conditions", "30", "--best-error", "0.1", "--certified-error", "0.2"]
+    ).out
+    assert printed.startswith(f"{study.rows} rows\nDevelop the card on {study.development.rows:,} rows")
+    assert f"{study.rows:,} rows" in study._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("plan --rule-out --min-sensitivity 95%", "needs --min-sensitivity"),
+        ("plan --rule-out --min-sensitivity 95% --true-sensitivity 95%", "must be below --true-sensitivity"),
+        (f"{RULE_OUT} --prevalence 10", "--prevalence must be"),
+        (f"{RULE_OUT} --prevalence 1e-30", "10^18"),
+        (f"{RULE_OUT} --rows 100", "takes no"),
+        (f"{RULE_OUT} --columns 3", "does not go with"),
+        (f"{RULE_OUT} --develop --columns 3", "needs --columns and --prevalence"),
+        ("plan --develop --columns 3 --excess-error 0.1", "needs a --certified-error"),
+        ("plan --develop --columns 3 --best-error 0.1 --excess-error 0.1 --certified-error 0.2", "add up"),
+    ],
+)
+def test_refusals(cli, command, said):
+    outcome = cli(*command.split())
+    assert (outcome.status, outcome.err.count("\n")) == (2, 1) and said in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("goal", "warned"),
+    [
+        ("--certified-error 0.2", True),
+        ("--certified-error 0.15 --develop", False),
+        ("--excess-error 0.2", True),
+        ("--rows 50", True),
+        ("--rows 5000", False),
+    ],
+)
+def test_a_pilot_says_when_a_constant_answer_meets_the_goal(cli, tmp_path, goal, warned):
+    (pilot := tmp_path / "pilot.csv").write_text(
+        "x,y\n" + "".join(f"{x % 5},{x % 5 // 4}\n" for x in range(60))
+    )
+    printed = cli("plan", "--pilot", pilot, "--target", "y", "--max-terms", 1, *goal.split()).out
+    assert "from the pilot" in printed
+    assert ("commonest class errs on 20.0%" in " ".join(printed.split())) == warned

@@ -132,7 +132,7 @@ def test_a_level_with_spaces_at_its_ends_is_quoted():
 def test_users_text_cannot_steer_the_terminal():
     text = model_text(hostile())
     assert "\x1b" not in text
-    assert "-1  if two\\nlines\\x1b[31m > 1" in text
+    assert '-1  if "two\\nlines\\u001b[31m" > 1' in text
     assert "年齢 العمر > 1" in text
 
 

@@ -1,8 +1,11 @@
 """Other readings of a card's score: as a risk, and as points on a credit scale."""
 
+from decimal import Decimal
+
 import numpy as np
 
 from pactron.core.arrays import Floats
+from pactron.core.decimals import EXACT
 from pactron.core.frozen import Frozen
 
 # A risk is an estimate, and never a certainty. Doubles hold this and 1 less this.
@@ -33,3 +36,10 @@ class CreditScale(Frozen, frozen=True):
     pdo: float
     base_score: float
     base_odds: float
+
+    def points(self, points: int | Decimal) -> Decimal:
+        """What a term's points are worth on this scale."""
+        return EXACT.multiply(points, -self.multiplier)
+
+    def score(self, score: int | Decimal) -> Decimal:
+        return EXACT.add(self.origin, self.points(score))

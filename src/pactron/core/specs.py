@@ -1,15 +1,15 @@
 """What a model records of the columns that it reads, and which later cells are unlike that."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 
 import numpy as np
 
 from pactron.core.arrays import Bools
-from pactron.core.cards import Card, columns_of
+from pactron.core.cards import Card, Op, Term, columns_of
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn
 from pactron.core.decimals import from_float, places, plain, unshifted
-from pactron.core.record import ColumnSpec
+from pactron.core.record import ColumnSpec, ModelRecord
 
 _FIRST_CELLS = 64
 _DOUBLE_DIGITS = 17  # No double needs more, so large cells cannot have many decimals.
@@ -17,17 +17,48 @@ _DOUBLE_DIGITS = 17  # No double needs more, so large cells cannot have many dec
 
 def describe_columns(cards: Iterable[Card], table: Table) -> tuple[ColumnSpec, ...]:
     """The columns that `cards` read, in the table's order."""
-    used = set(columns_of(cards))
-    return tuple(_describe(table[name]) for name in table.names if name in used)
+    cards = tuple(cards)
+    used, ordered = set(columns_of(cards)), {term.column for term in _level_cuts(cards)}
+    return tuple(_describe(table[name], name in ordered) for name in table.names if name in used)
 
 
-def _describe(column: Column) -> ColumnSpec:
+def levels_meeting(order: Sequence[str], op: Op, level: str) -> tuple[str, ...]:
+    """The levels for which a cut such as `>= level` holds."""
+    place = order.index(level) + (op in (">", "<="))
+    return tuple(order[place:] if op in (">", ">=") else order[:place])
+
+
+def level_order(model: ModelRecord, column: str) -> tuple[str, ...]:
+    """The levels from lowest to highest, if the cards cut the column and the model knows its order."""
+    cuts = [term for term in _level_cuts(model.cards) if term.column == column]
+    declared = model.hypothesis.constraints.order.get(column, ()) if model.hypothesis else ()
+    for order in (declared, *(spec.levels for spec in model.columns if spec.name == column)):
+        if cuts and all(
+            cut.value in order and set(cut.levels) == set(levels_meeting(order, cut.op, str(cut.value)))
+            for cut in cuts
+        ):
+            return order
+    return ()
+
+
+def _level_cuts(cards: Iterable[Card]) -> Iterator[Term]:
+    waiting = [term for card in cards for term in card.terms]
+    while waiting:
+        term = waiting.pop()
+        waiting += term.parts
+        if term.levels and term.op != "in":
+            yield term
+
+
+def _describe(column: Column, ordered: bool) -> ColumnSpec:
     missing = column.missing
     had_missing = bool(missing.any())
     if isinstance(column, TextColumn):
         rows_by_level = column.rows_by_level()
         seen = sorted(level for level, rows in zip(column.levels, rows_by_level, strict=True) if rows)
         levels = column.levels if column.kind == "yesno" else tuple(seen)
+        if ordered and column.order:
+            levels = (*column.order, *(level for level in seen if level not in column.order))
         return ColumnSpec(
             column.name, column.kind, had_missing, levels, spelling=column.spelling, title=column.title
         )

@@ -8,19 +8,19 @@ from pactron.explain.cards import (
     CardLine,
     CardText,
     Tally,
-    answer,
     card_texts,
-    class_name,
     decision,
     headline,
-    scoring_notes,
+    shown_score,
     tallies,
     tally,
-    term_text,
 )
 from pactron.explain.claims import Claim, claims
+from pactron.explain.classes import answer, class_name
 from pactron.explain.listings import Listing, listings
-from pactron.explain.numbers import percent, percent_down, percent_exact, percent_up, signed
+from pactron.explain.notes import scoring_notes
+from pactron.explain.numbers import percent, percent_down, percent_exact, percent_up, risk_text, signed
+from pactron.explain.terms import term_text
 from pactron.explain.text import model_lines, model_text
 
 __all__ = [
@@ -42,7 +42,9 @@ __all__ = [
     "percent_down",
     "percent_exact",
     "percent_up",
+    "risk_text",
     "scoring_notes",
+    "shown_score",
     "signed",
     "tallies",
     "tally",

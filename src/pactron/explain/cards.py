@@ -1,25 +1,35 @@
 """The card in words. Applied by hand, they give the score and the class that `predict` gives."""
 
-import json
+from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 
+from pactron.core.bins import has_bins
 from pactron.core.cards import Card, Term
-from pactron.core.columns import YES_NO, fold
 from pactron.core.decimals import plain
 from pactron.core.record import ModelRecord
-from pactron.core.wording import listed
-from pactron.explain.numbers import signed
+from pactron.core.wording import counted
+from pactron.explain.bins import bin_lines
+from pactron.explain.classes import answer, class_name, outcome
+from pactron.explain.numbers import percent, signed
+from pactron.explain.terms import Wording, Words
 
-_OPPOSITE = {">": "<=", "<=": ">"}
+__all__ = ["answer", "class_name", "outcome"]  # Other modules find these here too.
 
 
 @dataclass(frozen=True)
 class CardLine:
-    """`+2` and `age > 60`."""
+    """`+2` and `age > 60`. On a bin, `column` is set, and `rows` counts its training rows if it can."""
 
     points: str
-    text: str
+    words: Words
     term: Term
+    column: str | None = None
+    rows: str = ""
+
+    @property
+    def text(self) -> str:
+        return "".join(self.words)
 
     @property
     def phrase(self) -> str:
@@ -49,57 +59,64 @@ class Tally:
     highest: int
 
 
-def visible(text: str) -> str:
-    """`text`, in quotes where its ends could not be seen otherwise."""
-    return text if text and text == text.strip() else json.dumps(text, ensure_ascii=False)
-
-
-def term_text(term: Term) -> str:
-    return f"{term.column} = {visible(str(term.value))}" if term.op == "=" else term.text
-
-
-def class_name(model: ModelRecord, label: int) -> str:
-    """The class as `predict` writes it."""
-    return visible(str(model.target.classes[label]))
-
-
-def outcome(model: ModelRecord, label: int) -> str:
-    """The class with its column: `diagnosis = malignant`."""
-    name = class_name(model, label)
-    if model.target.column is not None:
-        return f"{model.target.column} = {name}"
-    return f"class {name}"
-
-
-def answer(model: ModelRecord, label: int) -> str:
-    """The class in a sentence: its name, with the column if the name alone means nothing."""
-    name = class_name(model, label)
-    worded = any(char.isalpha() for char in name.replace(" or ", ""))
-    telling = worded and fold(name) not in ("yes", "no", "true", "false", "y", "n")
-    return name if telling else outcome(model, label)
-
-
 def headline(model: ModelRecord) -> str:
     """What the model is and what it predicts."""
-    kind = "Perceptron" if model.perceptron else "Card" if len(model.cards) == 1 else "Cards"
-    if len(model.cards) == 1:
-        return f"{kind} for {outcome(model, model.cards[0].label)}"
-    classes = f"{len(model.target.classes)} classes"
-    return f"{kind} for {classes}" + (f" of {model.target.column}" if model.target.column else "")
+    if len(model.cards) > 1:
+        classes = f"{len(model.target.classes)} classes"
+        of = f" of {model.target.column}" if model.target.column else ""
+        return f"{'Perceptron' if model.perceptron else 'Cards'} for {classes}{of}"
+    kinds = {"Perceptron": model.perceptron, "Scorecard": model.credit_scale, "Risk score": model.logistic}
+    kind = next((kind for kind, mark in kinds.items() if mark), "Card")
+    return f"{kind} for {outcome(model, model.cards[0].label)}"
 
 
-def card_texts(model: ModelRecord, cards: tuple[Card, ...] | None = None) -> tuple[CardText, ...]:
-    """The cards, in the order in which they are applied: the model's own, or those of a variant."""
+def shown_score(model: ModelRecord, score: int | Decimal) -> int | Decimal:
+    """A score as the printed card gives it: on the credit scale, if the model has one."""
+    return model.credit_scale.score(score) if model.credit_scale else score
+
+
+def _shown_points(model: ModelRecord, points: int | Decimal) -> str:
+    return signed(model.credit_scale.points(points) if model.credit_scale else points)
+
+
+def is_binned(model: ModelRecord) -> bool:
+    """Whether the model's cards are printed as bins."""
+    sized = model.hypothesis is not None and model.hypothesis.constraints.max_columns is not None
+    return sized or model.credit_scale is not None
+
+
+def card_texts(
+    model: ModelRecord, cards: tuple[Card, ...] | None = None, *, importable: bool = False
+) -> tuple[CardText, ...]:
+    """The model's cards in the order in which they are applied, or else `cards`, term by term."""
+    binned = cards is None and is_binned(model)
     cards = model.cards if cards is None else cards
     return tuple(
         CardText(
             title=f"Card {number}: {class_name(model, card.label)}" if len(cards) > 1 else "",
             label=answer(model, card.label),
-            start=signed(card.intercept),
-            lines=tuple(CardLine(signed(term.points), term_text(term), term) for term in card.terms),
+            start=signed(shown_score(model, card.intercept)),
+            lines=tuple(_lines(model, card, Wording(model, importable=importable), binned)),
         )
         for number, card in enumerate(cards, 1)
     )
+
+
+def _lines(model: ModelRecord, card: Card, wording: Wording, binned: bool) -> Iterator[CardLine]:
+    specs = {spec.name: spec for spec in model.columns}
+    done = set()
+    for term in card.terms:
+        if not (binned and has_bins(card, term.column)):
+            yield CardLine(_shown_points(model, term.points), wording.words(term), term)
+        elif term.column not in done:
+            done.add(term.column)
+            bins = list(bin_lines(model, card, specs[term.column], wording))
+            total = sum(rows or 0 for _, _, rows in bins)
+            for each, words, rows in bins:
+                count = (
+                    "" if rows is None or not total else f"{counted(rows, 'row')} ({percent(rows / total)})"
+                )
+                yield CardLine(_shown_points(model, each.points), words, each, term.column, count)
 
 
 def _whole_scores(card: Card) -> bool:
@@ -118,78 +135,28 @@ def decision(model: ModelRecord) -> str:
         return f"The first card with a score {enough} gives the class. If there is none: {other}."
     card = model.cards[0]
     name = answer(model, card.label)
-    if not card.terms:
+    if model.credit_scale is not None:
+        enough = f"below {model.credit_scale.origin}"
+    elif not card.terms:
         return f"The card has no terms, so it always predicts {name if card.intercept > 0 else other}."
     return f"A score {enough} predicts {name}; any other score predicts {other}."
 
 
-def scoring_notes(model: ModelRecord) -> tuple[str, ...]:
-    """What else a person must know to get the score that `predict` gets."""
-    terms = [term for card in model.cards for term in card.terms]
-    if not terms:
-        return ()
-    ops = {term.op for term in terms}
-    kinds = {spec.name: spec.kind for spec in model.columns}
-    multiplied = {kinds.get(term.column) for term in terms if not term.is_condition}
-    notes = []
-    if "times" in ops:
-        notes.append('"Per unit": multiply the points by the value.')
-    if "per" in ops:
-        notes.append(
-            '"Per full": divide the value by the step, round down (so -0.3 becomes -1), '
-            "and multiply by the points."
-        )
-    if "date" in multiplied:
-        notes.append("There, a date is its number of days since 1970-01-01.")
-    if "datetime" in multiplied:
-        notes.append("There, a date with a time is its number of seconds since 1970-01-01 00:00:00.")
-    if any(kinds.get(term.column) in ("date", "datetime") and term.op in _OPPOSITE for term in terms):
-        notes.append('For dates, ">" means "later than".')
-    if any(kinds.get(term.column) == "datetime" and term.op != "missing" for term in terms):
-        notes.append("If the table's times have a time zone, use UTC.")
-    notes.extend(
-        f"{spec.name} is in {unit}, without the sign."
-        for spec in model.columns
-        if (unit := spec.spelling.unit)
-    )
-    exception = ', except on a line that says "is missing"' if "missing" in ops else ""
-    notes.append(f"A missing value earns no points{exception}.")
-    return (*notes, *_merged_classes(model))
-
-
-def _merged_classes(model: ModelRecord) -> list[str]:
-    """Which of the file's values each class stands for, where its name does not say."""
-    notes = []
-    for label, members in enumerate(model.target.members):
-        named_in_full = str(model.target.classes[label]) == " or ".join(members)
-        if len(set(map(fold, members))) > 1 and model.target.column is not None and not named_in_full:
-            shown = [*members[:6], f"{len(members) - 6:,} more"] if len(members) > 7 else members
-            notes.append(
-                f"{class_name(model, label)} stands for {model.target.column} = {listed(shown, 'or')}."
-            )
-    return notes
-
-
-def _negation(model: ModelRecord, term: Term) -> str:
-    """True exactly where `term` is false. That takes in missing cells, even if training had none."""
-    if term.op == "missing":
-        return f"{term.column} is not missing"
-    if term.op in _OPPOSITE:
-        return f"{term.column} {_OPPOSITE[term.op]} {term.value}, or missing"
-    if term.value in YES_NO and any(
-        spec.name == term.column and spec.kind == "yesno" for spec in model.columns
-    ):
-        return f"{term.column} = {YES_NO[term.value == 'no']}, or missing"
-    return f"{term.column} is not {visible(str(term.value))}, or missing"
-
-
 def tally(model: ModelRecord, card: Card) -> Tally | None:
-    """The form that clinicians know. None for a card with no terms, or with one that is no condition."""
+    """The form that clinicians know. None for a card with no terms, or with one that is no condition.
+
+    A risk score and a card in bins have none either: each is read on one scale only.
+    """
+    if model.logistic is not None or is_binned(model):
+        return None
     if not card.terms or not _whole_scores(card) or not all(term.is_condition for term in card.terms):
         return None
+    wording = Wording(model)
     lines = tuple(
         CardLine(
-            plain(abs(int(term.points))), _negation(model, term) if term.points < 0 else term_text(term), term
+            plain(abs(int(term.points))),
+            wording.negation(term) if term.points < 0 else wording.words(term),
+            term,
         )
         for term in card.terms
     )

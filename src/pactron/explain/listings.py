@@ -2,22 +2,24 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from decimal import Context, Decimal
-from itertools import count, pairwise
 from typing import Literal
 
+from msgspec.structs import replace
+
 from pactron.core.cards import signed_bits
-from pactron.core.decimals import plain
-from pactron.core.record import ModelRecord, RiskBand, Variant
+from pactron.core.record import ModelRecord, Variant
 from pactron.core.wording import listed
 from pactron.explain.cards import CardText, answer, card_texts
-from pactron.explain.numbers import amount, percent, percent_down, percent_exact, percent_up
+from pactron.explain.numbers import amount, percent_up
+from pactron.explain.risks import has_typed_risks, interval_text, risk_columns
+
+__all__ = ["Listing", "interval_text", "listings"]
 
 ListingKind = Literal["risk", "size_path", "weight_path", "alternatives"]
-_FEWEST_DIGITS = 4
 _APART_FROM_HOLDOUT = (
     "These bounds come from the training rows, not from the held-out ones. They are a claim of their own."
 )
+_UNSCALED = "These cards are not on the credit scale: here, more points mean more risk."
 _OPTIMAL = {"optimal": "yes", "optimal_per_card": "per card"}
 
 
@@ -64,50 +66,25 @@ def listings(model: ModelRecord) -> tuple[Listing, ...]:
     return tuple(table for table in tables if table.rows)
 
 
-def interval_text(band: RiskBand) -> str:
-    return f"{percent_down(band.risk_lower)} to {percent_up(band.risk_upper)}"
-
-
-def _short_ends(bands: tuple[RiskBand, ...]) -> dict[int | Decimal, str]:
-    """Whole scores as they are; the others to four digits, or as many as keep them apart."""
-    ends = sorted({end for band in bands for end in (band.low, band.high)})
-    for digits in count(_FEWEST_DIGITS):
-        short = [end if end == int(end) else Context(prec=digits).plus(end) for end in ends]
-        if all(lower < upper for lower, upper in pairwise(short)):
-            break
-    return {end: plain(rounded) for end, rounded in zip(ends, short, strict=True)}
-
-
 def _risk(model: ModelRecord) -> Listing:
-    ends = _short_ends(model.risk)
-    rows = tuple(
-        (
-            ends[band.low] if band.low == band.high else f"{ends[band.low]} to {ends[band.high]}",
-            f"{band.rows:,}",
-            f"{band.positives:,}",
-            percent(band.risk),
-            interval_text(band),
-        )
-        for band in model.risk
-    )
-    level = f"{percent_exact(model.training.sampling.confidence)} interval" if model.training else "Interval"
-    notes = []
-    if any(text != plain(end) for end, text in ends.items()):
-        notes.append("The scores are rounded here.")
-    if model.training is not None and model.training.sampling.weight_column is not None:
-        notes.append("The risks take the rows' weights into account; the counts do not.")
-    title = f"Risk of {answer(model, model.cards[0].label)} by score: an estimate, not certified"
-    return Listing("risk", title, ("Score", "Rows", "Positives", "Risk", level), rows, 5, " ".join(notes))
+    columns, notes = risk_columns(model)
+    standing = "as typed, not checked" if has_typed_risks(model) else "an estimate, not certified"
+    title = f"Risk of {answer(model, model.cards[0].label)} by score: {standing}"
+    rows = tuple(zip(*columns.values(), strict=True))
+    return Listing("risk", title, tuple(columns), rows, len(columns), " ".join(notes))
 
 
 def _variants(
     model: ModelRecord, kind: ListingKind, title: str, limits: dict[str, list[int | None]]
 ) -> Listing:
     variants: tuple[Variant, ...] = getattr(model, kind)
+    unscaled = replace(model, credit_scale=None)
     texts = tuple(
         VariantText(
             f"without {listed(variant.without)}" if variant.without else "",
-            () if place and variant.cards == variants[place - 1].cards else card_texts(model, variant.cards),
+            ()
+            if place and variant.cards == variants[place - 1].cards
+            else card_texts(unscaled, variant.cards),
         )
         for place, variant in enumerate(variants)
     )
@@ -116,12 +93,13 @@ def _variants(
         for name, values in limits.items()
     }
     if any(variant.cost is not None for variant in variants):
-        columns["Cost"] = ("" if variant.cost is None else amount(variant.cost) for variant in variants)
+        name = "Cost" if model.logistic is None else "Log loss"
+        columns[name] = ("" if variant.cost is None else amount(variant.cost) for variant in variants)
     columns["Errors"] = (f"{variant.errors:,}" for variant in variants)
     columns["Optimal"] = (_OPTIMAL.get(variant.status, "unproven") for variant in variants)
     columns["Error bound"] = (percent_up(variant.error_upper) for variant in variants)
     columns["Card"] = (text.text for text in texts)
     holdout = model.certificate is not None and model.certificate.method == "holdout"
-    note = _APART_FROM_HOLDOUT if holdout else ""
+    notes = [_APART_FROM_HOLDOUT] * holdout + [_UNSCALED] * (model.credit_scale is not None)
     rows = tuple(zip(*columns.values(), strict=True))
-    return Listing(kind, title, tuple(columns), rows, len(columns) - 1, note, texts)
+    return Listing(kind, title, tuple(columns), rows, len(columns) - 1, " ".join(notes), texts)

@@ -5,6 +5,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
 from pactron.core.decimals import EXACT, from_float, plain
 
 _MOST_PLACES = 6
+_LEAST_RISK = 0.0001
 
 
 def _percent(share: float, rounding: str) -> str:
@@ -35,6 +36,18 @@ def percent_down(share: float) -> str:
 def percent_exact(share: float) -> str:
     """A rate that the user chose, such as a confidence."""
     return f"{plain(EXACT.scaleb(from_float(share), 2))}%"
+
+
+def risk_text(risk: float) -> str:
+    """An estimated risk, which is never a certainty."""
+    if risk < _LEAST_RISK:
+        return f"<{percent(_LEAST_RISK)}"
+    return f">{percent(1 - _LEAST_RISK)}" if risk > 1 - _LEAST_RISK else percent(risk)
+
+
+def exact(number: float) -> str:
+    """A number that the user chose."""
+    return plain(from_float(number))
 
 
 def amount(value: int | float, rounding: str = ROUND_HALF_UP, digits: int = 6) -> str:

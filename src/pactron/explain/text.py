@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from pactron.core.claims import in_force
 from pactron.core.record import ModelRecord
 from pactron.core.wording import WIDTH, paragraph, printable
-from pactron.explain.cards import card_texts, decision, headline, scoring_notes, tallies
+from pactron.explain.cards import CardLine, CardText, card_texts, decision, headline, tallies
 from pactron.explain.claims import claims
 from pactron.explain.listings import Listing, listings
+from pactron.explain.notes import defining_notes, general_notes
+from pactron.explain.risks import has_typed_risks
 
 _INDENT = "  "
 
@@ -17,13 +20,19 @@ def model_text(model: ModelRecord) -> str:
 
 def model_lines(model: ModelRecord, *, details: bool = False, width: int = WIDTH) -> list[str]:
     """The card, the claims and the tables. Headings start at the margin and all else is indented."""
-    blocks = [list(_cards(model, width))]
+    model = in_force(model)
+    blocks = [list(card_lines(model, card_texts(model, importable=True), width))]
+    tables = listings(model)
+    if tables and tables[0].kind == "risk" and (model.logistic is not None or has_typed_risks(model)):
+        # There the table is a part of the card.
+        blocks.append(list(listing_lines(tables[0], width)))
+        tables = tables[1:]
     if details:
         blocks.append(list(_tallies(model, width)))
     for claim in claims(model):
         sentences = (*claim.details, *claim.fine_print) if details else claim.details
         blocks.append([claim.heading, *_paragraphs(sentences, width)])
-    blocks.extend(list(_listing(listing, width)) for listing in listings(model))
+    blocks.extend(list(listing_lines(listing, width)) for listing in tables)
     return [printable(line) for block in blocks if block for line in ("", *block)][1:]
 
 
@@ -31,24 +40,37 @@ def _paragraphs(sentences: Iterable[str], width: int) -> Iterator[str]:
     return (line for sentence in sentences for line in paragraph(sentence, _INDENT, _INDENT, width))
 
 
-def _point_lines(lines: Sequence[tuple[str, str]]) -> Iterator[str]:
+def _point_lines(lines: Sequence[CardLine], start: str | None = None) -> Iterator[str]:
     # Points come first and lines are never wrapped, so no name can upset the layout or hide a digit.
-    room = max(len(points) for points, _ in lines)
-    for points, text in lines:
-        yield f"{_INDENT * 2}{points:>{room}}  {text}"
+    room = max(len(points) for points in (start or "", *(line.points for line in lines)))
+    widest = max((len(printable(line.phrase)) for line in lines if line.rows), default=0)
+    digits = max((line.rows.find(" ") for line in lines), default=0)
+    if start is not None:
+        yield f"{_INDENT * 2}{start:>{room}}  to start"
+    column = None
+    for line in lines:
+        if line.column != column:
+            column = line.column
+            yield ""
+        text = f"{_INDENT * 2}{line.points:>{room}}  "
+        if line.rows:
+            count, _, rest = line.rows.partition(" ")
+            yield f"{text}{printable(line.phrase):<{widest}}  {count:>{digits}} {rest}"
+        else:
+            yield text + line.phrase
 
 
-def _cards(model: ModelRecord, width: int) -> Iterator[str]:
+def card_lines(model: ModelRecord, cards: Sequence[CardText], width: int = WIDTH) -> Iterator[str]:
+    """The heading, the points, and all that is needed to apply them."""
     yield headline(model)
-    for card in card_texts(model):
+    for card in cards:
         yield ""
         if card.title:
             yield _INDENT + card.title
-        yield from _point_lines(
-            [(card.start, "to start"), *((line.points, line.phrase) for line in card.lines)]
-        )
+        yield from _point_lines(card.lines, card.start)
     yield ""
-    yield from _paragraphs((decision(model), *scoring_notes(model)), width)
+    yield from _paragraphs((decision(model), *general_notes(model)), width)
+    yield from (_INDENT + note for note in defining_notes(model))
 
 
 def _tallies(model: ModelRecord, width: int) -> Iterator[str]:
@@ -59,14 +81,14 @@ def _tallies(model: ModelRecord, width: int) -> Iterator[str]:
         yield ""
         if card.title:
             yield _INDENT + card.title
-        yield from _point_lines([(line.points, line.phrase) for line in form.lines])
+        yield from _point_lines(form.lines)
         yield ""
         yield from _paragraphs([f"A total of {form.threshold} or more predicts {card.label}."], width)
     if len(forms) > 1:
         yield from _paragraphs(["The first card to reach its total gives the class."], width)
 
 
-def _listing(listing: Listing, width: int) -> Iterator[str]:
+def listing_lines(listing: Listing, width: int = WIDTH) -> Iterator[str]:
     yield listing.title
     table = (listing.header, *listing.rows)
     rooms = [max(len(row[index]) for row in table) for index in range(listing.figures)]

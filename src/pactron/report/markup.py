@@ -10,9 +10,12 @@ from markupsafe import Markup
 
 from pactron import explain
 from pactron.core.wording import counted, printable
-from pactron.explain.cards import visible
+from pactron.explain.quoting import visible
+from pactron.explain.terms import Own
 
 _LEADING_MINUS = re.compile(r"(?<![^ ])-(?=\d)")
+_SIGNS = {"<=": "≤", ">=": "≥", "<": "<", ">": ">"}
+_RELATION = re.compile("([<>]=?) ")
 
 
 def _shown(value: Any) -> Any:
@@ -37,12 +40,15 @@ def _code(line: str) -> Markup:
 
 
 def _condition(line: explain.CardLine) -> Markup:
-    """The line's words, with the name isolated so that a right-to-left one cannot turn them round."""
-    column = line.term.column
-    rest = line.text.removeprefix(column)
-    if line.term.op in (">", "<="):
-        rest = _minus(rest).replace("<= ", "≤\N{NO-BREAK SPACE}").replace("> ", ">\N{NO-BREAK SPACE}")
-    return Markup("<bdi>{}</bdi>{}").format(printable(column), printable(rest))
+    """The line's words, with the user's text isolated so that a right-to-left name cannot turn them round."""
+    return Markup().join(
+        Markup("<bdi>{}</bdi>").format(printable(piece)) if isinstance(piece, Own) else _typeset(piece)
+        for piece in line.words
+    )
+
+
+def _typeset(words: str) -> str:
+    return _RELATION.sub(lambda found: _SIGNS[found[1]] + "\N{NO-BREAK SPACE}", _minus(words))
 
 
 @cache

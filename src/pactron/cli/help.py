@@ -4,7 +4,7 @@ from functools import cache
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from pactron.core.wording import counted
 
@@ -24,7 +24,7 @@ COMMON = {
     "plan": "--certified-error --best-error --columns --test-set --true-error --rule-out --develop "
     "--min-sensitivity --true-sensitivity --prevalence --pilot --target",
     "formula": "--features --max-weight --rows --epsilon --delta --risk --c1 --c2",
-    "bounds": "--across --curve --features --excess-error --max-weight --best-error --confidence",
+    "bounds": "--across --curve --features --epsilon --max-weight --best-error --confidence",
     "trace": "--target --positive --ignore --max-iter",
     "shatter": "--features",
     "count": "--features --conditions --max-weight --max-terms --list",
@@ -51,6 +51,19 @@ _GUESSES = {
     ("--n-jobs", "--threads"): ("--jobs",),
     ("--format",): ("--to", "--image-format"),
 }
+
+
+FOR_TEACHING = ("trace", "shatter", "bounds", "formula", "count", "reproduce")
+
+
+class SectionedProgram(TyperGroup):
+    """Lists the classroom's commands apart, since most users never need them."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        everyday = [name for name in self.commands if name not in FOR_TEACHING]
+        for title, names in (("Commands", everyday), ("For teaching", FOR_TEACHING)):
+            with formatter.section(title):
+                formatter.write_dl([(name, self.commands[name].short_help) for name in names])
 
 
 class SectionedCommand(TyperCommand):

@@ -12,7 +12,7 @@ import typer
 from pactron import __version__
 from pactron.cli import commands
 from pactron.cli.flags import in_flags
-from pactron.cli.help import SectionedCommand, meant_flag
+from pactron.cli.help import SectionedCommand, SectionedProgram, meant_flag
 from pactron.cli.output import INTERRUPTED, note
 from pactron.cli.streams import guard_streams
 from pactron.core.errors import PactronError
@@ -43,7 +43,9 @@ def _program(
 
 def build_app(wanted: str | None = None) -> typer.Typer:
     """The program with the command `wanted`, or with all of them."""
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app = typer.Typer(
+        cls=SectionedProgram, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
     app.callback()(_program)
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
         command = import_module(f"pactron.cli.commands.{_MODULES[name]}").run

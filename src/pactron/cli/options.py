@@ -13,8 +13,8 @@ def option(section: str | None, metavar: str | None, text: str, *flags: str) -> 
     return typer.Option(*flags, metavar=metavar, help=text, rich_help_panel=section)
 
 
-def share_option(section: str | None, text: str) -> Any:
-    return typer.Option(metavar="SHARE", help=text, rich_help_panel=section, parser=share)
+def share_option(section: str | None, text: str, *flags: str) -> Any:
+    return typer.Option(*flags, metavar="SHARE", help=text, rich_help_panel=section, parser=share)
 
 
 def _as_fitted(text: str, *flags: str) -> Any:

@@ -47,7 +47,7 @@ def figure_2() -> list[Panel]:
             _sizes(model_class, excess, risk)
             | {
                 "equation_10": paper.equation_10_rows(features + 1, excess, risk, confidence=CONFIDENCE).rows,
-                "planner_real_weights": _planned(RealWeights(features), excess, risk),
+                "planner_real_weights": planned_rows(RealWeights(features), excess, risk),
             }
             for excess in excesses
         ]
@@ -62,13 +62,15 @@ def _sizes(model_class: IntegerWeights, excess: float, risk: float) -> Row:
         "confidence": CONFIDENCE,
         "best_error": risk,
         "excess_error": excess,
-        "planner": _planned(model_class, excess, risk),
+        "planner": planned_rows(model_class, excess, risk),
         "equation_6": paper.equation_6(model_class, excess, risk, confidence=CONFIDENCE).rows,
         "equation_7": paper.equation_7(model_class, excess, risk, confidence=CONFIDENCE).rows,
     }
 
 
-def _planned(model_class: IntegerWeights | RealWeights, excess: float, risk: float) -> int:
+def planned_rows(
+    model_class: IntegerWeights | RealWeights, excess: float, risk: float, confidence: float = CONFIDENCE
+) -> int:
     """The rows of `plan_excess_error`, without the time that its comparisons take."""
-    sizes = ExcessGoal(excess, risk, 0.0, CONFIDENCE).sizes(capacity_of(model_class))
+    sizes = ExcessGoal(excess, risk, 0.0, confidence).sizes(capacity_of(model_class))
     return min(size.rows for size in sizes.values())

@@ -51,9 +51,7 @@ def reproduce(folder: Path, *, image_format: str, repeats: int, seed: int) -> Re
 
 
 def _write_figure(path: Path, panels: list[Panel], draw: Callable[[list[Panel]], Figure]) -> list[Path]:
-    image = io.BytesIO()
-    draw(panels).savefig(image, format=path.suffix[1:], dpi=150)
-    write_atomically(path, image.getvalue())
+    write_atomically(path, drawing.image_of(draw(panels), path.suffix[1:]))
     return [path, _write_rows(path.with_suffix(".csv"), _rows(panels))]
 
 

@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from pactron.core.arrays import Bools, Floats, Ints
+from pactron.core.checks import whole
 from pactron.core.columns import NumberColumn, Table
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.progress import show_status
@@ -61,8 +62,9 @@ def worlds() -> list[World]:
     ]
 
 
-def learning_curves(repeats: int, seed: int) -> list[Panel]:
-    random = np.random.default_rng(seed)
+def learning_curves(repeats: int = 50, seed: int = 0) -> list[Panel]:
+    """Exact training on `repeats` samples of each size, beside what the bounds promised."""
+    repeats, random = whole("repeats", repeats, 1), np.random.default_rng(whole("seed", seed, 0))
     panels = []
     for letter, world in zip("ab", worlds(), strict=True):
         best = world.best_error()

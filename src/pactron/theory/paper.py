@@ -2,6 +2,9 @@
 
 They go by the paper's numbers. Each returns a `FormulaValue`, which says whether it can be relied on.
 Probabilities are not clipped at 1. For a number of rows to act on, use `plan_excess_error`.
+
+Arguments come in one order: the class or its size, the rows, the margin ε, and the risk. Only `equation_9`
+and `equation_10` differ, so `vc_deviation` and `vc_excess_error` give them in that order.
 """
 
 import math
@@ -33,6 +36,8 @@ __all__ = [
     "equation_10",
     "equation_10_rows",
     "erm_lemma",
+    "vc_deviation",
+    "vc_excess_error",
     "weight_bits",
 ]
 
@@ -151,11 +156,16 @@ def b_bit_rows(
     return SampleSize("paper, b bits", rows(bits.value), "corrected", bits.note, rows(bits.value - 1))
 
 
-def equation_9(rows: int, deviation: float, vc_dimension: int) -> FormulaValue:
-    """Vapnik: bounds the chance that some classifier has (true − training error) / √true error above ε."""
+def vc_deviation(vc_dimension: int, rows: int, deviation: float) -> FormulaValue:
+    """(9): bounds the chance that some classifier has (true − training error) / √true error above ε."""
     check_rate("deviation", deviation)
     exponent = _ln_growth(rows, vc_dimension) - rows * deviation**2 / 4
     return FormulaValue("paper (9)", _exp(math.log(4) + exponent), "sound")
+
+
+def equation_9(rows: int, deviation: float, vc_dimension: int) -> FormulaValue:
+    """`vc_deviation`, with the arguments in another order."""
+    return vc_deviation(vc_dimension, rows, deviation)
 
 
 def chernoff_step(rows: int, *, confidence: float = 0.95) -> FormulaValue:
@@ -165,13 +175,18 @@ def chernoff_step(rows: int, *, confidence: float = 0.95) -> FormulaValue:
     )
 
 
-def equation_10(rows: int, vc_dimension: int, risk: float, *, confidence: float = 0.95) -> FormulaValue:
-    """The excess error of real weights with the fewest errors, where `risk` is their own true error."""
+def vc_excess_error(vc_dimension: int, rows: int, risk: float, *, confidence: float = 0.95) -> FormulaValue:
+    """(10): the excess error of real weights with the fewest errors, where `risk` is their own true error."""
     check_rate("risk", risk, zero=True, one=True)
     nats = confidence_nats(confidence)
     value, printed = (_excess_10(rows, vc_dimension, risk, nats, first) for first in (nats + _LN_2, nats))
     note = "The first term needs ln(2/delta): as printed, the chances of failing add up to 1.5 delta."
     return FormulaValue("paper (10)", value, "corrected", note, printed)
+
+
+def equation_10(rows: int, vc_dimension: int, risk: float, *, confidence: float = 0.95) -> FormulaValue:
+    """`vc_excess_error`, with the arguments in another order."""
+    return vc_excess_error(vc_dimension, rows, risk, confidence=confidence)
 
 
 def equation_10_rows(

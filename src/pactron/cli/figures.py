@@ -1,0 +1,31 @@
+"""The output of the commands that draw."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from pactron.cli.options import option
+from pactron.cli.output import deliver
+from pactron.core.errors import UsageError
+from pactron.core.files import PathLike, check_output
+from pactron.core.wording import listed, shown_path
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+IMAGES = (".png", ".svg", ".pdf")
+FigureOutput = Annotated[
+    str | None, option(None, "FILE", "Draw the figure here, as .png, .svg or .pdf.", "--output", "-o")
+]
+
+
+def check_figure(output: str, endings: tuple[str, ...] = IMAGES, inputs: Iterable[PathLike] = ()) -> None:
+    if Path(output).suffix.lower() not in endings:
+        raise UsageError(f"{shown_path(output)} must end in {listed(endings, 'or')}.")
+    check_output(output, inputs)
+
+
+def write_figure(figure: "Figure", output: str) -> None:
+    from pactron.reproduce.drawing import image_of
+
+    deliver(image_of(figure, Path(output).suffix[1:].lower()), output)

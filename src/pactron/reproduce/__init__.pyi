@@ -1,0 +1,30 @@
+from .bounds import CURVES, Bounds, compare_bounds
+from .curves import Panel, figure_1, figure_2
+from .drawing import draw_bounds, draw_figure_1, draw_figure_2, draw_learning_curves, plot_bounds, plot_panel
+from .learning import learning_curves
+from .plane import animate_updates, draw_shattering, draw_updates, plot_labelling, plot_update
+from .updates import Update, Walk, trace_updates
+
+__all__ = [
+    "CURVES",
+    "Bounds",
+    "Panel",
+    "Update",
+    "Walk",
+    "animate_updates",
+    "compare_bounds",
+    "draw_bounds",
+    "draw_figure_1",
+    "draw_figure_2",
+    "draw_learning_curves",
+    "draw_shattering",
+    "draw_updates",
+    "figure_1",
+    "figure_2",
+    "learning_curves",
+    "plot_bounds",
+    "plot_labelling",
+    "plot_panel",
+    "plot_update",
+    "trace_updates",
+]

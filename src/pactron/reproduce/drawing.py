@@ -90,7 +90,7 @@ def plot_bounds(bounds: Bounds, ax: Axes | None = None) -> Axes:
     ax = axes_or_new(ax)
     for name, rows in bounds.rows.items():
         curve = CURVES[name]
-        style = _BOUNDS[name] | {"label": curve.label}
+        style: dict[str, Any] = _BOUNDS[name] | {"label": curve.label}
         if curve.verdict == "false":
             style |= {"marker": "x", "markeredgecolor": "#b3261e", "zorder": 3}
         ax.plot(bounds.places, [math.nan if size is None else size for size in rows], **style)

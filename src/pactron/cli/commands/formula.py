@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from pactron.theory.standing import FormulaValue
 
 _RARER = "For a few formulas"
+_STAND_INS = {
+    "vc_dimension": "--features may stand for --vc-dimension.",
+    "classifiers": "--features with --max-weight may stand for --classifiers.",
+    "confidence": "--delta may stand for --confidence.",
+}
 
 
 def run(
@@ -65,6 +70,7 @@ def run(
             flag(key) if default is None else f"[{flag(key)}]" for key, default in chosen.arguments.items()
         )
         say(chosen.gives, f"  {chosen.expression}", "", f"Options: {' '.join(flags)}")
+        say(*(text for key, text in _STAND_INS.items() if key in chosen.arguments))
         return
     values = formula(name, **given)
     used = given | {key: value for key, value in chosen.arguments.items() if key not in given and value}

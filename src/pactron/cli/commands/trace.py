@@ -106,7 +106,7 @@ def _lines(walk: "Walk", label: str) -> Iterator[str]:
     if walk.converged:
         yield "The last pass made no update, so every row is on its own side."
     else:
-        reason = "Raise --max-iter." if walk.mistake_bound else "If none exists, the updates never end."
+        reason = "Raise --max-iter." if walk.mistake_bound else "Without a separator it never ends."
         yield f"The run was stopped, with {counted(walk.errors, 'row')} on the wrong side. {reason}"
 
 

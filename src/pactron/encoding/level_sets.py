@@ -106,13 +106,16 @@ def _splits(ranked: list[LevelCount]) -> list[int]:
 
 
 def _net_gains(stretch: list[LevelCount]) -> list[float]:
-    """For each split of the stretch, the nats that it saves less those that name its two sides."""
+    """For each split of the stretch, the nats that it saves less those that name its two sides.
+
+    Naming the size of a side would take ln of the number of levels. Twice that is a margin against chance.
+    """
     if len(stretch) < 2:
         return []
     rows = np.cumsum([level.rows for level in stretch])
     positives = np.cumsum([level.positives for level in stretch])
     gains = split_gains(rows[:-1], positives[:-1], int(rows[-1]), int(positives[-1]))
     return [
-        round(gain - math.log(len(stretch) * math.comb(len(stretch), size)), _DIGITS)
+        round(gain - math.log(len(stretch) ** 2 * math.comb(len(stretch), size)), _DIGITS)
         for size, gain in enumerate(gains.tolist(), 1)
     ]

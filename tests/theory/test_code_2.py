@@ -190,14 +190,8 @@ def test_each_kind_of_change_takes_just_its_share():
     assert share([replace(age, op=op, value="0"), ill] for op in (">", ">=")) == pytest.approx(
         0.25 / 2 * 0.15 * 0.8
     )
-    added = Term("ill", "=", "no")
-    assert (
-        0.9
-        < share([age, ill, replace(added, points=each)] for each in range(-60, 60) if each)
-        / (0.35 * 0.025 / 4)
-        + 0.15
-        <= 1.15
-    )
+    added = [[age, ill, Term("ill", "=", "no", each)] for each in range(-60, 60) if each]
+    assert 0.85 < share(added) / (0.35 * 0.025 / 4) <= 1
 
 
 OLD_STYLE = [
@@ -279,3 +273,20 @@ def test_the_options_alone_settle_the_version():
     classes += [HypothesisClass(constraints=Constraints(**each)) for each in new]
     assert {version_for(each, Sampling()) for each in classes} == {2}
     assert version_for(HypothesisClass(), Sampling(ridge=0.0)) == 2
+
+
+START = Card((Term("a", ">=", "65", 2), Term("b", "<", "90", 1), Term("ill", "=", "yes", 1)), 0)
+NEW_STYLE = [
+    [Term("job", "in", None, 2, ("Zürich", *LEVELS[:7])), Term("ill", "missing", None, -1)],
+    [Term("a", op, "70", 1, excluding=("-7", "99")) for op in RELATIONS[:4]] + [Term("a", "==", "-7", 3)],
+    [Term("a", "any", None, Decimal("1.5"), parts=(Term("a", "<", "90"), Term("b", "<=", "60")))],
+    [Term("a", "times", None, 2), Term("b", "per", "5", 7), Term("ill", "=", "no", 1)],
+    [Term("a", ">", "70", 3), Term("b", "<", "90", 1), Term("job", "=", "p", -6)],
+]
+
+
+def test_version_2_never_changes():
+    found = [nats(terms, Decimal("-2.25")) for terms in NEW_STYLE] + [nats(NEW_STYLE[-1], start=START)]
+    assert found == pytest.approx(
+        [68.105503, 77.379724, 30.161887, 43.407503, 37.424209, 35.291934], abs=1e-6
+    )

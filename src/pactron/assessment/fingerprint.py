@@ -10,12 +10,14 @@ from typing import Literal
 
 import numpy as np
 
+from pactron.assessment.readers import answers_of, as_in_training, loosely, rounded
 from pactron.core.arrays import Ints, Words
 from pactron.core.cards import Card, columns_of
 from pactron.core.columns import Column, NumberColumn, Table, fold
 from pactron.core.decimals import from_float, plain
 from pactron.core.labels import Labels
-from pactron.core.record import ModelRecord
+from pactron.core.record import Feature, ModelRecord
+from pactron.core.sample import Sample
 
 Match = Literal["same", "same_where_read", "different", "unknown"]
 
@@ -30,33 +32,64 @@ def fingerprint(cards: Sequence[Card], table: Table, labels: Labels, counts: Int
     A row with a count of 3 gives the same two as three equal rows. With counts, a third hash is the first
     without them, so that the table is known even where they are left out.
     """
-    read = set(columns_of(cards))
+    return _fingerprint(columns_of(cards), table, labels, counts)
+
+
+def _fingerprint(read: Sequence[str], table: Table, labels: Labels, counts: Ints | None) -> str:
     hashes = row_hashes(table.select(read), labels)
     first = table_hash(hashes, counts)
     uncounted = [] if counts is None else [table_hash(hashes, None)]
-    _absorb(hashes, table, set(table.names) - read)
+    _absorb(hashes, table, set(table.names) - set(read))
     return "-".join(f"{part:016x}" for part in (first, table_hash(hashes, counts), *uncounted))
 
 
+def columns_read_in_fit(model: ModelRecord) -> list[str]:
+    """They are not those of its cards, if those were changed since."""
+    features = () if model.fitted_on is None else model.fitted_on.features
+    return [feature.name for feature in features if feature.on_card] if features else columns_of(model.cards)
+
+
 def match_training(model: ModelRecord, table: Table, labels: Labels, counts: Ints | None = None) -> Match:
-    """Whether these are the rows that `model` was made from.
+    """Whether these are the rows that `model` was made from, whichever program read them.
 
     `same_where_read` means that they are in the labels and the columns that the cards read, while other
     columns differ or are absent, or only one side has counts. `different` rows may still overlap them.
     """
-    if model.training is None or not model.training.fingerprint:
+    training, read = model.fitted_on, columns_read_in_fit(model)
+    if training is None or not training.fingerprint or not set(read) <= set(table.names):
         return "unknown"
-    present = set(table.names)
-    whole = present.issuperset(model.features)
-    found = fingerprint(
-        model.cards, table.select(model.features if whole else columns_of(model.cards)), labels, counts
-    ).split("-")
-    stated = model.training.fingerprint.split("-")
+    whole = set(table.names).issuperset(model.features)
+    table = as_in_training(model, table.select(model.features if whole else read))
+    found = _fingerprint(read, loosely(table) if training.loose_fingerprint else table, labels, counts).split(
+        "-"
+    )
+    stated = (training.loose_fingerprint or training.fingerprint).split("-")
     if whole and found[:2] == stated[:2]:
         return "same"
     # Two tallies of one population list the same rows, so the uncounted hashes are never compared together.
     same = found[0] in (stated[0], *stated[2:]) or stated[0] in found[2:]
     return "same_where_read" if same else "different"
+
+
+def describe_features(cards: Sequence[Card], sample: Sample) -> tuple[Feature, ...]:
+    read = set(columns_of(cards))
+    return tuple(
+        Feature(
+            column.name,
+            column.kind,
+            column_digest(column, sample),
+            column.name in read,
+            column.spelling,
+            answers_of(column),
+        )
+        for column in sample.table
+    )
+
+
+def column_digest(column: Column, sample: Sample) -> str:
+    """Of the cells with their labels. It tells a level from a missing cell, but not every last digit."""
+    hashes = row_hashes(Table.of([rounded(column)]), sample.labels)
+    return f"{table_hash(hashes, sample.counts) >> 32:08x}"
 
 
 def row_hashes(table: Table, labels: Labels) -> Words:

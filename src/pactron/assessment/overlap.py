@@ -8,9 +8,12 @@ import math
 
 import numpy as np
 
-from pactron.assessment.fingerprint import row_hashes, scrambled
+from pactron.assessment.fingerprint import columns_read_in_fit, row_hashes, scrambled
+from pactron.assessment.readers import as_in_training, loosely
 from pactron.core.arrays import Ints, Words
-from pactron.core.record import SKETCH_SUMS, ModelRecord, Sketch
+from pactron.core.columns import NumberColumn, Table
+from pactron.core.labels import Labels
+from pactron.core.record import SKETCH_SUMS, Feature, ModelRecord, Sketch
 from pactron.core.sample import Sample
 
 _DEVIATIONS = 5.0
@@ -27,20 +30,51 @@ def sketch(sample: Sample) -> Sketch | None:
 
 
 def shares_rows(model: ModelRecord, sample: Sample) -> bool | None:
-    """Whether far more rows are in the training table than their own repeats explain. None: cannot tell."""
-    training = model.training
+    """Whether far more rows are in the training table than their own repeats explain. None: cannot tell.
+
+    Rows are compared in the columns that the cards read, as others may have been recoded, and then in all.
+    """
+    training = model.fitted_on
     if training is None or training.sketch is None or sample.counts is not None:
         return None
-    if not set(model.features) <= set(sample.table.names):
+    present, read = set(sample.table.names), columns_read_in_fit(model)
+    table = as_in_training(model, sample.table)
+    compared = loosely(table) if training.loose_fingerprint else table
+    if (
+        training.card_sketch
+        and set(read) <= present
+        and _overlaps(training.card_sketch, compared.select(read), sample.labels)
+    ):
+        return True
+    if not set(model.features) <= present:
         return None
-    trained = training.sketch.rows
-    hashes = _thinned(scrambled(row_hashes(sample.table.select(model.features), sample.labels)), trained)
+    if _overlaps(training.sketch, compared.select(model.features), sample.labels):
+        return True
+    return (
+        None if any(_read_otherwise(feature, sample.table, table) for feature in training.features) else False
+    )
+
+
+def _read_otherwise(feature: Feature, given: Table, conformed: Table) -> bool:
+    """Whether equal cells of this column could look different now."""
+    if feature.on_card:
+        return False
+    column = given[feature.name]
+    if feature.kind == "text" and isinstance(column, NumberColumn):
+        spelling = column.spelling
+        return bool(spelling.non_iso or spelling.unit or spelling.grouped or spelling.decimal_mark == ",")
+    return conformed[feature.name].kind != feature.kind
+
+
+def _overlaps(stored: Sketch, table: Table, labels: Labels) -> bool:
+    trained = stored.rows
+    hashes = _thinned(scrambled(row_hashes(table, labels)), trained)
     distinct = np.unique(hashes)
-    theirs, ours = np.array(training.sketch.sums, np.float64), _sums(distinct).astype(np.float64)
+    theirs, ours = np.array(stored.sums, np.float64), _sums(distinct).astype(np.float64)
     noise = math.sqrt((theirs @ theirs) * (ours @ ours) / SKETCH_SUMS)
     # Independent rows repeat each other as readily as they repeat the training rows.
     repeats = len(hashes) - len(distinct)
-    by_chance = 2 * (repeats + 5 + 4 * math.sqrt(repeats)) * trained / sample.table.rows
+    by_chance = 2 * (repeats + 5 + 4 * math.sqrt(repeats)) * trained / table.rows
     return bool(theirs @ ours > by_chance + _DEVIATIONS * noise)
 
 

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Decimal
+from functools import reduce
+from itertools import accumulate, groupby
 from math import sqrt
+from operator import add
 from statistics import NormalDist
 
 import numpy as np
@@ -11,9 +14,13 @@ import numpy as np
 from pactron.core.arrays import Array, Bools, Floats, Ints
 from pactron.core.decimals import EXACT, plain, unshifted
 from pactron.core.record import ModelRecord, RiskBand, ScoreCount
+from pactron.core.scales import LEAST_RISK, Logistic
 from pactron.core.scoring import Scores
 
 MOST_STEPS = 200
+MOST_SINGLE_SCORES = 30
+_CURVE_BANDS = 20
+_LIGHTEST_ROW = 5  # A row counts as no lighter than the mean divided by this.
 _DENSE_RANGE = 1 << 16
 _TINY = float(np.finfo(np.float64).tiny)
 _EQUAL = 1e-12  # Risks this close are equal: a common factor in the weights moves only the last digits.
@@ -52,25 +59,91 @@ def risk_table(
     counts: Ints | None = None,
     weights: Floats | None = None,
     confidence: float = 0.95,
+    half_row: float = 0.0,
 ) -> tuple[RiskBand, ...]:
     """Bands of scores whose weighted share of positives never falls, by pooling adjacent violators.
 
     A row stands for `counts` rows, each of weight `weights`. Each band has its own Wilson interval, at the
-    number of equal rows that its weights are worth.
+    number of equal rows that its weights are worth. `half_row` is added to the class that a band lacks, so
+    that its risk is neither 0 nor 1; see `half_a_row`.
     """
     pools: list[_Pool] = []
     for pool in _steps(scores, positive, counts, weights):
         while pools and _must_pool(pools[-1], pool):
             pool = pools.pop() + pool
         pools.append(pool)
+    shares = list(accumulate((pool.risk for pool in pools), max))
+    risks = _short_of_certain(pools, shares, half_row) if half_row else shares
+    return tuple(
+        _band(pool, share, risk, scores.digits, confidence)
+        for pool, share, risk in zip(pools, shares, risks, strict=True)
+    )
+
+
+def half_a_row(weights: Floats | None) -> float:
+    """Half the weight of a light row, where the heaviest weighs 1.
+
+    With the lightest, whole weights give the risks that repeated rows give. One far below the mean would
+    make risks all but certain.
+    """
+    if weights is None:
+        return 0.5
+    weights = weights[weights > 0] / weights.max()
+    return max(float(weights.min()), float(weights.mean()) / _LIGHTEST_ROW) / 2
+
+
+def _short_of_certain(pools: list[_Pool], shares: list[float], half_row: float) -> list[float]:
+    """As under Jeffreys' prior, 0 of n rows gives 0.5 / (n + 1), but never passes a neighbouring band."""
+    risks = list(shares)
+    margins = [half_row / (pool.weight + 2 * half_row) for pool in pools]
+    for index in reversed(range(len(pools))):
+        if not pools[index].positives:
+            risks[index] = min([margins[index], *risks[index + 1 : index + 2]])
+    for index, pool in enumerate(pools):
+        if pool.positives == pool.rows:
+            risks[index] = max([1 - margins[index], *risks[index - 1 : index]])
+    return [min(max(risk, LEAST_RISK), 1 - LEAST_RISK) for risk in risks]
+
+
+def curve_table(
+    curve: Logistic,
+    scores: Scores,
+    positive: Bools,
+    *,
+    counts: Ints | None = None,
+    weights: Floats | None = None,
+    confidence: float = 0.95,
+) -> tuple[RiskBand, ...]:
+    """The curve's risk beside the counts at each score, or in bands of about equal rows if scores are many.
+
+    A band's risk is the mean over its rows. Its interval is that of the observed share, widened if need be
+    to hold the risk.
+    """
+    pools = _steps(scores, positive, counts, weights)
+    if len(pools) > MOST_SINGLE_SCORES:
+        sizes = np.array([pool.rows for pool in pools], np.float64)
+        places = (np.cumsum(sizes) - sizes / 2) * _CURVE_BANDS // sizes.sum()
+        runs = groupby(zip(places, pools, strict=True), key=lambda pair: (pair[0], pair[1].low > 0))
+        pools = [reduce(add, (pool for _, pool in run)) for _, run in runs]
+    mass = np.ones(len(positive)) if weights is None else weights / weights.max()
+    lows = np.array([pool.low for pool in pools], scores.whole.dtype)
+    band = np.maximum(np.searchsorted(lows, scores.whole, side="right") - 1, 0)
+    totals = np.bincount(band, curve.risk(scores.floats()) * mass * (1 if counts is None else counts))
+    highs = np.array([pool.high for pool in pools], lows.dtype)
+    # Clipping gives a single score the curve's own risk, to the last digit.
+    least, most = (curve.risk(Scores(ends, scores.digits).floats()) for ends in (lows, highs))
+    risks = (totals / [pool.weight for pool in pools]).clip(least, most)
+    return tuple(
+        _band(pool, pool.risk, risk, scores.digits, confidence)
+        for pool, risk in zip(pools, risks.tolist(), strict=True)
+    )
+
+
+def _band(pool: _Pool, share: float, risk: float, digits: int, confidence: float) -> RiskBand:
     deviations = -NormalDist().inv_cdf((1 - confidence) / 2)
-    bands, risk = [], 0.0
-    for pool in pools:
-        risk = max(risk, pool.risk)
-        ends = _number(pool.low, scores.digits), _number(pool.high, scores.digits)
-        interval = _wilson(risk, pool.weight * (pool.weight / pool.squares), deviations)
-        bands.append(RiskBand(*ends, pool.rows, pool.positives, risk, *interval))
-    return tuple(bands)
+    lower, upper = _wilson(share, pool.weight * (pool.weight / pool.squares), deviations)
+    ends = _number(pool.low, digits), _number(pool.high, digits)
+    return RiskBand(*ends, pool.rows, pool.positives, risk, min(lower, risk), max(upper, risk))
 
 
 def score_counts(scores: Scores, positive: Bools, *, counts: Ints | None = None) -> tuple[ScoreCount, ...]:

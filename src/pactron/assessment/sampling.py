@@ -7,7 +7,6 @@ every table, and err the same way on all samples of a population with few distin
 """
 
 import math
-import warnings
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -17,13 +16,14 @@ from pactron.assessment.fingerprint import row_hashes, table_hash
 from pactron.core.arrays import Ints, Words
 from pactron.core.checks import check_rate, whole
 from pactron.core.columns import Table
-from pactron.core.errors import DataError, PactronWarning
+from pactron.core.errors import DataError
 from pactron.core.labels import Labels
 from pactron.core.record import Sampling
 from pactron.core.sample import Sample
+from pactron.tables.screening.cautions import warn_of
+from pactron.tables.screening.related import runs_of_labels
 
 _HOLDOUT, _GROUPS = 1, 2
-_RUN_CORRELATION, _RUN_DEVIATIONS = 0.4, 4.0
 
 
 class Part(NamedTuple):
@@ -121,28 +121,7 @@ def one_per_group(
 
 
 def warn_if_labels_run(labels: Labels) -> bool:
-    """Warn when neighbouring rows share a label far more often than independent rows would.
-
-    A table that is simply sorted by its label says nothing about time, and gets no warning.
-    """
-    codes, rows = labels.codes, len(labels.codes)
-    changes = int(np.count_nonzero(codes[1:] != codes[:-1]))
-    sizes = np.bincount(codes).astype(np.float64)
-    if changes < np.count_nonzero(sizes):
-        return False
-    expected = (rows**2 - float(sizes @ sizes)) / rows
-    correlation = 1 - changes / expected
-    if correlation < _RUN_CORRELATION or expected - changes < _RUN_DEVIATIONS * math.sqrt(expected):
-        return False
-    warnings.warn(
-        f"Labels come in runs: they change {changes:,} times from row to row, where independent rows would "
-        f"give about {expected:,.0f}. If neighbouring rows are related, as in a log or repeated visits, the "
-        "certificate does not hold: name the independent unit with the option groups. If the table is "
-        "merely sorted, all is well.",
-        PactronWarning,
-        stacklevel=2,
-    )
-    return True
+    return bool(warn_of(filter(None, [runs_of_labels(labels)])))
 
 
 def _stream(seed: int, purpose: int, contents: int) -> np.random.RandomState:

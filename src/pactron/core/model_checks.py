@@ -249,8 +249,10 @@ def _claim_faults(model: ModelRecord) -> Faults:
         yield from _proof_faults(proof)
     if model.certificate is not None:
         yield from _certificate_faults(model.certificate)
-    if model.training is not None:
-        yield from _training_faults(model.training, len(model.target.classes))
+    if (training := model.fitted_on) is not None:
+        yield from _training_faults(training, len(model.target.classes))
+        if model.training and not {feature.name for feature in training.features} <= set(model.features):
+            yield "the training table has a column that is not among the features"
 
 
 def _proof_faults(proof: Proof) -> Faults:
@@ -288,10 +290,9 @@ def _training_faults(training: Training, classes: int) -> Faults:
         yield f"the confusion table does not count the {training.rows} training rows"
     if training.table_columns < 1:
         yield "the training table needs at least one column"
-    if (sketch := training.sketch) and not (
-        len(sketch.sums) == SKETCH_SUMS and sum(map(abs, sketch.sums)) <= sketch.rows < 2**63
-    ):
-        yield f"the sketch must have {SKETCH_SUMS} sums, of no more than its rows"
+    for sketch in filter(None, (training.sketch, training.card_sketch)):
+        if len(sketch.sums) != SKETCH_SUMS or not sum(map(abs, sketch.sums)) <= sketch.rows < 2**63:
+            yield f"the sketch must have {SKETCH_SUMS} sums, of no more than its rows"
     for option in ("missing", "not_missing"):  # Exports use these; the reader checks its other options.
         words = training.reading.get(option, [])
         if not isinstance(words, list) or not all(isinstance(word, str) for word in words):

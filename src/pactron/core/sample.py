@@ -9,7 +9,7 @@ import numpy as np
 from pactron.core.arrays import Floats, Ints
 from pactron.core.columns import Table
 from pactron.core.labels import Labels
-from pactron.core.record import Sampling
+from pactron.core.record import Caution, Sampling
 
 MOST_COUNTED = 2**52  # Counts and costs are added up in doubles too.
 
@@ -20,6 +20,7 @@ class Sample:
 
     `table_columns` counts those that the certificate pays for a choice among. A row stands for `counts`
     independent rows, each of weight `weights`. `reading` has the reader's options, as a model keeps them.
+    `cautions` is None until the rows have been screened for signs of related rows and leaks.
     """
 
     table: Table
@@ -33,6 +34,7 @@ class Sample:
     count_column: str | None = None
     group_column: str | None = None
     reading: dict[str, Any] = field(default_factory=dict)
+    cautions: tuple[Caution, ...] | None = None
 
     @property
     def side_columns(self) -> set[str]:

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import fields, replace
-from typing import Any, Literal, Self, assert_never
+from typing import Any, ClassVar, Literal, Self, assert_never
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -149,6 +149,9 @@ class DiscretePerceptron(Classifier):
     (1, 0, 'optimal')
     """
 
+    # Under metadata routing, groups that reach a splitter must reach the certificate too.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+
     def __init__(
         self,
         max_terms: int | Literal["auto"] | None = 5,
@@ -228,7 +231,8 @@ class DiscretePerceptron(Classifier):
         """Search and certify. After Ctrl-C or the time limit, keep the best model found and warn.
 
         `sample_weight` steers the search, while the certificate counts rows. `counts` says how many
-        independent rows each one stands for. `groups` marks rows that are not independent of each other.
+        independent rows each one stands for. `groups` marks rows that are not independent of each other;
+        with scikit-learn's metadata routing on, it comes through `GridSearchCV` and `cross_validate`.
         Constraints that no card meets raise `InfeasibleError`, whose `status` says if that is proven.
         """
         self.__dict__.pop("model_", None)

@@ -11,11 +11,11 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from pactron.core.arrays import Array, Codes, Floats
 from pactron.core.cards import Term
-from pactron.core.claims import sealed
+from pactron.core.claims import amended
 from pactron.core.columns import Table
 from pactron.core.errors import DataError, UsageError
 from pactron.core.labels import Labels, Target
-from pactron.core.record import Sampling
+from pactron.core.record import Caution, Sampling
 from pactron.core.scoring import decide, model_scores
 from pactron.core.wording import quoted_list
 from pactron.estimators.conventions import (
@@ -39,9 +39,10 @@ from pactron.perceptron.settings import Settings, Variant, advice_when_unconverg
 from pactron.tables.memory.arrays import as_matrix, as_table, is_frame
 from pactron.tables.memory.classes import class_array, labels_in
 from pactron.tables.memory.matching import table_for
-from pactron.tables.memory.samples import row_amounts
+from pactron.tables.memory.samples import as_sample, row_amounts
 from pactron.tables.memory.vectors import widened
 from pactron.tables.names import position_names
+from pactron.tables.screening.cautions import screened
 from pactron.training.options import as_float
 
 
@@ -107,6 +108,8 @@ class Perceptron(Classifier):
     (array([[3., 2.]]), array([-4.]), True)
     """
 
+    _cautions: tuple[Caution, ...] = ()
+
     def __init__(
         self,
         *,
@@ -152,6 +155,8 @@ class Perceptron(Classifier):
             learned = run(inputs.rows)
             model = as_model(table_model(data, inputs, labels, learned, sampling))
             self._keep(_TableFit(model, inputs.terms, learned.weights), learned)
+        # Screening an array would take longer than the fit itself.
+        self._cautions = screened(as_sample(as_table(X), labels)).cautions or () if is_frame(X) else ()
         if not learned.converged:
             warnings.warn(
                 advice_when_unconverged(settings),
@@ -180,6 +185,7 @@ class Perceptron(Classifier):
         weights = _row_weights(labels, sample_weight)
         start = None if earlier is None else earlier.last
         learned = learn(rows, labels.codes, len(target.classes), settings, weights, start)
+        self._cautions = ()
         self._keep(continued_fit(earlier, rows, target, learned), learned)
         return self
 
@@ -196,7 +202,8 @@ class Perceptron(Classifier):
     @property
     def model_(self) -> Model:
         fit = self._fitted()
-        return sealed(fit.model if isinstance(fit, _TableFit) else as_model(fit.record(self._names())))
+        model = fit.model if isinstance(fit, _TableFit) else as_model(fit.record(self._names()))
+        return amended(model, cautions=self._cautions)
 
     @property
     def inputs_(self) -> tuple[Term, ...]:

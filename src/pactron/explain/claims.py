@@ -85,15 +85,18 @@ def _optimality(model: ModelRecord) -> Claim:
 
 def _guarantee(model: ModelRecord) -> Claim:
     certificate = model.certificate
+    cautions = tuple(f"Caution: {caution.message}" for caution in model.cautions)
     if certificate is None:
         advice = "Evaluating it on rows that it never saw gives one."
         why = () if model.origin is None else (why_no_claims(model.origin),)
-        return Claim("certificate", False, "Not certified", "no bound on its true error", (*why, advice))
+        return Claim(
+            "certificate", False, "Not certified", "no bound on its true error", (*why, *cautions, advice)
+        )
     return Claim(
         "certificate",
-        True,
+        not cautions,
         "Certified",
         bound_statement(certificate),
-        tuple(bound_details(model, certificate)),
+        (*cautions, *bound_details(model, certificate)),
         tuple(bound_fine_print(model, certificate)),
     )

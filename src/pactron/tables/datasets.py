@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pactron.core.arrays import Array, Bools, Codes, Floats, Ints
+from pactron.core.arrays import Bools, Codes, Floats, Ints
 from pactron.core.columns import NumberColumn, Table, TextColumn
 from pactron.core.decimals import WHOLE_IN_DOUBLE
 from pactron.core.errors import DataError, UsageError
@@ -14,6 +14,7 @@ from pactron.core.sample import Sample
 from pactron.core.wording import counted, quoted_list
 from pactron.tables import limits
 from pactron.tables.formats.files import Files
+from pactron.tables.memory.samples import block_of_each_row
 from pactron.tables.memory.targets import too_many_labels
 from pactron.tables.names import resolve_column, resolve_columns
 from pactron.tables.parsing.inference import Wanted
@@ -83,6 +84,16 @@ def label_column(typed: Typed, name: str) -> TextColumn:
     return column
 
 
+def identities(typed: Typed, name: str) -> Floats:
+    """For a column read as text, a number that differs for each value, and NaN where it is missing."""
+    if name in typed.keys:
+        hashes = typed.hashes(name)
+        return np.where(hashes == NO_KEY, np.nan, np.unique(hashes, return_inverse=True)[1])
+    column = typed.table[name]
+    assert isinstance(column, TextColumn)
+    return np.where(column.missing, np.nan, column.codes)
+
+
 def assemble(
     files: Files,
     typed: Typed,
@@ -103,7 +114,8 @@ def assemble(
         notes = [*notes, f"Left out {counted(unlabelled, 'row')} without a label, first {first}."]
     if typed.in_memory:
         table = Table(dict(table.columns), table.rows)
-    side = _SideReader(typed, labelled, files.place)
+    side = _SideReader(typed, labelled, files.place, [])
+    groups = None if sides.group is None else side.groups(sides.group)
     return Dataset(
         table,
         Labels(target, codes),
@@ -111,12 +123,12 @@ def assemble(
         len(files.names) - 1,  # A card could have used any, had none been ignored or left out.
         None if sides.weights is None else side.amounts(sides.weights, whole=False),
         None if sides.counts is None else side.amounts(sides.counts, whole=True).astype(np.int64),
-        None if sides.group is None else side.groups(sides.group),
+        groups,
         sides.weights,
         sides.counts,
         sides.group,
         files.reading.stored(files.first.source.digest, None if files.first.has_header else len(files.names)),
-        notes=(*typed.notes, *notes),
+        notes=(*typed.notes, *notes, *side.notes),
         left_out=left_out,
     )
 
@@ -126,15 +138,14 @@ class _SideReader:
     typed: Typed
     labelled: Bools
     place: Callable[[int], str]
+    notes: list[str]
 
     def groups(self, name: str) -> Ints:
-        if name in self.typed.keys:
-            cells: Array = self.typed.hashes(name)
-            gaps = cells == NO_KEY
-        else:
-            column = self.typed.table[name]
-            assert isinstance(column, TextColumn)
-            cells, gaps = column.codes, column.missing
+        cells = identities(self.typed, name)
+        gaps = np.isnan(cells)
+        if (gaps & self.labelled).any() and (blocks := block_of_each_row(cells)) is not None:
+            self.notes.append(f"Each value of {name!r} is taken to cover the empty cells below it.")
+            return blocks[self.labelled]
         if (gaps := gaps & self.labelled).any():
             raise DataError(
                 f"Column {name!r} is missing in {self.place(int(gaps.argmax()))}; every row needs a group."

@@ -1,27 +1,26 @@
 """Files to fit a model on: their columns are typed and screened, and their labels made classes."""
 
-import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 
-import numpy as np
-
-from pactron.core.arrays import Array
-from pactron.core.columns import TextColumn
-from pactron.core.errors import DataError, PactronWarning, UsageError
+from pactron.core.columns import Column, LazyColumns, NumberColumn, Table
+from pactron.core.errors import DataError, UsageError
 from pactron.core.wording import quoted_list
-from pactron.tables import limits, screening
-from pactron.tables.datasets import ColumnRoles, Dataset, assemble, label_column, wanted_columns
+from pactron.tables import limits
+from pactron.tables.datasets import ColumnRoles, Dataset, assemble, identities, label_column, wanted_columns
 from pactron.tables.formats.files import Files, open_sources
 from pactron.tables.formats.headers import Expected
 from pactron.tables.formats.sources import Paths
 from pactron.tables.memory.targets import make_classes
 from pactron.tables.names import resolve_columns
 from pactron.tables.options import NO_OPTIONS, ReadOptions
-from pactron.tables.parsing.stores import NO_KEY
+from pactron.tables.parsing.inference import Wanted
 from pactron.tables.reader import Typed, read_columns
+from pactron.tables.screening.cautions import find_cautions, warn_of
+from pactron.tables.screening.columns import IDENTIFIER, doubt_about, reason_to_leave_out
 from pactron.tables.words import names_an_identifier
 
-_MOST_WARNINGS_OF_A_SORT = 3
+_MOST_IGNORED_EXAMINED = 20
 
 
 def read_training(
@@ -62,28 +61,30 @@ def training_set(
         raise UsageError(f"The target {sides.target!r} cannot be ignored.")
     features = wanted_columns(files, [*ignored, *sides.wanted])
     kept = resolve_columns((*keep, *files.reading.keep), files.names)
-    typed = read_columns(files, features | sides.wanted)
+    # An ignored column may be the one that shows related rows.
+    unused = [name for name in ignored if name not in sides.wanted]
+    examined = sorted(unused, key=names_an_identifier, reverse=True)[:_MOST_IGNORED_EXAMINED]
+    typed = read_columns(files, features | sides.wanted | dict.fromkeys(examined, Wanted("text")))
     classes, codes, notes = make_classes(label_column(typed, sides.target), positive, files.gaps, files.place)
     left_out = screen(files, typed, list(features), kept)
+    offered = [name for name in typed.table.names if name not in examined]
     usable = [name for name in features if name not in left_out]
     if not usable:
         why = (
             f": left out {quoted_list(left_out)} (--keep)" if left_out else "; check --separator and --ignore"
         )
         raise DataError(f"There is no column to predict {sides.target!r} from in {files.name}{why}.")
-    notes += notes_on_screening(typed, left_out)
+    notes += notes_on_screening(replace(typed, table=typed.table.select(offered)), left_out)
     dataset = assemble(files, typed, typed.table.select(usable), sides, classes, codes, notes, left_out)
-    if sides.group is None:
-        named = [name for name, reason in left_out.items() if reason == screening.IDENTIFIER]
-        _warn(
-            [
-                screening.warning_of_repeats(name, _identities(typed, name))
-                for name in named
-                if names_an_identifier(name)
-            ]
-        )
-    _warn([screening.warning_of_leak(column, dataset.labels.codes) for column in dataset.table])
-    return dataset
+    aside = _aside(typed, [*examined, *left_out]).take(codes >= 0)
+    return replace(dataset, cautions=warn_of(find_cautions(dataset, aside)))
+
+
+def _aside(typed: Typed, names: Sequence[str]) -> Table:
+    def load(name: str) -> Column:
+        return NumberColumn(name, identities(typed, name)) if name in typed.keys else typed.table[name]
+
+    return Table(LazyColumns(names, load), typed.table.rows)
 
 
 def screen(files: Files, typed: Typed, names: Sequence[str], kept: Sequence[str]) -> dict[str, str]:
@@ -97,34 +98,15 @@ def screen(files: Files, typed: Typed, names: Sequence[str], kept: Sequence[str]
                 f"Column {name!r} has more levels than the limit of {limits.LEVELS:,}; it cannot be kept."
             )
         if name in typed.keys:
-            reasons[name] = screening.IDENTIFIER
-        elif name not in kept and (
-            reason := screening.reason_to_leave_out(typed.table[name], unnamed=name == unnamed)
-        ):
+            reasons[name] = IDENTIFIER
+        elif name not in kept and (reason := reason_to_leave_out(typed.table[name], unnamed=name == unnamed)):
             reasons[name] = reason
     return reasons
 
 
 def notes_on_screening(typed: Typed, left_out: dict[str, str]) -> list[str]:
-    notes = [note for column in typed.table if (note := screening.doubt_about(column))]
+    notes = [note for column in typed.table if (note := doubt_about(column))]
     for reason in dict.fromkeys(left_out.values()):
         names = [name for name in left_out if left_out[name] == reason]
         notes.append(f"Left out as {reason}: {quoted_list(names, 12)} (--keep).")
     return notes
-
-
-def _identities(typed: Typed, name: str) -> Array:
-    if name in typed.keys:
-        keys = typed.hashes(name)
-        return np.compress(keys != NO_KEY, keys)
-    column = typed.table[name]
-    if isinstance(column, TextColumn):
-        return column.codes[~column.missing]
-    if column.exact is not None:
-        return np.array([column.text(row) for row in np.flatnonzero(~column.missing).tolist()])
-    return column.values[~column.missing]
-
-
-def _warn(messages: list[str | None]) -> None:
-    for message in [message for message in messages if message][:_MOST_WARNINGS_OF_A_SORT]:
-        warnings.warn(message, PactronWarning, stacklevel=3)

@@ -1,13 +1,17 @@
 """What a model says about its rows. `assess` attaches it, and `verify` works it out again."""
 
+from dataclasses import replace as changed
+from functools import partial
+
 import numpy as np
 from msgspec.structs import replace
 
-from pactron.assessment.confusion import count_predictions, rows_and_errors
-from pactron.assessment.fingerprint import fingerprint
+from pactron.assessment.confusion import Confusion, count_predictions, rows_and_errors
+from pactron.assessment.fingerprint import describe_features, fingerprint
 from pactron.assessment.methods import METHODS, method_name
 from pactron.assessment.overlap import sketch
-from pactron.assessment.risk import risk_table, score_counts
+from pactron.assessment.readers import loosely
+from pactron.assessment.risk import curve_table, half_a_row, risk_table, score_counts
 from pactron.assessment.sampling import SplitSample
 from pactron.core.arrays import Codes
 from pactron.core.cards import columns_of
@@ -31,38 +35,57 @@ def assess(model: ModelRecord, sample: Sample, sampling: Sampling) -> ModelRecor
     method = METHODS[method_name(sampling)]
     if method.held_out or model.hypothesis is not None:
         model = replace(model, certificate=method.certify(model, rows))
-    return sealed(replace(with_findings(model, rows), origin=None))
+    return sealed(replace(with_findings(model, rows), cautions=sample.cautions or (), origin=None))
 
 
-def with_findings(model: ModelRecord, rows: SplitSample) -> ModelRecord:
-    """`model` with its columns, counts and risks on the training rows."""
-    whole, training, sampling = rows.whole, rows.training, rows.sampling
-    table, labels, counts = training.table, training.labels, training.counts
-    scores = model_scores(model, table)
+def with_findings(model: ModelRecord, rows: SplitSample, *, version_1: bool = False) -> ModelRecord:
+    """`model` with its columns, counts and risks on the training rows; for `verify`, also as in version 1."""
+    training = rows.training
+    scores = model_scores(model, training.table)
     predicted = decide(model, scores)
-    counted = count_predictions(predicted, labels, counts)
+    counted = count_predictions(predicted, training.labels, training.counts)
     model = replace(
         model,
-        columns=_columns(model, table),
-        training=Training(
-            rows=rows_and_errors(counted)[0],
-            confusion=counted,
-            table_columns=whole.table_columns,
-            fingerprint=fingerprint(model.cards, whole.table, whole.labels, whole.counts),
-            sampling=sampling,
-            reading=whole.reading,
-            sketch=sketch(whole),
-            spellings={name: table[name].spelling for name in _read_by_variants_only(model)},
-        ),
+        columns=_columns(model, training.table),
+        training=_training(model, rows, counted, version_1),
+        profile=training_profile(model, training),
     )
-    model = replace(model, profile=training_profile(model, training))
+    half_row = 0.0 if version_1 else half_a_row(training.weights)
     if len(model.cards) > 1:
-        return replace(model, class_shares=_class_shares(predicted, training))
-    positive = labels.codes == 1
-    risk = risk_table(
-        scores[0], positive, counts=counts, weights=training.weights, confidence=sampling.confidence
+        return replace(model, class_shares=_class_shares(predicted, training, half_row))
+    positive, counts = training.labels.codes == 1, training.counts
+    table = (
+        partial(risk_table, half_row=half_row)
+        if model.logistic is None
+        else partial(curve_table, model.logistic)
+    )
+    risk = table(
+        scores[0], positive, counts=counts, weights=training.weights, confidence=rows.sampling.confidence
     )
     return replace(model, risk=risk, score_counts=score_counts(scores[0], positive, counts=counts))
+
+
+def _training(model: ModelRecord, rows: SplitSample, counted: Confusion, version_1: bool) -> Training:
+    whole = rows.whole
+    training = Training(
+        rows=rows_and_errors(counted)[0],
+        confusion=counted,
+        table_columns=whole.table_columns,
+        fingerprint=fingerprint(model.cards, whole.table, whole.labels, whole.counts),
+        sampling=rows.sampling,
+        reading=whole.reading,
+    )
+    if version_1:
+        return replace(training, sketch=sketch(whole))
+    loose, read = changed(whole, table=loosely(whole.table)), columns_of(model.cards)
+    reads_some = 0 < len(read) < len(whole.table.names)
+    return replace(
+        training,
+        sketch=sketch(loose),
+        features=describe_features(model.cards, whole),
+        loose_fingerprint=fingerprint(model.cards, loose.table, whole.labels, whole.counts),
+        card_sketch=sketch(changed(loose, table=loose.table.select(read))) if reads_some else None,
+    )
 
 
 def _columns(model: ModelRecord, table: Table) -> tuple[ColumnSpec, ...]:
@@ -72,18 +95,16 @@ def _columns(model: ModelRecord, table: Table) -> tuple[ColumnSpec, ...]:
     return tuple(replace(spec, title=old.title or spec.title, unit=old.unit) for spec, old in pairs)
 
 
-def _read_by_variants_only(model: ModelRecord) -> list[str]:
-    others = (*model.size_path, *model.weight_path, *model.alternatives)
-    own = columns_of(model.cards)
-    return [name for name in columns_of(card for other in others for card in other.cards) if name not in own]
+def _class_shares(predicted: Codes, sample: Sample, half_row: float) -> tuple[tuple[float, ...], ...]:
+    """The weighted share of each class among the rows given each label; all rows, if none was given it.
 
-
-def _class_shares(predicted: Codes, sample: Sample) -> tuple[tuple[float, ...], ...]:
-    """The weighted share of each class among the rows given each label; all rows, if none was given it."""
+    A class without such rows counts as `half_row`, so that no share is 0 or 1.
+    """
     classes = len(sample.labels.target.classes)
     mass = np.ones(len(predicted)) if sample.weights is None else sample.weights / sample.weights.max()
     mass = mass if sample.counts is None else mass * sample.counts
     cells = predicted.astype(np.intp) * classes + sample.labels.codes
     totals = np.bincount(cells, mass, classes**2).reshape(classes, classes)
     totals[~totals.any(axis=1)] = totals.sum(axis=0)
+    totals = np.where(totals > 0, totals, np.minimum(half_row, totals.max(axis=1, keepdims=True) / 2))
     return tuple(map(tuple, (totals / totals.sum(axis=1, keepdims=True)).tolist()))

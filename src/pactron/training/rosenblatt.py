@@ -10,6 +10,7 @@ from pactron.core.sample import Sample
 from pactron.kernels.compiler import announcing_compiles
 from pactron.perceptron.fitting import certify, fit_table
 from pactron.perceptron.settings import Settings, advice_when_unconverged
+from pactron.tables.screening.cautions import screened
 from pactron.training.findings import assess
 from pactron.training.options import Options
 from pactron.training.workflow import Fit, check_sample
@@ -22,6 +23,7 @@ def train_perceptron(sample: Sample, options: Options, settings: Settings) -> Fi
         raise UsageError("The perceptron takes rows one by one, so it cannot use counts.")
     if sample.groups is not None and options.holdout is None:
         raise UsageError("With groups, the perceptron is certified on held-out groups only; give a holdout.")
+    sample = screened(sample)
     sampling = sample.described(options.sampling(sample.labels.target))
     training = split(sample, sampling)[0]
     with announcing_compiles():

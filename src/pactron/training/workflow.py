@@ -8,12 +8,13 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from pactron.assessment.confusion import count_errors
-from pactron.assessment.sampling import split, warn_if_labels_run
+from pactron.assessment.sampling import split
 from pactron.core.errors import DataError, InfeasibleError
 from pactron.core.interrupts import watching_interrupts
 from pactron.core.record import ModelRecord, Variant
 from pactron.core.sample import Sample
 from pactron.search.problem import SearchSettings
+from pactron.tables.screening.cautions import screened
 from pactron.training import variants
 from pactron.training.advice import notes_on, warn_of_one_answer, warn_of_rounding
 from pactron.training.constraints import read_constraints
@@ -40,6 +41,7 @@ class Fit:
 def train(sample: Sample, options: Options, settings: SearchSettings) -> Fit:
     """Search and certify. Ctrl-C ends the searches, and is raised only if there is no model to return."""
     check_sample(sample)
+    sample = screened(sample)
     sampling = sample.described(options.sampling(sample.labels.target))
     declared = replace(
         options.hypothesis(), constraints=read_constraints(options, sample.table, sample.names)
@@ -71,8 +73,6 @@ def check_sample(sample: Sample) -> None:
     if len(present) < 2:
         found = f"only one class, {present[0]!r}" if present else "no class at all"
         raise DataError(f"The labels hold {found}; a classifier needs rows of at least two.")
-    if sample.groups is None and sample.counts is None:
-        warn_if_labels_run(sample.labels)
 
 
 def _search(fitter: CardFitter, options: Options, budget: Budget) -> ModelRecord:

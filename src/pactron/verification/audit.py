@@ -7,16 +7,17 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from pactron.assessment.confusion import count_errors
-from pactron.assessment.fingerprint import match_training
+from pactron.assessment.fingerprint import column_digest, match_training
 from pactron.assessment.methods import METHODS, method_name
 from pactron.assessment.sampling import SplitSample
 from pactron.core.cards import Card
 from pactron.core.certificate import Certificate
+from pactron.core.decimals import SAFE_DIGITS
 from pactron.core.errors import DataError, UsageError
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.record import ColumnSpec, ModelRecord, Proof, Training, Variant
 from pactron.core.sample import Sample
-from pactron.core.wording import counted
+from pactron.core.wording import counted, quoted_list
 from pactron.theory.code import CODE_VERSION
 from pactron.training.card_rows import CardRows, Limits, training_limits
 from pactron.training.costs import reported, whole_costs
@@ -26,15 +27,34 @@ from pactron.training.variants import narrowed
 from pactron.verification.differences import SUM_TOLERANCE, Mismatches, differences
 from pactron.verification.membership import breaches
 
+_SURE_DECIMALS = 8
+_LAST_DIGITS = "Some numbers differ in their last digits; have pandas read with float_precision='round_trip'."
 
-def _tight_columns(model: ModelRecord, found: ModelRecord) -> Iterator[ColumnSpec]:
-    """For floats of full precision, a perceptron states only an upper limit on a column's decimals."""
-    decimals = {spec.name: spec.decimals for spec in found.columns}
+
+def _in_columns(names: list[str], only_in_gaps: bool) -> str:
+    hint = " A level such as 'None' is missing on one side; pandas keeps it with keep_default_na=False."
+    which = "column" if len(names) == 1 else "columns"
+    return (
+        f"The table is not the one that the model was fitted on: it differs in the {which} "
+        f"{quoted_list(names)}.{hint * only_in_gaps}"
+    )
+
+
+def _comparable(model: ModelRecord, found: ModelRecord, exactly: bool) -> Iterator[ColumnSpec]:
+    """The model's columns, less what need not agree.
+
+    For floats of full precision, a perceptron states only an upper limit on a column's decimals. Unless the
+    table is `exactly` that of the fit, the last digits of a range may differ.
+    """
+    recounted = {spec.name: spec for spec in found.columns}
     for spec in model.columns:
-        loose = model.perceptron is not None and spec.decimals > max(
-            15, decimals.get(spec.name, spec.decimals)
-        )
-        yield replace(spec, decimals=decimals[spec.name]) if loose else spec
+        other = recounted.get(spec.name, spec)
+        if not exactly and spec.decimals > _SURE_DECIMALS:
+            yield replace(spec, low=other.low, high=other.high, decimals=other.decimals)
+        elif model.perceptron is not None and spec.decimals > max(SAFE_DIGITS, other.decimals):
+            yield replace(spec, decimals=other.decimals)
+        else:
+            yield spec
 
 
 @dataclass(eq=False)
@@ -56,7 +76,16 @@ class Audit:
 
     def mismatches(self, paid_for: int) -> Mismatches:
         rows = self.rows.whole
-        if match_training(self.model, rows.table, rows.labels, rows.counts) == "different":
+        match = match_training(self.model, rows.table, rows.labels, rows.counts)
+        differing = [
+            feature.name
+            for feature in self.stated.features
+            if feature.digest != column_digest(rows.table[feature.name], rows)
+        ]
+        if differing and (match == "same" or len(differing) < len(self.stated.features)):
+            yield _in_columns(differing, only_in_gaps=match == "same")
+            return
+        if match == "different":
             yield (
                 "The table is not the one that the model was fitted on, or the cards read other columns. "
                 "To test the model on new rows, use evaluate."
@@ -75,11 +104,15 @@ class Audit:
 
     def _findings(self) -> Mismatches:
         model, stated = self.model, self.stated
-        found = with_findings(model, self.rows)
+        found = with_findings(model, self.rows, version_1=not stated.features)
         recounted = found.training
         assert recounted is not None
-        if stated.fingerprint not in ("", recounted.fingerprint):
+        exactly = stated.fingerprint in ("", recounted.fingerprint)
+        nearly = bool(stated.features) and stated.loose_fingerprint == recounted.loose_fingerprint
+        if not (exactly or nearly):
             yield "The table is not the one that the model was fitted on, in columns that no card reads."
+        elif not exactly and (self.rows.held_out is not None or self.training.groups is not None):
+            yield f"The rows that were drawn depend on every digit. {_LAST_DIGITS}"
         if (stated.errors, stated.rows) != (recounted.errors, recounted.rows):
             yield (
                 f"The model states {counted(stated.errors, 'error')} on {counted(stated.rows, 'row')}, "
@@ -87,10 +120,10 @@ class Audit:
             )
         else:
             yield from differences("training.confusion", stated.confusion, recounted.confusion)
-        if stated.sketch not in (None, recounted.sketch):
+        if stated.sketch not in (None, recounted.sketch) or stated.card_sketch != recounted.card_sketch:
             yield "The sketch of the training rows is not that of the table."
-        yield from differences("columns", tuple(_tight_columns(model, found)), found.columns)
-        for name in ("risk", "score_counts", "class_shares", "profile"):
+        yield from differences("columns", tuple(_comparable(model, found, exactly)), found.columns)
+        for name in ("risk", "score_counts", "class_shares", *["profile"] * exactly):
             if getattr(model, name):
                 yield from differences(name, getattr(model, name), getattr(found, name), SUM_TOLERANCE)
 

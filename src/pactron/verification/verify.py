@@ -3,11 +3,12 @@
 from contextlib import suppress
 from dataclasses import replace as changed
 
+from pactron.assessment.readers import as_in_training
 from pactron.assessment.sampling import SplitSample
 from pactron.core.claims import change_since_fit, why_no_claims
 from pactron.core.columns import Column, LazyColumns, Table
 from pactron.core.errors import DataError, ModelFileError, UsageError
-from pactron.core.record import ModelRecord, Origin, Sampling, Training
+from pactron.core.record import ColumnSpec, Feature, ModelRecord, Origin, Sampling, Training
 from pactron.core.sample import Sample
 from pactron.core.wording import quoted_list
 from pactron.search.problem import SearchSettings
@@ -75,7 +76,9 @@ def _check_side_columns(sampling: Sampling, sample: Sample) -> None:
 
 def _as_the_model_reads(table: Table, model: ModelRecord) -> Table:
     """The certificate pays for the model's way of reading a column, however this copy spells it."""
-    spellings = training_of(model).spellings | {spec.name: spec.spelling for spec in model.columns}
+    training, table = training_of(model), as_in_training(model, table)
+    described: tuple[Feature | ColumnSpec, ...] = (*training.features, *model.columns)
+    spellings = training.spellings | {spec.name: spec.spelling for spec in described}
 
     def load(name: str) -> Column:
         column = table[name]

@@ -18,6 +18,8 @@ from pactron.tables.memory.matching import table_for
 from pactron.tables.memory.vectors import vector_column
 from pactron.tables.names import match_names, position_names
 
+_FEWEST_BLOCKS = 3
+
 
 def as_sample(
     table: Table, labels: Labels, sample_weight: Any = None, counts: Any = None, groups: Any = None
@@ -102,12 +104,31 @@ def _counts(given: Any, rows: int) -> Ints:
     return values.astype(np.int64)
 
 
+def block_of_each_row(cells: Floats) -> Ints | None:
+    """Numbers the blocks of a column that names each block on its first row only, and is NaN below."""
+    if not len(cells) or np.isnan(cells[0]):
+        return None
+    written = ~np.isnan(cells)
+    count = int(np.count_nonzero(written))
+    if 3 * count > 2 * len(cells) or count < _FEWEST_BLOCKS or len(np.unique(cells[written])) < count:
+        return None
+    return np.cumsum(written, dtype=np.int64) - 1
+
+
 def group_codes(column: Column) -> Ints:
-    """A number for each row's group, the same within a group."""
+    """A number for each row's group, the same within a group. It may be written once for each block."""
     if column.missing.any():
+        if (blocks := block_of_each_row(_identities(column))) is not None:
+            return blocks
         row = int(np.argmax(column.missing)) + 1
         raise DataError(f"Row {row} has no group in column {column.name!r}; give every row one.")
     if not isinstance(column, NumberColumn):
         return column.codes.astype(np.int64)
     values = column.values if column.exact is None else column.scaled()[0]
     return np.unique(values, return_inverse=True)[1].astype(np.int64, copy=False)
+
+
+def _identities(column: Column) -> Floats:
+    return (
+        column.values if isinstance(column, NumberColumn) else np.where(column.missing, np.nan, column.codes)
+    )

@@ -1,0 +1,88 @@
+"""Columns that should not be on a card: identifiers and free text."""
+
+import re
+
+import numpy as np
+
+from pactron.core.arrays import Ints
+from pactron.core.columns import Column, NumberColumn
+from pactron.core.wording import quoted
+from pactron.tables.names import bare
+from pactron.tables.words import names_an_identifier
+
+IDENTIFIER = "an identifier"
+FREE_TEXT = "free text"
+EMPTY = "empty"
+
+ENOUGH_ROWS = 20
+GLANCE = 20_000
+_SENTENCE_WORDS = 4
+_SERIAL_DAYS = (36_526, 49_310)  # The years 2000 to 2034, as Excel counts days.
+_NUMBER_AND_UNIT = re.compile(r"[-+<>]?\d[\d.,]* ?[^\W\d]{1,8}(/\w{1,5})?")
+_HEXADECIMAL = re.compile("0x[0-9a-f]+", re.IGNORECASE)
+
+
+def reason_to_leave_out(column: Column, *, unnamed: bool) -> str | None:
+    """A column of numbers needs a name that says so, or none at all, to pass for an identifier."""
+    by_name = names_an_identifier(column.name)
+    if isinstance(column, NumberColumn):
+        if np.isnan(column.values[0]) and column.missing.all():
+            return EMPTY
+        if column.kind != "number" or not (by_name or unnamed):
+            return None
+        values = column.values[~column.missing]
+        if (values % 1).any():
+            return None
+        distinct = len(np.unique(values[:GLANCE]))
+        is_many = distinct >= min(ENOUGH_ROWS, max(3, len(values) // 2))
+        return IDENTIFIER if (is_many if by_name else distinct == min(len(values), GLANCE) > 2) else None
+    if column.kind == "yesno":
+        return None
+    levels = len(column.levels)
+    if not levels:
+        return EMPTY
+    if levels < 3:
+        return None
+    rows = column.rows_by_level()
+    present = int(rows.sum())
+    if by_name and levels >= min(ENOUGH_ROWS, present // 2):
+        return IDENTIFIER
+    words = np.mean([len(level.split()) for level in column.levels[:GLANCE]])
+    if words >= _SENTENCE_WORDS and levels >= 5 and 2 * np.count_nonzero(rows <= 2) > levels:
+        return FREE_TEXT
+    if (levels >= ENOUGH_ROWS and 2 * levels > present) or levels == present >= ENOUGH_ROWS // 2:
+        return FREE_TEXT if words > 2 else IDENTIFIER
+    return None
+
+
+def doubt_about(column: Column) -> str | None:
+    """A note on a column that is read as it stands, though it may have been meant otherwise."""
+    name = column.name
+    if isinstance(column, NumberColumn):
+        values = column.values[:GLANCE]
+        values = values[~np.isnan(values)]
+        in_range = len(values) >= 10 and _SERIAL_DAYS[0] <= values.min() and values.max() <= _SERIAL_DAYS[1]
+        if column.kind == "number" and in_range and not (values % 1).any() and np.ptp(values) > 10:
+            return f"Column {name!r} is read as numbers; if they are Excel's day numbers, save them as dates."
+        return None
+    levels = column.levels[:GLANCE]
+    if len(levels) >= 3 and all(map(_HEXADECIMAL.fullmatch, levels)):
+        return f"Column {name!r} is text, as in {quoted(levels[0])}; write it in base ten to have numbers."
+    if len(levels) >= 10 and all(map(_NUMBER_AND_UNIT.fullmatch, levels)):
+        return f"Column {name!r} is text, as in {quoted(levels[0])}; without the unit it would be numbers."
+    first: dict[str, str] = {}
+    for level in levels:
+        if (other := first.setdefault(bare(level), level)) != level:
+            return f"Column {name!r} has both {quoted(other)} and {quoted(level)}, read as different levels."
+    return None
+
+
+def evenly(count: int, most: int) -> Ints:
+    """At most `most` of `count` positions, spread over them all.
+
+    The gaps between them vary a little, so that rows which take turns in a fixed order are all met.
+    """
+    if count <= most:
+        return np.arange(count)
+    starts = np.arange(most) * count // most
+    return np.asarray(starts + np.random.RandomState(0).randint(count // most, size=most))

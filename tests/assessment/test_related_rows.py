@@ -1,0 +1,150 @@
+import json
+import os
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from pactron import DiscretePerceptron, PactronWarning, Perceptron, load
+from pactron.tables.screening import columns, groupings
+from pactron.tables.screening.cautions import find_cautions
+from pactron.tables.screening.likeness import likeness
+from pactron.training.options import Options, search_settings
+from pactron.training.workflow import train
+from tests.assessment.clusters import clustered, honest
+from tests.assessment.tables import labels_of, sample_of, table_of
+
+TABLES = 300 if os.environ.get("PACTRON_SLOW") else 30
+
+
+def herds(units=14, size=30, seed=0):
+    """In blocks, with a name that gives no hint."""
+    random = np.random.default_rng(seed)
+    unit = np.repeat(np.arange(units), size)
+    readings = random.integers(20, 900, (units, 4))[unit] + random.integers(-2, 3, (len(unit), 4))
+    sick = random.random(len(unit)) < random.permutation(np.resize([0.2, 0.8], units))[unit]
+    frame = pd.DataFrame(readings, columns=list("abcd"))
+    return frame.assign(tag=[f"T{each}" for each in unit], sick=sick.astype(int))
+
+
+@pytest.fixture
+def fit(cli, tmp_path):
+    def run(frame, *options):
+        frame.to_csv(tmp_path / "herds.csv", index=False)
+        arguments = ["--target", "sick", "--max-terms", 1, "--jobs", 1, "-o", tmp_path / "card.json"]
+        outcome = cli("fit", tmp_path / "herds.csv", *arguments, *options)
+        assert outcome.status == 0, outcome.err
+        return outcome, load(tmp_path / "card.json")
+
+    return run
+
+
+def test_likeness_is_the_analysis_of_variance():
+    from scipy.stats import f_oneway
+
+    random = np.random.default_rng(0)
+    groups = np.repeat(np.arange(400), random.integers(2, 9, 400))
+    values = 2 * random.normal(size=len(groups)) + random.normal(size=400)[groups]
+    found = likeness(values, groups)
+    assert found.chance == pytest.approx(f_oneway(*(values[groups == each] for each in range(400))).pvalue)
+    assert found.correlation == pytest.approx(1 / 5, abs=0.05) and not found.follows_order
+    assert likeness(values + groups / 40, groups).follows_order
+
+
+@pytest.mark.parametrize("with_identifier", [True, False])
+def test_tables_whose_certificate_is_false_are_noticed(with_identifier):
+    noticed = []
+    for seed in range(1000, 1000 + TABLES):
+        sample = clustered(np.random.default_rng(seed), with_identifier)
+        model = train(replace(sample, cautions=()), Options(max_terms=2), search_settings(None, 1)).model
+        if model.certificate.error_upper < 0.5:
+            noticed.append(any(caution.kind == "related_rows" for caution in find_cautions(sample)))
+    assert len(noticed) > TABLES / 3 and np.mean(noticed) >= 0.95
+
+
+def test_ordinary_predictors_pass():
+    alarms = [bool(find_cautions(honest(np.random.default_rng(seed)))) for seed in range(1000, 1000 + TABLES)]
+    assert np.mean(alarms) <= 0.02
+
+
+@pytest.mark.parametrize("options", [[], ["--ignore", "tag"]])
+def test_the_column_is_named_in_every_output(fit, cli, tmp_path, options):
+    outcome, model = fit(herds().sample(frac=1, random_state=0), *options)
+    card = tmp_path / "card.json"
+    assert "--group 'tag'" in outcome.err and "--ignore" not in outcome.err
+    assert outcome.err.count("Warning") == 1
+    assert "Caution: The rows seem related: 'tag'" in cli("show", card).out.split("Certified")[1]
+    assert "The rows seem related" in model.report()
+    [caution] = json.loads(cli("show", card, "--json").out)["cautions"]
+    assert (caution["kind"], caution["columns"]) == ("related_rows", ["tag"])
+    assert cli("verify", card, tmp_path / "herds.csv").status == 0
+
+
+def test_the_right_group_ends_it_and_a_finer_one_does_not(fit):
+    frame = herds().assign(visit=range(420), day=np.arange(420) // 2)
+    assert not fit(frame, "--group", "tag", "--ignore", "visit", "--ignore", "day")[1].cautions
+    assert fit(frame, "--group", "day", "--ignore", "visit")[1].cautions[0].columns == ("tag",)
+    outcome, model = fit(frame, "--group", "visit", "--ignore", "day")
+    assert [caution.columns for caution in model.cautions] == [("visit",), ("tag",)]
+    assert "has one row" in outcome.err
+
+
+def test_an_identifier_written_once_for_each_block_can_be_the_group(fit, cli, tmp_path):
+    full = herds()
+    sparse = full.assign(tag=full.tag.mask(full.tag.duplicated()))
+    assert "'tag' is written once for each block" in fit(sparse)[0].err
+    expected = fit(full, "--group", "tag")[1].certificate
+    outcome, model = fit(sparse, "--group", "tag")
+    assert model.certificate == expected and expected.rows == 14 and "empty cells below" in outcome.err
+    assert cli("verify", tmp_path / "card.json", tmp_path / "herds.csv").status == 0
+    assert DiscretePerceptron(1).fit(full[list("abcd")], full.sick, groups=sparse.tag).certificate_.rows == 14
+
+
+@pytest.mark.parametrize("estimator", [DiscretePerceptron(1), Perceptron(max_iter=2)])
+def test_frames_are_screened(estimator):
+    frame = herds().sample(frac=1, random_state=0)
+    for dropped, words in ((["sick"], "'tag' repeats"), (["sick", "tag"], "near copies")):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            [caution] = estimator.fit(frame.drop(columns=dropped), frame.sick).model_.cautions
+        assert words in caution.message and caution.message in [str(each.message) for each in caught]
+
+
+def test_a_unit_that_settles_the_label_is_not_called_a_leak():
+    frame = herds().sample(frac=1, random_state=0)
+    with pytest.warns(PactronWarning, match="--group 'tag'") as caught:
+        DiscretePerceptron(1).fit(frame.drop(columns="sick"), frame.tag < "T3")
+    assert not any("--ignore" in str(each.message) for each in caught)
+
+
+def test_small_groups_are_found_in_a_table_that_is_only_glanced_at(monkeypatch):
+    monkeypatch.setattr(groupings, "GLANCE", 1500)
+    random = np.random.default_rng(0)
+    unit = random.permutation(np.repeat(np.arange(10_000), 3))
+    y = random.random(30_000) < random.choice([0.1, 0.9], 10_000)[unit]
+    [caution] = find_cautions(sample_of(table_of(k=unit, x=random.normal(size=30_000)), labels_of(y)))
+    assert caution.columns == ("k",)
+
+
+def test_a_glance_meets_units_that_take_turns():
+    assert len(set(columns.evenly(16_000, 1000) % 16)) == 16
+
+
+def test_a_table_sorted_by_a_predictor_has_no_runs_to_warn_of():
+    random = np.random.default_rng(0)
+    dose = np.sort(random.integers(0, 100, 2000))
+    y = labels_of(random.random(2000) < 1 / (1 + np.exp((50 - dose) / 12)))
+    assert not find_cautions(sample_of(table_of(dose=dose), y))
+    assert "in runs" in find_cautions(sample_of(table_of(x=random.permutation(dose)), y))[0].message
+
+
+def test_an_ignored_column_may_hold_anything(cli, tmp_path):
+    frame = pl.DataFrame(
+        {"x": range(40), "y": [0, 1, 1, 0] * 10, "list": [[1, 2]] * 40, "raw": [b"\xff"] * 40}
+    )
+    frame.write_parquet(tmp_path / "odd.parquet")
+    options = ["--target", "y", "--max-terms", 1, "--ignore", "list", "--ignore", "raw"]
+    outcome = cli("fit", tmp_path / "odd.parquet", *options)
+    assert outcome.status == 0, outcome.err

@@ -53,4 +53,4 @@ def test_a_logistic_curve_gets_an_unpooled_table_that_verifies(values):
         assert (band.rows, band.positives) == (inside.sum(), y[inside].sum())
         assert band.risk == pytest.approx(np.mean(1 / (1 + np.exp(1 - 3 * (x[inside] - 2) / values))))
     assert verify(model, sample)
-    assert "risk[0].risk" in verify(sealed(replace(model, logistic=Logistic(1, 0))), sample).mismatches[0]
+    assert "].risk is" in verify(sealed(replace(model, logistic=Logistic(1, 0))), sample).mismatches[0]

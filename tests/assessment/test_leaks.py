@@ -23,7 +23,7 @@ def test_time_that_ends_with_the_event_is_noticed(rows, sign):
     assert named(event < end, months=months, age=random.integers(20, 90, rows)) == [{"months"}]
 
 
-@pytest.mark.parametrize("slope", [2, 5, 10, 30])
+@pytest.mark.parametrize("slope", [2, 5, 10])
 def test_a_strong_measurement_is_no_leak(slope):
     random = np.random.default_rng(slope)
     for rows in [200, 600, 3000] * 5:

@@ -80,8 +80,12 @@ def test_it_says_when_it_could_not_compare(cli, tmp_path, monkeypatch):
         ).status
         == 0
     )
-    for dropped, expected in (([], "many"), (["w"], "many"), (["c"], "unknown")):
-        frame.head(550).drop(dropped).write_csv("part.csv")
+    others = frame.with_columns(a=pl.col("a") + 1000)
+    for rows, dropped, expected in (
+        *((frame, dropped, "many") for dropped in ([], ["w"], ["c"])),
+        (others, ["c"], "unknown"),
+    ):
+        rows.head(550).drop(dropped).write_csv("part.csv")
         found = json.loads(cli("evaluate", "m.json", "part.csv", "--json").out)
         assert found["overlap"] == expected
     assert "could not check" in found["notes"][0]

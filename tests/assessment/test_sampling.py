@@ -87,7 +87,7 @@ def test_impossible_splits_are_refused():
 
 
 def test_labels_in_runs_are_warned_of():
-    with pytest.warns(PactronWarning, match="option groups"):
+    with pytest.warns(PactronWarning, match="--group"):
         assert warn_if_labels_run(labels_of(np.repeat(Y[:40], 10)))
 
 

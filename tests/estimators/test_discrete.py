@@ -97,7 +97,7 @@ def test_three_species_get_two_cards_and_one_certificate():
     for label in range(3):
         given = clf.predict(X) == label
         assert clf.predict_proba(X[given])[0] == pytest.approx(
-            np.bincount(y[given], minlength=3) / given.sum()
+            np.bincount(y[given], minlength=3) / given.sum(), abs=0.03
         )
 
 

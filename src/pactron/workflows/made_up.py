@@ -26,15 +26,15 @@ def pneumonia_patient(random: Random) -> Row:
     temperature = round(_normal(random, 37.8, 1.1), 1)
     urea = round(math.exp(_normal(random, 1.8 + 0.15 * illness + 0.008 * (age - 64), 0.4)), 1)
     log_odds = (
-        -5.45
-        + 0.02 * (age - 64)
-        + (0.0, 0.3, 1.9, 2.3)[frailty]
-        + 1.5 * confused
-        + 1.9 * _sigmoid(breaths - 27.5)
+        -6.62
+        + 0.015 * (age - 64)
+        + (0.0, 0.3, 2.7, 3.1)[frailty]
+        + 2.3 * confused
+        + 2.8 * _sigmoid((breaths - 27.5) / 0.4)
         + 0.7 * _sigmoid((95 - pressure) / 4)
-        + 2.6 * _sigmoid((36.2 - temperature) / 0.15)
-        + 2.1 * _sigmoid((temperature - 39.3) / 0.15)
-        + 0.8 * _sigmoid(urea - 9)
+        + 3.4 * _sigmoid((36.2 - temperature) / 0.08)
+        + 2.9 * _sigmoid((temperature - 39.3) / 0.08)
+        + 0.6 * _sigmoid(urea - 9)
     )
     return {
         "age": age,

@@ -15,6 +15,8 @@ from .estimators.conventions import UnfinishedWarning
 from .estimators.discrete import DiscretePerceptron
 from .estimators.rosenblatt import Perceptron
 from .model import Model, load
+from .validation.drift import Drift
+from .validation.zones import Thresholds
 from .verification.result import Verification
 
 __version__: str
@@ -23,6 +25,7 @@ __all__ = [
     "Certificate",
     "DataError",
     "DiscretePerceptron",
+    "Drift",
     "Evaluation",
     "ExportError",
     "InfeasibleError",
@@ -33,6 +36,7 @@ __all__ = [
     "Perceptron",
     "Rates",
     "Term",
+    "Thresholds",
     "UnfinishedWarning",
     "UsageError",
     "Verification",

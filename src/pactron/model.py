@@ -9,11 +9,13 @@ from pactron.assessment.risk import has_risks, model_risks
 from pactron.core.arrays import Array, Floats
 from pactron.core.cards import Card, Term
 from pactron.core.checks import whole
-from pactron.core.errors import UsageError
+from pactron.core.claims import amended, in_force
+from pactron.core.drift import USUAL_MAX_PSI
+from pactron.core.errors import InfeasibleError, UsageError
 from pactron.core.files import PathLike, check_output, write_atomically
 from pactron.core.modelfile import read_model, write_model
-from pactron.core.record import ModelRecord
-from pactron.core.scoring import Scores, decide, model_scores
+from pactron.core.record import ModelRecord, Sampling
+from pactron.core.scoring import Scores, decide, model_scores, zone_of
 from pactron.explain import headline, model_text
 from pactron.export.options import ExportOptions, Format, format_of
 from pactron.tables.memory.classes import class_array
@@ -22,6 +24,8 @@ from pactron.tables.memory.samples import sample_for
 
 if TYPE_CHECKING:
     from pactron.assessment.evaluation import Evaluation
+    from pactron.validation.drift import Drift
+    from pactron.validation.zones import Thresholds
     from pactron.verification.result import Verification
 
 Content = TypeVar("Content", bound=str | bytes)
@@ -57,8 +61,17 @@ class Model(ModelRecord, frozen=True):
         return self.classes[decide(self, model_scores(self, table_for(self, X)))]
 
     def decision_function(self, X: Any) -> Floats:
-        """The scores as floats: one for each row, with a column for each card if there are several."""
-        return _by_card([scores.floats() for scores in model_scores(self, table_for(self, X))])
+        """The scores as floats: one for each row, with a column for each card if there are several.
+
+        For a risk score they are never 0, so that their sign is the prediction under any rule for ties: whole
+        scores are lowered by a half, and otherwise a score of 0 becomes the least negative float.
+        """
+        values = _by_card([scores.floats() for scores in model_scores(self, table_for(self, X))])
+        if self.logistic is None:
+            return values
+        if _scores_are_whole(self.cards[0]):
+            return values - 0.5
+        return np.where(values == 0, np.nextafter(0.0, -1.0), values)
 
     def scores(self, X: Any) -> Array:
         """The exact scores, shaped as `decision_function`: integers if all are whole, else `Decimal`s."""
@@ -76,6 +89,15 @@ class Model(ModelRecord, frozen=True):
             return np.array(self.class_shares)[decide(self, scores)]
         risk = model_risks(self, scores[0])
         return np.column_stack([1 - risk, risk])
+
+    def predict_zone(self, X: Any) -> Array:
+        """The name of each row's zone, for a model that `with_zones` or `pactron threshold` gave some."""
+        if not self.zones:
+            raise UsageError(
+                "This model has no zones; certify some with threshold, and keep them with with_zones."
+            )
+        names = np.array([zone.name for zone in self.zones])
+        return names[zone_of(self.zones, model_scores(self, table_for(self, X))[0])]
 
     def save(self, path: PathLike) -> None:
         """Write the model file, which `pactron.load` and the command line read."""
@@ -144,17 +166,72 @@ class Model(ModelRecord, frozen=True):
         prevalence: float | None = None,
         models: int = 1,
         random_state: int = 0,
+        by: Any = None,
+        against: Any = None,
     ) -> "Evaluation":
-        """The errors on rows that the model never saw, and the bound on its true error that they give.
+        """How the model does on rows that it never saw, and the bounds that they certify.
 
         Give `counts` and `groups` if `fit` had them. `models` is how many you are choosing among on these
         rows. A table that holds many of the training rows gets no bound.
-        """
-        from pactron.assessment.evaluation import evaluate, evaluation_sampling
 
-        seed = whole("random_state", random_state, 0)
-        sampling = evaluation_sampling(self, confidence=confidence, prevalence=prevalence, seed=seed)
-        return evaluate(self, sample_for(self, X, y, None, counts, groups), sampling, models)
+        `by` adds subgroups: names of columns of `X`, one with cuts as in "age=40,65", or a value a row.
+        `against` adds a comparison with another model, a column of `X` by name, or a score for each row.
+        """
+        from pactron.validation.evaluation import validate
+        from pactron.workflows.evaluate import rival_in, subgroups_in
+
+        sampling = self._sampling(confidence, prevalence, random_state)
+        rows = sample_for(self, X, y, None, counts, groups)
+        subgroups, rival = subgroups_in(by, X, rows.table.rows), rival_in(against, X, y, rows)
+        return validate(in_force(self), rows, sampling, models, subgroups, rival)
+
+    def threshold(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        min_sensitivity: float | None = None,
+        min_specificity: float | None = None,
+        counts: Any = None,
+        groups: Any = None,
+        confidence: float | None = None,
+        prevalence: float | None = None,
+        random_state: int = 0,
+    ) -> "Thresholds":
+        """The rule-out and rule-in scores that rows which the model never saw certify at these minimums.
+
+        Without a minimum it tries both at 0.95. If a threshold cannot be certified, it raises
+        `InfeasibleError` and says how many rows that would take.
+        """
+        from pactron.validation.zones import thresholds_on_new_rows
+
+        sampling = self._sampling(confidence, prevalence, random_state)
+        rows = sample_for(self, X, y, None, counts, groups)
+        found, met = thresholds_on_new_rows(in_force(self), rows, sampling, min_sensitivity, min_specificity)
+        if not met:
+            raise InfeasibleError("infeasible", found.reason)
+        return found
+
+    def with_zones(self, thresholds: "Thresholds") -> "Model":
+        """This model with the zones that `threshold` found for it, which its file and exports then give."""
+        if thresholds.cards != self.cards:
+            raise UsageError("These thresholds were certified for another card.")
+        return amended(self, zones=thresholds.zones)
+
+    def monitor(
+        self, X: Any, *, counts: Any = None, training: Any = None, max_psi: float = USUAL_MAX_PSI
+    ) -> "Drift":
+        """How the rows `X` differ from the training rows. It needs no labels.
+
+        A model that was typed, edited or saved by an older pactron needs its `training` rows too.
+        """
+        from pactron.workflows.monitor import drift_from_training, whole_counts
+
+        table = table_for(self, X, warn=False)
+        reference = None if training is None else (table_for(self, training, warn=False), None)
+        return drift_from_training(
+            in_force(self), (table, whole_counts(counts, table.rows)), reference, max_psi
+        )
 
     def verify(
         self,
@@ -191,6 +268,12 @@ class Model(ModelRecord, frozen=True):
 
         return card_html(self)
 
+    def _sampling(self, confidence: float | None, prevalence: float | None, random_state: int) -> Sampling:
+        from pactron.assessment.evaluation import evaluation_sampling
+
+        seed = whole("random_state", random_state, 0)
+        return evaluation_sampling(self, confidence=confidence, prevalence=prevalence, seed=seed)
+
     def _only_card(self, wanted: str) -> Card:
         if len(self.cards) > 1:
             raise AttributeError(f"This model has {len(self.cards)} cards; use model.cards[i].{wanted}.")
@@ -208,6 +291,11 @@ def load(path: PathLike) -> Model:
 
 def _by_card(scores: list[Array]) -> Array:
     return scores[0] if len(scores) == 1 else np.column_stack(scores)
+
+
+def _scores_are_whole(card: Card) -> bool:
+    numbers = (card.intercept, *(term.points for term in card.terms))
+    return all(number == int(number) for number in numbers) and all(term.op != "times" for term in card.terms)
 
 
 def _exact(scores: Scores) -> Array:

@@ -1,31 +1,41 @@
 """A finished model on a labelled table: what it gets right, and what that certifies."""
 
+from decimal import Decimal
+from typing import Any
+
+import msgspec
 from msgspec.structs import replace
 
 from pactron.assessment.certify import certify_holdout
 from pactron.assessment.confusion import Confusion, count_predictions, rows_and_errors
 from pactron.assessment.fingerprint import match_training
 from pactron.assessment.overlap import shares_rows
-from pactron.assessment.risk import area_under_curve
 from pactron.assessment.sampling import warn_if_labels_run
 from pactron.core.certificate import Certificate
 from pactron.core.checks import check_rate, whole
 from pactron.core.errors import DataError, UsageError
-from pactron.core.frozen import Frozen
 from pactron.core.labels import Label
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
-from pactron.core.scoring import decide, model_scores
-from pactron.explain.evaluation import Overlap, cautions, evaluation_lines
+from pactron.core.scoring import Scores, decide, model_scores, predict_codes
+from pactron.core.validation import Calibration, Comparison, NetBenefit, Subgroup, ThresholdRates, Validation
+from pactron.explain import validation as wording
+from pactron.explain.evaluation import Overlap, bound_section, cautions, errors_section
+from pactron.explain.sections import Section, Shown
+
+SEEN: tuple[Overlap, ...] = ("all", "many")
 
 
-class Evaluation(Frozen, frozen=True):
+class Evaluation(Shown, frozen=True):
     """What a model does on labelled rows. `print` shows it.
 
     `confusion[actual][predicted]` counts the rows by `classes`, and `certificate` bounds the true error
     from them. `overlap` says how many the model was fitted on: `all`, `many`, `none_found` or `unknown`.
     The first two get no certificate. `auc` is the area under the ROC curve, for two classes, and `notes`
     has the cautions that go with the result.
+
+    For two classes, `validation` holds the other measures, and the commonest are attributes here too. A name
+    that ends in `_lower` or `_upper` is certified. All else is an estimate.
     """
 
     classes: tuple[Label, ...]
@@ -34,6 +44,10 @@ class Evaluation(Frozen, frozen=True):
     overlap: Overlap
     certificate: Certificate | None
     notes: tuple[str, ...]
+    validation: Validation | None = None
+    subgroups: tuple[Subgroup, ...] = ()
+    comparison: Comparison | None = None
+    confidence: float = 0.95
 
     @property
     def rows(self) -> int:
@@ -60,17 +74,84 @@ class Evaluation(Frozen, frozen=True):
         rows = sum(self.confusion[label])
         return self.confusion[label][label] / rows if rows and len(self.classes) == 2 else None
 
-    def __str__(self) -> str:
-        return "\n".join(
-            evaluation_lines(self.classes, self.confusion, self.auc, self.certificate, self.notes)
-        )
+    @property
+    def auc_interval(self) -> tuple[float, float] | None:
+        return None if self.validation is None else self.validation.auc_interval
+
+    @property
+    def auc_lower(self) -> float | None:
+        return None if self.validation is None else self.validation.auc_lower
+
+    @property
+    def gini(self) -> float | None:
+        return None if self.validation is None else self.validation.gini
+
+    @property
+    def ks(self) -> float | None:
+        return None if self.validation is None else self.validation.ks
+
+    @property
+    def brier(self) -> float | None:
+        return None if self.validation is None else self.validation.brier
+
+    @property
+    def log_loss(self) -> float | None:
+        return None if self.validation is None else self.validation.log_loss
+
+    @property
+    def calibration(self) -> Calibration | None:
+        return None if self.validation is None else self.validation.calibration
+
+    @property
+    def thresholds(self) -> tuple[ThresholdRates, ...]:
+        return () if self.validation is None else self.validation.thresholds
+
+    @property
+    def net_benefit(self) -> tuple[NetBenefit, ...]:
+        return () if self.validation is None else self.validation.net_benefit
+
+    def summary(self) -> list[Section]:
+        """The errors, the main estimates and the main claims."""
+        names, found = [str(name) for name in self.classes], self.validation
+        estimates = [] if found is None else [wording.estimates(found, self.confidence)]
+        claims = list(wording.certified_sentences(found, names)) if found and self.certificate else []
+        return [
+            errors_section(names, self.confusion),
+            *estimates,
+            bound_section(self.certificate, self.rows, claims, self.notes),
+        ]
+
+    def sections(self) -> list[Section]:
+        sections, found = self.summary(), self.validation
+        if found is None:
+            return sections
+        if self.comparison is not None:
+            sections.append(wording.comparison_section(self.comparison, self.confidence))
+        if self.subgroups:
+            sections.append(wording.subgroup_table(self.subgroups))
+        sections += [wording.threshold_table(found), wording.band_table(found), wording.benefit_table(found)]
+        if self.certificate is not None:
+            sections.append(wording.joint_claims(found, self.subgroups, self.comparison))
+        return sections
+
+    def as_json(self) -> dict[str, Any]:
+        """What `evaluate --json` prints. With more than two classes, the measures for two are None."""
+        fields = msgspec.to_builtins(self, builtin_types=[Decimal])
+        measures = fields.pop("validation") or dict.fromkeys(Validation.__struct_fields__)
+        figures = ("rows", "errors", "error_rate", "sensitivity", "specificity")
+        return {
+            **{name: getattr(self, name) for name in figures},
+            "positives": sum(self.confusion[1]) if len(self.classes) == 2 else None,
+            **fields,
+            **{name: value for name, value in measures.items() if name not in (*fields, "rows", "positives")},
+        }
 
 
 def evaluation_sampling(
     model: ModelRecord, *, confidence: float | None = None, prevalence: float | None = None, seed: int = 0
 ) -> Sampling:
     """The confidence, costs and prevalence that `model` was fitted with, unless others are given."""
-    fitted = Sampling() if model.training is None else model.training.sampling
+    fitted = Sampling() if model.fitted_on is None else model.fitted_on.sampling
     sampling = replace(
         fitted,
         confidence=fitted.confidence if confidence is None else confidence,
@@ -85,37 +166,47 @@ def evaluation_sampling(
     return sampling
 
 
-def evaluate(model: ModelRecord, sample: Sample, sampling: Sampling, models: int = 1) -> Evaluation:
-    """Count the errors of `model`, and give the holdout bound unless it was fitted on many of these rows."""
+def evaluate(
+    model: ModelRecord,
+    sample: Sample,
+    sampling: Sampling,
+    models: int = 1,
+    scores: list[Scores] | None = None,
+) -> Evaluation:
+    """Count the errors of `model`, and give the holdout bound unless it was fitted on many of these rows.
+
+    `validation.evaluation.validate` adds the measures for two classes, and passes the `scores` that it has.
+    """
     whole("models", models, 1)
-    scores = model_scores(model, sample.table)
-    counted = count_predictions(decide(model, scores), sample.labels, sample.counts)
+    predicted = decide(model, scores or model_scores(model, sample.table))
+    counted = count_predictions(predicted, sample.labels, sample.counts)
     if not rows_and_errors(counted)[0]:
         raise DataError("There are no labelled rows to evaluate the model on.")
-    overlap = _overlap(model, sample, counted)
+    overlap = overlap_with_training(model, sample)
     certificate = None
-    if overlap in ("none_found", "unknown"):
-        _check_independence(sample, sampling)
+    if overlap not in SEEN:
+        check_independence(sample, sampling)
         certificate = certify_holdout(model, sample, sampling, models=models)
-    auc = None
-    if len(scores) == 1:
-        auc = area_under_curve(scores[0], sample.labels.codes == 1, sample.counts)
+    notes = tuple(cautions(model, overlap))
     return Evaluation(
-        model.target.classes, counted, auc, overlap, certificate, tuple(cautions(model, overlap))
+        model.target.classes, counted, None, overlap, certificate, notes, confidence=sampling.confidence
     )
 
 
-def _overlap(model: ModelRecord, sample: Sample, counted: Confusion) -> Overlap:
+def overlap_with_training(model: ModelRecord, sample: Sample) -> Overlap:
     match = match_training(model, sample.table, sample.labels, sample.counts)
-    if match == "unknown":  # Without a fingerprint, equal counts are all there is to go by.
-        return "all" if model.training is not None and model.training.confusion == counted else "unknown"
+    if match == "unknown" and model.training is None:
+        return "unknown"
+    if match == "unknown" and model.training is not None:  # Equal counts are all there is to go by.
+        counted = count_predictions(predict_codes(model, sample.table), sample.labels, sample.counts)
+        return "all" if model.training.confusion == counted else "unknown"
     if match != "different":
         return "all"
     shared = shares_rows(model, sample)
     return "unknown" if shared is None else "many" if shared else "none_found"
 
 
-def _check_independence(sample: Sample, sampling: Sampling) -> None:
+def check_independence(sample: Sample, sampling: Sampling) -> None:
     """New rows need groups or counts if the fit had them, or their bound would rest on the wrong unit."""
     for option, fitted, given, otherwise in (
         (

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from pactron.core.certificate import Certificate
-from pactron.core.labels import Label
 from pactron.core.record import ModelRecord
-from pactron.core.wording import aligned, counted, paragraph, printable
+from pactron.core.wording import counted
+from pactron.explain.figures import share
 from pactron.explain.guarantee import bound_statement, rate_sentences
 from pactron.explain.numbers import percent, percent_up
+from pactron.explain.sections import Section
 
 Overlap = Literal["all", "many", "none_found", "unknown"]
 
@@ -24,21 +25,36 @@ def cautions(model: ModelRecord, overlap: Overlap) -> Iterator[str]:
         if model.certificate is not None:
             yield f"Its own certificate stands: {bound_statement(model.certificate)}."
         return
-    if overlap == "unknown":
-        yield (
-            "pactron could not check these rows against the training rows: that takes a sketch of those in "
-            "the model, every column of the fit, and no counts. If they overlap, the bound does not hold."
-        )
-    else:
-        yield (
-            "This is not the training table, but pactron cannot rule out that the two share some rows or "
-            "people. If they do, the bound does not hold."
-        )
+    yield _unseen(model, overlap)
     if model.certificate is not None:
         yield (
             f"The model's own bound is {percent_up(model.certificate.error_upper)}. To quote whichever is "
             "lower, add the two chances of failure."
         )
+
+
+def assumptions(model: ModelRecord, overlap: Overlap, *, grouped: bool) -> Iterator[str]:
+    """What a bound on rows that seem new rests on."""
+    yield f"Assumed: The {'groups' if grouped else 'rows'} are independent draws from the population of use."
+    yield _unseen(model, overlap)
+
+
+def _unseen(model: ModelRecord, overlap: Overlap) -> str:
+    if model.training is None:
+        return (
+            "The card was typed or edited, so this is certified on the stated "
+            "assumption that the card was fixed "
+            "before these rows were seen."
+        )
+    if overlap == "unknown":
+        return (
+            "pactron could not check these rows against the training rows: that takes a sketch of those in "
+            "the model, every column of the fit, and no counts. If they overlap, the bound does not hold."
+        )
+    return (
+        "This is not the training table, but pactron cannot rule out that the two share some rows or "
+        "people. If they do, the bound does not hold."
+    )
 
 
 def holdout_details(certificate: Certificate, rows: int) -> Iterator[str]:
@@ -50,30 +66,28 @@ def holdout_details(certificate: Certificate, rows: int) -> Iterator[str]:
     yield f"Assumed: {' '.join(certificate.assumptions)}"
 
 
-def evaluation_lines(
-    classes: Sequence[Label],
-    confusion: Sequence[Sequence[int]],
-    auc: float | None,
-    certificate: Certificate | None,
-    notes: Sequence[str],
-) -> Iterator[str]:
+def errors_section(names: Sequence[str], confusion: Sequence[Sequence[int]]) -> Section:
     rows = sum(map(sum, confusion))
     errors = rows - sum(row[label] for label, row in enumerate(confusion))
-    yield from (f"{counted(errors, 'error')} on {counted(rows, 'row')} ({percent(errors / rows)})", "")
-    names = [printable(str(name)) for name in classes]
-    remarks = ("(specificity)", "(sensitivity)") if len(names) == 2 else ("",) * len(names)
-    table = [["Actual", *(f"Predicted {name}" for name in names), "Right", ""]]
-    for label, row in enumerate(confusion):
-        right = percent(row[label] / sum(row)) if any(row) else "-"
-        table.append([names[label], *(f"{count:,}" for count in row), right, remarks[label]])
-    yield from (f"  {line}" for line in aligned(table, f"<{'>' * len(names)}><"))
-    if auc is not None:
-        yield f"  Area under the ROC curve: {auc:.3f}"
-    yield ""
+    remarks = (" (specificity)", " (sensitivity)") if len(names) == 2 else ("",) * len(names)
+    table = tuple(
+        (
+            names[label],
+            *(f"{count:,}" for count in row),
+            share(row[label] / sum(row) if any(row) else None) + remark,
+        )
+        for label, (row, remark) in enumerate(zip(confusion, remarks, strict=True))
+    )
+    header = ("Actual", *(f"Predicted {name}" for name in names), "Right")
+    return Section(
+        f"{counted(errors, 'error')} on {counted(rows, 'row')} ({percent(errors / rows)})", (), header, table
+    )
+
+
+def bound_section(
+    certificate: Certificate | None, rows: int, other_claims: Sequence[str], notes: Sequence[str]
+) -> Section:
     if certificate is None:
-        yield "No holdout bound"
-    else:
-        yield f"Certified: {bound_statement(certificate)}"
-        notes = [*holdout_details(certificate, rows), *notes]
-    for sentence in notes:
-        yield from paragraph(sentence, "  ", "  ")
+        return Section("No holdout bound", tuple(notes))
+    *details, assumed = holdout_details(certificate, rows)
+    return Section(f"Certified: {bound_statement(certificate)}", (*details, *other_claims, assumed, *notes))

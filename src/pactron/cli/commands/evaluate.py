@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-import msgspec
-
 from pactron.cli import options
 from pactron.cli.options import option, share_option
 from pactron.cli.output import note, print_json, say
@@ -11,6 +9,18 @@ from pactron.cli.reading import DataPaths, reads_tables_for_model
 from pactron.tables.options import ReadOptions
 
 _AS_FITTED = "[default: as in the fit]"
+Confidence = Annotated[float | None, share_option(None, f"How sure the bounds are. {_AS_FITTED}")]
+Prevalence = Annotated[
+    float | None, share_option(None, f"The share of positives where the card will be used. {_AS_FITTED}")
+]
+Seed = Annotated[int, option(None, "N", "For the draw of one row of each group.")]
+By = Annotated[
+    options.Texts,
+    option(None, "COLUMN", "Add a subgroup for each value, or each range, as in age=40,65. Repeatable."),
+]
+Against = Annotated[
+    str | None, option(None, "RIVAL", "Compare with another model file, or with a column of scores.")
+]
 
 
 @reads_tables_for_model
@@ -20,44 +30,44 @@ def run(
     target: options.FittedTarget = None,
     groups: options.FittedGroups = None,
     counts: options.FittedCounts = None,
-    confidence: Annotated[float | None, share_option(None, f"How sure the bounds are. {_AS_FITTED}")] = None,
-    prevalence: Annotated[
-        float | None, share_option(None, f"The share of positives, for predictive values. {_AS_FITTED}")
-    ] = None,
+    by: By = None,
+    against: Against = None,
+    confidence: Confidence = None,
+    prevalence: Prevalence = None,
     models: Annotated[int, option(None, "N", "How many models you are choosing among on these rows.")] = 1,
-    seed: Annotated[int, option(None, "N", "For the draw of one row of each group.")] = 0,
+    seed: Seed = 0,
     as_json: options.JsonFlag = False,
     *,
     reading: ReadOptions,
 ) -> None:
-    """Count a model's errors on labelled rows that it never saw, and bound its true error from them.
+    """Measure a model on labelled rows that it never saw, and certify how it will do on others.
 
-    A table that holds many of the training rows is recognised, and gets no bound.
+    For two classes it adds the AUC, calibration, net benefit and the rates at every threshold. A table that
+    holds many of the training rows is recognised, and gets estimates but no bounds.
 
     \b
     Examples:
       pactron evaluate card.json new.csv
       pactron evaluate card.json new.csv --prevalence 2%
+      pactron evaluate card.json new.csv --by sex --against old.json
     """
-    from pactron.assessment.evaluation import evaluate, evaluation_sampling
+    from pactron.assessment.evaluation import evaluation_sampling
     from pactron.cli.labelled import read_sample
     from pactron.core.modelfile import read_model
+    from pactron.validation.evaluation import validate
+    from pactron.workflows.rereading import LabelledFiles, rereadable
 
     record = read_model(model)
     sampling = evaluation_sampling(record, confidence=confidence, prevalence=prevalence, seed=seed)
-    rows = read_sample(data, record, reading, target, groups, counts)
-    result = evaluate(record, rows, rows.described(sampling), models)
+    with rereadable(data, bool(by or against)) as paths:
+        rows = read_sample(paths, record, reading, target, groups, counts)
+        files = LabelledFiles(paths, reading, record, target, rows)
+        result = validate(
+            record, rows, rows.described(sampling), models, files.subgroups(by or ()), files.rival(against)
+        )
     if not as_json:
         say(*str(result).split("\n"))
         return
     if result.certificate is None:
         note(f"Note: {result.notes[0]} So there is no holdout bound.")
-    figures = ("rows", "errors", "error_rate", "sensitivity", "specificity")
-    positives = sum(result.confusion[1]) if len(result.classes) == 2 else None
-    print_json(
-        {
-            **{name: getattr(result, name) for name in figures},
-            "positives": positives,
-            **msgspec.to_builtins(result),
-        }
-    )
+    print_json(result.as_json())

@@ -1,0 +1,171 @@
+"""How a card for two classes does on rows that it never saw.
+
+A field that ends in `_lower` or `_upper` is certified, and is None where the rows certify nothing because
+the card was fitted on them. Every other figure is an estimate, and is None where the rows give none.
+"""
+
+from decimal import Decimal
+
+from pactron.core.frozen import Frozen
+
+
+class ThresholdRates(Frozen, frozen=True):
+    """What comes of calling a row positive when its score is above `above`."""
+
+    above: int | Decimal
+    true_positives: int
+    false_positives: int
+    sensitivity: float | None
+    specificity: float | None
+    positive_predictive: float | None
+    negative_predictive: float | None
+    sensitivity_lower: float | None = None
+    specificity_lower: float | None = None
+    positive_predictive_lower: float | None = None
+    negative_predictive_lower: float | None = None
+
+
+class Band(Frozen, frozen=True):
+    """The rows whose score is above `above` and at most `up_to`. An end of None is open.
+
+    `score` is set where the card can give only one score in the band. `predicted` is the mean of the model's
+    risks, and `observed` the share of positives.
+    """
+
+    above: int | Decimal | None
+    up_to: int | Decimal | None
+    score: int | Decimal | None
+    rows: int
+    positives: int
+    predicted: float | None
+    observed: float | None
+    risk_lower: float | None = None
+    risk_upper: float | None = None
+
+
+class Calibration(Frozen, frozen=True):
+    """`slope` is that of a logistic regression of the outcome on the log odds of the model's risks.
+
+    `intercept` is the shift of those log odds that fits best with the slope held at 1. Both leave out the
+    `certain_rows`, to which the model gave a risk of exactly 0 or 1.
+    """
+
+    slope: float | None
+    intercept: float | None
+    bands: tuple[Band, ...]
+    certain_rows: int = 0
+
+
+class NetBenefit(Frozen, frozen=True):
+    """True positives per row, less false positives at a price of `risk` / (1 − `risk`) each.
+
+    The model treats a row whose risk is at least `risk`; one without risks treats a score above 0.
+    `gain_lower` bounds `net_benefit` less `treat_all`.
+    """
+
+    risk: float
+    net_benefit: float
+    treat_all: float
+    net_benefit_lower: float | None = None
+    gain_lower: float | None = None
+
+
+class PairedTest(Frozen, frozen=True):
+    """Only the card is right on `wins` rows, and only its rival on `losses`.
+
+    `p_value` is exact and one-sided, and `better` says that it is at most 1 − confidence. `gain_lower` bounds
+    the rival's true error less the card's.
+    """
+
+    wins: int
+    losses: int
+    p_value: float | None = None
+    better: bool = False
+    gain_lower: float | None = None
+
+
+class Validation(Frozen, frozen=True):
+    """Estimates rest on all `rows`, and bounds on the `independent_rows`: one of each group, if any.
+
+    With a `prevalence`, the figures that depend on the mix of classes are for that mix, except in
+    `against_constants`. That has the tests against always answering the first class, and the second.
+    """
+
+    rows: int
+    positives: int
+    independent_rows: int
+    confidence: float | None  # Of each claim. None where nothing is certified.
+    prevalence: float | None
+    auc: float | None
+    auc_interval: tuple[float, float] | None
+    auc_lower: float | None
+    gini: float | None
+    ks: float | None
+    brier: float | None
+    log_loss: float | None
+    calibration: Calibration
+    thresholds: tuple[ThresholdRates, ...]
+    net_benefit: tuple[NetBenefit, ...]
+    against_constants: tuple[PairedTest, ...]
+
+
+class Subgroup(Frozen, frozen=True):
+    """The rows with one `level` of one `column`; None is a missing cell. Rates are at the card's own rule."""
+
+    column: str
+    level: str | None
+    rows: int
+    positives: int
+    error_rate: float | None
+    sensitivity: float | None
+    specificity: float | None
+    auc: float | None
+    auc_interval: tuple[float, float] | None
+    mean_risk: float | None
+    error_upper: float | None = None
+    sensitivity_lower: float | None = None
+    specificity_lower: float | None = None
+    auc_lower: float | None = None
+
+
+class Comparison(Frozen, frozen=True):
+    """The card against a `rival`, on the `rows` that both score. A gain is in the card's favour.
+
+    `errors` is None for a column of scores without a cut. `rival_saw_rows` says that the rival was fitted
+    on these rows, so that nothing is certified.
+    """
+
+    rival: str
+    rows: int
+    auc: float | None
+    rival_auc: float | None
+    auc_gain: float | None
+    auc_gain_interval: tuple[float, float] | None
+    auc_gain_lower: float | None
+    error_rate: float
+    rival_error_rate: float | None
+    errors: PairedTest | None
+    rival_saw_rows: bool = False
+
+
+class CrossValidation(Frozen, frozen=True):
+    """Estimates for a whole way of fitting, from `folds` × `repeats` fits. Nothing here is certified.
+
+    `auc` is a mean over folds, as two cards' scores do not compare; the other figures pool the left-out rows.
+    `stability` gives the share of the fits whose card reads each column. `unfinished` fits ran out of time,
+    and `failed` fits gave no card and are left out.
+    """
+
+    folds: int
+    repeats: int
+    seed: int
+    error: float
+    sensitivity: float | None
+    specificity: float | None
+    auc: float | None
+    brier: float | None
+    log_loss: float | None
+    calibration_slope: float | None
+    stability: dict[str, float]
+    unfinished: int = 0
+    failed: int = 0

@@ -1,0 +1,50 @@
+"""The figures of a validation as text. A bound is rounded to its weaker side, and None is a dash."""
+
+from decimal import ROUND_FLOOR, ROUND_HALF_UP, Decimal
+
+from pactron.core.decimals import EXACT, from_float, plain
+from pactron.explain.numbers import percent, percent_down, percent_up
+from pactron.explain.sections import Figure
+
+_LEAST_SHOWN = 0.001
+
+
+def fixed(value: float | None, digits: int = 3, rounding: str = ROUND_HALF_UP) -> str:
+    if value is None:
+        return "-"
+    return f"{EXACT.plus(from_float(value).quantize(Decimal(1).scaleb(-digits), rounding, EXACT)):f}"
+
+
+def fixed_down(value: float, digits: int = 3) -> str:
+    return fixed(value, digits, ROUND_FLOOR)
+
+
+def share(value: float | None) -> str:
+    return "-" if value is None else percent(value)
+
+
+def share_down(bound: float) -> str:
+    return percent_down(bound if bound >= _LEAST_SHOWN else 0)
+
+
+def rate_figure(value: float | None, lower: float | None) -> Figure:
+    return Figure(share(value), "" if lower is None else share_down(lower))
+
+
+def error_figure(value: float | None, upper: float | None) -> Figure:
+    return Figure(share(value), "" if upper is None else percent_up(upper))
+
+
+def number_figure(value: float | None, lower: float | None) -> Figure:
+    return Figure(fixed(value), "" if lower is None else fixed_down(lower))
+
+
+def interval(ends: tuple[float, float]) -> str:
+    return f"{fixed(ends[0])} to {fixed(ends[1])}"
+
+
+def score_range(above: int | Decimal | None, up_to: int | Decimal | None) -> str:
+    """The scores above one limit and up to another. A limit of None is open."""
+    if above is None:
+        return "any" if up_to is None else f"up to {plain(up_to)}"
+    return f"above {plain(above)}" + ("" if up_to is None else f", up to {plain(up_to)}")

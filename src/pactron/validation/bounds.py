@@ -1,0 +1,56 @@
+"""The bounds behind every certified figure. docs/validation.md has their proofs.
+
+Each takes `nats`, which is ln(1/δ) for the chance δ that this one bound fails.
+"""
+
+import math
+from functools import lru_cache
+
+from pactron.core.validation import PairedTest
+from pactron.theory.binomial import divergence, error_upper, ln_cdf
+
+_SLACK = 1e-12  # More than the rounding in the few operations that combine two bounds.
+
+
+@lru_cache(maxsize=1024)  # Neighbouring thresholds often have the same counts.
+def rate_upper(count: float, rows: float, nats: float) -> float:
+    return error_upper(int(count), int(rows), nats)
+
+
+def rate_lower(count: float, rows: float, nats: float) -> float:
+    return max(0.0, math.nextafter(1 - rate_upper(rows - count, rows, nats), -1))
+
+
+def shared(nats: float, bounds: int) -> float:
+    """The nats for each of so many bounds, if they are to hold together."""
+    return nats + math.log(max(bounds, 1))
+
+
+def share_lower(part: float, rest: float) -> float:
+    """From a lower bound on a part and an upper bound on the rest."""
+    return part / (part + rest) * (1 - _SLACK) if part else 0.0
+
+
+def benefit_lower(gains: float, losses: float, price: float) -> float:
+    """From a lower bound on the gains and an upper bound on the losses."""
+    return gains - price * losses * (1 + _SLACK) - _SLACK
+
+
+def auc_lower(auc: float | None, pairs: float, nats: float) -> float:
+    """Hoeffding's bound on a mean over all pairs of values from 0 to 1. `pairs` share no row."""
+    low, high = 0.0, auc or 0.0
+    for _ in range(40):
+        middle = (low + high) / 2
+        low, high = (middle, high) if pairs * divergence(auc or 0.0, middle) > nats else (low, middle)
+    return low
+
+
+def paired_test(wins: int, losses: int, rows: int, nats: float | None) -> PairedTest:
+    """The sign test on the rows where two rules differ. Without `nats`, only the counts."""
+    if nats is None:
+        return PairedTest(wins, losses)
+    differing, each = wins + losses, shared(nats, 2)
+    ln_p = ln_cdf(losses, differing, 0.5)
+    margin = 1 - 2 * rate_upper(losses, differing, each)
+    gain = margin * (rate_lower if margin > 0 else rate_upper)(differing, rows, each)
+    return PairedTest(wins, losses, math.exp(ln_p), ln_p <= -nats, max(-1.0, gain - _SLACK))

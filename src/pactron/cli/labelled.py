@@ -6,8 +6,8 @@ from pactron.cli.output import print_notes
 from pactron.core.errors import DataError
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
-from pactron.core.wording import quoted
 from pactron.tables.for_model import read_labelled
+from pactron.tables.names import NoSuchColumn
 from pactron.tables.options import ReadOptions
 
 
@@ -35,9 +35,9 @@ def read_sample(
             strict=strict,
             reading=reading,
         )
-    except DataError as error:
+    except NoSuchColumn as error:
         for flag, name in (("--group", fitted.group_column), ("--counts", fitted.count_column)):
-            if name is not None and f"no column {quoted(name)}" in str(error):
+            if name == error.column:
                 advice = "name another" if strict else f"name another, or give {flag} none"
                 raise DataError(f"{error} The fit used it for {flag}; {advice}.") from None
         raise

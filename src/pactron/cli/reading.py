@@ -3,23 +3,25 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
 from pactron.cli.options import option
+from pactron.core.wording import listed
 from pactron.tables.options import DecimalMark, EmptyRows, Format, ReadOptions
 
 DataPaths = Annotated[
     list[str],
     typer.Argument(
         metavar="DATA...",
-        help="CSV, TSV, xlsx, Parquet, JSON Lines or ARFF: one file or many, or - for standard input.",
+        help="CSV, Excel, Parquet, SPSS, Stata, SAS, JSON Lines, ARFF or libsvm: "
+        "one file or many, or - for standard input.",
     ),
 ]
 
 _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
-    "input_format": (Format, None, "The file's format. [default: guessed]"),
+    "input_format": (Format, "FORMAT", f"{listed(get_args(Format), 'or')}. [default: guessed]"),
     "encoding": (str, "NAME", "Such as utf-8, utf-16 or cp1252. [default: guessed]"),
     "separator": (str, "MARK", "comma, semicolon, tab, bar, space or one character. [default: guessed]"),
     "sheet": (str, "SHEET", "A workbook's sheet, by name or position. [default: the first with a table]"),
@@ -30,7 +32,7 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "empty_rows": (EmptyRows, None, "Whether a row of empty cells counts as a row. [default: guessed]"),
     "decimal_mark": (DecimalMark, "MARK", "A point or a comma. [default: guessed]"),
     "date_format": (str, "FORMAT", "day-first, month-first, year-first or a pattern such as %Y%m%d."),
-    "missing": (list[str], "WORD", "One more spelling of a missing cell. Repeatable."),
+    "missing": (list[str], "[COLUMN=]WORD", "One more spelling of a missing cell. Repeatable."),
     "not_missing": (list[str], "WORD", "A spelling, such as NA, that is a real value. Repeatable."),
     "as_text": (list[str], "COLUMNS", "Read these as levels."),
     "as_number": (list[str], "COLUMNS", "Read these as numbers."),

@@ -4,18 +4,21 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pactron.core.columns import fold
+from pactron.core.decimals import PLAIN_NUMBER
 from pactron.core.errors import DataError, ModelFileError, PactronWarning
-from pactron.core.record import ModelRecord
+from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.wording import counted, quoted_list
 from pactron.tables import limits
 from pactron.tables.formats.files import Files
 from pactron.tables.formats.headers import Expected
 from pactron.tables.formats.sheets import unnamed
 from pactron.tables.formats.sources import Source
-from pactron.tables.memory.matching import is_noughts_and_ones
+from pactron.tables.memory.matching import specs_to_match, takes_yes_and_no
 from pactron.tables.names import match_names
 from pactron.tables.options import HEADERLESS_WIDTH, ReadOptions
 from pactron.tables.parsing.inference import Type, Wanted
+from pactron.tables.words import DURATIONS, HOURS, MissingWords
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +33,25 @@ class Binding:
     def open(
         cls, sources: list[Source], model: ModelRecord, reading: ReadOptions, needed: Sequence[str]
     ) -> "Binding":
+        new_missing = reading.missing
         reading = reading.after(model.training.reading if model.training else {}, sources[0].digest)
         width = _headerless_width(model)
         by_position = width is not None or model.features[:1] == ("x0",)
-        files = Files(sources, reading, Expected(needed, by_position))
+        files = Files(sources, reading, Expected(needed, by_position, _value_labels(model)))
+        files.new_missing = new_missing
         if files.first.has_header:
             return cls(model, files, match_names(needed, files.names, files.name))
-        return cls(model, files, _by_position(model, files, needed, width))
+        names = _by_position(model, files, needed, width)
+        # Without the label, the later columns have other names than in training; their words follow them.
+        moved = {fold(ours): theirs for ours, theirs in names.items()}
+        stored = [_moved(word, moved) for word in reading.missing if word not in new_missing]
+        files.gaps = MissingWords.of([*stored, *new_missing], reading.not_missing)
+        return cls(model, files, names)
+
+    @property
+    def specs(self) -> tuple[ColumnSpec, ...]:
+        """The model's columns, as `conform` needs them."""
+        return specs_to_match(self.model)
 
     @property
     def lacks_label(self) -> bool:
@@ -47,14 +62,22 @@ class Binding:
     @property
     def wanted(self) -> dict[str, Wanted]:
         return {
-            self.names[spec.name]: Wanted(spec.kind, spec.spelling, is_noughts_and_ones(spec))
+            self.names[spec.name]: Wanted(spec.kind, spec.spelling, takes_yes_and_no(spec))
             for spec in self.model.columns
         }
 
     def warn_of_other_units(self, types: dict[str, Type]) -> None:
         for spec in self.model.columns:
             then, now = spec.spelling.unit, types[self.names[spec.name]].spelling.unit
-            if then != now and ("%" in (then, now) or (then and now)):
+            if then in DURATIONS or now in DURATIONS:
+                if HOURS in (then, now) and None in (then, now):
+                    warnings.warn(
+                        f"Column {spec.name!r} holds {'plain numbers' if then else 'durations'} here, "
+                        "unlike in training. Both are taken for hours; check that the units agree.",
+                        PactronWarning,
+                        stacklevel=2,
+                    )
+            elif then != now and ("%" in (then, now) or (then and now)):
                 warnings.warn(
                     f"Column {spec.name!r} is written with {now or 'no sign'} here, "
                     f"but was with {then or 'no sign'} "
@@ -62,6 +85,20 @@ class Binding:
                     PactronWarning,
                     stacklevel=2,
                 )
+
+
+def _moved(word: str, names: dict[str, str]) -> str:
+    column, equals, rest = word.partition("=")
+    return names.get(fold(column), column) + equals + rest if equals else word
+
+
+def _value_labels(model: ModelRecord) -> dict[str, bool]:
+    """For the model's columns and its target, whether training saw labels and not codes."""
+    levels = {spec.name: spec.levels for spec in specs_to_match(model) if spec.kind != "yesno"}
+    levels[model.target.column or ""] = tuple(map(str, model.target.classes[1:]))
+    if model.target.members:
+        levels[model.target.column or ""] = tuple(text for texts in model.target.members for text in texts)
+    return {fold(name): not all(map(PLAIN_NUMBER.fullmatch, seen)) for name, seen in levels.items()}
 
 
 def _headerless_width(model: ModelRecord) -> int | None:
@@ -90,7 +127,7 @@ def _by_position(
     else:
         raise DataError(
             f"{files.name} has no header that names the model's columns, {quoted_list(needed)}. "
-            "Add one, give --column-names, or say where it is with --skip-rows and --header-rows."
+            "Add one, give column_names, or say where it is with skip_rows and header_rows."
         )
     if found != len(trained):
         raise DataError(

@@ -61,11 +61,14 @@ def _labelled(
     model, files = binding.model, binding.files
     if target is None:
         if model.target.column is None:
-            raise UsageError("The model does not say which column holds the label; name it with --target.")
+            raise UsageError(
+                "The model does not say which column holds the label; name it with the option target."
+            )
         target = find_name(model.target.column, files.names)
         if target is None or binding.lacks_label:
             raise DataError(
-                f"There is no label column {model.target.column!r} in {files.name}; name it with --target."
+                f"There is no label column {model.target.column!r} in {files.name}; "
+                "name it with the option target."
             )
     sides = ColumnRoles.find(files.names, target, group, counts, weights)
     if clash := set(sides.wanted) & set(binding.names.values()):
@@ -88,7 +91,7 @@ def read_unlabelled(
 
 
 def _for_model(binding: Binding, typed: Typed, warn: bool) -> Table:
-    specs, gaps = {spec.name: spec for spec in binding.model.columns}, binding.files.gaps
+    specs, gaps = {spec.name: spec for spec in binding.specs}, binding.files.gaps
     if too_many := [name for name in binding.names.values() if name in typed.keys]:
         raise DataError(f"Column {too_many[0]!r} has more levels than the limit of {limits.LEVELS:,}.")
 

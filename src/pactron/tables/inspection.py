@@ -13,6 +13,7 @@ from pactron.tables.formats.files import Files
 from pactron.tables.formats.sources import Paths
 from pactron.tables.names import resolve_columns
 from pactron.tables.options import ReadOptions
+from pactron.tables.parsing.special_codes import likely_codes, note_on_codes
 from pactron.tables.reader import read_columns
 
 _LEVELS_SHOWN = 10
@@ -30,6 +31,8 @@ class ColumnSummary(Frozen, frozen=True):
     low: str | None = None
     high: str | None = None
     levels: tuple[str, ...] = ()
+    title: str | None = None
+    likely_codes: tuple[str, ...] = ()
 
 
 class ClassSummary(Frozen, frozen=True):
@@ -70,6 +73,7 @@ def inspect_files(
         else ColumnSummary(position, name, uses[name])
         for position, name in enumerate(files.names, 1)
     )
+    notes += tuple(note_on_codes(each.name, each.likely_codes) for each in columns if each.likely_codes)
     return Inspection(
         files.first.format, _separator(files), files.first.has_header, table.rows, columns, classes, notes
     )
@@ -96,8 +100,9 @@ def _summary(position: int, column: Column, use: str | None) -> ColumnSummary:
         common = [
             column.levels[code] for code in np.argsort(-rows, kind="stable")[:_LEVELS_SHOWN] if rows[code]
         ]
-        return ColumnSummary(*known, int(np.count_nonzero(rows)), levels=tuple(common))
+        return ColumnSummary(*known, int(np.count_nonzero(rows)), levels=tuple(common), title=column.title)
     if missing.all():
-        return ColumnSummary(*known, 0)
+        return ColumnSummary(*known, 0, title=column.title)
     low, high = (column.text(int(end(column.values))) for end in (np.nanargmin, np.nanargmax))
-    return ColumnSummary(*known, len(np.unique(column.values[~missing])), low, high)
+    distinct, codes = len(np.unique(column.values[~missing])), () if use else likely_codes(column)
+    return ColumnSummary(*known, distinct, low, high, title=column.title, likely_codes=codes)

@@ -9,6 +9,14 @@ from pactron.core.errors import DataError
 from pactron.core.wording import quoted, quoted_list, suggestion
 
 
+class NoSuchColumn(DataError):
+    """The table lacks the column that an option names."""
+
+    def __init__(self, message: str, column: str = "") -> None:
+        super().__init__(message)
+        self.column = column
+
+
 def position_names(count: int) -> list[str]:
     """The names of an array's columns."""
     return [f"x{index}" for index in range(count)]
@@ -45,9 +53,9 @@ def resolve_column(wanted: str, names: Sequence[str]) -> str:
     if wanted.isascii() and wanted.isdigit() and len(wanted) < 10:
         if 1 <= int(wanted) <= len(names):
             return names[int(wanted) - 1]
-        raise DataError(f"There is no column {wanted}: positions run from 1 to {len(names)}.")
+        raise NoSuchColumn(f"There is no column {wanted}: positions run from 1 to {len(names)}.", wanted)
     hint = suggestion(wanted, names) or f" The columns are {quoted_list(names, 12)}."
-    raise DataError(f"There is no column {quoted(wanted)}.{hint}")
+    raise NoSuchColumn(f"There is no column {quoted(wanted)}.{hint}", wanted)
 
 
 def match_names(wanted: Sequence[str], names: Sequence[str], where: str) -> dict[str, str]:

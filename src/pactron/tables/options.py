@@ -9,7 +9,7 @@ from pactron.core.checks import whole
 from pactron.core.errors import ModelFileError, UsageError
 from pactron.core.frozen import Frozen
 
-Format = Literal["csv", "xlsx", "parquet", "jsonl", "arff"]
+Format = Literal["csv", "xlsx", "xls", "parquet", "jsonl", "arff", "libsvm", "spss", "stata", "sas"]
 DecimalMark = Literal[".", ","]
 EmptyRows = Literal["skip", "keep"]
 
@@ -45,13 +45,13 @@ class ReadOptions(Frozen, frozen=True, omit_defaults=True):
     def __post_init__(self) -> None:
         for name in ("skip_rows", "header_rows", "skip_footer"):
             if getattr(self, name) is not None:
-                whole(f"--{name.replace('_', '-')}", getattr(self, name), 0)
+                whole(name, getattr(self, name), 0)
         mark = self.separator_character
         if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
-            raise UsageError(f"--separator must be one character or {', '.join(SEPARATORS)}, not {mark!r}.")
+            raise UsageError(f"separator must be one character or {', '.join(SEPARATORS)}, not {mark!r}.")
         if self.date_format not in (None, *DATE_ORDERS) and "%" not in str(self.date_format):
             raise UsageError(
-                f"--date-format must be {', '.join(DATE_ORDERS)} or a pattern such as %Y%m%d, "
+                f"date_format must be {', '.join(DATE_ORDERS)} or a pattern such as %Y%m%d, "
                 f"not {self.date_format!r}."
             )
         if self.encoding is not None:

@@ -7,14 +7,17 @@ type is then settled on the whole column, and the few columns that began under a
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from pactron.core.arrays import Words
-from pactron.core.columns import Column, LazyColumns, Spelling, Table
+from pactron.core.columns import Column, LazyColumns, Spelling, Table, TextColumn, fold
 from pactron.core.errors import DataError
+from pactron.core.wording import quoted, suggestion
 from pactron.tables.formats.files import Files, Rows
+from pactron.tables.formats.sheets import Sheet
+from pactron.tables.memory.levels import with_one_level_per_number, with_order
 from pactron.tables.options import DATE_ORDERS
 from pactron.tables.parsing.cells import Cells
 from pactron.tables.parsing.conversion import Misfit
@@ -22,6 +25,7 @@ from pactron.tables.parsing.evidence import Evidence
 from pactron.tables.parsing.inference import TEXT, Type, TypeInference, Wanted, notes_on_spellings
 from pactron.tables.parsing.stores import Store, TextStore, new_store
 from pactron.tables.spill import Spill
+from pactron.tables.words import DURATIONS, HOURS, column_words
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +49,9 @@ class Survey:
         self.files, self._wanted = files, wanted
         self.gaps = files.gaps
         self.evidence = {
-            name: Evidence(self.gaps, self._pattern(name)) for name in wanted if wanted[name].kind != "text"
+            name: Evidence(self.gaps.of_column(name), self._pattern(name), clocks=self._has_clocks(name))
+            for name in wanted
+            if wanted[name].kind != "text"
         }
         self._shortcuts: dict[str, type[pl.DataType]] = {}
 
@@ -53,6 +59,13 @@ class Survey:
         wanted = self._wanted[name]
         date_format = self.files.reading.date_format or (wanted.trained or Spelling()).date_format
         return None if date_format in DATE_ORDERS or wanted.kind == "number" else date_format
+
+    def _has_clocks(self, name: str) -> bool:
+        """Whether 36:30 is a duration: the file, the model or the option as_number says so."""
+        wanted = self._wanted[name]
+        if self.files.units.get(name) == HOURS:
+            return True
+        return wanted.kind == "number" if wanted.trained is None else wanted.trained.unit in DURATIONS
 
     def cells(self, rows: Rows, name: str) -> Cells:
         return Cells(rows.columns[name], rows.start, self._pattern(name))
@@ -104,7 +117,8 @@ def read_columns(files: Files, wanted: Mapping[str, Wanted]) -> Typed:
     for index, batch in enumerate(survey.gather()):
         if not index:
             stores = {
-                name: new_store(found, survey.gaps, spill) for name, found in survey.types_so_far().items()
+                name: new_store(found, survey.gaps.of_column(name), spill)
+                for name, found in survey.types_so_far().items()
             }
         for name, store in list(stores.items()):
             try:
@@ -117,7 +131,7 @@ def read_columns(files: Files, wanted: Mapping[str, Wanted]) -> Typed:
         raise DataError(f"There is no table in {files.name}: it has a header but no rows.")
     types = survey.types()
     again = {
-        name: new_store(found, survey.gaps, spill)
+        name: new_store(found, survey.gaps.of_column(name), spill)
         for name, found in types.items()
         if name not in stores or not found.reads_like(stores[name].type)
     }
@@ -133,11 +147,47 @@ def read_columns(files: Files, wanted: Mapping[str, Wanted]) -> Typed:
         name: store for name, store in stores.items() if isinstance(store, TextStore) and store.overflowed
     }
     names = dict.fromkeys(name for name in stores if name not in keys)
-    columns: Mapping[str, Column] = LazyColumns(names, lambda name: stores[name].column(name))
+    notes = [*files.notes, *notes_on_spellings(types, gap_spellings), *_notes_on_unmatched(survey, stores)]
+
+    def load(name: str, store: Store) -> Column:
+        return _as_declared(store.column(name), files.first, is_new=wanted[name].trained is None)
+
+    columns: Mapping[str, Column] = LazyColumns(names, lambda name: load(name, stores[name]))
     if not spill.on_disk:
-        columns = {name: stores.pop(name).column(name) for name in names}
-    notes = [*files.notes, *notes_on_spellings(types, gap_spellings)]
+        columns = {name: load(name, stores.pop(name)) for name in names}
     return Typed(Table(columns, files.rows), keys, types, notes, not spill.on_disk)
+
+
+def _as_declared(column: Column, sheet: Sheet, *, is_new: bool) -> Column:
+    """The column with the title and the order that its file declares. A model matches levels by itself."""
+    if title := sheet.titles.get(column.name):
+        column = replace(column, title=title)
+    if not isinstance(column, TextColumn) or column.kind == "yesno" or not is_new:
+        return column
+    return with_order(with_one_level_per_number(column), sheet.orders.get(column.name, ()))
+
+
+def _notes_on_unmatched(survey: Survey, stores: dict[str, Store]) -> list[str]:
+    """A note for each word that was given for missing cells, and that no cell holds."""
+    files, matched = survey.files, set[tuple[str | None, str]]()
+    for name, store in stores.items() if files.new_missing else ():
+        if isinstance(store, TextStore):
+            words = [*store.levels.gap_spellings]
+        else:
+            words = [*store.missing_codes, *survey.evidence[name].gap_spellings]
+        matched |= {(column, fold(word)) for word in words for column in (None, fold(name))}
+    notes = []
+    for word in files.new_missing:
+        if word.strip() and matched.isdisjoint([(None, fold(word)), *column_words(word)]):
+            column = word.rpartition("=")[0]
+            is_unknown = column and fold(column) not in map(fold, files.names)
+            hint = (
+                f" There is no column {quoted(column)}.{suggestion(column, files.names)}"
+                if is_unknown
+                else ""
+            )
+            notes.append(f"--missing {quoted(word)} matches no cell.{hint}")
+    return notes
 
 
 def _plainly_text(evidence: Evidence | None) -> bool:

@@ -1,10 +1,12 @@
-"""The words that people write for yes, no and missing. All are in the form that `fold` gives."""
+"""The words that people write for yes, no, missing and durations. All are in the form that `fold` gives."""
 
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from decimal import Decimal
 
 from pactron.core.columns import fold
+from pactron.core.decimals import PLAIN_NUMBER
 
 _YES = ("yes", "y", "true", "t", "1", "1.0", "on", "ja", "wahr", "oui", "vrai", "si", "sí", "sì", "sim")
 _NO = ("no", "n", "false", "f", "0", "0.0", "off", "nein", "nee", "falsch", "non", "faux", "não", "falso")
@@ -18,9 +20,27 @@ _MISSING_VALUE = _MISSING | {
 }
 
 
+# The units of durations, as `Spelling.unit` holds them, with their lengths in seconds.
+HOURS, SECONDS = "hours", "seconds"
+DURATIONS = {HOURS: 3600, SECONDS: 1}
+HOUR_DIGITS = 9  # After the point, which tells milliseconds apart.
+
+_POINT_ZERO = re.compile(r"([+-]?[0-9]+)\.0+")
+
+
+def without_point_zero(level: str) -> str:
+    """`3.0` as `3`. Other numerals stay, as `007` and `1.10` may be codes that differ from `7` and `1.1`."""
+    return match[1] if (match := _POINT_ZERO.fullmatch(level)) else level
+
+
+def column_words(word: str) -> list[tuple[str, str]]:
+    """Each way to read `word` as COLUMN=WORD. Either part may hold an equals sign of its own."""
+    return [(fold(word[:at]), fold(word[at + 1 :])) for at, char in enumerate(word) if char == "="]
+
+
 @dataclass(frozen=True)
 class MissingWords:
-    """The spellings of a missing cell."""
+    """The spellings of a missing cell. `given` are the user's, and may have the form COLUMN=WORD."""
 
     in_text: frozenset[str] = _MISSING
     in_values: frozenset[str] = _MISSING_VALUE
@@ -30,6 +50,17 @@ class MissingWords:
     def of(cls, missing: Collection[str], not_missing: Collection[str]) -> "MissingWords":
         given, real = frozenset(map(fold, missing)), {fold(word) for word in not_missing} - {""}
         return cls((_MISSING | given) - real, (_MISSING_VALUE | given) - real, given - real)
+
+    def of_column(self, name: str) -> "MissingWords":
+        """These words, and those given for this column alone."""
+        own = {word for given in self.given for column, word in column_words(given) if column == fold(name)}
+        return MissingWords(self.in_text | own, self.in_values | own, self.given | own) if own else self
+
+    @property
+    def codes(self) -> dict[str, float]:
+        """The given words that are numbers, which match by value."""
+        numbers = (word for word in self.given if PLAIN_NUMBER.fullmatch(word))
+        return {word: float(word) for word in numbers if float(word) or not Decimal(word)}
 
 
 def are_yes_no(words: Collection[str]) -> bool:

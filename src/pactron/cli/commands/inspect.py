@@ -50,6 +50,8 @@ def _lines(found: "Inspection") -> list[str]:
     rows = [("", "Column", "Type", "Missing", "Distinct", "Values"), *map(_row, found.columns)]
     size = f"{counted(found.rows, 'row')} and {counted(len(found.columns), 'column')}"
     lines = [f"{size}, read as {found.format}.", "", *aligned(rows, "><<>><")]
+    if titled := [(column.name, column.title) for column in found.columns if column.title]:
+        lines += ["", *aligned([("Column", "Title"), *titled], "<<")]
     if found.classes:
         sizes = (
             f"{each.label} ({counted(each.rows, 'row')}{', positive' * each.positive})"

@@ -7,7 +7,7 @@ from itertools import islice
 from pactron.core.columns import fold
 from pactron.core.errors import DataError
 from pactron.core.wording import counted, quoted
-from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, batched_rows
+from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, SparseRow, batched_rows
 from pactron.tables.formats.sources import Source
 from pactron.tables.formats.text import Text
 from pactron.tables.options import ReadOptions
@@ -71,7 +71,7 @@ class Arff(Sheet):
             position = match.end()
         raise self._fault(number, "has a quote that is not closed where the cell ends")
 
-    def _row(self, line: str, number: int) -> list[str | None]:
+    def _row(self, line: str, number: int) -> SparseRow:
         width = len(self.names)
         if line.endswith("}") and "{" in line[1:] and re.search(r",\s*\{[\d.]+\}$", line):
             raise self._fault(number, "has a row weight in braces; put weights in a column of their own")
@@ -81,22 +81,22 @@ class Arff(Sheet):
                 raise self._fault(
                     number, f"has {counted(len(items), 'cell')}, but there are {width:,} attributes"
                 )
-            return [_unquoted(item) for item in items[:width]]
+            return number, range(width), [_unquoted(item) for item in items[:width]]
         if not line.endswith("}"):
             raise self._fault(number, "opens a sparse row with { and does not close it")
-        cells = self._zeros.copy()
+        cells = {}
         for item in filter(None, self._items(line[1:-1], number)):
             if not (match := _SPARSE_ITEM.fullmatch(item)) or int(match[1]) >= width:
                 raise self._fault(number, f"has {quoted(item)}, not an attribute's number and a value")
             cells[int(match[1])] = _unquoted(match[2])
-        return cells
+        return number, cells, list(cells.values())
 
     def batches(self, shortcuts: Shortcuts) -> Iterator[Batch]:
         lines = (
             (number, line.strip()) for number, line in islice(self._text.lines(), self._header_lines, None)
         )
-        rows = ((number, self._row(line, number)) for number, line in lines if line and line[0] != "%")
-        return batched_rows(rows, len(self.names))
+        rows = (self._row(line, number) for number, line in lines if line and line[0] != "%")
+        return batched_rows(rows, self._zeros)
 
 
 def _unquoted(item: str) -> str | None:

@@ -14,7 +14,15 @@ from pactron.core.errors import DataError
 from pactron.core.wording import counted, quoted
 from pactron.tables import limits
 from pactron.tables.formats.dialects import QuoteError, guess_dialect
-from pactron.tables.formats.headers import SAMPLE_ROWS, Expected, filled, filled_width, find_layout
+from pactron.tables.formats.headers import (
+    SAMPLE_ROWS,
+    Expected,
+    Record,
+    filled,
+    filled_width,
+    find_layout,
+    is_value,
+)
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, blank_rows, cell_too_long
 from pactron.tables.formats.sources import Source
 from pactron.tables.formats.text import Text
@@ -27,6 +35,7 @@ _SCAN_BYTES = 2**18
 
 class Delimited(Sheet):
     format = "csv"
+    reads_ahead = True
 
     def __init__(self, source: Source, reading: ReadOptions, expected: Expected) -> None:
         super().__init__(source)
@@ -42,15 +51,32 @@ class Delimited(Sheet):
         if not any(filled(record.cells) for record in records):
             self._check_quotes(sample, skipped + 1)
         self._check_width(max((len(record.cells) for record in records), default=0))
-        layout = find_layout(records, reading, expected, source.name)
+        marks_names = self._marks_row_names(sample, records)
+        layout = find_layout(records, reading, expected, source.name, marks_names=marks_names)
         if separator is None and self.separator != "," and len(layout.headings) > 1:
             word = next((word for word, mark in SEPARATORS.items() if mark == self.separator), "nothing")
             self.notes.append(f"The separator in {source.name} is the {word} (--separator).")
         self.notes += layout.notes
         self.has_header, self._first_line = layout.has_header, layout.first_line
         self._name_columns(layout.headings)
+        if layout.has_row_names and not all(
+            row.cells[0].isdigit() for row in records if row.line >= self._first_line
+        ):
+            self.declared_text.add(
+                self.names[0]
+            )  # R's name for a row drawn twice, such as 4.1, is no number.
         # With trailing separators, a line has more fields than the table has columns.
         self._fields = max(len(self.names), len(records[len(records) // 2].cells))
+
+    def _marks_row_names(self, sample: str, records: list[Record]) -> bool:
+        """Whether the rows start as R writes their names, and not as with a bare decimal comma or space."""
+        rows = [row.cells for row in records[len(records) // 2 :] if len(row.cells) > 1]
+        if all(f"\n{self._dialect.quote}{cells[0]}{self._dialect.quote}" in sample for cells in rows):
+            return True
+        if self.separator == ",":
+            has_points = any("." in cell and is_value(cell) for cells in rows for cell in cells)
+            return has_points and all(cells[0].isdigit() for cells in rows)
+        return all(cells[0].isdigit() or (self.separator != " " and not is_value(cells[0])) for cells in rows)
 
     def _sample(self, skipped: int) -> str:
         sample = b""
@@ -106,7 +132,7 @@ class Delimited(Sheet):
             return None
         if has_quotes and (separator.encode() + b" " + quote in block or block.count(quote) % 2):
             return None
-        if pl.Float64 in shortcuts.values() and _has_long_numbers(block):
+        if pl.Float64 in shortcuts.values() and (_has_long_numbers(block) or _has_tiny_numbers(block)):
             shortcuts = {index: kind for index, kind in shortcuts.items() if kind != pl.Float64}
         schema = {str(index): shortcuts.get(index, pl.String) for index in range(self._fields)}
         # The made-up header also keeps Polars from taking the first bytes for a compressed stream.
@@ -166,12 +192,12 @@ class Delimited(Sheet):
         advice = (
             "Put quotes around cells that hold the separator"
             if count > width
-            else "Complete the line, or drop closing lines with --skip-footer"
+            else "Complete the line, or drop closing lines with skip_footer"
         )
         return DataError(
             f"Line {line:,} of {self.source.name} has {counted(count, 'cell')}, but the table has "
             f"{counted(width, 'column')}: {quoted(self._dialect.separator.join(cells))}. "
-            f"{advice}, or check --separator and --skip-rows."
+            f"{advice}, or check skip_rows and the option separator."
         )
 
     def _explain(self, error: QuoteError) -> DataError:
@@ -200,6 +226,11 @@ def _footer_start(block: bytes, rows: int) -> int:
 def _may_have_long_lines(block: bytes) -> bool:
     step = limits.CELL_BYTES // 2
     return any(block.find(b"\n", start, start + step) < 0 for start in range(0, len(block), step))
+
+
+def _has_tiny_numbers(block: bytes) -> bool:
+    """Whether some exponent is so low that a double might turn its number into 0."""
+    return bool(pl.Series([block]).cast(pl.String).str.contains("[eE]-[0-9]{3}").item())
 
 
 def _has_long_numbers(block: bytes) -> bool:

@@ -25,13 +25,11 @@ from pactron.tables.options import ReadOptions
 from pactron.tables.words import MissingWords
 
 _TOTALS = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|totaal|average|mean):?")
+_GRIDS = ("csv", "xlsx", "xls")
 _FORMATS_OF_OPTION = {
-    "sheet": ("xlsx",),
+    "sheet": ("xlsx", "xls"),
     "separator": ("csv",),
-    "skip_rows": ("csv", "xlsx"),
-    "header_rows": ("csv", "xlsx"),
-    "column_names": ("csv", "xlsx"),
-    "skip_footer": ("csv", "xlsx"),
+    **dict.fromkeys(("skip_rows", "header_rows", "column_names", "skip_footer"), _GRIDS),
 }
 
 
@@ -55,10 +53,16 @@ class Files:
         self.reading, self.gaps = reading, MissingWords.of(reading.missing, reading.not_missing)
         self.first = _open_sheet(sources[0], reading, expected)
         self.names = self.first.names
-        like_first = Expected(self.first.headings if self.first.has_header else (), not self.first.has_header)
+        like_first = Expected(
+            self.first.headings if self.first.has_header else (),
+            not self.first.has_header,
+            {**expected.value_labels, **self.first.value_labels},
+        )
         self.sheets = [self.first, *(_open_sheet(source, reading, like_first) for source in sources[1:])]
         self._positions = [self._align(sheet) for sheet in self.sheets]
         self.name = self.first.source.name if len(sources) == 1 else f"the {len(sources)} files"
+        self.units = {name: unit for sheet in self.sheets for name, unit in sheet.units.items()}
+        self.new_missing = reading.missing  # The words that were given for these files, and should match.
         self.rows = 0
         self._spans: list[tuple[int, Sheet, Ints | range]] = []
         for option, formats in _FORMATS_OF_OPTION.items():
@@ -66,8 +70,7 @@ class Files:
                 sheet.format not in formats for sheet in self.sheets
             ):
                 raise UsageError(
-                    f"--{option.replace('_', '-')} does not apply to {self.name}, "
-                    f"read as {self.first.format}."
+                    f"The option {option} does not apply to {self.name}, read as {self.first.format}."
                 )
         self.keep_empty_rows(reading.empty_rows == "keep")
 
@@ -112,7 +115,7 @@ class Files:
                 yield rows
                 start += len(batch)
                 show_status(f"Reading {sheet.source.name}: {counted(start, 'row')}")
-            if batch is not None and self.reading.skip_footer is None and sheet.format in ("csv", "xlsx"):
+            if batch is not None and self.reading.skip_footer is None and sheet.format in _GRIDS:
                 self._check_for_totals(batch, start - 1)
         self.rows = start
 
@@ -123,7 +126,7 @@ class Files:
         if _TOTALS.fullmatch(fold(cells[-1])) and (cells == cells[-1]).sum() == 1:
             raise DataError(
                 f"The last row, {self.place(row)}, starts with {quoted(cells[-1])} and looks like totals. "
-                "Drop it with --skip-footer 1, or keep it with --skip-footer 0."
+                "Drop it with skip_footer=1, or keep it with skip_footer=0."
             )
 
     def _check_cell_sizes(self, rows: Rows) -> None:
@@ -151,7 +154,7 @@ def _read_ahead(
         by_position.clear()
         by_position.update({positions[name]: kind for name, kind in shortcuts.items()})
 
-    yield from islice(batches, 1)
+    yield from islice(batches, 1 if sheet.reads_ahead else None)
     pass_on_shortcuts()
     batch = next(batches, None)
     with ThreadPoolExecutor(1) as thread:
@@ -164,8 +167,8 @@ def _read_ahead(
 
 def _open_sheet(source: Source, reading: ReadOptions, expected: Expected) -> Sheet:
     # Each format's module loads on demand, to keep the start short.
-    match reading.input_format or guess_format(source):
-        case "xlsx":
+    match found := reading.input_format or guess_format(source):
+        case "xlsx" | "xls":
             from pactron.tables.formats.workbooks import Workbook
 
             return Workbook(source, reading, expected)
@@ -181,5 +184,13 @@ def _open_sheet(source: Source, reading: ReadOptions, expected: Expected) -> She
             from pactron.tables.formats.arff import Arff
 
             return Arff(source, reading)
+        case "libsvm":
+            from pactron.tables.formats.libsvm import Libsvm
+
+            return Libsvm(source, reading, expected)
+        case "spss" | "stata" | "sas":
+            from pactron.tables.formats.statistical import Statistical
+
+            return Statistical(source, found, reading, expected)
         case _:
             return Delimited(source, reading, expected)

@@ -3,8 +3,8 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pactron.core.columns import fold
@@ -19,7 +19,7 @@ _MOST_ROWS_ABOVE = 40
 _MOST_VOTERS = 200
 
 _VALUE = re.compile(
-    r"[-+−(]?(?:[$€£¥₹]|usd|eur|gbp|chf)? ?[-+−]?[.,]?\d[\d.,'’ /:t+-]*(?:e[-+]?\d+)? ?"
+    r"(?:[<>≤≥]=? ?)?[-+−(]?(?:[$€£¥₹]|usd|eur|gbp|chf)? ?[-+−]?[.,]?\d[\d.,'’ /:t+-]*(?:e[-+]?\d+)? ?"
     r"(?:[%$€£¥₹z)]|[ap]m|usd|eur|gbp|chf)?"
     r"|(?:\d\d?[ ./-]+[^\W\d]{3,9}|[^\W\d]{3,9}\.? \d\d?)[ .,/-]+\d\d(?:\d\d)?(?:[ ,].{0,20})?"
 )
@@ -36,10 +36,14 @@ class Record(NamedTuple):
 
 @dataclass(frozen=True)
 class Expected:
-    """What the caller knows of the table: some of its names, or that it may well have no header."""
+    """What the caller knows of the table: some of its names, or that it may well have no header.
+
+    `value_labels` says, by folded name, whether a column that has both should be its labels or its codes.
+    """
 
     names: Sequence[str] = ()
     headerless: bool = False
+    value_labels: Mapping[str, bool] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -48,10 +52,16 @@ class Layout:
     has_header: bool
     first_line: int  # Of the data.
     notes: list[str]
+    has_row_names: bool = False
 
 
-def find_layout(records: list[Record], reading: ReadOptions, expected: Expected, where: str) -> Layout:
-    """The layout that the first records suggest, as far as `reading` leaves it open."""
+def find_layout(
+    records: list[Record], reading: ReadOptions, expected: Expected, where: str, *, marks_names: bool = False
+) -> Layout:
+    """The layout that the first records suggest, as far as `reading` leaves it open.
+
+    `marks_names` says that no first cell can be the half of one that a separator has split.
+    """
     rows = [row for row in records if row.line > (reading.skip_rows or 0) and filled(row.cells)]
     if not rows:
         raise DataError(f"There is no table in {where}: it has no rows{' left' * bool(reading.skip_rows)}.")
@@ -99,10 +109,8 @@ def find_layout(records: list[Record], reading: ReadOptions, expected: Expected,
             "though it resembles the rows (--header-rows)."
         )
     headings = _headings(names, header)
-    if _has_row_names(headings, body):
-        notes.append(
-            f"The header of {where} is one name short, so the first column is taken for row numbers."
-        )
+    if has_row_names := _has_row_names(headings, body, marks_names):
+        notes.append(f"The header of {where} is one name short, so the first column is taken for row names.")
         headings = ["", *headings]
     elif len(headings) < width <= len(names.cells) and len(names.cells) == _usual(
         [len(row.cells) for row in body]
@@ -110,14 +118,14 @@ def find_layout(records: list[Record], reading: ReadOptions, expected: Expected,
         headings += [""] * (width - len(headings))
     if reading.column_names is not None:
         headings = _given_names(reading.column_names, len(headings), where)
-    return Layout(headings, True, _line_after(header[-1], records), notes)
+    return Layout(headings, True, _line_after(header[-1], records), notes, has_row_names)
 
 
 def _given_names(text: str, width: int, where: str) -> list[str]:
     names = [name for row in csv.reader(text.splitlines(), skipinitialspace=True) for name in row]
     if len(names) != width:
         raise DataError(
-            f"--column-names has {counted(len(names), 'name')}, but {where} has {counted(width, 'column')}."
+            f"column_names has {counted(len(names), 'name')}, but {where} has {counted(width, 'column')}."
         )
     return names
 
@@ -136,15 +144,17 @@ def _headings(names: Record, header: list[Record]) -> list[str]:
     return [next((row[index] for row in stacked if row[index].strip(SPACES)), "") for index in range(width)]
 
 
-def _has_row_names(headings: list[str], body: list[Record]) -> bool:
-    """R writes row numbers under no heading at all."""
-    return (
-        len(body) > 1
-        and not names_an_identifier(headings[0])
-        and all(len(row.cells) == len(headings) + 1 for row in body)
-        and any(row.cells[-1].strip() for row in body)
-        and all(row.cells[0] == str(number) for number, row in enumerate(body, 1))
-    )
+def _has_row_names(headings: list[str], body: list[Record], marks_names: bool) -> bool:
+    """R writes row names under no heading at all. They all differ."""
+    if len(body) < 2 or names_an_identifier(headings[0]):
+        return False
+    if any(len(row.cells) != len(headings) + 1 for row in body) or not any(
+        row.cells[-1].strip() for row in body
+    ):
+        return False
+    names = [row.cells[0] for row in body]
+    counts_up = names == [str(number) for number in range(1, len(names) + 1)]
+    return counts_up or (marks_names and len(set(names)) == len(names))
 
 
 def _worth_as_names(cells: list[str]) -> int:

@@ -66,13 +66,15 @@ class JsonLines(Sheet):
             raise DataError(f"{where} is not {wanted}: {error}.") from None
 
     def batches(self, shortcuts: Shortcuts) -> Iterator[Batch]:
+        position = {key: index for index, key in enumerate(self.headings)}
         rows = (
-            (line, [self._cell(row.get(key), line) for key in self.headings]) for line, row in self._rows()
+            (line, [position[key] for key in row], [self._cell(value, line) for value in row.values()])
+            for line, row in self._rows()
         )
-        return batched_rows(rows, len(self.names))
+        return batched_rows(rows, [None] * len(self.names))
 
-    def _cell(self, value: msgspec.Raw | None, line: int) -> str | None:
-        if value is None or (written := bytes(value)) == b"null":
+    def _cell(self, value: msgspec.Raw, line: int) -> str | None:
+        if (written := bytes(value)) == b"null":
             return None
         if not written.startswith(b'"'):
             return written.decode()

@@ -7,16 +7,17 @@ import polars as pl
 
 from pactron.core.errors import DataError
 from pactron.tables import limits
-from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts
+from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, plain_cells
 from pactron.tables.formats.sources import Source
+from pactron.tables.words import SECONDS
 
-_IN_INT64 = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
 _FIRST_ROWS = 64
 
 
 class Parquet(Sheet):
     format = "parquet"
     line_word = "row"
+    reads_ahead = True
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
@@ -26,19 +27,16 @@ class Parquet(Sheet):
         self._name_columns(schema.names())
         if not self.names:
             raise DataError(f"There is no table in {source.name}: it has no columns.")
-        most = max(limits.UNPACKED_BYTES, limits.PARQUET_CELLS_PER_BYTE * source.size)
-        if self._rows * len(self.names) > most:
-            raise DataError(
-                f"{source.name} unpacks to more than the limit of {most:,} cells for a file of its size."
-            )
-        self.stored_numbers = {
-            name for name, kind in zip(self.names, schema.dtypes(), strict=True) if kind.is_numeric()
-        }
-        self.declared_text = {
-            name
-            for name, kind in zip(self.names, schema.dtypes(), strict=True)
-            if kind in (pl.Categorical, pl.Enum)
-        }
+        self._check_cells(self._rows)
+        for name, kind in zip(self.names, schema.dtypes(), strict=True):
+            if kind.is_numeric() or kind == pl.Duration:
+                self.stored_numbers.add(name)
+            if kind == pl.Duration:
+                self.units[name] = SECONDS
+            if kind in (pl.Categorical, pl.Enum):
+                self.declared_text.add(name)
+            if isinstance(kind, pl.Enum):
+                self.orders[name] = tuple(kind.categories)
 
     @contextmanager
     def _scan(self) -> Iterator[pl.LazyFrame]:
@@ -56,22 +54,9 @@ class Parquet(Sheet):
         start, count = 0, max(_FIRST_ROWS, limits.FIRST_BLOCK_BYTES // 8 // len(self.names))
         while start < self._rows:
             with self._scan() as scan:
-                columns = [_plain(cells) for cells in scan.slice(start, count).collect().rechunk()]
+                columns = [plain_cells(cells) for cells in scan.slice(start, count).collect().rechunk()]
             end = start + len(columns[0])
             if end == start:
                 raise DataError(f"{self.source.name} is damaged: it has fewer rows than it says.")
             yield Batch(columns, range(start + 1, end + 1))
             start, count = end, max(1, limits.BATCH_CELLS // len(self.names))
-
-
-def _plain(cells: pl.Series) -> pl.Series:
-    kind, cells = cells.dtype, cells.alias("")
-    if kind in _IN_INT64:
-        return cells.cast(pl.Int64)
-    if kind == pl.Float64:
-        return cells
-    if isinstance(kind, pl.Duration):
-        return cells.dt.total_microseconds() / 1e6
-    if kind.is_nested() or kind == pl.Binary:
-        return pl.Series([None if cell is None else str(cell) for cell in cells.to_list()], dtype=pl.String)
-    return cells.cast(pl.String)  # A float32 becomes its own shortest decimal.

@@ -1,9 +1,9 @@
 """What every format is read into: named columns of untyped cells, in batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from datetime import time, timedelta
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,12 @@ from pactron.tables.names import tidy
 
 SPACES = " \t\r\n\x0b\x0c\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 
+TOO_SMALL = "which is too small for a float and would be read as 0. Rescale the column, or write 0."
+_IN_INT64 = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
+_LEAST_BATCH_ROWS = 256
+
+# A row's line, the positions of the cells that it has, and those cells.
+SparseRow = tuple[int, Iterable[int], Sequence[str | None]]
 # The columns that have held only plain numbers so far, by position. A format may deliver them parsed.
 Shortcuts = Mapping[int, type[pl.DataType]]
 
@@ -44,15 +50,20 @@ class Sheet(ABC):
     format: str
     line_word = "line"
     separator: str | None = None
+    reads_ahead = False  # Worth a thread only where Polars does the splitting.
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.notes: list[str] = []
+        self.notes = list(source.notes)
         self.headings: list[str] = []
         self.names: list[str] = []
         self.has_header = True
         self.declared_text: set[str] = set()
         self.stored_numbers: set[str] = set()  # Columns with numbers stored as such, so with a point.
+        self.titles: dict[str, str] = {}
+        self.units: dict[str, str] = {}  # Of the columns that hold durations.
+        self.orders: dict[str, tuple[str, ...]] = {}  # Of ordered levels, from the lowest up.
+        self.value_labels: dict[str, bool] = {}  # By folded name: whether labels have replaced the codes.
         self.keeps_empty_rows = False
         self.empty_rows = 0  # Skipped in the latest pass.
 
@@ -85,6 +96,13 @@ class Sheet(ABC):
         if width > limits.COLUMNS:
             raise DataError(f"{self.source.name} has {width:,} columns; the limit is {limits.COLUMNS:,}.")
 
+    def _check_cells(self, rows: int) -> None:
+        most = max(limits.UNPACKED_BYTES, limits.PARQUET_CELLS_PER_BYTE * self.source.size)
+        if rows * len(self.names) > most:
+            raise DataError(
+                f"{self.source.name} unpacks to more than the limit of {most:,} cells for a file of its size."
+            )
+
     def _without_empty_rows(self, batch: Batch) -> Batch:
         if self.keeps_empty_rows:
             return batch
@@ -113,7 +131,32 @@ def cell_text(cell: object) -> str | None:
         return cell or None
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
+    if isinstance(cell, time):
+        return cell.isoformat().removeprefix("0")
+    if isinstance(cell, timedelta):
+        hours, rest = divmod(abs(cell), timedelta(hours=1))
+        return f"{'-' * (cell.days < 0)}{hours}{str(rest).removeprefix('0')}"
     return str(cell).lower().removesuffix(" 00:00:00")
+
+
+def plain_cells(cells: pl.Series, *, whole: bool = False) -> pl.Series:
+    """A typed column as a batch holds it. With `whole`, floats that are all whole become integers."""
+    kind, cells = cells.dtype, cells.alias("")
+    if whole and kind.is_float():
+        values = cells.to_numpy()
+        gaps = np.isnan(values)
+        cells = cells.fill_nan(None) if gaps.any() else cells
+        if (gaps | ((values == np.rint(values)) & (np.abs(values) < 10**15))).all():
+            return cells.cast(pl.Int64)
+    if kind in _IN_INT64:
+        return cells.cast(pl.Int64)
+    if kind == pl.Float64:
+        return cells
+    if isinstance(kind, pl.Duration):
+        return cells.dt.total_microseconds() / 1e6
+    if kind.is_nested() or kind == pl.Binary:
+        return pl.Series([None if cell is None else str(cell) for cell in cells.to_list()], dtype=pl.String)
+    return cells.cast(pl.String)  # A float32 becomes its own shortest decimal.
 
 
 def blank_rows(cells: pl.Series) -> Ints:
@@ -130,7 +173,26 @@ def cell_too_long(where: str) -> DataError:
     return DataError(f"{where} has a cell longer than the limit of {limits.megabytes(limits.CELL_BYTES)}.")
 
 
-def batched_rows(rows: Iterator[tuple[int, list[str | None]]], width: int) -> Iterator[Batch]:
-    """Batches of numbered rows, few enough at a time for Python's own strings."""
-    while some := list(islice(rows, max(1, limits.BATCH_CELLS // 8 // width))):
-        yield Batch.of_rows([cells for _, cells in some], [line for line, _ in some])
+def batched_rows(rows: Iterator[SparseRow], absent: Sequence[str | None]) -> Iterator[Batch]:
+    """Batches of rows, with `absent` in the cells that they leave out.
+
+    Each column of a batch has a fixed cost, so a wide table needs large batches. Only the cells that are
+    written become Python strings.
+    """
+    width = len(absent)
+    most_written = max(limits.BATCH_CELLS // 8, min(limits.BATCH_CELLS, _LEAST_BATCH_ROWS * width))
+    while True:
+        lines, counts, positions, written = [], [], list[int](), list(absent)
+        for line, columns, cells in rows:
+            lines.append(line)
+            counts.append(len(cells))
+            positions += columns
+            written += cells
+            if len(positions) >= most_written or len(lines) * width >= 4 * limits.BATCH_CELLS:
+                break
+        if not (height := len(lines)):
+            return
+        index = np.repeat(np.arange(width, dtype=np.uint32), height).reshape(width, height)
+        index[positions, np.repeat(np.arange(height), counts)] = np.arange(width, len(written))
+        texts = pl.Series(written, dtype=pl.String)
+        yield Batch([texts.gather(column) for column in index], np.array(lines, dtype=np.int64))

@@ -1,11 +1,13 @@
 """A file, a pipe or standard input as bytes that can be read more than once."""
 
 import bz2
+import glob
 import gzip
 import hashlib
 import io
 import lzma
 import os
+import re
 import sys
 import zipfile
 import zlib
@@ -16,6 +18,7 @@ from typing import IO, Any
 
 from pactron.core.errors import DataError, UsageError
 from pactron.core.files import PathLike, temporary_space
+from pactron.core.wording import quoted, quoted_list, shown_path
 from pactron.tables import limits
 from pactron.tables.spill import temporary_file
 
@@ -33,6 +36,13 @@ DAMAGED_ARCHIVE = (
 )
 _HEAD_BYTES = 2**16
 _CHUNK_BYTES = 2**20
+# What systems and Excel leave in a folder, beside names that start with a point or an underscore.
+_LITTER = re.compile(r"~\$.*|desktop\.ini|thumbs\.db", re.IGNORECASE)
+_DOCUMENT = re.compile(
+    r"(?:read_?me|licen[cs]e|copying|citation|changelog|index)(?:\.txt)?|read_?me\W.*"
+    r"|.*\.(?:md|rst|pdf|html?|docx?|rtf|names|info|bib|png|jpe?g|r|py|ipynb|do|sps|sas)",
+    re.IGNORECASE,
+)
 
 
 class Source:
@@ -40,7 +50,8 @@ class Source:
 
     def __init__(self, path: PathLike) -> None:
         text = os.fspath(path)
-        self.name = "standard input" if text == "-" else repr(text)
+        self.name = "standard input" if text == "-" else shown_path(text)
+        self.notes: list[str] = []
         self.path: Path | None = None if text == "-" else Path(text)
         self._copy: IO[bytes] | None = None
         if self.path is None:
@@ -103,15 +114,30 @@ class Source:
         if not self.head.startswith(ZIP_MAGIC):
             return None
         archive = zipfile.ZipFile(stream)
-        members = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+        members = archive.namelist()
         if any(name.startswith("xl/") for name in members):
             return None
-        if len(members) != 1:
+        if "[Content_Types].xml" in members or "mimetype" in members:
+            what = "an OpenDocument" if "mimetype" in members else "a Word or PowerPoint"
+            raise DataError(f"{self.name} is {what} file; save the table as CSV, xlsx or Parquet.")
+        return archive.open(self._table_among(members))
+
+    def _table_among(self, members: list[str]) -> str:
+        """The one file of a zip that is not a document about the data."""
+        base = {name: name.rpartition("/")[2] for name in members if "__MACOSX" not in name}
+        files = [
+            name for name in base if base[name][:1] not in ("", ".") and not _LITTER.fullmatch(base[name])
+        ]
+        tables = [name for name in files if not _DOCUMENT.fullmatch(base[name])] or files
+        if len(tables) != 1:
+            held = f": {quoted_list(tables)}" if tables else ""
             raise DataError(
-                f"{self.name} is an archive of {len(members)} files and no xlsx workbook; "
-                "unpack the table, or save it as xlsx or CSV."
+                f"{self.name} is an archive of {len(tables)} files that may be tables{held}. "
+                "Unpack it, and name the table."
             )
-        return archive.open(members[0])
+        if others := [name for name in files if name not in tables]:
+            self.notes.append(f"Read {quoted(tables[0])} in {self.name}, not {quoted_list(others)}.")
+        return tables[0]
 
     def _take_copy(self, stream: IO[bytes], most: int | None = None) -> None:
         copy = temporary_file(self)
@@ -128,25 +154,37 @@ class Source:
 
 
 def expand(paths: Paths) -> list[PathLike]:
-    """The paths, with each folder replaced by the files in it."""
-    files: list[PathLike] = []
-    for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        if os.fspath(path) in ("-", "") or not os.path.isdir(path):  # noqa: PTH112  # Never raises.
-            files.append(path)
-            continue
-        try:
-            inside = sorted(entry for entry in Path(path).iterdir() if entry.name[0] not in "._")
-        except OSError as error:
-            raise DataError(f"Cannot read {os.fspath(path)!r}: {error.strerror}.") from None
-        if not inside or any(entry.is_dir() for entry in inside):
-            raise DataError(
-                f"{os.fspath(path)!r} is a folder, and not one of table files alone; name the files."
-            )
-        files += inside
+    """The paths, with each folder replaced by the files in it, and each pattern by those that match it."""
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    files = [file for pattern in given for path in _matches(pattern) for file in _files_in(path)]
     if not files:
         raise UsageError("Name a table to read.")
     places = [os.path.realpath(file) for file in files]
     if len(set(places)) < len(places):
         twice = next(file for file, place in zip(files, places, strict=True) if places.count(place) > 1)
-        raise UsageError(f"{os.fspath(twice)!r} is given twice; its rows would count twice.")
+        raise UsageError(f"{shown_path(twice)} is given twice; its rows would count twice.")
     return files
+
+
+def _matches(pattern: PathLike) -> Sequence[PathLike]:
+    """Windows' shells leave * and ? to the program. A real name wins, and brackets are not special."""
+    text = os.fspath(pattern)
+    if not ("*" in text or "?" in text) or os.path.lexists(text):
+        return [pattern]
+    found = sorted(glob.glob(text.replace("[", "[[]")))  # noqa: PTH207  # A Path takes no absolute pattern.
+    if not (files := [name for name in found if not _LITTER.fullmatch(Path(name).name)]):
+        raise DataError(f"No file matches {shown_path(text)}.")
+    return files
+
+
+def _files_in(path: PathLike) -> Sequence[PathLike]:
+    if os.fspath(path) in ("-", "") or not os.path.isdir(path):  # noqa: PTH112  # Never raises.
+        return [path]
+    try:
+        entries = sorted(Path(path).iterdir())
+    except OSError as error:
+        raise DataError(f"Cannot read {shown_path(path)}: {error.strerror}.") from None
+    inside = [entry for entry in entries if entry.name[0] not in "._" and not _LITTER.fullmatch(entry.name)]
+    if not inside or any(entry.is_dir() for entry in inside):
+        raise DataError(f"{shown_path(path)} is a folder, and not one of table files alone; name the files.")
+    return inside

@@ -13,6 +13,7 @@ from pactron.tables.formats.sources import Source
 _NARROW = ["utf_8", "cp1252"]
 _WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 _UTF8_LETTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2,3}")
+_CONTROL = re.compile(rb"[\x00-\x08]")
 _LONE_RETURN = re.compile(rb"\r(?!\r*\n)")
 
 
@@ -90,7 +91,8 @@ class Text:
             sample, cp_isolation=_WIDE if wide else _NARROW, threshold=math.inf, preemptive_behaviour=False
         )
         best = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-        if wide and (best is None or position or not re.search("[\r\n,]", str(best))):
+        is_unreadable = best is None or (wide and (position > 0 or not re.search("[\r\n,]", str(best))))
+        if is_unreadable and _CONTROL.search(sample):
             raise not_a_table(self.source)
         if best is None or (best.encoding == "cp1252" and _is_partly_utf8(sample)):
             raise self._undecodable(

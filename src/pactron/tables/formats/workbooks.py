@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterator
+from datetime import time, timedelta
 from itertools import count, islice
 from typing import IO
 
@@ -17,6 +18,7 @@ from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, blank_rows, c
 from pactron.tables.formats.sources import DAMAGED_ARCHIVE, ZIP_MAGIC, Source
 from pactron.tables.names import find_name
 from pactron.tables.options import ReadOptions
+from pactron.tables.words import HOURS
 
 # A cell with content; one that only has a style closes at once, and takes no room.
 _CELL_REFERENCE = re.compile(rb"""r=["']([A-Za-z]{1,9})(\d{1,12})["'][^>]{0,150}(?<!/)>""")
@@ -24,11 +26,11 @@ _CHUNK_ROWS = 1000
 
 
 class Workbook(Sheet):
-    format = "xlsx"
     line_word = "sheet row"
 
     def __init__(self, source: Source, reading: ReadOptions, expected: Expected) -> None:
         super().__init__(source)
+        self.format = "xlsx" if source.head.startswith(ZIP_MAGIC) else "xls"
         sheet = self._load(reading.sheet)
         grid = _Grid(sheet)
         cells = _without_footer(grid.cells, reading.skip_footer or 0)
@@ -50,6 +52,9 @@ class Workbook(Sheet):
         self._name_columns([headings[index] for index in span])
         name_at = dict(zip(span, self.names, strict=True))
         self.stored_numbers = {name_at[index] for index in span if grid.holds(index, first_row, int, float)}
+        self.units = {
+            name_at[index]: HOURS for index in span if grid.holds(index, first_row, time, timedelta)
+        }
         merged = _merged_columns(cells, sheet, first_row, span)
         if merged:
             names = quoted_list(name_at[index] for index in sorted(merged))
@@ -60,7 +65,7 @@ class Workbook(Sheet):
         self._batch = Batch(columns, range(layout.first_line, layout.first_line + len(columns[0])))
 
     def _load(self, wanted: str | None) -> CalamineSheet:
-        is_zip = self.source.head.startswith(ZIP_MAGIC)
+        is_zip = self.format == "xlsx"
         try:
             with self.source.open() as stream:
                 if is_zip:

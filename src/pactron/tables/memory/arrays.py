@@ -10,6 +10,7 @@ from pactron.core.columns import Column, LazyColumns, NumberColumn, Table
 from pactron.core.decimals import WHOLE_IN_DOUBLE
 from pactron.core.errors import DataError
 from pactron.core.labels import Labels, Target
+from pactron.tables.memory.levels import with_one_level_per_number
 from pactron.tables.memory.vectors import is_gap, vector_column
 from pactron.tables.names import position_names
 
@@ -29,7 +30,7 @@ def as_table(data: Any) -> Table:
         from pactron.tables.memory.frames import Frame
 
         frame = Frame(data)
-        return Table.of(map(frame.column, frame.names), frame.rows)
+        return Table.of((with_one_level_per_number(frame.column(name)) for name in frame.names), frame.rows)
     matrix = as_matrix(data)
     return matrix_table(matrix, position_names(matrix.shape[1]))
 

@@ -10,6 +10,7 @@ from narwhals.exceptions import DuplicateError
 from pactron.core.columns import Column, TextColumn
 from pactron.core.decimals import PLAIN_NUMBER
 from pactron.core.errors import DataError, PactronWarning
+from pactron.tables.memory.levels import with_order
 from pactron.tables.memory.vectors import is_gap, object_column, text_column, vector_column
 from pactron.tables.names import position_names
 
@@ -52,7 +53,9 @@ class Frame:
         if kind.is_temporal():
             return vector_column(name, series.to_numpy())
         if kind in (nw.Categorical, nw.Enum):
-            return text_column(name, [None if is_gap(cell) else str(cell) for cell in series.to_list()])
+            levels = text_column(name, [None if is_gap(cell) else str(cell) for cell in series.to_list()])
+            # Narwhals calls an ordered categorical of pandas an enum too.
+            return with_order(levels, map(str, kind.categories)) if isinstance(kind, nw.Enum) else levels
         column = object_column(name, series.to_list())
         if warn and isinstance(column, TextColumn):
             _warn_of_numbers_as_text(column)

@@ -7,10 +7,12 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from pactron.core.arrays import Codes
-from pactron.core.columns import YES_NO, Column, NumberColumn, Table, TextColumn, fold
+from pactron.core.columns import YES_NO, Column, NumberColumn, Spelling, Table, TextColumn, fold
+from pactron.core.conditions import InLevels, leaves_on
 from pactron.core.dates import DAY
 from pactron.core.decimals import PLAIN_NUMBER, plain
 from pactron.core.errors import DataError, PactronWarning
@@ -21,7 +23,7 @@ from pactron.tables.memory.arrays import as_matrix, is_frame, matrix_table
 from pactron.tables.memory.vectors import text_column
 from pactron.tables.names import match_names
 from pactron.tables.options import ReadOptions
-from pactron.tables.words import YES_NO_CODES, MissingWords
+from pactron.tables.words import DURATIONS, HOUR_DIGITS, HOURS, YES_NO_CODES, MissingWords, without_point_zero
 
 TOTAL_RULE = "a condition on such a cell is false, except 'is missing', and a numeric term adds 0"
 
@@ -34,10 +36,23 @@ def table_for(model: ModelRecord, data: Any, *, warn: bool = True) -> Table:
     found = _find_columns(model, data)
     reading = ReadOptions().after(model.training.reading if model.training else {}, digest="")
     gaps = MissingWords.of(reading.missing, reading.not_missing)
-    table = Table.of((conform(found[spec.name], spec, gaps) for spec in model.columns), found.rows)
+    table = Table.of((conform(found[spec.name], spec, gaps) for spec in specs_to_match(model)), found.rows)
     if warn:
         warn_of_unfamiliar(model, table, lambda row: f"row {row} (counted from 0)")
     return table
+
+
+def specs_to_match(model: ModelRecord) -> tuple[ColumnSpec, ...]:
+    """The model's columns. A typed card's may list no levels; then those that its terms name stand in."""
+
+    def with_levels(spec: ColumnSpec) -> ColumnSpec:
+        leaves = leaves_on(model.cards, spec.name)
+        named = (level for leaf in leaves if isinstance(leaf, InLevels) for level in leaf.levels)
+        return msgspec.structs.replace(spec, levels=tuple(dict.fromkeys(named)))
+
+    return tuple(
+        with_levels(spec) if spec.kind == "text" and not spec.levels else spec for spec in model.columns
+    )
 
 
 def _find_columns(model: ModelRecord, data: Any) -> Table:
@@ -74,20 +89,28 @@ def _positions(model: ModelRecord, width: int) -> list[int]:
 
 
 def conform(column: Column, spec: ColumnSpec, gaps: MissingWords, *, from_file: bool = False) -> Column:
-    """`column` under the name and of the kind that `spec` gives."""
-    column = replace(column, name=spec.name)
+    """`column` under the name and title and of the kind that `spec` gives."""
+    gaps = gaps.of_column(column.name if from_file else spec.name)
+    return replace(_as_kind(replace(column, name=spec.name), spec, gaps, from_file), title=spec.title)
+
+
+def _as_kind(column: Column, spec: ColumnSpec, gaps: MissingWords, from_file: bool) -> Column:
     if spec.kind == "text":
         return _as_levels(column, spec, gaps, loosely=from_file or spec.spelling.folded)
     if spec.kind == "yesno":
         return _as_yes_no(column, gaps)
     if isinstance(column, TextColumn):
-        if is_noughts_and_ones(spec) and not any(map(PLAIN_NUMBER.fullmatch, column.levels)):
+        if takes_yes_and_no(spec) and {*map(fold, column.levels)} - gaps.in_values <= YES_NO_CODES.keys():
             column = _as_yes_no(column, gaps)
         if column.kind == "yesno" and spec.kind == "number":
             return NumberColumn(spec.name, np.where(column.missing, np.nan, column.codes))
         from pactron.tables.parsing.conversion import parse_levels
 
         return parse_levels(column, spec, gaps)
+    if column.kind == spec.kind == "number":
+        if not from_file and gaps.codes:
+            column = column.without(np.isin(column.values, list(gaps.codes.values())))
+        return _in_unit(column, spec.spelling.unit)
     if column.kind == spec.kind or column.missing.all():
         return replace(column, kind=spec.kind)
     if "number" in (column.kind, spec.kind):
@@ -98,8 +121,18 @@ def conform(column: Column, spec: ColumnSpec, gaps: MissingWords, *, from_file: 
     return NumberColumn(spec.name, values, spec.kind)
 
 
-def is_noughts_and_ones(spec: ColumnSpec) -> bool:
-    return spec.kind == "number" and spec.low == 0 and spec.high == 1 and not spec.decimals
+def _in_unit(column: NumberColumn, unit: str | None) -> NumberColumn:
+    """Durations in the model's unit: a workbook's are hours, and a frame's are seconds."""
+    own = column.spelling.unit
+    if own == unit or own not in DURATIONS or unit not in DURATIONS:
+        return column
+    values = np.round(column.values * DURATIONS[own] / DURATIONS[unit], HOUR_DIGITS if unit == HOURS else 3)
+    return replace(column, values=values, exact=None, spelling=Spelling(unit=unit))
+
+
+def takes_yes_and_no(spec: ColumnSpec) -> bool:
+    """Whether these may stand for 1 and 0: training saw no other numbers, or the card was typed."""
+    return spec.kind == "number" and (spec.low, spec.high) in ((0, 1), (None, None)) and not spec.decimals
 
 
 def _distinct(column: Column) -> TextColumn:
@@ -130,6 +163,11 @@ def _as_levels(column: Column, spec: ColumnSpec, gaps: MissingWords, *, loosely:
         spelled = [answers.get(code, level) for code, level in enumerate(YES_NO)]
     elif loosely:
         spelled = _matched_loosely(cells.levels, spec.levels, gaps)
+    trained, by_number = set(spec.levels), {without_point_zero(level): level for level in spec.levels}
+    spelled = [
+        level if level is None or level in trained else by_number.get(without_point_zero(level), level)
+        for level in spelled
+    ]
     merged = text_column(spec.name, spelled)
     return replace(merged, codes=_recoded(cells.codes, merged.codes.tolist()), spelling=spec.spelling)
 

@@ -1,5 +1,6 @@
 """The label column: its values, the classes that they make, and which is positive."""
 
+import shlex
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -87,7 +88,7 @@ def too_many_labels(name: str, count: str) -> DataError:
     return DataError(
         f"The target {name!r} has {count} different values, "
         f"too many for classes (the limit is {limits.CLASSES}). "
-        "Choose another --target, or name the positive values with --positive."
+        "Change the option target, or name the positive values with the option positive."
     )
 
 
@@ -95,7 +96,7 @@ def make_classes(
     column: TextColumn, positive: Sequence[str], gaps: MissingWords, place: Callable[[int], str]
 ) -> tuple[Target, Codes, list[str]]:
     """The classes, each row's class or −1 where it has no label, and notes."""
-    name, values = column.name, _values(column, gaps)
+    name, values = column.name, _values(column, gaps.of_column(column.name))
     if len(values) < 2:
         held = f"only one value, {quoted(values[0].spellings[0])}" if values else "no labels at all"
         raise DataError(f"The target {name!r} has {held}; a model needs rows of two classes.")
@@ -120,12 +121,25 @@ def make_classes(
         elif YES_NO_CODES.get(groups[0][0].key) != 0 and groups[0][0].key != "-1":
             other = quoted(groups[0][0].spellings[0])
             notes.append(f"The positive label is {quoted(best.spellings[0])}, not {other} (--positive).")
+            _warn_of_majority(best, groups[0][0])
     _refuse_slips(column, groups, place)
     class_of = np.full(len(column.levels) + 1, -1, dtype=np.int32)
     for index, group in enumerate(groups):
         class_of[[code for value in group for code in value.codes]] = index
     members = tuple(tuple(text for value in group for text in value.spellings) for group in groups)
     return Target(_labels(_class_names(groups)), name, members, from_data), class_of[column.codes], notes
+
+
+def _warn_of_majority(positive: Value, other: Value) -> None:
+    """Where labels are 1 and 2, the event is as often the 2, and it is usually the rarer."""
+    if positive.rows > other.rows:
+        warnings.warn(
+            f"The positive label {quoted(positive.spellings[0])} is the majority, with {positive.rows:,} of "
+            f"{positive.rows + other.rows:,} rows. If the event is the other label, "
+            f"use positive={shlex.quote(other.spellings[0])}.",
+            PactronWarning,
+            stacklevel=3,
+        )
 
 
 def _refuse_slips(column: TextColumn, groups: list[list[Value]], place: Callable[[int], str]) -> None:
@@ -140,7 +154,8 @@ def _refuse_slips(column: TextColumn, groups: list[list[Value]], place: Callable
                 raise DataError(
                     f"The target {column.name!r} holds both {quoted(usual.spellings[0])} and, "
                     f"in {place(row)}, "
-                    f"{quoted(rare.spellings[0])}. Spell them alike, or put them on one side with --positive."
+                    f"{quoted(rare.spellings[0])}. Spell them alike, or put them on one side "
+                    "with the option positive."
                 )
 
 
@@ -166,7 +181,7 @@ def _chosen(name: str, values: list[Value], positive: Sequence[str]) -> list[Val
             )
         found.update(indices)
     if len(found) == len(values):
-        raise DataError(f"--positive names every value of {name!r}, which leaves no negative rows.")
+        raise DataError(f"The option positive names every value of {name!r}, which leaves no negative rows.")
     return [value for index, value in enumerate(values) if index in found]
 
 
@@ -174,6 +189,7 @@ def assign_classes(
     column: TextColumn, target: Target, gaps: MissingWords, place: Callable[[int], str]
 ) -> Codes:
     """Each row's class among those of a model, or −1 where it has no label."""
+    gaps = gaps.of_column(column.name)
     members = target.members or [()] * len(target.classes)
     class_of = {_key(str(label)): index for index, label in enumerate(target.classes)}
     class_of |= {_key(text): index for index, texts in enumerate(members) for text in texts}

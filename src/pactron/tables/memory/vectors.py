@@ -1,17 +1,18 @@
 """One NumPy vector as a typed column."""
 
 from collections.abc import Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from numbers import Integral, Real
 
 import numpy as np
 
 from pactron.core.arrays import Array, Bools, Floats
-from pactron.core.columns import YES_NO, Column, NumberColumn, TextColumn
+from pactron.core.columns import YES_NO, Column, NumberColumn, Spelling, TextColumn
 from pactron.core.dates import DAY
 from pactron.core.decimals import PLAIN_NUMBER, WHOLE_IN_DOUBLE, from_float
 from pactron.core.errors import DataError
+from pactron.tables.words import SECONDS
 
 _POWERS_OF_TEN = np.array([float(10**exponent) for exponent in range(23)])
 _FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_799  # The years 1 to 9999.
@@ -36,7 +37,7 @@ def vector_column(name: str, cells: Array, gaps: Bools | None = None) -> Column:
         case "M":
             return _moment_column(name, cells)
         case "m":
-            return NumberColumn(name, cells / np.timedelta64(1, "s"))
+            return NumberColumn(name, cells / np.timedelta64(1, "s"), spelling=Spelling(unit=SECONDS))
         case "S":
             return vector_column(name, np.char.decode(cells, errors="replace"))
         case "U" | "T":
@@ -154,6 +155,8 @@ def object_column(name: str, objects: Sequence[object]) -> Column:
     if all_are(bool, np.bool_):
         gaps = np.array([cell is None for cell in cells])
         return vector_column(name, np.array([bool(cell) for cell in cells]), gaps)
+    if all_are(timedelta):
+        return vector_column(name, np.array(cells, dtype="timedelta64[us]"))
     if all_are(date, np.datetime64):
         return _moment_column(name, np.array([_in_utc(cell) for cell in cells], dtype="datetime64[s]"))
     return _exact_column(name, [_decimal(name, row, cell) for row, cell in enumerate(cells)])

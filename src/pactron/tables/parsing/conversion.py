@@ -1,6 +1,6 @@
 """Cells as values of a type that has been settled."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -8,20 +8,22 @@ import numpy as np
 import polars as pl
 
 from pactron.core.arrays import Bools, Codes, Floats, Ints
-from pactron.core.columns import YES_NO, Column, Kind, NumberColumn, TextColumn, fold
+from pactron.core.columns import YES_NO, Column, Kind, NumberColumn, Spelling, TextColumn, fold
 from pactron.core.dates import DAY
-from pactron.core.decimals import PLAIN_NUMBER, SAFE_DIGITS, WHOLE_IN_DOUBLE, from_float
+from pactron.core.decimals import SAFE_DIGITS, WHOLE_IN_DOUBLE, from_float
 from pactron.core.errors import DataError
 from pactron.core.record import ColumnSpec
 from pactron.core.wording import quoted
+from pactron.tables.formats.sheets import TOO_SMALL
 from pactron.tables.names import tidy
 from pactron.tables.options import DATE_ORDERS
 from pactron.tables.parsing.cells import Cells, Distinct
 from pactron.tables.parsing.inference import Type
-from pactron.tables.parsing.numerals import LONGEST_NUMERAL
-from pactron.tables.words import YES_NO_CODES, MissingWords
+from pactron.tables.parsing.numerals import LONGEST_NUMERAL, beyond
+from pactron.tables.words import HOURS, YES_NO_CODES, MissingWords
 
 _NO_ROWS = np.empty(0, np.int64)
+_NOT_ZERO = "[1-9][0-9.,]*[eE]-|0{300}[1-9]"
 NOUNS = {"number": "a number", "date": "a date", "datetime": "a date", "yesno": "yes or no"}
 
 
@@ -35,8 +37,15 @@ class Misfit(Exception):
     def explained(self, name: str, kind: Kind, place: str) -> DataError:
         return DataError(
             f"Column {name!r} holds {quoted(self.text)} in {place}, which is not {NOUNS[kind]}. "
-            f"Correct it, or use --missing {quoted(self.text)} if it means missing."
+            f"Correct it, or use missing={quoted(self.text)} if it means missing."
         )
+
+
+class Underflow(Misfit):
+    """A number that is not 0, though its nearest double is."""
+
+    def explained(self, name: str, kind: Kind, place: str) -> DataError:
+        return DataError(f"Column {name!r} holds {quoted(self.text)} in {place}, {TOO_SMALL}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +55,12 @@ class Values:
     nearest: Floats
     long_rows: Ints = field(default_factory=_NO_ROWS.copy)
     long_texts: Sequence[str] = ()
+    missing_codes: Collection[str] = ()  # The numbers that mean missing, and that some cell held.
 
 
 def convert_values(cells: Cells, found: Type, gaps: MissingWords) -> Values:
     if found.kind == "number":
-        return _numbers(cells, found.spelling.decimal_mark or ".", gaps)
+        return _numbers(cells, found.spelling, gaps)
     if found.kind == "yesno":
         return Values(_answers(cells, gaps))
     return Values(_seconds(cells, found.spelling.date_format, gaps))
@@ -71,24 +81,45 @@ def _spread(
     return into
 
 
-def _numbers(cells: Cells, mark: str, gaps: MissingWords) -> Values:
+def _plain_spellings(spellings: Distinct, spelling: Spelling) -> pl.Series:
+    """Each spelling as any program would read it; null where it is no number."""
+    if not spellings.has_digits:
+        return spellings.texts.clear(len(spellings))
+    numerals = spellings.numerals
+    plain = numerals[spelling.decimal_mark or "."].clone()
+    if spelling.unit != HOURS:
+        plain = plain.set(numerals["unit"] == HOURS, None)
+    if len(rows := (numerals["limit"].is_not_null() & plain.is_not_null()).arg_true()):
+        plain.scatter(rows, list(map(beyond, numerals["limit"].gather(rows), plain.gather(rows))))
+    return plain
+
+
+def _check_zeros(cells: Cells, values: Floats) -> None:
+    if cells.is_text and len(zeros := np.flatnonzero(values == 0)):
+        tiny = cells.series.gather(zeros).str.contains(_NOT_ZERO)
+        if tiny.any():
+            raise Underflow(cells, int(zeros[tiny.arg_true()[0]]))
+
+
+def _numbers(cells: Cells, spelling: Spelling, gaps: MissingWords) -> Values:
     values, written = cells.plain, cells.series
     spellings = cells.unusual
-    if mark == "," and len(cells.pointed):
+    if spelling.decimal_mark == "," and len(cells.pointed):
         spellings = cells.present
     if spellings is not None:
-        plain = spellings.numerals[mark] if spellings.has_digits else spellings.texts.clear(len(spellings))
+        plain = _plain_spellings(spellings, spelling)
         values = _spread(cells, spellings, plain.cast(pl.Float64).to_numpy(), gaps, values)
         if (plain.str.len_bytes() > SAFE_DIGITS).any() or (
             spellings.texts.str.len_bytes() > SAFE_DIGITS
         ).any():
             written = written.clone().scatter(spellings.rows, plain.gather(spellings.codes))
-    if codes := [float(word) for word in gaps.given if PLAIN_NUMBER.fullmatch(word)]:
-        values = np.where(np.isin(values, codes), np.nan, values)
+    _check_zeros(cells, values)
+    if codes := {word: code for word, code in gaps.codes.items() if code in values}:
+        values = np.where(np.isin(values, list(codes.values())), np.nan, values)
     rows, texts = _long_cells(written, values)
     if max(map(len, texts), default=0) > LONGEST_NUMERAL:
         raise Misfit(cells, int(rows[np.argmax([len(text) for text in texts])]))
-    return Values(values, rows, texts)
+    return Values(values, rows, texts, codes)
 
 
 def _long_cells(written: pl.Series, values: Floats) -> tuple[Ints, list[str]]:
@@ -194,6 +225,7 @@ class Levels:
 
 def convert(name: str, cells: Cells, found: Type, gaps: MissingWords) -> Column:
     """One batch as a column of its own."""
+    gaps = gaps.of_column(name)
     if found.kind != "text":
         return value_column(name, found, convert_values(cells, found, gaps))
     levels = Levels(gaps, folded=found.spelling.folded)
@@ -212,6 +244,8 @@ def parse_levels(column: TextColumn, spec: ColumnSpec, gaps: MissingWords) -> Co
     found = Type(spec.kind, spec.spelling)
     try:
         return value_column(spec.name, found, convert_values(cells, found, gaps))
+    except Underflow as tiny:
+        raise tiny.explained(spec.name, spec.kind, f"row {tiny.row} (counted from 0)") from None
     except Misfit as misfit:
         raise DataError(
             f"Column {spec.name!r} holds {quoted(misfit.text)} in row {misfit.row} (counted from 0), "

@@ -11,9 +11,10 @@ from pactron.core.arrays import Bools
 from pactron.core.dates import DAY, ISO_TIME
 from pactron.tables.parsing.cells import Cells, Distinct
 from pactron.tables.parsing.dates import by_pattern
-from pactron.tables.words import YES_NO_CODES, MissingWords
+from pactron.tables.words import HOURS, YES_NO_CODES, MissingWords
 
 FEW_WORDS = 3
+FEW_NUMBERS = 4
 _COULD_BE_THOUSANDS = r"^\s*[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _PADDED = r"^0[0-9]+$"
 _ISO = ISO_TIME + "(Z|[+-][0-9]{2}:[0-9]{2})?)?$"  # What every SQL dialect reads.
@@ -31,10 +32,14 @@ class Evidence:
     `first` may hold: `number`, `date`, `word` and `padded`; `.` and `,` for a cell that can only have that
     decimal mark, and `.?` and `,?` for one such as 1.234; `time`; `non-ISO`; `open` for a date whose
     order matters; and `not day-first` and the like for a date that rules an order out.
+
+    A laboratory value such as <0.01 is a `limit`. It counts among the words too, as it may name a band;
+    `other word` is the first that is no limit. With `clocks`, a cell such as 36:30 is a number of hours.
     """
 
-    def __init__(self, gaps: MissingWords, pattern: str | None) -> None:
-        self.numbers = self.dates = self.words = 0
+    def __init__(self, gaps: MissingWords, pattern: str | None, *, clocks: bool = False) -> None:
+        self.numbers = self.dates = self.words = self.limits = 0
+        self.some_numbers: set[float | str] = set()  # Gathered only beside limits.
         self.first: dict[str, Example] = {}
         self.units: dict[str, Example] = {}
         self.gap_spellings = Counter[str]()
@@ -43,7 +48,7 @@ class Evidence:
         self.fits_pattern = pattern is not None
         self.short_years = self.dotted_dates = self.dashed_dates = False
         self.shortcut: type[pl.DataType] | None = pl.Int64
-        self._gaps, self._pattern = gaps, pattern
+        self._gaps, self._pattern, self._clocks = gaps, pattern, clocks
 
     def add(self, cells: Cells) -> None:
         if cells.plain_count:
@@ -102,11 +107,16 @@ class Evidence:
         if self.answers is not None:
             keys = set(compress(spellings.keys, left))
             self.answers = self.answers | keys if keys <= YES_NO_CODES.keys() else None
+        limits = np.zeros_like(left)
         if left.any() and spellings.has_digits:
-            left &= ~self._add_numerals(cells, spellings, left)
+            found = self._add_numerals(cells, spellings, left)
+            limits = found & spellings.numerals["limit"].is_not_null().to_numpy()
+            self._count_numerals(cells, spellings, found & ~limits, limits)
+            left &= limits | ~found
         if left.any() and spellings.has_digits:
             left &= ~self._add_dates(cells, spellings, left)
         self.words += self._mark("word", cells, spellings, left)
+        self._mark("other word", cells, spellings, left & ~limits)
         if len(self.some_words) <= FEW_WORDS:
             self.some_words.update(islice(set(compress(spellings.keys, left)), FEW_WORDS + 1))
 
@@ -116,13 +126,21 @@ class Evidence:
             self._note(self.first, key, cells, spellings.first_row(chosen))
         return int(spellings.counts[chosen].sum())
 
+    def _count_numerals(self, cells: Cells, spellings: Distinct, numbers: Bools, limits: Bools) -> None:
+        self.numbers += self._mark("number", cells, spellings, numbers)
+        self.limits += self._mark("limit", cells, spellings, limits)
+        if self.limits and len(self.some_numbers) <= FEW_NUMBERS:
+            self.some_numbers.update(np.unique(cells.plain[~np.isnan(cells.plain)])[:_GLANCE].tolist())
+            self.some_numbers.update(islice(compress(spellings.keys, numbers), _GLANCE))
+
     def _add_numerals(self, cells: Cells, spellings: Distinct, left: Bools) -> Bools:
         numerals = spellings.numerals
+        if not self._clocks:
+            left = left & (numerals["unit"] != HOURS).to_numpy()
         point, comma = (numerals[mark].is_not_null().to_numpy() & left for mark in ".,")
         found: Bools = point | comma
         if not found.any():
             return found
-        self.numbers += self._mark("number", cells, spellings, found)
         self._mark(".", cells, spellings, point & ~comma)
         self._mark(",", cells, spellings, comma & ~point)
         differ = (numerals["."] != numerals[","]).fill_null(False).to_numpy() & left

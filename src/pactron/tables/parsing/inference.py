@@ -8,8 +8,8 @@ from pactron.core.errors import DataError
 from pactron.core.wording import counted, quoted, quoted_list
 from pactron.tables.formats.files import Files
 from pactron.tables.options import DATE_ORDERS, DecimalMark
-from pactron.tables.parsing.evidence import FEW_WORDS, Evidence, Example
-from pactron.tables.words import are_yes_no
+from pactron.tables.parsing.evidence import FEW_NUMBERS, FEW_WORDS, Evidence, Example
+from pactron.tables.words import DURATIONS, HOURS, SECONDS, are_yes_no
 
 _MARK_WORDS = {".": "point", ",": "comma"}
 
@@ -59,6 +59,7 @@ class TypeInference:
             if mark in column.first and not column.words and (mark == "," or name not in self._stored)
         }
         self._orders = {orders[0] for column in columns if len(orders := _possible_orders(column)) == 1}
+        self._units = files.units
         self._reading, self._separator, self._place = files.reading, files.first.separator, files.place
 
     def _cite(self, example: Example) -> str:
@@ -86,18 +87,22 @@ class TypeInference:
             return "date"
         if not words and not dates:
             return "number"
+        # Limits beside only a few different numbers, as in 0, 1 and >1, are the names of bands.
+        is_measured = numbers > words or len(evidence.some_numbers) > FEW_NUMBERS
+        if words == evidence.limits and not dates and is_measured:
+            return "number"
         kind: Kind = "number" if numbers >= dates else "date"
         most, strays = max(numbers, dates), min(numbers, dates) + words
         few = strays <= max(2, most // 9) or len(evidence.some_words) <= FEW_WORDS
         if most <= strays or not few:
             return "text"
-        stray = min(
-            evidence.first[key] for key in ("number", "date", "word") if key != kind and key in evidence.first
-        )
+        others = ("date", "other word") if kind == "number" else ("number", "word")
+        stray = min(evidence.first[key] for key in others if key in evidence.first)
+        strays -= evidence.limits if kind == "number" else 0
         more = f" and {counted(strays - 1, 'more cell')} like it" if strays > 1 else ""
         raise DataError(
             f"Column {name!r} holds {kind}s, but also {self._cite(stray)}{more}. Correct it, or use "
-            f"--missing {quoted(stray.text)} if it means missing, or --as-text {name!r} to read levels."
+            f"missing={quoted(stray.text)} if it means missing, or as_text={name!r} to read levels."
         )
 
     def _notes_on_mixture(self, name: str, evidence: Evidence) -> tuple[str, ...]:
@@ -115,16 +120,24 @@ class TypeInference:
         mark, notes = self._decimal_mark(name, evidence, wanted.trained)
         units = sorted(evidence.units.items(), key=lambda item: item[1].row)
         signs = [unit for unit, _ in units if unit]
-        if len(signs) > 1 or (signs == ["%"] and len(units) > 1):
+        if len(signs) > 1 or (signs in (["%"], [HOURS]) and len(units) > 1):
             one, other = [example for unit, example in units if unit or len(signs) == 1][:2]
             raise DataError(
                 f"Column {name!r} mixes units: {self._cite(one)} and {self._cite(other)}. "
                 "Write all of its cells in one unit."
             )
-        unit = signs[0] if signs else None
-        if unit:
+        unit = signs[0] if signs else SECONDS if self._units.get(name) == SECONDS else None
+        if unit in DURATIONS:
+            notes.append(f"Column {name!r} holds durations or times of day, read as {unit}.")
+        elif unit:
             notes.append(
                 f"Column {name!r} is read without its sign {unit}, as in {quoted(evidence.units[unit].text)}."
+            )
+        if evidence.limits:
+            notes.append(
+                f"Column {name!r} has {counted(evidence.limits, 'cell')} with a limit, first "
+                f"{self._cite(evidence.first['limit'])}. "
+                "A value after < or > is read as a number just beyond it."
             )
         if "padded" in evidence.first and wanted.kind is None:
             notes.append(
@@ -177,7 +190,7 @@ class TypeInference:
     def _ambiguous_number(self, name: str, example: Example) -> DataError:
         return DataError(
             f"Column {name!r} is ambiguous: {self._cite(example)} may have a decimal mark or a thousands "
-            "separator. Say which with --decimal-mark . or --decimal-mark ,"
+            "separator. Say which with decimal_mark=. or decimal_mark=,"
         )
 
     def _date(self, name: str, evidence: Evidence, wanted: Wanted) -> Type:
@@ -212,7 +225,7 @@ class TypeInference:
                 return order
         raise DataError(
             f"Column {name!r} is ambiguous: {self._cite(first['open'])} may be {' or '.join(orders)}. "
-            f"Say which, as in --date-format {orders[0]}."
+            f"Say which, as in date_format={orders[0]}."
         )
 
 

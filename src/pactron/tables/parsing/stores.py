@@ -22,12 +22,14 @@ class ValueStore:
     def __init__(self, found: Type, gaps: MissingWords, spill: Spill) -> None:
         self.type = found
         self._gaps = gaps
+        self.missing_codes: set[str] = set()
         self._nearest = Vector(np.float64, spill)
         self._long_rows = Vector(np.int64, spill)
         self._long_texts = Vector(np.uint8, spill)  # Each ends with a space.
 
     def add(self, cells: Cells) -> None:
         values = convert_values(cells, self.type, self._gaps)
+        self.missing_codes.update(values.missing_codes)
         if values.long_texts:
             self._long_rows.append(values.long_rows + self._nearest.size)
             self._long_texts.append(np.frombuffer(f"{' '.join(values.long_texts)} ".encode(), np.uint8))
@@ -60,7 +62,9 @@ class TextStore:
         by_code = np.append(self._hashed(pl.Series(self.levels.spellings, dtype=pl.String)), NO_KEY)
         codes, self._cells = self._cells.load(), Vector(np.uint64, self._spill)
         self._cells.append(by_code[codes])
+        gap_spellings = self.levels.gap_spellings
         self.overflowed, self.levels = True, Levels(self._gaps, folded=True)
+        self.levels.gap_spellings = gap_spellings
 
     def _hashed(self, texts: pl.Series) -> Words:
         keys = texts.str.strip_chars(SPACES).str.to_lowercase()

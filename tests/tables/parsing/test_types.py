@@ -91,12 +91,12 @@ def test_text(column, cells, levels):
 @pytest.mark.parametrize(
     ("cells", "cause"),
     [
-        (["1", "2", "3", "<4"], r"'<4' in row 4 \(line 5\)"),
+        (["1", "2", "3", "~4"], r"'~4' in row 4 \(line 5\)"),
         (["1", "2", "inf"], "'inf' in row 3"),
         (["1", "2", "1e999"], "'1e999' in row 3"),
         (["1.5", "2,5"], "mixes decimal marks: '1.5' in row 1 .* '2,5' in row 2"),
         (["12%", "0.5"], "mixes units"),
-        (["01/02/2024", "03/04/2024"], "'01/02/2024' in row 1 .* --date-format"),
+        (["01/02/2024", "03/04/2024"], "'01/02/2024' in row 1 .* date_format=day-first"),
         (["21-03-15", "22-04-16"], "day-first or year-first"),
         (["13/01/2024", "01/13/2024"], "mixes orders"),
         (["2024-01-01", "2024-01-02", "2023-02-29"], "holds dates, but also '2023-02-29'"),
@@ -158,7 +158,7 @@ def test_a_sheet_by_name_or_position(saved):
     ]
     with pytest.raises(DataError, match="no sheet 'Data', only 'Sheet1', 'Sheet2'"):
         read_typed(path, sheet="Data")
-    with pytest.raises(UsageError, match="--sheet does not apply"):
+    with pytest.raises(UsageError, match="option sheet does not apply"):
         read_typed(saved("a,b\n1,2\n"), sheet="1")
 
 

@@ -1,0 +1,110 @@
+"""The files of SPSS, Stata and SAS, with their value labels and variable labels."""
+
+import io
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from pactron.core.columns import fold
+from pactron.core.errors import DataError
+from pactron.core.wording import quoted_list, shown_path
+from pactron.tables import limits
+from pactron.tables.formats.headers import Expected
+from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, cell_text, plain_cells
+from pactron.tables.formats.signatures import SAS_TRANSPORT, SPSS_PORTABLE
+from pactron.tables.formats.sources import Source
+from pactron.tables.names import resolve_columns, tidy
+from pactron.tables.options import ReadOptions
+from pactron.tables.words import HOURS, are_yes_no
+
+_PROGRAMS = {"spss": "an SPSS", "stata": "a Stata", "sas": "a SAS"}
+
+
+class Statistical(Sheet):
+    """Cells that the file declares missing are missing."""
+
+    line_word = "row"
+
+    def __init__(self, source: Source, format: str, reading: ReadOptions, expected: Expected) -> None:
+        super().__init__(source)
+        self.format = format
+        frame, about = self._load(reading.encoding)
+        if not frame.width:
+            raise DataError(f"There is no table in {source.name}: it has no columns.")
+        self._name_columns(frame.columns)
+        as_number = resolve_columns(reading.as_number, self.names) if not expected.value_labels else ()
+        wanted = {**dict.fromkeys(map(fold, as_number), False), **expected.value_labels}
+        self._columns, unused = [], []
+        for name, cells in zip(self.names, frame, strict=True):
+            stored_name = cells.name
+            if title := tidy(about.column_names_to_labels.get(stored_name) or ""):
+                self.titles[name] = title
+            if cells.dtype == pl.Time:
+                self.units[name] = HOURS
+            is_single = about.readstat_variable_types[stored_name] == "float"
+            cells = plain_cells(cells.cast(pl.Float32) if is_single else cells, whole=True)
+            if labels := _labels(about.variable_value_labels.get(stored_name, {})):
+                codes = cells.cast(pl.String).str.strip_suffix(".0")
+                labelled = codes.drop_nulls().unique().is_in(list(labels))
+                # A few labels among many numbers describe the ends of a scale, or special codes.
+                use = wanted.get(fold(name), 2 * labelled.sum() > len(labelled))
+                self.value_labels[fold(name)] = use
+                if use:
+                    cells = codes.replace(labels)
+                    self._declare_levels(name, labels, about.variable_measure.get(stored_name))
+                elif fold(name) not in wanted and labelled.any():
+                    unused.append(name)
+            if frame.schema[stored_name].is_numeric():
+                self.stored_numbers.add(name)
+            self._columns.append(cells)
+        if unused:
+            self.notes.append(
+                f"Most values of {quoted_list(unused)} have no value label, so the codes are read "
+                "(--missing COLUMN=CODE)."
+            )
+
+    def _declare_levels(self, name: str, labels: dict[str, str], measure: str | None) -> None:
+        if not are_yes_no(set(map(fold, labels.values()))):
+            self.declared_text.add(name)
+        if measure == "ordinal":
+            self.orders[name] = tuple(labels.values())
+
+    def _load(self, encoding: str | None) -> tuple[pl.DataFrame, Any]:
+        what = f"{_PROGRAMS[self.format]} file"
+        try:
+            import pyreadstat
+        except ImportError:
+            raise DataError(
+                f"{self.source.name} is {what}, which needs the package pyreadstat. "
+                f"Install it with: python3 -m pip --python {shown_path(sys.executable)} install pyreadstat"
+            ) from None
+        head = self.source.head
+        read: Any = {
+            "spss": pyreadstat.read_por if re.match(SPSS_PORTABLE, head, re.DOTALL) else pyreadstat.read_sav,
+            "stata": pyreadstat.read_dta,
+            "sas": pyreadstat.read_xport if re.match(SAS_TRANSPORT, head) else pyreadstat.read_sas7bdat,
+        }[self.format]
+        options = {"encoding": encoding} if encoding and read is not pyreadstat.read_por else {}
+        with self.source.open() as stream:
+            content = io.BytesIO(stream.read())
+        try:
+            frame, about = read(content, output_format="polars", **options)
+        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
+            cause = str(error).partition("\n")[0]
+            raise DataError(f"Cannot read {self.source.name} as {what}: {cause}.") from None
+        return frame, about
+
+    def batches(self, shortcuts: Shortcuts) -> Iterator[Batch]:
+        rows, step = len(self._columns[0]), max(1, limits.BATCH_CELLS // len(self.names))
+        for start in range(0, rows, step):
+            lines = range(start + 1, min(start + step, rows) + 1)
+            yield Batch([cells.slice(start, step) for cells in self._columns], lines)
+
+
+def _labels(by_code: dict[float | str, str]) -> dict[str, str]:
+    """The labels that are not blank, by the text of their codes, from the lowest code up."""
+    codes = sorted(by_code, key=lambda code: (isinstance(code, str), code))
+    return {str(cell_text(code)): by_code[code] for code in codes if by_code[code].strip()}

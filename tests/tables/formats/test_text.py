@@ -1,0 +1,115 @@
+import io
+import pickle
+import random
+import zipfile
+
+import numpy as np
+import pytest
+
+from pactron.core.errors import DataError
+from pactron.tables.formats.sources import expand
+from tests.tables.reading import cells_of, read_typed, read_untyped
+from tests.tables.ways import CLEAN
+
+WESTERN = ["Zürich", "é", "µg", "€5", "°C", "±", "Ångström", "½", "–", "ß", "Ñ", "œ", "’s", "²", "a"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_short_files_of_odd_signs_keep_their_letters(encoding, saved):
+    draw = random.Random(encoding)
+    words = WESTERN + ["東京", "Омск", "😀", "≤"] * (encoding != "cp1252")
+    for _ in range(30):
+        rows = [[draw.choice(words), str(draw.randint(0, 99))] for _ in range(draw.choice([1, 3, 30]))]
+        text = "".join(f"{word},{number}\n" for word, number in [["x", "y"], *rows])
+        assert read_untyped(saved(text.encode(encoding)), header_rows=1) == (["x", "y"], rows)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-be", "utf-16-le"])
+def test_a_block_may_end_inside_a_letter(encoding, saved, tiny_batches):
+    for block in range(60, 68):
+        tiny_batches(block)
+        path = saved(("x,y\n" + "😀é😀,1\n" * 40).encode(encoding))
+        assert cells_of(read_typed(path).table["x"]) == ["😀é😀"] * 40
+
+
+@pytest.mark.parametrize(
+    ("line", "separator", "names"),
+    [
+        ('"{}" {} {}', " ", ["7", "2", "40", "2.1"]),
+        ('"{}",{},{}', ",", ["Mazda RX4", "Valiant", "Fiat 128", "Volvo"]),
+        ("{}\t{}\t{}", "\t", ["9", "3", "12", "1"]),
+        ("{} {} {}", " ", ["9", "3", "12", "1"]),
+        ("{},{},{}", ",", ["9", "3", "12", "1"]),
+    ],
+)
+def test_row_names_from_r_in_any_order(line, separator, names, saved):
+    rows = [line.format(name, index + 0.5, index % 2) for index, name in enumerate(names)]
+    table = read_typed(saved("\n".join([f"dose{separator}ill", *rows]))).table
+    assert cells_of(table["dose"]) == ["0.5", "1.5", "2.5", "3.5"]
+    assert cells_of(table["column_1"]) == names
+
+
+def test_bare_decimal_commas_are_no_row_names(saved):
+    with pytest.raises(DataError, match="has 3 cells"):
+        read_typed(saved("income,ill\n9120,5,1\n3400,25,0\n1288,7,1\n5000,1,0\n"))
+
+
+def zipped(**members):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def test_a_zip_gives_its_one_table(saved):
+    documents = dict.fromkeys(
+        ["d/README", "LICENSE.txt", "d/clinic.names", "paper.pdf", "d/.DS_Store"], "a,b"
+    )
+    typed = read_typed(saved(zipped(**documents, **{"d/clinic.data": CLEAN})))
+    assert typed.table.rows == 60
+    assert "Read 'd/clinic.data'" in typed.notes[0]
+    with pytest.raises(DataError, match="2 files that may be tables: 'train', 'test'"):
+        read_typed(saved(zipped(train=CLEAN, test=CLEAN, README="Hello")))
+
+
+def numpy_file():
+    np.save(content := io.BytesIO(), np.eye(3))
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "what"),
+    [
+        (numpy_file(), "a NumPy array"),
+        (pickle.dumps([1.5, 2]), "a Python pickle"),
+        (b"RDX3\nX\n\0\0\0\3", "an R data file"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "an image"),
+        (zipped(mimetype="application/vnd.oasis.opendocument.spreadsheet"), "an OpenDocument file"),
+        (zipped(**{"[Content_Types].xml": "", "word/document.xml": ""}), "a Word or PowerPoint file"),
+        (random.Random(0).randbytes(5000), "a binary file"),
+        (np.arange(500).tobytes(), "a binary file"),
+        (CLEAN + b"\0", "a binary file, or text that is damaged"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_other_files_are_refused_by_their_format(content, what, saved):
+    with pytest.raises(DataError, match=what) as refusal:
+        read_typed(saved(content))
+    assert "encoding" not in str(refusal.value)
+
+
+def test_patterns_and_folders_leave_out_what_windows_adds(saved, tmp_path):
+    (folder := tmp_path / "[2024]").mkdir()
+    for name in ("b.csv", "a.csv", "~$a.csv", "Desktop.ini", "Thumbs.db"):
+        saved("x\n1\n", f"[2024]/{name}")
+    for given in (folder, folder / "*", folder / "?.csv", folder / "*.csv"):
+        assert list(map(str, expand(given))) == [str(folder / "a.csv"), str(folder / "b.csv")]
+    with pytest.raises(DataError, match="No file matches"):
+        expand(folder / "*.xlsx")
+
+
+def test_a_path_keeps_its_backslashes_single():
+    with pytest.raises(DataError) as refusal:
+        read_typed(r"C:\data\absent.csv")
+    assert r"'C:\data\absent.csv'" in str(refusal.value)

@@ -18,6 +18,7 @@ COMMON = {
     "inspect": "--target --positive --ignore --sheet",
     "evaluate": "--target --group --confidence --prevalence --by --against",
     "threshold": "--target --min-sensitivity --min-specificity --confidence",
+    "monitor": "--training --max-psi",
     "verify": "--example --optimality",
     "report": "--title --example",
     "export": "--to --decimals --name --range --table --dialect",

@@ -100,3 +100,10 @@ def test_a_headerless_table_without_its_label_does_not_lend_a_feature_for_it(cli
     assert cli("fit", "train.csv", "--target", 1, "--max-terms", 1, "-o", "m.json").status == 0
     outcome = cli("evaluate", "m.json", "new.csv")
     assert outcome.status == 1 and "no label column" in outcome.err
+
+
+@pytest.mark.parametrize("values", [3, 4, 5])
+def test_most_of_a_table_whose_rows_repeat_is_known_by_how_often_they_do(values):
+    X, y = draw(np.random.default_rng(values), 600, values)
+    model = DiscretePerceptron(1).fit(X, y).model_
+    assert [model.evaluate(X[start:], y[start:]).overlap for start in (1, 100)] == ["many", "many"]

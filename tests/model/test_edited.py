@@ -128,3 +128,10 @@ def test_an_edited_model_knows_its_training_rows_and_does_not_verify(cli, saved,
     assert [load(path).evaluate(rows, rows.ill).overlap for rows in (frame, frame[9:])] == ["all", "many"]
     outcome = cli("verify", path, TABLE)
     assert outcome.status == 3 and "changed after the fit" in outcome.out
+
+
+def test_the_summaries_of_the_rows_may_be_deleted(cli, saved):
+    def private(file):
+        del file["training"]["sketch"], file["training"]["card_sketch"], file["profile"]
+
+    assert cli("verify", saved(private), TABLE).status == 0

@@ -17,16 +17,22 @@ from pactron.core.record import SKETCH_SUMS, Feature, ModelRecord, Sketch
 from pactron.core.sample import Sample
 
 _DEVIATIONS = 5.0
+_MANY_REPEATS = 0.02
+_FEWEST_SUMS_IN_USE = 20
 _ENOUGH_ROWS_BITS = 17  # Of larger tables, the same share of all possible rows is sketched.
 
 
-def sketch(sample: Sample) -> Sketch | None:
+def sketch(sample: Sample, *, with_repeats: bool = False) -> Sketch | None:
     """None for a tally, as two tallies of one population list the same rows."""
     if sample.counts is not None:
         return None
     hashes = scrambled(row_hashes(sample.table, sample.labels))
-    sums = _sums(np.unique(_thinned(hashes, sample.table.rows)))
-    return Sketch(sample.table.rows, tuple(sums.tolist()))
+    kept = _thinned(hashes, sample.table.rows)
+    distinct = np.unique(kept)
+    repeats = with_repeats and len(distinct) <= (1 - _MANY_REPEATS) * len(kept)
+    return Sketch(
+        sample.table.rows, tuple(_sums(distinct).tolist()), tuple(_sums(hashes).tolist()) if repeats else ()
+    )
 
 
 def shares_rows(model: ModelRecord, sample: Sample) -> bool | None:
@@ -68,7 +74,10 @@ def _read_otherwise(feature: Feature, given: Table, conformed: Table) -> bool:
 
 def _overlaps(stored: Sketch, table: Table, labels: Labels) -> bool:
     trained = stored.rows
-    hashes = _thinned(scrambled(row_hashes(table, labels)), trained)
+    hashes = scrambled(row_hashes(table, labels))
+    if stored.all_sums and _too_close(stored, hashes):
+        return True
+    hashes = _thinned(hashes, trained)
     distinct = np.unique(hashes)
     theirs, ours = np.array(stored.sums, np.float64), _sums(distinct).astype(np.float64)
     noise = math.sqrt((theirs @ theirs) * (ours @ ours) / SKETCH_SUMS)
@@ -76,6 +85,22 @@ def _overlaps(stored: Sketch, table: Table, labels: Labels) -> bool:
     repeats = len(hashes) - len(distinct)
     by_chance = 2 * (repeats + 5 + 4 * math.sqrt(repeats)) * trained / table.rows
     return bool(theirs @ ours > by_chance + _DEVIATIONS * noise)
+
+
+def _too_close(stored: Sketch, hashes: Words) -> bool:
+    """Whether the two tables repeat their rows in more nearly the same shares than two samples would.
+
+    For independent samples, the squared distance is about its mean times χ² / `freedom`.
+    """
+    rows = len(hashes)
+    shares = np.bincount((hashes % np.uint64(2 * SKETCH_SUMS)).astype(np.intp) // 2) / rows
+    freedom = 1 / float(shares @ shares)
+    if freedom < _FEWEST_SUMS_IN_USE:
+        return False
+    gaps = np.array(stored.all_sums) / stored.rows - _sums(hashes) / rows
+    mean = (1 / stored.rows + 1 / rows) * (1 - 1 / freedom)
+    spread = 2 / (9 * freedom)  # The variance of the cube root, by Wilson and Hilferty.
+    return bool(gaps @ gaps < mean * (1 - spread - _DEVIATIONS * math.sqrt(spread)) ** 3)
 
 
 def _thinned(hashes: Words, training_rows: int) -> Words:

@@ -15,7 +15,7 @@ from pactron.tables.words import MissingWords, are_yes_no
 
 # What some reader takes for a missing cell, even in a column of text.
 _MAYBE_MISSING = MissingWords().in_values | {"#n/a n/a", "1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"}
-_DROPPED_BITS = np.uint64(26)  # Of a double's 52, which leaves about eight digits.
+_DROPPED = 2**26  # The lower half of a double's 52 bits, which leaves about eight digits.
 
 
 def as_in_training(model: ModelRecord, table: Table) -> Table:
@@ -77,9 +77,13 @@ def rounded(column: Column) -> Column:
     """By default pandas misreads the last digits of long fractions. It reads whole numbers exactly."""
     if not isinstance(column, NumberColumn):
         return column
-    whole = np.rint(column.values) == column.values
-    if whole.all():
+    values = column.values
+    if column.exact is not None and np.array_equal(np.rint(values), values, equal_nan=True):
         return column
-    bits = (column.values.view(np.uint64) >> (_DROPPED_BITS - np.uint64(1))) + np.uint64(1)
-    nearest = (bits >> np.uint64(1) << _DROPPED_BITS).view(np.float64)
-    return replace(column, values=np.where(whole | column.missing, column.values, nearest), exact=None)
+    bits = values.view(np.uint64) + np.uint64(_DROPPED // 2)
+    bits &= ~np.uint64(_DROPPED - 1)
+    nearest = bits.view(np.float64)
+    # Smaller whole numbers have none of the dropped bits.
+    if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) >= _DROPPED:
+        np.copyto(nearest, values, where=np.rint(values) == values)
+    return replace(column, values=nearest, exact=None)

@@ -83,7 +83,9 @@ def why_no_claims(origin: Origin) -> str:
 
 
 def claims_checksum(model: ModelRecord) -> str:
-    """Of the claims themselves, for the model file."""
+    """Of the claims themselves, for the model file. The sketches and profile may be deleted, for privacy."""
+    training = model.training and replace(model.training, sketch=None, card_sketch=None)
+    model = replace(model, training=training, profile=None)
     return _hash({name: value for name in _NO_CLAIMS if (value := getattr(model, name))})
 
 

@@ -291,8 +291,9 @@ def _training_faults(training: Training, classes: int) -> Faults:
     if training.table_columns < 1:
         yield "the training table needs at least one column"
     for sketch in filter(None, (training.sketch, training.card_sketch)):
-        if len(sketch.sums) != SKETCH_SUMS or not sum(map(abs, sketch.sums)) <= sketch.rows < 2**63:
-            yield f"the sketch must have {SKETCH_SUMS} sums, of no more than its rows"
+        for sums in (sketch.sums, sketch.all_sums or sketch.sums):
+            if len(sums) != SKETCH_SUMS or not max(1, sum(map(abs, sums))) <= sketch.rows < 2**63:
+                yield f"the sketch must have {SKETCH_SUMS} sums, of no more than its rows"
     for option in ("missing", "not_missing"):  # Exports use these; the reader checks its other options.
         words = training.reading.get(option, [])
         if not isinstance(words, list) or not all(isinstance(word, str) for word in words):

@@ -135,10 +135,14 @@ class Sampling(Frozen, frozen=True):
 
 
 class Sketch(Frozen, frozen=True):
-    """`SKETCH_SUMS` signed counts of a table of `rows` rows, which show if another table shares many."""
+    """`SKETCH_SUMS` signed counts of a table of `rows` rows, which show if another table shares many.
+
+    `sums` count each distinct row once. Where rows often repeat, `all_sums` count every one.
+    """
 
     rows: int
     sums: tuple[int, ...]
+    all_sums: tuple[int, ...] = ()
 
 
 class Feature(Frozen, frozen=True):

@@ -81,7 +81,7 @@ def _training(model: ModelRecord, rows: SplitSample, counted: Confusion, version
     reads_some = 0 < len(read) < len(whole.table.names)
     return replace(
         training,
-        sketch=sketch(loose),
+        sketch=sketch(loose, with_repeats=True),
         features=describe_features(model.cards, whole),
         loose_fingerprint=fingerprint(model.cards, loose.table, whole.labels, whole.counts),
         card_sketch=sketch(changed(loose, table=loose.table.select(read))) if reads_some else None,

@@ -120,7 +120,10 @@ class Audit:
             )
         else:
             yield from differences("training.confusion", stated.confusion, recounted.confusion)
-        if stated.sketch not in (None, recounted.sketch) or stated.card_sketch != recounted.card_sketch:
+        if stated.sketch not in (None, recounted.sketch) or stated.card_sketch not in (
+            None,
+            recounted.card_sketch,
+        ):
             yield "The sketch of the training rows is not that of the table."
         yield from differences("columns", tuple(_comparable(model, found, exactly)), found.columns)
         for name in ("risk", "score_counts", "class_shares", *["profile"] * exactly):

@@ -99,3 +99,9 @@ def test_training_rows_are_known_by_the_cards_columns_after_another_was_recoded(
         "many",
         "none_found",
     ]
+
+
+def test_a_code_for_missing_is_missing_in_the_frame_too(cli, tmp_path):
+    path = written(tmp_path, np.where(_NUMBERS < 50, -7, _NUMBERS))
+    model, frame = fitted(cli, path, "--missing", "other=-7"), pd.read_csv(path)
+    assert model.verify(frame.drop(columns="ill"), frame.ill)

@@ -1,12 +1,10 @@
 """One table, two readers: undoing the ways in which pandas and the command line read a file differently."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from pactron.core.columns import Column, LazyColumns, NumberColumn, Table, TextColumn, fold
-from pactron.core.decimals import PLAIN_NUMBER
 from pactron.core.errors import DataError
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.tables.memory.matching import conform
@@ -34,17 +32,15 @@ def as_in_training(model: ModelRecord, table: Table) -> Table:
         for feature in training.features
         if feature.name not in scored
     }
-    codes = [float(code) for code in reading.missing if PLAIN_NUMBER.fullmatch(code)]
 
     def load(name: str) -> Column:
-        column = table[name]
-        spec = specs.get(name)
-        if spec is not None and (column.kind, column.spelling.folded) != (spec.kind, spec.spelling.folded):
-            with suppress(DataError):
-                column = conform(column, spec, gaps)
-        if codes and isinstance(column, NumberColumn) and column.kind == "number":
-            column = column.without(np.isin(column.values, codes))
-        return column
+        column, spec = table[name], specs.get(name)
+        if spec is None or (column.kind == spec.kind == "text" and column.spelling == spec.spelling):
+            return column
+        try:
+            return conform(column, spec, gaps)
+        except DataError:
+            return column
 
     return Table(LazyColumns(table.columns, load), table.rows)
 

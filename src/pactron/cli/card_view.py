@@ -52,6 +52,7 @@ def model_summary(model: ModelRecord) -> dict[str, Any]:
         "rule": model.rule,
         "cards": cards,
         "risk": [msgspec.structs.asdict(band) for band in model.risk],
+        "cross_validation": msgspec.to_builtins(model.cross_validation),
         "logistic": msgspec.to_builtins(model.logistic),
         "credit_scale": msgspec.to_builtins(model.credit_scale),
         "zones": [msgspec.structs.asdict(zone) for zone in model.zones],

@@ -11,6 +11,7 @@ from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Target
 from pactron.core.profile import Profile
 from pactron.core.scales import CreditScale, Logistic
+from pactron.core.validation import CrossValidation
 from pactron.core.zones import Zone
 
 Status = Literal["optimal", "time_limit", "interrupted", "aborted", "infeasible", "no_feasible_found"]
@@ -244,6 +245,7 @@ class ModelRecord(Frozen, frozen=True):
     profile: Profile | None = None
     origin: Origin | None = None
     digest: str = ""  # Ties the claims to the cards: see core/claims.py.
+    cross_validation: CrossValidation | None = None
 
     def __eq__(self, other: object) -> bool:
         """Saving and loading may add a digest, which makes it no other model."""

@@ -40,6 +40,7 @@ class Term(Frozen, frozen=True):
     levels: tuple[str, ...] = ()
     excluding: tuple[str, ...] = ()
     parts: tuple["Term", ...] = ()
+    order: tuple[str, ...] = ()  # On a typed cut of ordered levels: all of them, from lowest to highest.
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -7,7 +7,8 @@ import numpy as np
 
 from pactron.core.arrays import Bools
 from pactron.core.cards import Card, Op, Term, columns_of
-from pactron.core.columns import Column, NumberColumn, Table, TextColumn
+from pactron.core.columns import Column, NumberColumn, Table, TextColumn, fold
+from pactron.core.conditions import Comparison, Scaled, leaves_on
 from pactron.core.decimals import from_float, places, plain, unshifted
 from pactron.core.record import ColumnSpec, ModelRecord
 
@@ -17,9 +18,18 @@ _DOUBLE_DIGITS = 17  # No double needs more, so large cells cannot have many dec
 
 def describe_columns(cards: Iterable[Card], table: Table) -> tuple[ColumnSpec, ...]:
     """The columns that `cards` read, in the table's order."""
-    cards = tuple(cards)
-    used, ordered = set(columns_of(cards)), {term.column for term in _level_cuts(cards)}
-    return tuple(_describe(table[name], name in ordered) for name in table.names if name in used)
+    used = set(columns_of(cards))
+    return tuple(_describe(table[name]) for name in table.names if name in used)
+
+
+def special_codes(cards: Iterable[Card], column: str) -> frozenset[Decimal]:
+    """The values that every cut and step on the column leaves out."""
+    left_out = [
+        frozenset(test.excluding)
+        for test in leaves_on(cards, column)
+        if isinstance(test, Scaled) or (isinstance(test, Comparison) and test.relation != "==")
+    ]
+    return frozenset.intersection(*left_out) if left_out else frozenset()
 
 
 def levels_meeting(order: Sequence[str], op: Op, level: str) -> tuple[str, ...]:
@@ -32,7 +42,9 @@ def level_order(model: ModelRecord, column: str) -> tuple[str, ...]:
     """The levels from lowest to highest, if the cards cut the column and the model knows its order."""
     cuts = [term for term in _level_cuts(model.cards) if term.column == column]
     declared = model.hypothesis.constraints.order.get(column, ()) if model.hypothesis else ()
-    for order in (declared, *(spec.levels for spec in model.columns if spec.name == column)):
+    spelled = {fold(level): level for cut in cuts for level in (*cut.levels, str(cut.value))}
+    as_on_card = tuple(spelled.get(fold(level), level) for level in declared)
+    for order in (declared, as_on_card, *(cut.order for cut in cuts[:1])):
         if cuts and all(
             cut.value in order and set(cut.levels) == set(levels_meeting(order, cut.op, str(cut.value)))
             for cut in cuts
@@ -50,15 +62,13 @@ def _level_cuts(cards: Iterable[Card]) -> Iterator[Term]:
             yield term
 
 
-def _describe(column: Column, ordered: bool) -> ColumnSpec:
+def _describe(column: Column) -> ColumnSpec:
     missing = column.missing
     had_missing = bool(missing.any())
     if isinstance(column, TextColumn):
         rows_by_level = column.rows_by_level()
         seen = sorted(level for level, rows in zip(column.levels, rows_by_level, strict=True) if rows)
         levels = column.levels if column.kind == "yesno" else tuple(seen)
-        if ordered and column.order:
-            levels = (*column.order, *(level for level in seen if level not in column.order))
         return ColumnSpec(
             column.name, column.kind, had_missing, levels, spelling=column.spelling, title=column.title
         )

@@ -15,11 +15,12 @@ from pactron.explain.cards import (
     tallies,
     tally,
 )
-from pactron.explain.claims import Claim, claims
+from pactron.explain.claims import Claim
 from pactron.explain.classes import answer, class_name
 from pactron.explain.listings import Listing, listings
 from pactron.explain.notes import scoring_notes
 from pactron.explain.numbers import percent, percent_down, percent_exact, percent_up, risk_text, signed
+from pactron.explain.standing import claims
 from pactron.explain.terms import term_text
 from pactron.explain.text import model_lines, model_text
 

@@ -5,16 +5,28 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import assert_never
 
-from pactron.core.bins import Bin, bins_of
+from pactron.core.bins import Bin, bins_of, has_bins
 from pactron.core.cards import Card, Term
 from pactron.core.columns import YES_NO
 from pactron.core.dates import ordered_text
 from pactron.core.profile import LevelProfile, NumberProfile
 from pactron.core.record import ColumnSpec, ModelRecord
-from pactron.core.specs import level_order
+from pactron.core.specs import level_order, special_codes
 from pactron.explain.terms import Wording, Words
 
 _MOST_NAMED = 6  # Other levels beyond so many are not listed.
+
+
+def reads_as_bins(card: Card, spec: ColumnSpec) -> bool:
+    """Whether the column has bins, and no range of them seems to hold a value that has its own."""
+    if not has_bins(card, spec.name):
+        return False
+    bins = bins_of(card, spec)
+    codes = {each.low for each in bins if each.kind == "code"}
+    uncut = all(
+        each.low is None and each.high is None and not each.points for each in bins if each.kind == "range"
+    )
+    return uncut or codes <= special_codes([card], spec.name)
 
 
 def bin_lines(

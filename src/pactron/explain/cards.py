@@ -4,17 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from pactron.core.bins import has_bins
 from pactron.core.cards import Card, Term
 from pactron.core.decimals import plain
 from pactron.core.record import ModelRecord
 from pactron.core.wording import counted
-from pactron.explain.bins import bin_lines
+from pactron.explain.bins import bin_lines, reads_as_bins
 from pactron.explain.classes import answer, class_name, outcome
 from pactron.explain.numbers import percent, signed
 from pactron.explain.terms import Wording, Words
 
-__all__ = ["answer", "class_name", "outcome"]  # Other modules find these here too.
+__all__ = ["answer"]  # Other modules find it here too.
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ def shown_score(model: ModelRecord, score: int | Decimal) -> int | Decimal:
     return model.credit_scale.score(score) if model.credit_scale else score
 
 
-def _shown_points(model: ModelRecord, points: int | Decimal) -> str:
+def shown_points(model: ModelRecord, points: int | Decimal) -> str:
     return signed(model.credit_scale.points(points) if model.credit_scale else points)
 
 
@@ -106,9 +105,11 @@ def _lines(model: ModelRecord, card: Card, wording: Wording, binned: bool) -> It
     specs = {spec.name: spec for spec in model.columns}
     done = set()
     for term in card.terms:
-        if not (binned and has_bins(card, term.column)):
-            yield CardLine(_shown_points(model, term.points), wording.words(term), term)
-        elif term.column not in done:
+        if term.column in done:
+            continue
+        if not (binned and reads_as_bins(card, specs[term.column])):
+            yield CardLine(shown_points(model, term.points), wording.words(term), term)
+        else:
             done.add(term.column)
             bins = list(bin_lines(model, card, specs[term.column], wording))
             total = sum(rows or 0 for _, _, rows in bins)
@@ -116,7 +117,7 @@ def _lines(model: ModelRecord, card: Card, wording: Wording, binned: bool) -> It
                 count = (
                     "" if rows is None or not total else f"{counted(rows, 'row')} ({percent(rows / total)})"
                 )
-                yield CardLine(_shown_points(model, each.points), words, each, term.column, count)
+                yield CardLine(shown_points(model, each.points), words, each, term.column, count)
 
 
 def _whole_scores(card: Card) -> bool:

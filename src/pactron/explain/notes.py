@@ -1,13 +1,14 @@
 """What a person must know beside the card's lines to get the score that `predict` gets."""
 
 import math
+import re
 from collections.abc import Iterator
 
 from pactron.core.columns import YES_NO, fold
 from pactron.core.conditions import Comparison, InLevels, IsMissing, Scaled, leaves, leaves_on, meaning
 from pactron.core.dates import ordered_text
 from pactron.core.record import ColumnSpec, ModelRecord
-from pactron.core.specs import level_order
+from pactron.core.specs import level_order, special_codes
 from pactron.core.wording import listed
 from pactron.explain.classes import answer, class_name
 from pactron.explain.numbers import amount, exact
@@ -48,7 +49,7 @@ def general_notes(model: ModelRecord) -> tuple[str, ...]:
         for spec in model.columns
         if (unit := spec.spelling.unit)
     )
-    if any(isinstance(test, Comparison | Scaled) and test.excluding for test in tests):
+    if any(special_codes(model.cards, spec.name) for spec in model.columns):
         notes.append("A special code is not an amount: it earns points only on a line that names it.")
     if any(term.parts and not term.is_range for card in model.cards for term in card.terms):
         notes.append('A test of a missing value is false, unless it says "is missing".')
@@ -71,7 +72,7 @@ def _column_notes(model: ModelRecord, spec: ColumnSpec, wording: Wording) -> Ite
         yield f"{name} is the column {name_text(spec.name)}."
     if spec.unit:
         yield f"{name} is measured in {name_text(spec.unit)}."
-    codes = {code for test in tests if isinstance(test, Comparison | Scaled) for code in test.excluding}
+    codes = special_codes(model.cards, spec.name)
     if codes and spec.kind in ("number", "date", "datetime"):
         texts = tuple(ordered_text(code, spec.kind) for code in sorted(codes))
         yield f"{name} has the special codes {levels_text(texts)}."
@@ -81,8 +82,15 @@ def _column_notes(model: ModelRecord, spec: ColumnSpec, wording: Wording) -> Ite
     alike = {level for level in spec.levels if fold(level) in set(map(fold, tested))} | tested
     if spec.kind == "text" and len(set(map(fold, alike))) < len(alike) and not spec.spelling.folded:
         yield f"{name} is matched letter for letter."
-    elif spec.kind == "text" and tested and tested <= set(YES_NO) and not order:
-        yield f"{name} holds text, not only yes and no."
+    elif spec.kind == "text" and tested and not order and _look_like_values(tested):
+        yield f"{name} holds text."
+
+
+def _look_like_values(levels: set[str]) -> bool:
+    """Whether a reader of the card would take the column for one of yes and no, decimals or dates."""
+    numeric = all(re.fullmatch(r"[-+−0-9.,:eET ½¼¾·]*[0-9½¼¾]", level) for level in levels)
+    banded = all(re.fullmatch("-?[0-9]+(?: ?- ?[0-9]+)?", level) for level in levels)
+    return levels <= set(YES_NO) or (numeric and not banded)
 
 
 def _scale(model: ModelRecord) -> Iterator[str]:

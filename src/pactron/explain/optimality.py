@@ -8,6 +8,7 @@ from pactron.core.record import ModelRecord, Proof, Sampling
 from pactron.core.wording import counted, listed
 from pactron.explain.classes import answer
 from pactron.explain.numbers import amount, exact, percent_down, percent_exact, percent_up
+from pactron.explain.provenance import change_sentences
 from pactron.explain.terms import Wording
 
 _STOPS = {
@@ -41,6 +42,8 @@ def proof_details(model: ModelRecord) -> Iterator[str]:
         yield _kind(model.hypothesis, proofs)
         if limits := [*_constraints(model.hypothesis.constraints, Wording(model), by_loss)]:
             yield f"Constraints: {'; '.join(limits)}."
+        if (near := model.hypothesis.near) is not None:
+            yield from change_sentences(model, near.card)
     if by_loss:
         yield from _loss(model)
     elif limits := [*_error_limits(proofs[0])]:
@@ -147,6 +150,12 @@ def _kind(hypothesis: HypothesisClass, proofs: tuple[Proof, ...]) -> str:
     if (columns := hypothesis.constraints.max_columns) is not None:
         size += f" on at most {counted(columns, 'column')},"
     sets = " Sets of levels are among the candidates." if hypothesis.level_sets else ""
+    if hypothesis.near is not None:
+        changes = counted(hypothesis.near.max_changes, "change")
+        return (
+            f"Its kind: cards within {changes} of the starting card, with {size} out of {pool}, "
+            f"new {points} and {start}.{sets}"
+        )
     return f"Its kind: {size} out of {pool}, with {points} and {start}.{sets}"
 
 

@@ -21,11 +21,12 @@ UNIT = (
 )
 
 _SYNTAX = re.compile(
-    rf"(?:^| )(?:and|or|and/or|&&?|\|\|)(?: |$)|(?:^| )#|^[{''.join(QUOTES)}]|[,;]$|[^\S ]|{BIN_COUNT}",
+    rf"(?:^| )(?:and|or|and/or|&&?|\|\|)(?: |$)|(?:^| )#"
+    rf"|(?<!\w)[{''.join(QUOTES)}]|[{{}}]|[,;]$|[^\S ]|{BIN_COUNT}",
     re.IGNORECASE,
 )
-_IN_NAME = re.compile(rf"[{RELATION_SIGNS}{{}}\"]|^\(|^not ?\(|[!:]$", re.IGNORECASE)
-_IN_SET = re.compile(r"[,;{}]")
+_IN_NAME = re.compile(rf"[{RELATION_SIGNS}\"]|^\(|^not ?\(|[!:]$|(?:^| )is$", re.IGNORECASE)
+_IN_SET = re.compile(r"[,;]")
 
 
 def in_quotes(text: str) -> str:
@@ -41,7 +42,7 @@ def level_text(level: str) -> str:
     """A level after `=`."""
     depths = [0, *accumulate(1 if char == "(" else -1 for char in level if char in "()")]
     plain = visible(level) == printable(level) and min(depths) == depths[-1] == 0
-    return level if plain and not _SYNTAX.search(level) and level[0] != "{" else in_quotes(level)
+    return level if plain and not _SYNTAX.search(level) else in_quotes(level)
 
 
 def name_text(name: str) -> str:

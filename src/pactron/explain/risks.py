@@ -46,6 +46,8 @@ def risk_columns(model: ModelRecord) -> tuple[dict[str, list[str]], list[str]]:
         return {"Score": scores, "Risk": risks, **counts}, notes
     risks = [risk_text(band.risk) for band in bands]
     if has_typed_risks(model):
+        if start := shown_score(model, model.cards[0].intercept):
+            notes.append(f"The scores include the start of {plain(start)}.")
         return {"Score": scores, "Risk": risks}, notes
     level = f"{percent_exact(model.training.sampling.confidence)} interval" if model.training else "Interval"
     return {"Score": scores, **counts, "Risk": risks, level: list(map(interval_text, bands))}, notes

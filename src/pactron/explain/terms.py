@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from pactron.core.cards import Op, Term
 from pactron.core.columns import YES_NO, fold
-from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, meaning
+from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, leaves_on, meaning
+from pactron.core.dates import parse_ordered
 from pactron.core.record import ModelRecord
-from pactron.core.specs import level_order
+from pactron.core.specs import level_order, special_codes
 from pactron.explain.quoting import UNIT, level_text, levels_text, name_text, visible
 
 _OPPOSITE: dict[Op, Op] = {">": "<=", "<=": ">", ">=": "<", "<": ">="}
@@ -71,7 +72,9 @@ class Wording:
             case InLevels():
                 return name, " in ", Own(levels_text(test.levels))
             case Comparison():
-                return name, f" {'=' if term.op == '==' else term.op} {term.value}", *self._unit(term)
+                cut = (name, f" {'=' if term.op == '==' else term.op} {term.value}", *self._unit(term))
+                others = [(name, f" != {code}") for code in self._own_codes(term)]
+                return ("(", *_joined([cut, *others], " and "), ")") if others else cut
             case AllOf() if self._is_range(term):
                 low, high = term.parts
                 return f"{low.value} {_MIRRORED[low.op]} ", *self.words(high)
@@ -98,10 +101,10 @@ class Wording:
             case InLevels():
                 return name, " is not in ", Own(levels_text(test.levels)), ", or missing"
             case Comparison():
-                codes = ", a special code" if test.excluding else ""
                 if term.op == "==":
-                    return name, f" is not {term.value}", *self._unit(term), f"{codes}, or missing"
-                return *self.words(replace(term, op=_OPPOSITE[term.op])), f"{codes}, or missing"
+                    return name, f" is not {term.value}, or missing"
+                codes = f", or in {levels_text(term.excluding)}" if term.excluding else ""
+                return *self.words(replace(term, op=_OPPOSITE[term.op], excluding=())), f"{codes}, or missing"
             case AllOf() | AnyOf():
                 return "not (", *self.words(term), ")"
             case Scaled():
@@ -121,9 +124,15 @@ class Wording:
             return ()
         return "" if spec.unit == "%" else " ", Own(spec.unit)
 
-    @staticmethod
-    def _is_range(term: Term) -> bool:
-        return term.is_range and not any(part.levels for part in term.parts)
+    def _own_codes(self, term: Term) -> list[str]:
+        """What this cut leaves out beside the column's special codes, which a note gives."""
+        if self._model is None or not term.excluding or not leaves_on(self._model.cards, term.column):
+            return []
+        common = special_codes(self._model.cards, term.column)
+        return [code for code in term.excluding if parse_ordered(code) not in common]
+
+    def _is_range(self, term: Term) -> bool:
+        return term.is_range and not any(part.levels or self._own_codes(part) for part in term.parts)
 
     def _bracketed(self, part: Term) -> Words:
         return ("(", *self.words(part), ")") if part.parts and not self._is_range(part) else self.words(part)

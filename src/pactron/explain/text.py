@@ -6,10 +6,10 @@ from pactron.core.claims import in_force
 from pactron.core.record import ModelRecord
 from pactron.core.wording import WIDTH, paragraph, printable
 from pactron.explain.cards import CardLine, CardText, card_texts, decision, headline, tallies
-from pactron.explain.claims import claims
 from pactron.explain.listings import Listing, listings
 from pactron.explain.notes import defining_notes, general_notes
 from pactron.explain.risks import has_typed_risks
+from pactron.explain.standing import claims
 
 _INDENT = "  "
 

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from pactron.cli.options import JsonFlag, ModelPath
-from pactron.cli.output import print_json
+from pactron.cli.output import deliver, print_json
+from pactron.core.errors import UsageError
 
 
 def run(
@@ -13,6 +14,10 @@ def run(
     details: Annotated[
         bool,
         typer.Option("--details", help="Add the card without negative points, and the assumptions in full."),
+    ] = False,
+    editable: Annotated[
+        bool,
+        typer.Option("--editable", help="Print only the card, as text to edit and give to `pactron import`."),
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -22,12 +27,19 @@ def run(
     Examples:
       pactron show card.json
       pactron show card.json --details
+      pactron show card.json --editable > card.txt
     """
     from pactron.cli.card_view import model_summary, print_model
     from pactron.core.modelfile import read_model
 
+    if editable and (details or as_json):
+        raise UsageError("--editable prints only the card, so it goes with neither --details nor --json.")
     record = read_model(model)
-    if as_json:
+    if editable:
+        from pactron.typed import editable_text
+
+        deliver(editable_text(record), "-")
+    elif as_json:
         print_json(model_summary(record))
     else:
         print_model(record, details=details)

@@ -1,0 +1,19 @@
+"""The proven best card that an edited card came from, and how far the edit is from it."""
+
+from typing import Literal
+
+from pactron.core.cards import Card
+from pactron.core.frozen import Frozen
+
+
+class Optimum(Frozen, frozen=True):
+    """`card` was proven to have the least `objective` of its class, on the rows that `holdout` left.
+
+    `best` is its objective there, and `edited` that of the edited card. Both are None until rows are given.
+    """
+
+    card: Card
+    objective: Literal["errors", "cost", "log_loss"]
+    holdout: float | None = None
+    best: int | float | None = None
+    edited: int | float | None = None

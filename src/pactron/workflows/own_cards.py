@@ -1,0 +1,103 @@
+"""A typed or edited card on a labelled table: its counts, risks and certificate, and what the edit cost."""
+
+import warnings
+from dataclasses import replace as changed
+
+import numpy as np
+from msgspec.structs import replace
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from pactron.assessment.certify import certify
+from pactron.assessment.fingerprint import match_training
+from pactron.assessment.sampling import SplitSample
+from pactron.core.arrays import Floats
+from pactron.core.cards import Card
+from pactron.core.claims import amended
+from pactron.core.errors import DataError, PactronWarning, UsageError
+from pactron.core.optimum import Optimum
+from pactron.core.record import ModelRecord, Sampling
+from pactron.core.sample import Sample
+from pactron.core.scales import Logistic
+from pactron.core.scoring import card_scores
+from pactron.training.card_rows import CardRows
+from pactron.training.costs import reported, whole_costs
+from pactron.training.findings import assess
+
+_OTHER_TABLE = (
+    "This is not the table that the card's model was fitted on, so it gives the card risks and no claim. "
+    "On new rows, evaluate gives a bound."
+)
+_FIXED_BEFOREHAND = (
+    "The card now counts as having seen these rows. If it was fixed before anyone saw them, import it "
+    "without data and evaluate it on them, which gives a tighter bound."
+)
+
+
+def _sampling_for(model: ModelRecord) -> Sampling:
+    """That of the card's fit, on all rows: its editor has seen the results on any that were held out."""
+    fitted = model.fitted_on.sampling if model.fitted_on else Sampling()
+    return replace(fitted, holdout=None, prespecified=False)
+
+
+def on_rows(model: ModelRecord, sample: Sample) -> ModelRecord:
+    """A card from `typed.parse` with all that `sample` shows of it."""
+    if 0 in sample.class_sizes():
+        raise DataError("The table needs rows of both classes to give the card risks.")
+    fitted, sampling = model.fitted_on, sample.described(_sampling_for(model))
+    match = match_training(model, sample.table, sample.labels, sample.counts)
+    if sampling.ridge is not None:
+        model = replace(model, logistic=_least_loss(model.cards[0], sample, sampling)[0])
+    features = tuple(name for name in model.features if name in sample.table.names)
+    # The editor could choose among the columns of the fit as well as those of this table.
+    columns = max(sample.table_columns, fitted.table_columns if fitted else 0)
+    sample = changed(sample, table=sample.table.select(features), table_columns=columns)
+    found = assess(replace(model, features=features, zones=()), sample, sampling)
+    if fitted is not None and fitted.fingerprint and match in ("different", "unknown"):
+        # A model remembers one table, and the card must not forget the one that it was fitted on.
+        warnings.warn(_OTHER_TABLE, PactronWarning, stacklevel=2)
+        return amended(model, risk=found.risk, score_counts=found.score_counts)
+    if model.origin is None:
+        warnings.warn(_FIXED_BEFOREHAND, PactronWarning, stacklevel=2)
+    try:
+        return amended(found, certificate=certify(found.cards, sample, sampling, None))
+    except UsageError as error:
+        warnings.warn(f"The card gets no certificate on these rows. {error}", PactronWarning, stacklevel=2)
+        return found
+
+
+def measured(optimum: Optimum, card: Card, sample: Sample, sampling: Sampling) -> Optimum:
+    """`optimum` with its objective and that of `card`, on the rows of its proof in the training table."""
+    rows = SplitSample.of(sample, replace(sampling, holdout=optimum.holdout)).training
+
+    def objective(of: Card) -> int | float:
+        if optimum.objective == "log_loss":
+            return _least_loss(of, rows, sampling)[1]
+        return reported(CardRows.first(rows, whole_costs(rows, sampling)).total([of]))
+
+    return replace(optimum, best=objective(optimum.card), edited=objective(card))
+
+
+def _least_loss(card: Card, rows: Sample, sampling: Sampling) -> tuple[Logistic, float]:
+    """The curve with the least log loss on the card's scores, and that loss with its penalties."""
+    scores, place = np.unique(card_scores(card, rows.table).floats(), return_inverse=True)
+    mass = (1.0 if rows.counts is None else rows.counts) * (1.0 if rows.weights is None else rows.weights)
+    cells = np.bincount(2 * place + rows.labels.codes, np.broadcast_to(mass, place.shape), 2 * len(scores))
+    negatives, positives = cells.reshape(-1, 2).T
+    centre, spread = scores.mean(), scores.std() or 1.0
+    standard = (scores - centre) / spread
+    penalty = (sampling.ridge or 0) * sum(float(term.points) ** 2 for term in card.terms) / spread**2
+
+    def loss(curve: Floats) -> tuple[float, Floats]:
+        logits = curve[0] * standard + curve[1]
+        total = negatives @ np.logaddexp(0, logits) + positives @ np.logaddexp(0, -logits)
+        slopes = (negatives + positives) * expit(logits) - positives
+        gradient = np.array([slopes @ standard + penalty * curve[0], slopes.sum()])
+        return float(total + penalty * curve[0] ** 2 / 2), gradient
+
+    least = minimize(
+        loss, np.zeros(2), jac=True, method="L-BFGS-B", bounds=[(0, None), (None, None)], tol=1e-14
+    )
+    slope = float(least.x[0] / spread)
+    curve = Logistic(slope, float(least.x[1] - slope * centre))
+    return curve, float(least.fun) + sampling.term_price * len(card.terms)

@@ -1,5 +1,6 @@
 """A fitted model in the user's hands: it predicts, saves, exports and reports without the solver."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
@@ -15,6 +16,7 @@ from pactron.core.errors import InfeasibleError, UsageError
 from pactron.core.files import PathLike, check_output, write_atomically
 from pactron.core.modelfile import read_model, write_model
 from pactron.core.record import ModelRecord, Sampling
+from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, decide, model_scores, zone_of
 from pactron.explain import headline, model_text
 from pactron.export.options import ExportOptions, Format, format_of
@@ -117,7 +119,7 @@ class Model(ModelRecord, frozen=True):
 
         if options.get("self_test") is not None:
             options["self_test"] = table_for(self, options["self_test"])
-        return _written(export_model(self, to or format_of(path), **options), path)
+        return _written(export_model(in_force(self), to or format_of(path), **options), path)
 
     def report(
         self,
@@ -131,29 +133,41 @@ class Model(ModelRecord, frozen=True):
         groups: Any = None,
         time_limit: float | None = 30,
         n_jobs: int | None = None,
+        authors: str | Sequence[str] | None = None,
+        description: str | None = None,
+        by: Any = None,
+        against: Any = None,
+        confidence: float | None = None,
+        prevalence: float | None = None,
     ) -> str:
         """One HTML page that works offline and holds no rows of the data; also written to `path` if given.
 
         Given the training rows, as they were given to `fit`, it adds the best card of each size, searching
-        for at most `time_limit` seconds. Given other labelled rows, it adds how the model does on them.
+        for at most `time_limit` seconds. Given other labelled rows, it adds their validation, with `by`,
+        `against`, `confidence` and `prevalence` as for `evaluate`. `description` says what the data are.
         """
         from pactron.report.page import render_report
 
         if path is not None:
             check_output(path)
-        if all(given is None for given in (X, y, sample_weight, counts, groups)):
-            return _written(render_report(self, title=title), path)
-        if X is None or y is None:
-            raise UsageError("Give the report both X and y, or no rows at all.")
-        from pactron.assessment.evaluation import evaluation_sampling
-        from pactron.report.with_rows import report_with_rows
-        from pactron.training.options import search_settings
+        model: ModelRecord = in_force(self)
+        result = None
+        if any(
+            given is not None
+            for given in (X, y, sample_weight, counts, groups, by, against, confidence, prevalence)
+        ):
+            if X is None or y is None:
+                raise UsageError("Give the report both X and y, or no rows at all.")
+            from pactron.report.with_rows import completed
+            from pactron.training.options import search_settings
 
-        rows, settings = (
-            sample_for(self, X, y, sample_weight, counts, groups),
-            search_settings(time_limit, n_jobs),
+            rows = sample_for(self, X, y, sample_weight, counts, groups)
+            result = self._evaluate(X, y, rows, self._sampling(confidence, prevalence, 0), 1, by, against)
+            model = completed(model, rows, result, search_settings(time_limit, n_jobs))
+        names = authors if authors is None or isinstance(authors, str) else ", ".join(authors)
+        return _written(
+            render_report(model, result, title=title, authors=names, description=description), path
         )
-        return _written(report_with_rows(self, rows, evaluation_sampling(self), settings, title), path)
 
     def evaluate(
         self,
@@ -177,13 +191,10 @@ class Model(ModelRecord, frozen=True):
         `by` adds subgroups: names of columns of `X`, one with cuts as in "age=40,65", or a value a row.
         `against` adds a comparison with another model, a column of `X` by name, or a score for each row.
         """
-        from pactron.validation.evaluation import validate
-        from pactron.workflows.evaluate import rival_in, subgroups_in
-
         sampling = self._sampling(confidence, prevalence, random_state)
-        rows = sample_for(self, X, y, None, counts, groups)
-        subgroups, rival = subgroups_in(by, X, rows.table.rows), rival_in(against, X, y, rows)
-        return validate(in_force(self), rows, sampling, models, subgroups, rival)
+        return self._evaluate(
+            X, y, sample_for(self, X, y, None, counts, groups), sampling, models, by, against
+        )
 
     def threshold(
         self,
@@ -258,7 +269,7 @@ class Model(ModelRecord, frozen=True):
         return verify(self, rows, settings if optimality else None)
 
     def __str__(self) -> str:
-        return model_text(self)
+        return model_text(in_force(self))
 
     def __repr__(self) -> str:
         return f"<pactron.Model: {headline(self)}>"
@@ -266,7 +277,16 @@ class Model(ModelRecord, frozen=True):
     def _repr_html_(self) -> str:
         from pactron.report.notebook import card_html
 
-        return card_html(self)
+        return card_html(in_force(self))
+
+    def _evaluate(
+        self, X: Any, y: Any, rows: Sample, sampling: Sampling, models: int, by: Any, against: Any
+    ) -> "Evaluation":
+        from pactron.validation.evaluation import validate
+        from pactron.workflows.evaluate import rival_in, subgroups_in
+
+        subgroups, rival = subgroups_in(by, X, rows.table.rows), rival_in(against, X, y, rows)
+        return validate(in_force(self), rows, sampling, models, subgroups, rival)
 
     def _sampling(self, confidence: float | None, prevalence: float | None, random_state: int) -> Sampling:
         from pactron.assessment.evaluation import evaluation_sampling

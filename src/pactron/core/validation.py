@@ -7,6 +7,7 @@ the card was fitted on them. Every other figure is an estimate, and is None wher
 from decimal import Decimal
 
 from pactron.core.frozen import Frozen
+from pactron.core.scales import CreditScale
 
 
 class ThresholdRates(Frozen, frozen=True):
@@ -107,6 +108,7 @@ class Validation(Frozen, frozen=True):
     thresholds: tuple[ThresholdRates, ...]
     net_benefit: tuple[NetBenefit, ...]
     against_constants: tuple[PairedTest, ...]
+    credit_scale: CreditScale | None = None  # For printing. The scores here are the card's own.
 
 
 class Subgroup(Frozen, frozen=True):

@@ -3,6 +3,7 @@
 from decimal import ROUND_FLOOR, ROUND_HALF_UP, Decimal
 
 from pactron.core.decimals import EXACT, from_float, plain
+from pactron.core.scales import CreditScale
 from pactron.explain.numbers import percent, percent_down, percent_up
 from pactron.explain.sections import Figure
 
@@ -43,8 +44,14 @@ def interval(ends: tuple[float, float]) -> str:
     return f"{fixed(ends[0])} to {fixed(ends[1])}"
 
 
-def score_range(above: int | Decimal | None, up_to: int | Decimal | None) -> str:
-    """The scores above one limit and up to another. A limit of None is open."""
-    if above is None:
-        return "any" if up_to is None else f"up to {plain(up_to)}"
-    return f"above {plain(above)}" + ("" if up_to is None else f", up to {plain(up_to)}")
+def score_range(above: int | Decimal | None, up_to: int | Decimal | None, scale: CreditScale | None) -> str:
+    """The scores above one limit and up to another, as the card prints them. A limit of None is open."""
+    ends = {"above": above, "up to": up_to} if scale is None else {"from": up_to, "below": above}
+    return (
+        ", ".join(f"{word} {score_text(end, scale)}" for word, end in ends.items() if end is not None)
+        or "any"
+    )
+
+
+def score_text(score: int | Decimal, scale: CreditScale | None) -> str:
+    return plain(score if scale is None else scale.score(score))

@@ -47,7 +47,7 @@ class Shown(Frozen, frozen=True):
         return "\n".join(section_lines(self.sections()))
 
     def _repr_html_(self) -> str:
-        body = "".join(map(section_html, self.sections()))
+        body = "".join(f"<h3>{_text(each.heading)}</h3>{section_html(each)}" for each in self.sections())
         # The last two classes keep MathJax from typesetting names that hold dollar signs.
         classes = "pactron-result tex2jax_ignore mathjax_ignore"
         return f'<div class="{classes}"><style>{_NOTEBOOK_STYLE}</style>{body}</div>'
@@ -77,9 +77,9 @@ def _column_texts(cells: tuple[str | Figure, ...]) -> list[str]:
     ]
 
 
-def section_html(section: Section, heading: str = "h3") -> str:
-    """Safe to place in a page. `heading` is the tag of the heading, or empty for none."""
-    parts = [f"<{heading}>{_text(section.heading)}</{heading}>"] if heading else []
+def section_html(section: Section) -> str:
+    """All but the heading, safe to place in a page."""
+    parts = []
     if section.rows:
         head = f"<thead>{_row(section.header, section.named, 'th')}</thead>" if section.header else ""
         body = "".join(_row(row, section.named, "td") for row in section.rows)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from pactron.core.decimals import from_float, plain
+from pactron.core.decimals import from_float
+from pactron.core.scales import CreditScale
 from pactron.core.validation import Band, Comparison, CrossValidation, PairedTest, Subgroup, Validation
 from pactron.core.wording import counted, listed
 from pactron.explain.figures import (
@@ -14,6 +15,7 @@ from pactron.explain.figures import (
     number_figure,
     rate_figure,
     score_range,
+    score_text,
     share,
     share_down,
 )
@@ -95,7 +97,7 @@ def threshold_table(found: Validation) -> Section:
     distinct = list({(row.true_positives, row.false_positives): row for row in found.thresholds}.values())
     rows = tuple(
         (
-            f"above {plain(row.above)}",
+            score_range(row.above, None, found.credit_scale),
             rate_figure(row.sensitivity, row.sensitivity_lower),
             rate_figure(row.specificity, row.specificity_lower),
             rate_figure(row.positive_predictive, row.positive_predictive_lower),
@@ -114,14 +116,20 @@ def threshold_table(found: Validation) -> Section:
     return Section("Rates by threshold", (" ".join(notes),), header, rows)
 
 
-def band_name(band: Band) -> str:
-    return score_range(band.above, band.up_to) if band.score is None else plain(band.score)
+def _band_name(band: Band, scale: CreditScale | None) -> str:
+    return score_range(band.above, band.up_to, scale) if band.score is None else score_text(band.score, scale)
 
 
 def band_table(found: Validation) -> Section:
     bands = found.calibration.bands
     rows = tuple(
-        (band_name(band), f"{band.rows:,}", f"{band.positives:,}", share(band.predicted), _risk_figure(band))
+        (
+            _band_name(band, found.credit_scale),
+            f"{band.rows:,}",
+            f"{band.positives:,}",
+            share(band.predicted),
+            _risk_figure(band),
+        )
         for band in bands
         if band.rows
     )
@@ -153,7 +161,11 @@ def benefit_table(found: Validation) -> Section:
         for row in found.net_benefit
         if row.risk in _SHOWN_RISKS
     )
-    treated = "whose score is above 0" if found.brier is None else "whose risk is at least the decision risk"
+    treated = (
+        "that it predicts to be positive"
+        if found.brier is None
+        else "whose risk is at least the decision risk"
+    )
     note = (
         "Net benefit is true positives per row, less false positives priced at "
         "the odds of the decision risk. "
@@ -164,14 +176,14 @@ def benefit_table(found: Validation) -> Section:
     return Section(f"Net benefit{_mix(found)}", (note,), ("Decision risk", "Card", "Treat all", "Gain"), rows)
 
 
-def subgroup_name(subgroup: Subgroup) -> str:
+def _subgroup_name(subgroup: Subgroup) -> str:
     return f"{subgroup.column}: {'(missing)' if subgroup.level is None else subgroup.level}"
 
 
 def subgroup_table(subgroups: Sequence[Subgroup]) -> Section:
     rows = tuple(
         (
-            subgroup_name(each),
+            _subgroup_name(each),
             f"{each.rows:,}",
             error_figure(each.error_rate, each.error_upper),
             rate_figure(each.sensitivity, each.sensitivity_lower),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pactron.core.decimals import from_float
 from pactron.core.record import ModelRecord
+from pactron.core.scales import CreditScale
 from pactron.core.wording import counted
 from pactron.core.zones import Zone, ZoneClaim, claims_in_force, zone_limits
 from pactron.explain.figures import score_range, share, share_down
@@ -23,7 +24,7 @@ _OTHER = {"sensitivity": "specificity", "specificity": "sensitivity"}
 
 def zone_section(model: ModelRecord) -> Section | None:
     """The model's zones and what is certified of them, for the report."""
-    return _zones(claims_in_force(model.zones, model.cards)) if model.zones else None
+    return _zones(claims_in_force(model.zones, model.cards), model.credit_scale) if model.zones else None
 
 
 def zone_lines(model: ModelRecord) -> list[str]:
@@ -31,14 +32,16 @@ def zone_lines(model: ModelRecord) -> list[str]:
     return section_lines(filter(None, [zone_section(model)]))
 
 
-def threshold_sections(zones: Sequence[Zone], refusal: str, notes: Sequence[str]) -> list[Section]:
-    sections = [_zones(zones, notes)] if zones else []
+def threshold_sections(
+    zones: Sequence[Zone], scale: CreditScale | None, refusal: str, notes: Sequence[str]
+) -> list[Section]:
+    sections = [_zones(zones, scale, notes)] if zones else []
     return [*sections, Section("Not certified", (refusal,))] if refusal else sections
 
 
-def _zones(zones: Sequence[Zone], notes: Sequence[str] = ()) -> Section:
+def _zones(zones: Sequence[Zone], scale: CreditScale | None, notes: Sequence[str] = ()) -> Section:
     rows = tuple(
-        (zone.name, score_range(zone.above, up_to), share(zone.share))
+        (zone.name, score_range(zone.above, up_to, scale), share(zone.share))
         for zone, up_to in zip(zones, [*zone_limits(zones), None], strict=True)
     )
     claims = [zone.claim for zone in zones if zone.claim is not None]

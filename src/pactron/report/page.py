@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from typing import Any
 
 from markupsafe import Markup
@@ -11,13 +12,19 @@ from pactron.assessment.confusion import Confusion, rows_and_errors
 from pactron.assessment.evaluation import Evaluation
 from pactron.core.record import ModelRecord
 from pactron.core.wording import counted
+from pactron.explain import validation as wording
 from pactron.explain.evaluation import holdout_details
 from pactron.explain.guarantee import bound_statement
-from pactron.report import calculator, plots
+from pactron.explain.risks import has_typed_risks
+from pactron.explain.sections import Section, section_html
+from pactron.explain.zones import zone_section
+from pactron.report import calculator, plots, validation_plots
 from pactron.report.curves import area_under, projection, roc_points
 from pactron.report.markup import asset, render
 from pactron.report.recipe import recipe
 from pactron.report.svg import inline_svg
+from pactron.report.tripod import tripod_items
+from pactron.report.validation import RATES, Validated, slider, validated
 
 
 def lacks_size_path(model: ModelRecord) -> bool:
@@ -27,10 +34,19 @@ def lacks_size_path(model: ModelRecord) -> bool:
 
 
 def render_report(
-    model: ModelRecord, evaluation: Evaluation | None = None, *, title: str | None = None
+    model: ModelRecord,
+    evaluation: Evaluation | None = None,
+    *,
+    title: str | None = None,
+    authors: str | None = None,
+    description: str | None = None,
 ) -> str:
-    """`evaluation` gets a section unless it is of the training table."""
-    script = asset("calculator.js")
+    """`evaluation` is shown unless it is of the training table. Without it, the model's holdout is."""
+    if evaluation is not None and evaluation.certificate is None:
+        evaluation = None
+    source = evaluation or model
+    rows, crossed = validated(source), getattr(model, "cross_validation", None)
+    scripts = {name: asset(f"{name}.js") for name in ("calculator", "slider")}
     fields = calculator.fields(model)
     projected = projection(model)
     return render(
@@ -39,8 +55,14 @@ def render_report(
         subtitle=_subtitle(model, titled=bool(title)),
         version=__version__,
         style=asset("report.css"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        scripts=scripts,
+        script_hashes=[
+            base64.b64encode(hashlib.sha256(each.encode()).digest()).decode() for each in scripts.values()
+        ],
+        authors=authors,
+        description=[
+            " ".join(part.split()) for part in re.split(r"\n\s*\n", description or "") if part.strip()
+        ],
         script_data=calculator.script_data(model, fields),
         fields=fields,
         decimal_points=model.perceptron is not None,
@@ -51,14 +73,23 @@ def render_report(
         tallies=list(zip(explain.card_texts(model), explain.tallies(model), strict=False)),
         claims=explain.claims(model),
         listings={listing.kind: listing for listing in explain.listings(model)},
-        by_cost=any(proof.objective.kind == "cost" for proof in model.proofs),
+        objective=model.proofs[0].objective.kind if model.proofs else None,
+        typed_risks=has_typed_risks(model),
+        on_credit_scale=model.credit_scale is not None,
+        has_curve=model.logistic is not None,
         certificate=model.certificate,
         training=model.training,
         training_rates=_rates(model, model.training.confusion) if model.training else [],
         new_rows=None if evaluation is None else _new_rows(model, evaluation),
         area=area_under(roc_points(model)),
         projection=projected,
-        figures=_figures(model, projects=bool(projected)),
+        figures=_figures(model, bool(projected), rows is not None) | _validation_figures(source, rows),
+        zones=_html(zone_section(model)),
+        cross_validation=_html(crossed and wording.cross_validation_section(crossed)),
+        validation=rows and _validation(model, rows, evaluation),
+        tripod=tripod_items(model, rows, evaluation, crossed, description and " ".join(description.split()))
+        if len(model.cards) == 1
+        else [],
         recipe=recipe(model),
     )
 
@@ -68,20 +99,46 @@ def _subtitle(model: ModelRecord, titled: bool) -> str:
     text = f"{explain.headline(model)}, with {size}" if titled else f"A point score with {size}"
     if model.training is None:
         return f"{text}."
-    return f"{text}, fitted on {counted(model.training.rows, 'row')}."
+    return (
+        f"{text}, {'fitted' if model.proofs or model.perceptron else 'assessed'} on "
+        f"{counted(model.training.rows, 'row')}."
+    )
 
 
-def _new_rows(model: ModelRecord, evaluation: Evaluation) -> dict[str, Any] | None:
+def _html(section: Section | None) -> dict[str, str] | None:
+    return None if section is None else {"heading": section.heading, "body": Markup(section_html(section))}
+
+
+def _validation(model: ModelRecord, rows: Validated, evaluation: Evaluation | None) -> dict[str, Any]:
+    found = rows.found
+    assert found.confidence is not None
+    subgroups, comparison = (evaluation.subgroups, evaluation.comparison) if evaluation else ((), None)
+    answers = [explain.answer(model, label) for label in (0, 1)]
+    return {
+        "label": rows.label,
+        "confidence": explain.percent_exact(found.confidence),
+        "estimates": wording.estimates(found, found.confidence).sentences,
+        "certified": list(wording.certified_sentences(found, answers)),
+        "slider": slider(found),
+        "rate_names": RATES,
+        "thresholds": _html(wording.threshold_table(found)),
+        "bands": _html(wording.band_table(found)),
+        "benefit": _html(wording.benefit_table(found)),
+        "subgroups": _html(wording.subgroup_table(subgroups) if subgroups else None),
+        "comparison": _html(wording.comparison_section(comparison, found.confidence) if comparison else None),
+        "together": _html(wording.joint_claims(found, subgroups, comparison)),
+    }
+
+
+def _new_rows(model: ModelRecord, evaluation: Evaluation) -> dict[str, Any]:
     certificate = evaluation.certificate
-    if certificate is None:
-        return None
+    assert certificate is not None
     bound = f"These rows alone certify {bound_statement(certificate)}."
     sentences = " ".join([bound, *holdout_details(certificate, evaluation.rows)])
-    area = [] if evaluation.auc is None else [("Area under the ROC curve", f"{evaluation.auc:.3f}")]
     return {
         "rows": evaluation.rows,
         "confusion": evaluation.confusion,
-        "rates": _rates(model, evaluation.confusion) + area,
+        "rates": _rates(model, evaluation.confusion),
         "sentences": (sentences, " ".join(evaluation.notes)),
     }
 
@@ -105,10 +162,15 @@ def _rates(model: ModelRecord, confusion: Confusion) -> list[tuple[str, str]]:
     return [(name, explain.percent(part / whole) if whole else "no rows") for name, part, whole in shares]
 
 
-def _figures(model: ModelRecord, projects: bool) -> dict[str, Markup]:
+def _figures(model: ModelRecord, projects: bool, is_validated: bool) -> dict[str, Markup]:
     trained = model.training is not None
     wanted = (
-        ("roc", trained and roc_points(model), plots.plot_roc, "The ROC curve on the training rows"),
+        (
+            "roc",
+            trained and not is_validated and roc_points(model),
+            plots.plot_roc,
+            "The ROC curve on the training rows",
+        ),
         ("risk", model.risk, plots.plot_risk, "Estimated risk by score, as in the table"),
         (
             "sizes",
@@ -120,4 +182,24 @@ def _figures(model: ModelRecord, projects: bool) -> dict[str, Markup]:
     )
     return {
         name: inline_svg(plot, model, description) for name, drawable, plot, description in wanted if drawable
+    }
+
+
+def _validation_figures(source: ModelRecord | Evaluation, rows: Validated | None) -> dict[str, Markup]:
+    if rows is None:
+        return {}
+    wanted = (
+        ("validation_roc", rows.found.auc is not None, plots.plot_validation_roc, "The ROC curve"),
+        (
+            "calibration",
+            validation_plots.predicted_bands(rows.found),
+            validation_plots.plot_calibration,
+            "Calibration",
+        ),
+        ("decision_curve", True, validation_plots.plot_decision_curve, "The decision curve"),
+    )
+    return {
+        name: inline_svg(plot, source, f"{what} on {rows.label}")
+        for name, drawable, plot, what in wanted
+        if drawable
     }

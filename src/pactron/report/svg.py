@@ -3,13 +3,14 @@
 import io
 import re
 from collections.abc import Callable
+from typing import TypeVar
 
 import matplotlib.style
 from markupsafe import Markup, escape
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pactron.core.record import ModelRecord
+Source = TypeVar("Source")
 
 _MUTED = "#565f66"
 # Narrow enough that the labels stay legible when a phone shows the figure at 340 pixels.
@@ -26,12 +27,12 @@ _STYLE = {
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
 
-def inline_svg(plot: Callable[[ModelRecord, Axes], Axes], model: ModelRecord, description: str) -> Markup:
+def inline_svg(plot: Callable[[Source, Axes], Axes], source: Source, description: str) -> Markup:
     """The same bytes every time, whatever the user's Matplotlib settings."""
     text = io.StringIO()
     with matplotlib.style.context(["default", {**_STYLE, "svg.hashsalt": plot.__name__}]):
         figure = Figure(figsize=_INCHES, layout="constrained")
-        plot(model, figure.add_subplot())
+        plot(source, figure.add_subplot())
         figure.savefig(text, format="svg", metadata=_NO_METADATA, transparent=True)
     drawing = text.getvalue().partition("<svg")[2].partition(">")[2]
     # Matplotlib's style sheet would apply to the whole page, and its group ids repeat in every figure.

@@ -54,4 +54,5 @@ def measure(model: ModelRecord, rows: ScoredRows, sampling: Sampling, nats: floa
         thresholds=decisions.threshold_rates(rows, grid, prevalence, mixed_nats),
         net_benefit=decisions.net_benefit(rows, grid, risks, prevalence, mixed_nats),
         against_constants=decisions.against_constants(rows.independent, nats),
+        credit_scale=model.credit_scale,
     )

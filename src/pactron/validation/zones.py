@@ -14,6 +14,7 @@ from pactron.core.errors import DataError, PactronWarning, UsageError
 from pactron.core.frozen import Frozen
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
+from pactron.core.scales import CreditScale
 from pactron.core.scoring import card_scores
 from pactron.core.zones import Zone, ZoneClaim, zones_digest
 from pactron.explain import zones as wording
@@ -65,6 +66,7 @@ class Thresholds(Shown, frozen=True):
     zones: tuple[Zone, ...]
     refusals: tuple[Refusal, ...]
     cards: tuple[Card, ...]
+    credit_scale: CreditScale | None = None  # For printing. The scores here are the card's own.
     notes: tuple[str, ...] = ()
 
     @property
@@ -73,7 +75,7 @@ class Thresholds(Shown, frozen=True):
         return " ".join(dict.fromkeys(refusal.reason for refusal in self.refusals))
 
     def sections(self) -> list[Section]:
-        return wording.threshold_sections(self.zones, self.reason, self.notes)
+        return wording.threshold_sections(self.zones, self.credit_scale, self.reason, self.notes)
 
     def as_json(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__struct_fields__ if name != "cards"}
@@ -153,7 +155,7 @@ def thresholds_on_holdout(
     if zones and (claim := zones[-1].claim):
         lowest = next_score(model, zones[-1].above or 0, 1)
         rule_in = RuleIn(lowest, claim.lower, claim.other_lower, zones[-1].share or 0.0)
-    return Thresholds(rule_out, rule_in, zones, tuple(refusals), model.cards)
+    return Thresholds(rule_out, rule_in, zones, tuple(refusals), model.cards, model.credit_scale)
 
 
 def warn_of_small_holdout(

@@ -11,16 +11,18 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from pactron.assessment.evaluation import Evaluation
 from pactron.core.cards import Card
-from pactron.core.columns import Column, TextColumn
+from pactron.core.columns import Column
 from pactron.core.errors import DataError
 from pactron.core.files import temporary_space
 from pactron.core.modelfile import read_model
-from pactron.core.record import ColumnSpec, ModelRecord
+from pactron.core.record import ColumnSpec, ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.tables.for_model import read_labelled
 from pactron.tables.options import ReadOptions
 from pactron.validation.comparison import Rival, card_rival
+from pactron.validation.evaluation import validate
 from pactron.workflows.evaluate import named_rival, named_subgroups
 
 
@@ -51,19 +53,20 @@ class LabelledFiles:
     target: str | None
     sample: Sample
 
-    def subgroups(self, by: Sequence[str]) -> list[TextColumn]:
-        return named_subgroups(by, self.sample.names, self.column)
+    def evaluate(self, sampling: Sampling, models: int, by: Sequence[str], against: str | None) -> Evaluation:
+        subgroups, rival = named_subgroups(by, self.sample.names, self._column), self._rival(against)
+        return validate(self.model, self.sample, self.sample.described(sampling), models, subgroups, rival)
 
-    def rival(self, against: str | None) -> Rival | None:
+    def _rival(self, against: str | None) -> Rival | None:
         """`against` is a model file, or a column of scores."""
         if against is None:
             return None
         if against in self.sample.names or not (against.lower().endswith(".json") or Path(against).is_file()):
-            return named_rival(against, self.sample.names, self.column)
+            return named_rival(against, self.sample.names, self._column)
         other = read_model(against)
         return card_rival(Path(against).name, other, self._read_for(other, strict=False), self.sample)
 
-    def column(self, name: str, kind: Literal["text", "number"]) -> Column:
+    def _column(self, name: str, kind: Literal["text", "number"]) -> Column:
         if name in self.sample.table.names:
             return self.sample.table[name]
         wanting = replace(

@@ -54,16 +54,14 @@ def run(
     from pactron.assessment.evaluation import evaluation_sampling
     from pactron.cli.labelled import read_sample
     from pactron.core.modelfile import read_model
-    from pactron.validation.evaluation import validate
     from pactron.workflows.rereading import LabelledFiles, rereadable
 
     record = read_model(model)
     sampling = evaluation_sampling(record, confidence=confidence, prevalence=prevalence, seed=seed)
     with rereadable(data, bool(by or against)) as paths:
         rows = read_sample(paths, record, reading, target, groups, counts)
-        files = LabelledFiles(paths, reading, record, target, rows)
-        result = validate(
-            record, rows, rows.described(sampling), models, files.subgroups(by or ()), files.rival(against)
+        result = LabelledFiles(paths, reading, record, target, rows).evaluate(
+            sampling, models, by or (), against
         )
     if not as_json:
         say(*str(result).split("\n"))

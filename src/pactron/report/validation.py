@@ -1,0 +1,67 @@
+"""The part of the report on rows that the model never saw: those given to it, or else its holdout."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pactron.assessment.evaluation import Evaluation
+from pactron.core.errors import UsageError
+from pactron.core.record import ModelRecord
+from pactron.core.validation import ThresholdRates, Validation
+from pactron.core.wording import counted
+from pactron.explain.figures import score_range, share, share_down
+
+RATES = {
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "positive_predictive": "Positive predictive value",
+    "negative_predictive": "Negative predictive value",
+}
+
+
+@dataclass(frozen=True)
+class Validated:
+    """`label` names the rows, as in `300 held-out rows`."""
+
+    found: Validation
+    label: str
+
+
+def validated(source: ModelRecord | Evaluation) -> Validated | None:
+    found: Validation | None = getattr(source, "validation", None)
+    if found is None:
+        return None
+    if isinstance(source, ModelRecord):
+        return Validated(found, counted(found.rows, "held-out row"))
+    if source.certificate is None:
+        return Validated(found, f"{counted(found.rows, 'row')}, not new to the model")
+    return Validated(found, counted(found.rows, "new row"))
+
+
+def required(source: ModelRecord | Evaluation, what: str) -> Validated:
+    if (rows := validated(source)) is None:
+        raise UsageError(f"This model has no {what}: plot what evaluate returns for a model of two classes.")
+    return rows
+
+
+def slider(found: Validation) -> dict[str, Any] | None:
+    """Text for each threshold, so that the script does no arithmetic. It starts at the card's own."""
+    rows = found.thresholds
+    if not rows or rows[0].sensitivity_lower is None:
+        return None
+    return {
+        "start": max(sum(row.above <= 0 for row in rows) - 1, 0),
+        "steps": [_step(found, row) for row in rows],
+    }
+
+
+def _step(found: Validation, row: ThresholdRates) -> dict[str, str]:
+    flagged = row.true_positives + row.false_positives
+    step = {
+        "rule": f"A score {score_range(row.above, None, found.credit_scale)} is positive",
+        "flagged": f"That flags {flagged:,} of {counted(found.rows, 'row')}, and misses "
+        f"{found.positives - row.true_positives:,} of {counted(found.positives, 'positive')}.",
+    }
+    for rate in RATES:
+        step[rate] = share(getattr(row, rate))
+        step[f"{rate}_lower"] = f"at least {share_down(getattr(row, f'{rate}_lower'))}"
+    return step

@@ -18,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _NO_CACHE = "To keep it for later runs, set NUMBA_CACHE_DIR to a writable folder."
+_BUILDS_ON = {"risk": ("exact",)}  # The folders whose code the kernels of another include.
 _uncached: list[str] = []
 
 if config.DISABLE_JIT:
@@ -27,7 +28,9 @@ if config.DISABLE_JIT:
 @cache
 def _folder_digest(folder: Path) -> str:
     # This file counts too, since Numba leaves a kernel's options out of the cache key.
-    sources = b"".join(path.read_bytes() for path in [Path(__file__), *sorted(folder.glob("*.py"))])
+    folders = [folder, *(folder.with_name(name) for name in _BUILDS_ON.get(folder.name, ()))]
+    paths = [Path(__file__), *(path for each in folders for path in sorted(each.glob("*.py")))]
+    sources = b"".join(path.read_bytes() for path in paths)
     return hashlib.sha256(sources).hexdigest()[:12]
 
 
@@ -42,6 +45,7 @@ def _cached(function: Function, **options: Any) -> Function:
         return cast(Function, njit(**_OPTIONS, **options)(function))
     with suppress(AttributeError):  # These names are private, and a later Numba must work without them.
         _tolerate_full_disk(compiled._cache)
+        _tolerate_damage(compiled._cache)
     return cast(Function, compiled)
 
 
@@ -57,6 +61,23 @@ def _tolerate_full_disk(store: Any) -> None:
                 forget()  # The index is written first, and may now name a file of older code.
 
     store.save_overload = save_if_possible
+
+
+def _tolerate_damage(store: Any) -> None:
+    """A crash or a full disk can leave cache files cut short. Numba would then fail on every later run."""
+    load, forget = store.load_overload, store.flush
+
+    def load_if_whole(*arguments: Any) -> Any:
+        try:
+            return load(*arguments)
+        except Exception:  # Unpickling damaged bytes can raise nearly anything.
+            try:
+                forget()
+            except OSError:
+                store.disable()
+            return None
+
+    store.load_overload = load_if_whole
 
 
 class _Notice(event.Listener):  # type: ignore[misc]

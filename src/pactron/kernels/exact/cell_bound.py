@@ -4,10 +4,6 @@ A set is some *outer* terms and four more, b > c > i > j. Its terms split the ro
 does better than to give each cell its heavier side. Its *gain*, right weight less wrong weight, is so at
 most the sum of the cells' |signed weight|. Two cells that differ only in j, with signed weight V together
 and tilt E, add max(|V|, |E|) to that sum.
-
-For each cell of the outer terms we keep the pair tables of all its rows, of those with b, with c, and
-with both. The four cells of (b, c) follow by subtraction. Only the last table needs rows for each (b, c),
-and, along links, only the rows that are new to both terms.
 """
 
 from typing import NamedTuple
@@ -17,14 +13,10 @@ from pactron.kernels.compiler import inlined_step, lean_kernel, step
 from pactron.kernels.exact.intrinsics import at, is_raised, lowest_bit, put
 from pactron.kernels.exact.order_bound import OrderBound, apply_order_bound
 from pactron.kernels.exact.pairs import (
-    EVERY_ROW,
     Bits,
     Visits,
-    add_rows,
     block_start,
-    clear,
     merge_rows,
-    settle,
     table_size,
 )
 from pactron.kernels.exact.simd import (
@@ -42,25 +34,17 @@ from pactron.kernels.exact.simd import (
     store_wide,
     subtract,
 )
-
-# The tables of a scan, each once per outer cell. After them come two for each c: settled, and raw with b.
-ALL, WITH_B, RAW_B, WITH_BOTH, SPARE, SHARED_TABLES = range(6)
-NAME_BITS = 15  # A set is named by b, c, i and j in this many bits each.
-
-
-class Span(NamedTuple):
-    """The sets with b and c in these ranges, ends included, from the top down.
-
-    Sets of three have no b, and sets of two no c; the range is then the number of terms. Under the
-    first b, sets before the position `resume` are done already.
-    """
-
-    size: int
-    b_high: int
-    b_low: int
-    c_high: int
-    c_low: int
-    resume: int
+from pactron.kernels.exact.spans import (
+    WITH_B,
+    WITH_BOTH,
+    Span,
+    continues_b,
+    enter_b,
+    enter_c,
+    fill_heads,
+    open_span,
+    set_name,
+)
 
 
 class Scratch(NamedTuple):
@@ -73,23 +57,13 @@ class Scratch(NamedTuple):
 
 
 @step
-def _fill_heads(scratch: Scratch, group: int, with_c: int, raw: int, keep: int, cells: int, top: int) -> None:
-    """Bring the head of the table for both b and c up to date, and derive `heads` and `sizes`."""
+def _fill_heads(scratch: Scratch, group: int, with_c: int, keep: int, cells: int, top: int) -> None:
+    """Derive `heads` and `sizes` for the current b and c."""
     tables, heads = scratch.tables, scratch.heads
     lanes = lane_count(tables)
-    size, head, one = table_size(top, lanes), block_start(0, top, lanes), splat(tables, 1)
+    head, one = block_start(0, top, lanes), splat(tables, 1)
+    fill_heads(tables, heads, group, with_c, keep, cells, top)
     for cell in range(cells):
-        for offset in range(0, head, lanes):
-            spot, line = cell * size + offset, 4 * cell * head + offset
-            both = add(
-                masked(load(tables, WITH_BOTH * group + spot), splat(tables, keep)), load(tables, raw + spot)
-            )
-            store(tables, WITH_BOTH * group + spot, both)
-            with_b, only_c = load(tables, WITH_B * group + spot), subtract(load(tables, with_c + spot), both)
-            store(heads, line, subtract(subtract(load(tables, spot), with_b), only_c))
-            store(heads, line + head, only_c)
-            store(heads, line + 2 * head, subtract(with_b, both))
-            store(heads, line + 3 * head, both)
         for quarter in range(4):
             line = (4 * cell + quarter) * head
             total = at(heads, line)
@@ -229,63 +203,34 @@ def scan_sets(
     tables, top, cells = scratch.tables, span.c_high, 1 << len(outer)
     lanes = lane_count(tables)
     group = cells * table_size(top, lanes)
-    everything = (EVERY_ROW, False)
     alive, next_merge = 0, -1
     if len(bits.first_differences):
         alive, most = merge_rows(bits, visits, outer, span.b_high)
         if most < gain:
             return 0, span.b_low - 1, 0
         next_merge = span.b_high - 2
-    clear(tables, 0, SHARED_TABLES * group)
-    rows = add_rows(bits, visits, outer, everything, everything, tables, SPARE * group, top, top, stop)
-    settle(bits, tables, SPARE * group, -1, ALL * group, cells, top, top)
-    for c in range(top, span.c_low - 1, -1):
-        with_c = (SHARED_TABLES + 2 * (top - c)) * group
-        continues = c < top and bits.linked[c] != 0
-        clear(tables, with_c + group, group)
-        if span.size > 2:
-            rows += add_rows(
-                bits, visits, outer, everything, (c, continues), tables, with_c + group, top, c, stop
-            )
-        settle(bits, tables, with_c + group, with_c - 2 * group if continues else -1, with_c, cells, top, c)
-
-    budget += 32 * rows  # So that setting up again after a pause stays a small part of the work.
+    # Setting up again after a pause must stay a small part of the work.
+    budget += 32 * open_span(bits, visits, outer, span, tables, stop)
     waiting = survivors = 0
     for b in range(span.b_high, span.b_low - 1, -1):
-        new_b = (b, b < span.b_high and bits.linked[b] != 0)
         if b <= next_merge:
-            before, (alive, most) = alive, merge_rows(bits, visits, outer, b + new_b[1])
+            before, (alive, most) = alive, merge_rows(bits, visits, outer, b + continues_b(bits, span, b))
             if most < gain:
                 break
             next_merge = b - (2 if 8 * alive < 7 * before else 2 + b // 4)
-        if not new_b[1]:
-            clear(tables, RAW_B * group, group)
-        if span.size > 3:
-            budget -= 2 * add_rows(
-                bits, visits, outer, new_b, everything, tables, RAW_B * group, top, top, stop
-            )
-            settle(bits, tables, RAW_B * group, -1, WITH_B * group, cells, top, top)
+        budget -= 2 * enter_b(bits, visits, outer, span, b, tables, stop)
         for c in range(min(top, b - 1), span.c_low - 1, -1):
-            with_c = (SHARED_TABLES + 2 * (top - c)) * group
-            raw, continues = with_c + group, c < min(top, b - 1) and bits.linked[c] != 0
-            # The first c under a b stands for all its rows. Where that c is new to the role, its table
-            # held only the rows that its link adds, so it starts afresh.
-            afresh = not new_b[1] or (c == b - 1 and c < top and bits.linked[c] != 0)
-            if afresh:
-                clear(tables, raw, group)
-            if span.size > 3:
-                both = (b, not afresh), (c, continues)
-                budget -= 2 * add_rows(bits, visits, outer, both[0], both[1], tables, raw, top, c, stop)
+            rows, with_c, keep = enter_c(bits, visits, outer, span, b, c, tables, stop)
+            budget -= 2 * rows
             position = (top - c) * top * top
             if is_raised(stop):
                 resume = max(position, span.resume) if b == span.b_high else position
                 return _release(scratch, order_bound, waiting, survivors, positive_gain), b, resume
-            keep = -1 if continues else 0
-            _fill_heads(scratch, group, with_c, raw, keep, cells, top)
+            _fill_heads(scratch, group, with_c, keep, cells, top)
             budget -= cells * c * (1 + c // lanes) // 2
             for block in range((c + lanes - 2) // lanes):
                 if not _bound_block(
-                    bits.linked, scratch, (group, with_c, raw), keep, cells, top, c, block, gain
+                    bits.linked, scratch, (group, with_c, with_c + group), keep, cells, top, c, block, gain
                 ):
                     continue
                 for i in range(block * lanes + 1, c):
@@ -303,7 +248,7 @@ def scan_sets(
                         j = block * lanes + lowest_bit(passed)
                         passed &= passed - 1
                         _copy_cells(scratch, order_bound, waiting, group, with_c, top, i, j)
-                        order_bound.names[waiting] = ((b << NAME_BITS | c) << NAME_BITS | i) << NAME_BITS | j
+                        order_bound.names[waiting] = set_name(b, c, i, j)
                         waiting += 1
                         budget -= 8 * cells
         if budget < 0:

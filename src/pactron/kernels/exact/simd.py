@@ -38,16 +38,25 @@ def _shuffle(builder: Any, vector: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT32, len(picks)), picks))
 
 
-def _repeat(builder: Any, value: Any, count: int) -> Any:
+def repeated(builder: Any, value: Any, count: int) -> Any:
     single = builder.insert_element(ir.VectorType(value.type, count)(ir.Undefined), value, _INT32(0))
     return _shuffle(builder, single, [0] * count)
 
 
-def _write(builder: Any, vector: Any, pointer: Any) -> None:
+def folded(builder: Any, combine: Callable[[Any, Any], Any], vector: Any) -> Any:
+    """All lanes as one number, by combining halves."""
+    while count := vector.type.count // 2:
+        vector = combine(
+            *(_shuffle(builder, vector, list(range(start, start + count))) for start in (0, count))
+        )
+    return builder.extract_element(vector, _INT32(0))
+
+
+def write_vector(builder: Any, vector: Any, pointer: Any) -> None:
     builder.store(vector, builder.bitcast(pointer, vector.type.as_pointer()), align=1)
 
 
-def _read(builder: Any, kind: Any, pointer: Any) -> Any:
+def read_vector(builder: Any, kind: Any, pointer: Any) -> Any:
     return builder.load(builder.bitcast(pointer, kind.as_pointer()), align=1, typ=kind)
 
 
@@ -61,7 +70,7 @@ def load(_context: Any, array: Any, _index: Any) -> Any:
     lanes = Lanes(array.dtype)
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _read(builder, _llvm(lanes), address(context, builder, signature, arguments))
+        return read_vector(builder, _llvm(lanes), address(context, builder, signature, arguments))
 
     return lanes(array, types.int64), build
 
@@ -69,7 +78,7 @@ def load(_context: Any, array: Any, _index: Any) -> Any:
 @intrinsic
 def store(_context: Any, array: Any, _index: Any, _vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        _write(builder, arguments[2], address(context, builder, signature, arguments))
+        write_vector(builder, arguments[2], address(context, builder, signature, arguments))
         return context.get_dummy_value()
 
     return types.none(array, types.int64, Lanes(array.dtype)), build
@@ -81,7 +90,7 @@ def splat(_context: Any, array: Any, _value: Any) -> Any:
     lanes = Lanes(array.dtype)
 
     def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return _repeat(builder, context.cast(builder, arguments[1], types.int64, array.dtype), lanes.count)
+        return repeated(builder, context.cast(builder, arguments[1], types.int64, array.dtype), lanes.count)
 
     return lanes(array, types.int64), build
 
@@ -92,7 +101,7 @@ def store_wide(_context: Any, wide: Any, _index: Any, vector: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         picks = [lane for lane in range(vector.count) for _ in range(32 // vector.dtype.bitwidth)]
-        _write(
+        write_vector(
             builder, _shuffle(builder, arguments[2], picks), address(context, builder, signature, arguments)
         )
         return context.get_dummy_value()
@@ -106,7 +115,7 @@ def splat_wide(_context: Any, wide: Any, _index: Any, like: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         item = builder.load(address(context, builder, signature, arguments))
-        return builder.bitcast(_repeat(builder, item, VECTOR_BYTES // 4), _llvm(like))
+        return builder.bitcast(repeated(builder, item, VECTOR_BYTES // 4), _llvm(like))
 
     return like(wide, types.int64, like), build
 
@@ -118,7 +127,7 @@ def choose(_context: Any, words: Any, _index: Any, _block: Any, if_set: Any, _if
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         run = ir.IntType(if_set.count)
         first = builder.bitcast(address(context, builder, signature, arguments), run.as_pointer())
-        bits = _read(builder, run, builder.gep(first, [arguments[2]], source_etype=run))
+        bits = read_vector(builder, run, builder.gep(first, [arguments[2]], source_etype=run))
         return builder.select(
             builder.bitcast(bits, ir.VectorType(ir.IntType(1), if_set.count)), *arguments[3:]
         )
@@ -176,11 +185,7 @@ def where_at_least(_context: Any, left: Any, _right: Any, _values: Any) -> Any:
 @intrinsic
 def lane_sum(_context: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        sums, count = arguments[0], vector.count
-        while count := count // 2:
-            halves = (_shuffle(builder, sums, list(range(start, start + count))) for start in (0, count))
-            sums = builder.add(*halves)
-        return context.cast(builder, builder.extract_element(sums, _INT32(0)), vector.dtype, types.int64)
+        return context.cast(builder, folded(builder, builder.add, arguments[0]), vector.dtype, types.int64)
 
     return types.int64(vector), build
 
@@ -197,10 +202,10 @@ def list_bits(_context: Any, target: Any, _count: Any, _byte: Any, _base: Any) -
         table = context.insert_unique_const(builder.module, "pactron_bit_positions", table)
         entry = builder.gep(table, [_INT64(0), builder.shl(arguments[2], _INT64(3))])
         positions = builder.zext(
-            _read(builder, ir.VectorType(ir.IntType(8), 8), entry), ir.VectorType(_INT32, 8)
+            read_vector(builder, ir.VectorType(ir.IntType(8), 8), entry), ir.VectorType(_INT32, 8)
         )
-        items = builder.add(positions, _repeat(builder, builder.trunc(arguments[3], _INT32), 8))
-        _write(builder, items, address(context, builder, signature, arguments))
+        items = builder.add(positions, repeated(builder, builder.trunc(arguments[3], _INT32), 8))
+        write_vector(builder, items, address(context, builder, signature, arguments))
         return builder.add(arguments[1], builder.ctpop(arguments[2]))
 
     return types.int64(target, types.int64, types.int64, types.int64), build

@@ -13,6 +13,7 @@ from .core.errors import (
 )
 from .estimators.conventions import UnfinishedWarning
 from .estimators.discrete import DiscretePerceptron
+from .estimators.risk_score import RiskScore
 from .estimators.rosenblatt import Perceptron
 from .model import Model, load
 from .validation.drift import Drift
@@ -35,6 +36,7 @@ __all__ = [
     "PactronWarning",
     "Perceptron",
     "Rates",
+    "RiskScore",
     "Term",
     "Thresholds",
     "UnfinishedWarning",

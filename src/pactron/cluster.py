@@ -15,9 +15,9 @@ from typing import Any
 
 from pactron import __version__
 from pactron.core.errors import PactronError, UsageError
+from pactron.search.losses import loss_of
 from pactron.search.presolve.instance import Instance, RankedCard
 from pactron.search.runtime.executor import Executor, WorkersLostError
-from pactron.search.runtime.warmup import warm_up
 from pactron.search.runtime.worker import BatchResult, Worker
 from pactron.search.tasks import Stage, Task
 
@@ -46,8 +46,9 @@ def _open(parcel: _Parcel) -> Worker:
         if parcel.version != __version__:
             raise PactronError(f"A worker runs pactron {__version__}, and this is {parcel.version}.")
         if parcel.worker is None:
-            warm_up(parcel.instance)
-            parcel.worker = Worker(parcel.instance)
+            loss = loss_of(parcel.instance)
+            loss.warm_up(parcel.instance)
+            parcel.worker = loss.worker(parcel.instance)
         return parcel.worker
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pactron.search.bounds import cell_bound, weights
+from pactron.search.bounds import cell_bound, spans, weights
 from pactron.search.runtime import worker
 
 
@@ -12,4 +12,4 @@ def cramped(monkeypatch):
     monkeypatch.setattr(weights, "ARENA_ITEMS", 1)
     monkeypatch.setattr(cell_bound, "_WAITING_SETS", 32)
     monkeypatch.setattr(cell_bound, "_SURVIVORS", 32)
-    monkeypatch.setattr(cell_bound, "CACHE_BYTES", (1, 20_000))
+    monkeypatch.setattr(spans, "CACHE_BYTES", (1, 20_000))

@@ -41,6 +41,7 @@ def may_stand_together(terms, constraints):
     return (
         all(used[column] for column in constraints.required)
         and not any(used[column] for column in constraints.forbidden)
+        and len(used) <= (constraints.max_columns or len(used))
         and max(used.values(), default=0) <= (constraints.max_terms_per_column or len(terms))
         and all(
             sum(used[name] for name in limit.columns) <= limit.max_terms for limit in constraints.term_limits

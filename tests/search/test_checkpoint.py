@@ -11,13 +11,13 @@ import pytest
 
 from pactron.core.errors import ModelFileError, PactronWarning
 from pactron.core.hypothesis import HypothesisClass
-from pactron.search.find import find_best_card
 from pactron.search.problem import SearchSettings
 from pactron.search.rules import Rules
 from pactron.search.runtime import checkpoint, clock
 from pactron.search.runtime.checkpoint import Checkpoint
 from pactron.search.tree.frontier import Frontier
 from tests.search.problems import long_problem, wide_problem
+from tests.search.running import find_best_card
 
 PLAIN = Rules(opening=False)
 
@@ -45,7 +45,7 @@ def test_many_short_runs_add_up_to_the_whole_search(seed, numeric, size, tmp_pat
 KILLED = """
 import os, signal, sys
 from pactron.search.runtime import checkpoint
-from pactron.search.find import find_best_card
+from tests.search.running import find_best_card
 from pactron.search.problem import SearchSettings
 from tests.search.problems import long_problem
 

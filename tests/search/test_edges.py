@@ -14,16 +14,15 @@ import pytest
 from pactron.core.errors import DataError
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.search.bounds import cell_layout, suffix_bound
-from pactron.search.find import find_best_card
 from pactron.search.heuristics import schedule
 from pactron.search.presolve import bitsets
-from pactron.search.presolve.build import build_instance
 from pactron.search.problem import Problem, SearchSettings
 from pactron.search.rules import Rules
 from pactron.search.runtime import clock
 from pactron.search.runtime.checkpoint import Checkpoint
 from tests.search.oracle import card_value, enumerate_optimum, random_problem
 from tests.search.problems import mixed_problem, table_of, wide_problem
+from tests.search.running import build_instance, find_best_card
 from tests.search.test_enumeration import NO_LIMIT, check, wide_optimum
 
 PLAIN = Rules(opening=False)

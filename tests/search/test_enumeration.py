@@ -9,12 +9,12 @@ import pytest
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.scoring import holds
 from pactron.encoding.candidates import candidate_terms
-from pactron.search.find import find_best_card
 from pactron.search.problem import Problem, SearchSettings
 from pactron.search.rules import Rules
 from pactron.search.runtime import clock
 from tests.search.oracle import card_value, enumerate_optimum, optimum_of_conditions, random_problem
 from tests.search.problems import table_of, wide_problem
+from tests.search.running import find_best_card
 
 NO_LIMIT = SearchSettings(time_limit=None)
 SWITCHES = [field.name for field in fields(Rules)]

@@ -10,10 +10,9 @@ from pactron import DiscretePerceptron
 from pactron.core.columns import NumberColumn, Table
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.scoring import card_scores
-from pactron.search.find import find_best_card
-from pactron.search.presolve.build import build_instance
 from pactron.search.problem import Problem, SearchSettings
 from pactron.search.rules import Rules
+from tests.search.running import build_instance, find_best_card
 
 
 def fewest_errors(X, y, max_terms, max_weight, max_intercept, max_misses):

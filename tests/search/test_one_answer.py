@@ -9,9 +9,9 @@ from sklearn.metrics import roc_auc_score
 
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.scoring import card_scores, holds
-from pactron.search.find import find_best_card
 from pactron.search.problem import Problem, SearchSettings
 from tests.search.problems import table_of, wide_problem
+from tests.search.running import find_best_card
 
 
 @pytest.mark.parametrize("numeric", ["cuts", "steps", "raw"])

@@ -9,8 +9,6 @@ import pytest
 
 from pactron.search.bounds import threshold_bound
 from pactron.search.bounds.suffix_bound import SuffixBounds
-from pactron.search.find import find_best_card
-from pactron.search.presolve.build import build_instance
 from pactron.search.problem import SearchSettings
 from pactron.search.rules import Rules
 from pactron.search.runtime.worker import Worker
@@ -18,6 +16,7 @@ from pactron.search.tasks import MixedTask, Stage
 from pactron.search.tree.enumeration import TaskGenerator
 from tests.search.oracle import card_value, enumerate_optimum, random_problem
 from tests.search.problems import mixed_problem
+from tests.search.running import build_instance, find_best_card
 
 
 def with_free_thresholds(problem, terms, max_weight):

@@ -11,6 +11,7 @@ from pactron.assessment.sampling import SplitSample
 from pactron.core.certificate import Certificate
 from pactron.core.errors import UsageError
 from pactron.core.record import ModelRecord, Sampling
+from pactron.theory.code import version_for
 
 
 class Method(Protocol):
@@ -39,6 +40,8 @@ class _OnHeldOutRows:
 
     def certify(self, model: ModelRecord, rows: SplitSample, version: int | None = None) -> Certificate:
         assert rows.held_out is not None
+        # The holdout needs no code, but the variants are priced by the version that it states.
+        version = version or version_for(model.hypothesis, rows.sampling) if model.hypothesis else version
         return certify_holdout(model, rows.held_out, rows.sampling, **_code(version))
 
 

@@ -58,6 +58,7 @@ def model_summary(model: ModelRecord) -> dict[str, Any]:
         "zones": [msgspec.structs.asdict(zone) for zone in model.zones],
         "size_path": [_variant(model, variant) for variant in model.size_path],
         "weight_path": [_variant(model, variant) for variant in model.weight_path],
+        "change_path": [_variant(model, variant) for variant in model.change_path],
         "alternatives": [_variant(model, variant) for variant in model.alternatives],
     }
 

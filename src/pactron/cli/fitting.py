@@ -20,6 +20,7 @@ from pactron.core.sample import Sample
 from pactron.core.wording import paragraph, shown_path
 from pactron.perceptron.settings import Settings
 from pactron.tables.options import ReadOptions
+from pactron.training.near import starting_model
 from pactron.training.options import Options, search_settings
 from pactron.training.workflow import Fit
 from pactron.workflows.examples import EXAMPLES
@@ -44,6 +45,10 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
     "cuts": syntax.cuts,
     "levels": syntax.levels,
     "steps": syntax.steps,
+    "order": syntax.order,
+    "special": syntax.special,
+    "objective": lambda name: name.replace("-", "_"),
+    "near": starting_model,
     "class_weight": syntax.class_weight,
 }
 
@@ -83,9 +88,9 @@ def fit(context: typer.Context, reading: ReadOptions) -> int:
 
 
 def _options(typed: dict[str, Any]) -> Options:
-    values = {field.name: typed[field.name] for field in dataclasses.fields(Options) if field.name in typed}
+    values = {field.name: typed[field.name] for field in dataclasses.fields(Options)}
     parsed = {name: parse(values[name]) for name, parse in _PARSERS.items() if values[name] is not None}
-    return Options(**values | parsed)
+    return Options(**{name: value for name, value in values.items() if value is not None} | parsed)
 
 
 def _request(context: typer.Context) -> FitRequest:
@@ -143,7 +148,7 @@ def _changed(context: typer.Context) -> dict[str, tuple[str, Any]]:
     """The flag and value of each option that is not at its default, in the order of the help."""
     values = ((option, context.params[str(option.name)]) for option in context.command.params)
     return {
-        str(option.name): (option.opts[0], value)
+        str(option.name): (option.secondary_opts[0] if value is False else option.opts[0], value)
         for option, value in values
         if value not in (option.default, None, (), [])
     }
@@ -163,7 +168,7 @@ def _command_of(context: typer.Context) -> tuple[str, ...]:
     for name, (flag, value) in _changed(context).items():
         if name not in _OF_THE_RUN:
             for each in value if isinstance(value, tuple | list) else [value]:
-                words += [flag] if each is True else [flag, str(each)]
+                words += [flag] if isinstance(each, bool) else [flag, str(each)]
     return tuple(words)
 
 

@@ -53,6 +53,14 @@ def cuts(texts: Iterable[str]) -> dict[str, tuple[str, ...]]:
     return _lists(_pair("--cuts", _for_all(text), "COLUMN=CUT,CUT") for text in texts)
 
 
+def special(texts: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    return _lists(_pair("--special", _for_all(text), "COLUMN=CODE,CODE") for text in texts)
+
+
+def order(texts: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    return _lists(_pair("--order", text, "COLUMN=LOWEST,...,HIGHEST", at_first=True) for text in texts)
+
+
 def levels(texts: Iterable[str]) -> dict[str, tuple[str, ...]]:
     """A level may hold = and, within double quotes, commas."""
     return _lists(_pair("--levels", text, "COLUMN=LEVEL,LEVEL", at_first=True) for text in texts)

@@ -22,7 +22,7 @@ Record = TypeVar("Record", bound=ModelRecord)
 _NO_CLAIMS: dict[str, Any] = {
     **dict.fromkeys(("hypothesis", "perceptron", "certificate", "training", "profile", "cross_validation")),
     **dict.fromkeys(("proofs", "risk", "score_counts", "class_shares", "cautions"), ()),
-    **dict.fromkeys(("size_path", "weight_path", "alternatives"), ()),
+    **dict.fromkeys(("size_path", "weight_path", "alternatives", "change_path"), ()),
 }
 _NO_SCALES: dict[str, Any] = {"logistic": None, "credit_scale": None, "zones": ()}
 _CAUSES: dict[Change, str] = {

@@ -65,7 +65,7 @@ def _model_faults(model: ModelRecord) -> Faults:
     for name in columns_of(model.cards):
         if name not in specs:
             yield f"a card reads {name!r}, which is not among the columns"
-    for variant in (*model.size_path, *model.weight_path, *model.alternatives):
+    for variant in (*model.size_path, *model.weight_path, *model.alternatives, *model.change_path):
         yield from _card_faults(model, variant.cards, specs)
         yield from _counts("a variant", variant, "errors", "max_terms", "max_weight")
         yield from _shares("a variant", variant, "error_upper")
@@ -168,7 +168,9 @@ def _card_faults(model: ModelRecord, cards: tuple[Card, ...], specs: dict[str, C
     for card in cards:
         numbers = (card.intercept, *(term.points for term in card.terms))
         yield from _decimal_faults(*numbers)
-        if model.hypothesis is not None and not all(isinstance(number, int) for number in numbers):
+        # The cutoff of a risk score with raw terms can lie between two whole numbers.
+        searched = numbers[model.logistic is not None :]
+        if model.hypothesis is not None and not all(isinstance(number, int) for number in searched):
             yield "the points and the intercept of a searched card must be whole numbers"
         for term in card.terms:
             yield from (

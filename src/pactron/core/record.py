@@ -116,6 +116,7 @@ class Variant(Frozen, frozen=True):
     max_weight: int | None = None
     without: tuple[str, ...] = ()
     cost: int | float | None = None  # The objective, where it is not the errors.
+    max_changes: int | None = None
 
 
 class Sampling(Frozen, frozen=True):
@@ -246,6 +247,7 @@ class ModelRecord(Frozen, frozen=True):
     origin: Origin | None = None
     digest: str = ""  # Ties the claims to the cards: see core/claims.py.
     cross_validation: CrossValidation | None = None
+    change_path: tuple[Variant, ...] = ()  # The best card within each number of changes of another.
 
     def __eq__(self, other: object) -> bool:
         """Saving and loading may add a digest, which makes it no other model."""

@@ -1,52 +1,15 @@
-"""The exact search as a scikit-learn classifier."""
+"""The search for the fewest errors as a scikit-learn classifier."""
 
-import os
-import warnings
 from collections.abc import Iterable, Mapping
-from copy import copy
-from dataclasses import fields, replace
-from typing import Any, ClassVar, Literal, Self, assert_never
+from typing import Any, Literal
 
-import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
-
-from pactron.cluster import executors_for
-from pactron.core.arrays import Array, Floats, Ints
-from pactron.core.cards import Term
-from pactron.core.columns import Table, fold
-from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, meaning
-from pactron.core.errors import PactronWarning, UsageError
 from pactron.core.files import PathLike
 from pactron.core.hypothesis import NumericMode
-from pactron.core.labels import Labels
-from pactron.core.progress import showing_progress
-from pactron.estimators.conventions import (
-    Classifier,
-    UnfinishedWarning,
-    checked_rows,
-    read_labels,
-    read_seed,
-    training_table,
-)
-from pactron.model import Model, as_model
-from pactron.search.problem import SearchSettings
-from pactron.search.runtime.checkpoint import Checkpoint
-from pactron.tables.memory.classes import with_positive
-from pactron.tables.memory.samples import as_sample
-from pactron.tables.words import YES_NO_CODES
-from pactron.training.options import SIDED_OPTIONS, Options, search_settings
-from pactron.training.workflow import Fit, train
-
-_CUT_SHORT = {
-    "time_limit": "The search reached its time limit, so the model is not proven optimal. Its certificate "
-    "holds all the same. Raise time_limit or lower max_terms for a proof.",
-    "interrupted": "The fit was interrupted; the model is the best found so far, and its certificate holds.",
-    "aborted": "The search was aborted; the model is the best found so far, and its certificate holds.",
-}
+from pactron.estimators.searched import SearchedCard
+from pactron.training.options import USUAL_TERMS
 
 
-class DiscretePerceptron(Classifier):
+class DiscretePerceptron(SearchedCard):
     """A point score with small integer weights: proven the best of its kind, with a certified error.
 
     It takes arrays, sparse matrices and pandas or Polars frames, with text and missing cells. The columns
@@ -113,6 +76,23 @@ class DiscretePerceptron(Classifier):
         Search on a Dask cluster. A pickle keeps a client's address in its place.
     verbose : bool, default=False
         Show the progress of long searches on standard error.
+    max_columns : int, optional
+        The most columns that the card may read. Each is then shown in bins. `max_terms` applies too.
+    level_sets : bool, default=False
+        Also try terms such as `job in {a, b, c}`.
+    order : dict, optional
+        For a column of text, its levels from lowest to highest, which are then cut like numbers.
+    special : dict or list, optional
+        Numbers that are codes, for one column or for all. Each can earn points, and no cut applies to it.
+    missing_terms : bool, default=True
+        Whether a missing cell may earn points.
+    pdo, base_score, base_odds : float, optional
+        Show the card on a credit scale, where higher is safer. `pdo` points (20) double the odds of a good
+        outcome, which at `base_score` (600) are `base_odds` (50) to 1.
+    near : Model or path, optional
+        A card to start from. The default `max_terms` does not apply then.
+    max_changes : int, optional
+        With `near`: the most terms to add, drop, move or give other points. 0 only refits the threshold.
 
     Attributes
     ----------
@@ -148,9 +128,6 @@ class DiscretePerceptron(Classifier):
     >>> len(clf.terms_), clf.train_errors_, clf.status_
     (1, 0, 'optimal')
     """
-
-    # Under metadata routing, groups that reach a splitter must reach the certificate too.
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     def __init__(
         self,
@@ -189,6 +166,16 @@ class DiscretePerceptron(Classifier):
         checkpoint: PathLike | None = None,
         scheduler: Any = None,
         verbose: bool = False,
+        max_columns: int | None = None,
+        level_sets: bool = False,
+        order: Mapping[str, Any] | None = None,
+        special: Any = None,
+        missing_terms: bool = True,
+        pdo: float | None = None,
+        base_score: float | None = None,
+        base_odds: float | None = None,
+        near: Any = None,
+        max_changes: int | None = None,
     ) -> None:
         self.max_terms = max_terms
         self.max_weight = max_weight
@@ -224,147 +211,18 @@ class DiscretePerceptron(Classifier):
         self.checkpoint = checkpoint
         self.scheduler = scheduler
         self.verbose = verbose
+        self.max_columns = max_columns
+        self.level_sets = level_sets
+        self.order = order
+        self.special = special
+        self.missing_terms = missing_terms
+        self.pdo = pdo
+        self.base_score = base_score
+        self.base_odds = base_odds
+        self.near = near
+        self.max_changes = max_changes
 
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, counts: Any = None, groups: Any = None
-    ) -> Self:
-        """Search and certify. After Ctrl-C or the time limit, keep the best model found and warn.
-
-        `sample_weight` steers the search, while the certificate counts rows. `counts` says how many
-        independent rows each one stands for. `groups` marks rows that are not independent of each other;
-        with scikit-learn's metadata routing on, it comes through `GridSearchCV` and `cross_validate`.
-        Constraints that no card meets raise `InfeasibleError`, whose `status` says if that is proven.
-        """
-        self.__dict__.pop("model_", None)
-        given = {
-            option.name: getattr(self, option.name)
-            for option in fields(Options)
-            if hasattr(self, option.name)
-        }
-        options = Options(**given, seed=read_seed(self.random_state))
-        settings = self._effort()
-        table = training_table(self, X)
-        sample = as_sample(table, self._labels(y, table), sample_weight, counts, groups)
-        with executors_for(self.scheduler) as make_executor, showing_progress(bool(self.verbose)):
-            fit = train(sample, options, replace(settings, make_executor=make_executor))
-        self._keep(fit, np.asarray(y).dtype)
-        if message := _CUT_SHORT.get(fit.stopped or str(self.status_)):
-            warnings.warn(message, UnfinishedWarning, stacklevel=2)
-        return self
-
-    def _labels(self, y: Any, table: Table) -> Labels:
-        labels = read_labels(y, table.rows)
-        classes = labels.target.classes
-        if labels.target.column in table.columns:
-            message = f"X has a column {labels.target.column!r}, as y is named. If it is the label, drop it."
-            warnings.warn(message, PactronWarning, stacklevel=3)
-        if self.positive is not None:
-            return with_positive(labels, self.positive)
-        sided = any(getattr(self, name) is not None for name in SIDED_OPTIONS)
-        if sided and len(classes) == 2 and [YES_NO_CODES.get(fold(str(name))) for name in classes] != [0, 1]:
-            message = f"The positive label is {classes[1]!r}, as it sorts last; set positive to be sure."
-            warnings.warn(message, PactronWarning, stacklevel=3)
-        return labels
-
-    def _effort(self) -> SearchSettings:
-        settings = search_settings(self.time_limit, self.n_jobs)
-        if self.checkpoint is None:
-            return settings
-        if not isinstance(self.checkpoint, str | os.PathLike):
-            raise UsageError(f"checkpoint must be the path of a file, not {self.checkpoint!r}.")
-        return replace(settings, checkpoint=Checkpoint(self.checkpoint))
-
-    def _keep(self, fit: Fit, label_type: np.dtype[Any]) -> None:
-        model = self.model_ = as_model(fit.model)
-        assert model.training is not None
-        self.classes_ = np.array(sorted(model.target.classes), dtype=label_type)
-        self.train_errors_ = model.training.errors
-        self.objective_ = sum(proof.objective.value for proof in model.proofs)
-        self.status_ = model.status
-        self.lower_bound_ = model.proofs[0].lower_bound if len(model.proofs) == 1 else 0
-        self.certificate_ = model.certificate
-        self.intercept_ = np.array([card.intercept for card in model.cards])
-        self.search_seconds_ = fit.search_seconds
-        self.notes_ = fit.notes
-
-    def predict(self, X: Any) -> Array:
-        """Each row's label, exactly as the printed card and its exports give it."""
-        labels = self._model().predict(checked_rows(self, X))
-        return np.asarray(labels, dtype=self.classes_.dtype)
-
-    def decision_function(self, X: Any) -> Floats:
-        """With two classes, each row's score. With more, a column for each, above 0 for the predicted one.
-
-        That column holds the least margin by which the cards before the class's own decline the row, and
-        its own claims it. Where `positive` is `classes_[0]` the score is negated, as scikit-learn expects;
-        `model_.decision_function` gives the card's own.
-        """
-        model = self._model()
-        scores = model.decision_function(checked_rows(self, X))
-        if len(model.cards) == 1 and not self._reversed:
-            return scores
-        scores[scores == 0] = -np.finfo(np.float64).tiny  # A score of 0 declines the row.
-        if len(model.cards) == 1:
-            return -scores
-        margins = np.empty((len(scores), len(self.classes_)))
-        declined = np.full(len(scores), np.inf)
-        for card, score in zip(model.cards, scores.T, strict=True):
-            margins[:, card.label] = np.minimum(declined, score)
-            declined = np.minimum(declined, -score)
-        margins[:, model.default_label] = declined
-        return margins
-
-    def predict_proba(self, X: Any) -> Floats:
-        """The chance of each class, from the risk table. It is an estimate, and is not certified."""
-        chances = self._model().predict_proba(checked_rows(self, X))
-        return chances[:, ::-1] if self._reversed else chances
-
-    @property
-    def _reversed(self) -> bool:
-        return bool(self.classes_[0] != self.model_.classes[0])
-
-    @property
-    def terms_(self) -> tuple[Term, ...]:
-        return self._model().terms
-
-    @property
-    def coef_(self) -> Ints:
-        model = self._model()
-        truths = {spec.name for spec in model.columns if spec.kind == "yesno"}
-        linear = all(_is_linear(term, truths) for term in model.terms)
-        if not linear or model.hypothesis is None or model.hypothesis.numeric != "raw":
-            raise AttributeError("coef_ needs numeric='raw' and a card that is linear in X; see terms_.")
-        points = {term.column: term.points for term in model.terms}
-        return np.array([[points.get(name, 0) for name in model.features]], dtype=np.int64)
-
-    def _model(self) -> Model:
-        check_is_fitted(self, "model_")
-        return self.model_
-
-    def __getstate__(self) -> dict[str, Any]:
-        """An open client can be neither pickled nor copied."""
-        state = dict(super().__getstate__())
-        if address := getattr(getattr(self.scheduler, "scheduler", None), "address", None):
-            state["scheduler"] = address
-        return state
-
-    def __sklearn_clone__(self) -> Any:
-        twin = BaseEstimator.__sklearn_clone__(copy(self))
-        twin.scheduler = self.scheduler
-        return twin
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
-
-
-def _is_linear(term: Term, truths: set[str]) -> bool:
-    """Whether the term's value is its cell. `truths` names the columns of yes and no."""
-    match found := meaning(term):
-        case Scaled():
-            return found.step is None and not found.excluding
-        case InLevels():
-            return found.column in truths and found.levels == ("yes",)
-        case Comparison() | IsMissing() | AllOf() | AnyOf():
-            return False
-        case _:
-            assert_never(found)
+    def _options(self) -> dict[str, Any]:
+        options = super()._options()
+        starts_near = self.near is not None and self.max_terms == USUAL_TERMS
+        return options | {"max_terms": None} if starts_near else options

@@ -12,9 +12,10 @@ from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
 from pactron.search.problem import SearchSettings
 from pactron.training import variants
-from pactron.training.costs import whole_costs
+from pactron.training.budget import Budget
 from pactron.training.fitter import CardFitter
-from pactron.training.searches import Budget, Searches
+from pactron.training.losses import first_rows
+from pactron.training.searches import Searches
 from pactron.training.solution import Solution
 from pactron.training.workflow import as_variant
 from pactron.verification.verify import training_of, verify
@@ -28,10 +29,10 @@ def with_size_path(model: ModelRecord, sample: Sample, settings: SearchSettings)
         raise DataError(mismatches[0])
     sample = changed(sample, table=sample.table.select(model.features), table_columns=stated.table_columns)
     training = split(sample, stated.sampling)[0]
-    costs = whole_costs(training, stated.sampling)
+    rows = first_rows(training, stated.sampling)
     with watching_interrupts() as interrupts:
         searches = Searches(settings, interrupts)
-        fitter = CardFitter(training, stated.sampling, model.hypothesis, costs, searches)
+        fitter = CardFitter(training, stated.sampling, model.hypothesis, rows, searches)
         value = Fraction(fitter.rows.total(model.cards))
         best = Solution(model.hypothesis, model.cards, model.proofs, value)
         path = variants.size_path(fitter, best, Budget(settings.time_limit))

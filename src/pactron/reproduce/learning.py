@@ -19,6 +19,7 @@ from pactron.theory.binomial import error_upper
 from pactron.theory.checks import confidence_nats
 from pactron.theory.classes import IntegerWeights
 from pactron.theory.support import published_excess_errors, supported_excess_error
+from pactron.training.candidates import with_terms
 
 SIZES = (25, 50, 100, 200, 400, 800, 1600, 3200, 6400)
 MODEL_CLASS = IntegerWeights(features=2, max_weight=4)
@@ -79,7 +80,7 @@ def train_once(world: World, rows: int, random: np.random.Generator) -> tuple[in
     drawn = random.integers(everywhere.rows, size=rows)
     positive = random.random(rows) < world.chances[drawn]
     result = find_best_card(
-        Problem(everywhere.take(drawn), positive, _HYPOTHESIS), SearchSettings(time_limit=None)
+        with_terms(Problem(everywhere.take(drawn), positive, _HYPOTHESIS)), SearchSettings(time_limit=None)
     )
     if result.status == "interrupted":
         raise KeyboardInterrupt

@@ -1,21 +1,24 @@
 """The user's constraints on which terms may stand together, and with what points."""
 
 from dataclasses import dataclass
+from math import comb
 
 import numpy as np
 
 from pactron.core.arrays import Bools, Ints
-from pactron.core.cards import Term
+from pactron.core.cards import Term, largest_points
 from pactron.core.hypothesis import Constraints, HypothesisClass
 
 
 def point_range(term: Term, hypothesis: HypothesisClass) -> tuple[int, int] | None:
     """The least and most points that `term` may have on a card; None if it may have none but 0."""
     most = int(hypothesis.max_weight)
+    if hypothesis.near is not None:
+        most = max(most, largest_points([hypothesis.near.card]))
     low, high = hypothesis.constraints.points.get(term.column, (-most, most))
-    if term.op == "missing":
+    if term.op in ("missing", "==", "all", "any"):
         low, high = -most, most
-    elif term.op == "<=" or (term.op, term.value) == ("=", "no"):
+    elif term.op in ("<", "<=") or (term.op, term.value) == ("=", "no"):
         low, high = -high, -low
     low, high = max(low, -most) or 1, min(high, most) or -1
     return (low, high) if low <= high else None
@@ -30,25 +33,32 @@ class TermConstraints:
     caps: Ints  # [group]
     column_of: Ints  # [term]
     per_column: int | None
+    max_columns: int | None
+    clashes: Ints  # Pairs that may not stand together, each as lower rank × terms + higher rank.
 
     @classmethod
-    def of(cls, terms: list[Term], constraints: Constraints) -> "TermConstraints":
-        def members(groups: list[tuple[str, ...]]) -> Bools:
-            flags = [[term.column in group for term in terms] for group in groups]
+    def of(cls, terms: list[Term], constraints: Constraints, clashes: Ints) -> "TermConstraints":
+        def members(groups: list[tuple[str, ...]], by_value: bool = False) -> Bools:
+            read = [set(term.columns if term.op != "missing" or not by_value else ()) for term in terms]
+            flags = [[not columns.isdisjoint(group) for columns in read] for group in groups]
             return np.array(flags, np.bool_).reshape(len(groups), len(terms))
 
         numbers: dict[str, int] = {}
         return cls(
-            members([(column,) for column in dict.fromkeys(constraints.required)]),
+            members(
+                [(column,) for column in dict.fromkeys(constraints.required)], constraints.required_by_value
+            ),
             members([limit.columns for limit in constraints.term_limits]),
             np.array([limit.max_terms for limit in constraints.term_limits], np.int64),
             np.array([numbers.setdefault(term.column, len(numbers)) for term in terms], np.int64),
             constraints.max_terms_per_column,
+            constraints.max_columns,
+            clashes,
         )
 
     @property
     def bind(self) -> bool:
-        return bool(len(self.required) or len(self.capped) or self.per_column)
+        return bool(len(self.required) or len(self.capped) or self.per_column or self.max_columns)
 
     def allow(self, sets: Ints, room: int = 0) -> Bools:
         """Which of `sets` break no cap, and lack no more required columns than `room` terms could supply."""
@@ -57,6 +67,12 @@ class TermConstraints:
             allowed &= (~self.required[:, sets].any(axis=2)).sum(axis=0) <= room
         if len(self.capped):
             allowed &= (self.capped[:, sets].sum(axis=2) <= self.caps[:, None]).all(axis=0)
+        if self.max_columns:
+            changes = np.diff(np.sort(self.column_of[sets], axis=1), axis=1)
+            allowed &= np.count_nonzero(changes, axis=1) < self.max_columns
+        if len(self.clashes):
+            pairs = sets[:, :, None] * len(self.column_of) + sets[:, None, :]
+            allowed &= ~np.isin(pairs, self.clashes).any(axis=(1, 2))
         if self.per_column:
             columns = np.sort(self.column_of[sets], axis=1)
             allowed &= (columns[:, self.per_column :] != columns[:, : -self.per_column]).all(axis=1)
@@ -68,3 +84,13 @@ class TermConstraints:
             return True
         supplied = self.required[:, start].any(axis=1) | self.required[:, start[-1] + 1 :].any(axis=1)
         return bool(supplied.all() and self.allow(np.array([start]), room)[0])
+
+    def sets_by_size(self, most: int) -> list[int]:
+        """How many sets of 0 to `most` terms read at most `max_columns` columns."""
+        ways = np.zeros(((self.max_columns or most) + 1, most + 1), object)  # [columns read, terms]
+        ways[0, 0] = 1
+        for terms in np.bincount(self.column_of).tolist():
+            before = ways.copy()
+            for taken in range(1, min(terms, most) + 1):
+                ways[1:, taken:] += comb(terms, taken) * before[:-1, :-taken]
+        return list(ways.sum(axis=0))

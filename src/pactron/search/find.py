@@ -7,14 +7,14 @@ from msgspec.structs import replace
 from pactron.core.cards import Card
 from pactron.core.interrupts import watching_interrupts
 from pactron.kernels.compiler import announcing_compiles
-from pactron.search.heuristics.tie_break import break_ties
+from pactron.search.losses import loss_of
 from pactron.search.presolve.build import build_instance
 from pactron.search.presolve.instance import Instance, RankedCard
 from pactron.search.problem import Problem, Result, SearchSettings
 from pactron.search.rules import Rules
 from pactron.search.runtime.clock import Clock
 from pactron.search.runtime.executor import Executor, Threads
-from pactron.search.runtime.warmup import warm_up
+from pactron.search.runtime.warmup import warm_up_presolve
 from pactron.search.runtime.worker import Worker
 from pactron.search.tree.driver import BranchAndBound
 
@@ -26,14 +26,15 @@ def find_best_card(problem: Problem, settings: SearchSettings, rules: Rules = Ru
     with watching_interrupts() as interrupts:
         # A fit that is winding up after Ctrl-C may still need a first card from this search.
         winding_up = interrupts.pressed
-        with announcing_compiles():
-            instance = build_instance(problem, rules)
-            warm_up(instance)
-        worker = Worker(instance)
-        executor = (
-            settings.make_executor(instance) if settings.make_executor else Threads(worker, settings.threads)
-        )
         clock = Clock(settings.time_limit, lambda: interrupts.pressed and not winding_up)
+        with announcing_compiles():
+            with clock.paused():
+                warm_up_presolve()
+            instance = build_instance(problem, rules)
+            with clock.paused():
+                loss_of(instance).warm_up(instance)
+                worker, make_executor = loss_of(instance).worker(instance), settings.make_executor
+                executor = make_executor(instance) if make_executor else Threads(worker, settings.threads)
         with interrupts.held():
             return _search(worker, executor, clock, settings)
 
@@ -46,8 +47,9 @@ def _search(worker: Worker, executor: Executor, clock: Clock, settings: SearchSe
     best = search.incumbents.best
     if best.terms:
         grace = clock.limit + _TIE_BREAK_GRACE_SECONDS if status == "optimal" else 0
-        weight_search = worker.weight_search(best.length)
-        best = break_ties(instance, weight_search, best, lambda: clock.interrupted() or clock.seconds > grace)
+        best = loss_of(instance).break_ties(
+            worker, best, lambda: clock.interrupted() or clock.seconds > grace
+        )
     card, value = (None, None) if best == instance.no_card else (_as_card(instance, best), best.value)
     if clock.interrupted():
         status = "interrupted"
@@ -61,6 +63,8 @@ def _search(worker: Worker, executor: Executor, clock: Clock, settings: SearchSe
         search.proven_terms,
         search.covered,
         clock.seconds,
+        search.seconds_left,
+        search.gave_up and status == "time_limit",
     )
 
 

@@ -1,6 +1,7 @@
 """The best cards found so far."""
 
 from pactron.search.presolve.instance import Instance, RankedCard
+from pactron.search.presolve.log_loss import constant_loss, loss_value
 
 
 class Incumbents:
@@ -8,7 +9,13 @@ class Incumbents:
 
     def __init__(self, instance: Instance) -> None:
         self.cards: dict[int, RankedCard] = {0: instance.no_card}
-        if len(instance.term_constraints.required):
+        near = instance.near
+        if len(instance.term_constraints.required) or (near and len(near.start) > near.max_changes):
+            return
+        if instance.log_loss is not None:
+            self.record(
+                RankedCard(loss_value(constant_loss(instance.totals), instance.log_loss), 0, (), (), 0)
+            )
             return
         card_limits, positive = instance.card_limits, instance.rows.positive
         if instance.row_counts.sum(where=positive) <= card_limits.max_misses:

@@ -1,6 +1,6 @@
 """What the search is asked, what it may spend, and what it answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -9,7 +9,6 @@ from pactron.core.cards import Card, Term
 from pactron.core.columns import Table
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.record import Status
-from pactron.encoding.candidates import candidate_terms
 from pactron.search.constraints import point_range
 
 if TYPE_CHECKING:
@@ -18,13 +17,34 @@ if TYPE_CHECKING:
     from pactron.search.runtime.executor import Executor
 
 
+@dataclass(frozen=True)
+class LogLoss:
+    """The log loss as an objective, in nats times the units of the rows' costs.
+
+    A finished search is exact to within 1e-8 of the loss, or of `resolution` if that is more. The rows'
+    costs must add up to at most `MOST_RESOLUTIONS` times it.
+    """
+
+    ridge: float
+    resolution: float
+
+    @property
+    def value_unit(self) -> float:
+        """The loss that a value of 1 stands for, in a `Result` or as the price of a term."""
+        return self.resolution / 2**34
+
+
+MOST_RESOLUTIONS = 2**24
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Minimise the cost of the rows in error, plus `term_price` for each term, over `hypothesis`.
+    """Find the card of `hypothesis`, made of `terms`, with the least loss plus `term_price` for each term.
 
-    A row stands for `counts` equal rows (1 if None). An error on all of them together costs `costs`
-    (`counts` if None): whole numbers, not negative, with a total below 2^52. The two `max_false_*`
-    limits are in rows; the search reads them and not the minimum rates of the constraints.
+    A row stands for `counts` equal rows (1 if None), which together weigh `costs` (`counts` if None). Costs
+    are whole numbers, not negative, with a total below 2^52. The loss is the cost of the rows in error,
+    unless `log_loss` is given. The two `max_false_*` limits on errors are in rows; the search reads them
+    and not the minimum rates of the constraints.
     """
 
     table: Table
@@ -35,6 +55,8 @@ class Problem:
     term_price: int = 0
     max_false_negatives: int | None = None
     max_false_positives: int | None = None
+    log_loss: LogLoss | None = None
+    terms: Sequence[Term] | None = None  # `training/candidates.py` fills these in.
 
     @property
     def limited(self) -> bool:
@@ -54,29 +76,28 @@ class Problem:
             table=self.table.take(kept),
             positive=self.positive[kept],
             costs=self.row_costs[kept],
-            counts=None,
+            counts=None if self.counts is None else self.counts[kept],
         )
 
-    def candidates(self) -> list[Term]:
-        """The terms on offer. Rows weigh what they cost, or what they count where some cost nothing."""
-        rows = self.without_idle_rows()
-        weights = rows.row_costs if rows.row_costs is None or rows.row_costs.all() else rows.counts
-        return candidate_terms(rows.table, rows.positive, rows.hypothesis, weights)
-
-    def usable_candidates(self) -> list[Term]:
-        """Those that the constraints let have points. A proof counts these."""
-        return [term for term in self.candidates() if point_range(term, self.hypothesis) is not None]
+    def usable_terms(self) -> list[Term]:
+        """The terms that the constraints let have points. A proof counts these."""
+        assert self.terms is not None
+        return [term for term in self.terms if point_range(term, self.hypothesis) is not None]
 
 
 @dataclass(frozen=True)
 class Progress:
-    """A running search. `value` is None until a card meets the constraints."""
+    """A running search. `value` is None until a card meets the constraints.
+
+    `seconds_left` is a guess at the time that the proof still needs, once there is enough to go by.
+    """
 
     seconds: float
     value: int | None
     lower_bound: int
     proven_terms: int
     covered: float
+    seconds_left: float | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +105,7 @@ class SearchSettings:
     """`time_limit` is in seconds and leaves out compiling. `on_progress` runs in the caller's thread.
 
     All searches of one fit share one `checkpoint`. `make_executor` gives what works in place of `threads`.
+    A search with a `goal` stops once its lower bound reaches that value.
     """
 
     time_limit: float | None = 30.0
@@ -91,11 +113,14 @@ class SearchSettings:
     on_progress: Callable[[Progress], None] | None = None
     checkpoint: "Checkpoint | None" = None
     make_executor: "Callable[[Instance], Executor] | None" = None
+    goal: int | None = None
 
 
 @dataclass(frozen=True)
 class Result:
     """The best card found and what is proved; the fields are those of `Proof`, in the units of `costs`.
+
+    Under log loss the units are `LogLoss.value_unit`, and the card's intercept is 0.
 
     `card` and `value` are None when no card that meets the constraints was found. Ctrl-C gives the
     status `interrupted` and is not raised again.
@@ -109,3 +134,5 @@ class Result:
     proven_terms: int
     covered: float
     seconds: float
+    seconds_left: float | None = None  # As in `Progress`.
+    gave_up: bool = False  # It stopped early, with neither a proof nor a better card in reach.

@@ -1,6 +1,7 @@
 """The pruning rules, each of which can be switched off to test that the optimum stays put."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -17,3 +18,18 @@ class Rules:
     floors: bool = True  # The bound of all the remaining terms together (`floors`).
     doubling: bool = True  # Cards whose double is in the class are skipped (`kernels.exact.nodes`).
     padding: bool = True  # Small sets are searched within larger ones (`stages`).
+    # These are for log loss alone, in `kernels.risk`.
+    gain_bound: bool = True  # The scan first bounds what a set's last term can gain (`entropy_bound`).
+    ridge_bound: bool = True  # Its survivors get a bound from the dual problem (`ridge_bound`).
+    fit_bound: bool = True  # A regression with real coefficients bounds a box of points (`points`).
+    ratios: bool = True  # Points are tried outwards from the fitted ratio until one fails (`points`).
+
+    def for_log_loss(self) -> Self:
+        """Without the rules that rest on only the sign of a score mattering."""
+        return replace(
+            self, small_weights=False, threshold_bound=False, rare_terms=False, doubling=False, padding=False
+        )
+
+    def for_near(self) -> Self:
+        """Without the rules that put one card in the place of another, which may be more changes away."""
+        return replace(self.for_log_loss(), twins=False, cell_bound=False)

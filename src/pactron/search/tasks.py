@@ -7,8 +7,8 @@ from msgspec import field
 
 from pactron.core.arrays import Ints
 from pactron.core.frozen import Frozen
-from pactron.kernels.exact.cell_bound import Span
 from pactron.kernels.exact.nodes import HIGH, LOW
+from pactron.kernels.exact.spans import Span
 from pactron.search.presolve.instance import Instance
 
 # Indices into the stage's terms: a set, or for a scan its outer terms and then the highest c.

@@ -11,8 +11,12 @@ from pactron.core.record import ModelRecord
 from pactron.core.wording import counted, quoted_list
 from pactron.explain import class_name
 from pactron.theory.code import is_listed
+from pactron.training.losses import TOLERANCE
 from pactron.training.options import Options
+from pactron.training.orders import notes_on_unused_orders
+from pactron.training.searches import Searches, rough_duration
 
+_DAY = 86_400
 _NEGLIGIBLE = 1e-6  # Of the objective.
 _REMEDIES = (
     "false_negative_cost, class_weight or min_sensitivity",
@@ -25,7 +29,7 @@ def warn_of_one_answer(model: ModelRecord) -> None:
     answers = [
         label for label, column in enumerate(zip(*model.training.confusion, strict=True)) if any(column)
     ]
-    if len(answers) == 1 and model.hypothesis.max_terms != 0:
+    if len(answers) == 1 and model.hypothesis.max_terms != 0 and model.proofs[0].objective.kind != "log_loss":
         remedy = "class_weight" if len(model.cards) > 1 else _REMEDIES[answers[0]]
         warnings.warn(
             f"The best card found answers {class_name(model, answers[0])} for every training row. If errors "
@@ -36,7 +40,10 @@ def warn_of_one_answer(model: ModelRecord) -> None:
 
 
 def warn_of_rounding(model: ModelRecord) -> None:
-    if any(proof.tolerance > _NEGLIGIBLE * proof.objective.value for proof in model.proofs):
+    if any(
+        proof.tolerance > max(_NEGLIGIBLE * proof.objective.value, TOLERANCE * (model.logistic is not None))
+        for proof in model.proofs
+    ):
         warnings.warn(
             "The weights and costs span so many orders of magnitude that the smallest were rounded away. "
             f"Another card may cost up to {max(proof.tolerance for proof in model.proofs):.3g} less.",
@@ -45,20 +52,47 @@ def warn_of_rounding(model: ModelRecord) -> None:
         )
 
 
+def notes_on_time(searches: Searches) -> list[str]:
+    notes, first = [], searches.first
+    if first is not None and first.status == "time_limit" and first.seconds_left is not None:
+        stop = (
+            "stopped early, as neither a proof nor a better card was in reach"
+            if first.gave_up
+            else "ran out of time"
+        )
+        seconds = first.seconds + first.seconds_left
+        remedy = (
+            "Lower max_terms for one." if seconds > _DAY else f"Try time_limit={_rounded_up(2 * seconds)}."
+        )
+        notes.append(f"The search {stop}. A proof would take {rough_duration(seconds)}. {remedy}")
+    if searches.left_out:
+        titles = list(dict.fromkeys(title[0].lower() + title[1:] for title in searches.left_out))
+        shown = [*titles[:3], f"{len(titles) - 3} more"] if len(titles) > 4 else titles
+        notes.append(
+            f"There was no time for these searches: {'; '.join(shown)}. Raise time_limit to have them."
+        )
+    return notes
+
+
+def _rounded_up(seconds: float) -> int:
+    step = 10 ** max(0, len(str(int(seconds))) - 1)
+    return int(-(-seconds // step) * step)
+
+
 def notes_on(model: ModelRecord, options: Options, table: Table) -> tuple[str, ...]:
     assert model.certificate is not None and model.hypothesis is not None
     notes = []
     size = model.hypothesis.max_terms
     if options.automatic_size and size is not None:
-        notes.append(
-            f"Of the sizes tried, a limit of {counted(size, 'term')} gave the lowest certified bound."
-        )
+        merit = "lowest certified bound" if options.objective == "errors" else "best fit for its length"
+        notes.append(f"Of the sizes tried, a limit of {counted(size, 'term')} gave the {merit}.")
     elif size is not None and size != options.hypothesis().max_terms:
         notes.append(
             f"A longer card must make fewer errors to certify the same rate, and a limit of "
             f"{counted(size, 'term')} did best."
         )
     notes += _note_on_bits(model)
+    notes += notes_on_unused_orders(table, model.hypothesis.constraints)
     if options.prespecified:
         notes += _note_on_open_columns(model.hypothesis, table)
     if holdout_would_be_tighter(model.certificate) and not options.certified_minimums:

@@ -1,23 +1,26 @@
 """One card's share of a model: the rows that it is searched on, and its objective on them."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
 
 from pactron.core.arrays import Bools, Codes, Ints
-from pactron.core.cards import Card, Term
+from pactron.core.cards import Card
 from pactron.core.columns import Table
 from pactron.core.decimals import as_fraction
 from pactron.core.hypothesis import Constraints, HypothesisClass
-from pactron.core.record import Objective, Proof
+from pactron.core.record import Objective, ObjectiveKind, Proof
 from pactron.core.sample import Sample
 from pactron.core.scoring import card_scores
 from pactron.search.problem import Problem, Result
+from pactron.training.candidates import Candidates
 from pactron.training.costs import Costs, reported
 
 
@@ -53,7 +56,7 @@ class CardRows:
     """The rows that reach a card and can still come out right.
 
     A row of the card's class that it leaves, or of a later class that it claims, is wrong whatever the
-    later cards say. So the objectives of the stages add up to that of the whole list.
+    later cards say. So the objectives of the cards add up to that of the whole list.
     """
 
     table: Table
@@ -65,6 +68,15 @@ class CardRows:
     def first(cls, sample: Sample, costs: Costs) -> Self:
         return cls(sample.table, sample.labels.codes, sample.counts, costs)
 
+    @property
+    def kind(self) -> ObjectiveKind:
+        return self.costs.kind
+
+    @property
+    def unit(self) -> Fraction:
+        """What a value of 1 in the search stands for."""
+        return self.costs.unit
+
     def after(self, card: Card) -> Self:
         left = ~card_scores(card, self.table).positive & (self.codes != card.label)
         if not left.any():
@@ -75,14 +87,21 @@ class CardRows:
         return type(self)(self.table.take(left), self.codes[left], counts, self.costs.take(left))
 
     def along(self, cards: Sequence[Card]) -> Iterator[Self]:
-        """The stage of each card of a list."""
+        """The rows of each card of a list."""
         rows = self
         yield rows
         for card in cards[:-1]:
             rows = rows.after(card)
             yield rows
 
+    @cached_property
+    def _candidates(self) -> defaultdict[int, Candidates]:
+        return defaultdict(Candidates)
+
     def problem(self, label: int, hypothesis: HypothesisClass, limits: Limits) -> Problem:
+        return self._candidates[label].fill(self._unfilled(label, hypothesis, limits))
+
+    def _unfilled(self, label: int, hypothesis: HypothesisClass, limits: Limits) -> Problem:
         limits = self._keeping_rows(limits)
         return Problem(
             self.table,
@@ -95,10 +114,9 @@ class CardRows:
             limits.false_positives,
         )
 
-    def candidates(self, card: Card, hypothesis: HypothesisClass, limits: Limits) -> list[Term]:
-        """The terms that the search is offered on the columns of `card`."""
-        table = self.table.select(term.column for term in card.terms)
-        return replace(self.problem(card.label, hypothesis, limits), table=table).candidates()
+    def finished(self, card: Card, hypothesis: HypothesisClass, limits: Limits) -> Card:
+        """The search's card as the model keeps it."""
+        return card
 
     def _keeping_rows(self, limits: Limits) -> Limits:
         """The search drops rows without cost unless a limit counts them, and no rows give no candidates."""
@@ -120,7 +138,7 @@ class CardRows:
         return self.costs.as_searched(self.wrong(card), len(card.terms), self.counts)
 
     def total(self, cards: Sequence[Card]) -> Fraction:
-        """The objective of a whole model that starts at this stage."""
+        """The objective of a whole model that starts on these rows."""
         pairs = zip(self.along(cards), cards, strict=True)
         return sum(
             (at.costs.of(at.wrong(card), len(card.terms), at.counts) for at, card in pairs), Fraction()

@@ -14,8 +14,9 @@ from pactron.core.errors import InfeasibleError
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.record import Sampling
 from pactron.core.sample import Sample
+from pactron.training.budget import Budget
 from pactron.training.card_rows import Limits, minimum_rates
-from pactron.training.searches import Budget, Searches
+from pactron.training.searches import Searches
 from pactron.training.solution import Solution
 
 _TRIAL_SHARE = 0.3  # Of the time left, for a search whose card may yet fail its certificate.

@@ -11,13 +11,16 @@ from joblib import effective_n_jobs
 
 from pactron.core.checks import check_positive, check_rate, check_switch, whole
 from pactron.core.columns import fold
-from pactron.core.errors import UsageError
+from pactron.core.errors import DataError, UsageError
 from pactron.core.hypothesis import HypothesisClass, NumericMode
 from pactron.core.labels import Target
 from pactron.core.record import Sampling
 from pactron.core.wording import quoted, quoted_list
 from pactron.search.problem import SearchSettings
+from pactron.training.curve import ScaleRequest
 
+USUAL_TERMS = 5
+_USUAL_SCALE = {"pdo": 20.0, "base_score": 600.0, "base_odds": 50.0}
 _MOST_THREADS = 1024
 _SWITCHES = ("prespecified", "certified_minimums", "size_path", "weight_path")
 _ERROR_COSTS = ("false_positive_cost", "false_negative_cost")  # In the order of the classes.
@@ -29,7 +32,7 @@ SIDED_OPTIONS = (*_ERROR_COSTS, *_MINIMUMS, "prevalence")  # Their meaning rests
 class Options:
     """`DiscretePerceptron` describes each one. Those that name columns are checked by `read_constraints`."""
 
-    max_terms: int | Literal["auto"] | None = 5
+    max_terms: int | Literal["auto", "usual"] | None = "usual"
     max_weight: int = 5
     max_intercept: int | None = None
     numeric: NumericMode = "cuts"
@@ -62,10 +65,19 @@ class Options:
     special: Any = None
     max_columns: int | None = None
     missing_terms: bool = True
+    ridge: float | None = None
+    level_sets: bool | None = None
+    pdo: float | None = None
+    base_score: float | None = None
+    base_odds: float | None = None
+    near: Any = None
+    max_changes: int | None = None
 
     def __post_init__(self) -> None:
         for name in _SWITCHES:
             check_switch(name, getattr(self, name))
+        self._check_objective()
+        self._check_near()
         self.hypothesis()
         check_rate("confidence", self.confidence)
         for name in ("prevalence", "holdout", *_MINIMUMS):
@@ -82,6 +94,43 @@ class Options:
         whole("alternatives", self.alternatives, 0)
         self._check_costs()
         self._check_combinations()
+
+    def _check_objective(self) -> None:
+        if self.objective not in ("errors", "log_loss"):
+            raise UsageError(f"objective must be errors or log_loss, not {self.objective!r}.")
+        if self.ridge is not None:
+            check_positive("ridge", self.ridge, zero=True)
+            if self.objective == "errors":
+                raise UsageError("ridge belongs to objective='log-loss', and would do nothing here.")
+        if self.level_sets is not None:
+            check_switch("level_sets", self.level_sets)
+        for name in self._given(("pdo", "base_odds")):
+            check_positive(name, getattr(self, name))
+        if self.base_score is not None:
+            check_positive("base_score", self.base_score, zero=True)
+        if self.scale is not None and self.numeric == "raw":
+            raise UsageError("A credit scale has whole points, which numeric='raw' does not give; use steps.")
+
+    def _check_near(self) -> None:
+        if self.near is None:
+            if self.max_changes is not None:
+                raise UsageError("max_changes needs the option near, to name the card that may change.")
+            return
+        if self.max_changes is None:
+            raise UsageError("near needs max_changes: the most to allow. 0 only refits the threshold.")
+        whole("max_changes", self.max_changes, 0)
+        if self.automatic_size or self.size_path or self.weight_path:
+            raise UsageError(
+                "near gives the best card for each number of changes, in place of size_path, weight_path "
+                "or an automatic size."
+            )
+
+    @property
+    def scale(self) -> ScaleRequest | None:
+        if not self._given(_USUAL_SCALE):
+            return None
+        given = {name: as_float(getattr(self, name)) for name in self._given(_USUAL_SCALE)}
+        return ScaleRequest(**_USUAL_SCALE | given)
 
     def _check_costs(self) -> None:
         check_positive("term_price", self.term_price, zero=True)
@@ -117,6 +166,8 @@ class Options:
     def hypothesis(self) -> HypothesisClass:
         """The class before its constraints. An automatic size has no limit yet."""
         terms: Any = None if self.automatic_size or _is_word(self.max_terms, "all") else self.max_terms
+        if _is_word(terms, "usual"):
+            terms = self._usual_terms()
         if isinstance(terms, str):
             raise UsageError(f"max_terms must be a whole number, None or 'auto', not {terms!r}.")
         return HypothesisClass(
@@ -124,10 +175,24 @@ class Options:
             whole("max_weight", self.max_weight, 1),
             None if self.max_intercept is None else whole("max_intercept", self.max_intercept, 0),
             str(self.numeric),  # type: ignore[arg-type]
+            level_sets=self._has_level_sets(),
         )
 
+    def _usual_terms(self) -> int | None:
+        if self.near is not None:
+            return None
+        return USUAL_TERMS if self.max_columns is None else 3 * whole("max_columns", self.max_columns, 1)
+
+    def _has_level_sets(self) -> bool:
+        return self.objective == "log_loss" if self.level_sets is None else bool(self.level_sets)
+
     def sampling(self, target: Target) -> Sampling:
-        if len(target.classes) > 2 and (names := self._given(SIDED_OPTIONS)):
+        if len(target.classes) > 2 and self.objective == "log_loss":
+            raise DataError(
+                "Only binary classification is supported. A risk score needs two classes, but the labels "
+                f"have {len(target.classes)}; name the positive ones, or use objective='errors'."
+            )
+        if len(target.classes) > 2 and (names := self._given((*SIDED_OPTIONS, *_USUAL_SCALE, "near"))):
             raise UsageError(
                 f"{names[0]} needs two classes, but the labels have {len(target.classes)}; "
                 "merge them into a positive and a negative one, or use class_weight."
@@ -141,6 +206,7 @@ class Options:
             balanced=_is_word(self.class_weight, "balanced"),
             term_price=as_float(self.term_price),
             prevalence=None if self.prevalence is None else as_float(self.prevalence),
+            ridge=None if self.objective == "errors" else as_float(1 if self.ridge is None else self.ridge),
         )
 
     def _class_costs(self, target: Target) -> tuple[float, ...] | None:

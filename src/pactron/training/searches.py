@@ -1,32 +1,18 @@
 """The searches of one fit: they share a time limit, a display of progress and one Ctrl-C."""
 
-from dataclasses import dataclass, replace
+import time
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
 from typing import Literal
 
 from pactron.core.interrupts import Interrupts
 from pactron.core.progress import show_status
+from pactron.core.record import ObjectiveKind
 from pactron.core.wording import counted
 from pactron.explain import percent_down
 from pactron.search.problem import Problem, Progress, Result, SearchSettings
-
-
-@dataclass(eq=False)
-class Budget:
-    """Seconds of search, or None for no limit. What a part leaves unspent stays with the whole."""
-
-    left: float | None
-    whole: "Budget | None" = None
-
-    def part(self, share: float) -> "Budget":
-        return Budget(None if self.left is None else self.left * share, self)
-
-    def spend(self, seconds: float) -> None:
-        if self.left is not None:
-            self.left = max(0.0, self.left - seconds)
-        if self.whole is not None:
-            self.whole.spend(seconds)
+from pactron.training.budget import Budget
 
 
 @dataclass(frozen=True)
@@ -34,7 +20,7 @@ class ProgressLabel:
     """Which search is running, and what its numbers mean."""
 
     title: str
-    kind: Literal["errors", "cost"]
+    kind: ObjectiveKind
     unit: Fraction
 
 
@@ -44,6 +30,8 @@ class Searches:
     interrupts: Interrupts
     seconds: float = 0.0
     aborted: bool = False
+    first: Result | None = None  # Of the first search for a card of the whole class.
+    left_out: list[str] = field(default_factory=list)  # The titles of those for which there was no time.
 
     @property
     def stopped(self) -> Literal["interrupted", "aborted"] | None:
@@ -52,6 +40,7 @@ class Searches:
 
     def run(self, problem: Problem, budget: Budget, label: ProgressLabel) -> Result:
         """Once the fit is stopped, a search that it cannot do without gets no time, only a first card."""
+        start, limit = time.perf_counter(), budget.left
         # Numba takes long to import, and `verify` can do without.
         from pactron.search.find import find_best_card
 
@@ -59,11 +48,11 @@ class Searches:
         if stopped:
             settings = SearchSettings(0.0, self.settings.threads)
         else:
-            settings = replace(self.settings, time_limit=budget.left, on_progress=partial(show_search, label))
+            settings = replace(self.settings, time_limit=limit, on_progress=partial(show_search, label))
         result = find_best_card(problem, settings)
         self.interrupts.holding |= result.card is not None
         self.seconds += result.seconds
-        budget.spend(result.seconds)
+        budget.excuse(time.perf_counter() - start - result.seconds)
         self.aborted |= result.status == "aborted"
         return replace(result, status=stopped) if stopped and result.status == "time_limit" else result
 
@@ -74,8 +63,22 @@ def show_search(label: ProgressLabel, progress: Progress) -> None:
     elif label.kind == "errors":
         best = counted(progress.value, "error")
     else:
-        best = f"cost {float(progress.value * label.unit):,.6g}"
+        best = f"{label.kind.replace('_', ' ')} {float(progress.value * label.unit):,.6g}"
     parts = [best, f"{percent_down(progress.covered)} covered"]
     if progress.proven_terms > 0:
         parts.append(f"proven to {counted(progress.proven_terms, 'term')}")
+    if progress.seconds_left is not None:
+        parts.append(f"{rough_duration(progress.seconds_left)} to a proof")
     show_status(f"{label.title}, {progress.seconds:.0f} s: {', '.join(parts)}", progress.seconds)
+
+
+def rough_duration(seconds: float) -> str:
+    for unit, length, most in (
+        ("second", 1, 100),
+        ("minute", 60, 100),
+        ("hour", 3600, 48),
+        ("day", 86400, 365),
+    ):
+        if seconds < most * length:
+            return f"about {counted(max(1, round(seconds / length)), unit)}"
+    return "years"

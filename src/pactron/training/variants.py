@@ -7,11 +7,13 @@ from itertools import count
 from msgspec.structs import replace
 
 from pactron.core.cards import Card, columns_of, largest_points, size_of
+from pactron.core.changes import changes_between
 from pactron.core.errors import InfeasibleError
 from pactron.core.hypothesis import HypothesisClass
+from pactron.core.record import Variant
 from pactron.core.wording import counted
-from pactron.training.fitter import CardFitter
-from pactron.training.searches import Budget
+from pactron.training.budget import Budget
+from pactron.training.fitter import CardFitter, OutOfTimeError
 from pactron.training.solution import Solution
 
 # Every size to the first of these is tried, then further ones for as long as the last was the best.
@@ -25,9 +27,10 @@ def narrowed(
     max_terms: int | None = None,
     max_weight: int | None = None,
     without: Sequence[str] = (),
+    max_changes: int | None = None,
 ) -> HypothesisClass:
     """`hypothesis` under a variant's limits."""
-    limits = hypothesis.constraints
+    limits, near = hypothesis.constraints, hypothesis.near
     most = max_weight or hypothesis.max_weight
     ranges = {name: (max(low, -most), min(high, most)) for name, (low, high) in limits.points.items()}
     points = {name: (low, high) for name, (low, high) in ranges.items() if low <= high}
@@ -37,7 +40,12 @@ def narrowed(
         max_terms=hypothesis.max_terms if max_terms is None else max_terms,
         max_weight=most,
         constraints=replace(limits, points=points, forbidden=forbidden),
+        near=near if near is None or max_changes is None else replace(near, max_changes=max_changes),
     )
+
+
+def class_of(variant: Variant, hypothesis: HypothesisClass) -> HypothesisClass:
+    return narrowed(hypothesis, variant.max_terms, variant.max_weight, variant.without, variant.max_changes)
 
 
 def choose_size(
@@ -56,8 +64,12 @@ def choose_size(
         if (size > planned and not improving) or (fitter.searches.stopped and (path or failures)):
             break
         share = budget.part(1 / max(planned - size + 1, 1))
+        title = f"At most {counted(size, 'term')}"
         try:
-            found = fitter.solve(narrowed(declared, size), share, f"At most {counted(size, 'term')}")
+            found = fitter.solve(narrowed(declared, size), share, title, optional=bool(path))
+        except OutOfTimeError:
+            fitter.searches.left_out.append(title)
+            break
         except InfeasibleError as error:
             failures.append(error)
             continue
@@ -82,7 +94,7 @@ def size_path(fitter: CardFitter, best: Solution, budget: Budget) -> list[Soluti
         (narrowed(best.hypothesis, size), size >= used, f"At most {counted(size, 'term')}")
         for size in range(1, most + 1)
     ]
-    return _climb(fitter, best, steps, budget)
+    return _solve_rising(fitter, best, steps, budget)
 
 
 def weight_path(fitter: CardFitter, best: Solution, budget: Budget) -> list[Solution]:
@@ -94,10 +106,30 @@ def weight_path(fitter: CardFitter, best: Solution, budget: Budget) -> list[Solu
         for most in sorted(ladder)
         if most <= limit
     ]
-    return _climb(fitter, best, steps, budget)
+    return _solve_rising(fitter, best, steps, budget)
 
 
-def _climb(
+def change_path(fitter: CardFitter, best: Solution, budget: Budget) -> list[Solution]:
+    """The best card within each number of changes of the starting card, up to the most allowed."""
+    near = best.hypothesis.near
+    assert near is not None
+    used = len(changes_between(near.card, best.cards[0]))
+    steps = [
+        (narrowed(best.hypothesis, max_changes=most), most >= used, f"At most {counted(most, 'change')}")
+        for most in range(min(near.max_changes, max(used, _LONGEST_FLAT_PATH)) + 1)
+    ]
+    return _solve_rising(fitter, best, steps, budget)
+
+
+def with_fewest_changes(best: Solution, path: list[Solution]) -> Solution:
+    """A change that gains nothing is not worth making, so the first card that does as well is taken."""
+    first = next((each for each in path if each.value <= best.value), best)
+    if first.value < best.value:
+        return _at_least_as_good(best, [first])
+    return Solution(best.hypothesis, first.cards, best.proofs, best.value)
+
+
+def _solve_rising(
     fitter: CardFitter, best: Solution, steps: list[tuple[HypothesisClass, bool, str]], budget: Budget
 ) -> list[Solution]:
     """Solve rising classes. One that holds `best` needs no search: it is the best that is known there."""
@@ -119,7 +151,10 @@ def _attempt(fitter: CardFitter, hypothesis: HypothesisClass, budget: Budget, ti
     if fitter.searches.stopped or set(limits.required) & set(limits.forbidden):
         return None
     try:
-        return fitter.solve(hypothesis, budget, title)
+        return fitter.solve(hypothesis, budget, title, optional=True)
+    except OutOfTimeError:
+        fitter.searches.left_out.append(title)
+        return None
     except InfeasibleError:
         return None
 

@@ -5,24 +5,29 @@ from fractions import Fraction
 from functools import partial
 from typing import Any, Literal
 
+import numpy as np
 from msgspec.structs import replace
 
 from pactron.assessment.confusion import count_errors
 from pactron.assessment.sampling import split
-from pactron.core.errors import DataError, InfeasibleError
+from pactron.core.errors import DataError, InfeasibleError, UsageError
+from pactron.core.hypothesis import HypothesisClass
 from pactron.core.interrupts import watching_interrupts
 from pactron.core.record import ModelRecord, Variant
 from pactron.core.sample import Sample
 from pactron.search.problem import SearchSettings
 from pactron.tables.screening.cautions import screened
 from pactron.training import variants
-from pactron.training.advice import notes_on, warn_of_one_answer, warn_of_rounding
+from pactron.training.advice import notes_on, notes_on_time, warn_of_one_answer, warn_of_rounding
+from pactron.training.budget import Budget
 from pactron.training.constraints import read_constraints
-from pactron.training.costs import reported, whole_costs
+from pactron.training.costs import reported
 from pactron.training.findings import assess
 from pactron.training.fitter import CardFitter
+from pactron.training.losses import first_rows, risk_curve
+from pactron.training.near import read_near, starting_model
 from pactron.training.options import Options
-from pactron.training.searches import Budget, Searches
+from pactron.training.searches import Searches
 from pactron.training.solution import Solution
 
 _MAIN_SHARE = 0.7  # Of the time limit, where paths or alternatives are wanted too.
@@ -40,28 +45,38 @@ class Fit:
 
 def train(sample: Sample, options: Options, settings: SearchSettings) -> Fit:
     """Search and certify. Ctrl-C ends the searches, and is raised only if there is no model to return."""
+    budget = Budget(settings.time_limit)
     check_sample(sample)
     sample = screened(sample)
     sampling = sample.described(options.sampling(sample.labels.target))
-    declared = replace(
-        options.hypothesis(), constraints=read_constraints(options, sample.table, sample.names)
-    )
-    training = split(sample, sampling)[0]
-    costs = whole_costs(training, sampling)
+    declared, training = _declared_class(sample, options), split(sample, sampling)[0]
+    rows = first_rows(training, sampling, options.scale)
     with watching_interrupts() as interrupts:
         searches = Searches(settings, interrupts)
-        fitter = CardFitter(training, sampling, declared, costs, searches)
+        fitter = CardFitter(training, sampling, declared, rows, searches)
         try:
-            model = _search(fitter, options, Budget(settings.time_limit))
+            model = _search(fitter, options, budget)
         except InfeasibleError as error:
             if searches.stopped == "interrupted":
                 raise KeyboardInterrupt from None
             error.search_seconds = searches.seconds
             raise
-        model = assess(model, sample, sampling)
+        logistic, credit_scale = risk_curve(model.cards[0], training, sampling, options.scale)
+        model = assess(replace(model, logistic=logistic, credit_scale=credit_scale), sample, sampling)
         warn_of_one_answer(model)
         warn_of_rounding(model)
-        return Fit(model, searches.seconds, searches.stopped, notes_on(model, options, training.table))
+        notes = (*notes_on_time(searches), *notes_on(model, options, training.table))
+        return Fit(model, searches.seconds, searches.stopped, notes)
+
+
+def _declared_class(sample: Sample, options: Options) -> HypothesisClass:
+    near = None
+    if options.near is not None and options.max_changes is not None:
+        near = read_near(starting_model(options.near), int(options.max_changes), sample)
+        if options.prespecified and not near.fixed_beforehand:
+            raise UsageError("The starting card was fitted on these rows, so the class is not prespecified.")
+    constraints = read_constraints(options, sample.table, sample.names)
+    return replace(options.hypothesis(), constraints=constraints, near=near)
 
 
 def check_sample(sample: Sample) -> None:
@@ -79,10 +94,11 @@ def _search(fitter: CardFitter, options: Options, budget: Budget) -> ModelRecord
     if options.certified_minimums:
         fitter.minimums.check_possible()
     # What a card may get wrong under certified minimums falls with its size, so a smaller one can win.
-    sized_by_search = options.automatic_size or (options.certified_minimums and not options.prespecified)
-    extras = sum(
-        map(bool, (options.size_path and not sized_by_search, options.weight_path, options.alternatives))
+    sized_by_search = options.automatic_size or (
+        options.certified_minimums and not options.prespecified and options.near is None
     )
+    paths = options.size_path and not sized_by_search, options.weight_path, options.max_changes
+    extras = sum(map(bool, (*paths, options.alternatives)))
     main = budget.part(_MAIN_SHARE if extras else 1)
     sizes: list[Solution] = []
     weights: list[Solution] = []
@@ -97,6 +113,10 @@ def _search(fitter: CardFitter, options: Options, budget: Budget) -> ModelRecord
     if options.weight_path:
         weights = variants.weight_path(fitter, best, budget.part(1 / extras))
         best = variants.best_known(best, weights)
+    changes: list[Solution] = []
+    if options.near is not None:
+        changes = variants.change_path(fitter, best, budget.part(1 / max(extras, 1)))
+        best = variants.with_fewest_changes(best, changes)
     others = variants.alternatives(fitter, best, options.alternatives, budget)
     return ModelRecord(
         target=fitter.sample.labels.target,
@@ -110,6 +130,11 @@ def _search(fitter: CardFitter, options: Options, budget: Budget) -> ModelRecord
             as_variant(fitter, each, max_weight=each.hypothesis.max_weight) for each in weights
         ),
         alternatives=tuple(as_variant(fitter, each, without=without) for without, each in others),
+        change_path=tuple(
+            as_variant(fitter, each, max_changes=near.max_changes)
+            for each in changes
+            if (near := each.hypothesis.near)
+        ),
     )
 
 
@@ -119,7 +144,7 @@ def as_variant(fitter: CardFitter, found: Solution, **limit: Any) -> Variant:
         count_errors(found.cards, fitter.sample),
         found.status,
         fitter.certify(found.cards).error_upper,
-        cost=reported(found.value) if fitter.costs.kind == "cost" else None,
+        cost=None if fitter.rows.kind == "errors" else reported(found.value),
         **limit,
     )
 
@@ -130,8 +155,21 @@ def _objective(found: Solution) -> Fraction:
 
 def _certified_loss(fitter: CardFitter, found: Solution) -> float:
     """The bound that answers to what the user minimises: cost, balanced error or error."""
+    if fitter.rows.kind == "log_loss":
+        return _penalised_loss(fitter, found)
     certificate = fitter.certify(found.cards)
     rates = certificate.rates
     if rates is not None and rates.expected_cost_upper is not None:
         return rates.expected_cost_upper
     return rates.balanced_error_upper if rates and fitter.sampling.balanced else certificate.error_upper
+
+
+def _penalised_loss(fitter: CardFitter, found: Solution) -> float:
+    """The nats that it takes to state the card and then the labels: the least description length.
+
+    A bound on the error would pick the constant card wherever the outcome is rare.
+    """
+    sample = fitter.sample
+    counts = np.ones(sample.table.rows) if sample.counts is None else sample.counts
+    mean_weight = 1.0 if sample.weights is None else float(np.average(sample.weights, weights=counts))
+    return float(found.value) / mean_weight + fitter.certify(found.cards).cost_nats

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 from msgspec.structs import replace
 
 from pactron.assessment.confusion import count_errors
@@ -17,17 +18,21 @@ from pactron.core.errors import DataError, UsageError
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.record import ColumnSpec, ModelRecord, Proof, Training, Variant
 from pactron.core.sample import Sample
+from pactron.core.scoring import card_scores
 from pactron.core.wording import counted, quoted_list
-from pactron.theory.code import CODE_VERSION
+from pactron.theory.code import CODES
 from pactron.training.card_rows import CardRows, Limits, training_limits
-from pactron.training.costs import reported, whole_costs
+from pactron.training.costs import reported
+from pactron.training.curve import ScaleRequest
 from pactron.training.findings import with_findings
+from pactron.training.losses import first_rows, risk_curve
 from pactron.training.minimums import certifies_minimums
-from pactron.training.variants import narrowed
-from pactron.verification.differences import SUM_TOLERANCE, Mismatches, differences
+from pactron.training.variants import class_of
+from pactron.verification.differences import BOUND_TOLERANCE, SUM_TOLERANCE, Mismatches, differences
 from pactron.verification.membership import breaches
 
 _SURE_DECIMALS = 8
+_SAME_RISK = 1e-6
 _LAST_DIGITS = "Some numbers differ in their last digits; have pandas read with float_precision='round_trip'."
 
 
@@ -70,9 +75,8 @@ class Audit:
         return self.rows.training
 
     @cached_property
-    def stage(self) -> CardRows:
-        rows = self.training
-        return CardRows.first(rows, whole_costs(rows, self.stated.sampling))
+    def card_rows(self) -> CardRows:
+        return first_rows(self.training, self.stated.sampling)
 
     def mismatches(self, paid_for: int) -> Mismatches:
         rows = self.rows.whole
@@ -96,7 +100,14 @@ class Audit:
                 f"The certificate pays for a choice among {counted(self.stated.table_columns, 'column')}, "
                 f"but the table has {paid_for:,}. Name those that the fit never saw with --added-column."
             )
-        for check in (self._findings, self._class, self._certificate, self._proofs, self._variants):
+        for check in (
+            self._findings,
+            self._class,
+            self._certificate,
+            self._curve,
+            self._proofs,
+            self._variants,
+        ):
             try:
                 yield from check()
             except (UsageError, DataError) as error:
@@ -137,8 +148,16 @@ class Audit:
     def _members(self, whose: str, cards: tuple[Card, ...], hypothesis: HypothesisClass) -> Mismatches:
         rows, constraints = self.training, hypothesis.constraints
         limits = training_limits(constraints, rows) if len(cards) == 1 else Limits()
-        for stage, card in zip(self.stage.along(cards), cards, strict=True):
-            clauses = breaches(card, hypothesis, rows.table, stage.candidates(card, hypothesis, limits))
+        for card_rows, card in zip(self.card_rows.along(cards), cards, strict=True):
+            problem = card_rows.problem(card.label, hypothesis, limits)
+            clauses = breaches(
+                card,
+                hypothesis,
+                problem.table,
+                list(problem.terms or ()),
+                weights=problem.row_costs,
+                log_loss=problem.log_loss is not None,
+            )
             yield from (f"{whose} card {clause}." for clause in clauses)
         if constraints.min_sensitivity is None and constraints.min_specificity is None:
             return
@@ -151,7 +170,7 @@ class Audit:
             yield f"{whose} card's training rates fall short of the stated minimums."
 
     def _within(self, cards: tuple[Card, ...], limits: Limits) -> bool:
-        pairs = zip(self.stage.errors_by_class(cards[0]), limits, strict=True)
+        pairs = zip(self.card_rows.errors_by_class(cards[0]), limits, strict=True)
         return all(limit is None or errors <= limit for errors, limit in pairs)
 
     @property
@@ -178,18 +197,40 @@ class Audit:
                 yield from differences("certificate.method", stated.method, method_name(sampling))
                 return
             found = method.certify(model, self.rows, stated.code_version)
-        if found is not None and found.code_version != CODE_VERSION:
+        if found is not None and found.code_version not in CODES:
             found = replace(found, assumptions=stated.assumptions)  # Their wording may have moved on.
         yield from differences("certificate", stated, found)
+
+    def _curve(self) -> Mismatches:
+        """Risks are compared, as rows that the score separates leave the slope itself loose."""
+        model, scale = self.model, self.model.credit_scale
+        if model.hypothesis is None or len(model.cards) > 1:
+            return
+        wanted = None if scale is None else ScaleRequest(scale.pdo, scale.base_score, scale.base_odds)
+        curve, found = risk_curve(model.cards[0], self.training, self.stated.sampling, wanted)
+        yield from differences("credit_scale", scale, found)
+        if curve is None or model.logistic is None:
+            yield from differences("logistic", model.logistic, curve)
+            return
+        scores = card_scores(model.cards[0], self.training.table).floats()
+        if np.abs(curve.risk(scores) - model.logistic.risk(scores)).max() > _SAME_RISK:
+            yield "The logistic curve is not the one that fits these rows."
 
     def _proofs(self) -> Mismatches:
         model = self.model
         if not model.proofs or model.hypothesis is None:
             return
-        stages = self.stage.along(model.cards)
-        for index, (stage, card, proof) in enumerate(zip(stages, model.cards, model.proofs, strict=True)):
+        each_card_rows = self.card_rows.along(model.cards)
+        for index, (card_rows, card, proof) in enumerate(
+            zip(each_card_rows, model.cards, model.proofs, strict=True)
+        ):
             where = f"proofs[{index}]"
-            yield from differences(where, proof, self._restated(stage, card, proof, model.hypothesis))
+            yield from differences(
+                where,
+                proof,
+                self._restated(card_rows, card, proof, model.hypothesis),
+                SUM_TOLERANCE if card_rows.kind == "log_loss" else BOUND_TOLERANCE,
+            )
             if proof.status in ("infeasible", "no_feasible_found"):
                 yield f"{where}.status is {proof.status}, but there is a card."
             if proof.lower_bound > proof.objective.value:
@@ -197,27 +238,31 @@ class Audit:
             if not self._within(model.cards, Limits.of(proof)):
                 yield f"The card makes more errors than the limits of {where} allow."
 
-    def _restated(self, stage: CardRows, card: Card, proof: Proof, hypothesis: HypothesisClass) -> Proof:
-        problem = stage.problem(card.label, hypothesis, Limits.of(proof))
-        found = replace(stage.restated(proof, card)[0], candidates=len(problem.usable_candidates()))
+    def _restated(self, card_rows: CardRows, card: Card, proof: Proof, hypothesis: HypothesisClass) -> Proof:
+        found = card_rows.restated(proof, card)[0]
+        if proof.proven_terms >= 0:  # A card for which there was no time was offered no terms.
+            problem = card_rows.problem(card.label, hypothesis, Limits.of(proof))
+            found = replace(found, candidates=len(problem.usable_terms()))
         if proof.status == "optimal":
-            found = replace(found, lower_bound=reported(stage.as_searched(card)), covered=1.0)
+            found = replace(found, lower_bound=reported(card_rows.as_searched(card)), covered=1.0)
+        if card_rows.kind == "log_loss":
+            return replace(found, max_false_positives=None, max_false_negatives=None)
         if hypothesis.constraints.certified_minimums:
             return found
         limits = training_limits(hypothesis.constraints, self.training)
         return replace(found, max_false_positives=limits[0], max_false_negatives=limits[1])
 
     def _variants(self) -> Mismatches:
-        for name in ("size_path", "weight_path", "alternatives"):
+        for name in ("size_path", "weight_path", "alternatives", "change_path"):
             for index, variant in enumerate(getattr(self.model, name)):
                 yield from self._variant(f"{name}[{index}]", variant)
 
     def _variant(self, where: str, variant: Variant) -> Mismatches:
         error_upper = self._on_training_rows(variant.cards).error_upper
         assert self.model.hypothesis is not None
-        hypothesis = narrowed(self.model.hypothesis, variant.max_terms, variant.max_weight, variant.without)
+        hypothesis = class_of(variant, self.model.hypothesis)
         yield from self._members(f"In {where}, the", variant.cards, hypothesis)
-        cost = reported(self.stage.total(variant.cards)) if self.stage.costs.kind == "cost" else None
+        cost = None if self.card_rows.kind == "errors" else reported(self.card_rows.total(variant.cards))
         errors = count_errors(variant.cards, self.training)
         yield from differences(
             where, variant, replace(variant, errors=errors, error_upper=error_upper, cost=cost)

@@ -10,11 +10,11 @@ Mismatches = Iterator[str]
 
 
 # Another machine's logarithms differ in their last digits, and sums of weights with the order of the rows.
-_BOUND_TOLERANCE = 1e-13
+BOUND_TOLERANCE = 1e-13
 SUM_TOLERANCE = 1e-9
 
 
-def differences(where: str, stated: object, found: object, tolerance: float = _BOUND_TOLERANCE) -> Mismatches:
+def differences(where: str, stated: object, found: object, tolerance: float = BOUND_TOLERANCE) -> Mismatches:
     """Where two values of a model file differ. A list is followed only to its first entry that does."""
     if isinstance(stated, msgspec.Struct) and type(stated) is type(found):
         for name in stated.__struct_fields__:

@@ -1,42 +1,45 @@
 """Repeating the searches behind a model's claims of optimality."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fractions import Fraction
 
 from pactron.core.cards import Card
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.interrupts import watching_interrupts
 from pactron.core.record import ModelRecord, Proof, Variant
 from pactron.search.problem import Result, SearchSettings
+from pactron.training.budget import Budget
 from pactron.training.card_rows import CardRows, Limits
 from pactron.training.costs import reported
-from pactron.training.searches import Budget, ProgressLabel, Searches
-from pactron.training.variants import narrowed
+from pactron.training.searches import ProgressLabel, Searches
+from pactron.training.variants import class_of, narrowed
 from pactron.verification.result import Optimality
 
 
 @dataclass(frozen=True, eq=False)
 class _Claim:
-    """No card of `hypothesis` within `limits` has an objective below `floor`, as the search counts it."""
+    """No card of `hypothesis` within `limits` is below `lower_bound`, as the search counts."""
 
     where: str
-    stage: CardRows
+    card_rows: CardRows
     label: int
     hypothesis: HypothesisClass
     limits: Limits
-    floor: int | float
+    lower_bound: int | float
 
     def contradictions(self, result: Result) -> Iterator[str]:
         if (
             result.value is not None
-            and (value := reported(self.stage.costs.unit * result.value)) < self.floor
+            and (value := reported(self.card_rows.unit * result.value)) < self.lower_bound
         ):
-            yield f"{self.where} is not so: a new search found a card with {value}, below {self.floor}."
+            yield f"{self.where} is not so: a new search found a card with {value}, below {self.lower_bound}."
 
     def confirmed_by(self, result: Result) -> bool:
         return (
             result.status == "infeasible"
-            or reported(self.stage.costs.unit * result.lower_bound) >= self.floor
+            or reported(self.card_rows.unit * result.lower_bound) >= self.lower_bound
         )
 
 
@@ -48,9 +51,11 @@ def repeat_proofs(
     with watching_interrupts() as interrupts:
         searches = Searches(settings, interrupts)
         for claim in claims:
-            progress_label = ProgressLabel("Repeating the proof", first.costs.kind, first.costs.unit)
+            progress_label = ProgressLabel("Repeating the proof", first.kind, first.unit)
+            # What a stopped search proved can be confirmed without finishing it.
+            searches.settings = replace(settings, goal=math.ceil(Fraction(claim.lower_bound) / first.unit))
             result = searches.run(
-                claim.stage.problem(claim.label, claim.hypothesis, claim.limits), budget, progress_label
+                claim.card_rows.problem(claim.label, claim.hypothesis, claim.limits), budget, progress_label
             )
             if searches.stopped == "interrupted":
                 raise KeyboardInterrupt
@@ -67,38 +72,40 @@ def repeat_proofs(
 def _claims(model: ModelRecord, first: CardRows) -> Iterator[_Claim]:
     hypothesis = model.hypothesis
     assert hypothesis is not None
-    stages = first.along(model.cards)
-    for index, (stage, card, proof) in enumerate(zip(stages, model.cards, model.proofs, strict=True)):
-        yield from _card_claims(f"What proofs[{index}] claims", stage, card, proof, hypothesis)
-    for name in ("size_path", "weight_path", "alternatives"):
+    each_card_rows = first.along(model.cards)
+    for index, (card_rows, card, proof) in enumerate(
+        zip(each_card_rows, model.cards, model.proofs, strict=True)
+    ):
+        yield from _card_claims(f"What proofs[{index}] claims", card_rows, card, proof, hypothesis)
+    for name in ("size_path", "weight_path", "alternatives", "change_path"):
         for index, variant in enumerate(getattr(model, name)):
             yield from _variant_claims(f"What {name}[{index}] claims", first, model, variant)
 
 
 def _card_claims(
-    where: str, stage: CardRows, card: Card, proof: Proof, hypothesis: HypothesisClass
+    where: str, card_rows: CardRows, card: Card, proof: Proof, hypothesis: HypothesisClass
 ) -> Iterator[_Claim]:
     limits = Limits.of(proof)
     if proof.status == "optimal" or proof.lower_bound > 0:
-        yield _Claim(where, stage, card.label, hypothesis, limits, proof.lower_bound)
+        yield _Claim(where, card_rows, card.label, hypothesis, limits, proof.lower_bound)
     if proof.status != "optimal" and proof.proven_terms >= 0:
         smaller = narrowed(hypothesis, proof.proven_terms)
-        yield _Claim(where, stage, card.label, smaller, limits, _as_searched(stage, card))
+        yield _Claim(where, card_rows, card.label, smaller, limits, _as_searched(card_rows, card))
 
 
 def _variant_claims(where: str, first: CardRows, model: ModelRecord, variant: Variant) -> Iterator[_Claim]:
     assert model.hypothesis is not None
     if variant.status not in ("optimal", "optimal_per_card"):
         return
-    hypothesis = narrowed(model.hypothesis, variant.max_terms, variant.max_weight, variant.without)
+    hypothesis = class_of(variant, model.hypothesis)
     limits = Limits.of(model.proofs[0])
     if hypothesis.constraints.certified_minimums:
         # A variant does not keep its limits, but they were no tighter than its own errors.
         made = first.errors_by_class(variant.cards[0])
         limits = Limits(*(None if limit is None else own for limit, own in zip(limits, made, strict=True)))
-    for stage, card in zip(first.along(variant.cards), variant.cards, strict=True):
-        yield _Claim(where, stage, card.label, hypothesis, limits, _as_searched(stage, card))
+    for card_rows, card in zip(first.along(variant.cards), variant.cards, strict=True):
+        yield _Claim(where, card_rows, card.label, hypothesis, limits, _as_searched(card_rows, card))
 
 
-def _as_searched(stage: CardRows, card: Card) -> int | float:
-    return reported(stage.as_searched(card))
+def _as_searched(card_rows: CardRows, card: Card) -> int | float:
+    return reported(card_rows.as_searched(card))

@@ -52,7 +52,7 @@ def _verified(model: ModelRecord, sample: Sample, search: SearchSettings | None)
     mismatches = list(dict.fromkeys(audit.mismatches(paid_for)))
     optimality: Optimality = "not_rechecked" if model.proofs else "not_claimed"
     if search is not None and model.proofs and not mismatches:
-        optimality, mismatches = repeat_proofs(model, audit.stage, search)
+        optimality, mismatches = repeat_proofs(model, audit.card_rows, search)
     return Verification(tuple(mismatches), _checked(model), optimality)
 
 

@@ -4,13 +4,14 @@ They are apart so that a front end can show the reader's notes before the search
 """
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from pactron.cluster import executors_for
+from pactron.core.cards import columns_of
 from pactron.core.errors import UsageError
 from pactron.core.files import PathLike, check_output
 from pactron.core.sample import Sample
@@ -22,6 +23,7 @@ from pactron.tables.formats.sources import expand
 from pactron.tables.names import resolve_columns
 from pactron.tables.options import NO_OPTIONS, ReadOptions
 from pactron.training.constraints import OTHER_NUMBERS
+from pactron.training.near import starting_model
 from pactron.training.options import Options
 from pactron.training.workflow import Fit, train
 
@@ -62,7 +64,18 @@ def check_outputs(paths: Sequence[str], output: PathLike | None, checkpoint: Pat
 
 def read(paths: Sequence[str], table: TableRequest, options: Options) -> Dataset:
     """The labelled rows, with the number of columns that a certificate must pay for."""
-    named = (options.required, options.points, options.cuts, options.levels, options.steps)
+    special = options.special if isinstance(options.special, Mapping) else None
+    started = options.near and columns_of(starting_model(options.near).cards)
+    named = (
+        options.required,
+        options.points,
+        options.cuts,
+        options.levels,
+        options.steps,
+        options.order,
+        special,
+        started,
+    )
     dataset = read_training(
         paths,
         table.target,

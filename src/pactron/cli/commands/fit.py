@@ -12,6 +12,7 @@ from pactron.tables.options import ReadOptions
 
 _KIND, _LIMITS, _COSTS = "The kind of card", "Constraints", "Costs of errors"
 _BOUND, _MORE, _SEARCH, _CLASSIC = "The certificate", "More cards", "Search", "Rosenblatt's perceptron"
+_NEAR, _SCALE = "Improving a card", "A credit scale"
 
 
 @reads_tables
@@ -26,9 +27,16 @@ def run(
         str | None, option(None, "FILE", "Save the model here, as JSON.", "--output", "-o")
     ] = None,
     as_json: options.JsonFlag = False,
+    objective: Annotated[
+        Literal["errors", "log-loss"],
+        option(_KIND, None, "The fewest errors, or the least log loss: a risk score, for a rare outcome."),
+    ] = "errors",
     max_terms: Annotated[
-        str, option(_KIND, "N", "The most terms: a number, all, or auto for the lowest certified bound.")
-    ] = "5",
+        str | None, option(_KIND, "N", "The most terms: a number, all, or auto to choose one. [default: 5]")
+    ] = None,
+    max_columns: Annotated[
+        int | None, option(_KIND, "N", "The most columns, each shown in bins. Allows 3 terms for each.")
+    ] = None,
     max_weight: Annotated[int, option(_KIND, "K", "A term's points, its weight, run from -K to K.")] = 5,
     max_intercept: Annotated[str, option(_KIND, "B", "The score starts at a number from -B to B.")] = "any",
     numeric: Annotated[
@@ -43,6 +51,43 @@ def run(
         option(_KIND, "[COLUMN=]STEP", "Count in these steps, as in volts=0.01: fixed point. Repeatable."),
     ] = None,
     levels: Annotated[Texts, option(_KIND, "COLUMN=LEVELS", "The only levels to try. Repeatable.")] = None,
+    level_sets: Annotated[
+        bool | None,
+        option(
+            _KIND,
+            None,
+            "Try terms such as job in {a, b}. [default: for log loss]",
+            "--level-sets/--no-level-sets",
+        ),
+    ] = None,
+    order: Annotated[
+        Texts,
+        option(_KIND, "COLUMN=LEVELS", "Levels from lowest to highest, to be cut like numbers. Repeatable."),
+    ] = None,
+    special: Annotated[
+        Texts, option(_KIND, "[COLUMN=]CODES", "Numbers that are codes, as in months=-7,99. Repeatable.")
+    ] = None,
+    missing_terms: Annotated[
+        bool, option(_KIND, None, "Let a missing cell earn points.", "--missing-terms/--no-missing-terms")
+    ] = True,
+    ridge: Annotated[
+        float | None,
+        option(_KIND, "R", "How strongly log loss holds the risks back from 0 and 1. [default: 1]"),
+    ] = None,
+    near: Annotated[str | None, option(_NEAR, "MODEL", "Start from this card, and change it little.")] = None,
+    max_changes: Annotated[
+        int | None, option(_NEAR, "N", "The most terms to add, drop, move or give other points.")
+    ] = None,
+    pdo: Annotated[
+        float | None,
+        option(_SCALE, "POINTS", "Show the card on a credit scale: so many points double the odds."),
+    ] = None,
+    base_score: Annotated[
+        float | None, option(_SCALE, "SCORE", "One score of that scale. [default: 600]")
+    ] = None,
+    base_odds: Annotated[
+        float | None, option(_SCALE, "ODDS", "The odds of a good outcome at that score. [default: 50]")
+    ] = None,
     min_sensitivity: Annotated[
         float | None, share_option(_LIMITS, "The least share of positives to find.")
     ] = None,
@@ -141,7 +186,7 @@ def run(
 
     \b
     Examples:
-      pactron fit --example pneumonia --min-sensitivity 80%
+      pactron fit --example pneumonia --objective log-loss
       pactron fit data.csv --target outcome --max-terms 3 -o card.json
       pactron fit data.xlsx --target died --min-sensitivity 90% --points age=+
       pactron fit log.csv --target fault --steps 0.01 --max-weight 127 --weight-path

@@ -23,6 +23,7 @@ from pactron.search.presolve.instance import Instance
 from pactron.search.tasks import Multipliers
 
 _LARGEST_TOTAL = 2**30
+_LARGEST_IN_FLOAT32 = 2**23 - 1  # The scan for log loss needs every half of a sum exactly.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,7 @@ class CellLayout:
     net_weight: int
     scale: float | None  # From cost to weight; None where the weights are the costs.
     slack: float  # What the limits add to the allowed cost.
+    by_label: bool  # For log loss: the label is one more term, after the others, and no weight is negated.
 
     def positive_gain_for(self, allowed: int) -> int:
         """The least haul of a card that keeps the limits and costs at most `allowed`."""
@@ -43,7 +45,7 @@ class CellLayout:
 
 def has_narrow_lanes(instance: Instance) -> bool:
     """Whether 16-bit lanes will do, which scan twice as many sets at a time."""
-    return not instance.limited and sum(instance.totals) < 2**15 - 1
+    return instance.log_loss is None and not instance.limited and sum(instance.totals) < 2**15 - 1
 
 
 def build_layout(
@@ -58,9 +60,13 @@ def build_layout(
     planes, source = rows.planes, rows.plane_of[ranks]
     if stride > 1:
         planes, weights = np.ascontiguousarray(planes[:, ::stride]), weights.reshape(-1, 64)[::stride].ravel()
-    positive_weight = int(weights.sum(where=weights > 0, dtype=np.int64))
+    positive_weight, net_weight = (
+        int(weights.sum(where=part, dtype=np.int64)) for part in (weights > 0, True)
+    )
     # The bounds treat a term and its opposite alike, and the rarer of the two has fewer rows to visit.
     flips = -(2 * instance.masses[ranks].sum(axis=1) > sum(instance.totals)).astype(np.int64)
+    if by_label := instance.log_loss is not None:
+        source, flips, weights = np.append(source, len(planes) - 1), np.append(flips, 0), np.abs(weights)
     by_row, differences = transposed(planes, source, flips), np.zeros(0, np.int32)
     if len(weights) <= MAX_FOLDED_ROWS:
         group_of, firsts = distinct_rows(by_row)
@@ -72,7 +78,7 @@ def build_layout(
         planes, padding = transposed(by_row, kept), -len(kept) % 64
         by_row = np.concatenate([by_row[kept], np.zeros((padding, by_row.shape[1]), np.int64)])
         weights = np.concatenate([net, np.zeros(padding, np.int64)])
-        source, flips = np.arange(len(ranks)), np.zeros(len(ranks), np.int64)
+        source, flips = np.arange(len(source)), np.zeros(len(source), np.int64)
 
     linked = np.zeros(64 * by_row.shape[1], np.int32)
     columns = instance.term_constraints.column_of[ranks]
@@ -86,7 +92,7 @@ def build_layout(
     )
     limits = instance.card_limits.max_alarms, instance.card_limits.max_misses
     slack = sum(rate * limit for rate, limit in zip(multipliers, limits, strict=True))
-    return CellLayout(bits, ranks, positive_weight, int(weights.sum(dtype=np.int64)), scale, slack)
+    return CellLayout(bits, ranks, positive_weight, net_weight, scale, slack, by_label)
 
 
 def _lowest_terms_first(rows: Ints) -> tuple[Ints, Codes]:
@@ -104,9 +110,10 @@ def _lowest_terms_first(rows: Ints) -> tuple[Ints, Codes]:
 def _weights(instance: Instance, multipliers: Multipliers) -> tuple[Array, float | None]:
     positive, scale = instance.rows.positive, None
     sizes: Array = instance.row_costs
-    if any(multipliers) or sum(instance.totals) > _LARGEST_TOTAL:
+    largest = _LARGEST_TOTAL if instance.log_loss is None else _LARGEST_IN_FLOAT32
+    if any(multipliers) or sum(instance.totals) > largest:
         sizes = sizes + np.where(positive, multipliers[1], multipliers[0]) * instance.row_counts
-        scale = _LARGEST_TOTAL / max(float(sizes.sum()), 1.0)
+        scale = largest / max(float(sizes.sum()), 1.0)
         sizes = np.floor(sizes * scale)
     weights = np.zeros(64 * instance.rows.planes.shape[1], np.int32)
     weights[: len(positive)] = sizes

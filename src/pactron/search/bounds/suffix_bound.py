@@ -32,3 +32,11 @@ class SuffixBounds:
             ]
             self._known[first] = int(np.minimum(*sides).sum())
         return self.known(first)
+
+    def of_stage(self, terms: tuple[int, ...], sets: int) -> int:
+        """A bound for the cards of a stage with these terms and so many sets, if one is worth its time."""
+        return 0
+
+    def tighten(self, seconds: float, enough: int) -> bool:
+        """Raise the bound for all cards towards `enough`. Returns whether more time could raise it."""
+        return False

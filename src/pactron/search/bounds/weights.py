@@ -20,6 +20,7 @@ from pactron.kernels.exact.nodes import (
 from pactron.search.bounds.recount import recounted
 from pactron.search.presolve.bitsets import aligned
 from pactron.search.presolve.instance import Instance, RankedCard
+from pactron.search.presolve.neighbourhood import Line
 
 # Room for the margins of the boxes on the stack. A search that fills it hands its boxes back.
 ARENA_ITEMS = 1 << 22
@@ -52,18 +53,40 @@ def has_narrow_scores(instance: Instance) -> bool:
     return max(16 * instance.reach, sum(instance.totals), int(instance.rows.counts.sum())) < 2**31
 
 
-def _as_card(found: RankedCard, size: int) -> Ints:
+def as_matrix(found: RankedCard, size: int) -> Ints:
     card = np.zeros((3, max(size, found.length) + 1), np.int64)
     card[TERM, : found.length], card[POINTS, : found.length] = found.terms, found.points
     card[[VALUE, INTERCEPT, LENGTH], -1] = found.value, found.intercept, found.length
     return card
 
 
-def _as_ranked(card: Ints) -> RankedCard:
+def as_ranked(card: Ints) -> RankedCard:
     lines = card.tolist()
     length = lines[LENGTH][-1]
     terms, points = tuple(lines[TERM][:length]), tuple(lines[POINTS][:length])
     return RankedCard(lines[VALUE][-1], length, terms, points, lines[INTERCEPT][-1])
+
+
+def boxed_nodes(instance: Instance, boxes: list[list[Line]], size: int) -> Ints:
+    """The nodes of those boxes whose terms may stand together."""
+    lines = np.array(boxes, np.int64).reshape(-1, size, 3)
+    nodes = root_nodes(instance, lines[:, :, 0])
+    nodes[:, LOW, :-1], nodes[:, HIGH, :-1] = lines[:, :, 1], lines[:, :, 2]
+    return nodes[instance.term_constraints.allow(lines[:, :, 0])]
+
+
+def empty_cells(instance: Instance, size: int) -> Cells:
+    """Room for the cells of any set of `size` terms."""
+    rows = len(instance.rows.positive)
+    cells = max(1, rows if instance.numeric else min(rows, 2**size))
+    return Cells(
+        np.empty((cells, 4), np.int64),
+        np.empty(cells, np.int32),
+        np.empty(cells, np.int64),
+        np.empty(cells, np.int32),
+        np.zeros(1 << (2 * cells).bit_length(), np.int32),
+        np.empty(BLOCK_ROWS, np.int64),
+    )
 
 
 class WeightSearch:
@@ -71,17 +94,8 @@ class WeightSearch:
 
     def __init__(self, instance: Instance, size: int, stop: Ints) -> None:
         self._instance, self._size, self._stop = instance, size, stop
-        rows = len(instance.rows.positive)
-        cells = max(1, rows if instance.numeric else min(rows, 2**size))
-        self._cells = Cells(
-            np.empty((cells, 4), np.int64),
-            np.empty(cells, np.int32),
-            np.empty(cells, np.int64),
-            np.empty(cells, np.int32),
-            np.zeros(1 << (2 * cells).bit_length(), np.int32),
-            np.empty(BLOCK_ROWS, np.int64),
-        )
-        points = min(2 * cells, rows) + 32
+        self._cells = empty_cells(instance, size)
+        points = min(2 * len(self._cells.keys), len(instance.rows.positive)) + 32
         depth = size * (int(np.abs(instance.ranges).max(initial=1)).bit_length() + 2) + 70
         width = -(-(FIELDS + 2 * size) // 8) * 8
         room = points * (2 * size + 8) + min(2 * points * depth, ARENA_ITEMS)
@@ -104,12 +118,12 @@ class WeightSearch:
         self, nodes: Ints, best: RankedCard, budget: int, patience: int = NO_LIMIT
     ) -> tuple[RankedCard, Ints, Ints]:
         """The best card so far, the regions not begun, and the open parts of one, the most promising last."""
-        card = _as_card(best, self._size)
+        card = as_matrix(best, self._size)
         blurred = self._instance.exact is not None
         listed = np.zeros((_RECOUNTS_AT_ONCE * blurred, 3, self._size + 1), np.int64)
         begun, parts, count, _ = self._run(nodes, WorkLimits(budget, patience, blurred, False), card, listed)
         best = min(
-            [_as_ranked(card), *(recounted(self._instance, _as_ranked(each)) for each in listed[:count])]
+            [as_ranked(card), *(recounted(self._instance, as_ranked(each)) for each in listed[:count])]
         )
         return best, nodes[begun:], self._left[:parts].copy()
 
@@ -117,12 +131,12 @@ class WeightSearch:
         """Up to `most` cards of `node` that are as good as `best`, its open parts, and the work done."""
         most = most if self._instance.exact is None else min(most, _RECOUNTS_AT_ONCE)
         ties = np.zeros((most, 3, self._size + 1), np.int64)
-        card = _as_card(best, self._size)
+        card = as_matrix(best, self._size)
         _, parts, listed, work = self._run(node[None], WorkLimits(budget, NO_LIMIT, True, True), card, ties)
         ties = ties[:listed]
         if self._instance.exact is not None:
-            counted = (recounted(self._instance, _as_ranked(each)) for each in ties)
-            kept = [_as_card(each, self._size) for each in counted if each.value <= best.value]
+            counted = (recounted(self._instance, as_ranked(each)) for each in ties)
+            kept = [as_matrix(each, self._size) for each in counted if each.value <= best.value]
             ties = np.array(kept, np.int64).reshape(-1, 3, self._size + 1)
         return ties, self._left[:parts].copy(), work
 

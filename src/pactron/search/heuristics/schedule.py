@@ -1,25 +1,33 @@
 """When, and for how long, the search looks for a better card in place of proving."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 
-from pactron.search.bounds.cell_bound import can_scan
+from pactron.search.bounds.spans import can_scan
+from pactron.search.bounds.weights import boxed_nodes
 from pactron.search.heuristics import beam as beams
 from pactron.search.heuristics.local_search import LocalSearch
+from pactron.search.heuristics.swaps import Swaps
 from pactron.search.incumbents import Incumbents
 from pactron.search.presolve.bitsets import MAX_FOLDED_ROWS
 from pactron.search.runtime.clock import Clock
-from pactron.search.runtime.worker import Worker
+from pactron.search.runtime.worker import LogLossWorker, Worker
 from pactron.search.tasks import NO_MULTIPLIERS, Multipliers, Stage
 
 _FIRST_ROUND_SECONDS = 0.5  # Or an eighth of the time limit. A proof that ends sooner needs no help.
 _ROUND_GROWTH = 2.5
 _SHARE = 0.5  # A round lasts this much of the time so far, and a third of the last share after a failure.
+_BEAM_WIDTH, _SHAKES_IN_VAIN = 4, 30
 _SETS_PER_SECOND = 6e8  # Of five terms on few rows. A rough figure will do, as pools stop on time.
 
 
-class Heuristics:
-    """An opening, then rounds between ever longer spells of the proof."""
+class Heuristics(ABC):
+    """An opening that finds a first card, then rounds between ever longer spells of the proof."""
+
+    next_round = math.inf  # By the clock.
+    exhausted = False  # Whether further rounds are unlikely to find a better card.
 
     def __init__(self, worker: Worker, incumbents: Incumbents, clock: Clock) -> None:
         self._worker, self._instance, self._incumbents, self._clock = (
@@ -28,10 +36,67 @@ class Heuristics:
             incumbents,
             clock,
         )
+
+    @property
+    def multipliers(self) -> Multipliers:
+        return NO_MULTIPLIERS
+
+    @abstractmethod
+    def open(self) -> None: ...
+
+    def improve(self, covered: float, run_stage: Callable[[Stage, float], None]) -> None:
+        """One round. `covered` is the share of the proof that is done."""
+        self.next_round = math.inf
+
+    def _first_round(self) -> float:
+        return min(_FIRST_ROUND_SECONDS, self._clock.limit / 8) + 2 * self._clock.seconds
+
+
+class NearHeuristics(Heuristics):
+    """The first card is the starting one, with its threshold fitted afresh."""
+
+    def open(self) -> None:
+        near = self._instance.near
+        assert near is not None
+        if size := len(near.start):
+            nodes = boxed_nodes(self._instance, list(replace(near, max_changes=0).boxes(size)), size)
+            self._incumbents.record(self._worker.improve(nodes, self._incumbents.best)[0])
+
+
+class LogLossHeuristics(Heuristics):
+    def __init__(self, worker: LogLossWorker, incumbents: Incumbents, clock: Clock) -> None:
+        super().__init__(worker, incumbents, clock)
+        self._swaps = Swaps(worker, incumbents, clock)
+        self._shakes = self._last_success = 0
+
+    def open(self) -> None:
+        # One greedy pass takes milliseconds and is made whatever the limit, so there is a fair card.
+        with self._clock.unlimited():
+            self._swaps.grow(1, math.inf)
+        self.next_round = self._first_round() / 2
+
+    def improve(self, covered: float, run_stage: Callable[[Stage, float], None]) -> None:
+        clock = self._clock
+        # Near its end, the proof finds the better cards sooner than this would.
+        seconds = clock.seconds * (_SHARE if covered > 0.001 else 4) * (covered < 0.1)
+        until = clock.seconds + seconds
+        if seconds and not self._shakes:
+            self._swaps.grow(_BEAM_WIDTH, until)
+        while not (self.exhausted or clock.passed(until)):
+            before = self._incumbents.best
+            self._swaps.shake(clock.limit)
+            self._shakes += 1
+            self._last_success = self._shakes if self._incumbents.best != before else self._last_success
+            self.exhausted = self._shakes >= self._last_success + _SHAKES_IN_VAIN
+        self.next_round = 1.5 * clock.seconds
+
+
+class ErrorHeuristics(Heuristics):
+    def __init__(self, worker: Worker, incumbents: Incumbents, clock: Clock) -> None:
+        super().__init__(worker, incumbents, clock)
         self._beam: beams.Beam | None = None
         self._local_search: LocalSearch | None = None
         self._rounds, self._share = 0, _SHARE
-        self.next_round = math.inf
 
     @property
     def multipliers(self) -> Multipliers:
@@ -50,10 +115,9 @@ class Heuristics:
         if instance.numeric or instance.max_terms > beams.MAX_SIZE:
             self._local_search = LocalSearch(self._worker, self._incumbents, clock)
             self._local_search.round_regressions(clock.limit)
-        self.next_round = min(_FIRST_ROUND_SECONDS, clock.limit / 8) + 2 * clock.seconds
+        self.next_round = self._first_round()
 
     def improve(self, covered: float, run_stage: Callable[[Stage, float], None]) -> None:
-        """One round. `covered` is the share of the proof that is done."""
         clock, before = self._clock, self._incumbents.best.value
         self._rounds += 1
         # Once a proof is out of reach a better card is all that can be had; near its end, it finds them all.
@@ -76,6 +140,6 @@ class Heuristics:
         sets = seconds * _SETS_PER_SECOND / (1 + rows / 2000) / 2 ** (size - 5)
         while count < 0.6 * len(self._instance.terms) and math.comb(count + 1, size) < sets:
             count += 1
-        if rows > MAX_FOLDED_ROWS or count <= 2 * size or not can_scan(count, size):
+        if rows > MAX_FOLDED_ROWS or count <= 2 * size or not can_scan(self._instance, count, size):
             return None
         return Stage(size, beam.most_promising(count), scanned=True, multipliers=beam.multipliers)

@@ -1,14 +1,18 @@
-"""Of the equally good weights for the winning terms: those that rank the rows best, then the smallest."""
+"""The choice among equally good points for the winning terms, which makes a finished search give one card."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from pactron.core.arrays import Floats, Ints
-from pactron.kernels.exact.nodes import INTERCEPT, POINTS, VALUE
+from pactron.kernels.exact.nodes import HIGH, INTERCEPT, LOW, POINTS, VALUE
 from pactron.search.bounds.recount import ceilings, term_values
-from pactron.search.bounds.weights import WeightSearch, root_nodes
+from pactron.search.bounds.weights import WeightSearch, boxed_nodes, root_nodes
 from pactron.search.presolve.instance import Instance, RankedCard
+from pactron.search.runtime.worker import LogLossWorker, Worker
 
 # Large weights can tie by the billion, so the list is cut short. It starts from the smallest weights and
 # counts work, not time, so that the cut always falls at the same place.
@@ -19,9 +23,60 @@ _WORK_STEP = 1 << 18
 _WORK_AFTER_FIRST_TIE = 1 << 20
 
 
-def break_ties(
-    instance: Instance, weight_search: WeightSearch, found: RankedCard, out_of_time: Callable[[], bool]
+def break_log_loss_ties(
+    worker: LogLossWorker, found: RankedCard, out_of_time: Callable[[], bool]
 ) -> RankedCard:
+    """Of the equally good points for the winning terms, the first that a search from the smallest meets."""
+    instance, search = worker.instance, worker.point_search(found.length)
+    nodes = root_nodes(instance, np.array([found.terms]))
+    improve = partial(search.improve, budget=_WORK_STEP, smallest_first=True)
+    found = _first_equal(improve, [nodes], found, out_of_time)
+    reduced = np.array(found.points) // math.gcd(*found.points)
+    allowed = (nodes[0, LOW, :-1] <= reduced).all() and (reduced <= nodes[0, HIGH, :-1]).all()
+    return found._replace(points=tuple(reduced.tolist())) if allowed else found
+
+
+def break_near_ties(worker: Worker, found: RankedCard, out_of_time: Callable[[], bool]) -> RankedCard:
+    """Of the equally good cards with the winning terms, the first of those with the fewest changes."""
+    instance, near = worker.instance, worker.instance.near
+    assert near is not None
+    boxes = (
+        box
+        for changes in range(near.max_changes + 1)
+        for box in replace(near, max_changes=changes).boxes(found.length, found.terms)
+        if tuple(rank for rank, _, _ in box) == found.terms
+    )
+    nodes = (boxed_nodes(instance, [box], found.length) for box in boxes)
+    found = _first_equal(worker.improve, nodes, found, out_of_time)
+    if instance.log_loss is not None:
+        return found
+    rounded = ceilings(instance, found.terms, found.points)
+    return found._replace(intercept=_middle_intercept(instance, rounded, found.intercept))
+
+
+def _first_equal(
+    improve: Callable[[Ints, RankedCard], tuple[RankedCard, Ints, Ints]],
+    nodes: Iterable[Ints],
+    found: RankedCard,
+    out_of_time: Callable[[], bool],
+) -> RankedCard:
+    """The first card in `nodes` that is as good as `found`. One thread searches, so timing plays no part."""
+    worse = found._replace(value=found.value + 1)
+    for node in nodes:
+        stack = [node]
+        while stack:
+            best, waiting, parts = improve(stack.pop(), worse)
+            if best != worse:
+                return best
+            if out_of_time():
+                return found
+            stack += [each for each in (waiting, *parts[:, None]) if len(each)]
+    return found
+
+
+def break_ties(worker: Worker, found: RankedCard, out_of_time: Callable[[], bool]) -> RankedCard:
+    """Of the points that make equally few errors: those that rank the rows best, then the smallest."""
+    instance, weight_search = worker.instance, worker.weight_search(found.length)
     members, sums = weight_search.cells(found.terms)
     if not len(sums):
         return found

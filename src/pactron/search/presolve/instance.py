@@ -9,8 +9,11 @@ from pactron.core.cards import Term
 from pactron.encoding.matrix import Exact
 from pactron.kernels.exact.boxes import NO_LIMIT, CardLimits
 from pactron.kernels.exact.cells import Rows
+from pactron.kernels.risk.points import Objective
 from pactron.search.constraints import TermConstraints
 from pactron.search.presolve.bitsets import or_ones
+from pactron.search.presolve.log_loss import loss_value
+from pactron.search.presolve.neighbourhood import Neighbourhood
 from pactron.search.rules import Rules
 
 
@@ -40,6 +43,8 @@ class Instance:
     reach: int  # No score is larger, in units.
     rules: Rules
     exact: Exact | None  # Only where `rows.blur` is not 0.
+    log_loss: Objective | None = None  # None where the loss is the cost of the rows in error.
+    near: Neighbourhood | None = None
 
     @property
     def numeric(self) -> int:
@@ -53,7 +58,8 @@ class Instance:
     @cached_property
     def no_card(self) -> RankedCard:
         """Worse than every card."""
-        return RankedCard(sum(self.totals) + self.card_limits.price * self.max_terms + 1, 0, (), (), 0)
+        most = sum(self.totals) if self.log_loss is None else loss_value(sum(self.totals), self.log_loss)
+        return RankedCard(most + self.card_limits.price * self.max_terms + 1, 0, (), (), 0)
 
     @cached_property
     def row_costs(self) -> Ints:

@@ -9,6 +9,7 @@ import numpy as np
 from pactron.core.arrays import Bools, Ints
 from pactron.core.cards import Term
 from pactron.core.hypothesis import HypothesisClass
+from pactron.encoding.chains import chain_keys
 
 
 def rank_binary(
@@ -19,11 +20,11 @@ def rank_binary(
     share, rest = masses.sum(axis=1) / total, (total - masses.sum(axis=1)) / total
     purity = (masses[:, 1] / total - share * (totals[1] / total)) ** 2 / np.maximum(share * rest, 1e-300)
     runs: dict[object, list[int]] = {}
+    chains = chain_keys(terms)
     for index in kept:
-        term = terms[index]
-        runs.setdefault(
-            (term.column, term.op, share[index] > 0.5) if term.op in (">", "<=") else index, []
-        ).append(index)
+        runs.setdefault(index if chains[index] is None else (chains[index], share[index] > 0.5), []).append(
+            index
+        )
     required = hypothesis.constraints.required
     ordered = sorted(
         runs.values(), key=lambda run: (terms[run[0]].column not in required, -purity[run].max())

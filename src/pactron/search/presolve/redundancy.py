@@ -23,19 +23,25 @@ def with_needed_weights(hypothesis: HypothesisClass, inputs: int) -> HypothesisC
     return replace(hypothesis, max_weight=min(hypothesis.max_weight, enough))
 
 
-def without_twins(matrix: TermMatrix, planes: Ints, rows: int, hypothesis: HypothesisClass) -> list[int]:
+def without_twins(
+    matrix: TermMatrix, planes: Ints, rows: int, hypothesis: HypothesisClass, *, by_sign: bool
+) -> list[int]:
     """The yes/no terms, less those that no best card needs.
 
     A free intercept can take the place of a constant term. It also lets a term stand in for its equal or
     its opposite. A card with both has twice the range of points on one input, and one input fewer; that
-    gains nothing only if the weights reach every threshold function of so many inputs anyway.
+    gains nothing only if the weights reach every threshold function of so many inputs anyway, and only if
+    cards are judged `by_sign`: under log loss, a second copy of a term gives new ratios of points.
     """
     constraints = hypothesis.constraints
     if hypothesis.max_intercept is not None or not rows:
         return list(range(len(planes)))
     inputs = min(len(planes), len(planes) if hypothesis.max_terms is None else hypothesis.max_terms) - 1
     one_will_do = (
-        not (matrix.numeric_terms or constraints.points or constraints.required)
+        by_sign
+        and not (
+            matrix.numeric_terms or constraints.points or constraints.required or constraints.max_columns
+        )
         and inputs < len(_WEIGHT_FOR_ALL_FUNCTIONS)
         and hypothesis.max_weight >= _WEIGHT_FOR_ALL_FUNCTIONS[inputs]
     )

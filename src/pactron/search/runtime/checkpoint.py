@@ -132,6 +132,13 @@ def _digest(instance: Instance) -> str:
         rules_off,
     )
     digest = hashlib.sha256(msgspec.json.encode(summary))
+    # Files from before these existed must keep their keys, so they count only where they are used.
+    for extra in (
+        instance.log_loss and (instance.log_loss.ridge, instance.log_loss.resolution),
+        instance.near and (instance.near.start, instance.near.max_changes),
+        term_constraints.max_columns and (term_constraints.max_columns, term_constraints.clashes.tolist()),
+    ):
+        digest.update(msgspec.json.encode(extra) if extra else b"")
     for part in (
         *instance.rows,
         instance.ranges,

@@ -25,6 +25,14 @@ class Clock:
         return self.interrupted() or self.seconds >= min(seconds, self.limit)
 
     @contextmanager
+    def paused(self) -> Iterator[None]:
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self._start += time.perf_counter() - start
+
+    @contextmanager
     def unlimited(self) -> Iterator[None]:
         limit, self.limit = self.limit, math.inf
         try:

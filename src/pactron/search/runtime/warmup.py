@@ -5,17 +5,21 @@ from functools import cache
 import numpy as np
 
 from pactron.core.arrays import Floats
+from pactron.core.cards import Term
 from pactron.core.columns import NumberColumn, Table
 from pactron.core.hypothesis import HypothesisClass
-from pactron.kernels.exact.cell_bound import Span
 from pactron.kernels.exact.pairs import split_cells
+from pactron.kernels.exact.spans import Span
+from pactron.kernels.risk.sums import add_products, sum_where
 from pactron.search.bounds.cell_bound import CellBound
 from pactron.search.bounds.cell_layout import build_layout, has_narrow_lanes
+from pactron.search.bounds.entropy_bound import EntropyBound
+from pactron.search.bounds.points import PointSearch
 from pactron.search.bounds.threshold_bound import ThresholdBound, build_columns, can_bound_thresholds
 from pactron.search.bounds.weights import WeightSearch, has_narrow_scores, root_nodes
 from pactron.search.presolve.build import build_instance
 from pactron.search.presolve.instance import Instance
-from pactron.search.problem import Problem
+from pactron.search.problem import LogLoss, Problem
 from pactron.search.rules import Rules
 from pactron.search.tasks import NO_MULTIPLIERS, MixedTask
 
@@ -23,7 +27,12 @@ _TWO_CONDITIONS = np.eye(2, 3)
 _ONE_NUMBER_AND_CONDITIONS = np.array([[2.0, 0, 0], *[[0, 1, 0]] * 8])
 
 
-def warm_up(instance: Instance) -> None:
+@cache
+def warm_up_presolve() -> None:
+    _tiny_instance(1)
+
+
+def warm_up_errors(instance: Instance) -> None:
     """Kernels are compiled for each width of lane, so ready just those that `instance` needs."""
     _rehearse_weight_search(has_narrow_scores(instance))
     if len(instance.terms) > instance.numeric:
@@ -32,9 +41,16 @@ def warm_up(instance: Instance) -> None:
         _rehearse_threshold_bound(has_narrow_lanes(instance))
 
 
-def _tiny_instance(cost: int, columns: Floats = _TWO_CONDITIONS) -> Instance:
+def warm_up_log_loss(instance: Instance) -> None:
+    _rehearse_point_search()
+    if len(instance.terms) > instance.numeric and instance.rules.cell_bound:
+        _rehearse_entropy_bound()
+
+
+def _tiny_instance(cost: int, columns: Floats = _TWO_CONDITIONS, log_loss: LogLoss | None = None) -> Instance:
     table = Table.of(NumberColumn(str(place), values) for place, values in enumerate(columns))
-    problem = Problem(table, np.array([True, False, False]), HypothesisClass(numeric="raw"), np.full(3, cost))
+    terms, positive = [Term(name, "times") for name in table.names], np.array([True, False, False])
+    problem = Problem(table, positive, HypothesisClass(), np.full(3, cost), log_loss=log_loss, terms=terms)
     return build_instance(problem, Rules())
 
 
@@ -60,3 +76,19 @@ def _rehearse_scan(narrow: bool) -> None:
     CellBound(layout, 2, True, np.zeros(1, np.int64)).scan((), Span(2, 3, 3, 2, 2, 0), 0, 1)
     sums = np.zeros((0, 2, 1, 64), layout.bits.weights.dtype)
     split_cells(layout.bits, np.zeros((0, 0), np.int64), np.zeros((0, 2, 1), np.int64), sums)
+
+
+@cache
+def _rehearse_point_search() -> None:
+    instance = _tiny_instance(1, log_loss=LogLoss(1.0, 1.0))
+    PointSearch(instance, 2, np.zeros(1, np.int64)).fit(np.array([[0, 1]]))
+    nothing, no_codes = np.zeros((0, 0)), np.zeros(0, np.int32)
+    sum_where(instance.rows.planes, instance.rows.plane_of, nothing.astype(np.float32), nothing)
+    add_products(no_codes, no_codes, np.zeros(0), np.zeros(0), nothing)
+
+
+@cache
+def _rehearse_entropy_bound() -> None:
+    instance = _tiny_instance(1, log_loss=LogLoss(1.0, 1.0))
+    layout = build_layout(instance, np.arange(2), NO_MULTIPLIERS)
+    EntropyBound(instance, layout, 2, np.zeros(1, np.int64)).scan((), Span(2, 3, 3, 2, 2, 0), 0, 1)

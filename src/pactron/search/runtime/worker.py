@@ -11,6 +11,9 @@ from pactron.kernels.exact.nodes import TERM
 from pactron.kernels.exact.threshold_bound import Columns
 from pactron.search.bounds.cell_bound import CellBound
 from pactron.search.bounds.cell_layout import CellLayout, build_layout
+from pactron.search.bounds.entropy_bound import EntropyBound
+from pactron.search.bounds.points import PointSearch
+from pactron.search.bounds.spans import SpanScan
 from pactron.search.bounds.threshold_bound import ThresholdBound, build_columns
 from pactron.search.bounds.weights import WeightSearch, root_nodes
 from pactron.search.presolve.instance import Instance, RankedCard
@@ -46,7 +49,7 @@ class Worker:
         self._weight_searches = threading.local()
         self._threshold_bounds = threading.local()
         self._columns: Columns | None = None
-        self._scanning: tuple[Stage, CellLayout, dict[int, CellBound]] | None = None
+        self._scanning: tuple[Stage, CellLayout, dict[int, SpanScan]] | None = None
 
     def layout(self, stage: Stage) -> CellLayout:
         return self._scanning_for(stage)[1]
@@ -68,7 +71,7 @@ class Worker:
             )
         return cast(ThresholdBound, own.threshold_bound)
 
-    def _scanning_for(self, stage: Stage) -> tuple[Stage, CellLayout, dict[int, CellBound]]:
+    def _scanning_for(self, stage: Stage) -> tuple[Stage, CellLayout, dict[int, SpanScan]]:
         with self._lock:
             if self._scanning is None or self._scanning[0] != stage:
                 self._scanning = None  # A layout can be as large as the table, so never hold two.
@@ -77,12 +80,19 @@ class Worker:
                 self._scanning = stage, layout, {}
             return self._scanning
 
-    def _cell_bound(self, stage: Stage) -> CellBound:
-        _, layout, cell_bounds = self._scanning_for(stage)
+    def _span_scan(self, stage: Stage) -> SpanScan:
+        _, layout, scans = self._scanning_for(stage)
         thread = threading.get_ident()
-        if thread not in cell_bounds:
-            cell_bounds[thread] = CellBound(layout, stage.size, self.instance.rules.order_bound, self.stop)
-        return cell_bounds[thread]
+        if thread not in scans:
+            scans[thread] = self._new_scan(layout, stage.size)
+        return scans[thread]
+
+    def _new_scan(self, layout: CellLayout, size: int) -> SpanScan:
+        return CellBound(layout, size, self.instance.rules.order_bound, self.stop)
+
+    def improve(self, nodes: Ints, best: RankedCard) -> tuple[RankedCard, Ints, Ints]:
+        """Search nodes briefly. Returns the best card, the nodes not begun, and parts of one."""
+        return self.weight_search(nodes.shape[2] - 1).improve(nodes, best, WEIGHT_SEARCH_BUDGET)
 
     def work(self, stage: Stage, tasks: list[Task], best: RankedCard, seconds: float) -> BatchResult:
         """Take tasks from the end of the list until `seconds` have passed."""
@@ -96,9 +106,7 @@ class Worker:
             elif isinstance(task, MixedTask):
                 stack += self._bound_mixed(stage, task, best)
             elif task.packed and task.lower_bound <= best.value:
-                best, waiting, parts = self.weight_search(stage.size).improve(
-                    task.nodes(stage.size), best, WEIGHT_SEARCH_BUDGET
-                )
+                best, waiting, parts = self.improve(task.nodes(stage.size), best)
                 # Halves can go to two workers. The small parts near the top of the stack stay together.
                 half = len(waiting) // 2
                 pieces = [
@@ -133,10 +141,24 @@ class Worker:
         allowed = self._allowance(stage.size, tuple(stage.terms[-1 - position] for position in start), best)
         if allowed < task.lower_bound:
             return []
-        sets, bounds, rest = self._cell_bound(stage).scan(task.outer, span, allowed, SCAN_BUDGET)
+        sets, bounds, rest = self._span_scan(stage).scan(task.outer, span, allowed, SCAN_BUDGET)
         left: list[Task] = [ScanTask(task.outer, rest, task.lower_bound)] if rest.b_high >= rest.b_low else []
         if len(sets):
             nodes: Ints = root_nodes(self.instance, sets)
             nodes[:, TERM, -1] = bounds
             left += _tasks_for([nodes[self.instance.term_constraints.allow(sets)]], task.lower_bound)
         return left
+
+
+class LogLossWorker(Worker):
+    def point_search(self, size: int) -> PointSearch:
+        own = self._weight_searches
+        if getattr(own, "size", None) != size:
+            own.point_search, own.size = PointSearch(self.instance, size, self.stop), size
+        return cast(PointSearch, own.point_search)
+
+    def _new_scan(self, layout: CellLayout, size: int) -> SpanScan:
+        return EntropyBound(self.instance, layout, size, self.stop)
+
+    def improve(self, nodes: Ints, best: RankedCard) -> tuple[RankedCard, Ints, Ints]:
+        return self.point_search(nodes.shape[2] - 1).improve(nodes, best, WEIGHT_SEARCH_BUDGET)

@@ -7,9 +7,8 @@ from math import comb
 
 from pactron.core.errors import PactronWarning
 from pactron.core.record import Status
-from pactron.search.bounds.suffix_bound import SuffixBounds
-from pactron.search.heuristics.schedule import Heuristics
 from pactron.search.incumbents import Incumbents
+from pactron.search.losses import loss_of
 from pactron.search.presolve.instance import RankedCard
 from pactron.search.problem import Progress, SearchSettings
 from pactron.search.runtime.checkpoint import State
@@ -17,6 +16,7 @@ from pactron.search.runtime.clock import Clock
 from pactron.search.runtime.executor import Executor, WorkersLostError
 from pactron.search.runtime.worker import Worker
 from pactron.search.tasks import Stage
+from pactron.search.tree.coverage import Coverage, Pace, stage_sets
 from pactron.search.tree.frontier import Frontier
 from pactron.search.tree.stages import drops_rare_terms, plan_stages, stage_sizes
 
@@ -24,6 +24,8 @@ _FIRST_BATCH_SECONDS = 0.001
 _LARGEST_BUNDLE = 4096
 _POLL_SECONDS = 0.02
 _PROGRESS_SECONDS = 0.1
+_BEYOND, _FAR_BEYOND = 3, 20  # Times the seconds that are left.
+_SECONDS_FOR_A_GOAL = 1.0  # A goal came from a search that tightened its bound, so that is tried soon.
 _STOP_SECONDS = 0.3  # Shifts that have not reported by then count as not done.
 
 
@@ -31,15 +33,18 @@ class BranchAndBound:
     """Every card with fewer terms than `sizes[0]` is dealt with; `stages` is what is left of that size."""
 
     def __init__(self, worker: Worker, executor: Executor, clock: Clock, settings: SearchSettings) -> None:
-        self._worker, self._executor, self._clock, self._effort = worker, executor, clock, settings
+        self._worker, self._executor, self._clock, self._settings = worker, executor, clock, settings
         self.instance = instance = worker.instance
         self.incumbents = Incumbents(instance)
         self.sizes = stage_sizes(instance)
         self.proven_terms = 0
         self.stages: list[Stage] = []
         self.frontier: Frontier | None = None
-        self.suffix_bounds = SuffixBounds(instance)
-        self._heuristics = Heuristics(worker, self.incumbents, clock)
+        self.gave_up = False
+        self.suffix_bounds = loss_of(instance).bounds(instance)
+        self._heuristics = loss_of(instance).heuristics(worker, self.incumbents, clock)
+        self._coverage = Coverage(instance)
+        self._pace = Pace()
         self._slot = settings.checkpoint.slot(instance) if settings.checkpoint else None
         if self._slot and self._slot.state:
             self._restore(self._slot.state)
@@ -51,6 +56,7 @@ class BranchAndBound:
         self.proven_terms, self.stages = state.proven_terms, list(state.stages)
         self.sizes = [size for size in self.sizes if size > state.proven_terms]
         if self.stages:
+            self._coverage.plan([*self._plan()[: -len(self.stages)], *self.stages])
             self.frontier = Frontier(
                 self._worker, self.stages[0], self.suffix_bounds, state.position, state.tasks
             )
@@ -76,7 +82,7 @@ class BranchAndBound:
             if self.instance.rules.opening and not self._settled():
                 self._heuristics.open()
                 self._report()
-            while not self._settled() and not self._clock.passed():
+            while not (self._settled() or self._clock.passed() or self.gave_up or self._has_reached_goal()):
                 self._advance()
         except WorkersLostError as error:
             warnings.warn(f"The search was cut short: {error}", PactronWarning, stacklevel=1)
@@ -102,17 +108,47 @@ class BranchAndBound:
     def _advance(self) -> None:
         if not self.stages or self._is_worth_restarting():
             self.stages, self.frontier = self._plan(), None
-        self.frontier = self.frontier or Frontier(self._worker, self.stages[0], self.suffix_bounds)
-        self._work(self.frontier, self._heuristics.next_round)
-        if not self.frontier.done:
-            if not self._clock.passed():
-                self._heuristics.improve(self.covered, self._work_through)
-                self._report()
-            return
+            self._coverage.plan(self.stages)
+        stage = self.stages[0]
+        least = self.suffix_bounds.of_stage(stage.terms, stage_sets(self.instance, stage))
+        if least <= self._incumbent(stage.size).value:
+            self.frontier = self.frontier or Frontier(self._worker, stage, self.suffix_bounds)
+            with self._pace.proving(lambda: self.covered):
+                self._work(self.frontier, self._heuristics.next_round)
+            if not self.frontier.done:
+                if not self._clock.passed():
+                    self._heuristics.improve(self.covered, self._work_through)
+                    self._report()
+                    self._tighten_or_give_up()
+                return
         self.frontier = None
         self.stages.pop(0)
         if not self.stages:
             self.proven_terms = self.sizes.pop(0)
+
+    def _has_reached_goal(self) -> bool:
+        return self._settings.goal is not None and self.lower_bound >= self._settings.goal
+
+    def _tighten_or_give_up(self) -> None:
+        """Where the proof is out of reach, work on the gap instead, and stop if no better card is either."""
+        clock, settings, needed = self._clock, self._settings, self.seconds_left
+        left = clock.left if settings.goal is None else min(clock.left, _SECONDS_FOR_A_GOAL)
+        if needed is None or needed < left or clock.passed():
+            return
+        # The first sets of a stage are its slowest, so an early guess must be far beyond the limit.
+        hopeless = needed > left * (_FAR_BEYOND if clock.seconds < left / 2 else _BEYOND)
+        # A checkpoint or a goal asks for all the proof that the time allows.
+        self.gave_up = hopeless and self._heuristics.exhausted and not self._slot and settings.goal is None
+        until = clock.seconds + (max(clock.seconds, 1.0) if self.gave_up else clock.seconds / 5)
+        enough = self.incumbents.best.value if settings.goal is None else settings.goal
+        while not clock.passed(until) and self.suffix_bounds.tighten(
+            min(until, clock.limit) - clock.seconds, enough
+        ):
+            self._report()
+
+    @property
+    def seconds_left(self) -> float | None:
+        return self._pace.seconds_left(self.covered) if self.sizes else None
 
     def _plan(self) -> list[Stage]:
         size = self.sizes[0]
@@ -181,7 +217,9 @@ class BranchAndBound:
             if len(self.sizes) > 1:
                 bounds.append(lower_bound + price * (self.sizes[0] + 1))
             if len(self.stages) > 1:
-                bounds.append(self.suffix_bounds.known(self.instance.numeric) + price * length)
+                bounds.append(
+                    self.suffix_bounds.known(self.instance.numeric * self.stages[0].mixed) + price * length
+                )
             open_bound = lower_bound if self.frontier is None else self.frontier.lower_bound
             if open_bound is not None:
                 bounds.append(max(lower_bound, open_bound) + price * length)
@@ -192,26 +230,19 @@ class BranchAndBound:
         """The share of all sets of terms that is dealt with."""
         if not self.sizes:
             return 1.0
-        terms, most = len(self.instance.terms), self.instance.max_terms
-
-        def up_to(size: int, terms: int = terms) -> int:
-            return 1 << terms if size >= terms else sum(comb(terms, length) for length in range(size + 1))
-
-        done, now = up_to(self.proven_terms), up_to(self.sizes[0]) - up_to(self.proven_terms)
-        if self.stages and self.instance.numeric and (self.stages[0].mixed or self.stages[0].scanned):
-            binary = comb(terms - self.instance.numeric, self.sizes[0])
-            done, now = (done, now - binary) if self.stages[0].mixed else (done + now - binary, binary)
-        share = round(1e6 * self.frontier.covered) if self.frontier else 0
-        return min((done + now * share // 10**6) / up_to(most), 0.999999)
+        first_stage = self.frontier.covered if self.frontier else 0.0
+        return self._coverage.share(self.proven_terms, self.sizes[0], len(self.stages), first_stage)
 
     def _report(self) -> None:
         self._save()
         best, clock = self.incumbents.best, self._clock
-        if self._effort.on_progress and (
+        if self._settings.on_progress and (
             clock.seconds > self._reported[0] + _PROGRESS_SECONDS or best != self._reported[1]
         ):
             self._reported = clock.seconds, best
             value = None if best == self.instance.no_card else best.value
-            self._effort.on_progress(
-                Progress(clock.seconds, value, self.lower_bound, self.proven_terms, self.covered)
+            self._settings.on_progress(
+                Progress(
+                    clock.seconds, value, self.lower_bound, self.proven_terms, self.covered, self.seconds_left
+                )
             )

@@ -7,14 +7,16 @@ from math import comb
 import numpy as np
 
 from pactron.core.arrays import Ints
-from pactron.kernels.exact.cell_bound import Span
 from pactron.kernels.exact.nodes import NONZERO, TERM
-from pactron.search.bounds.cell_bound import c_values_at_once
+from pactron.kernels.exact.spans import Span
+from pactron.search.bounds.spans import c_values_at_once
 from pactron.search.bounds.suffix_bound import SuffixBounds
 from pactron.search.bounds.threshold_bound import can_bound_thresholds
-from pactron.search.bounds.weights import root_nodes
+from pactron.search.bounds.weights import boxed_nodes, root_nodes
+from pactron.search.presolve.neighbourhood import Neighbourhood
 from pactron.search.runtime.worker import Worker
 from pactron.search.tasks import MixedTask, NodeTask, Position, ScanTask, Stage, Task
+from pactron.search.tree.coverage import stage_sets
 
 _SETS_IN_A_TASK = 128
 _SETS_IN_A_MIXED_TASK = 1 << 14
@@ -43,17 +45,21 @@ class TaskGenerator:
         )
         self._count, self._size = len(stage.terms), stage.size
         self._left_out = comb(self._count - self._instance.numeric, stage.size) if stage.mixed else 0
-        self.sets = comb(self._count, stage.size) - self._left_out
+        self.sets = stage_sets(self._instance, stage)
 
     def tasks(self, start: Position) -> Iterator[tuple[Position, Task]]:
         if not self.sets:
             return iter(())
+        if self._instance.near is not None:
+            return self._near_nodes(self._instance.near, start[0] if start else 0)
         if self._stage.scanned:
             return self._scans(start)
         bounded = self._stage.mixed and can_bound_thresholds(self._instance, self._size)
         return (self._mixed_tasks if bounded else self._nodes)(start or tuple(range(self._size)))
 
     def sets_from(self, position: Position) -> int:
+        if self._instance.near is not None:
+            return self.sets - position[0]
         prefix = position[:-1] if self._stage.scanned else position
         later = sum(comb(self._count - 1 - index, self._size - place) for place, index in enumerate(prefix))
         if not self._stage.scanned:
@@ -99,9 +105,17 @@ class TaskGenerator:
                 # A smaller set belongs to the one that pads it with the first ranks that it lacks. So
                 # just the terms of a set's opening run 0, 1, 2, ... may have no points.
                 nodes[:, NONZERO, :-1] = sets != np.arange(self._size)
-            elif self._size == 1:
+            elif self._size == 1 and instance.log_loss is None:
                 nodes[:, TERM, -1] = self._cell_bounds(nodes[:, TERM, 0])
             yield batch[0], NodeTask.of(nodes, self._lower_bound(batch[0][0], self._size - 1))
+
+    def _near_nodes(self, near: Neighbourhood, start: int) -> Iterator[tuple[Position, Task]]:
+        """Here a position is the number of boxes that come before it."""
+        source = islice(near.boxes(self._size), start, None)
+        while batch := list(islice(source, _SETS_IN_A_TASK)):
+            nodes = boxed_nodes(self._instance, batch, self._size)
+            yield (start,), NodeTask.of(nodes, self._suffix_bounds.known(0))
+            start += len(batch)
 
     def _cell_bounds(self, terms: Ints) -> Ints:
         """For single terms, from sums at hand, which saves a pass over the rows for each."""

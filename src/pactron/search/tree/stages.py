@@ -1,11 +1,17 @@
 """The plan of the exact search: its stages, size by size."""
 
+from itertools import chain, combinations
+from math import comb
+
 import numpy as np
 
 from pactron.kernels.exact.boxes import NO_LIMIT
-from pactron.search.bounds.cell_bound import can_scan
+from pactron.search.bounds.spans import can_scan
 from pactron.search.presolve.instance import Instance, RankedCard
 from pactron.search.tasks import Multipliers, Stage
+
+_MOST_STAGES = 5000
+SETS_WORTH_A_STAGE = 100_000  # Setting a stage up takes about as long as scanning so many.
 
 
 def stage_sizes(instance: Instance) -> list[int]:
@@ -38,10 +44,37 @@ def plan_stages(
     binary = everything[instance.numeric :]
     if drops_rare_terms(instance) and not padded:
         binary = _without_rare_terms(instance, smaller, incumbent)
-    if padded or not (instance.rules.cell_bound and can_scan(len(binary), size)):
+    if by_columns := _stages_by_columns(instance, size, everything[: instance.numeric] + binary, multipliers):
+        return by_columns
+    if padded or not (instance.rules.cell_bound and can_scan(instance, len(binary), size)):
         return [Stage(size, everything if padded or instance.numeric else binary, padded=padded)]
     mixed = [Stage(size, everything, mixed=True)] if instance.numeric else []
     return [*mixed, Stage(size, binary, scanned=True, multipliers=multipliers)]
+
+
+def _stages_by_columns(
+    instance: Instance, size: int, terms: tuple[int, ...], multipliers: Multipliers
+) -> list[Stage]:
+    """A stage for each choice of `max_columns` columns, or none where one stage for all would be quicker."""
+    constraints, by_column = instance.term_constraints, dict[int, list[int]]()
+    most = constraints.max_columns
+    for rank in terms if most and most < size and instance.near is None else ():
+        by_column.setdefault(int(constraints.column_of[rank]), []).append(rank)
+    if not most or not 1 < comb(len(by_column), most) <= _MOST_STAGES:
+        return []
+    stages = []
+    for columns in combinations(by_column.values(), most):
+        ranks = tuple(sorted(chain(*columns)))
+        if len(ranks) >= size and constraints.required[:, ranks].any(axis=1).all():
+            scanned = (
+                instance.rules.cell_bound
+                and ranks[0] >= instance.numeric
+                and can_scan(instance, len(ranks), size)
+            )
+            stages.append(Stage(size, ranks, scanned=scanned, multipliers=multipliers))
+    if sum(comb(len(stage.terms), size) + SETS_WORTH_A_STAGE for stage in stages) > comb(len(terms), size):
+        return []
+    return stages or [Stage(size, ())]
 
 
 def drops_rare_terms(instance: Instance) -> bool:

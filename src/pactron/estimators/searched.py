@@ -1,0 +1,195 @@
+"""What the estimators that search for a card share."""
+
+import os
+import warnings
+from copy import copy
+from dataclasses import fields, replace
+from typing import Any, ClassVar, Self, assert_never
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from pactron.cluster import executors_for
+from pactron.core.arrays import Array, Floats, Ints
+from pactron.core.cards import Term
+from pactron.core.columns import Table, fold
+from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, meaning
+from pactron.core.errors import PactronWarning, UsageError
+from pactron.core.labels import Labels
+from pactron.core.progress import showing_progress
+from pactron.estimators.conventions import (
+    Classifier,
+    UnfinishedWarning,
+    checked_rows,
+    read_labels,
+    read_seed,
+    training_table,
+)
+from pactron.model import Model, as_model
+from pactron.search.problem import SearchSettings
+from pactron.search.runtime.checkpoint import Checkpoint
+from pactron.tables.memory.classes import with_positive
+from pactron.tables.memory.samples import as_sample
+from pactron.tables.words import YES_NO_CODES
+from pactron.training.options import SIDED_OPTIONS, Options, search_settings
+from pactron.training.workflow import Fit, train
+
+_CUT_SHORT = {
+    "time_limit": "The search stopped before a proof, at or ahead of its time limit, so the model is not "
+    "proven optimal. Its certificate holds all the same. "
+    "Raise time_limit or lower max_terms for a proof.",
+    "interrupted": "The fit was interrupted; the model is the best found so far, and its certificate holds.",
+    "aborted": "The search was aborted; the model is the best found so far, and its certificate holds.",
+}
+
+
+class SearchedCard(Classifier):
+    """A subclass has the constructor, whose arguments `DiscretePerceptron` describes."""
+
+    # Under metadata routing, groups that reach a splitter must reach the certificate too.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, counts: Any = None, groups: Any = None
+    ) -> Self:
+        """Search and certify. After Ctrl-C or the time limit, keep the best model found and warn.
+
+        `sample_weight` steers the search, while the certificate counts rows. `counts` says how many
+        independent rows each one stands for. `groups` marks rows that are not independent of each other;
+        with scikit-learn's metadata routing on, it comes through `GridSearchCV` and `cross_validate`.
+        Constraints that no card meets raise `InfeasibleError`, whose `status` says if that is proven.
+        """
+        self.__dict__.pop("model_", None)
+        options = Options(**self._options(), seed=read_seed(self.random_state))
+        settings = self._search_settings()
+        table = training_table(self, X)
+        sample = as_sample(table, self._labels(y, table), sample_weight, counts, groups)
+        with executors_for(self.scheduler) as make_executor, showing_progress(bool(self.verbose)):
+            fit = train(sample, options, replace(settings, make_executor=make_executor))
+        self._keep(fit, np.asarray(y).dtype)
+        if message := _CUT_SHORT.get(fit.stopped or str(self.status_)):
+            warnings.warn(message, UnfinishedWarning, stacklevel=2)
+        return self
+
+    def _options(self) -> dict[str, Any]:
+        """Those of the constructor's that `Options` takes."""
+        names = {option.name for option in fields(Options)}
+        return {name: value for name, value in self.get_params(deep=False).items() if name in names}
+
+    def _labels(self, y: Any, table: Table) -> Labels:
+        labels = read_labels(y, table.rows)
+        classes = labels.target.classes
+        if labels.target.column in table.columns:
+            message = f"X has a column {labels.target.column!r}, as y is named. If it is the label, drop it."
+            warnings.warn(message, PactronWarning, stacklevel=3)
+        if self.positive is not None:
+            return with_positive(labels, self.positive)
+        sided = any(getattr(self, name) is not None for name in SIDED_OPTIONS)
+        if sided and len(classes) == 2 and [YES_NO_CODES.get(fold(str(name))) for name in classes] != [0, 1]:
+            message = f"The positive label is {classes[1]!r}, as it sorts last; set positive to be sure."
+            warnings.warn(message, PactronWarning, stacklevel=3)
+        return labels
+
+    def _search_settings(self) -> SearchSettings:
+        settings = search_settings(self.time_limit, self.n_jobs)
+        if self.checkpoint is None:
+            return settings
+        if not isinstance(self.checkpoint, str | os.PathLike):
+            raise UsageError(f"checkpoint must be the path of a file, not {self.checkpoint!r}.")
+        return replace(settings, checkpoint=Checkpoint(self.checkpoint))
+
+    def _keep(self, fit: Fit, label_type: np.dtype[Any]) -> None:
+        model = self.model_ = as_model(fit.model)
+        assert model.training is not None
+        self.classes_ = np.array(sorted(model.target.classes), dtype=label_type)
+        self.train_errors_ = model.training.errors
+        self.objective_ = sum(proof.objective.value for proof in model.proofs)
+        self.status_ = model.status
+        self.lower_bound_ = model.proofs[0].lower_bound if len(model.proofs) == 1 else 0
+        self.certificate_ = model.certificate
+        self.intercept_ = np.array([card.intercept for card in model.cards])
+        self.search_seconds_ = fit.search_seconds
+        self.notes_ = fit.notes
+
+    def predict(self, X: Any) -> Array:
+        """Each row's label, exactly as the printed card and its exports give it."""
+        labels = self._model().predict(checked_rows(self, X))
+        return np.asarray(labels, dtype=self.classes_.dtype)
+
+    def decision_function(self, X: Any) -> Floats:
+        """With two classes, each row's score. With more, a column for each, above 0 for the predicted one.
+
+        That column holds the least margin by which the cards before the class's own decline the row, and
+        its own claims it. Where `positive` is `classes_[0]` the score is negated, as scikit-learn expects;
+        `model_.decision_function` gives the card's own.
+        """
+        model = self._model()
+        scores = model.decision_function(checked_rows(self, X))
+        if len(model.cards) == 1 and not self._reversed:
+            return scores
+        scores[scores == 0] = -np.finfo(np.float64).tiny  # A score of 0 declines the row.
+        if len(model.cards) == 1:
+            return -scores
+        margins = np.empty((len(scores), len(self.classes_)))
+        declined = np.full(len(scores), np.inf)
+        for card, score in zip(model.cards, scores.T, strict=True):
+            margins[:, card.label] = np.minimum(declined, score)
+            declined = np.minimum(declined, -score)
+        margins[:, model.default_label] = declined
+        return margins
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The chance of each class, from the training rows. It is an estimate, and is not certified."""
+        chances = self._model().predict_proba(checked_rows(self, X))
+        return chances[:, ::-1] if self._reversed else chances
+
+    @property
+    def _reversed(self) -> bool:
+        return bool(self.classes_[0] != self.model_.classes[0])
+
+    @property
+    def terms_(self) -> tuple[Term, ...]:
+        return self._model().terms
+
+    @property
+    def coef_(self) -> Ints:
+        model = self._model()
+        truths = {spec.name for spec in model.columns if spec.kind == "yesno"}
+        linear = all(_is_linear(term, truths) for term in model.terms)
+        if not linear or model.hypothesis is None or model.hypothesis.numeric != "raw":
+            raise AttributeError("coef_ needs numeric='raw' and a card that is linear in X; see terms_.")
+        points = {term.column: term.points for term in model.terms}
+        return np.array([[points.get(name, 0) for name in model.features]], dtype=np.int64)
+
+    def _model(self) -> Model:
+        check_is_fitted(self, "model_")
+        return self.model_
+
+    def __getstate__(self) -> dict[str, Any]:
+        """An open client can be neither pickled nor copied."""
+        state = dict(super().__getstate__())
+        if address := getattr(getattr(self.scheduler, "scheduler", None), "address", None):
+            state["scheduler"] = address
+        return state
+
+    def __sklearn_clone__(self) -> Any:
+        twin = BaseEstimator.__sklearn_clone__(copy(self))
+        twin.scheduler = self.scheduler
+        return twin
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+
+def _is_linear(term: Term, truths: set[str]) -> bool:
+    """Whether the term's value is its cell. `truths` names the columns of yes and no."""
+    match found := meaning(term):
+        case Scaled():
+            return found.step is None and not found.excluding
+        case InLevels():
+            return found.column in truths and found.levels == ("yes",)
+        case Comparison() | IsMissing() | AllOf() | AnyOf():
+            return False
+        case _:
+            assert_never(found)

@@ -1,0 +1,78 @@
+"""How much of a proof is done, counted in sets of terms, and how long the rest will take."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from math import comb
+
+from pactron.search.presolve.instance import Instance
+from pactron.search.tasks import Stage
+
+_MILLION = 10**6
+_LEAST_SECONDS = 0.2  # Of proving, before its pace means anything.
+
+
+def stage_sets(instance: Instance, stage: Stage) -> int:
+    """How many sets of terms a stage holds."""
+    if instance.near is not None:
+        return instance.near.count(stage.size)
+    count = len(stage.terms)
+    return comb(count, stage.size) - (comb(count - instance.numeric, stage.size) if stage.mixed else 0)
+
+
+class Coverage:
+    """Counts are Python integers, as there can be more sets than a float holds."""
+
+    def __init__(self, instance: Instance) -> None:
+        self._instance = instance
+        self._up_to = cache(self._count_up_to)
+        self._later: list[int] = []
+
+    def plan(self, stages: list[Stage]) -> None:
+        """Take note of all the stages of the size that is now searched."""
+        self._later = [0]  # [n]: the sets in the last n stages.
+        for stage in reversed(stages):
+            self._later.append(self._later[-1] + stage_sets(self._instance, stage))
+
+    def share(self, proven_terms: int, size: int, stages_left: int, first_stage: float) -> float:
+        """Of all sets of terms. `first_stage` is the share that is done of the first stage that is left."""
+        done, part = self._up_to(proven_terms), 0
+        if 0 < stages_left < len(self._later) and (planned := self._later[-1]):
+            left, after = self._later[stages_left], self._later[stages_left - 1]
+            part = (_MILLION * (planned - left) + round(_MILLION * first_stage) * (left - after)) // planned
+        done += (self._up_to(size) - done) * part // _MILLION
+        return min(done / self._up_to(self._instance.max_terms), 0.999999)
+
+    def _count_up_to(self, size: int) -> int:
+        instance, terms = self._instance, len(self._instance.terms)
+        if instance.near is not None:
+            return 1 + sum(map(instance.near.count, range(1, size + 1)))
+        if instance.term_constraints.max_columns:
+            return sum(instance.term_constraints.sets_by_size(size))
+        return 1 << terms if size >= terms else sum(comb(terms, length) for length in range(size + 1))
+
+
+class Pace:
+    """The time spent on the proof itself, without heuristics, and the share that it has covered."""
+
+    def __init__(self) -> None:
+        self._seconds = 0.0
+        self._since: float | None = None
+        self._covered_before: float | None = None  # By an earlier run, from a checkpoint.
+
+    @contextmanager
+    def proving(self, covered: Callable[[], float]) -> Iterator[None]:
+        if self._covered_before is None:
+            self._covered_before = covered()
+        self._since = start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self._seconds, self._since = self._seconds + time.perf_counter() - start, None
+
+    def seconds_left(self, covered: float) -> float | None:
+        seconds = self._seconds + (0.0 if self._since is None else time.perf_counter() - self._since)
+        if seconds < _LEAST_SECONDS:
+            return None
+        return seconds * (1 - covered) / max(covered - (self._covered_before or 0.0), 1e-200)

@@ -1,0 +1,181 @@
+"""The objective of a fit. `CardRows` is that of the fewest errors, and `LogLossRows` that of a risk score."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+from msgspec.structs import replace
+
+from pactron.core.arrays import Array
+from pactron.core.cards import Card
+from pactron.core.decimals import EXACT
+from pactron.core.errors import DataError
+from pactron.core.hypothesis import HypothesisClass
+from pactron.core.record import Objective, ObjectiveKind, Proof, Sampling
+from pactron.core.sample import Sample
+from pactron.core.scales import CreditScale, Logistic
+from pactron.core.scoring import card_scores
+from pactron.search.problem import MOST_RESOLUTIONS, LogLoss, Problem, Result
+from pactron.training.card_rows import CardRows, Limits
+from pactron.training.costs import whole_costs
+from pactron.training.curve import ScaleRequest, ScoreTotals
+from pactron.training.cutoff import choose_cutoff
+
+TOLERANCE = 1e-8  # Of the loss. The search is exact to within half of this.
+_FURTHEST_CUTOFF = 10**15
+
+
+def first_rows(sample: Sample, sampling: Sampling, scale: ScaleRequest | None = None) -> CardRows:
+    """The rows that a model's first card is searched on, under the objective that `sampling` states."""
+    if sampling.ridge is None:
+        return CardRows.first(sample, whole_costs(sample, sampling))
+    weights = whole_costs(sample, Sampling())
+    rows = LogLossRows(sample.table, sample.labels.codes, sample.counts, weights, sampling, scale)
+    if not rows.class_weights.all():
+        raise DataError("The rows of one class all have a weight of zero, or next to it; a risk needs both.")
+    return rows
+
+
+def risk_curve(
+    card: Card, sample: Sample, sampling: Sampling, scale: ScaleRequest | None
+) -> tuple[Logistic | None, CreditScale | None]:
+    """A risk score has a curve. So has any card on a credit scale, which is a scale of log odds."""
+    if sampling.ridge is None and scale is None:
+        return None, None
+    rows = first_rows(
+        sample, replace(sampling, ridge=1.0 if sampling.ridge is None else sampling.ridge), scale
+    )
+    assert isinstance(rows, LogLossRows)
+    return rows.curve(card)
+
+
+@dataclass(frozen=True, eq=False)
+class LogLossRows(CardRows):
+    """`costs` are the rows' weights alone. The costs of errors and the limits on them only set the cutoff."""
+
+    sampling: Sampling
+    scale: ScaleRequest | None
+
+    @property
+    def kind(self) -> ObjectiveKind:
+        return "log_loss"
+
+    @property
+    def unit(self) -> Fraction:
+        return self.costs.unit * Fraction(self._log_loss.value_unit)
+
+    @property
+    def _searched_weights(self) -> Array | None:
+        return self.counts if self.costs.rows is None else self.costs.rows
+
+    @property
+    def _true_weights(self) -> Array | None:
+        return self._searched_weights if self.costs.unrounded is None else self.costs.unrounded
+
+    @cached_property
+    def class_weights(self) -> Array:
+        return np.bincount(self.codes, self._searched_weights, 2)
+
+    @cached_property
+    def _log_loss(self) -> LogLoss:
+        """Precision is absolute below one nat, or below a row's weight where rows weigh less than 1."""
+        total, per_nat = float(self.class_weights.sum()), float(min(1 / self.costs.unit, Fraction(10**100)))
+        rows = self.table.rows if self._searched_weights is None else np.count_nonzero(self._searched_weights)
+        resolution = max(min(per_nat, total / rows), total / MOST_RESOLUTIONS)
+        return LogLoss(min((self.sampling.ridge or 0.0) * per_nat, 1e100), resolution)
+
+    def _unfilled(self, label: int, hypothesis: HypothesisClass, limits: Limits) -> Problem:
+        price = math.floor(Fraction(self.sampling.term_price) / self.unit)
+        return Problem(
+            self.table,
+            self.codes == label,
+            hypothesis,
+            self.costs.rows,
+            self.counts,
+            price,
+            log_loss=self._log_loss,
+        )
+
+    def totals(self, card: Card, weights: Array | None = None) -> ScoreTotals:
+        weights = self._true_weights if weights is None else weights
+        return ScoreTotals.of(card_scores(card, self.table), self.codes == card.label, weights)
+
+    def _penalty(self, card: Card) -> float:
+        return self._log_loss.ridge * float(sum(term.points**2 for term in card.terms))
+
+    def curve(self, card: Card) -> tuple[Logistic, CreditScale | None]:
+        totals = self.totals(card)
+        curve = totals.fit(self._penalty(card))[0]
+        return (curve, None) if self.scale is None else totals.on_scale(curve, self.scale)
+
+    def finished(self, card: Card, hypothesis: HypothesisClass, limits: Limits) -> Card:
+        """The card with the intercept that puts its cutoff at 0."""
+        card, conditions = replace(card, intercept=0), all(term.is_condition for term in card.terms)
+        ends = -_FURTHEST_CUTOFF, _FURTHEST_CUTOFF
+        if conditions:  # A cutoff beyond every score acts as the one at their end.
+            points = [int(term.points) for term in card.terms]
+            ends = sum(min(each, 0) for each in points) - 1, sum(max(each, 0) for each in points)
+        if (most := hypothesis.max_intercept) is not None:
+            ends = min(max(ends[0], -most), most), max(min(ends[1], most), -most)
+        # A prespecified class has whole intercepts, and its certificate counts on that.
+        whole = self.sampling.prespecified or all(term.op != "times" for term in card.terms)
+        scores, curve = card_scores(card, self.table), self.curve(card)[0]
+        cutoff = choose_cutoff(
+            scores,
+            self.codes == card.label,
+            self.counts,
+            curve,
+            self._cutoff_log_odds,
+            limits,
+            ends,
+            whole=whole,
+        )
+        return replace(card, intercept=-cutoff if isinstance(cutoff, int) else EXACT.minus(cutoff))
+
+    @property
+    def _cutoff_log_odds(self) -> float:
+        """Where the two errors have the same expected cost."""
+        alarm, miss = (
+            self.class_weights[::-1] if self.sampling.balanced else self.sampling.class_costs or (1, 1)
+        )
+        return math.log(alarm or 1e-300) - math.log(miss or 1e-300)
+
+    def _objective(self, card: Card, weights: Array | None) -> float:
+        loss = self.totals(card, weights).fit(self._penalty(card))[1]
+        return loss * float(self.costs.unit) + self.sampling.term_price * len(card.terms)
+
+    def _tolerance(self, objective: float) -> float:
+        return TOLERANCE * max(objective, self._log_loss.resolution * float(self.costs.unit))
+
+    def as_searched(self, card: Card) -> Fraction:
+        """A little below the card's objective, and never above the value that the search gave it."""
+        objective = self._objective(card, self._searched_weights)
+        return Fraction(max(objective - self._tolerance(objective) / 2, 0.0))
+
+    def total(self, cards: Sequence[Card]) -> Fraction:
+        return Fraction(self._objective(cards[0], None))
+
+    def proof(self, card: Card, result: Result, limits: Limits) -> tuple[Proof, Fraction]:
+        lower_bound = self.as_searched(card)
+        if result.status != "optimal":
+            lower_bound = min(lower_bound, self.unit * result.lower_bound)
+        unstated = Objective(self.kind, 0)
+        proof = Proof(
+            result.status,
+            unstated,
+            float(lower_bound),
+            result.candidates,
+            result.proven_terms,
+            result.covered,
+        )
+        return self.restated(proof, card)
+
+    def restated(self, proof: Proof, card: Card) -> tuple[Proof, Fraction]:
+        objective = self._objective(card, None)
+        tolerance = max(self._tolerance(objective), TOLERANCE, objective - float(self.as_searched(card)))
+        return replace(proof, objective=Objective(self.kind, objective), tolerance=tolerance), Fraction(
+            objective
+        )

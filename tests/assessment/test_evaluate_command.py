@@ -129,3 +129,23 @@ def test_a_holdout_under_an_unknown_code_version_does_not_verify(cli, folder):
     outcome = cli("verify", folder / "future.json", folder / "train.csv")
     assert outcome.status != 0
     assert "code version 99" in outcome.err
+
+
+def test_subgroups_and_rivals_may_be_in_columns_that_the_model_never_read(cli, folder, evaluated):
+    table = patients(1).with_columns(sex=pl.Series(["f", "m", None] * 80), old=pl.col("age") // 10)
+    table = table.with_columns(outcome=pl.when(pl.int_range(240) > 2).then("outcome"))
+    table.write_csv(folder / "wide.csv")
+    found = evaluated("card", "wide.csv", "--by", "sex,ward", "--against", "old>=7")
+    assert [(each["level"], each["rows"]) for each in found["subgroups"][:3]] == [
+        ("f", 79),
+        ("m", 79),
+        (None, 79),
+    ]
+    labelled = table[3:]
+    wrong = (labelled["old"] >= 7) != (labelled["outcome"] == "ill")
+    assert found["comparison"]["rival_error_rate"] == wrong.mean()
+    rival = evaluated("card", "wide.csv", "--against", folder / "held.json")["comparison"]
+    assert rival["rival_error_rate"] == evaluated("held", "wide.csv")["error_rate"]
+    for option in (("--by", "sax"), ("--against", "sex"), ("--against", "absent.json")):
+        outcome = cli("evaluate", folder / "card.json", folder / "wide.csv", *option)
+        assert (outcome.status, outcome.out) == (1, "")

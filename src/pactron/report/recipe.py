@@ -13,6 +13,12 @@ Step = tuple[str, tuple[str, ...]]
 _SAMPLING_OPTIONS = ("confidence", "prespecified", "holdout", "term_price", "prevalence")
 
 
+class _Name(str):
+    """A variable of the reader's own, in a line of code."""
+
+    __repr__ = str.__str__
+
+
 def recipe(model: ModelRecord) -> list[Step]:
     if model.training is None or (model.hypothesis is None and model.perceptron is None):
         return []
@@ -49,7 +55,8 @@ def _in_python(model: ModelRecord, sampling: Sampling) -> list[Step]:
         lead = "In Python, with the training rows as X and y, if the fit was one call that started from zero:"
     else:
         assert model.hypothesis is not None
-        name, options = "DiscretePerceptron", dict(_search_options(model, model.hypothesis, sampling))
+        name = "DiscretePerceptron" if sampling.ridge is None else "RiskScore"
+        options = dict(_search_options(model, model.hypothesis, sampling))
         lead = "In Python, with the training rows as X and y:"
     if sampling.seed:
         options["random_state"] = sampling.seed
@@ -86,7 +93,20 @@ def _search_options(
     yield from (("max_terms", hypothesis.max_terms), ("max_weight", hypothesis.max_weight))
     yield from _changed(hypothesis, HypothesisClass(), ("max_intercept", "numeric"))
     for name, value in _changed(hypothesis.constraints, Constraints(), Constraints.__struct_fields__):
-        yield name, {limit.columns: limit.max_terms for limit in value} if name == "term_limits" else value
+        if name == "term_limits":
+            yield name, {limit.columns: limit.max_terms for limit in value}
+        elif name == "no_missing_terms":
+            yield "missing_terms", False
+        elif name != "required_by_value":  # It follows from `required`.
+            yield name, value
+    if sampling.ridge is not None:
+        yield "ridge", sampling.ridge
+    if hypothesis.level_sets != (sampling.ridge is not None):  # A risk score has them by default.
+        yield "level_sets", hypothesis.level_sets
+    if (scale := model.credit_scale) is not None:
+        yield from (("pdo", scale.pdo), ("base_score", scale.base_score), ("base_odds", scale.base_odds))
+    if hypothesis.near is not None:
+        yield from (("near", _Name("starting_card")), ("max_changes", hypothesis.near.max_changes))
     yield from _changed(sampling, Sampling(), _SAMPLING_OPTIONS)
     if sampling.balanced:
         yield "class_weight", "balanced"

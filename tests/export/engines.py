@@ -1,4 +1,4 @@
-"""Running an export for real: in gcc, in the three databases and in onnxruntime."""
+"""Running an export for real: in gcc, in the databases and in onnxruntime."""
 
 import importlib
 import math
@@ -10,15 +10,17 @@ import subprocess
 from contextlib import closing
 from decimal import Decimal
 from fractions import Fraction
+from itertools import chain
 
 import numpy as np
 import pytest
 
 from pactron.core.columns import fold
+from pactron.core.conditions import InLevels, leaves_on
 from pactron.core.dates import ordered_text
 from pactron.core.decimals import plain, unshifted
 from pactron.export.formats import export_model
-from tests.export.models import Answer, row_count
+from tests.export.models import Answer, answer_of, row_count
 
 STRICT = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror")
 SANITIZE = ("-fsanitize=undefined", "-fno-sanitize-recover=all")
@@ -59,8 +61,13 @@ class Header:
         self.model, self.name = model, name
         self.text = export_model(model, "c", name=name, **options)
         self.constants = {
-            macro: int(value) for macro, value in re.findall(r"^#define (\w+) \(?(-?\d+)", self.text, re.M)
+            macro: int(value) - bool(less)
+            for macro, value, less in re.findall(r"^#define (\w+) \(?(-?\d+)( - 1)?", self.text, re.M)
         }
+        present = {"risk": model.logistic, "credit_score": model.credit_scale, "zone": model.zones}
+        self.readings = [each for each, has in present.items() if has]
+        stated = re.search(r"within[\s*]+(\d+)[\s*]+of[\s*]+pactron", self.text)
+        self.risk_error = int(stated[1]) / 10_000 if stated else 0
         body = self.text.split("typedef struct {\n")[1].split(f"}} {name}_input;")[0]
         self.members = re.findall(r"^    (\w+) (\w+);", body, re.M)
         self.described = re.findall(r"/\*(.*?)\*/\n    \w+ (\w+);", body, re.S)
@@ -84,7 +91,11 @@ class Header:
         if spec.kind == "text":
             missing, other, *codes = self.constants_under(f"The values of in.{member}.")
             key = fold if spec.spelling.folded else str
-            code_of = dict(zip(map(key, spec.levels), codes, strict=True))
+            named = (
+                leaf.levels for leaf in leaves_on(self.model.cards, spec.name) if isinstance(leaf, InLevels)
+            )
+            levels = dict.fromkeys(map(key, chain(spec.levels, *named)))
+            code_of = dict(zip(levels, codes, strict=True))
             return lambda cell: [missing if cell is None else code_of.get(key(cell), other)]
         scale, low, high = self.constants_under(f"The scale and valid range of in.{member}.")
 
@@ -92,9 +103,13 @@ class Header:
             if cell is None:
                 return [high, 1]  # The value beside a raised flag must not count.
             scaled = Fraction(cell) * scale
-            assert scaled.denominator == 1 or "UP" in remark or "DOWN" in remark
-            whole = math.floor(scaled) if "DOWN" in remark else math.ceil(scaled)
-            assert low <= whole <= high or "pass the nearer end" in " ".join(remark.replace("*", "").split())
+            assert scaled.denominator == 1 or re.search("UP|DOWN|ODD", remark)
+            down = "DOWN" in remark or ("ODD" in remark and math.floor(scaled) % 2)
+            whole = math.floor(scaled) if down else math.ceil(scaled)
+            if not low <= whole <= high and "pass the nearer end" not in " ".join(
+                remark.replace("*", "").split()
+            ):
+                return [whole, 0]  # A special code.
             return [min(max(whole, low), high), 0]
 
         return fixed
@@ -105,6 +120,7 @@ class Header:
         reads = "".join(f"in.{member} = ({kind})next();" for kind, member in self.members)
         single = len(self.model.cards) == 1
         kind = re.search(rf"static inline (\w+) {name}_score(_1)?\(", self.text)[1]
+        readings = "".join(f'printf("%lld ", (long long){name}_{each}(&in));' for each in self.readings)
         return f"""
 static void run_{name}(void) {{
     for (long long rows = next(); rows; rows--) {{
@@ -112,6 +128,7 @@ static void run_{name}(void) {{
         {reads}
         {f"scores[0] = {name}_score(&in);" if single else f"{name}_scores(&in, scores);"}
         for (int card = 0; card < {macro}_CARDS; card++) printf("%lld ", (long long)scores[card]);
+        {readings}
         printf("%d x", {name}_unfamiliar(&in));
         for (const char *c = {name}_label({name}_predict(&in)); *c; c++) printf("%02x", (unsigned char)*c);
         puts("");
@@ -125,7 +142,18 @@ static void run_{name}(void) {{
         spelled = bytes.fromhex(label[1:]).decode()
         mixed = len(set(map(type, classes))) > 1
         label = spelled if mixed else {str(label): label for label in classes}[spelled]
-        return Answer(tuple(unshifted(int(score), digits) for score in scores), label, odd == "1")
+        numbers, cards = list(map(int, scores)), len(self.model.cards)
+        meanings = {
+            "risk": lambda number: number / self.constants[f"{self.name.upper()}_RISK_SCALE"],
+            "credit_score": lambda number: unshifted(number, digits),
+            "zone": lambda number: self.model.zones[number].name,
+        }
+        readings = {
+            each: meanings[each](number) for each, number in zip(self.readings, numbers[cards:], strict=True)
+        }
+        return Answer(
+            tuple(unshifted(score, digits) for score in numbers[:cards]), label, odd == "1", readings
+        )
 
 
 def c_answers(folder, jobs):
@@ -217,12 +245,47 @@ class Database:
         return sorted(rows, key=lambda row: row[0]) if self.dialect == "postgresql" else rows
 
     def answers(self, model, **options):
-        added = len(model.cards) + 2
-        rows = self.rows(model, mark_unfamiliar=True, **options)
-        return [Answer(tuple(row[-added:-2]), row[-2], bool(row[-1])) for row in rows]
+        query = export_model(model, "sql", dialect=self.dialect, mark_unfamiliar=True, **options)
+        return self.answers_of(model, query)
+
+    def answers_of(self, model, query):
+        result = self.execute(query)
+        rows = [
+            dict(zip((column[0] for column in result.description), row, strict=True))
+            for row in result.fetchall()
+        ]
+        return [answer_of(model, row) for row in sorted(rows, key=lambda row: row["id"])]
 
     def scores(self, model, **options):
         return [row[-2] for row in self.rows(model, **options)]
+
+
+class MySQL(Database):
+    TYPES = {**Database.TYPES, "datetime": "DATETIME"}  # noqa: RUF012
+
+    def __init__(self, socket):
+        self.dialect = "mysql"
+        self.connection = module("pymysql").connect(unix_socket=str(socket), user="root", autocommit=True)
+        self.execute("CREATE DATABASE IF NOT EXISTS pactron CHARACTER SET utf8mb4")
+        self.execute("USE pactron")
+
+    def execute(self, sql):
+        cursor = self.connection.cursor()
+        cursor.execute(sql)
+        return cursor
+
+    def answers(self, model, **options):
+        # No name can end in white space here.
+        return super().answers(model, columns={name: name.rstrip() for name in model.features}, **options)
+
+    def load(self, types, columns, table="data"):
+        fields = "".join(f", `{name.rstrip().replace('`', '``')}` {kind}" for name, kind in types.items())
+        self.execute(f"DROP TEMPORARY TABLE IF EXISTS {table}")
+        self.execute(f"CREATE TEMPORARY TABLE {table} (id INTEGER{fields}) ENGINE = MyISAM")
+        rows = list(zip(range(row_count(columns)), *columns.values(), strict=True))
+        self.connection.cursor().executemany(
+            f"INSERT INTO {table} VALUES ({','.join(['%s'] * len(rows[0]))})", rows
+        )
 
 
 def database(dialect):
@@ -251,5 +314,6 @@ def onnx_answers(model, cells, **options):
         else:
             numbers = [{None: math.nan, "yes": 1, "no": 0}.get(cell, cell) for cell in column]
             feed[port.name] = np.array(numbers, np.float32 if port.type == "tensor(float)" else np.float64)
-    *scores, labels, odd = (result.tolist() for result in session.run(None, feed))
-    return list(map(Answer, zip(*scores, strict=True), labels, odd))
+    names = [port.name for port in session.get_outputs()]
+    rows = zip(*(result.tolist() for result in session.run(None, feed)), strict=True)
+    return [answer_of(model, dict(zip(names, row, strict=True))) for row in rows]

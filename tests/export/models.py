@@ -2,20 +2,26 @@
 
 import math
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 
 import numpy as np
+import pytest
+from msgspec.structs import replace
 
-from pactron.core.cards import Card, Term
+from pactron.core.cards import Card, Term, columns_of
 from pactron.core.columns import YES_NO, NumberColumn, Spelling, Table, TextColumn, fold
+from pactron.core.conditions import Comparison, Scaled, leaves_on
 from pactron.core.dates import ordered_text
 from pactron.core.decimals import from_float, plain, unshifted
 from pactron.core.labels import Target
 from pactron.core.model_checks import find_fault
+from pactron.core.reasons import reasons
 from pactron.core.record import ColumnSpec, ModelRecord
+from pactron.core.scales import CreditScale, Logistic
 from pactron.core.scoring import decide, model_scores
 from pactron.core.specs import unfamiliar_cells
+from pactron.core.zones import Zone
 
 AWKWARD = (
     "it's",
@@ -59,13 +65,14 @@ LABELS = (
 class Answer:
     scores: tuple
     label: object
-    unfamiliar: bool
+    unfamiliar: bool | None  # None where the format does not say.
+    readings: dict = field(default_factory=dict)  # By name: risk, credit_score, zone and reason_N.
 
 
 def model_of(terms, intercept=0, *, columns=None, classes=(0, 1), features=None):
     """One card. Columns are numbers from −100 to 100 unless given."""
     if columns is None:
-        columns = [number(name) for name in dict.fromkeys(term.column for term in terms)]
+        columns = [number(name) for name in dict.fromkeys(name for term in terms for name in term.columns)]
     features = features or tuple(spec.name for spec in columns) or ("x",)
     return sound(ModelRecord(Target(classes), (Card(tuple(terms), intercept),), tuple(columns), features))
 
@@ -112,6 +119,104 @@ def random_model(seed, digits=7):
     return sound(ModelRecord(Target(classes), cards, columns, tuple(names), rule))
 
 
+def rich_model(seed, digits=7, *, binned=False):
+    """A random model with every further kind of term, and a risk, a credit scale or zones.
+
+    A `binned` one can give reasons.
+    """
+    draw = random.Random(-seed)
+    kinds = ["number", *draw.choices(("number", "text", "yesno", "date", "datetime"), (3, 4, 1, 1, 1), k=3)]
+    names = draw.sample(AWKWARD, len(kinds))
+    specs = [
+        _random_column(draw, name, kind, min(digits, 4)) for name, kind in zip(names, kinds, strict=True)
+    ]
+    specs = [
+        replace(spec, title=draw.choice((None, "The */ title")), unit=draw.choice((None, "kg")))
+        for spec in specs
+    ]
+    codes = {
+        spec.name: tuple(draw.sample(("-7", "0", "99", "99999"), draw.choice((0, 1, 2))))
+        for spec in specs
+        if spec.kind == "number"
+    }
+    halves = seed % 2
+
+    def points():
+        return unshifted(draw.choice((5, 1)) * draw.randint(-9, 9), 1) if halves else draw.randint(-5, 5)
+
+    def condition(spec, depth=0):
+        if depth < 2 and draw.random() < 0.25:
+            parts = tuple(
+                condition(spec if binned else draw.choice(specs), depth + 1)
+                for _ in range(draw.choice((2, 3)))
+            )
+            return Term(parts[0].column, draw.choice(("all", "any")), parts=parts)
+        if draw.random() < 0.1 or spec.kind == "yesno":
+            return _random_term(draw, spec, 0, False)
+        if spec.kind == "text":
+            place = draw.randrange(1, len(spec.levels))
+            ordered = Term(spec.name, ">=", spec.levels[place], levels=spec.levels[place:])
+            return draw.choice(
+                (ordered, Term(spec.name, "in", levels=tuple(draw.sample(spec.levels, place))))
+            )
+        own = codes.get(spec.name, ())
+        if own and draw.random() < 0.3:
+            return Term(spec.name, "==", draw.choice(own))
+        cut = _within(draw, spec) + (
+            draw.choice((0, unshifted(5, spec.decimals + 1))) if spec.kind == "number" else 0
+        )
+        return Term(
+            spec.name, draw.choice((">", ">=", "<", "<=", "==")), ordered_text(cut, spec.kind), excluding=own
+        )
+
+    def term():
+        spec = draw.choice(specs)
+        if not binned and spec.kind == "number" and draw.random() < 0.3:
+            step = draw.choice((None, plain(unshifted(25, spec.decimals))))
+            return Term(spec.name, "per" if step else "times", step, points(), excluding=codes[spec.name])
+        return replace(condition(spec), points=points())
+
+    card = Card(tuple(term() for _ in range(draw.randint(2, 7))), points())
+    used = [spec for spec in specs if spec.name in columns_of([card])]
+    limits = sorted(draw.sample((-(10**6), -2, 0, Decimal("1.5"), 3, 10**6), 2))
+    zones = tuple(map(Zone, ("rule out", "it's open", "Größe"), (None, *limits)))
+    return sound(
+        ModelRecord(
+            Target(("well", "ill")),
+            (card,),
+            tuple(used),
+            tuple(names),
+            logistic=Logistic(draw.choice((0.0, 1e-4, 0.3, 0.9, 40.0)), draw.uniform(-4, 1))
+            if seed % 4
+            else None,
+            credit_scale=CreditScale(draw.randint(300, 700), draw.randint(1, 30), 20, 600, 50)
+            if seed % 5 < 2
+            else None,
+            zones=zones if seed % 3 else (),
+        )
+    )
+
+
+def as_typed(model):
+    """With no range or levels for any column, as a typed card has."""
+    columns = (
+        ColumnSpec(spec.name, spec.kind, True, spec.levels * (spec.kind == "yesno"), spelling=spec.spelling)
+        for spec in model.columns
+    )
+    return sound(replace(model, columns=tuple(columns)))
+
+
+def cases(seeds, digits=7, *, binned=False, **probing):
+    """Pairs of a model and its rows: for each seed a plain model and a rich one, which may be typed."""
+    for seed in seeds:
+        if not binned:
+            model = random_model(seed, digits)
+            yield model, probing_cells(model, seed, **probing)
+        model = rich_model(seed, digits, binned=binned)
+        typed = seed % 3 == 0 and all(term.is_condition for term in model.cards[0].terms)
+        yield as_typed(model) if typed else model, probing_cells(model, seed, **probing)
+
+
 def _random_column(draw, name, kind, digits):
     had_missing = draw.random() < 0.5
     if kind == "text":
@@ -151,46 +256,42 @@ def _random_term(draw, spec, points, multiplied):
 def probing_cells(model, seed, rows=60, *, width=np.float64, steps_and_cuts=True):
     """By column: Decimals (days or seconds for dates) or levels, and None for a missing cell.
 
-    Without `steps_and_cuts`, a column that has both keeps to the decimals of training.
+    Without `steps_and_cuts`, a column that no one way of rounding suits keeps to the decimals of training.
     """
     draw = random.Random(seed)
     cells = {}
     for spec in model.columns:
-        terms = [term for card in model.cards for term in card.terms if term.column == spec.name]
-        pool = [None, *_probes(draw, spec, terms, width, steps_and_cuts)]
+        pool = [None, *_probes(draw, spec, leaves_on(model.cards, spec.name), width, steps_and_cuts)]
         column = (draw.sample(pool, len(pool)) + draw.choices(pool, k=rows))[:rows]
         cells[spec.name] = draw.sample(column, rows)
     return cells
 
 
-def _probes(draw, spec, terms, width, steps_and_cuts):
+def _probes(draw, spec, uses, width, steps_and_cuts):
     if spec.kind == "yesno":
         return YES_NO
     if spec.kind == "text":
         return [*spec.levels, "never seen", spec.levels[0].upper()]
-    ops = {term.op for term in terms}
+    cuts = [use.number for use in uses if isinstance(use, Comparison)]
+    steps = [use.step for use in uses if isinstance(use, Scaled)]
+    codes = [code for use in uses if isinstance(use, Comparison | Scaled) for code in use.excluding]
     unit = unshifted(1, spec.decimals)
-    edges = [term.number for term in terms if term.op in (">", "<=")]
-    edges += [
-        term.number * int(side * _within(draw, spec) / term.number)
-        for term in terms
-        if term.op == "per"
-        for side in (1, -1)
-    ]
+    edges = list(cuts)
+    edges += [step * int(side * _within(draw, spec) / step) for step in steps if step for side in (1, -1)]
     values = [spec.low, spec.high, Decimal(0), -unit, *(_within(draw, spec) for _ in range(4))]
     values += [edge.quantize(unit, "ROUND_FLOOR") + shift * unit for edge in edges for shift in (-1, 0, 1)]
-    if (
-        spec.kind == "number"
-        and "times" not in ops
-        and (steps_and_cuts or "per" not in ops or not ops & {">", "<="})
-    ):
+    values += [code + shift for code in codes for shift in (-1, 0, 1)]
+    relations = {use.relation for use in uses if isinstance(use, Comparison)} | ({"=="} if codes else set())
+    rounds_one_way = relations <= {">=", "<"} or (relations <= {">", "<="} and not steps)
+    if spec.kind == "number" and None not in steps and (steps_and_cuts or rounds_one_way):
+        edges += codes
         beside = (np.nextafter(width(edge), width(side)) for edge in edges for side in (-np.inf, np.inf))
         values += [*edges, *(Decimal(str(value)) for value in beside)]
-    if ops & {"times", "per"}:
-        return [value for value in values if abs(value) <= spec.high]
+    if steps:
+        return [value for value in values if abs(value) <= spec.high or value in codes]
     if spec.kind == "number":
         huge = Decimal(str(np.finfo(width).max))
-        return [*values, huge, -huge, Decimal("1e-30")]
+        return [*values, huge, -huge, *[Decimal("1e-30")] * (steps_and_cuts or rounds_one_way)]
     last = 253_402_300_799 if spec.kind == "datetime" else 2_932_896
     return [*values, Decimal(last), Decimal(-62_135_596_800 if spec.kind == "datetime" else -719_162)]
 
@@ -225,6 +326,19 @@ def row_count(cells):
     return max(map(len, cells.values()), default=3)
 
 
+def _readings(model, score):
+    """Worked out here from the score, not by the code under test."""
+    found = {}
+    if model.logistic:
+        logit = model.logistic.slope * float(score) + model.logistic.offset
+        found["risk"] = 1 / (1 + math.exp(min(-logit, 700)))
+    if model.credit_scale:
+        found["credit_score"] = model.credit_scale.origin - model.credit_scale.multiplier * score
+    if model.zones:
+        found["zone"] = [zone.name for zone in model.zones if zone.above is None or score > zone.above][-1]
+    return found
+
+
 def library_answers(model, cells):
     table = table_of(model, cells, row_count(cells))
     scores = model_scores(model, table)
@@ -237,10 +351,12 @@ def library_answers(model, cells):
     ]
 
 
-def assert_agrees(model, cells, answers):
+def assert_agrees(model, cells, answers, *, risk_error=1e-12, reason_count=0):
     """A score that comes as a float must be the float nearest to the library's."""
     wanted = library_answers(model, cells)
     assert len(answers) == len(wanted)
+    table = table_of(model, cells, len(wanted))
+    why = reasons(model, table, reason_count) if reason_count else [[]] * len(wanted)
     mixed = len(set(map(type, model.target.classes))) > 1
     for row, (got, want) in enumerate(zip(answers, wanted, strict=True)):
         where = model.cards, {name: column[row] for name, column in cells.items()}
@@ -252,4 +368,26 @@ def assert_agrees(model, cells, answers):
             else:
                 assert score == exact, where
         assert got.label == (str(want.label) if mixed else want.label), where
-        assert got.unfamiliar == want.unfamiliar, where
+        assert got.unfamiliar in (None, want.unfamiliar), where
+        readings = _readings(model, want.scores[0])
+        if "risk" in readings:
+            readings["risk"] = pytest.approx(readings["risk"], abs=risk_error)
+            assert 0 < got.readings["risk"] < 1 or risk_error > 1e-12, where
+        if isinstance(got.readings.get("credit_score"), float):
+            readings["credit_score"] = float(readings["credit_score"])
+        readings |= {
+            f"reason_{place + 1}": [*why[row], None][min(place, len(why[row]))]
+            for place in range(reason_count)
+        }
+        assert got.readings == readings, where
+
+
+def answer_of(model, named):
+    """From the outputs of an export, by name."""
+    readings = {
+        name: value
+        for name, value in named.items()
+        if name in ("risk", "credit_score", "zone") or name.startswith("reason_")
+    }
+    odd = bool(named["unfamiliar"]) if "unfamiliar" in named else None
+    return Answer(tuple(named[name] for name in model.score_names), named["prediction"], odd, readings)

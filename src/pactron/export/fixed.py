@@ -1,11 +1,14 @@
 """A model in whole numbers, with a bound on everything that is computed on the way to a score."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 
 from pactron.core.cards import Card, Term
-from pactron.core.decimals import places, shifted
+from pactron.core.conditions import Meaning, Scaled, meaning
+from pactron.core.decimals import EXACT, places, shifted
 from pactron.core.record import ModelRecord
 
 INT64_MAX = 2**63 - 1
@@ -29,6 +32,10 @@ class Addend:
     stretch: int = 1
     step: int = 1
 
+    @property
+    def meaning(self) -> Meaning:
+        return meaning(self.term)
+
 
 @dataclass(frozen=True)
 class WholeCard:
@@ -41,18 +48,30 @@ class WholeCard:
 
 @dataclass(frozen=True)
 class WholeModel:
-    """Each card's sum is its score × 10^digits. A type holding `quotient_reach` does for all divisions."""
+    """Each card's sum is its score × 10^digits. A type holding `quotient_reach` does for all divisions.
+
+    `credit_reach` bounds the credit score × 10^digits and each step towards it, and is 0 without one.
+    """
 
     digits: int
     cards: tuple[WholeCard, ...]
     quotient_reach: int
+    credit_reach: int
 
     @property
     def reach(self) -> int:
         return max(card.reach for card in self.cards)
 
-    def fits(self, largest: int) -> bool:
-        return max(self.reach, self.quotient_reach) <= largest
+    @property
+    def largest(self) -> int:
+        return max(self.reach, self.quotient_reach, self.credit_reach)
+
+    def fits(self, room: int) -> bool:
+        return self.largest <= room
+
+    def limit(self, score: int | Decimal) -> int:
+        """A sum is above this exactly when its score is above `score`."""
+        return min(max(math.floor(EXACT.scaleb(score, self.digits)), -self.reach - 1), self.reach)
 
 
 def whole_model(model: ModelRecord, grids: Mapping[str, Grid]) -> WholeModel:
@@ -65,15 +84,18 @@ def whole_model(model: ModelRecord, grids: Mapping[str, Grid]) -> WholeModel:
     sides = [0]
     for card_sum in cards:
         for addend in card_sum.addends:
-            if addend.term.op == "per":
+            if isinstance(what := addend.meaning, Scaled) and what.step is not None:
                 grid = grids[addend.term.column]
                 # A signed type reaches one further below 0 than above it.
                 sides += [-grid.low * addend.stretch - 1, max(grid.high, 1) * addend.stretch, addend.step]
-    return WholeModel(digits, cards, max(sides))
+    scale = model.credit_scale
+    credit_reach = abs(scale.origin) * 10**digits + scale.multiplier * max(cards[0].reach, 1) if scale else 0
+    return WholeModel(digits, cards, max(sides), credit_reach)
 
 
 def _value_decimals(term: Term, grids: Mapping[str, Grid]) -> int:
-    return grids[term.column].decimals if term.op == "times" else 0
+    what = meaning(term)
+    return grids[term.column].decimals if isinstance(what, Scaled) and what.step is None else 0
 
 
 def _whole_card(card: Card, grids: Mapping[str, Grid], digits: int) -> WholeCard:
@@ -93,7 +115,8 @@ def _whole_card(card: Card, grids: Mapping[str, Grid], digits: int) -> WholeCard
 
 def _addend(term: Term, grids: Mapping[str, Grid], digits: int) -> Addend:
     factor = shifted(term.points, digits - _value_decimals(term, grids))
-    if term.op != "per":
+    what = meaning(term)
+    if not isinstance(what, Scaled) or what.step is None:
         return Addend(term, factor)
-    step = Fraction(term.number) * 10 ** grids[term.column].decimals
+    step = Fraction(what.step) * 10 ** grids[term.column].decimals
     return Addend(term, factor, step.denominator, step.numerator)

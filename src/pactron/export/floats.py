@@ -4,9 +4,11 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import assert_never
 
 import numpy as np
 
+from pactron.core.conditions import Relation
 from pactron.core.decimals import EXACT, plain, unshifted
 from pactron.core.errors import ExportError, PactronWarning
 from pactron.core.record import ModelRecord
@@ -30,18 +32,32 @@ class Width:
 DOUBLE = Width(np.float64, "a double", 10**15 - 1, 22)
 SINGLE = Width(np.float32, "a float32", 8 * 10**6, 10)
 
+# Sums of doubles that stay below this, counted in their last decimal, can be rounded back to the exact sum.
+ROUNDING_ROOM = 10**14
+
 # Later rows may be finer or larger than those of training: what is allowed for, where there is room.
 _SPARE_DECIMALS = 6
 _SPARE_DIGITS = 3
 
 
-def threshold(cut: Decimal, width: Width) -> float:
-    """The float t for which x > t exactly when the shortest decimal of x is above `cut`."""
+def threshold(relation: Relation, cut: Decimal, width: Width) -> float | None:
+    """The float t that stands for `cut`: x is in `relation` to t just when its shortest decimal is to `cut`.
+
+    None for `==` where no float is the cut.
+    """
     limits = np.finfo(width.type)
     nearest = width.type(min(max(float(cut), float(limits.min)), float(limits.max)))
     with np.errstate(over="ignore"):
-        around = [np.nextafter(nearest, width.type(side)) for side in (-np.inf, np.inf)]
-    return float(max(value for value in (nearest, *around) if Decimal(str(value)) <= cut))
+        around = [nearest, *(np.nextafter(nearest, width.type(side)) for side in (-np.inf, np.inf))]
+    match relation:
+        case ">" | "<=":
+            return float(max(value for value in around if Decimal(str(value)) <= cut))
+        case ">=" | "<":
+            return float(min(value for value in around if Decimal(str(value)) >= cut))
+        case "==":
+            return next((float(value) for value in around if Decimal(str(value)) == cut), None)
+        case _:
+            assert_never(relation)
 
 
 def float_grids(
@@ -55,7 +71,7 @@ def float_grids(
     """The most generous grids for the multiplied columns under which no sum exceeds `room`."""
     columns = [column for column in inputs if column.is_multiplied]
     for column in columns:
-        if column.has("times") and decimals.get(column.name, column.spec.decimals) < column.spec.decimals:
+        if column.is_per_unit and decimals.get(column.name, column.spec.decimals) < column.spec.decimals:
             warnings.warn(
                 f"Column {column.name!r} had {column.spec.decimals} decimals in training. Round it to "
                 f"{decimals[column.name]} before {engine} scores it; the model's claims do not cover that.",
@@ -85,7 +101,7 @@ def _whole_size(column: Input, decimals: int) -> int:
 
 def _decimals(column: Input, given: Mapping[str, int], width: Width, spare: int, engine: str) -> int:
     # A step needs no more decimals than it has itself: finer cells are rounded down, which is exact.
-    decimals = given.get(column.name, column.spec.decimals if column.has("times") else 0)
+    decimals = given.get(column.name, column.spec.decimals if column.is_per_unit else 0)
     decimals = max(decimals, column.step_decimals)
     if decimals > width.decimals or _whole_size(column, decimals) > width.largest:
         raise ExportError(
@@ -93,7 +109,7 @@ def _decimals(column: Input, given: Mapping[str, int], width: Width, spare: int,
             f"with {decimals} decimals have more digits than {width.name} keeps. Fit a card in "
             "round steps, or round the column and give the option decimals. PostgreSQL is exact at any size."
         )
-    if column.has("times") and column.kind == "number" and column.name not in given:
+    if column.is_per_unit and column.kind == "number" and column.name not in given:
         while decimals < spare and _whole_size(column, decimals + 1) * 10**_SPARE_DIGITS <= width.largest:
             decimals += 1
     return decimals
@@ -111,6 +127,6 @@ def grid_text(column: Input, grid: Grid) -> str:
     size = f"at most {plain(unshifted(grid.high, grid.decimals))} in size"
     return (
         f"{size}, with at most {grid.decimals} decimals"
-        if column.has("times") and column.kind == "number"
+        if column.is_per_unit and column.kind == "number"
         else size
     )

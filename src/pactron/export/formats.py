@@ -1,25 +1,51 @@
 """From a format's name and options to its writer."""
 
 from importlib.util import find_spec
-from typing import Unpack, cast
+from typing import Unpack, assert_never, cast
 
-from pactron.core.errors import ExportError, PactronError, UsageError
+from pactron.core.answers import Outputs
+from pactron.core.errors import ExportError, PactronError
+from pactron.core.reasons import check_reason_count
 from pactron.core.record import ModelRecord
 from pactron.export.c.header import header
 from pactron.export.c.layout import lay_out
-from pactron.export.inputs import check_number_columns
+from pactron.export.inputs import check_columns
 from pactron.export.markdown import markdown
-from pactron.export.options import ExportOptions, Format, check_options, checked_decimals, checked_ranges
-from pactron.export.outputs import Outputs
-from pactron.export.sql.query import DIALECTS, Query
+from pactron.export.options import (
+    ExportOptions,
+    Format,
+    check_options,
+    checked_decimals,
+    checked_dialect,
+    checked_ranges,
+)
+from pactron.export.sql.dialect import Dialect, TextDialect
+from pactron.export.sql.duckdb import DuckDB
+from pactron.export.sql.mysql import MySQL
+from pactron.export.sql.postgresql import PostgreSQL
+from pactron.export.sql.query import Query
+from pactron.export.sql.readable import ReadableQuery
+from pactron.export.sql.source import Source
+from pactron.export.sql.sqlite import SQLite
+from pactron.export.sql.sqlserver import SQLServer
+
+_DIALECTS: dict[str, Dialect] = {
+    "sqlite": SQLite(),
+    "duckdb": DuckDB(),
+    "postgresql": PostgreSQL(),
+    "mysql": MySQL(),
+    "sqlserver": SQLServer(),
+}
 
 
 def export_model(model: ModelRecord, to: Format, **given: Unpack[ExportOptions]) -> str | bytes:
-    """Bytes for ONNX, else text. Raises `ExportError` where the format cannot agree with `predict`."""
+    """Bytes for ONNX and xlsx, else text. A format that cannot agree with `predict` raises `ExportError`."""
     options = cast(ExportOptions, {name: value for name, value in given.items() if value is not None})
     check_options(to, options)
-    for option in ("decimals", "ranges"):
-        check_number_columns(option, options.get(option, {}), model)
+    for option in ("decimals", "ranges", "columns"):
+        check_columns(option, options.get(option, {}), model, numbers=option != "columns")
+    if "reasons" in options:
+        check_reason_count(options["reasons"])
     try:
         content = _write(model, to, options)
         if isinstance(content, str):
@@ -33,23 +59,46 @@ def export_model(model: ModelRecord, to: Format, **given: Unpack[ExportOptions])
 
 
 def _write(model: ModelRecord, to: Format, options: ExportOptions) -> str | bytes:
-    if to == "markdown":
-        return markdown(model)
     decimals = checked_decimals(options.get("decimals", {}))
-    if to == "c":
-        layout = lay_out(
-            model, options.get("name", "card"), decimals, checked_ranges(options.get("ranges", {}))
-        )
-        return header(layout, options.get("self_test"))
-    outputs = Outputs.of(model, options.get("prefix", ""), options.get("mark_unfamiliar", False))
-    if to == "sql":
-        dialect = options.get("dialect", "sqlite")
-        if dialect not in DIALECTS:
-            raise UsageError(f"The dialect must be sqlite, duckdb or postgresql, not {dialect!r}.")
-        query = Query(model, DIALECTS[dialect], outputs, decimals)
-        return query.text(options.get("table", "data"), options.get("schema"))
-    if find_spec("onnx") is None:
-        raise PactronError("The export to ONNX needs the package onnx: pip install 'pactron[onnx]'.")
-    from pactron.export.graph import Graph
+    outputs = Outputs.of(
+        model,
+        options.get("prefix", ""),
+        risk=model.logistic is not None,
+        reasons=options.get("reasons", 0),
+        flag=options.get("mark_unfamiliar", False) or to == "xlsx",
+    )
+    match to:
+        case "markdown":
+            return markdown(model)
+        case "c":
+            ranges = checked_ranges(options.get("ranges", {}))
+            return header(
+                lay_out(model, options.get("name", "card"), decimals, ranges), options.get("self_test")
+            )
+        case "sql":
+            return _sql(model, outputs, decimals, options)
+        case "pmml":
+            from pactron.export.pmml import Scorecard
 
-    return Graph(model, outputs, decimals, options.get("float32", False)).serialised()
+            return Scorecard(model, outputs, decimals).text()
+        case "xlsx":
+            from pactron.export.xlsx.workbook import workbook
+
+            return workbook(model, outputs, decimals)
+        case "onnx":
+            if find_spec("onnx") is None:
+                raise PactronError("The export to ONNX needs the package onnx: pip install 'pactron[onnx]'.")
+            from pactron.export.graph import Graph
+
+            return Graph(model, outputs, decimals, options.get("float32", False)).serialised()
+        case _:
+            assert_never(to)
+
+
+def _sql(model: ModelRecord, outputs: Outputs, decimals: dict[str, int], options: ExportOptions) -> str:
+    dialect = _DIALECTS[checked_dialect(options.get("dialect", "sqlite"))]
+    table = options.get("schema"), options.get("table", "data")
+    source = Source(model, dialect, outputs, table, options.get("columns", {}))
+    if isinstance(dialect, TextDialect) and not options.get("readable"):
+        return Query(model, dialect, source, outputs, decimals).text()
+    return ReadableQuery(model, dialect, source, outputs, decimals).text()

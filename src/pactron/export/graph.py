@@ -2,21 +2,25 @@
 
 import json
 from collections.abc import Mapping
+from decimal import Decimal
 from functools import reduce
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 from onnx import helper, numpy_helper
 
 from pactron import __version__
-from pactron.core.cards import Term
+from pactron.core.answers import Outputs
+from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Meaning, Relation, Scaled
 from pactron.core.errors import ExportError
 from pactron.core.record import ModelRecord
+from pactron.core.scales import LEAST_RISK
+from pactron.core.zones import zone_limits
 from pactron.export.fixed import INT64_MAX, WholeCard
 from pactron.export.floats import DOUBLE, SINGLE, Width, float_grids, grid_text, threshold
 from pactron.export.inputs import UNITS, Input, model_inputs
 from pactron.export.names import Names
-from pactron.export.outputs import Outputs, typed_labels
+from pactron.export.outputs import check_clash, typed_labels
 from pactron.export.preface import preface, wrapped
 from pactron.export.spellings import gap_numbers, gap_words, spellings
 
@@ -24,6 +28,7 @@ from pactron.export.spellings import gap_numbers, gap_words, spellings
 _VERSIONS = {"numbers": (17, 8), "strings": (19, 9)}
 # An empty string, and what onnxruntime makes of None, NaN and pandas' NA in an array of objects.
 _NO_STRING = ("", "None", "nan", "<NA>")
+_OPERATORS = {">": "Greater", ">=": "GreaterOrEqual", "<": "Less", "<=": "LessOrEqual", "==": "Equal"}
 
 
 class Nodes:
@@ -50,6 +55,9 @@ class Nodes:
 
     def any_of(self, truths: list[str]) -> str:
         return reduce(lambda left, right: self("Or", left, right), truths)
+
+    def all_of(self, truths: list[str]) -> str:
+        return reduce(lambda left, right: self("And", left, right), truths)
 
     def among(self, value: str, texts: list[str]) -> str:
         matches = self("Equal", self("Unsqueeze", value, np.array([1])), np.array(texts, dtype=object))
@@ -82,9 +90,10 @@ class Graph:
         }
 
     def _check_names(self) -> None:
-        self.outputs.check_clash(self.inputs)
+        check_clash(self.outputs, self.inputs)
         levels = (level for column in self.inputs.values() for level in column.levels.values())
-        for text in (*self.inputs, *self.outputs.names, *levels, *map(str, self.model.target.classes)):
+        answers = (*map(str, self.model.target.classes), *(zone.name for zone in self.model.zones))
+        for text in (*self.inputs, *self.outputs.names, *levels, *answers):
             if "\0" in text:
                 raise ExportError(f"ONNX runtimes cannot hold the NUL character of {text!r}; rename it.")
         if "" in self.inputs:
@@ -113,7 +122,7 @@ class Graph:
         node = self.node
         if column.kind == "text":
             return node.among(column.name, self._gap_strings(column))
-        codes = gap_numbers(self.model) if column.kind not in UNITS else []
+        codes = gap_numbers(self.model, column) if column.kind not in UNITS else []
         coded = (node("Equal", column.name, self._width(column).type(code)) for code in codes)
         return node.any_of([node("IsNaN", column.name), *coded])
 
@@ -142,12 +151,15 @@ class Graph:
             self._require(node("Less", node("Abs", value), kind(np.inf)), rule)
             return value
         grid = self.grids[column.name]
+        # A code is never multiplied, so it may be of any size.
+        for code in column.unmultiplied_codes:
+            value = node("Where", self._compare(column, "==", code), kind(0), value)
         unit = np.float64(10**grid.decimals)
         usable = node("LessOrEqual", node("Abs", value), kind(grid.high / unit))
         wide = node.cast(node("Where", usable, value, kind(0)), np.float64)
         whole = node("Round", node("Mul", wide, unit))
         on_grid = node.cast(node("Div", whole, unit), kind)
-        if column.has("times"):
+        if column.is_per_unit:
             self._require(node("And", usable, node("Equal", value, on_grid)), rule)
             return node.cast(whole, np.int64)
         self._require(usable, rule)
@@ -159,28 +171,53 @@ class Graph:
         limit = grid_text(column, self.grids[column.name]) if column.is_multiplied else "finite"
         return f"{UNITS.get(column.kind, 'a number')}, {limit}, or NaN if missing"
 
-    def _condition(self, term: Term) -> str:
-        node, column, value = self.node, self.inputs[term.column], self.values[term.column]
-        if term.op == "missing":
-            return self.missing[term.column]
+    def _term_value(self, what: Meaning) -> str:
+        """Truth values for a condition, and otherwise the cell as a whole number."""
+        node = self.node
+        match what:
+            case IsMissing():
+                return self.missing[what.column]
+            case InLevels():
+                return self._among(self.inputs[what.column], what.levels)
+            case Comparison():
+                holds = self._compare(self.inputs[what.column], what.relation, what.number)
+                return node("And", holds, self._is_plain(what.column, what.excluding))
+            case AllOf():
+                return node.all_of(list(map(self._term_value, what.parts)))
+            case AnyOf():
+                return node.any_of(list(map(self._term_value, what.parts)))
+            case Scaled():
+                plain = self._is_plain(what.column, what.excluding)
+                return node("Where", plain, self.wholes[what.column], np.int64(0))
+            case _:
+                assert_never(what)
+
+    def _among(self, column: Input, levels: tuple[str, ...]) -> str:
+        node, value = self.node, self.values[column.name]
         if column.kind == "text":
-            return node.among(value, spellings(column, column.levels[column.level_key(str(term.value))]))
+            known = (column.levels[column.level_key(level)] for level in levels)
+            return node.among(value, [form for level in known for form in spellings(column, level)])
+        answers = [node("Equal", value, self._width(column).type(level == "yes")) for level in levels]
+        return node("And", node.any_of(answers), self._is_plain(column.name, ()))
+
+    def _compare(self, column: Input, relation: Relation, number: Decimal) -> str:
         width = self._width(column)
-        if column.kind == "yesno":
-            holds = node("Equal", value, width.type(term.value == "yes"))
-        else:
-            op = "Greater" if term.op == ">" else "LessOrEqual"
-            holds = node(op, value, width.type(threshold(term.number, width)))
-        return node("And", holds, node("Not", self.missing[term.column]))
+        cut = threshold(relation, number, width)
+        # Nothing equals NaN.
+        return self.node(
+            _OPERATORS[relation], self.values[column.name], width.type(np.nan if cut is None else cut)
+        )
+
+    def _is_plain(self, name: str, codes: tuple[Decimal, ...]) -> str:
+        """Where the cell is neither missing nor one of `codes`."""
+        coded = (self._compare(self.inputs[name], "==", code) for code in codes)
+        return self.node("Not", self.node.any_of([self.missing[name], *coded]))
 
     def _sum(self, card: WholeCard) -> str:
         node = self.node
         total = node("Add", self.zeros, np.int64(card.intercept))
         for addend in card.addends:
-            term, step = addend.term, np.int64(addend.step)
-            value = (
-                node.cast(self._condition(term), np.int64) if term.is_condition else self.wholes[term.column]
-            )
+            value, step = node.cast(self._term_value(addend.meaning), np.int64), np.int64(addend.step)
             if step > 1:  # Div rounds towards 0, while Mod has the sign of the step.
                 value = node("Div", node("Sub", value, node("Mod", value, step)), step)
             total = node("Add", total, node("Mul", value, np.int64(addend.factor)))
@@ -206,26 +243,60 @@ class Graph:
         for name, column in self.inputs.items():
             if not column.spec.had_missing:
                 tests.append(self.missing[name])
-            if column.kind == "text":
+            if column.has_known_levels:
                 seen = [form for level in column.spec.levels for form in spellings(column, level)]
                 tests.append(node("Not", node.among(name, [*seen, *self._gap_strings(column)])))
         return node.any_of(tests)
 
-    def _results(self) -> list[Any]:
-        node, outputs, digits = self.node, self.outputs, self.whole.digits
-        totals = [self._sum(card) for card in self.whole.cards]
+    def _score(self, total: str, name: str, meaning: str) -> Any:
+        node, digits = self.node, self.whole.digits
+        if digits:
+            node("Div", node.cast(total, np.float64), np.float64(10**digits), output=name)
+        else:
+            node("Identity", total, output=name)
+        return _vector(name, np.float64 if digits else np.int64, meaning)
+
+    def _readings(self, total: str) -> list[Any]:
+        """The risk, the credit score and the zone, for a model that has them."""
+        node, model, outputs = self.node, self.model, self.outputs
         results = []
-        for index, (name, total) in enumerate(zip(outputs.scores, totals, strict=True)):
-            if digits:
-                node("Div", node.cast(total, np.float64), np.float64(10**digits), output=name)
-            else:
-                node("Identity", total, output=name)
-            label = self.model.target.classes[self.model.cards[index].label]
-            results.append(_vector(name, np.float64 if digits else np.int64, f"The score for {label}."))
+        if outputs.risk and (curve := model.logistic):
+            scaled = node("Mul", node.cast(outputs.scores[0], np.float64), np.float64(-curve.slope))
+            # onnxruntime's Sigmoid loses the digits of a small risk.
+            odds_against = node("Exp", node("Sub", scaled, np.float64(curve.offset)))
+            risk = node("Div", np.float64(1), node("Add", odds_against, np.float64(1)))
+            node(
+                "Min",
+                node("Max", risk, np.float64(LEAST_RISK)),
+                np.float64(1 - LEAST_RISK),
+                output=outputs.risk,
+            )
+            results.append(_vector(outputs.risk, np.float64, "The estimated chance of the positive class."))
+        if outputs.credit_score and (scale := model.credit_scale):
+            origin = np.int64(scale.origin * 10**self.whole.digits)
+            credit = node("Sub", origin, node("Mul", total, np.int64(scale.multiplier)))
+            results.append(self._score(credit, outputs.credit_score, "The credit score. Higher is safer."))
+        if outputs.zone:
+            place = self.zeros
+            for limit in zone_limits(model.zones):
+                above = node("Greater", total, np.int64(self.whole.limit(limit)))
+                place = node("Add", place, node.cast(above, np.int64))
+            node("Gather", np.array([zone.name for zone in model.zones], object), place, output=outputs.zone)
+            results.append(_vector(outputs.zone, object, "The zone of the score."))
+        return results
+
+    def _results(self) -> list[Any]:
+        node, outputs = self.node, self.outputs
+        totals = [self._sum(card) for card in self.whole.cards]
+        results = [
+            self._score(total, name, f"The score for {self.model.target.classes[card.label]}.")
+            for total, name, card in zip(totals, outputs.scores, self.model.cards, strict=True)
+        ]
         labels = typed_labels(self.model)
         classes = np.array(labels, dtype=object if isinstance(labels[0], str) else None)
         node("Gather", classes, self._class_numbers(totals), output=outputs.prediction)
         results.append(_vector(outputs.prediction, classes.dtype, "The predicted label."))
+        results += self._readings(totals[0])
         if outputs.flag:
             node("Identity", self._unfamiliar(), output=outputs.flag)
             meaning = "True for a level that training never saw, or a missing cell where training had none."
@@ -233,12 +304,13 @@ class Graph:
         return results
 
     def _input(self, column: Input) -> Any:
+        title = f"{column.label}. " if column.label != column.name else ""
         if column.kind != "text":
             kind = self._width(column).type
-            return _vector(column.name, kind, f"{np.dtype(kind).name}: {self._rule(column)}.")
+            return _vector(column.name, kind, f"{title}{np.dtype(kind).name}: {self._rule(column)}.")
         missing = json.dumps(self._gap_strings(column)[0])
         return _vector(
-            column.name, object, f"string: a level as the card spells it, or {missing} if missing."
+            column.name, object, f"{title}string: a level as the card spells it, or {missing} if missing."
         )
 
     def serialised(self) -> bytes:

@@ -1,12 +1,13 @@
-"""The columns that a model reads, each with the terms that read it."""
+"""The columns that a model reads, each with all that its terms ask of it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from typing import assert_never
 
-from pactron.core.cards import Op, Term
 from pactron.core.columns import Kind
+from pactron.core.conditions import Comparison, InLevels, IsMissing, Scaled, leaves, meaning
 from pactron.core.decimals import places
 from pactron.core.errors import UsageError
 from pactron.core.record import ColumnSpec, ModelRecord
@@ -18,11 +19,17 @@ UNITS = {"date": "days since 1970-01-01", "datetime": "seconds since 1970-01-01 
 @dataclass(frozen=True)
 class Input:
     spec: ColumnSpec
-    terms: tuple[Term, ...]
+    uses: tuple[Comparison | InLevels | IsMissing | Scaled, ...]
 
     @property
     def name(self) -> str:
         return self.spec.name
+
+    @property
+    def label(self) -> str:
+        """What a person calls the column, with its unit."""
+        unit = self.spec.unit or self.spec.spelling.unit
+        return (self.spec.title or self.name) + (f" ({unit})" if unit else "")
 
     @property
     def kind(self) -> Kind:
@@ -34,18 +41,50 @@ class Input:
 
     @property
     def is_multiplied(self) -> bool:
-        return self.has("times") or self.has("per")
+        return any(isinstance(use, Scaled) for use in self.uses)
 
-    def has(self, op: Op) -> bool:
-        return any(term.op == op for term in self.terms)
+    @property
+    def is_per_unit(self) -> bool:
+        """Whether points multiply the cell itself, so that all of its decimals count."""
+        return any(isinstance(use, Scaled) and use.step is None for use in self.uses)
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        """Every number that a cell is compared with. A special code is a test for equality."""
+        found = []
+        for use in self.uses:
+            match use:
+                case Comparison() | Scaled():
+                    found += [use] if isinstance(use, Comparison) else []
+                    found += [Comparison(self.name, "==", code) for code in use.excluding]
+                case InLevels() | IsMissing():
+                    pass
+                case _:
+                    assert_never(use)
+        return found
 
     @property
     def cuts(self) -> list[Decimal]:
-        return [term.number for term in self.terms if term.op in (">", "<=")]
+        return [test.number for test in self.comparisons]
+
+    @property
+    def unmultiplied_codes(self) -> list[Decimal]:
+        """Of a multiplied column, the special codes that every numeric term leaves out."""
+        excluded = [set(use.excluding) for use in self.uses if isinstance(use, Scaled)]
+        return sorted(set.intersection(*excluded)) if excluded else []
 
     @property
     def step_decimals(self) -> int:
-        return max((places(term.number) for term in self.terms if term.op == "per"), default=0)
+        return max((places(use.step) for use in self.uses if isinstance(use, Scaled) and use.step), default=0)
+
+    @property
+    def named_levels(self) -> list[str]:
+        return [level for use in self.uses if isinstance(use, InLevels) for level in use.levels]
+
+    @property
+    def has_known_levels(self) -> bool:
+        """Whether a level can be one that training never saw."""
+        return self.kind == "text"
 
     @property
     def training_size(self) -> Decimal:
@@ -60,27 +99,32 @@ class Input:
     def levels(self) -> dict[str, str]:
         """By key, the levels of training and then any other that a term names."""
         found: dict[str, str] = {}
-        for level in (*self.spec.levels, *(str(term.value) for term in self.terms if term.op == "=")):
+        for level in (*self.spec.levels, *self.named_levels):
             found.setdefault(self.level_key(level), level)
         return found
 
 
 def model_inputs(model: ModelRecord) -> list[Input]:
-    terms: dict[str, list[Term]] = {spec.name: [] for spec in model.columns}
+    uses: dict[str, list[Comparison | InLevels | IsMissing | Scaled]] = {
+        spec.name: [] for spec in model.columns
+    }
     for card in model.cards:
         for term in card.terms:
-            terms[term.column].append(term)
-    return [Input(spec, tuple(terms[spec.name])) for spec in model.columns if terms[spec.name]]
+            for leaf in leaves(meaning(term)):
+                uses[leaf.column].append(leaf)
+    return [Input(spec, tuple(uses[spec.name])) for spec in model.columns if uses[spec.name]]
 
 
-def check_number_columns(option: str, by_column: object, model: ModelRecord) -> None:
+def check_columns(option: str, by_column: object, model: ModelRecord, *, numbers: bool) -> None:
     """A column of the fit that no card reads passes, so that a build goes on working after a refit."""
     kinds = {spec.name: spec.kind for spec in model.columns}
     if not isinstance(by_column, Mapping):
         raise UsageError(f"{option} must be a dictionary with column names as keys, not {by_column!r}.")
-    for name in by_column:
+    for name, value in by_column.items():
         if name not in model.features:
             hint = suggestion(str(name), model.features)
             raise UsageError(f"{option} names {name!r}, which is not a column of the model.{hint}")
-        if kinds.get(name, "number") != "number":
+        if numbers and kinds.get(name, "number") != "number":
             raise UsageError(f"{option} is for numbers, and {name!r} is a {kinds[name]} column.")
+        if not numbers and not isinstance(value, str):
+            raise UsageError(f"{option} must give text for {name!r}, not {value!r}.")

@@ -1,17 +1,17 @@
 """The formats, their options, and the checks on both."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal, InvalidOperation
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, get_args
 
 from pactron.core.errors import UsageError
 from pactron.core.files import PathLike
-from pactron.core.wording import suggestion
+from pactron.core.wording import listed, suggestion
 
-Format = Literal["c", "sql", "onnx", "markdown"]
-DialectName = Literal["sqlite", "duckdb", "postgresql"]
+Format = Literal["c", "sql", "onnx", "markdown", "xlsx", "pmml"]
+DialectName = Literal["sqlite", "duckdb", "postgresql", "mysql", "sqlserver"]
 Number = int | float | str | Decimal
 
 _MOST_DECIMALS = 18
@@ -23,6 +23,17 @@ FORMAT_OF_SUFFIX: dict[str, Format] = {
     ".sql": "sql",
     ".onnx": "onnx",
     ".md": "markdown",
+    ".xlsx": "xlsx",
+    ".pmml": "pmml",
+}
+BINARY_FORMATS = ("onnx", "xlsx")
+_OTHER_DIALECT_NAMES = {
+    "sqlite3": "sqlite",
+    "postgres": "postgresql",
+    "pg": "postgresql",
+    "mariadb": "mysql",
+    "mssql": "sqlserver",
+    "tsql": "sqlserver",
 }
 
 
@@ -39,34 +50,51 @@ class ExportOptions(TypedDict, total=False):
     prefix: str
     mark_unfamiliar: bool
     float32: bool
+    readable: bool
+    columns: Mapping[str, str]
+    reasons: int
 
 
-_OPTIONS = {
+_OPTIONS: dict[Format, tuple[str, ...]] = {
     "c": ("name", "decimals", "ranges", "self_test", "mark_unfamiliar"),
-    "sql": ("table", "schema", "dialect", "decimals", "prefix", "mark_unfamiliar"),
+    "sql": (
+        *("table", "schema", "dialect", "readable", "columns"),
+        *("decimals", "prefix", "mark_unfamiliar", "reasons"),
+    ),
     "onnx": ("float32", "decimals", "prefix", "mark_unfamiliar"),
     "markdown": (),
+    "xlsx": ("decimals", "prefix", "mark_unfamiliar"),
+    "pmml": ("decimals", "prefix", "reasons"),
 }
+_FORMATS = listed(_OPTIONS, "or")
 
 
-def format_of(path: PathLike | None) -> Format:
-    found = FORMAT_OF_SUFFIX.get(Path(path or "").suffix.lower())
+def format_of(path: PathLike | None, options: Iterable[str] = ()) -> Format:
+    """The format that the path's ending names, or else the only one that takes all of `options`."""
+    fitting = [name for name, known in _OPTIONS.items() if set(options) <= set(known)]
+    found = FORMAT_OF_SUFFIX.get(Path(path or "").suffix.lower(), fitting[0] if len(fitting) == 1 else None)
     if found is None:
-        raise UsageError("Name the format with the option to: c, sql, onnx or markdown.")
+        raise UsageError(f"Name the format with the option to: {_FORMATS}.")
     return found
 
 
-def check_options(to: str, options: Mapping[str, object]) -> None:
+def checked_dialect(name: str) -> str:
+    key = name.lower().replace(" ", "").replace("-", "")
+    dialect = _OTHER_DIALECT_NAMES.get(key, key)
+    if dialect not in get_args(DialectName):
+        raise UsageError(f"The dialect must be {listed(get_args(DialectName), 'or')}, not {name!r}.")
+    return dialect
+
+
+def check_options(to: Format, options: Mapping[str, object]) -> None:
     if to not in _OPTIONS:
-        raise UsageError(
-            f"The format must be c, sql, onnx or markdown, not {to!r}; a file's name goes in path."
-        )
+        raise UsageError(f"The format must be {_FORMATS}, not {to!r}; a file's name goes in path.")
     for option, value in options.items():
         formats = [name for name, known in _OPTIONS.items() if option in known]
         if not formats:
             raise UsageError(f"There is no export option {option!r}.{suggestion(option, _OPTIONS[to])}")
         if to not in formats:
-            raise UsageError(f"The option {option} is for {' and '.join(formats)}, not for {to}.")
+            raise UsageError(f"The option {option} is for {listed(formats)}, not for {to}.")
         if option in ("name", "table", "schema", "dialect", "prefix") and not isinstance(value, str):
             raise UsageError(f"{option} must be text, not {value!r}.")
 

@@ -1,40 +1,22 @@
-"""The columns that SQL and ONNX add to a row."""
+"""The columns that an export adds to a row."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
+from pactron.core.answers import Outputs
 from pactron.core.errors import UsageError
 from pactron.core.labels import Label
 from pactron.core.record import ModelRecord
 from pactron.export.fixed import INT64_MAX
 
 
-@dataclass(frozen=True)
-class Outputs:
-    scores: tuple[str, ...]
-    prediction: str
-    flag: str | None
-
-    @classmethod
-    def of(cls, model: ModelRecord, prefix: str, flag: bool) -> "Outputs":
-        return cls(
-            tuple(prefix + name for name in model.score_names),
-            f"{prefix}prediction",
-            f"{prefix}unfamiliar" if flag else None,
-        )
-
-    @property
-    def names(self) -> list[str]:
-        return [*self.scores, self.prediction, *([self.flag] if self.flag else [])]
-
-    def check_clash(self, columns: Iterable[str], key: Callable[[str], str] = str) -> None:
-        taken = {key(name): name for name in columns}
-        for name in self.names:
-            if key(name) in taken:
-                raise UsageError(
-                    f"The table already has a column {taken[key(name)]!r}; rename the added columns "
-                    "with the option prefix."
-                )
+def check_clash(outputs: Outputs, columns: Iterable[str], key: Callable[[str], str] = str) -> None:
+    taken = {key(name): name for name in columns}
+    for name in outputs.names:
+        if key(name) in taken:
+            raise UsageError(
+                f"The table already has a column {taken[key(name)]!r}; rename the added columns "
+                "with the option prefix."
+            )
 
 
 def typed_labels(model: ModelRecord) -> tuple[Label, ...]:

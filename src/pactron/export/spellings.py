@@ -31,14 +31,27 @@ def typed_spellings(column: Input) -> dict[str, str]:
     return {typed: level for typed, level in found.items() if typed not in column.levels}
 
 
+def stored_headings(model: ModelRecord) -> dict[str, str]:
+    """By column, the training file's heading, where it had spaces or split accents that the name has not."""
+    stored = model.fitted_on.reading.get("headings") if model.fitted_on else None
+    pairs = stored.items() if isinstance(stored, dict) else ()
+    return {
+        name: heading for name, heading in pairs if isinstance(heading, str) and fold(heading) == fold(name)
+    }
+
+
+def _missing_words(model: ModelRecord, column: Input) -> MissingWords:
+    stored = model.fitted_on.reading if model.fitted_on else {}
+    return MissingWords.of(stored.get("missing", ()), stored.get("not_missing", ()))
+
+
 def gap_words(model: ModelRecord, column: Input) -> list[str]:
     """The words that `predict` takes for a missing cell in this column, in lower case."""
-    stored = model.training.reading if model.training else {}
-    gaps = MissingWords.of(stored.get("missing", ()), stored.get("not_missing", ()))
+    gaps = _missing_words(model, column)
     if column.kind == "text":
         return sorted((gaps.in_text if column.spec.spelling.folded else {""}) - set(column.levels))
     words = set(gaps.in_values)
-    for code in gap_numbers(model):
+    for code in gap_numbers(model, column):
         # As a column of a floating or decimal type prints it.
         words |= {
             plain(code),
@@ -48,9 +61,8 @@ def gap_words(model: ModelRecord, column: Input) -> list[str]:
     return sorted(words)
 
 
-def gap_numbers(model: ModelRecord) -> list[Decimal]:
+def gap_numbers(model: ModelRecord, column: Input) -> list[Decimal]:
     """The codes, such as −999, that the model was told stand for a missing number."""
-    stored = model.training.reading if model.training else {}
-    given = MissingWords.of(stored.get("missing", ()), stored.get("not_missing", ())).given
+    given = _missing_words(model, column).given
     codes = (Decimal(word) for word in given if PLAIN_NUMBER.fullmatch(word))
     return sorted(code for code in codes if abs(code) < 10**15)

@@ -3,12 +3,23 @@
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from itertools import pairwise
-from typing import Any
+from typing import Any, assert_never
 
-from pactron.core.cards import Term
 from pactron.core.columns import Kind
+from pactron.core.conditions import (
+    AllOf,
+    AnyOf,
+    Comparison,
+    InLevels,
+    IsMissing,
+    Meaning,
+    Scaled,
+    leaves_on,
+    meaning,
+)
 from pactron.core.decimals import EXACT, plain
 from pactron.core.record import ColumnSpec, ModelRecord, RiskBand
+from pactron.core.scales import LEAST_RISK
 from pactron.core.wording import printable
 from pactron.explain import answer, class_name, percent
 from pactron.explain.listings import interval_text
@@ -21,6 +32,7 @@ class Field:
     """One input. `levels` are only those on the card: the others could be names from the data."""
 
     name: str
+    title: str
     kind: Kind
     levels: tuple[str, ...]
     has_other_levels: bool
@@ -32,18 +44,25 @@ class Field:
 def fields(model: ModelRecord) -> list[Field]:
     """The inputs, in the order of the card's lines."""
     specs = {spec.name: spec for spec in model.columns}
-    terms: dict[str, list[Term]] = {}
-    for card in model.cards:
-        for term in card.terms:
-            terms.setdefault(term.column, []).append(term)
-    return [_field(specs[name], its_terms) for name, its_terms in terms.items()]
+    names = (name for card in model.cards for term in card.terms for name in term.columns)
+    return [_field(model, specs[name]) for name in dict.fromkeys(names)]
 
 
-def _field(spec: ColumnSpec, terms: list[Term]) -> Field:
-    tested = tuple(dict.fromkeys(str(term.value) for term in terms if term.op == "="))
-    levels = ("yes", "no") if spec.kind == "yesno" else tested
+def _field(model: ModelRecord, spec: ColumnSpec) -> Field:
+    tests = (leaf for leaf in leaves_on(model.cards, spec.name) if isinstance(leaf, InLevels))
+    named = {spec.spelling.key(level): level for test in tests for level in test.levels}
+    # In the column's own order, which matters where its levels are ordered.
+    places = {spec.spelling.key(level): place for place, level in enumerate(spec.levels)}
+    tested = tuple(named[key] for key in sorted(named, key=lambda key: places.get(key, len(places))))
     return Field(
-        spec.name, spec.kind, levels, spec.kind == "text", spec.had_missing, _span(spec), spec.spelling.unit
+        spec.name,
+        spec.title or spec.name,
+        spec.kind,
+        ("yes", "no") if spec.kind == "yesno" else tested,
+        spec.kind == "text",
+        spec.had_missing,
+        _span(spec),
+        spec.unit or spec.spelling.unit,
     )
 
 
@@ -60,25 +79,54 @@ def _span(spec: ColumnSpec) -> tuple[str, str] | None:
 
 
 def script_data(model: ModelRecord, inputs: list[Field]) -> dict[str, Any]:
-    """Every number is a decimal string, so that none passes through a double."""
+    """Every number of the score is a decimal string, so that none passes through a double."""
     places = {field.name: place for place, field in enumerate(inputs)}
 
-    def term_data(term: Term) -> dict[str, Any]:
-        place = places[term.column]
-        data: dict[str, Any] = {"field": place, "op": term.op, "points": plain(term.points)}
-        if term.op == "=":
-            data["level"] = str(inputs[place].levels.index(str(term.value)))
-        elif term.value is not None:
-            data["number"] = plain(term.number)
-        return data
+    keys = {spec.name: spec.spelling.key for spec in model.columns}
+    curve, scale = model.logistic, model.credit_scale
+
+    def form(what: Meaning) -> dict[str, Any]:
+        match what:
+            case IsMissing():
+                return {"kind": "missing", "field": places[what.column]}
+            case InLevels():
+                key, place = keys[what.column], places[what.column]
+                wanted = set(map(key, what.levels))
+                options = [
+                    str(index) for index, level in enumerate(inputs[place].levels) if key(level) in wanted
+                ]
+                return {"kind": "levels", "field": place, "options": options}
+            case Comparison():
+                return {
+                    "kind": "comparison",
+                    "relation": what.relation,
+                    "number": plain(what.number),
+                    **cell(what),
+                }
+            case AllOf():
+                return {"kind": "all", "parts": list(map(form, what.parts))}
+            case AnyOf():
+                return {"kind": "any", "parts": list(map(form, what.parts))}
+            case Scaled():
+                return {
+                    "kind": "scaled",
+                    "step": None if what.step is None else plain(what.step),
+                    **cell(what),
+                }
+            case _:
+                assert_never(what)
+
+    def cell(what: Comparison | Scaled) -> dict[str, Any]:
+        return {"field": places[what.column], "codes": list(map(plain, what.excluding))}
 
     return {
         "fields": [
             {
-                "name": printable(field.name),
+                "name": printable(field.title),
                 "kind": field.kind,
                 "optional": field.may_be_missing,
                 "span": field.span,
+                "codes": _codes(model, field.name),
             }
             for field in inputs
         ],
@@ -86,14 +134,28 @@ def script_data(model: ModelRecord, inputs: list[Field]) -> dict[str, Any]:
             {
                 "label": printable(class_name(model, card.label)),
                 "start": plain(card.intercept),
-                "terms": [term_data(term) for term in card.terms],
+                "terms": [
+                    {"points": plain(term.points), "field": places[term.column], "value": form(meaning(term))}
+                    for term in card.terms
+                ],
             }
             for card in model.cards
         ],
         "otherwise": printable(class_name(model, model.default_label)) if model.rule == "first" else None,
         "positive": printable(answer(model, model.cards[0].label)),
         "risk": [_band_data(band, below) for below, band in pairwise((None, *model.risk)) if band],
+        "logistic": curve and {"slope": curve.slope, "offset": curve.offset, "least": LEAST_RISK},
+        "credit": scale and {"origin": str(scale.origin), "factor": str(-scale.multiplier)},
+        "zones": [
+            {"name": printable(zone.name), "above": None if zone.above is None else plain(zone.above)}
+            for zone in model.zones
+        ],
     }
+
+
+def _codes(model: ModelRecord, column: str) -> list[str]:
+    uses = (leaf for leaf in leaves_on(model.cards, column) if isinstance(leaf, Comparison | Scaled))
+    return sorted({plain(code) for use in uses for code in use.excluding})
 
 
 def _band_data(band: RiskBand, below: RiskBand | None) -> dict[str, Any]:

@@ -1,19 +1,18 @@
 """Predictions for files of any size: the input's rows and cells, with the model's answers added."""
 
-import csv
-import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import IO
 
 import numpy as np
 import polars as pl
 
+from pactron.core.answers import Outputs, credit_scores
 from pactron.core.arrays import Bools, Codes, Floats
 from pactron.core.columns import Column, Table, fold
 from pactron.core.errors import DataError, UsageError
+from pactron.core.reasons import ranked_reasons, reason_columns
 from pactron.core.record import ColumnSpec, ModelRecord
-from pactron.core.scoring import Scores, decide, model_scores
+from pactron.core.scoring import Scores, decide, model_scores, zone_of
 from pactron.core.specs import unfamiliar_cells
 from pactron.core.wording import quoted_list
 from pactron.tables.binding import Binding
@@ -25,31 +24,43 @@ from pactron.tables.parsing.conversion import Misfit, convert
 from pactron.tables.parsing.inference import notes_on_spellings
 from pactron.tables.reader import Survey
 
-_FORMULA = r"^(?:[\t\r]|\s*[=+\-@＝＋－＠])"
-# A number in any spelling, or a dash that stands for nothing: neither can call a function.
-_HARMLESS = r"^\s*(?:[+\-]?[ $€£¥]*[0-9.,'’ \u{a0}\u{202f}]*(?:[eE][+\-]?[0-9]+)?[ %$€£¥]*|-+)\s*$"
-
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """One batch. `unfamiliar` has, for each column that the model reads, the rows where it is so."""
+    """One batch. `unfamiliar` has, for each column that the model reads, the rows where it is so.
+
+    `reasons` has each row's indices into `Predictions.reason_names`, with −1 where they run out.
+    """
 
     rows: Rows
     scores: list[Scores]
     classes: Codes
     unfamiliar: dict[str, Bools]
+    risks: Floats | None
+    credit_scores: Scores | None
+    zones: Codes | None
+    reasons: Codes
 
 
 class Predictions:
-    """A first pass settles how the files spell numbers and dates; a second scores them batch by batch."""
+    """A first pass settles how the files spell numbers and dates; a second scores them batch by batch.
+
+    `risk` turns scores into risks, where `outputs` asks for them.
+    """
 
     def __init__(
-        self, model: ModelRecord, paths: Paths, reading: ReadOptions, *, mark_unfamiliar: bool
+        self,
+        model: ModelRecord,
+        paths: Paths,
+        reading: ReadOptions,
+        outputs: Outputs,
+        risk: Callable[[Scores], Floats],
     ) -> None:
-        self.model = model
+        self.model, self.outputs, self._risk = model, outputs, risk
+        self._reason_columns = reason_columns(model) if outputs.reasons else []
+        self.reason_names = [column.name for column in self._reason_columns]
         self.rows_by_class = np.zeros(len(model.target.classes), dtype=np.int64)
         self.unfamiliar_rows = 0
-        self._mark_unfamiliar = mark_unfamiliar
         self._binding = Binding.open(
             open_sources(paths), model, reading, [spec.name for spec in model.columns]
         )
@@ -69,13 +80,23 @@ class Predictions:
             table = Table.of((self._column(rows, spec) for spec in self.model.columns), rows.count)
             odd = {spec.name: unfamiliar_cells(spec, table[spec.name]) for spec in self.model.columns}
             odd_rows = np.flatnonzero(np.any(list(odd.values()), axis=0))
-            if len(odd_rows) and not self._mark_unfamiliar:
+            if len(odd_rows) and not self.outputs.flag:
                 raise self._refusal(table, odd, rows.start, int(odd_rows[0]))
             scores = model_scores(self.model, table)
             classes = decide(self.model, scores)
             self.unfamiliar_rows += len(odd_rows)
             self.rows_by_class += np.bincount(classes, minlength=len(self.rows_by_class))
-            yield Scored(rows, scores, classes, odd)
+            scale, zones = self.model.credit_scale, self.model.zones
+            yield Scored(
+                rows,
+                scores,
+                classes,
+                odd,
+                self._risk(scores[0]) if self.outputs.risk else None,
+                credit_scores(scale, scores[0]) if scale else None,
+                zone_of(zones, scores[0]) if zones else None,
+                ranked_reasons(self._reason_columns, table, len(self.outputs.reasons)),
+            )
 
     def _column(self, rows: Rows, spec: ColumnSpec) -> Column:
         name, gaps = self._binding.names[spec.name], self._survey.gaps
@@ -94,15 +115,8 @@ class Predictions:
             f"{', or drop empty rows with --empty-rows skip' * may_be_padding}."
         )
 
-    def added_names(self, prefix: str, with_risk: bool) -> list[str]:
-        names = (
-            *self.model.score_names,
-            "prediction",
-            *["risk"] * with_risk,
-            *["unfamiliar"] * self._mark_unfamiliar,
-        )
-        added = [prefix + name for name in names]
-        taken = set(map(fold, self.files.names))
+    def added_names(self) -> list[str]:
+        added, taken = self.outputs.names, set(map(fold, self.files.names))
         if clashes := [name for name in added if fold(name) in taken]:
             raise UsageError(
                 f"There is already a column {quoted_list(clashes)} in {self.files.name}; "
@@ -110,48 +124,56 @@ class Predictions:
             )
         return added
 
-    def write_csv(
-        self,
-        stream: IO[bytes],
-        *,
-        separator: str,
-        prefix: str,
-        escape: bool,
-        risk: Callable[[Scores], Floats] | None = None,
-    ) -> None:
-        """Write UTF-8 with a header, whatever the input was."""
-        guard = escaped if escape else lambda cells: cells
+    def headings(self) -> list[str]:
+        """Those of the file as they stand, and then the added ones."""
         first = self.files.first
-        headings = [heading or name for heading, name in zip(first.headings, first.names, strict=True)]
-        header = io.StringIO()
-        csv.writer(header, delimiter=separator).writerow(
-            guard(pl.Series([*headings, *self.added_names(prefix, risk is not None)]))
-        )
-        stream.write(header.getvalue().removesuffix("\r\n").encode() + b"\n")
-        labels = guard(pl.Series([str(label) for label in self.model.target.classes]))
-        for scored in self:
-            columns = [*map(guard, scored.rows.columns.values()), *map(_score_cells, scored.scores)]
-            columns.append(labels.gather(scored.classes))
-            if risk is not None:
-                columns.append(pl.Series(risk(scored.scores[0])).round_sig_figs(4))
-            if self._mark_unfamiliar:
-                columns.append(guard(_marks(scored)))
-            frame = pl.DataFrame({str(index): cells for index, cells in enumerate(columns)})
-            text = io.BytesIO()
-            frame.with_columns(pl.col(pl.String).replace("", None)).write_csv(
-                text, include_header=False, separator=separator
+        own = (heading or name for heading, name in zip(first.headings, first.names, strict=True))
+        return [*own, *self.added_names()]
+
+    def text_places(self) -> list[int]:
+        """The places among `headings` of the columns that are text, even where they look like numbers."""
+        outputs, specs = self.outputs, self.model.columns
+        names = {self._binding.names[spec.name] for spec in specs if spec.kind == "text"}
+        names |= {*filter(None, (outputs.zone, outputs.flag)), *outputs.reasons}
+        return [place for place, name in enumerate((*self.files.names, *outputs.names)) if name in names]
+
+    def batches(self, *, typed: bool = False, decimal_mark: str = ".") -> Iterator[list[pl.Series]]:
+        """The columns under `headings`. With `typed`, risks keep their digits and labels their type."""
+        classes = self.model.target.classes
+        are_truths = all(isinstance(label, bool) for label in classes)
+        labels = pl.Series(classes if typed and are_truths else list(map(str, classes)))
+        zones = pl.Series([zone.name for zone in self.model.zones], dtype=pl.String)
+        reasons = pl.Series([None, *self.reason_names], dtype=pl.String)
+
+        def numbers(cells: pl.Series) -> pl.Series:
+            return (
+                cells
+                if decimal_mark == "."
+                else cells.cast(pl.String).str.replace(".", decimal_mark, literal=True)
             )
-            stream.write(text.getbuffer())
+
+        for scored in self:
+            added = [
+                *(numbers(_score_cells(scores)) for scores in scored.scores),
+                labels.gather(scored.classes),
+            ]
+            if scored.risks is not None:
+                added.append(pl.Series(scored.risks) if typed else numbers(_short_risks(scored.risks)))
+            if scored.credit_scores is not None:
+                added.append(numbers(_score_cells(scored.credit_scores)))
+            if scored.zones is not None:
+                added.append(zones.gather(scored.zones))
+            added += [reasons.gather(place + 1) for place in scored.reasons.T]
+            if self.outputs.flag:
+                added.append(_marks(scored))
+            yield [*scored.rows.columns.values(), *added]
 
 
-def escaped(cells: pl.Series) -> pl.Series:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if cells.dtype != pl.String:
-        return cells
-    rows = cells.str.contains(_FORMULA).arg_true()
-    if len(rows) and len(rows := rows.filter(~cells.gather(rows).str.contains(_HARMLESS))):
-        return cells.clone().scatter(rows, "'" + cells.gather(rows))
-    return cells
+def _short_risks(risks: Floats) -> pl.Series:
+    """To four digits, but all of them where a risk would be rounded to a certainty."""
+    whole = pl.Series(risks)
+    short = whole.round_sig_figs(4)
+    return short.zip_with(short < 1, whole)
 
 
 def _score_cells(scores: Scores) -> pl.Series:

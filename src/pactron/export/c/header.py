@@ -1,22 +1,21 @@
 """The text of the header."""
 
+import math
 import warnings
 import zlib
 from decimal import Decimal
 
-from pactron.core.cards import Term, signed_bits
+from pactron.core.cards import signed_bits
 from pactron.core.columns import Table
 from pactron.core.decimals import plain, unshifted
 from pactron.core.errors import PactronWarning
-from pactron.explain import term_text
 from pactron.export.c.layout import Field, Layout, LevelField, NumberField, YesNoField
+from pactron.export.c.readings import reading_sections
+from pactron.export.c.scores import division, is_missing, limits, score_functions
 from pactron.export.c.selftest import self_test
-from pactron.export.c.syntax import block_comment, comment, string
-from pactron.export.fixed import Addend, WholeCard
+from pactron.export.c.syntax import Lines, block_comment, comment, define, function, integer, string
 from pactron.export.inputs import UNITS
 from pactron.export.preface import preface, wrapped
-
-Lines = list[str]
 
 
 def header(layout: Layout, test_rows: Table | None) -> str:
@@ -25,10 +24,13 @@ def header(layout: Layout, test_rows: Table | None) -> str:
         _class_constants(layout),
         *map(_field_constants, layout.fields.values()),
         _input_type(layout),
-        _division(layout),
-        *_score_functions(layout),
+        division(layout),
+        *score_functions(layout),
         _predict(layout),
         _label(layout),
+        *reading_sections(layout),
+        *(_range_check(layout, field) for field in layout.fields.values()),
+        _out_of_range(layout),
         _unfamiliar(layout),
         self_test(layout, test_rows) if test_rows is not None else [],
     ]
@@ -70,21 +72,16 @@ def _example(field: Field) -> str:
     if isinstance(field, YesNoField):
         return "true;"
     if isinstance(field, LevelField):
-        on_card = (str(term.value) for term in field.column.terms if term.op == "=")
+        on_card = field.column.named_levels
         return (
             next((field.levels[field.column.level_key(level)] for level in on_card), field.missing_code) + ";"
         )
     column, grid = field.column, field.grid
-    whole = field.whole_cut([*column.cuts, column.spec.high or Decimal(0)][0])
+    whole = math.floor([*column.cuts, column.spec.high or Decimal(0)][0].scaleb(grid.decimals))
     whole = min(max(whole, grid.low), grid.high)
     if column.kind in UNITS:
         return f"{whole};  // {UNITS[column.kind]}"
     return f"{whole};  // for {plain(unshifted(whole, grid.decimals))}" if grid.decimals else f"{whole};"
-
-
-def _define(macro: str, value: int, remark: str | None = None) -> str:
-    line = f"#define {macro} {value}" if value >= 0 else f"#define {macro} ({value})"
-    return line if remark is None else f"{line} {comment(remark)}"
 
 
 def _class_constants(layout: Layout) -> Lines:
@@ -92,11 +89,11 @@ def _class_constants(layout: Layout) -> Lines:
     meaning = "the label itself" if numbers else f"a class number, which {layout.name}_label() spells out"
     return [
         comment(f"{layout.name}_predict() returns {meaning}."),
-        *map(_define, layout.class_macros, numbers or range(len(classes)), map(str, classes)),
+        *map(define, layout.class_macros, numbers or range(len(classes)), map(str, classes)),
         "",
         comment(f"Scores are returned times {layout.macro}_SCORE_SCALE, so that they are whole."),
-        _define(f"{layout.macro}_SCORE_SCALE", 10**layout.whole.digits),
-        _define(f"{layout.macro}_CARDS", len(layout.whole.cards)),
+        define(f"{layout.macro}_SCORE_SCALE", 10**layout.whole.digits),
+        define(f"{layout.macro}_CARDS", len(layout.whole.cards)),
     ]
 
 
@@ -105,23 +102,27 @@ def _field_constants(field: Field) -> Lines:
         values = (10**field.grid.decimals, field.grid.low, field.grid.high)
         return [
             comment(f"The scale and valid range of in.{field.name}."),
-            *map(_define, field.macros, values),
+            *map(define, field.macros, values),
         ]
     if isinstance(field, YesNoField):
         return []
     spellings = field.column.levels
     return [
         comment(f"The values of in.{field.name}."),
-        _define(field.missing_code, 0),
-        _define(field.other_code, 1, "a level that is not listed here"),
-        *(_define(macro, code, spellings[key]) for code, (key, macro) in enumerate(field.levels.items(), 2)),
+        define(field.missing_code, 0),
+        define(field.other_code, 1, "a level that is not listed here"),
+        *(define(macro, code, spellings[key]) for code, (key, macro) in enumerate(field.levels.items(), 2)),
     ]
 
 
 def _input_type(layout: Layout) -> Lines:
     lines = ["typedef struct {"]
     for field in layout.fields.values():
-        lines += block_comment(wrapped(f'Column "{field.column.name}"{_meaning(field)}'), "    ")
+        column = field.column
+        title = f", {column.label}," if column.label != column.name else ""
+        lines += block_comment(
+            wrapped(f'Column "{column.name}"{title}{_meaning(field)}'.replace(",:", ":")), "    "
+        )
         lines.append(f"    {'bool' if isinstance(field, YesNoField) else field.type.name} {field.name};")
         if not isinstance(field, LevelField):
             lines.append(f"    bool {field.missing};")
@@ -144,7 +145,9 @@ def _meaning(field: Field) -> str:
         text = f"{scale}, for values from {low} to {high}. "
         text += {
             "up": "Round a finer value UP (towards +infinity), and every cut still agrees.",
-            "down": "Round a finer value DOWN (towards -infinity), and every step still agrees.",
+            "down": "Round a finer value DOWN (towards -infinity), and every term still agrees.",
+            "odd": "Round a finer value to the ODD one of the two whole numbers beside it, and every term "
+            "still agrees.",
             None: "Rounding a finer value can change the score: export with more decimals instead.",
         }[field.rounding]
     if not column.is_multiplied:
@@ -152,117 +155,6 @@ def _meaning(field: Field) -> str:
     if (grid.low, grid.high) != (field.type.low, field.type.high):
         return f"{text} A value beyond the range is scored as the nearer end, which is not the model's score."
     return text
-
-
-def _function(remark: str, signature: str, body: Lines) -> Lines:
-    indented = (f"    {line}" for line in body)
-    return [*block_comment(wrapped(remark)), f"static inline {signature}", "{", *indented, "}"]
-
-
-def _parameter(layout: Layout) -> str:
-    return f"const {layout.name}_input *in"
-
-
-def _division(layout: Layout) -> Lines:
-    if not any(addend.step > 1 for card in layout.whole.cards for addend in card.addends):
-        return []
-    kind = layout.quotient_type
-    return _function(
-        "value / step, rounded down. By shifts, as a small processor would call a library to divide.",
-        f"{kind} {layout.name}_steps({kind} value, {kind} step)",
-        [
-            f"{kind} rest = value < 0 ? -(value + 1) : value, steps = 0, count = 1;",
-            "while (step <= rest >> 1) {",
-            "    step += step;",
-            "    count += count;",
-            "}",
-            "for (; count; count >>= 1, step >>= 1) {",
-            "    if (rest >= step) {",
-            "        rest -= step;",
-            "        steps += count;",
-            "    }",
-            "}",
-            "return value < 0 ? -steps - 1 : steps;",
-        ],
-    )
-
-
-def _score_functions(layout: Layout) -> list[Lines]:
-    name, kind, cards = layout.name, layout.score_type, layout.whole.cards
-    safe = "No input can make it overflow."
-    if len(cards) == 1:
-        signature = f"{kind} {name}_score({_parameter(layout)})"
-        return [_function(f"The score. {safe}", signature, _score_body(layout, cards[0]))]
-    each = [
-        _function(
-            f"The score of card {number}. {safe}",
-            f"{kind} {name}_score_{number}({_parameter(layout)})",
-            _score_body(layout, card),
-        )
-        for number, card in enumerate(cards, 1)
-    ]
-    together = _function(
-        "The score of each card, in order.",
-        f"void {name}_scores({_parameter(layout)}, {kind} scores[{layout.macro}_CARDS])",
-        [f"scores[{index}] = {name}_score_{index + 1}(in);" for index in range(len(cards))],
-    )
-    return [*each, together]
-
-
-def _score_body(layout: Layout, card: WholeCard) -> Lines:
-    lines = [f"{layout.score_type} score = {card.intercept};"]
-    for addend in card.addends:
-        field = layout.fields[addend.term.column]
-        change = f"score {'+=' if addend.factor > 0 else '-='} {abs(addend.factor)}"
-        lines.append(comment(term_text(addend.term)))
-        if isinstance(field, NumberField) and not addend.term.is_condition:
-            lines += _numeric_term(layout, field, addend, change)
-        else:
-            lines.append(f"if ({_condition(field, addend.term)}) {change};")
-    return [*lines, *([] if card.addends else ["(void)in;"]), "return score;"]
-
-
-def _is_missing(field: Field) -> str:
-    return (
-        f"in->{field.name} == {field.missing_code}"
-        if isinstance(field, LevelField)
-        else f"in->{field.missing}"
-    )
-
-
-def _condition(field: Field, term: Term) -> str:
-    if term.op == "missing":
-        return _is_missing(field)
-    if isinstance(field, LevelField):
-        return f"in->{field.name} == {field.levels[field.column.level_key(str(term.value))]}"
-    if isinstance(field, YesNoField):
-        return f"!in->{field.missing} && {'' if term.value == 'yes' else '!'}in->{field.name}"
-    return f"!in->{field.missing} && in->{field.name} {term.op} {field.whole_cut(term.number)}"
-
-
-def _limits(field: NumberField) -> list[tuple[str, str]]:
-    """The comparisons and macros of those ends of the range that the field's type can pass."""
-    _, low, high = field.macros
-    # The lowest int64_t is outside the range of our widest type, yet a caller can pass it.
-    passes_low = field.grid.low > field.type.low or (
-        field.type.name == "int64_t" and field.column.is_multiplied
-    )
-    return [("<", low)] * passes_low + [(">", high)] * (field.grid.high < field.type.high)
-
-
-def _numeric_term(layout: Layout, field: NumberField, addend: Addend, change: str) -> Lines:
-    value, wide = "value", layout.quotient_type
-    if addend.stretch > 1:
-        value = f"(({wide})value * {addend.stretch})"
-    if addend.step > 1:
-        value = f"{layout.name}_steps(({wide}){value}, {addend.step})"
-    return [
-        f"if (!in->{field.missing}) {{",
-        f"    {field.type.name} value = in->{field.name};",
-        *(f"    if (value {beyond} {end}) value = {end};" for beyond, end in _limits(field)),
-        f"    {change} * ({layout.score_type}){value};",
-        "}",
-    ]
 
 
 def _predict(layout: Layout) -> Lines:
@@ -288,13 +180,13 @@ def _predict(layout: Layout) -> Lines:
     else:
         body = [f"if ({call} > 0) return {label};" for call, label in zip(calls, classes, strict=True)]
         body.append(f"return {macros[model.default_label]};")
-    signature = f"{layout.class_type} {name}_predict({_parameter(layout)})"
-    return _function(f"The class: one of the constants {layout.macro}_CLASS_...", signature, body)
+    signature = f"{layout.class_type} {name}_predict({layout.parameter})"
+    return function(f"The class: one of the constants {layout.macro}_CLASS_...", signature, body)
 
 
 def _label(layout: Layout) -> Lines:
     pairs = zip(layout.class_macros, layout.model.target.classes, strict=True)
-    return _function(
+    return function(
         "A class as UTF-8 text.",
         f"const char *{layout.name}_label({layout.class_type} prediction)",
         [
@@ -304,23 +196,53 @@ def _label(layout: Layout) -> Lines:
     )
 
 
+def _range_check(layout: Layout, field: Field) -> Lines:
+    if not isinstance(field, NumberField) or field.declared is None:
+        return []
+    wide = "int64_t" if field.type.name in ("uint32_t", "int64_t") else "int32_t"
+    tests = [
+        f"(value >= {integer(field.declared.low)} && value <= {integer(field.declared.high)})",
+        *(f"value == {integer(code)}" for code in field.codes),
+    ]
+    return function(
+        f"Whether a value for in.{field.name} is in the range that was declared for it. Ask before storing "
+        "a value that the member may be too narrow for.",
+        f"bool {layout.name}_{field.name.rstrip('_')}_in_range({wide} value)",
+        [f"return {' || '.join(tests)};"],
+    )
+
+
+def _out_of_range(layout: Layout) -> Lines:
+    tests = []
+    for field in layout.fields.values():
+        if not isinstance(field, NumberField):
+            continue
+        present, value = f"!in->{field.missing}", f"in->{field.name}"
+        if field.declared is not None:
+            tests.append(f"{present} && !{layout.name}_{field.name.rstrip('_')}_in_range({value})")
+        else:
+            no_code = "".join(f" && {value} != {integer(code)}" for code in field.codes)
+            tests += [f"{present} && {value} {side} {end}{no_code}" for side, end in limits(field)]
+    return function(
+        "Whether a number is outside the range that was declared for it, or else outside its valid range.",
+        f"bool {layout.name}_out_of_range({layout.parameter})",
+        [*([f"if ({test}) return true;" for test in tests] or ["(void)in;"]), "return false;"],
+    )
+
+
 def _unfamiliar(layout: Layout) -> Lines:
     tests = []
     for field in layout.fields.values():
         spec = field.column.spec
         if not spec.had_missing:
-            tests.append(_is_missing(field))
-        if isinstance(field, LevelField):
+            tests.append(is_missing(field))
+        if isinstance(field, LevelField) and field.column.has_known_levels:
             tests.append(f"in->{field.name} == {field.other_code}")
             if len(spec.levels) + 1 < field.type.high:
                 tests.append(f"in->{field.name} > {len(spec.levels) + 1}")
-        elif isinstance(field, NumberField):
-            tests += [
-                f"!in->{field.missing} && in->{field.name} {side} {end}" for side, end in _limits(field)
-            ]
-    return _function(
+    return function(
         "Whether to distrust the answer: a level that training never saw or a missing value where training "
-        "had none (pactron predict refuses such rows), or a value beyond its valid range.",
-        f"bool {layout.name}_unfamiliar({_parameter(layout)})",
-        [*([f"if ({test}) return true;" for test in tests] or ["(void)in;"]), "return false;"],
+        "had none (pactron predict refuses such rows), or a value out of range.",
+        f"bool {layout.name}_unfamiliar({layout.parameter})",
+        [*(f"if ({test}) return true;" for test in tests), f"return {layout.name}_out_of_range(in);"],
     )

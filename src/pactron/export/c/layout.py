@@ -5,7 +5,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import Literal, assert_never
 
+from pactron.core.conditions import Comparison
 from pactron.core.decimals import EXACT, places, plain, unshifted
 from pactron.core.errors import ExportError, UsageError
 from pactron.core.labels import Label
@@ -16,14 +18,17 @@ from pactron.export.inputs import Input, model_inputs
 from pactron.export.names import Names, slug
 
 Ranges = Mapping[str, tuple[Decimal, Decimal]]
+Rounding = Literal["up", "down", "odd"]
 
 # Unless a range is given, a field holds values this many times the largest of training.
 _HEADROOM = 10
 # A column with at most so many decimals keeps them, even if its terms can do with fewer.
 _KEPT_DECIMALS = 3
+# What stands in for the largest value of training where a typed card has none.
+_USUAL_SIZES = {"number": 1000, "date": 10**4, "datetime": 4 * 10**8}
 _INT32_MAX = 2**31 - 1
 _MOST_TRIALS = 50
-_OWN_MACROS = ("CARDS", "SCORE_SCALE", "SELF_TEST", "SELF_TEST_MAIN", "SELF_TEST_ROWS")
+_OWN_MACROS = ("CARDS", "SCORE_SCALE", "SELF_TEST", "SELF_TEST_MAIN", "SELF_TEST_ROWS", "RISK_SCALE")
 
 
 @dataclass(frozen=True)
@@ -34,18 +39,21 @@ class NumberField:
     type: IntType
     grid: Grid
     macros: tuple[str, ...]  # Of the scale, the lowest value and the highest.
-
-    def whole_cut(self, cut: Decimal) -> int:
-        """The field is above this exactly when its value is above `cut`."""
-        return _floor(cut, self.grid.decimals)
+    declared: Grid | None  # The range that the user gave, which `grid` may exceed.
 
     @property
-    def rounding(self) -> str | None:
-        """`up` or `down`, if a value with more decimals keeps its score when rounded that way."""
-        column, decimals = self.column, self.grid.decimals
-        if not column.is_multiplied:
-            return "up" if all(places(cut) <= decimals for cut in column.cuts) else None
-        return None if column.has("times") or column.cuts or column.step_decimals > decimals else "down"
+    def rounding(self) -> Rounding | None:
+        return _rounding(self.column, self.grid.decimals)
+
+    @property
+    def codes(self) -> list[int]:
+        """The special codes, as the field holds them. They are never out of range."""
+        column = self.column
+        excluded = {code for use in column.uses if isinstance(use, Comparison) for code in use.excluding}
+        codes = column.unmultiplied_codes if column.is_multiplied else excluded
+        return sorted(
+            _floor(code, self.grid.decimals) for code in codes if places(code) <= self.grid.decimals
+        )
 
     @property
     def shortfall(self) -> str | None:
@@ -94,10 +102,15 @@ class Layout:
     fields: dict[str, Field]
     whole: WholeModel
     class_macros: tuple[str, ...]
+    zone_macros: tuple[str, ...]
 
     @property
     def macro(self) -> str:
         return self.name.upper()
+
+    @property
+    def parameter(self) -> str:
+        return f"const {self.name}_input *in"
 
     @property
     def score_type(self) -> str:
@@ -139,6 +152,40 @@ def _floor(value: Decimal, decimals: int) -> int:
     return math.floor(EXACT.scaleb(value, decimals))
 
 
+def _ceiling(value: Decimal, decimals: int) -> int:
+    return math.ceil(EXACT.scaleb(value, decimals))
+
+
+def whole_cut(test: Comparison, decimals: int) -> int | None:
+    """The whole number that a field is compared with in place of the cut. None if no field equals it."""
+    match test.relation:
+        case ">" | "<=":
+            return _floor(test.number, decimals)
+        case ">=" | "<":
+            return _ceiling(test.number, decimals)
+        case "==":
+            return _floor(test.number, decimals) if places(test.number) <= decimals else None
+        case _:
+            assert_never(test.relation)
+
+
+def _needed_decimals(column: Input) -> int:
+    return max([column.step_decimals, *map(places, column.cuts)])
+
+
+def _rounding(column: Input, decimals: int) -> Rounding | None:
+    """How a value with more decimals can be rounded so that it keeps its score, if it can."""
+    needed, relations = _needed_decimals(column), {test.relation for test in column.comparisons}
+    if column.is_per_unit or needed > decimals:
+        return None
+    if relations <= {">", "<="} and not column.is_multiplied:
+        return "up"
+    if relations <= {">=", "<"}:
+        return "down"
+    # With a decimal to spare every cut and step is even, so an odd neighbour neither meets nor passes one.
+    return "odd" if decimals > needed else None
+
+
 def lay_out(model: ModelRecord, name: str, decimals: Mapping[str, int], ranges: Ranges) -> Layout:
     if not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,23}", name):
         raise UsageError(
@@ -154,6 +201,7 @@ def lay_out(model: ModelRecord, name: str, decimals: Mapping[str, int], ranges: 
     class_macros = tuple(
         macro("class", slug(str(label), str(index))) for index, label in enumerate(model.target.classes)
     )
+    zone_macros = tuple(macro("zone", slug(zone.name, str(index))) for index, zone in enumerate(model.zones))
     members = Names()
     names = [members.claim(_member(column.name, index)) for index, column in enumerate(inputs, 1)]
     fields: dict[str, Field] = {}
@@ -178,8 +226,9 @@ def lay_out(model: ModelRecord, name: str, decimals: Mapping[str, int], ranges: 
                 types[column.name],
                 grids[column.name],
                 limits,
+                _on_grid(ranges[column.name], grids[column.name].decimals) if column.name in ranges else None,
             )
-    return Layout(model, name, fields, whole_model(model, grids), class_macros)
+    return Layout(model, name, fields, whole_model(model, grids), class_macros, zone_macros)
 
 
 def _member(column: str, position: int) -> str:
@@ -211,37 +260,44 @@ def _choose_grids(
         )
     raise ExportError(
         f"C cannot hold this model's scores in 64 bits: they have {whole.digits} decimals and up to "
-        f"{len(str(max(whole.reach, whole.quotient_reach)))} digits. Lower the option decimals, "
+        f"{len(str(whole.largest))} digits. Lower the option decimals, "
         "narrow the option ranges, or fit a card in round steps (fit --steps)."
     )
 
 
+def _on_grid(span: tuple[Decimal, Decimal], decimals: int) -> Grid:
+    return Grid(decimals, _floor(span[0], decimals), _ceiling(span[1], decimals))
+
+
 def _grid(column: Input, decimals: int | None, span: tuple[Decimal, Decimal] | None, headroom: int) -> Grid:
+    untrained = column.spec.low is None
     if span is None:
-        size = EXACT.multiply(column.training_size, headroom)
+        size = EXACT.multiply(_USUAL_SIZES[column.kind] if untrained else column.training_size, headroom)
         span = size.copy_negate(), size
-    low, high = span
-
-    def at(digits: int) -> Grid:
-        return Grid(digits, _floor(low, digits), -_floor(high.copy_negate(), digits))
-
     if decimals is not None:
-        return at(decimals)
-    needed = max([column.step_decimals, *map(places, column.cuts)])
-    if column.has("times") or (column.has("per") and column.cuts):
-        return at(max(needed, column.spec.decimals))
-    kept = max(needed, column.spec.decimals if column.spec.decimals <= _KEPT_DECIMALS else 0)
-    while kept > needed and max(-at(kept).low, at(kept).high) > _INT32_MAX:
+        return _on_grid(span, decimals)
+    needed, seen = _needed_decimals(column), column.spec.decimals
+    may_be_finer = untrained and column.kind == "number"
+    if column.is_per_unit:
+        return _on_grid(span, max(needed, _KEPT_DECIMALS if may_be_finer else seen))
+    if column.is_multiplied and column.cuts and not untrained:
+        return _on_grid(span, max(needed, seen))
+    kept = max(needed, seen if seen <= _KEPT_DECIMALS else 0)
+    while kept > needed and max(-_floor(span[0], kept), _ceiling(span[1], kept)) > _INT32_MAX:
         kept -= 1
-    return at(kept)
+    needs_spare = (may_be_finer or seen > kept) and _rounding(column, kept) is None
+    return _on_grid(span, kept + needs_spare)
 
 
 def _span(column: Input, grid: Grid) -> tuple[int, int]:
     """What a field must hold: its range, and a value on each side of every cut."""
-    cuts = [_floor(cut, grid.decimals) for cut in column.cuts]
     if 10**grid.decimals > INT64_MAX:
         return -(10**grid.decimals), 10**grid.decimals
-    return min([grid.low, *cuts]), max([grid.high, *(cut + 1 for cut in cuts)])
+    values = [grid.low, grid.high]
+    for test in column.comparisons:
+        if (cut := whole_cut(test, grid.decimals)) is not None:
+            values += [cut - (test.relation not in (">", "<=")), cut + (test.relation not in (">=", "<"))]
+    return min(values), max(values)
 
 
 def _widened(
@@ -260,6 +316,6 @@ def _widened(
     for names in [[name] for name in multiplied] if one_by_one else [multiplied]:
         trial = chosen | {name: full[name] for name in names}
         sums = whole_model(model, trial)
-        if sums.reach <= score_room and sums.quotient_reach <= quotient_room:
+        if sums.reach <= score_room and sums.quotient_reach <= quotient_room and sums.fits(INT64_MAX):
             chosen = trial
     return chosen

@@ -1,11 +1,15 @@
 """C's integer types, and the user's text inside C source."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pactron.core.errors import ExportError
 from pactron.core.wording import printable
 from pactron.export.fixed import INT64_MAX
+from pactron.export.preface import wrapped
+
+Lines = list[str]
 
 # Keywords of C and C++, and lower-case macros of common compilers and headers.
 RESERVED = frozenset(
@@ -66,13 +70,29 @@ def block_comment(lines: list[str], indent: str = "") -> list[str]:
     return [f"{indent}/*", *body, f"{indent} */"]
 
 
+def integer(value: int) -> str:
+    """Where `long` has 32 bits, some compilers take 2147483648 for unsigned, and its negation too."""
+    return "(-2147483647 - 1)" if value == -(2**31) else str(value)
+
+
+def define(macro: str, value: int, remark: str | None = None) -> str:
+    text = integer(value)
+    line = f"#define {macro} ({text})" if text.startswith("-") else f"#define {macro} {text}"
+    return line if remark is None else f"{line} {comment(remark)}"
+
+
+def function(remark: str, signature: str, body: Iterable[str]) -> Lines:
+    indented = (f"    {line}" for line in body)
+    return [*block_comment(wrapped(remark)), f"static inline {signature}", "{", *indented, "}"]
+
+
 def string(text: str) -> str:
     """A literal of the UTF-8 bytes of `text`, in ASCII."""
     encoded = text.encode()
     if 0 in encoded or len(encoded) > _LONGEST_STRING:
         raise ExportError(
             f"A C string cannot hold the label {text[:40]!r}: it has a NUL character or over "
-            f"{_LONGEST_STRING} bytes. Rename the class."
+            f"{_LONGEST_STRING} bytes. Rename it."
         )
     chars = (chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}" for byte in encoded)
     return '"' + "".join(f"\\{char}" if char in ('"', "\\", "?") else char for char in chars) + '"'

@@ -1,4 +1,4 @@
-"""What a query needs from a database, and the parts that all three spell alike."""
+"""What a query needs from a database, and the parts that they spell alike."""
 
 import re
 import string
@@ -7,9 +7,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from pactron.core.dates import ISO_TIME
+from pactron.core.conditions import Relation
+from pactron.core.dates import DAY, ISO_TIME, OrderedKind
+from pactron.core.decimals import from_float, places, plain
 from pactron.core.errors import ExportError
 from pactron.core.labels import Label
+from pactron.core.record import ModelRecord
 from pactron.core.wording import printable
 from pactron.export.inputs import Input
 
@@ -53,6 +56,10 @@ Stage = list[Item]
 def as_folded(text: str) -> str:
     """What `Dialect.folded` makes of a cell."""
     return re.sub(_SPACES, " ", text).strip(" ").translate(ASCII_LOWER)
+
+
+def relation_sign(relation: Relation) -> str:
+    return "=" if relation == "==" else relation
 
 
 def comment(text: str) -> str:
@@ -109,14 +116,24 @@ def nested(stages: Sequence[Stage]) -> str:
 
 
 class Dialect(ABC):
+    """How a database spells what the readable query needs. The defaults are standard SQL."""
+
     title: str
     oldest: str  # The first version that the query is meant for.
-    character: str  # The function from a code point to a string.
-    greatest: str
+    character, joiner, string_prefix = "chr", "||", ""  # From a code point to a string; between strings.
+    greatest: str | None = "greatest"
+    double_type, integer_type = "DOUBLE PRECISION", "BIGINT"
     true, false = "TRUE", "FALSE"
+    quotes = '""'
+    longest_name: int | None = None
+    most_digits: int | None = None  # Of a decimal literal.
 
-    def has_room(self, working_columns: int, table_columns: int) -> bool:
-        return True
+    def requirement(self, model: ModelRecord) -> str:
+        return f"For {self.title} {self.oldest} and later."
+
+    def imported(self, heading: str) -> str:
+        """What the database calls the column that has this heading in a CSV file."""
+        return heading
 
     def name_key(self, name: str) -> str:
         """Equal for two names that the database takes for one."""
@@ -125,22 +142,25 @@ class Dialect(ABC):
     def identifier(self, name: str) -> str:
         if not name or "\0" in name:
             raise ExportError(f"SQL has no way to write the name {name!r}; rename it.")
-        return '"' + name.replace('"', '""') + '"'
+        if self.longest_name is not None and len(name) > self.longest_name:
+            raise ExportError(
+                f"{self.title} has no name of over {self.longest_name} characters; rename {name!r}."
+            )
+        opening, closing = self.quotes[0], self.quotes[1]
+        return opening + name.replace(closing, closing * 2) + closing
 
     def string(self, text: str) -> str:
         """Control characters go by number, out of reach of editors and shells, and so does the backslash."""
         if "\0" in text:
             raise ExportError(f"SQL text cannot hold the NUL character of {text!r}; rename that value.")
         pieces = [
-            f"{self.character}({ord(piece)})" if index % 2 else "'" + piece.replace("'", "''") + "'"
+            f"{self.character}({ord(piece)})"
+            if index % 2
+            else f"{self.string_prefix}'" + piece.replace("'", "''") + "'"
             for index, piece in enumerate(re.split(r"([\x01-\x1f\x7f\\])", text))
             if piece or not text
         ]
-        return pieces[0] if len(pieces) == 1 else f"({' || '.join(pieces)})"
-
-    def among(self, value: str, texts: Iterable[str]) -> str:
-        """Whether `value` is one of `texts`. For NULL, it may be NULL or false."""
-        return f"{value} IN {value_list(map(self.string, texts))}"
+        return pieces[0] if len(pieces) == 1 else "(" + f" {self.joiner} ".join(pieces) + ")"
 
     def label(self, label: Label) -> str:
         if isinstance(label, bool):
@@ -150,7 +170,64 @@ class Dialect(ABC):
         return self.string(label) if isinstance(label, str) else str(label)
 
     def double(self, value: float) -> str:
-        return f"CAST('{value!r}' AS DOUBLE PRECISION)"
+        return f"CAST('{value!r}' AS {self.double_type})"
+
+    def compare(self, cell: Cell, relation: Relation, cut: Decimal) -> str:
+        """An exact comparison of a number with a cut."""
+        literal = plain(cut)
+        if self.most_digits is not None and max(cut.adjusted() + 1, 0) + places(cut) > self.most_digits:
+            if from_float(float(cut)) != cut:
+                raise ExportError(
+                    f"{self.title} cannot hold the cut {literal} of {cell.column.name!r}: it is neither a "
+                    f"double nor a decimal of up to {self.most_digits} digits. Export for PostgreSQL instead."
+                )
+            literal = self.double(float(cut))
+        return f"{cell.value} {relation_sign(relation)} {literal}"
+
+    @abstractmethod
+    def level(self, raw: str, folded: bool) -> str:
+        """A cell of a typed column as text that compares letter for letter, whatever its collation."""
+
+    def moment(self, text: str, kind: OrderedKind) -> str:
+        """The literal of an ISO date, or date and time."""
+        return f"{'DATE' if kind == 'date' else 'TIMESTAMP'} '{text}'"
+
+    def typed_moment(self, raw: str, kind: OrderedKind) -> str:
+        """A cell in the form that compares with `moment`."""
+        return raw
+
+    def since_1970(self, raw: str, kind: OrderedKind) -> str:
+        """A typed cell's days or seconds."""
+        return f"floor(extract(epoch FROM {raw}){f' / {DAY}' if kind == 'date' else ''})"
+
+    def rounded(self, number: str) -> str:
+        return f"CAST(round({number}) AS {self.integer_type})"
+
+    def grid_doubles(self, whole: str, decimals: int) -> list[str]:
+        """The doubles that a cell worth `whole` / 10^decimals may be stored as."""
+        return [f"{whole} / 1e{decimals}"]
+
+    def steps(self, whole: str, step: int) -> str:
+        """`whole` / `step`, rounded down. Below 2^53, no quotient of doubles rounds up to a whole one."""
+        return f"CAST(floor(CAST({whole} AS {self.double_type}) / {step}) AS {self.integer_type})"
+
+    def exactly(self, total: str, digits: int) -> str:
+        """A sum of decimals, whose true value has at most `digits` decimals."""
+        return total
+
+
+class TextDialect(Dialect):
+    """A database in which the default query can also read cells from text."""
+
+    def has_room(self, working_columns: int, table_columns: int) -> bool:
+        return True
+
+    def level(self, raw: str, folded: bool) -> str:
+        return f"lower(trim({self.text(raw)}))" if folded else self.text(raw)
+
+    def among(self, value: str, texts: Iterable[str]) -> str:
+        """Whether `value` is one of `texts`. For NULL, it may be NULL or false."""
+        return f"{value} IN {value_list(map(self.string, texts))}"
 
     def folded(self, text: str) -> str:
         """With single spaces, none at the ends, and A to Z, but no other letters, in lower case."""
@@ -179,10 +256,6 @@ class Dialect(ABC):
     @abstractmethod
     def time(self, cell: Cell, unit: int) -> str:
         """The whole units of `unit` seconds since 1970 in UTC, if the cell is an ISO date or time."""
-
-    @abstractmethod
-    def compare(self, cell: Cell, op: str, cut: Decimal) -> str:
-        """An exact comparison of a number with a cut."""
 
     @abstractmethod
     def assemble(self, table: str, stages: list[Stage], sums: Stage, results: Stage) -> str:

@@ -4,6 +4,7 @@ import string
 from collections.abc import Iterable
 from decimal import Decimal
 
+from pactron.core.conditions import Relation
 from pactron.core.decimals import SAFE_DIGITS, from_float, places, plain, unshifted
 from pactron.core.errors import ExportError
 from pactron.export.fixed import INT64_MAX
@@ -16,6 +17,7 @@ from pactron.export.sql.dialect import (
     bracketed,
     lines,
     named,
+    relation_sign,
     select,
     value_list,
 )
@@ -31,9 +33,10 @@ def _whole_digits(value: Decimal) -> int:
 class DuckDB(FloatDialect):
     title = "DuckDB"
     oldest = "1.1"  # Earlier ones read no time without seconds.
-    character = "chr"
-    greatest = "greatest"
     room = 10 ** (_DECIMAL_DIGITS - 1)
+
+    def imported(self, heading: str) -> str:
+        return heading.strip()
 
     def is_text(self, raw: str) -> str:
         return f"typeof({raw}) = 'VARCHAR'"
@@ -82,7 +85,8 @@ class DuckDB(FloatDialect):
             "END",
         )
 
-    def compare(self, cell: Cell, op: str, cut: Decimal) -> str:
+    def compare(self, cell: Cell, relation: Relation, cut: Decimal) -> str:
+        op = relation_sign(relation)
         column, whole_digits = cell.column, _whole_digits(cut)
         cut_digits = whole_digits + places(cut)
         nearest = plain(cut) if cut_digits <= SAFE_DIGITS else self.double(float(cut))
@@ -99,9 +103,6 @@ class DuckDB(FloatDialect):
                 f"decimal of under {_DECIMAL_DIGITS} digits. Export for PostgreSQL instead."
             )
         return f"{cell.value} {op} {nearest}"
-
-    def rounded(self, number: str) -> str:
-        return f"CAST(round({number}) AS BIGINT)"
 
     def whole_literal(self, value: int, reach: int) -> str:
         if reach < 2**31:

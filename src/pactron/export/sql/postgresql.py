@@ -1,15 +1,12 @@
 """PostgreSQL: everything in `numeric`, which is exact at any size."""
 
-from decimal import Decimal
-
-from pactron.core.decimals import plain
 from pactron.export.sql.dialect import (
     FRACTION,
     WITH_ZONE,
     WITHOUT_ZONE,
     Cell,
-    Dialect,
     Stage,
+    TextDialect,
     bracketed,
     lines,
     named,
@@ -22,11 +19,9 @@ _NUMBER = "'^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,3})?$'"
 _WHOLE_IN_REAL = 2**24
 
 
-class PostgreSQL(Dialect):
+class PostgreSQL(TextDialect):
     title = "PostgreSQL"
     oldest = "12"  # Earlier ones drop a float's last digits from its text.
-    character = "chr"
-    greatest = "greatest"
 
     def has_room(self, working_columns: int, table_columns: int) -> bool:
         return working_columns + table_columns <= _MOST_COLUMNS
@@ -75,9 +70,6 @@ class PostgreSQL(Dialect):
             units("timestamptz"),
             "END",
         )
-
-    def compare(self, cell: Cell, op: str, cut: Decimal) -> str:
-        return f"{cell.value} {op} {plain(cut)}"
 
     def assemble(self, table: str, stages: list[Stage], sums: Stage, results: Stage) -> str:
         # OFFSET 0 keeps the planner from pasting each expression into every place that uses it.

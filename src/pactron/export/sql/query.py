@@ -1,129 +1,132 @@
-"""The query, in stages: each cell as text, as a value, as a whole number; the sums; the added columns."""
+"""The default query, in stages: each cell as text, as a value, as a whole number; the sums; the answers."""
 
-import warnings
 from collections.abc import Mapping
+from decimal import Decimal
 
+from pactron.core.answers import Outputs
 from pactron.core.cards import Term
 from pactron.core.columns import YES_NO
+from pactron.core.conditions import Relation, Scaled, meaning
 from pactron.core.dates import DAY
-from pactron.core.decimals import plain
-from pactron.core.errors import ExportError, PactronWarning, UsageError
+from pactron.core.decimals import EXACT, places, plain, shifted
+from pactron.core.errors import ExportError
+from pactron.core.reasons import reason_columns
 from pactron.core.record import ModelRecord
+from pactron.core.zones import zone_limits
 from pactron.explain import term_text
 from pactron.export.floats import grid_text
-from pactron.export.inputs import UNITS, Input, model_inputs
-from pactron.export.names import Names, slug
-from pactron.export.outputs import Outputs, typed_labels
+from pactron.export.inputs import UNITS
+from pactron.export.names import slug
+from pactron.export.parts import Lookup, parts_of
 from pactron.export.preface import preface, wrapped
-from pactron.export.spellings import gap_words, spellings, typed_spellings
+from pactron.export.spellings import gap_words, typed_spellings
+from pactron.export.sql import answers
+from pactron.export.sql.conditions import ConditionWriter, level_forms
 from pactron.export.sql.dialect import (
-    ASCII_LOWER,
     BREAK,
     Cell,
-    Dialect,
     Item,
     Stage,
-    as_folded,
+    TextDialect,
     chain,
-    chunks,
     comment,
     indented,
     lines,
+    relation_sign,
 )
-from pactron.export.sql.duckdb import DuckDB
-from pactron.export.sql.postgresql import PostgreSQL
-from pactron.export.sql.sqlite import SQLite
-from pactron.export.sql.sums import DecimalSums, FloatDialect, WholeSums
-from pactron.tables.options import DATE_ORDERS
+from pactron.export.sql.source import Source
+from pactron.export.sql.sums import DecimalSums, FloatDialect, WholeSums, fixed_point
 from pactron.tables.words import YES_NO_CODES
 
-DIALECTS: dict[str, Dialect] = {"sqlite": SQLite(), "duckdb": DuckDB(), "postgresql": PostgreSQL()}
 
-
-def _warn_of_spellings(inputs: list[Input]) -> None:
-    for column in inputs:
-        written = column.spec.spelling
-        patterned = written.date_format not in (None, *DATE_ORDERS)
-        habits = {
-            "a decimal comma": written.decimal_mark == ",",
-            "a thousands separator": written.grouped,
-            f"the sign {written.unit}": written.unit is not None,
-            "dates that are not spelled like 2024-01-31 09:30": written.non_iso or patterned,
-        }
-        if found := [habit for habit, shown in habits.items() if shown]:
-            warnings.warn(
-                f"The training file wrote {column.name!r} with {' and '.join(found)}, which the query does "
-                f"not read. Load that column as {'numbers' if column.kind == 'number' else 'dates'}.",
-                PactronWarning,
-                stacklevel=2,
-            )
-
-
-class Query:
+class Query(ConditionWriter):
     def __init__(
-        self, model: ModelRecord, dialect: Dialect, outputs: Outputs, decimals: Mapping[str, int]
+        self,
+        model: ModelRecord,
+        dialect: TextDialect,
+        source: Source,
+        outputs: Outputs,
+        decimals: Mapping[str, int],
     ) -> None:
-        self.model, self.dialect, self.outputs = model, dialect, outputs
-        inputs = model_inputs(model)
-        self.columns = [*model.features, *([model.target.column] if model.target.column else [])]
-        self._check_names(inputs)
-        _warn_of_spellings(inputs)
+        self.model, self.dialect, self.source, self.outputs = model, dialect, source, outputs
         self.sums: DecimalSums | WholeSums = DecimalSums(model)
         if isinstance(dialect, FloatDialect):
-            self.sums = WholeSums(model, inputs, decimals, dialect)
-        self.names = Names(name.translate(ASCII_LOWER) for name in (*self.columns, *outputs.names))
+            self.sums = WholeSums(model, source.inputs, decimals, dialect)
         self.cells: dict[str, Cell] = {}
         self.operands: dict[str, str] = {}  # What points multiply; NULL if the cell is missing or unusable.
-        for position, column in enumerate(inputs, 1):
+        for position, column in enumerate(source.inputs, 1):
             stem = slug(column.name, f"column_{position}")
-            raw, text = f"t.{dialect.identifier(column.name)}", self._alias(f"{stem}_text")
+            text = self._alias(f"{stem}_text")
             value = text if column.kind == "text" else self._alias(stem)
-            self.cells[column.name] = Cell(column, raw, text, value)
+            self.cells[column.name] = Cell(column, source.raw(column.name), text, value)
             self.operands[column.name] = (
                 self._alias(f"{stem}_whole") if column.name in self.sums.grids else value
             )
 
     def _alias(self, stem: str) -> str:
-        return self.names.claim(f"pactron_{stem}")
+        return self.source.names.claim(f"pactron_{stem}")
 
-    def _check_names(self, inputs: list[Input]) -> None:
+    def text(self) -> str:
         dialect = self.dialect
-        self.outputs.check_clash(self.columns, dialect.name_key)
-        by_key: dict[str, list[str]] = {}
-        for name in dict.fromkeys((*self.columns, *self.outputs.names)):
-            by_key.setdefault(dialect.name_key(name), []).append(name)
-        for name in (*(column.name for column in inputs), *self.outputs.names):
-            first, *others = by_key[dialect.name_key(name)]
-            if others:
-                raise ExportError(
-                    f"{dialect.title} takes {first!r} and {others[0]!r} for the same name; rename one."
-                )
-        for name in self.outputs.names:
-            if len(dialect.name_key(name)) < len(name):
-                raise UsageError(
-                    f"{dialect.title} would cut the name {name!r} short; shorten the prefix or class."
-                )
-
-    def text(self, table: str, schema: str | None) -> str:
-        dialect = self.dialect
-        stages = [stage for stage in (self._texts(), self._values(), self._wholes()) if stage]
+        losses, ranks = self._reason_stages()
+        stages = [stage for stage in (self._texts(), self._values(), self._wholes() + losses) if stage]
         sums = [Item(self._alias(f"card_{n + 1}_sum"), self._sum(n)) for n in range(len(self.model.cards))]
-        if not dialect.has_room(sum(map(len, (*stages, sums))), len(self.columns)):
+        totals = [item.name for item in sums]
+        sums += ranks.values()
+        if not dialect.has_room(sum(map(len, (*stages, sums))), len(self.source.columns)):
             raise ExportError(
                 f"This model reads too many columns ({len(self.cells):,}) for one {dialect.title} query; "
                 "export for DuckDB instead."
             )
-        totals = [item.name for item in sums]
-        results = [
-            (name, self.sums.score(total)) for name, total in zip(self.outputs.scores, totals, strict=True)
-        ]
-        results.append((self.outputs.prediction, self._prediction(totals)))
-        if self.outputs.flag:
-            results.append((self.outputs.flag, self._unfamiliar(totals[0])))
-        source = ".".join(dialect.identifier(part) for part in (schema, table) if part is not None)
-        items = [Item(dialect.identifier(name), expression) for name, expression in results]
+        results = self._results(totals, {name: item.name for name, item in ranks.items()})
+        items = [Item(dialect.identifier(name), results[name]) for name in self.outputs.names]
         remarks = map(comment, [*preface(self.model), "", *self._conventions()])
-        return lines(*remarks, dialect.assemble(source, stages, sums, items) + ";", "").replace(BREAK, "\n")
+        query = dialect.assemble(self.source.table, stages, sums, items)
+        return lines(*remarks, f"{query};", "").replace(BREAK, "\n")
+
+    def _results(self, totals: list[str], ranks: dict[str, str]) -> dict[str, str]:
+        model, dialect, outputs, total = self.model, self.dialect, self.outputs, totals[0]
+        results = dict(zip(outputs.scores, map(self.sums.score, totals), strict=True))
+        results[outputs.prediction] = answers.prediction(dialect, model, totals)
+        if outputs.risk and model.logistic:
+            results[outputs.risk] = answers.risk(dialect, model.logistic, self.sums.score(total))
+        if outputs.credit_score and model.credit_scale:
+            results[outputs.credit_score] = self.sums.credit_score(total, model.credit_scale)
+        if outputs.zone:
+            limits = list(map(self.sums.limit, zone_limits(model.zones)))
+            results[outputs.zone] = answers.zone(dialect, model, total, limits)
+        for place, name in enumerate(outputs.reasons, 1):
+            reason = indented(answers.reason(dialect, ranks, place))
+            results[name] = lines(f"CASE WHEN {total} IS NOT NULL THEN", reason, "END")
+        if outputs.flag:
+            results[outputs.flag] = self._unfamiliar(total)
+        return results
+
+    def _reason_stages(self) -> tuple[Stage, dict[str, Item]]:
+        """What each column lost, as a whole number; and by column, its place among the reasons."""
+        if not self.outputs.reasons:
+            return [], {}
+        card, columns = self.model.cards[0], reason_columns(self.model)
+        digits = max((places(term.points) for term in card.terms), default=0)
+        losses = []
+        for column, part in zip(columns, parts_of(self.model, card), strict=True):
+            assert isinstance(part, Lookup)
+            tests, points = zip(*part.cases, strict=True)
+            *lost, otherwise = (
+                shifted(EXACT.subtract(each, column.best), digits) for each in (*points, part.otherwise)
+            )
+            cases = (
+                f"  WHEN {self.condition(test)} THEN {loss}" for test, loss in zip(tests, lost, strict=True)
+            )
+            expression = lines("CASE", *cases, f"  ELSE {otherwise}", "END")
+            losses.append(Item(self._alias(f"{slug(column.name, 'column')}_lost"), expression))
+        names = [item.name for item in losses]
+        return losses, {
+            column.name: Item(
+                self._alias(f"{slug(column.name, 'column')}_rank"), answers.reason_rank(names, index)
+            )
+            for index, column in enumerate(columns)
+        }
 
     def _conventions(self) -> list[str]:
         kinds = {cell.column.kind for cell in self.cells.values()}
@@ -156,7 +159,7 @@ class Query:
         if self.outputs.flag:
             rules.append(f"{self.outputs.flag} is true for the rows of these last two points.")
         return [
-            f"For {self.dialect.title} {self.dialect.oldest} and later.",
+            self.dialect.requirement(self.model),
             *(line for rule in rules for line in wrapped(f"- {rule}", "  ")),
         ]
 
@@ -182,7 +185,7 @@ class Query:
         """A loader may have taken levels such as 007 or Yes for numbers or truth values."""
         string = self.dialect.string
         cases = [
-            f"  WHEN {string(typed)} THEN {string(self._level_forms(cell.column, level)[0])}"
+            f"  WHEN {string(typed)} THEN {string(level_forms(cell.column, [level])[0])}"
             for typed, level in typed_spellings(cell.column).items()
         ]
         if not cases:
@@ -208,70 +211,60 @@ class Query:
         return lines("CASE", *cases, "END")
 
     def _wholes(self) -> Stage:
-        sums = self.sums
-        if isinstance(sums, DecimalSums):
-            return []
-        return [Item(self.operands[name], sums.fixed_point(self.cells[name])) for name in sums.grids]
+        return [
+            Item(
+                self.operands[name],
+                fixed_point(self.dialect, self.cells[name].column, self.cells[name].value, grid),
+            )
+            for name, grid in self.sums.grids.items()
+        ]
 
-    def _level_forms(self, column: Input, level: str) -> list[str]:
-        if not column.spec.spelling.folded:
-            return [level]
-        forms = (*spellings(column, column.levels[column.level_key(level)]), level)
-        return list(dict.fromkeys(map(as_folded, forms)))
+    def is_missing(self, column: str) -> str:
+        return f"{self.cells[column].text} IS NULL"
 
-    def _condition(self, term: Term) -> str:
-        cell = self.cells[term.column]
-        if term.op == "missing":
-            return f"{cell.text} IS NULL"
-        if cell.column.kind == "number":
-            return self.dialect.compare(cell, term.op, term.number)
-        if cell.column.is_ordered:
-            return f"{cell.value} {term.op} {plain(term.number)}"
-        forms = self._level_forms(cell.column, str(term.value))
-        if cell.column.kind == "yesno" or len(forms) == 1:
+    def is_among(self, column: str, levels: tuple[str, ...]) -> str:
+        cell = self.cells[column]
+        forms = list(levels) if cell.column.kind == "yesno" else level_forms(cell.column, levels)
+        if len(forms) == 1:
             return f"{cell.value} = {self.dialect.string(forms[0])}"
         return self.dialect.among(cell.value, forms)
+
+    def compares(self, column: str, relation: Relation, number: Decimal) -> str:
+        cell = self.cells[column]
+        if cell.column.kind == "number":
+            return self.dialect.compare(cell, relation, number)
+        return f"{cell.value} {relation_sign(relation)} {plain(number)}"
+
+    def _addend(self, term: Term, factor: str, step: str) -> str:
+        what = meaning(term)
+        if not isinstance(what, Scaled):
+            return f"CASE WHEN {self.condition(what)} THEN {factor} ELSE 0 END"
+        operand = self.operands[what.column]
+        product = (
+            f"{factor} * coalesce({operand if what.step is None else self.sums.steps(operand, step)}, 0)"
+        )
+        if not what.excluding:
+            return product
+        return f"CASE WHEN {self.is_code(what.column, what.excluding)} THEN 0 ELSE {product} END"
+
+    def _is_usable(self, cell: Cell) -> str:
+        """A code is never multiplied, so it may be of any size."""
+        name, codes = cell.column.name, cell.column.unmultiplied_codes
+        coded = f" OR {self.is_code(name, codes)}" if codes else ""
+        return f"({cell.text} IS NULL OR {self.operands[name]} IS NOT NULL{coded})"
 
     def _sum(self, index: int) -> str:
         intercept, terms = self.sums.parts(index)
         addends = [intercept]
-        for term, factor, step in terms:
-            operand = self.operands[term.column]
-            if term.is_condition:
-                addend = f"CASE WHEN {self._condition(term)} THEN {factor} ELSE 0 END"
-            else:
-                units = self.sums.steps(operand, step) if term.op == "per" else operand
-                addend = f"{factor} * coalesce({units}, 0)"
-            addends.append(f"{addend}  {comment(term_text(term))}")
-        usable = [
-            f"({cell.text} IS NULL OR {self.operands[name]} IS NOT NULL)"
-            for name, cell in self.cells.items()
-            if cell.column.kind != "text"
+        addends += [
+            f"{self._addend(term, factor, step)}  {comment(term_text(term))}" for term, factor, step in terms
         ]
+        usable = [self._is_usable(cell) for cell in self.cells.values() if cell.column.kind != "text"]
         if not usable:
             return lines("(", indented(chain("+", addends)), ")")
         return lines(
             "CASE WHEN", indented(chain("AND", usable)), "THEN", indented(chain("+", addends)), "END"
         )
-
-    def _prediction(self, totals: list[str]) -> str:
-        labels = [self.dialect.label(label) for label in typed_labels(self.model)]
-        answers = [(total, labels[card.label]) for total, card in zip(totals, self.model.cards, strict=True)]
-        if self.model.rule == "highest":
-            cases = (f"  WHEN {total} THEN {label}" for total, label in answers)
-            return lines(f"CASE {self._greatest(totals)}", *cases, "END")
-        cases = (f"  WHEN {total} > 0 THEN {label}" for total, label in answers)
-        return lines(
-            "CASE", *cases, f"  WHEN {totals[-1]} <= 0 THEN {labels[self.model.default_label]}", "END"
-        )
-
-    def _greatest(self, values: list[str]) -> str:
-        while len(values) > 1:
-            values = [
-                f"{self.dialect.greatest}({', '.join(group)})" if len(group) > 1 else group[0]
-                for group in chunks(values)
-            ]
-        return values[0]
 
     def _unfamiliar(self, total: str) -> str:
         tests = [f"{total} IS NULL"]
@@ -279,12 +272,8 @@ class Query:
             spec = cell.column.spec
             if not spec.had_missing:
                 tests.append(f"{cell.text} IS NULL")
-            if spec.kind == "text":
-                seen = [form for level in spec.levels for form in self._level_forms(cell.column, level)]
+            if cell.column.has_known_levels:
+                seen = level_forms(cell.column, spec.levels)
                 unseen = f" AND NOT {self.dialect.among(cell.text, seen)}" if seen else ""
                 tests.append(f"({cell.text} IS NOT NULL{unseen})")
-        return lines(
-            "CASE WHEN",
-            indented(chain("OR", tests)),
-            f"THEN {self.dialect.true} ELSE {self.dialect.false} END",
-        )
+        return answers.any_true(self.dialect, tests)

@@ -3,11 +3,23 @@
 from decimal import Decimal
 from fractions import Fraction
 
+from pactron.core.conditions import Relation
+from pactron.core.dates import DAY, OrderedKind
 from pactron.core.decimals import WHOLE_IN_DOUBLE, from_float, places, plain
 from pactron.core.errors import ExportError
+from pactron.core.record import ModelRecord
 from pactron.export.fixed import INT64_MAX
 from pactron.export.floats import DOUBLE, threshold
-from pactron.export.sql.dialect import OTHER_SPACES, Cell, Stage, bracketed, lines, nested, select
+from pactron.export.sql.dialect import (
+    OTHER_SPACES,
+    Cell,
+    Stage,
+    bracketed,
+    lines,
+    nested,
+    relation_sign,
+    select,
+)
 from pactron.export.sql.sums import FloatDialect
 
 # With more decimals than this, SQLite now and then reads text as a double next to the nearest one.
@@ -41,7 +53,13 @@ class SQLite(FloatDialect):
     character = "char"
     greatest = "max"
     true, false = "1", "0"
+    integer_type = "INTEGER"
     room = INT64_MAX
+
+    def requirement(self, model: ModelRecord) -> str:
+        if model.logistic is None:
+            return super().requirement(model)
+        return "For SQLite 3.35 and later, built with its mathematical functions: the risk needs exp()."
 
     def has_room(self, working_columns: int, table_columns: int) -> bool:
         return working_columns <= _MOST_COLUMNS
@@ -78,12 +96,13 @@ class SQLite(FloatDialect):
             units = f"({units} + {_DAYS_BEFORE_1970 * unit}) / {unit} - {_DAYS_BEFORE_1970}"
         return lines(f"CASE WHEN date({day}, '+0 days') = {day} THEN", f"  {units} END")
 
-    def compare(self, cell: Cell, op: str, cut: Decimal) -> str:
-        size = cut.copy_abs()
+    def compare(self, cell: Cell, relation: Relation, cut: Decimal) -> str:
+        op, size = relation_sign(relation), cut.copy_abs()
         if not places(cut) and size <= INT64_MAX:
             if size < WHOLE_IN_DOUBLE:
                 return f"{cell.value} {op} {plain(cut)}"
-            for_doubles = self.double(threshold(cut, DOUBLE))
+            nearest = threshold(relation, cut, DOUBLE)
+            for_doubles = "9e999" if nearest is None else self.double(nearest)  # No cell equals infinity.
             by_type = f"CASE typeof({cell.value}) WHEN 'integer' THEN {plain(cut)} ELSE {for_doubles} END"
             return f"{cell.value} {op} {by_type}"
         if from_float(float(cut)) != cut:
@@ -93,10 +112,24 @@ class SQLite(FloatDialect):
             )
         literal, exact = repr(float(cut)), self.double(float(cut))
         # A cell on the cut is the true double if a program stored it, or SQLite's reading of its text.
-        return f"{cell.value} {op} " + (literal if literal == exact else f"max({literal}, {exact})")
+        if literal == exact:
+            return f"{cell.value} {op} {literal}"
+        if relation == "==":
+            return f"{cell.value} IN ({literal}, {exact})"
+        return f"{cell.value} {op} {'max' if relation in ('>', '<=') else 'min'}({literal}, {exact})"
 
-    def rounded(self, number: str) -> str:
-        return f"CAST(round({number}) AS INTEGER)"
+    def moment(self, text: str, kind: OrderedKind) -> str:
+        return f"'{text}'"
+
+    def typed_moment(self, raw: str, kind: OrderedKind) -> str:
+        return f"{kind}({raw})"
+
+    def since_1970(self, raw: str, kind: OrderedKind) -> str:
+        seconds = f"CAST(strftime('%s', {self.typed_moment(raw, kind)}) AS INTEGER)"
+        return f"({seconds} / {DAY})" if kind == "date" else seconds
+
+    def exactly(self, total: str, digits: int) -> str:
+        return f"round({total}, {digits})" if digits else total
 
     def grid_doubles(self, whole: str, decimals: int) -> list[str]:
         doubles = super().grid_doubles(whole, decimals)

@@ -5,40 +5,44 @@ from collections.abc import Mapping
 from decimal import Decimal
 
 from pactron.core.cards import Term
+from pactron.core.conditions import Scaled, meaning
 from pactron.core.decimals import plain
 from pactron.core.record import ModelRecord
+from pactron.core.scales import CreditScale
 from pactron.export.fixed import Grid
 from pactron.export.floats import DOUBLE, float_grids
 from pactron.export.inputs import Input
-from pactron.export.sql.dialect import Cell, Dialect, lines
+from pactron.export.sql.dialect import Dialect, TextDialect, lines
 
 # A card's intercept, and each term with what its value is multiplied by and its step.
 Parts = tuple[str, list[tuple[Term, str, str]]]
 
 
-class FloatDialect(Dialect):
+class FloatDialect(TextDialect):
     """A database that has doubles and integers, but no decimal type that holds every double."""
 
     room: int
-
-    @abstractmethod
-    def rounded(self, number: str) -> str: ...
-
-    def grid_doubles(self, whole: str, decimals: int) -> list[str]:
-        """The doubles that a cell worth `whole` / 10^decimals may be stored as."""
-        return [f"{whole} / 1e{decimals}"]
 
     def whole_literal(self, value: int, reach: int) -> str:
         """`value`, of a type that can add up to `reach`."""
         return str(value)
 
     @abstractmethod
-    def steps(self, whole: str, step: int) -> str:
-        """`whole` / `step`, rounded down."""
-
-    @abstractmethod
     def score(self, total: str, digits: int) -> str:
         """`total` / 10^digits."""
+
+
+def fixed_point(dialect: Dialect, column: Input, value: str, grid: Grid) -> str:
+    """The cell as a whole number of its grid, or NULL where that would change the score."""
+    whole = dialect.rounded(f"{value} * 1e{grid.decimals}")
+    doubles = dialect.grid_doubles(whole, grid.decimals)
+    if column.is_per_unit:
+        result = lines(f"CASE WHEN {value} IN ({', '.join(doubles)})", f"    THEN {whole} END")
+    else:
+        below = " AND ".join(f"{value} < {double}" for double in doubles)
+        result = lines(whole, f"    - CASE WHEN {below} THEN 1 ELSE 0 END")
+    end = f"{grid.high} / 1e{grid.decimals}"
+    return lines(f"CASE WHEN {value} BETWEEN -{end} AND {end} THEN", f"  {result} END")
 
 
 class DecimalSums:
@@ -53,7 +57,11 @@ class DecimalSums:
         def literal(value: int | Decimal) -> str:
             return plain(value) if small else f"CAST({plain(value)} AS numeric)"
 
-        return literal(card.intercept), [(term, literal(term.points), str(term.value)) for term in card.terms]
+        def step(term: Term) -> str:
+            what = meaning(term)
+            return plain(what.step or 1) if isinstance(what, Scaled) else "1"
+
+        return literal(card.intercept), [(term, literal(term.points), step(term)) for term in card.terms]
 
     def steps(self, value: str, step: str) -> str:
         # The operator / rounds its result, so floor() of it can be one too high.
@@ -61,6 +69,12 @@ class DecimalSums:
 
     def score(self, total: str) -> str:
         return total
+
+    def credit_score(self, total: str, scale: CreditScale) -> str:
+        return f"{scale.origin} - {scale.multiplier} * CAST({total} AS numeric)"
+
+    def limit(self, score: int | Decimal) -> str:
+        return plain(score)
 
 
 class WholeSums:
@@ -71,19 +85,6 @@ class WholeSums:
         self.grids, self.whole = float_grids(
             model, inputs, decimals, lambda _: DOUBLE, dialect.room, dialect.title
         )
-
-    def fixed_point(self, cell: Cell) -> str:
-        """The cell as a whole number of its grid, or NULL where that would change the score."""
-        grid, value = self.grids[cell.column.name], cell.value
-        whole = self.dialect.rounded(f"{value} * 1e{grid.decimals}")
-        doubles = self.dialect.grid_doubles(whole, grid.decimals)
-        if cell.column.has("times"):
-            result = lines(f"CASE WHEN {value} IN ({', '.join(doubles)})", f"    THEN {whole} END")
-        else:
-            below = " AND ".join(f"{value} < {double}" for double in doubles)
-            result = lines(whole, f"    - CASE WHEN {below} THEN 1 ELSE 0 END")
-        end = f"{grid.high} / 1e{grid.decimals}"
-        return lines(f"CASE WHEN {value} BETWEEN -{end} AND {end} THEN", f"  {result} END")
 
     def parts(self, index: int) -> Parts:
         card = self.whole.cards[index]
@@ -99,3 +100,14 @@ class WholeSums:
 
     def score(self, total: str) -> str:
         return self.dialect.score(total, self.whole.digits)
+
+    def credit_score(self, total: str, scale: CreditScale) -> str:
+        origin, multiplier = (
+            self.dialect.whole_literal(value, self.whole.credit_reach)
+            for value in (scale.origin * 10**self.whole.digits, scale.multiplier)
+        )
+        return self.score(f"({origin} - {multiplier} * {total})")
+
+    def limit(self, score: int | Decimal) -> str:
+        """What a sum is compared with in place of this score."""
+        return str(self.whole.limit(score))

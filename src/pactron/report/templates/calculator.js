@@ -21,6 +21,15 @@
     const [x, y] = aligned(a, b);
     return x > y;
   };
+  const equal = (a, b) => !above(a, b) && !above(b, a);
+  const RELATIONS = {
+    ">": above,
+    ">=": (a, b) => !above(b, a),
+    "<": (a, b) => above(b, a),
+    "<=": (a, b) => !above(a, b),
+    "==": equal,
+  };
+  const isCode = (value, codes) => codes.some((code) => equal(value, parse(code)));
   const fullSteps = (a, step) => {
     const [x, y] = aligned(a, step);
     return decimal(x / y - (x % y < 0n ? 1n : 0n));
@@ -51,6 +60,7 @@
     // Many phones offer only a comma for decimals.
     const value = parse(text.replace(",", "."));
     if (!value) return { problem: "Type a number, such as 12 or 0.5." };
+    if (isCode(value, field.codes)) return { value, remark: "" };
     const outside = field.span && (above(parse(field.span[0]), value) || above(value, parse(field.span[1])));
     return { value, remark: outside ? "Outside the range of the training rows. Check the units." : "" };
   }
@@ -70,18 +80,28 @@
     return field.kind.startsWith("date") ? readMoment(text, field) : { value: text };
   }
 
-  function termValue(term, cell) {
+  // A form is a term's meaning, as report/calculator.py writes it.
+  function valueOf(form, cells) {
     const truth = (holds) => decimal(holds ? 1 : 0);
-    if (term.op === "missing") return truth(cell === null);
-    if (cell === null) return ZERO;
-    switch (term.op) {
-      case "=": return truth(cell === term.level);
-      case ">": return truth(above(cell, parse(term.number)));
-      case "<=": return truth(!above(cell, parse(term.number)));
-      case "per": return fullSteps(cell, parse(term.number));
-      default: return cell;
+    const holds = (part) => above(valueOf(part, cells), ZERO);
+    const cell = cells[form.field]?.value ?? null;
+    const plain = () => cell !== null && !isCode(cell, form.codes);
+    switch (form.kind) {
+      case "missing": return truth(cell === null);
+      case "levels": return truth(form.options.includes(cell));
+      case "comparison": return truth(plain() && RELATIONS[form.relation](cell, parse(form.number)));
+      case "all": return truth(form.parts.every(holds));
+      case "any": return truth(form.parts.some(holds));
+      case "scaled": return !plain() ? ZERO : form.step === null ? cell : fullSteps(cell, parse(form.step));
+      default: throw new Error(`The calculator does not know the kind of term ${form.kind}.`);
     }
   }
+
+  // Points and scores are shown as the printed card has them: on the credit scale, if there is one.
+  const shownPoints = (points) => (model.credit ? times(points, parse(model.credit.factor)) : points);
+  const shownScore = (score) => add(shownPoints(score), model.credit ? parse(model.credit.origin) : ZERO);
+
+  const zoneOf = (score) => model.zones.filter((zone) => zone.above === null || above(score, parse(zone.above))).pop();
 
   function decide(scores) {
     if (model.otherwise === null) {
@@ -92,7 +112,21 @@
     return first < 0 ? model.otherwise : model.cards[first].label;
   }
 
+  // As explain.percent: near either end, one place would say "none" or "all" of something that is neither.
+  function percent(share) {
+    const value = share * 100;
+    const places = Math.max(1, -Math.floor(Math.log10(Math.min(value, 100 - value))));
+    if (places > 6) return value < 50 ? "under 0.000001%" : "over 99.999999%";
+    return `${value.toFixed(places)}%`;
+  }
+
   function riskText(score) {
+    if (model.logistic) {
+      const { slope, offset, least } = model.logistic;
+      const risk = 1 / (1 + Math.exp(-(slope * Number(`${score.whole}e-${score.digits}`) + offset)));
+      const text = percent(Math.min(Math.max(risk, least), 1 - least));
+      return `Risk of ${model.positive}: ${text}. An estimate, not certified.`;
+    }
     if (!model.risk.length) return "";
     const reached = (band) => (band.low === null ? above(score, ZERO) : !above(parse(band.low), score));
     const band = model.risk.filter(reached).pop() || model.risk[0];
@@ -106,8 +140,9 @@
   }
 
   function show(scores, prediction, remark) {
-    model.cards.forEach((_, place) => write(`score-${place}`, scores ? format(scores[place]) : "–"));
+    model.cards.forEach((_, place) => write(`score-${place}`, scores ? format(shownScore(scores[place])) : "–"));
     write("prediction", prediction ?? "–");
+    write("zone", (prediction !== null && zoneOf(scores[0])?.name) || "–");
     write("remark", remark);
   }
 
@@ -116,7 +151,7 @@
     const earned = model.fields.map(() => ZERO);
     const scores = model.cards.map((card) =>
       card.terms.reduce((score, term) => {
-        const points = times(parse(term.points), termValue(term, cells[term.field].value ?? null));
+        const points = times(parse(term.points), valueOf(term.value, cells));
         earned[term.field] = add(earned[term.field], points);
         return add(score, points);
       }, parse(card.start)),
@@ -125,7 +160,7 @@
       byId(`field-${place}`).setAttribute("aria-invalid", String(Boolean(cell.problem)));
       write(`message-${place}`, cell.problem || cell.remark || "");
       const silent = cell.problem || (cell.value === null && !earned[place].whole);
-      write(`earned-${place}`, silent ? "" : format(earned[place], "+"));
+      write(`earned-${place}`, silent ? "" : format(shownPoints(earned[place]), "+"));
     });
 
     const named = (test) => model.fields.filter((field, place) => test(field, cells[place])).map((f) => f.name);

@@ -1,0 +1,87 @@
+"""A card as a scorecard: a look-up of points for each column, and a part for each term that fits in none."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import assert_never
+
+from pactron.core.bins import Bin, bins_of
+from pactron.core.cards import Card, Term
+from pactron.core.conditions import Comparison, Condition, InLevels, IsMissing, Scaled, meaning
+from pactron.core.record import ModelRecord
+from pactron.explain import term_text
+from pactron.export.inputs import model_inputs
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """The points of the first case that holds, or else `otherwise`."""
+
+    name: str
+    title: str
+    cases: tuple[tuple[Condition, int | Decimal], ...]
+    otherwise: int | Decimal
+
+    @property
+    def needed_cases(self) -> list[tuple[Condition, int | Decimal]]:
+        """Without the cases on levels that `otherwise` covers."""
+        on_levels = any(isinstance(test, InLevels) for test, _ in self.cases)
+        return [(test, points) for test, points in self.cases if not on_levels or points != self.otherwise]
+
+
+@dataclass(frozen=True)
+class Product:
+    """`points` times a value."""
+
+    name: str
+    title: str
+    value: Scaled
+    points: int | Decimal
+
+
+Part = Lookup | Product
+
+
+def parts_of(model: ModelRecord, card: Card) -> list[Part]:
+    """In the order of the card. The score is the card's intercept plus all of them."""
+    inputs = {column.name: column for column in model_inputs(model)}
+    binned: dict[str, list[Term]] = {}
+    for term in card.terms:
+        if term.is_condition and len(term.columns) == 1:
+            binned.setdefault(term.column, []).append(term)
+    parts: list[Part] = []
+    for term in card.terms:
+        what = meaning(term)
+        if isinstance(what, Scaled):
+            parts.append(Product(term.column, term_text(term), what, term.points))
+        elif len(term.columns) > 1:
+            parts.append(Lookup(", ".join(term.columns), term_text(term), ((what, term.points),), 0))
+        elif terms := binned.pop(term.column, None):
+            column = inputs[term.column]
+            parts.append(_lookup(column.name, column.label, bins_of(Card(tuple(terms), 0), column.spec)))
+    return parts
+
+
+def _lookup(name: str, title: str, bins: tuple[Bin, ...]) -> Lookup:
+    """Missing cells and codes go first. Ranges rise, so each needs only its upper end."""
+    special: list[tuple[Condition, int | Decimal]] = []
+    usual: list[tuple[Condition, int | Decimal]] = []
+    otherwise: int | Decimal = 0
+    for each in bins:
+        match each.kind:
+            case "missing":
+                special.insert(0, (IsMissing(name), each.points))
+            case "code":
+                assert each.low is not None
+                special.append((Comparison(name, "==", each.low), each.points))
+            case "levels":
+                usual.append((InLevels(name, each.levels), each.points))
+            case "range" | "other":
+                if each.high is None:
+                    otherwise = each.points
+                else:
+                    usual.append(
+                        (Comparison(name, "<=" if each.includes_high else "<", each.high), each.points)
+                    )
+            case _:
+                assert_never(each.kind)
+    return Lookup(name, title, (*special, *usual), otherwise)

@@ -1,0 +1,86 @@
+"""The table that a query reads: what it calls the model's columns, and which names are free."""
+
+import warnings
+from collections.abc import Mapping
+
+from pactron.core.answers import Outputs
+from pactron.core.errors import ExportError, PactronWarning, UsageError
+from pactron.core.record import ModelRecord
+from pactron.core.wording import quoted_list
+from pactron.export.inputs import Input, model_inputs
+from pactron.export.names import Names
+from pactron.export.outputs import check_clash
+from pactron.export.spellings import stored_headings
+from pactron.export.sql.dialect import Dialect
+from pactron.tables.options import DATE_ORDERS
+
+
+class Source:
+    """`columns` gives the table's name for a column of the model, where the user chose one."""
+
+    def __init__(
+        self,
+        model: ModelRecord,
+        dialect: Dialect,
+        outputs: Outputs,
+        table: tuple[str | None, str],
+        columns: Mapping[str, str],
+    ) -> None:
+        self.dialect = dialect
+        self.inputs = model_inputs(model)
+        self.table = ".".join(dialect.identifier(part) for part in table if part is not None)
+        headings = {name: dialect.imported(heading) for name, heading in stored_headings(model).items()}
+        known = [*model.features, *([model.target.column] if model.target.column else [])]
+        self.columns = {name: columns.get(name, headings.get(name, name)) for name in known}
+        self._check_names(outputs)
+        taken = (*self.columns.values(), *outputs.names, table[1])
+        self.names = Names(name.lower() for name in taken)
+        _warn_of_spellings(self.inputs)
+        untidy = (self.columns[each.name] for each in self.inputs if each.name not in columns)
+        if as_in_file := [name for name in untidy if name not in known]:
+            warnings.warn(
+                f"The query spells {quoted_list(as_in_file)} as the training file's header did. If the table "
+                "has other names, give them with the option columns.",
+                PactronWarning,
+                stacklevel=2,
+            )
+
+    def raw(self, name: str) -> str:
+        return f"t.{self.dialect.identifier(self.columns[name])}"
+
+    def _check_names(self, outputs: Outputs) -> None:
+        dialect = self.dialect
+        check_clash(outputs, self.columns.values(), dialect.name_key)
+        by_key: dict[str, list[str]] = {}
+        for name in dict.fromkeys((*self.columns.values(), *outputs.names)):
+            by_key.setdefault(dialect.name_key(name), []).append(name)
+        for name in (*(self.columns[column.name] for column in self.inputs), *outputs.names):
+            first, *others = by_key[dialect.name_key(name)]
+            if others:
+                raise ExportError(
+                    f"{dialect.title} takes {first!r} and {others[0]!r} for the same name; rename one."
+                )
+        for name in outputs.names:
+            if len(dialect.name_key(name)) < len(name):
+                raise UsageError(
+                    f"{dialect.title} would cut the name {name!r} short; shorten the prefix or class."
+                )
+
+
+def _warn_of_spellings(inputs: list[Input]) -> None:
+    for column in inputs:
+        written = column.spec.spelling
+        patterned = written.date_format not in (None, *DATE_ORDERS)
+        habits = {
+            "a decimal comma": written.decimal_mark == ",",
+            "a thousands separator": written.grouped,
+            f"the sign {written.unit}": written.unit is not None,
+            "dates that are not spelled like 2024-01-31 09:30": written.non_iso or patterned,
+        }
+        if found := [habit for habit, shown in habits.items() if shown]:
+            warnings.warn(
+                f"The training file wrote {column.name!r} with {' and '.join(found)}, which the query does "
+                f"not read. Load that column as {'numbers' if column.kind == 'number' else 'dates'}.",
+                PactronWarning,
+                stacklevel=2,
+            )

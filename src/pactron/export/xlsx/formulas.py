@@ -1,0 +1,212 @@
+"""The formulas that score one case, wherever on a sheet its cells are.
+
+A case goes through three steps, each with cells of its own: the value that is read from what was typed, the
+points of each term, and the answers. A value is "" for a missing cell and #N/A for one that cannot be read,
+and #N/A passes on to the answers.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import assert_never
+
+from pactron.core.answers import Outputs
+from pactron.core.conditions import AllOf, AnyOf, Comparison, Condition, InLevels, IsMissing, Meaning, Scaled
+from pactron.core.dates import DAY
+from pactron.core.decimals import SAFE_DIGITS, places, plain, unshifted
+from pactron.core.errors import ExportError
+from pactron.core.record import ModelRecord
+from pactron.core.scales import LEAST_RISK
+from pactron.core.zones import zone_limits
+from pactron.export.floats import DOUBLE, ROUNDING_ROOM, float_grids
+from pactron.export.inputs import Input, model_inputs
+from pactron.export.outputs import typed_labels
+from pactron.export.spellings import gap_numbers, gap_words, spellings
+from pactron.tables.words import YES_NO_CODES
+
+_DAYS_TO_1970 = 25_569  # From Excel's day 0.
+_LONGEST_LITERAL = 40
+
+
+@dataclass(frozen=True)
+class CardCells:
+    """Where the sheet of the card has its start, and the points of each term."""
+
+    start: str
+    points: list[str]
+
+
+class Formulas:
+    """`listed` puts values on a sheet of lists, and gives the reference of their range.
+
+    With a credit scale, the card's cells hold the points of the credit score.
+    """
+
+    def __init__(
+        self,
+        model: ModelRecord,
+        outputs: Outputs,
+        decimals: Mapping[str, int],
+        listed: Callable[[str, Sequence[object]], str],
+    ) -> None:
+        self.model, self.outputs, self.listed = model, outputs, listed
+        self.inputs = {column.name: column for column in model_inputs(model)}
+        self.grids, whole = float_grids(
+            model, list(self.inputs.values()), decimals, lambda _: DOUBLE, ROUNDING_ROOM, "A workbook"
+        )
+        self.digits = whole.digits
+
+    def value(self, column: Input, typed: str) -> str:
+        word = f'LOWER(TRIM(SUBSTITUTE({typed},_xlfn.UNICHAR(160)," ")))'
+        if column.kind == "text" and not column.spec.spelling.folded:
+            word = f'{typed}&""'
+        gap = self._is_one_of(word, "Missing", sorted({"", *gap_words(self.model, column)}))
+        if column.kind == "text":
+            return f'IF({gap},"",{word})'
+        if column.kind == "yesno":
+            no, yes = (
+                self._is_one_of(word, title, [each for each, said in YES_NO_CODES.items() if said == code])
+                for code, title in enumerate(("No", "Yes"))
+            )
+            return f'IF({yes},"yes",IF({no},"no",IF({gap},"",NA())))'
+        return f'IF(ISNUMBER({typed}),{self._number(column, typed)},IF({gap},"",NA()))'
+
+    def _number(self, column: Input, typed: str) -> str:
+        if column.kind == "date":
+            return f"INT({typed})-{_DAYS_TO_1970}"
+        if column.kind == "datetime":
+            return f"INT(ROUND(({typed}-{_DAYS_TO_1970})*{DAY},3))"
+        number = typed
+        if (grid := self.grids.get(column.name)) is not None:
+            exact = f"ABS({typed})<={plain(unshifted(grid.high, grid.decimals))}"
+            if column.is_per_unit:
+                exact = f"AND({exact},ROUND({typed},{grid.decimals})={typed})"
+            usable = [exact, *(f"{typed}={plain(code)}" for code in column.unmultiplied_codes)]
+            number = f"IF({_any(usable)},{typed},NA())"
+        codes = [f"{typed}={plain(code)}" for code in gap_numbers(self.model, column)]
+        return f'IF({_any(codes)},"",{number})' if codes else number
+
+    def _is_one_of(self, text: str, title: str, words: Sequence[str]) -> str:
+        # Unlike = and MATCH, EXACT minds letter case and knows no wildcards.
+        if len(words) <= 3 and all(word.isprintable() and len(word) <= _LONGEST_LITERAL for word in words):
+            return _any([f"EXACT({text},{_string(word)})" for word in words])
+        return f"SUMPRODUCT(--EXACT({text},{self.listed(title, words)}))>0"
+
+    def _condition(self, test: Condition, values: Mapping[str, str]) -> str:
+        match test:
+            case IsMissing():
+                return f'{values[test.column]}=""'
+            case InLevels():
+                return self._is_among(self.inputs[test.column], values[test.column], test.levels)
+            case Comparison():
+                value, sign = values[test.column], "=" if test.relation == "==" else test.relation
+                holds = f"{value}{sign}{_cut(test.column, test.number)}"
+                return f"AND({_is_plain(test, value)},{holds})"
+            case AllOf():
+                return f"AND({','.join(self._condition(part, values) for part in test.parts)})"
+            case AnyOf():
+                return _any([self._condition(part, values) for part in test.parts])
+            case _:
+                assert_never(test)
+
+    def _is_among(self, column: Input, value: str, levels: Sequence[str]) -> str:
+        forms = list(levels)
+        if column.kind == "text" and column.spec.spelling.folded:
+            forms = [
+                " ".join(filter(None, form.lower().split(" ")))
+                for level in levels
+                for form in spellings(column, level)
+            ]
+        if "" in forms:
+            raise ExportError(
+                f"A workbook cannot tell the empty level of {column.name!r} from a missing cell."
+            )
+        return self._is_one_of(value, column.name, list(dict.fromkeys(forms)))
+
+    def points(self, what: Meaning, points: str, values: Mapping[str, str]) -> str:
+        """What a term adds, where the cell `points` has its points."""
+        if not isinstance(what, Scaled):
+            return f"IF({self._condition(what, values)},{points},0)"
+        units = value = values[what.column]
+        if what.step is not None:
+            # The nearest count of steps, less one if that passes the value: 0.3 / 0.1 is just under 3.
+            step = _cut(what.column, what.step)
+            count = f"ROUND({value}/{step},0)"
+            units = f"({count}-IF(ROUND({count}*{step},{places(what.step)})>{value},1,0))"
+        return f"IF(AND({_is_plain(what, value)}),{points}*{units},0)"
+
+    def answers(
+        self, starts: list[str], earned: list[str | None], values: Mapping[str, str], cells: Mapping[str, str]
+    ) -> dict[str, str]:
+        """By output. `earned` has each card's range of points, and `cells` the place of each output."""
+        model, outputs = self.model, self.outputs
+        totals = [
+            self._tidied(start + (f"+SUM({span})" if span else ""))
+            for start, span in zip(starts, earned, strict=True)
+        ]
+        scores = [cells[name] for name in outputs.scores]
+        found = dict(zip(outputs.scores, totals, strict=True))
+        found[outputs.prediction] = self._prediction(scores)
+        if outputs.credit_score and (scale := model.credit_scale):
+            found[outputs.credit_score] = totals[0]
+            found[outputs.scores[0]] = self._tidied(
+                f"({scale.origin}-{cells[outputs.credit_score]})/{scale.multiplier}"
+            )
+        if outputs.risk and (curve := model.logistic):
+            logit = f"MAX({curve.slope!r}*{scores[0]}+{curve.offset!r},-700)".upper()
+            found[outputs.risk] = f"MAX(1/(1+EXP(-{logit})),{LEAST_RISK:.15E})"
+        if outputs.zone:
+            passed = "".join(f"+({scores[0]}>{_cut('score', limit)})" for limit in zone_limits(model.zones))
+            found[outputs.zone] = (
+                f"INDEX({self.listed('Zones', [zone.name for zone in model.zones])},1{passed})"
+            )
+        if outputs.flag:
+            found[outputs.flag] = self._unfamiliar(values)
+        return {name: found[name] for name in outputs.names}
+
+    def _tidied(self, number: str) -> str:
+        return f"ROUND({number},{self.digits})" if self.digits else number
+
+    def _prediction(self, scores: list[str]) -> str:
+        model, labels = self.model, typed_labels(self.model)
+        if any(isinstance(label, int) and abs(label) >= 10**SAFE_DIGITS for label in labels):
+            labels = tuple(map(str, labels))
+        best = f"MAX({','.join(scores)})"
+        place = str(model.default_label + 1) if model.rule == "first" else "NA()"
+        for score, card in zip(scores[::-1], model.cards[::-1], strict=True):
+            place = f"IF({score}{'>0' if model.rule == 'first' else '=' + best},{card.label + 1},{place})"
+        return f"INDEX({self.listed('Classes', labels)},{place})"
+
+    def _unfamiliar(self, values: Mapping[str, str]) -> str:
+        tests = []
+        for name, column in self.inputs.items():
+            if not column.spec.had_missing:
+                tests.append(f'{values[name]}=""')
+            if column.has_known_levels:
+                seen = [level for level in column.spec.levels if level]
+                known = self._is_among(column, values[name], seen) if seen else "FALSE"
+                tests.append(f'AND({values[name]}<>"",NOT({known}))')
+        return _any(tests) if tests else "FALSE"
+
+
+def _any(tests: list[str]) -> str:
+    return tests[0] if len(tests) == 1 else f"OR({','.join(tests)})"
+
+
+def _string(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def _is_plain(use: Comparison | Scaled, value: str) -> str:
+    """Arguments of AND: the value is neither missing nor a special code."""
+    return ",".join([f'{value}<>""', *(f"{value}<>{_cut(use.column, code)}" for code in use.excluding)])
+
+
+def _cut(column: str, number: int | Decimal) -> str:
+    text = plain(number)
+    if len(text.replace("-", "").replace(".", "").strip("0")) > SAFE_DIGITS or len(text) > 300:
+        raise ExportError(
+            f"A workbook cannot hold the cut {text} of {column!r}: spreadsheets keep {SAFE_DIGITS} digits. "
+            "Round the column before fitting."
+        )
+    return text

@@ -1,0 +1,301 @@
+"""The sheets: a calculator for one case, the card, a table for many rows, and the lists that formulas use."""
+
+import io
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+import xlsxwriter  # type: ignore[import-untyped]
+from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell  # type: ignore[import-untyped]
+
+from pactron import __version__
+from pactron.core.answers import Outputs
+from pactron.core.conditions import meaning
+from pactron.core.decimals import EXACT
+from pactron.core.errors import ExportError
+from pactron.core.record import ModelRecord
+from pactron.core.wording import printable
+from pactron.explain import answer, card_texts, claims, decision, headline, scoring_notes, term_text
+from pactron.export.floats import grid_text
+from pactron.export.inputs import Input
+from pactron.export.outputs import check_clash
+from pactron.export.xlsx.formulas import CardCells, Formulas
+
+MOST_ROWS = 1000
+_MOST_FORMULAS = 100_000  # A wide model gets fewer rows, so that the workbook stays quick to open.
+_LONGEST_FORMULA = 8192
+_LONGEST_TEXT = 32_767
+_MOST_COLUMNS = 16_384
+_MOST_NESTED_IFS = 60
+_TEXT_WIDTH = 90
+_TYPED_AS = {
+    "number": "General",
+    "date": "yyyy-mm-dd",
+    "datetime": "yyyy-mm-dd hh:mm:ss",
+    "text": "@",
+    "yesno": "General",
+}
+_INPUT = {"bg_color": "#FFF8DC", "border": 1, "border_color": "#D0C8A8"}
+_HEADING = {"bold": True, "bottom": 1, "bg_color": "#E8EDF2", "text_wrap": True}
+_TITLE = {"bold": True, "font_size": 14}
+_QUIET: dict[str, object] = {"font_color": "#666666"}
+_POINTS = {"num_format": "+General;-General;0", "align": "right"}
+
+
+def workbook(model: ModelRecord, outputs: Outputs, decimals: Mapping[str, int]) -> bytes:
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        # With a fixed date, one model always gives the same bytes.
+        book.set_properties(
+            {"comments": f"Exported by pactron {__version__}", "created": datetime(2000, 1, 1)}
+        )
+        _Sheets(book, model, outputs, decimals).write()
+    return content.getvalue()
+
+
+class _Sheets:
+    def __init__(self, book: Any, model: ModelRecord, outputs: Outputs, decimals: Mapping[str, int]) -> None:
+        self.book, self.model, self.outputs = book, model, outputs
+        self.calculator, self.card, self.rows, self.lists = map(
+            book.add_worksheet, ("Calculator", "Card", "Rows", "Lists")
+        )
+        self.formulas = Formulas(model, outputs, decimals, self._listed)
+        self.inputs = list(self.formulas.inputs.values())
+        self.terms = [term for card in model.cards for term in card.terms]
+        self._ranges: dict[tuple[object, ...], str] = {}
+        self._styles: dict[str, Any] = {}
+        check_clash(outputs, self.formulas.inputs)
+        self.width = 2 * len(self.inputs) + len(outputs.names) + len(self.terms)
+        if self.width > _MOST_COLUMNS or len(model.cards) > _MOST_NESTED_IFS:
+            raise ExportError("This model has too many terms or classes for a workbook. Export SQL instead.")
+
+    def write(self) -> None:
+        cards = self._write_card()
+        self._write_calculator(cards)
+        self._write_rows(cards)
+        for sheet in (self.calculator, self.card):
+            sheet.hide_gridlines(2)
+            sheet.fit_to_pages(1, 0)
+
+    def _style(self, *parts: Mapping[str, object]) -> Any:
+        merged = {key: value for part in parts for key, value in part.items()}
+        if str(merged) not in self._styles:
+            self._styles[str(merged)] = self.book.add_format(merged)
+        return self._styles[str(merged)]
+
+    def _text(self, sheet: Any, row: int, column: int, text: str, *style: Mapping[str, object]) -> None:
+        """Never as a formula or a link, whatever it starts with."""
+        if len(text) > _LONGEST_TEXT:
+            raise ExportError(f"A workbook's cell holds {_LONGEST_TEXT:,} characters; shorten {text[:40]!r}.")
+        sheet.write_string(row, column, text, self._style(*style))
+
+    def _formula(self, sheet: Any, row: int, column: int, formula: str, *style: Mapping[str, object]) -> None:
+        if len(formula) > _LONGEST_FORMULA:
+            raise ExportError("This model needs a longer formula than Excel takes. Export SQL instead.")
+        # With no stored result, every spreadsheet works the formula out on opening.
+        sheet.write_formula(row, column, f"={formula}", self._style(*style), "")
+
+    def _paragraph(self, sheet: Any, row: int, last: int, text: str, *style: Mapping[str, object]) -> None:
+        """Across the columns up to `last`. No spreadsheet fits a merged row to its text by itself."""
+        sheet.merge_range(row, 0, row, last, "", self._style())
+        self._text(sheet, row, 0, printable(text), {"text_wrap": True, "valign": "top"}, *style)
+        sheet.set_row(row, 15 * (len(text) // _TEXT_WIDTH + 1) + 3)
+
+    def _listed(self, title: str, values: Sequence[object]) -> str:
+        key = (title, *values)
+        if key not in self._ranges:
+            column = len(self._ranges)
+            self.lists.set_column(column, column, 18)
+            self._text(self.lists, 0, column, title, _HEADING)
+            for row, value in enumerate(values, 1):
+                if isinstance(value, str):
+                    self._text(self.lists, row, column, value)
+                else:
+                    self.lists.write(row, column, value)
+            self._ranges[key] = f"Lists!{xl_range_abs(1, column, len(values), column)}"
+        return self._ranges[key]
+
+    def _write_card(self) -> list[CardCells]:
+        sheet, model, scale = self.card, self.model, self.model.credit_scale
+        sheet.set_column(0, 0, 10)
+        sheet.set_column(1, 1, _TEXT_WIDTH - 10)
+        self._text(sheet, 0, 0, printable(headline(model)), _TITLE)
+        row, cells = 2, []
+        for card, words in zip(model.cards, card_texts(model), strict=True):
+            self._text(sheet, row, 0, "Points", _HEADING, {"align": "right"})
+            self._text(sheet, row, 1, printable(words.title or "Term"), _HEADING, {"indent": 1})
+            factor, origin = (-scale.multiplier, scale.origin) if scale else (1, 0)
+            lines = [(EXACT.fma(card.intercept, factor, origin), "To start with")]
+            lines += [(EXACT.multiply(term.points, factor), term_text(term)) for term in card.terms]
+            places = []
+            for place, (points, text) in enumerate(lines, row + 1):
+                sheet.write_number(place, 0, float(points), self._style(_POINTS))
+                self._text(sheet, place, 1, printable(text), {"indent": 1})
+                places.append(f"Card!{xl_rowcol_to_cell(place, 0, True, True)}")
+            cells.append(CardCells(places[0], places[1:]))
+            row += len(lines) + 2
+        sentences = [
+            " ".join([decision(model), *scoring_notes(model)]),
+            *(" ".join([f"{claim.heading.rstrip('.')}.", *claim.details]) for claim in claims(model)),
+            "The other sheets take their points from this one. If you change any, no claim holds any more.",
+        ]
+        for place, sentence in enumerate(sentences, row):
+            self._paragraph(sheet, place, 1, sentence)
+        return cells
+
+    def _case(
+        self,
+        cards: list[CardCells],
+        typed: list[str],
+        values: list[str],
+        earned: list[str],
+        answers: list[str],
+    ) -> tuple[list[str], list[str], list[str]]:
+        """The formulas of the cells `values`, `earned` and `answers`, for the case in the cells `typed`."""
+        formulas, value_of = self.formulas, dict(zip(self.formulas.inputs, values, strict=True))
+        points = (cell for card in cards for cell in card.points)
+        spans, first = [], 0
+        for card in cards:
+            last = first + len(card.points)
+            spans.append(f"{earned[first]}:{earned[last - 1]}" if card.points else None)
+            first = last
+        places = dict(zip(self.outputs.names, answers, strict=True))
+        return (
+            [formulas.value(column, cell) for column, cell in zip(self.inputs, typed, strict=True)],
+            [
+                formulas.points(meaning(term), cell, value_of)
+                for term, cell in zip(self.terms, points, strict=True)
+            ],
+            list(formulas.answers([card.start for card in cards], spans, value_of, places).values()),
+        )
+
+    def _write_calculator(self, cards: list[CardCells]) -> None:
+        sheet, inputs = self.calculator, self.inputs
+        sheet.set_column(0, 0, 38)
+        sheet.set_column(1, 1, 20)
+        sheet.set_column(2, 2, 34)
+        sheet.set_column(3, 3, 12, None, {"hidden": True})
+        self._text(sheet, 0, 0, printable(headline(self.model)), _TITLE)
+        self._paragraph(
+            sheet,
+            1,
+            2,
+            "Fill in the yellow cells. Empty means missing, and #N/A that a cell cannot be read.",
+            _QUIET,
+        )
+        first_answer = 5 + len(inputs)
+        first_term = first_answer + len(self.outputs.names) + 2
+        for row, title in ((3, "Case"), (first_answer, "Result"), (first_term, "Points")):
+            for place, text in enumerate((title, "", "")):
+                self._text(sheet, row, place, text, _HEADING)
+
+        def cells(first: int, column: int, count: int) -> list[str]:
+            return [xl_rowcol_to_cell(row, column) for row in range(first, first + count)]
+
+        typed = cells(4, 1, len(inputs))
+        values, earned, answers = self._case(
+            cards,
+            typed,
+            cells(4, 3, len(inputs)),
+            cells(first_term + 2, 1, len(self.terms)),
+            cells(first_answer + 1, 1, len(self.outputs.names)),
+        )
+        for row, (column, value) in enumerate(zip(inputs, values, strict=True), 4):
+            self._text(sheet, row, 0, printable(column.label))
+            sheet.write_blank(
+                row, 1, None, self._style(_INPUT, {"num_format": _TYPED_AS[column.kind], "align": "right"})
+            )
+            self._text(sheet, row, 2, self._hint(column), _QUIET, {"indent": 1})
+            self._formula(sheet, row, 3, value)
+            self._offer_levels(sheet, column, row, row, 1)
+        for row, (name, formula) in enumerate(
+            zip(self.outputs.names, answers, strict=True), first_answer + 1
+        ):
+            title, remark = self._answer_words(name)
+            self._text(sheet, row, 0, printable(title))
+            self._formula(
+                sheet,
+                row,
+                1,
+                _unless_empty(typed, formula),
+                {"bold": True, "align": "right"},
+                self._shown_as(name),
+            )
+            self._text(sheet, row, 2, remark, _QUIET, {"indent": 1})
+        if len(cards) == 1:
+            self._text(sheet, first_term + 1, 0, "To start with")
+            self._formula(sheet, first_term + 1, 1, cards[0].start, _POINTS)
+        for row, (term, formula) in enumerate(zip(self.terms, earned, strict=True), first_term + 2):
+            self._text(sheet, row, 0, printable(term_text(term)), {"text_wrap": True})
+            self._formula(sheet, row, 1, formula, _POINTS)
+
+    def _hint(self, column: Input) -> str:
+        if column.kind == "number" and column.name in self.formulas.grids:
+            return grid_text(column, self.formulas.grids[column.name])
+        return {"number": "a number", "date": "a date", "datetime": "a date and time"}.get(
+            column.kind, "choose from the list"
+        )
+
+    def _answer_words(self, name: str) -> tuple[str, str]:
+        outputs = self.outputs
+        words = {
+            outputs.risk: (f"Risk of {answer(self.model, 1)}", "an estimate, not certified"),
+            outputs.credit_score: ("Credit score", "higher is safer"),
+            outputs.flag: ("Unfamiliar", "a level or gap that training never saw"),
+        }
+        if outputs.credit_score:
+            words[outputs.scores[0]] = "Score before the credit scale", ""
+        title = name.removeprefix(outputs.prefix).replace("_", " ", 1)
+        return words.get(name, (title[0].upper() + title[1:], ""))
+
+    def _shown_as(self, name: str) -> dict[str, object]:
+        return {"num_format": "0.0%"} if name == self.outputs.risk else {}
+
+    def _offer_levels(self, sheet: Any, column: Input, first: int, last: int, place: int) -> None:
+        levels = ["yes", "no"] if column.kind == "yesno" else list(column.levels.values())
+        if levels:
+            choices = {
+                "validate": "list",
+                "source": f"={self._listed(column.name, levels)}",
+                "show_error": False,
+            }
+            sheet.data_validation(first, place, last, place, choices)
+
+    def _write_rows(self, cards: list[CardCells]) -> None:
+        sheet, inputs, names = self.rows, self.inputs, self.outputs.names
+        count = max(min(MOST_ROWS, _MOST_FORMULAS // self.width), 1)
+        working = [*(f"{column.label}, as read" for column in inputs), *map(term_text, self.terms)]
+        for place, title in enumerate([*(column.name for column in inputs), *names]):
+            self._text(sheet, 0, place, title, _HEADING)
+        for place, title in enumerate(working, len(inputs) + len(names)):
+            self._text(sheet, 0, place, printable(title), _HEADING, _QUIET)
+        sheet.set_column(len(inputs), self.width - 1, 14)
+        sheet.freeze_panes(1, 0)
+        for place, column in enumerate(inputs):
+            sheet.set_column(
+                place,
+                place,
+                20 if column.kind == "datetime" else 14,
+                self._style({"num_format": _TYPED_AS[column.kind]}),
+            )
+            self._offer_levels(sheet, column, 1, count, place)
+        for row in range(1, count + 1):
+            places = iter(xl_rowcol_to_cell(row, place) for place in range(self.width))
+            typed, answers, values, earned = (
+                [next(places) for _ in group] for group in (inputs, names, inputs, self.terms)
+            )
+            values, earned, answers = self._case(cards, typed, values, earned, answers)
+            styles = [*map(self._shown_as, names), *[_QUIET] * len(working)]
+            for place, column in enumerate(inputs):
+                sheet.write_blank(
+                    row, place, None, self._style(_INPUT, {"num_format": _TYPED_AS[column.kind]})
+                )
+            for place, (formula, style) in enumerate(
+                zip((*answers, *values, *earned), styles, strict=True), len(inputs)
+            ):
+                self._formula(sheet, row, place, _unless_empty(typed, formula), style)
+
+
+def _unless_empty(typed: list[str], formula: str) -> str:
+    """A case with no cell filled in gets no answer."""
+    return f'IF(COUNTA({typed[0]}:{typed[-1]})=0,"",{formula})' if typed else formula

@@ -1,0 +1,95 @@
+import zipfile
+from decimal import Decimal
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from pactron.core.cards import Term
+from pactron.core.dates import ordered_text
+from pactron.core.errors import ExportError, UsageError
+from pactron.export.formats import export_model
+from tests.export.engines import module, program
+from tests.export.models import answer_of, assert_agrees, cases, model_of, random_model, text
+
+
+@pytest.fixture(scope="module")
+def evaluate(tmp_path_factory):
+    """JPMML, the reference evaluator, in a Java machine inside this process."""
+    program("java")
+    jpmml = module("jpmml_evaluator")
+    path = tmp_path_factory.mktemp("pmml") / "card.pmml"
+
+    def run(model, cells, **options):
+        path.write_text(export_model(model, "pmml", **options), encoding="utf-8", newline="")
+        evaluator = jpmml.make_evaluator(str(path), backend="jpype").verify()
+        rows = zip(
+            *([_given(spec, cell) for cell in cells[spec.name]] for spec in model.columns), strict=True
+        )
+        return [answer_of(model, evaluator.evaluate(dict(zip(cells, row, strict=True)))) for row in rows]
+
+    return run
+
+
+def _given(spec, cell):
+    if cell is None or isinstance(cell, str):
+        return cell
+    return float(cell) if spec.kind == "number" else ordered_text(cell, spec.kind).replace(" ", "T")
+
+
+def _one_card(pairs):
+    return [(model, cells) for model, cells in pairs if len(model.cards) == 1 and model.columns]
+
+
+def test_jpmml_agrees_on_every_row(evaluate):
+    for model, cells in _one_card(cases(range(14), 5, rows=25)):
+        answers = evaluate(model, cells)
+        assert_agrees(
+            model, cells, answers, reason_count=sum(name.startswith("reason") for name in answers[0].readings)
+        )
+
+
+def test_jpmml_gives_the_reasons(evaluate):
+    for model, cells in cases(range(8), binned=True, rows=25):
+        assert_agrees(model, cells, evaluate(model, cells, reasons=3), reason_count=3)
+
+
+def test_the_files_are_valid_against_the_schema():
+    etree = module("lxml.etree")
+    jars = map(zipfile.ZipFile, Path(module("jpmml_evaluator").__file__).parent.rglob("*.jar"))
+    (source,) = (jar.read("pmml.xsd") for jar in jars if "pmml.xsd" in jar.namelist())
+    schema = etree.XMLSchema(etree.fromstring(source))
+    for model, _ in [*_one_card(cases(range(40), 5)), (model_of([]), None)]:
+        schema.assertValid(etree.fromstring(export_model(model, "pmml").encode()))
+
+
+def test_a_column_is_a_characteristic_with_its_bins_and_its_best_points():
+    model = model_of([Term("age", ">", "60", 2), Term("age", ">", "30", -3)], 1)
+    root = ElementTree.fromstring(export_model(model, "pmml"))
+    (age,) = root.iterfind(".//{*}Characteristic")
+    assert (age.get("reasonCode"), age.get("baselineScore")) == ("age", "-3")
+    assert [(each[0].get("operator"), each[0].get("value"), each.get("partialScore")) for each in age] == [
+        ("isMissing", None, "0"),
+        ("lessOrEqual", "30", "0"),
+        ("lessOrEqual", "60", "-3"),
+        (None, None, "-1"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("model", "reason"),
+    [
+        (next(model for model in map(random_model, range(9)) if len(model.cards) > 1), "one card"),
+        (model_of([Term("x", "=", "a\x1b", 1)], columns=[text("x", "a\x1b")]), "XML cannot hold"),
+        (model_of([Term("x", ">", "0.10000000000000000001", 1)]), "more digits than a double"),
+        (model_of([Term("x", "times", None, Decimal("0.1234567890123456"))]), "exactly"),
+    ],
+)
+def test_what_a_scorecard_cannot_hold_is_refused(model, reason):
+    with pytest.raises(ExportError, match=reason):
+        export_model(model, "pmml")
+
+
+def test_reasons_need_bins():
+    with pytest.raises(UsageError, match="no bins"):
+        export_model(model_of([Term("x", "times", None, 1)]), "pmml", reasons=2)

@@ -1,0 +1,92 @@
+import io
+from decimal import Decimal
+
+import pytest
+from msgspec.structs import replace
+
+from pactron.core.cards import Term
+from pactron.core.errors import ExportError
+from pactron.export.formats import export_model
+from pactron.export.xlsx import workbook
+from tests.export.engines import module
+from tests.export.models import assert_agrees, cases, library_answers, model_of, number, text
+from tests.export.spreadsheets import filled, recalculated, sheet_answers
+
+CLINIC = model_of(
+    [Term("age", ">", "60", 2), Term("dose", "per", "0.1", 1), Term("ward", "=", "=1+1", 4)],
+    -3,
+    columns=[
+        replace(number("age"), title="Age", unit="years"),
+        number("dose"),
+        text("ward", "=1+1", "a*", folded=True),
+    ],
+    classes=("=well()", "http://ill"),
+)
+
+
+@pytest.fixture(autouse=True)
+def few_rows(monkeypatch):
+    monkeypatch.setattr(workbook, "MOST_ROWS", 40)
+
+
+def _can_be_typed(spec, cell):
+    """A spreadsheet keeps 15 digits and the years from 1900, and its cells hold no carriage return."""
+    if isinstance(cell, str):
+        return "\r" not in cell
+    if cell is None or spec.kind == "number":
+        return cell is None or len(cell.normalize().as_tuple().digits) < 15
+    return -25_000 < cell / (86_400 if spec.kind == "datetime" else 1) < 10**5
+
+
+def _typable(model, cells):
+    rows = [
+        row
+        for row in zip(*cells.values(), strict=True)
+        if all(map(_can_be_typed, model.columns, row)) and any(cell is not None for cell in row)
+    ]
+    return dict(zip(cells, map(list, zip(*rows[:40], strict=True)), strict=True))
+
+
+def test_libreoffice_agrees_on_every_row(tmp_path):
+    chosen = [
+        (model, _typable(model, cells))
+        for model, cells in cases(range(14), 5, rows=120)
+        if model.columns and "\\r" not in repr(model)
+    ]
+    books = recalculated(tmp_path, [filled(model, cells) for model, cells in chosen])
+    assert len(chosen) > 12
+    for (model, cells), book in zip(chosen, books, strict=True):
+        answers = sheet_answers(model, cells, book)
+        assert_agrees(model, cells, answers)
+        shown = book["Calculator"].cell(7 + len(model.columns), 2).value
+        assert shown == float(library_answers(model, cells)[0].scores[0])
+
+
+def test_a_person_types_cases_and_changes_the_card(tmp_path):
+    cells = {"age": [Decimal(61)] * 4, "dose": [Decimal("0.3")] * 4, "ward": ["=1+1", "ab", " A* ", "n/a"]}
+    book, changed = filled(CLINIC, cells), filled(CLINIC, cells)
+    book["Rows"]["A6"] = "61 years"
+    changed["Card"]["A5"] = 20
+    book, changed = recalculated(tmp_path, [book, changed])
+    assert [row[3:6] for row in book["Rows"].iter_rows(min_row=2, max_row=7, values_only=True)] == [
+        (6, "http://ill", False),
+        (2, "http://ill", True),
+        (2, "http://ill", False),
+        (2, "http://ill", False),
+        ("#N/A", "#N/A", False),
+        (None, None, None),
+    ]
+    assert book["Calculator"]["A5"].value == "Age (years)"
+    assert changed["Rows"]["D2"].value == 24
+
+
+def test_users_text_is_no_formula_and_no_link():
+    book = module("openpyxl").load_workbook(io.BytesIO(export_model(CLINIC, "xlsx")))
+    cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
+    assert {cell.data_type for cell in cells if cell.value in ("=1+1", "=well()")} == {"s"}
+    assert not any(cell.hyperlink for cell in cells)
+
+
+def test_a_cut_with_too_many_digits_is_refused():
+    with pytest.raises(ExportError, match="keep 15 digits"):
+        export_model(model_of([Term("x", ">", "0.30000000000000004", 1)]), "xlsx")

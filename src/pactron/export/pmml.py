@@ -327,5 +327,6 @@ class Scorecard:
             text = {"optype": "categorical", "dataType": "string", "isFinalResult": "false"}
             fields.append(_element("OutputField", name=code, feature="reasonCode", rank=str(rank), **text))
             is_reason = _apply("notEqual", _field(code), _constant(self.no_reason, "string"))
+            is_reason.set("mapMissingTo", "false")
             fields.append(output(name, _apply("if", is_reason, _field(code)), "string"))
         return fields

@@ -16,7 +16,6 @@ from pactron.core.dates import DAY
 from pactron.core.decimals import SAFE_DIGITS, places, plain, unshifted
 from pactron.core.errors import ExportError
 from pactron.core.record import ModelRecord
-from pactron.core.scales import LEAST_RISK
 from pactron.core.zones import zone_limits
 from pactron.export.floats import DOUBLE, ROUNDING_ROOM, float_grids
 from pactron.export.inputs import Input, model_inputs
@@ -154,7 +153,7 @@ class Formulas:
             )
         if outputs.risk and (curve := model.logistic):
             logit = f"MAX({curve.slope!r}*{scores[0]}+{curve.offset!r},-700)".upper()
-            found[outputs.risk] = f"MAX(1/(1+EXP(-{logit})),{LEAST_RISK:.15E})"
+            found[outputs.risk] = f"MEDIAN(1E-15,1/(1+EXP(-{logit})),1-1E-15)"  # Never a certainty.
         if outputs.zone:
             passed = "".join(f"+({scores[0]}>{_cut('score', limit)})" for limit in zone_limits(model.zones))
             found[outputs.zone] = (

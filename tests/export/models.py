@@ -326,7 +326,7 @@ def row_count(cells):
     return max(map(len, cells.values()), default=3)
 
 
-def _readings(model, score):
+def readings_of(model, score):
     """Worked out here from the score, not by the code under test."""
     found = {}
     if model.logistic:
@@ -369,7 +369,7 @@ def assert_agrees(model, cells, answers, *, risk_error=1e-12, reason_count=0):
                 assert score == exact, where
         assert got.label == (str(want.label) if mixed else want.label), where
         assert got.unfamiliar in (None, want.unfamiliar), where
-        readings = _readings(model, want.scores[0])
+        readings = readings_of(model, want.scores[0])
         if "risk" in readings:
             readings["risk"] = pytest.approx(readings["risk"], abs=risk_error)
             assert 0 < got.readings["risk"] < 1 or risk_error > 1e-12, where

@@ -3,10 +3,12 @@ import subprocess
 from decimal import Decimal
 
 import pytest
+from msgspec.structs import replace
 
 from benchmarks.code_size import CHIPS, build, card_program
 from pactron.core.cards import Term
 from pactron.core.errors import DataError, ExportError, PactronWarning, UsageError
+from pactron.core.scales import Logistic
 from pactron.export.formats import export_model
 from tests.export.engines import STRICT, Header, c_answers, call, program, run_c
 from tests.export.models import assert_agrees, model_of, number, probing_cells, random_model, table_of, text
@@ -244,3 +246,62 @@ def test_a_header_too_narrow_for_the_training_cells_says_so(options):
     assert "WARNING" not in export_model(model, "c")
     with pytest.warns(PactronWarning, match="had 2 decimals"):
         export_model(model, "sql", decimals={"x": 1})
+
+
+def test_a_value_outside_its_declared_range_is_detected_but_a_code_is_not(tmp_path):
+    model = model_of([Term("x", ">", "50", 1, excluding=("-7",))])
+    printed = run_c(
+        tmp_path,
+        f"""#include <stdio.h>\n{export_model(model, "c", ranges={"x": (0, 100)})}
+        int main(void) {{
+            const int8_t values[] = {{0, 100, 101, -1, -7}};
+            for (int n = 0; n < 5; n++) {{
+                card_input in = {{.x = values[n]}};
+                printf("%d%d ", card_out_of_range(&in), card_unfamiliar(&in));
+            }}
+            printf("%d", card_x_in_range(256 + 50));
+            return 0;
+        }}\n""",
+    )
+    assert printed == "00 00 11 11 00 0"
+
+
+def test_rounding_to_the_odd_neighbour_keeps_every_relation(tmp_path):
+    terms = [Term("x", op, "2", 2**n) for n, op in enumerate((">", ">=", "<", "<=", "=="))]
+    model = model_of(terms, columns=[number("x", decimals=9)])
+    header = Header(model, "card")
+    cells = {"x": [2 + Decimal(n) / 10**9 for n in (-(10**8), -1, 0, 1, 10**8)]}
+    assert "ODD" in header.described[0][0]
+    assert_agrees(model, cells, c_answers(tmp_path, [(header, header.rows(cells))])[0])
+
+
+@pytest.mark.parametrize("slope", [0.9, 0.07, 0.0361, 0.003])
+def test_the_risk_is_within_its_stated_error_at_every_score(tmp_path, slope):
+    model = model_of([Term("x", "times", None, 1)], columns=[number("x", "-4000", "4000")])
+    model = replace(model, logistic=Logistic(slope, -1.3))
+    header, cells = Header(model, "card"), {"x": list(map(Decimal, range(-4000, 4000, 3)))}
+    answers = c_answers(tmp_path, [(header, header.rows(cells))])[0]
+    assert header.risk_error <= 0.0005
+    assert_agrees(model, cells, answers, risk_error=header.risk_error)
+
+
+def test_the_self_test_passes_on_a_simulated_avr_in_little_ram(tmp_path):
+    """There `int` has 16 bits and `long` has 32."""
+    model = random_model(4)
+    rows = table_of(model, probing_cells(model, 4, 150, steps_and_cuts=False), 150)
+    main = """#include <avr/io.h>\n#include <avr/sleep.h>
+    static void put(char c) { while (!(UCSR0A & 1 << UDRE0)) {} UDR0 = c; }
+    int main(void) {
+        UCSR0B = 1 << TXEN0;
+        for (const char *c = card_self_test() ? "failed\\n" : "passed\\n"; *c; c++) put(*c);
+        sleep_mode();
+        return 0;
+    }\n"""
+    source, linked = tmp_path / "main.c", tmp_path / "main.elf"
+    source.write_text(f"#define CARD_SELF_TEST\n{export_model(model, 'c', self_test=rows)}{main}", "utf-8")
+    call(program("avr-gcc"), "-mmcu=atmega328p", *STRICT, "-Os", source, "-o", linked)
+    flash, data, zeroed = map(int, call("avr-size", linked).splitlines()[1].split()[:3])
+    assert model.columns and flash < 8192 and data + zeroed < 32
+    command = [program("simavr"), "-m", "atmega328p", "-f", "16000000", linked]
+    ran = subprocess.run(command, capture_output=True, timeout=60)
+    assert b"passed" in ran.stdout + ran.stderr

@@ -24,7 +24,15 @@ def card(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("to", "file"), [("c", "a.h"), ("sql", "a.sql"), ("onnx", "a.onnx"), ("markdown", "a.md")]
+    ("to", "file"),
+    [
+        ("c", "a.h"),
+        ("sql", "a.sql"),
+        ("onnx", "a.onnx"),
+        ("markdown", "a.md"),
+        ("xlsx", "a.xlsx"),
+        ("pmml", "a.pmml"),
+    ],
 )
 def test_the_command_and_python_write_the_same(cli, card, tmp_path, to, file):
     if to == "onnx":
@@ -32,7 +40,7 @@ def test_the_command_and_python_write_the_same(cli, card, tmp_path, to, file):
     assert cli("export", card, "-o", tmp_path / file).status == 0
     content = load(card).export(to, tmp_path / "python")
     assert (tmp_path / file).read_bytes() == (tmp_path / "python").read_bytes()
-    if to != "onnx":
+    if isinstance(content, str):
         assert cli("export", card, "--to", to).out == content
 
 
@@ -117,3 +125,10 @@ def test_no_heavy_library_is_imported(card):
         "assert not {'numba', 'scipy', 'sklearn', 'polars', 'onnx'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, card], check=True, stdout=subprocess.DEVNULL)
+
+
+@pytest.mark.parametrize(
+    ("name", "title"), [("postgres", "PostgreSQL"), ("MariaDB", "MySQL"), ("mssql", "SQL Server")]
+)
+def test_a_dialect_implies_sql_and_may_go_by_another_name(cli, card, name, title):
+    assert f"-- For {title} " in cli("export", card, "--dialect", name).out

@@ -3,6 +3,7 @@ from markdown_it import MarkdownIt
 
 from pactron.core.cards import Term
 from pactron.core.wording import printable
+from pactron.explain import card_texts
 from pactron.export.formats import export_model
 from tests.export.models import AWKWARD, model_of, random_model, text
 
@@ -34,4 +35,4 @@ def test_every_term_of_every_card_has_a_row():
         model = random_model(seed)
         seen = parsed(model)
         assert seen.count("To start with") == len(model.cards)
-        assert {printable(t.text) for card in model.cards for t in card.terms if t.op != "="} <= set(seen)
+        assert {printable(line.text) for card in card_texts(model) for line in card.lines} <= set(seen)

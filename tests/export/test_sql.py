@@ -350,3 +350,21 @@ def test_the_list_position_of_duckdb_1_0(duckdb):
     assert duckdb.execute("SELECT list_position(['a'], 'b')").fetchall() == [(0,)]
     duckdb.load({"x": "TEXT"}, {"x": ["61", "60", "NA"]})
     assert duckdb.scores(ABOVE_60) == [1, -1, 4]
+
+
+@pytest.mark.parametrize("readable", [False, True])
+def test_a_heading_with_spaces_is_spelled_as_the_database_imports_it(sqlite, duckdb, tmp_path, readable):
+    model = replace(ABOVE_60, training=Training(2, ((1, 0), (0, 1)), 1, reading={"headings": {"x": " x "}}))
+    sqlite.load({" x ": "INTEGER"}, {" x ": [61, 60]})
+    with pytest.warns(PactronWarning, match="' x '.*option columns"):
+        assert [answer.scores for answer in sqlite.answers(model, readable=readable)] == [(1,), (-1,)]
+    (tmp_path / "rows.csv").write_text("id, x ,y\n0,61,0\n")
+    duckdb.execute(f"CREATE TABLE data AS FROM read_csv('{tmp_path / 'rows.csv'}')")
+    assert duckdb.answers(model, readable=readable)[0].scores == (1,)
+    sqlite.load({"AGE": "INTEGER"}, {"AGE": [61]})
+    assert sqlite.answers(model, readable=readable, columns={"x": "AGE"})[0].scores == (1,)
+
+
+def test_the_readable_query_does_not_take_an_old_score_for_its_own(sqlite):
+    sqlite.load({"x": "INTEGER", "score": "INTEGER"}, {"x": [61, 0], "score": [-9, 9]})
+    assert [row[:2] for row in sqlite.rows(ABOVE_60, readable=True)] == [(1, 1), (0, -1)]

@@ -2,19 +2,24 @@
 
 import csv
 import io
+import re
+from decimal import Decimal
 
 import pytest
 from msgspec.structs import replace
 
 from pactron.assessment.risk import risk_of
 from pactron.core.cards import Card, Term
+from pactron.core.dates import ordered_text
 from pactron.core.modelfile import write_model
 from pactron.core.record import RiskBand
 from pactron.core.scoring import model_scores, predict_codes
 from pactron.core.wording import printable
 from pactron.explain import percent
 from pactron.report import card_html
+from pactron.report.calculator import fields
 from pactron.report.page import render_report
+from tests.export import models as random_models
 from tests.report.models import HOSTILE, cases, every_kind, fitted, hostile, model_of, table_of
 
 # Typing through Playwright costs tens of milliseconds a field, so the many cases go in by one call.
@@ -132,3 +137,38 @@ def test_a_phone_needs_no_sideways_scrolling(opened):
     for model in (hostile(), kinds["conditions"], kinds["weights"], kinds["constant"]):
         page = opened(render_report(model), width=375)
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+# By place, and not by label: two columns may have one title.
+FILL_BY_PLACE = """rows => rows.map(row => {
+    row.forEach((cell, place) => document.getElementById(`field-${place}`).value = cell);
+    document.getElementById("calculator").dispatchEvent(new Event("input"));
+    return ["score-0", "prediction", "zone", "remark"].map(id => document.getElementById(id)?.textContent);
+})"""
+
+
+def _entered(spec, field, cell):
+    if cell is None:
+        return ""
+    if not isinstance(cell, str):
+        return ordered_text(cell, spec.kind).replace(" ", "T")
+    keys = list(map(spec.spelling.key, field.levels))
+    return str(keys.index(spec.spelling.key(cell))) if spec.spelling.key(cell) in keys else "other"
+
+
+def test_the_calculator_knows_every_kind_of_term_and_reading(opened):
+    for seed in range(10):
+        model = random_models.rich_model(seed)
+        cells, specs = random_models.probing_cells(model, seed), {spec.name: spec for spec in model.columns}
+        columns = ([_entered(specs[f.name], f, cell) for cell in cells[f.name]] for f in fields(model))
+        shown = opened(render_report(model)).evaluate(FILL_BY_PLACE, list(zip(*columns, strict=True)))
+        for (score, label, zone, remark), want in zip(
+            shown, random_models.library_answers(model, cells), strict=True
+        ):
+            readings = random_models.readings_of(model, want.scores[0])
+            assert Decimal(score.replace("−", "-")) == readings.get("credit_score", want.scores[0])
+            if "Fill in" not in remark:
+                assert (label, zone) == (want.label, readings.get("zone"))
+                if model.logistic:
+                    risk = float(re.search(r"([\d.]+)%", remark)[1]) / 100
+                    assert risk == pytest.approx(readings["risk"], abs=0.001)

@@ -82,11 +82,6 @@ class Input:
         return [level for use in self.uses if isinstance(use, InLevels) for level in use.levels]
 
     @property
-    def has_known_levels(self) -> bool:
-        """Whether a level can be one that training never saw."""
-        return self.kind == "text"
-
-    @property
     def training_size(self) -> Decimal:
         """The largest absolute value in training, or 1 if that was 0."""
         ends = (end.copy_abs() for end in (self.spec.low, self.spec.high) if end)

@@ -40,8 +40,12 @@ def markdown(model: ModelRecord) -> str:
     for card in card_texts(model):
         if card.title:
             blocks.append(f"### {_text(card.title)}")
-        rows = [(card.start, "To start with"), *((line.points, line.text) for line in card.lines)]
-        blocks.append(_table(("Points", "Term"), rows, 1))
+        rows = [
+            (card.start, "To start with", ""),
+            *((line.points, line.text, line.rows) for line in card.lines),
+        ]
+        width = 3 if any(line.rows for line in card.lines) else 2
+        blocks.append(_table(("Points", "Term", "In training")[:width], (row[:width] for row in rows), 1))
     blocks.append(_text(" ".join([decision(model), *scoring_notes(model)])))
     for claim in claims(model):
         statement = f"{claim.statement.rstrip('.')}." if claim.statement else ""
@@ -49,7 +53,7 @@ def markdown(model: ModelRecord) -> str:
         blocks.append(f"**{_text(claim.verdict)}{':' if statement else '.'}** {words}".rstrip())
     blocks += _without_negative_points(model)
     for listing in listings(model):
-        if listing.kind == "risk":
+        if not listing.variants:
             blocks += [f"### {_text(listing.title)}", _table(listing.header, listing.rows, listing.figures)]
             blocks.append(_text(listing.note))
     return "\n\n".join(filter(None, blocks)) + "\n"

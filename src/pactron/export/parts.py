@@ -52,9 +52,9 @@ def parts_of(model: ModelRecord, card: Card) -> list[Part]:
     for term in card.terms:
         what = meaning(term)
         if isinstance(what, Scaled):
-            parts.append(Product(term.column, term_text(term), what, term.points))
+            parts.append(Product(term.column, term_text(term, model), what, term.points))
         elif len(term.columns) > 1:
-            parts.append(Lookup(", ".join(term.columns), term_text(term), ((what, term.points),), 0))
+            parts.append(Lookup(", ".join(term.columns), term_text(term, model), ((what, term.points),), 0))
         elif terms := binned.pop(term.column, None):
             column = inputs[term.column]
             parts.append(_lookup(column.name, column.label, bins_of(Card(tuple(terms), 0), column.spec)))

@@ -21,6 +21,9 @@ def preface(model: ModelRecord) -> list[str]:
         lines += ["", *wrapped(card.title)]
         lines += [printable(f"  {points:>{width}}  {text}") for points, text in rows]
     lines += ["", *wrapped(" ".join([decision(model), *scoring_notes(model)]))]
+    if scale := model.credit_scale:
+        both = f"The score of this card is the credit score: {scale.origin} - {scale.multiplier} x the output score."
+        lines += ["", *wrapped(both)]
     for claim in claims(model):
         lines += ["", *wrapped(" ".join([f"{claim.heading.rstrip('.')}.", *claim.details]))]
     return lines

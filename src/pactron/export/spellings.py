@@ -42,7 +42,7 @@ def stored_headings(model: ModelRecord) -> dict[str, str]:
 
 def _missing_words(model: ModelRecord, column: Input) -> MissingWords:
     stored = model.fitted_on.reading if model.fitted_on else {}
-    return MissingWords.of(stored.get("missing", ()), stored.get("not_missing", ()))
+    return MissingWords.of(stored.get("missing", ()), stored.get("not_missing", ())).of_column(column.name)
 
 
 def gap_words(model: ModelRecord, column: Input) -> list[str]:

@@ -236,7 +236,7 @@ def _unfamiliar(layout: Layout) -> Lines:
         spec = field.column.spec
         if not spec.had_missing:
             tests.append(is_missing(field))
-        if isinstance(field, LevelField) and field.column.has_known_levels:
+        if isinstance(field, LevelField):
             tests.append(f"in->{field.name} == {field.other_code}")
             if len(spec.levels) + 1 < field.type.high:
                 tests.append(f"in->{field.name} > {len(spec.levels) + 1}")

@@ -60,7 +60,7 @@ def _score_body(layout: Layout, card: WholeCard) -> Lines:
     lines = [f"{layout.score_type} score = {card.intercept};"]
     for addend in card.addends:
         change = f"score {'+=' if addend.factor > 0 else '-='} {abs(addend.factor)}"
-        lines.append(comment(term_text(addend.term)))
+        lines.append(comment(term_text(addend.term, layout.model)))
         if isinstance(what := addend.meaning, Scaled):
             lines += _numeric_term(layout, what, addend, change)
         else:

@@ -257,7 +257,8 @@ class Query(ConditionWriter):
         intercept, terms = self.sums.parts(index)
         addends = [intercept]
         addends += [
-            f"{self._addend(term, factor, step)}  {comment(term_text(term))}" for term, factor, step in terms
+            f"{self._addend(term, factor, step)}  {comment(term_text(term, self.model))}"
+            for term, factor, step in terms
         ]
         usable = [self._is_usable(cell) for cell in self.cells.values() if cell.column.kind != "text"]
         if not usable:
@@ -272,7 +273,7 @@ class Query(ConditionWriter):
             spec = cell.column.spec
             if not spec.had_missing:
                 tests.append(f"{cell.text} IS NULL")
-            if cell.column.has_known_levels:
+            if cell.column.kind == "text":
                 seen = level_forms(cell.column, spec.levels)
                 unseen = f" AND NOT {self.dialect.among(cell.text, seen)}" if seen else ""
                 tests.append(f"({cell.text} IS NOT NULL{unseen})")

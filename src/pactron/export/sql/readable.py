@@ -13,6 +13,7 @@ from pactron.core.errors import ExportError
 from pactron.core.reasons import reason_columns
 from pactron.core.record import ModelRecord
 from pactron.core.zones import zone_limits
+from pactron.explain import shown_score
 from pactron.export.floats import DOUBLE, ROUNDING_ROOM, float_grids, grid_text
 from pactron.export.inputs import Input
 from pactron.export.names import slug
@@ -194,9 +195,7 @@ class ReadableQuery(ConditionWriter):
 
     def _sums(self, points: list[list[str]]) -> dict[str, list[str]]:
         dialect, outputs, scale = self.dialect, self.outputs, self.model.credit_scale
-        starts = [
-            EXACT.fma(card.intercept, self.factor, scale.origin if scale else 0) for card in self.model.cards
-        ]
+        starts = [shown_score(self.model, card.intercept) for card in self.model.cards]
         totals = [
             dialect.exactly(chain("+", [plain(start), *(f"t.{alias}" for alias in aliases)]), self.digits)
             for start, aliases in zip(starts, points, strict=True)
@@ -257,7 +256,7 @@ class ReadableQuery(ConditionWriter):
         for name, column in self.inputs.items():
             if not column.spec.had_missing:
                 tests.append(self.is_missing(name))
-            if column.has_known_levels:
+            if column.kind == "text":
                 seen = f" OR {self.is_among(name, column.spec.levels)}" if column.spec.levels else ""
                 tests.append(f"NOT ({self.is_missing(name)}{seen})")
         return answers.any_true(self.dialect, tests)

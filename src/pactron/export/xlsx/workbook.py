@@ -11,11 +11,19 @@ from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell  # type: ignore[i
 from pactron import __version__
 from pactron.core.answers import Outputs
 from pactron.core.conditions import meaning
-from pactron.core.decimals import EXACT
 from pactron.core.errors import ExportError
 from pactron.core.record import ModelRecord
 from pactron.core.wording import printable
-from pactron.explain import answer, card_texts, claims, decision, headline, scoring_notes, term_text
+from pactron.explain import (
+    answer,
+    card_texts,
+    claims,
+    decision,
+    headline,
+    scoring_notes,
+    shown_score,
+    term_text,
+)
 from pactron.export.floats import grid_text
 from pactron.export.inputs import Input
 from pactron.export.outputs import check_clash
@@ -124,9 +132,11 @@ class _Sheets:
         for card, words in zip(model.cards, card_texts(model), strict=True):
             self._text(sheet, row, 0, "Points", _HEADING, {"align": "right"})
             self._text(sheet, row, 1, printable(words.title or "Term"), _HEADING, {"indent": 1})
-            factor, origin = (-scale.multiplier, scale.origin) if scale else (1, 0)
-            lines = [(EXACT.fma(card.intercept, factor, origin), "To start with")]
-            lines += [(EXACT.multiply(term.points, factor), term_text(term)) for term in card.terms]
+            lines = [(shown_score(model, card.intercept), "To start with")]
+            lines += [
+                (scale.points(term.points) if scale else term.points, term_text(term, self.model))
+                for term in card.terms
+            ]
             places = []
             for place, (points, text) in enumerate(lines, row + 1):
                 sheet.write_number(place, 0, float(points), self._style(_POINTS))
@@ -226,7 +236,7 @@ class _Sheets:
             self._text(sheet, first_term + 1, 0, "To start with")
             self._formula(sheet, first_term + 1, 1, cards[0].start, _POINTS)
         for row, (term, formula) in enumerate(zip(self.terms, earned, strict=True), first_term + 2):
-            self._text(sheet, row, 0, printable(term_text(term)), {"text_wrap": True})
+            self._text(sheet, row, 0, printable(term_text(term, self.model)), {"text_wrap": True})
             self._formula(sheet, row, 1, formula, _POINTS)
 
     def _hint(self, column: Input) -> str:
@@ -264,7 +274,10 @@ class _Sheets:
     def _write_rows(self, cards: list[CardCells]) -> None:
         sheet, inputs, names = self.rows, self.inputs, self.outputs.names
         count = max(min(MOST_ROWS, _MOST_FORMULAS // self.width), 1)
-        working = [*(f"{column.label}, as read" for column in inputs), *map(term_text, self.terms)]
+        working = [
+            *(f"{column.label}, as read" for column in inputs),
+            *(term_text(term, self.model) for term in self.terms),
+        ]
         for place, title in enumerate([*(column.name for column in inputs), *names]):
             self._text(sheet, 0, place, title, _HEADING)
         for place, title in enumerate(working, len(inputs) + len(names)):

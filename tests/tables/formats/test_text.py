@@ -49,6 +49,14 @@ def test_row_names_from_r_in_any_order(line, separator, names, saved):
     assert cells_of(table["column_1"]) == names
 
 
+@pytest.mark.parametrize("separator", ";\t|")
+@pytest.mark.parametrize("title", ["", "Ward survey of the spring, second part\n\n"])
+def test_spaces_commas_and_apostrophes_inside_cells_are_no_dialect(separator, title, saved):
+    rows = [["Jan 5, 2024 10:00 AM", name, "1"] for name in ["'t Hart", "D'Arcy", "Li, Wei"] * 3]
+    text = title + "".join(separator.join(row) + "\n" for row in [["first seen at", "name", "y"], *rows])
+    assert read_untyped(saved(text))[1] == rows
+
+
 def test_bare_decimal_commas_are_no_row_names(saved):
     with pytest.raises(DataError, match="has 3 cells"):
         read_typed(saved("income,ill\n9120,5,1\n3400,25,0\n1288,7,1\n5000,1,0\n"))

@@ -186,3 +186,8 @@ def test_inspect_says_what_was_understood(saved, cli):
 
 def test_inspect_prints_no_terminal_codes(saved, cli):
     assert "\x1b" not in cli("inspect", saved("a\x1b[2J,b\n\x1b[31mred,1\n")).out
+
+
+def test_a_positive_1_that_outnumbers_the_2_gets_a_warning(cli, saved):
+    assert "--positive 2" in cli("inspect", saved("x,y\n5,1\n6,1\n7,2\n"), "--target", "y").err
+    assert "majority" not in cli("inspect", saved("x,y\n5,1\n6,2\n7,2\n"), "--target", "y").err

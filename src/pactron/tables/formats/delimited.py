@@ -6,6 +6,7 @@ the block is split again in Python, which names the faulty line.
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 
 import numpy as np
 import polars as pl
@@ -171,6 +172,8 @@ class Delimited(Sheet):
         width, rows, lines, unfinished = len(self.names), [], [], b""
         try:
             for number, cells in self._dialect.records(block.decode(), line):
+                if self.abandoned:
+                    raise CancelledError
                 if len(cells) < width and not filled(cells):
                     self.empty_rows += 1
                     continue

@@ -13,11 +13,14 @@ from pactron.core.errors import DataError
 from pactron.tables import limits
 from pactron.tables.formats.headers import SAMPLE_ROWS, Record
 
+_MARKS = "\t;|,"
 _SNIFFED_LINES = 60
 _SNIFFED_CHARACTERS = 2**15
 _SPACED_NUMBERS = re.compile(
     r"(?:\s*+[-+]?\d++(?:,\d++)?+(?: ++[-+]?\d++(?:,\d++)?+)++ *+\r?$)++", re.MULTILINE
 )
+_TITLE = re.compile(r"\A(?:.+\n){1,3}\r?\n(?=.+\n.+\n.)")  # A few lines, set off by an empty one.
+_INSIDE_CELLS = re.compile(r'"[^"\n]*"|(?<=\d),(?=\d)')
 
 
 class QuoteError(DataError):
@@ -88,15 +91,25 @@ def guess_dialect(text: str, separator: str | None, names: Sequence[str]) -> Dia
     """The dialect of the first lines. `names` are columns that the table is known to have."""
     from clevercsv import Sniffer
 
-    lines = [line for line in text.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS] if line.strip()]
+    below_title = _TITLE.sub("", text)
+    lines = [line for line in below_title.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS] if line.strip()]
     rows = [line for line in lines if not line.startswith("#")] or lines
     head = "\n".join(rows[:_SNIFFED_LINES])[:_SNIFFED_CHARACTERS]
-    # In `1,5 2,5` the commas split as evenly as the spaces, but are decimal marks.
-    candidates = separator or (" " if _SPACED_NUMBERS.fullmatch(head) else "\t;|, ")
-    found = Sniffer().sniff(head, candidates)
-    quote = "'" if found and found.quotechar == "'" != separator and '"' not in head else '"'
+    found = Sniffer().sniff(head, separator or _candidates(head))
+    may_be_single = '"' not in head and not any(row.count("'") % 2 for row in rows)  # Else an apostrophe.
+    quote = "'" if found and found.quotechar == "'" != separator and may_be_single else '"'
     only_name = len(names) == 1 and fold(text.partition("\n")[0].strip(quote + "\r")) == fold(names[0])
     if separator is None and found and not only_name:
         separator = found.delimiter
     # A single column gets a separator that it does not hold.
     return Dialect(separator or next((mark for mark in ",;\t|" if mark not in text), "\x1f"), quote)
+
+
+def _candidates(head: str) -> str:
+    """The separators to choose from. Words split evenly by chance, so the space is not always among them."""
+    if _SPACED_NUMBERS.fullmatch(head):  # As in `1,5 2,5`, where the commas split as evenly as the spaces.
+        return " "
+    lines = _INSIDE_CELLS.sub("", head).split("\n")
+    # The second line may be the header, below a title; the last may be cut short.
+    has_other = any(all(mark in line for line in lines[1:-1] or lines) for mark in _MARKS)
+    return _MARKS if has_other else _MARKS + " "

@@ -148,6 +148,7 @@ def _read_ahead(
 ) -> Iterator[Batch]:
     """The sheet's batches. After the first two, each is split while the caller works on the one before."""
     by_position: dict[int, type[pl.DataType]] = {}
+    sheet.abandoned = False
     batches = sheet.batches(by_position)
 
     def pass_on_shortcuts() -> None:
@@ -161,8 +162,12 @@ def _read_ahead(
         while batch is not None:
             pass_on_shortcuts()
             following = thread.submit(next, batches, None)
-            yield batch
-            batch = following.result()
+            try:
+                yield batch
+                batch = following.result()
+            except BaseException:
+                sheet.abandoned = True
+                raise
 
 
 def _open_sheet(source: Source, reading: ReadOptions, expected: Expected) -> Sheet:

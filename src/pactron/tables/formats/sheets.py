@@ -1,14 +1,17 @@
 """What every format is read into: named columns of untyped cells, in batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from datetime import time, timedelta
+from threading import Thread
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
-from pactron.core.arrays import Ints
+from pactron.core.arrays import Array, Ints
 from pactron.core.errors import DataError
 from pactron.core.wording import quoted_list
 from pactron.tables import limits
@@ -21,6 +24,7 @@ TOO_SMALL = "which is too small for a float and would be read as 0. Rescale the 
 _IN_INT64 = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
 _LEAST_BATCH_ROWS = 256
 
+Loaded = TypeVar("Loaded")
 # A row's line, the positions of the cells that it has, and those cells.
 SparseRow = tuple[int, Iterable[int], Sequence[str | None]]
 # The columns that have held only plain numbers so far, by position. A format may deliver them parsed.
@@ -65,6 +69,7 @@ class Sheet(ABC):
         self.orders: dict[str, tuple[str, ...]] = {}  # Of ordered levels, from the lowest up.
         self.value_labels: dict[str, bool] = {}  # By folded name: whether labels have replaced the codes.
         self.keeps_empty_rows = False
+        self.abandoned = False  # Tells a thread that reads ahead to stop.
         self.empty_rows = 0  # Skipped in the latest pass.
 
     @abstractmethod
@@ -118,6 +123,22 @@ class Sheet(ABC):
             np.asarray(batch.lines)[kept],
             batch.may_have_long_cells,
         )
+
+
+def interruptibly(load: Callable[[], Loaded]) -> Loaded:
+    """Wait for a library's long call in a thread of its own, so that Ctrl-C is answered meanwhile."""
+    outcome = Future[Loaded]()
+
+    def run() -> None:
+        try:
+            outcome.set_result(load())
+        except BaseException as error:  # A panic in Rust is no Exception.
+            outcome.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    while not wait([outcome], timeout=0.1).done:  # On Windows, a wait without a timeout ignores Ctrl-C.
+        pass
+    return outcome.result()
 
 
 def unnamed(index: int) -> str:
@@ -195,4 +216,17 @@ def batched_rows(rows: Iterator[SparseRow], absent: Sequence[str | None]) -> Ite
         index = np.repeat(np.arange(width, dtype=np.uint32), height).reshape(width, height)
         index[positions, np.repeat(np.arange(height), counts)] = np.arange(width, len(written))
         texts = pl.Series(written, dtype=pl.String)
-        yield Batch([texts.gather(column) for column in index], np.array(lines, dtype=np.int64))
+        may_be_long = bool((texts.str.len_bytes() > limits.CELL_BYTES).any())
+        yield Batch(_columns(texts, index), np.array(lines, dtype=np.int64), may_be_long)
+
+
+def _columns(texts: pl.Series, index: Array) -> list[pl.Series]:
+    """`texts` at each row of `index`; as integers, which are quicker, where they spell nothing else."""
+    integers = texts.cast(pl.Int64, strict=False)
+    is_whole = integers.cast(pl.String).eq_missing(texts).to_numpy()[index].all(axis=1)
+    columns, height = {}, index.shape[1]
+    for cells, chosen in ((integers, is_whole), (texts, ~is_whole)):
+        stacked = cells.gather(index[chosen].ravel())
+        for place, column in enumerate(np.flatnonzero(chosen).tolist()):
+            columns[column] = stacked.slice(place * height, height)
+    return [columns[column] for column in range(len(index))]

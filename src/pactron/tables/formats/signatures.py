@@ -63,5 +63,7 @@ def guess_format(source: Source) -> Format:
     return "jsonl" if _JSON.match(head) else "csv"
 
 
-def not_a_table(source: Source, what: str = "a binary file, or text that is damaged") -> DataError:
+def not_a_table(
+    source: Source, what: str = "a binary file, or text that is damaged by zero bytes"
+) -> DataError:
     return DataError(f"{source.name} is {what}; save the table as CSV, xlsx or Parquet.")

@@ -13,7 +13,7 @@ from pactron.core.errors import DataError
 from pactron.core.wording import quoted_list, shown_path
 from pactron.tables import limits
 from pactron.tables.formats.headers import Expected
-from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, cell_text, plain_cells
+from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, cell_text, interruptibly, plain_cells
 from pactron.tables.formats.signatures import SAS_TRANSPORT, SPSS_PORTABLE
 from pactron.tables.formats.sources import Source
 from pactron.tables.names import resolve_columns, tidy
@@ -21,6 +21,13 @@ from pactron.tables.options import ReadOptions
 from pactron.tables.words import HOURS, are_yes_no
 
 _PROGRAMS = {"spss": "an SPSS", "stata": "a Stata", "sas": "a SAS"}
+
+
+class _Content(io.BytesIO):
+    """pyreadstat keeps other threads waiting, except while it reads through a method written in Python."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        return super().read(size)
 
 
 class Statistical(Sheet):
@@ -31,7 +38,7 @@ class Statistical(Sheet):
     def __init__(self, source: Source, format: str, reading: ReadOptions, expected: Expected) -> None:
         super().__init__(source)
         self.format = format
-        frame, about = self._load(reading.encoding)
+        frame, about = interruptibly(lambda: self._load(reading.encoding))
         if not frame.width:
             raise DataError(f"There is no table in {source.name}: it has no columns.")
         self._name_columns(frame.columns)
@@ -89,10 +96,12 @@ class Statistical(Sheet):
         }[self.format]
         options = {"encoding": encoding} if encoding and read is not pyreadstat.read_por else {}
         with self.source.open() as stream:
-            content = io.BytesIO(stream.read())
+            content = _Content(stream.read())
         try:
             frame, about = read(content, output_format="polars", **options)
-        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
+        except MemoryError:
+            raise
+        except Exception as error:  # A damaged file fails in many ways, some of them as IndexError.
             cause = str(error).partition("\n")[0]
             raise DataError(f"Cannot read {self.source.name} as {what}: {cause}.") from None
         return frame, about

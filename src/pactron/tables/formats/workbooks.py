@@ -8,14 +8,14 @@ from itertools import count, islice
 from typing import IO
 
 import polars as pl
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from pactron.core.errors import DataError
 from pactron.core.wording import quoted, quoted_list, suggestion
 from pactron.tables import limits
 from pactron.tables.formats.headers import SAMPLE_ROWS, Expected, Record, find_layout
-from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, blank_rows, cell_text
-from pactron.tables.formats.sources import DAMAGED_ARCHIVE, ZIP_MAGIC, Source
+from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, blank_rows, cell_text, interruptibly
+from pactron.tables.formats.sources import ZIP_MAGIC, Source
 from pactron.tables.names import find_name
 from pactron.tables.options import ReadOptions
 from pactron.tables.words import HOURS
@@ -31,7 +31,7 @@ class Workbook(Sheet):
     def __init__(self, source: Source, reading: ReadOptions, expected: Expected) -> None:
         super().__init__(source)
         self.format = "xlsx" if source.head.startswith(ZIP_MAGIC) else "xls"
-        sheet = self._load(reading.sheet)
+        sheet = interruptibly(lambda: self._load(reading.sheet))
         grid = _Grid(sheet)
         cells = _without_footer(grid.cells, reading.skip_footer or 0)
         top = max(reading.skip_rows or 0, _first_filled_row(cells))
@@ -73,9 +73,9 @@ class Workbook(Sheet):
                 stream.seek(0)
                 book = CalamineWorkbook.from_filelike(stream)
             return self._main_sheet(book) if wanted is None else self._named_sheet(book, wanted)
-        except DataError:
+        except (DataError, MemoryError):
             raise
-        except (CalamineError, pl.exceptions.PanicException, *DAMAGED_ARCHIVE) as error:
+        except BaseException as error:  # Rust may panic; Ctrl-C does not reach this thread.
             what = (
                 "not a sound xlsx workbook"
                 if is_zip

@@ -32,6 +32,12 @@ def _encode_few(cells: pl.Series) -> tuple[list[str], Ints] | None:
     return (spellings, np.subtract(codes, 1, dtype=np.int64)) if codes.all() else None
 
 
+def lengths_of(texts: pl.Series) -> Ints:
+    """In bytes; 0 for an empty cell."""
+    lengths = texts.str.len_bytes()
+    return (lengths.fill_null(0) if lengths.null_count() else lengths).to_numpy()
+
+
 class Distinct:
     """The different spellings in some rows of a column, stripped. `codes` gives each row's."""
 
@@ -97,6 +103,10 @@ class Cells:
     @cached_property
     def texts(self) -> pl.Series:
         return self.series.cast(pl.String)
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return lengths_of(self.series)
 
     def text(self, row: int) -> str:
         return str(self.series[row]).strip(SPACES)

@@ -17,7 +17,7 @@ from pactron.core.wording import quoted
 from pactron.tables.formats.sheets import TOO_SMALL
 from pactron.tables.names import tidy
 from pactron.tables.options import DATE_ORDERS
-from pactron.tables.parsing.cells import Cells, Distinct
+from pactron.tables.parsing.cells import Cells, Distinct, lengths_of
 from pactron.tables.parsing.inference import Type
 from pactron.tables.parsing.numerals import LONGEST_NUMERAL, beyond
 from pactron.tables.words import HOURS, YES_NO_CODES, MissingWords
@@ -95,7 +95,7 @@ def _plain_spellings(spellings: Distinct, spelling: Spelling) -> pl.Series:
 
 
 def _check_zeros(cells: Cells, values: Floats) -> None:
-    if cells.is_text and len(zeros := np.flatnonzero(values == 0)):
+    if cells.is_text and len(zeros := np.flatnonzero((values == 0) & (cells.lengths >= len("1e-324")))):
         tiny = cells.series.gather(zeros).str.contains(_NOT_ZERO)
         if tiny.any():
             raise Underflow(cells, int(zeros[tiny.arg_true()[0]]))
@@ -116,13 +116,13 @@ def _numbers(cells: Cells, spelling: Spelling, gaps: MissingWords) -> Values:
     _check_zeros(cells, values)
     if codes := {word: code for word, code in gaps.codes.items() if code in values}:
         values = np.where(np.isin(values, list(codes.values())), np.nan, values)
-    rows, texts = _long_cells(written, values)
+    rows, texts = _long_cells(cells, written, values)
     if max(map(len, texts), default=0) > LONGEST_NUMERAL:
         raise Misfit(cells, int(rows[np.argmax([len(text) for text in texts])]))
     return Values(values, rows, texts, codes)
 
 
-def _long_cells(written: pl.Series, values: Floats) -> tuple[Ints, list[str]]:
+def _long_cells(cells: Cells, written: pl.Series, values: Floats) -> tuple[Ints, list[str]]:
     """The rows whose double's shortest decimal is not what the file says, and what it says."""
     if written.dtype == pl.Float64:
         return _NO_ROWS, []
@@ -130,8 +130,8 @@ def _long_cells(written: pl.Series, values: Floats) -> tuple[Ints, list[str]]:
         small = max(np.fmax.reduce(values), -np.fmin.reduce(values)) < WHOLE_IN_DOUBLE
         suspect = None if small else np.abs(values) >= WHOLE_IN_DOUBLE
     else:
-        long = written.str.len_bytes() > SAFE_DIGITS
-        suspect = long.fill_null(False).to_numpy() & (np.abs(values) > 0) if long.any() else None
+        long = (cells.lengths if written is cells.series else lengths_of(written)) > SAFE_DIGITS
+        suspect = long & (np.abs(values) > 0) if long.any() else None
     if suspect is None:
         return _NO_ROWS, []
     rows = np.flatnonzero(suspect)

@@ -66,10 +66,10 @@ _WRAPPED = "|".join(
 )
 _MOST_WRAPPED = 12
 _PRINTED_POINTS = re.compile(r"\s*[-+]?[0-9.]+\s+(?:if|for|to start)\b")
-# The parts of `show` that are not the card. The first two kinds are claims.
+# The parts of `show` that are not the card. The first two kinds are claims. `fit` adds notes.
 _FITTED = re.compile(r"(?:Optimal|Not proven optimal|Converged|Not converged|Typed card|Certified)(?::|$)")
 _UNFITTED = re.compile(r"Not certified(?::|$)")
-_LISTING = re.compile(r"Best card |The same without negative points$")
+_LISTING = re.compile(r"Best card |The same without negative points$|Note: |Cross-validat")
 _CREDIT = (
     rf"credit scale: (?:steps of (?P<step>[0-9]{{1,9}}), )?(?P<pdo>{NUMBER}) points to double the odds, "
     rf"odds of (?P<odds>{NUMBER}) to 1 at (?P<base>{NUMBER})\.?"

@@ -1,0 +1,136 @@
+"""Write, change, import: an edited card never passes for one that has not seen the training rows."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pactron.core.modelfile import read_model
+
+CARD = "Card for died = yes\n+2 if age ≥ 65\n+1 if confusion\nA score of 3 or more predicts yes\n"
+
+
+def patients(seed, rows=300):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "age": random.integers(30, 95, rows),
+            "urea": random.gamma(5, 1.4, rows).round(2),
+            "confusion": random.integers(0, 2, rows),
+            "ward": random.choice(["north", "south", "east"], rows),
+        }
+    )
+    risk = 2 * (frame.age > 62) + (frame.urea > 7) + random.normal(0, 0.5, rows)
+    return frame.assign(died=np.where(risk > 2.4, "yes", "no"))
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    patients(0).to_csv("train.csv", index=False)
+    patients(1).to_csv("new.csv", index=False)
+    return tmp_path
+
+
+@pytest.fixture
+def edit(cli, folder):
+    """Fit, move the cut of age to 70, and give the fit's summary."""
+
+    def fit_and_edit(*options, added=""):
+        fit = cli(
+            "fit",
+            "train.csv",
+            "--target",
+            "died",
+            "--max-terms",
+            2,
+            "--jobs",
+            1,
+            "--json",
+            "-o",
+            "fit.json",
+            *options,
+        )
+        text = re.sub(r"age (>|<=) \d+", r"age \1 70", cli("show", "fit.json", "--editable").out)
+        (folder / "card.txt").write_text(text + added, encoding="utf-8")
+        (folder / "fit.json").unlink()
+        return json.loads(fit.out)
+
+    return fit_and_edit
+
+
+def evaluated(cli, table):
+    return json.loads(cli("evaluate", "card.json", table, "--json").out)
+
+
+@pytest.mark.parametrize("added", ["", "+1 if confusion\n-1 if ward = East\n"])
+@pytest.mark.parametrize("options", [(), ("--data", "train.csv"), ("--data", "new.csv")])
+def test_an_edited_card_knows_its_training_rows_without_the_model(cli, edit, options, added):
+    edit("--holdout", 0.3, added=added)
+    assert cli("import", "card.txt", "-o", "card.json", *options).status == 0
+    patients(0)[:200].to_csv("part.csv", index=False)
+    patients(2).to_csv("fresh.csv", index=False)
+    results = [evaluated(cli, table) for table in ("train.csv", "part.csv", "fresh.csv")]
+    assert [each["overlap"] for each in results[:2]] == ["all", "many"]
+    assert [bool(each["certificate"]) for each in results] == [False, False, True]
+    assert read_model("card.json").proofs == ()
+
+
+def test_on_its_training_table_it_gets_a_fresh_certificate(cli, edit):
+    fit = edit("--prespecified")
+    found = json.loads(cli("import", "card.txt", "--data", "train.csv", "--json").out)
+    assert (found["certificate"]["method"], found["certificate"]["rows"], found["status"]) == (
+        "occam",
+        300,
+        None,
+    )
+    assert found["certificate"]["errors"] == found["errors"] > fit["errors"]
+
+
+def test_a_typed_card_is_certified_by_rows_that_it_never_saw(cli, folder):
+    (folder / "card.txt").write_text(CARD, encoding="utf-8")
+    assert "claims nothing" in cli("import", "card.txt", "-o", "card.json").out
+    frame, result = patients(0), evaluated(cli, "train.csv")
+    assert result["errors"] == (((frame.age >= 65) & (frame.confusion == 1)) != (frame.died == "yes")).sum()
+    assert result["certificate"]["method"] == "holdout"
+
+
+def test_the_whole_output_of_show_imports_with_a_warning(cli, folder):
+    shown = cli(
+        "fit", "train.csv", "--target", "died", "--max-terms", 2, "--jobs", 1, "--size-path", "-o", "fit.json"
+    )
+    (folder / "card.txt").write_text(shown.out, encoding="utf-8")
+    assert "lacks its mark" in cli("import", "card.txt", "-o", "card.json").err
+    assert cli("predict", "card.json", "new.csv").out == cli("predict", "fit.json", "new.csv").out
+    assert read_model("card.json").fitted_on.rows == 300
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_any_unicode_encoding_and_line_ending(cli, folder, encoding):
+    (folder / "plain.txt").write_text(CARD, encoding="utf-8")
+    (folder / "card.txt").write_text(CARD, encoding=encoding, newline="\r\n")
+    assert "age >= 65" in cli("import", "card.txt").out == cli("import", "plain.txt").out
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "status", "words"),
+    [
+        (b"+1 if a\n+1 if temp\xe9rature > 38", (), 1, "Line 2: expected Unicode"),
+        (b"# nothing\n", (), 1, "holds no card"),
+        (b'{"format": "pactron-model"}', (), 1, "found JSON"),
+        (CARD.encode(), ("--missing", "x"), 2, "need --data"),
+        (CARD.replace("age", "years").encode(), ("--data", "train.csv"), 1, "'years'"),
+    ],
+)
+def test_bad_input_gets_one_line_and_overwrites_nothing(cli, folder, content, options, status, words):
+    (folder / "card.txt").write_bytes(content)
+    (folder / "card.json").write_text("kept")
+    outcome = cli("import", "card.txt", "-o", "card.json", *options)
+    assert (outcome.status, outcome.err.count("\n"), (folder / "card.json").read_text()) == (
+        status,
+        1,
+        "kept",
+    )
+    assert words in outcome.err

@@ -89,6 +89,15 @@ def test_on_its_training_table_it_gets_a_fresh_certificate(cli, edit):
     assert found["certificate"]["errors"] == found["errors"] > fit["errors"]
 
 
+@pytest.mark.xfail(reason="The reader takes its options from `training`, not yet from `fitted_on`.")
+def test_an_edited_card_reads_files_as_its_fit_did(cli, edit, folder):
+    edit("--missing", "999", added="+1 if urea > 0\n")
+    cli("import", "card.txt", "-o", "card.json")
+    (folder / "two.csv").write_text("age,urea,confusion,ward\n80,999,0,east\n80,,0,east\n")
+    coded, empty = json.loads(cli("predict", "card.json", "two.csv", "--json").out)["scores"]
+    assert coded == empty
+
+
 def test_a_typed_card_is_certified_by_rows_that_it_never_saw(cli, folder):
     (folder / "card.txt").write_text(CARD, encoding="utf-8")
     assert "claims nothing" in cli("import", "card.txt", "-o", "card.json").out

@@ -85,7 +85,7 @@ def unfamiliar_cells(spec: ColumnSpec, column: Column) -> Bools:
     """Cells of a sort that training never saw: an unseen level, or missing where nothing was."""
     missing = column.missing
     odd = missing & (not spec.had_missing)
-    if isinstance(column, TextColumn) and spec.kind == "text":
+    if isinstance(column, TextColumn) and spec.kind == "text" and spec.levels:
         odd |= ~missing & ~column.among(spec.levels)
     return odd
 

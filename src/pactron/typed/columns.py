@@ -98,9 +98,8 @@ class TypedColumn:
             spec = ColumnSpec(
                 self.name, self.kind, asks, YES_NO * (self.kind == "yesno"), spelling=self._spelling
             )
-        if self.kind == "text" and (self.declared.levels or not spec.levels):
-            every = (*spec.levels, *self.declared.levels, *self._named.values())
-            levels = {self._spelling.key(level): level for level in every}
+        if self.declared.levels:
+            levels = {self._spelling.key(level): level for level in (*spec.levels, *self.declared.levels)}
             spec = replace(spec, levels=tuple(levels.values()))
         return replace(spec, title=self.declared.title, unit=unit)
 

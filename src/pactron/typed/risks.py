@@ -21,7 +21,7 @@ _ROW = re.compile(
     rf"(?:(?:score|total)(?: of)? )?(?P<sign>[<>]=?|[≤≥])? ?(?P<low>{NUMBER})(?:{_TO}(?P<high>{NUMBER}))?"
     r"(?P<open>\+| or (?:more|higher|above|less|fewer|lower|below))?(?: points?)?"
     rf"(?:\s*(?:[:|=→]|->)\s*|\s+)(?P<counts>[0-9,]+\s+[0-9,]+\s+)?(?:risk )?"
-    rf"[<>]?(?P<risk>{NUMBER}) ?%(?P<span> to [<>]?{NUMBER}%)?(?: risk)?"
+    rf"[<>]?(?P<risk>{NUMBER}) ?%(?: to [<>]?(?P<last>{NUMBER})%)?(?: risk)?"
     rf"(?:\s+[0-9,]+\s+[0-9,]+|\s+\(?{NUMBER}%?{_TO}{NUMBER}%\)?)?",
     re.IGNORECASE,
 )
@@ -45,6 +45,7 @@ def read_row(line: Line) -> RiskRow | None:
         return None
     low, high = number(found["low"], line), number(found["high"] or found["low"], line)
     percent, sign, end = number(found["risk"], line), found["sign"] or "=", (found["open"] or "").lower()
+    percent = EXACT.multiply(EXACT.add(percent, number(found["last"] or found["risk"], line)), Decimal("0.5"))
     if not 0 <= percent <= 100 or low > high:
         raise line.expected("rising scores and a risk from 0% to 100%")
     downward = sign[0] in "<≤" or end.endswith(("less", "fewer", "lower", "below"))

@@ -174,7 +174,7 @@ def test_points_that_are_off_the_steps_of_a_credit_scale_are_kept_whole():
         ("+1 if stage in [1, 2]", "between 1 and 2"),
         ("+1 if age 74-65", "no value lies"),
         ("+1 if seen > 2021-02-30", "a date that exists"),
-        ("+1 if a or (b and (c or (d and (e or f))))", "at most 4 deep"),
+        ("+1 if a or (b and (c or (d and (e or (f and g)))))", "at most 5 deep"),
         ("+1 if x is anything else", "0 points"),
         ("1: 140%", "from 0% to 100%"),
         ("Cards for 3 classes of kind", "two classes"),

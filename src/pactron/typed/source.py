@@ -18,7 +18,7 @@ MAX_BYTES = 4 * 2**20
 MAX_LINE = 200_000  # Room for a set of 10,000 levels.
 MAX_PLAIN = 2_000  # Of a line, outside its quotes and braces.
 MAX_TERMS = 5_000
-MAX_DEPTH = 4  # Of `and` and `or` within each other. The model file has room for no more.
+MAX_DEPTH = 5  # Of `and` and `or` within each other. The model file has room for no more.
 
 _HIDDEN = re.compile("\0([0-9]+)\0")
 _QUOTED = re.compile(

@@ -60,6 +60,7 @@ def small_problem(seed):
         hypothesis, terms = problem.hypothesis, len(with_terms(problem).terms)
         if (2 * hypothesis.max_weight * terms) ** hypothesis.max_terms < 2500:
             return problem
+    raise AssertionError("count() does not end")
 
 
 def close(problem, left, right):

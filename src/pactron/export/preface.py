@@ -22,7 +22,8 @@ def preface(model: ModelRecord) -> list[str]:
         lines += [printable(f"  {points:>{width}}  {text}") for points, text in rows]
     lines += ["", *wrapped(" ".join([decision(model), *scoring_notes(model)]))]
     if scale := model.credit_scale:
-        both = f"The score of this card is the credit score: {scale.origin} - {scale.multiplier} x the output score."
+        formula = f"{scale.origin} - {scale.multiplier} x the output score"
+        both = f"The score of this card is the credit score: {formula}."
         lines += ["", *wrapped(both)]
     for claim in claims(model):
         lines += ["", *wrapped(" ".join([f"{claim.heading.rstrip('.')}.", *claim.details]))]

@@ -17,6 +17,7 @@ from pactron.encoding.level_sets import MOST_SETS, MOST_SINGLE_LEVELS
 from pactron.encoding.matrix import term_matrix
 from pactron.search.find import find_best_card
 from pactron.search.problem import Problem, SearchSettings
+from pactron.training.candidates import with_terms
 from tests.assessment.tables import table_of
 
 SETS = HypothesisClass(level_sets=True)
@@ -36,7 +37,9 @@ def levels_with(risks, rows, seed=0, shares=None):
 def test_a_rule_on_twenty_levels_is_found_as_one_term():
     risky = (0, 3, 4, 9, 13, 14, 18)
     table, positive = levels_with([0.93 if code in risky else 0.07 for code in range(20)], 1000)
-    found = find_best_card(Problem(table, positive, HypothesisClass(1, level_sets=True)), SearchSettings())
+    found = find_best_card(
+        with_terms(Problem(table, positive, HypothesisClass(1, level_sets=True))), SearchSettings()
+    )
     (term,) = found.card.terms
     assert (term.op, term.levels) == ("in", tuple(f"j{code:03}" for code in risky))
     assert not card_scores(found.card, table_of(job=["unseen", None])).positive.any()

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import replace
 
+from pactron.assessment.curve import ScaleRequest, ScoreTotals
 from pactron.core.arrays import Array
 from pactron.core.cards import Card
 from pactron.core.decimals import EXACT
@@ -21,7 +22,6 @@ from pactron.core.scoring import card_scores
 from pactron.search.problem import MOST_RESOLUTIONS, LogLoss, Problem, Result
 from pactron.training.card_rows import CardRows, Limits
 from pactron.training.costs import whole_costs
-from pactron.training.curve import ScaleRequest, ScoreTotals
 from pactron.training.cutoff import choose_cutoff
 
 TOLERANCE = 1e-8  # Of the loss. The search is exact to within half of this.

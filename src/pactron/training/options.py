@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from joblib import effective_n_jobs
 
+from pactron.assessment.curve import ScaleRequest
 from pactron.core.checks import check_positive, check_rate, check_switch, whole
 from pactron.core.columns import fold
 from pactron.core.errors import DataError, UsageError
@@ -17,7 +18,6 @@ from pactron.core.labels import Target
 from pactron.core.record import Sampling
 from pactron.core.wording import quoted, quoted_list
 from pactron.search.problem import SearchSettings
-from pactron.training.curve import ScaleRequest
 
 USUAL_TERMS = 5
 _USUAL_SCALE = {"pdo": 20.0, "base_score": 600.0, "base_odds": 50.0}

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from pactron.assessment.curve import ScoreTotals
 from pactron.core.arrays import Floats
 from pactron.core.validation import Band
 from pactron.validation.bounds import rate_lower, rate_upper, share_lower, shared
@@ -31,33 +32,13 @@ def slope_and_intercept(risks: Floats, mass: Floats) -> tuple[float | None, floa
     negative, positive = logits[mass[0] > 0], logits[mass[1] > 0]
     if not (len(negative) and len(positive)):
         return None, None
-    ones = np.ones(len(logits))
-    intercept = float(_logistic_fit(ones[:, None], logits, mass)[0])
+    seen = mass.any(axis=0)
+    centre = float(logits[seen] @ mass.sum(axis=0)[seen] / mass.sum())
+    totals = ScoreTotals(centre, logits[seen] - centre, *mass[:, seen])
+    intercept = totals.fit(0.0, slope=1.0)[0].offset
     if negative.max() <= positive.min() or positive.max() <= negative.min():
         return None, intercept
-    centred = logits - logits.mean()
-    return float(_logistic_fit(np.column_stack([ones, centred]), 0 * ones, mass)[1]), intercept
-
-
-def _logistic_fit(design: Floats, offset: Floats, mass: Floats) -> Floats:
-    """Newton's method, with each step halved until it lowers the loss."""
-
-    def losses(weights: Floats) -> Floats:
-        logits = design @ weights + offset
-        return np.logaddexp(0, [logits, -logits])
-
-    weights = np.zeros(design.shape[1])
-    for _ in range(100):
-        current = losses(weights)
-        spared, risk = np.exp(-current)
-        curvature = design.T @ (design * (mass.sum(axis=0) * risk * spared)[:, None])
-        step = np.linalg.lstsq(curvature, design.T @ (mass[1] * spared - mass[0] * risk))[0]
-        while (mass * losses(weights + step)).sum() > (mass * current).sum() * (1 + 1e-12):
-            step /= 2
-        weights += step
-        if np.abs(step).max() < 1e-10:
-            break
-    return weights
+    return totals.free_slope(), intercept
 
 
 def bands(

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from pactron.assessment.confusion import count_errors
+from pactron.assessment.curve import ScaleRequest
 from pactron.assessment.fingerprint import column_digest, match_training
 from pactron.assessment.methods import METHODS, method_name
 from pactron.assessment.sampling import SplitSample
@@ -23,7 +24,6 @@ from pactron.core.wording import counted, quoted_list
 from pactron.theory.code import CODES
 from pactron.training.card_rows import CardRows, Limits, training_limits
 from pactron.training.costs import reported
-from pactron.training.curve import ScaleRequest
 from pactron.training.findings import with_findings
 from pactron.training.losses import first_rows, risk_curve
 from pactron.training.minimums import certifies_minimums

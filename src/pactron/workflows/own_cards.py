@@ -5,13 +5,11 @@ from dataclasses import replace as changed
 
 import numpy as np
 from msgspec.structs import replace
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from pactron.assessment.certify import certify
+from pactron.assessment.curve import ScoreTotals
 from pactron.assessment.fingerprint import match_training
 from pactron.assessment.sampling import SplitSample
-from pactron.core.arrays import Floats
 from pactron.core.cards import Card
 from pactron.core.claims import amended
 from pactron.core.errors import DataError, PactronWarning, UsageError
@@ -80,24 +78,10 @@ def measured(optimum: Optimum, card: Card, sample: Sample, sampling: Sampling) -
 
 def _least_loss(card: Card, rows: Sample, sampling: Sampling) -> tuple[Logistic, float]:
     """The curve with the least log loss on the card's scores, and that loss with its penalties."""
-    scores, place = np.unique(card_scores(card, rows.table).floats(), return_inverse=True)
     mass = (1.0 if rows.counts is None else rows.counts) * (1.0 if rows.weights is None else rows.weights)
-    cells = np.bincount(2 * place + rows.labels.codes, np.broadcast_to(mass, place.shape), 2 * len(scores))
-    negatives, positives = cells.reshape(-1, 2).T
-    centre, spread = scores.mean(), scores.std() or 1.0
-    standard = (scores - centre) / spread
-    penalty = (sampling.ridge or 0) * sum(float(term.points) ** 2 for term in card.terms) / spread**2
-
-    def loss(curve: Floats) -> tuple[float, Floats]:
-        logits = curve[0] * standard + curve[1]
-        total = negatives @ np.logaddexp(0, logits) + positives @ np.logaddexp(0, -logits)
-        slopes = (negatives + positives) * expit(logits) - positives
-        gradient = np.array([slopes @ standard + penalty * curve[0], slopes.sum()])
-        return float(total + penalty * curve[0] ** 2 / 2), gradient
-
-    least = minimize(
-        loss, np.zeros(2), jac=True, method="L-BFGS-B", bounds=[(0, None), (None, None)], tol=1e-14
-    )
-    slope = float(least.x[0] / spread)
-    curve = Logistic(slope, float(least.x[1] - slope * centre))
-    return curve, float(least.fun) + sampling.term_price * len(card.terms)
+    positive = rows.labels.codes == 1
+    totals = ScoreTotals.of(card_scores(card, rows.table), positive, np.broadcast_to(mass, positive.shape))
+    if not (totals.negatives.any() and totals.positives.any()):
+        raise DataError("The rows of one class all have a weight of zero; a risk needs both.")
+    curve, loss = totals.fit((sampling.ridge or 0) * sum(float(term.points) ** 2 for term in card.terms))
+    return curve, loss + sampling.term_price * len(card.terms)

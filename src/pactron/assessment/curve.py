@@ -1,4 +1,4 @@
-"""The logistic curve that turns a card's score into a risk, fitted to the training rows."""
+"""The logistic curve that turns a score into a risk. Risk scores, typed cards and calibration share it."""
 
 import math
 from dataclasses import dataclass
@@ -87,6 +87,11 @@ class ScoreTotals:
                 step /= 4
             line, (loss, losses) = line + step, tried
         return Logistic(max(float(line[0]), 0.0), float(line[1] - line[0] * self.centre)), loss
+
+    def free_slope(self) -> float:
+        """The slope with the least log loss, which may be below 0. The classes must overlap."""
+        mirrored = type(self)(-self.centre, -self.scores[::-1], self.negatives[::-1], self.positives[::-1])
+        return self.fit(0.0)[0].slope or -mirrored.fit(0.0)[0].slope
 
     def on_scale(self, curve: Logistic, wanted: ScaleRequest) -> tuple[Logistic, CreditScale]:
         """The nearest curve whose credit scores are whole numbers, so that the printed scale is exact."""

@@ -10,11 +10,12 @@ from pactron.assessment.risk import has_risks, model_risks
 from pactron.core.arrays import Array, Floats
 from pactron.core.cards import Card, Term
 from pactron.core.checks import whole
-from pactron.core.claims import amended, in_force
+from pactron.core.claims import amended, in_force, why_no_claims
 from pactron.core.drift import USUAL_MAX_PSI
 from pactron.core.errors import InfeasibleError, UsageError
 from pactron.core.files import PathLike, check_output, write_atomically
 from pactron.core.modelfile import read_model, write_model
+from pactron.core.reasons import reasons
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, decide, model_scores, zone_of
@@ -84,22 +85,34 @@ class Model(ModelRecord, frozen=True):
 
         With two classes it is read from the risk table; with more, it depends on the predicted class.
         """
-        if not has_risks(self) and not self.class_shares:
-            raise UsageError("This model has no risk table, so it gives no probabilities.")
-        scores = model_scores(self, table_for(self, X))
-        if not has_risks(self):
-            return np.array(self.class_shares)[decide(self, scores)]
-        risk = model_risks(self, scores[0])
+        model = in_force(self)
+        if not has_risks(model) and not model.class_shares:
+            why = "" if model.origin is None else f" {why_no_claims(model.origin)}"
+            raise UsageError(f"This model has no risk table, so it gives no probabilities.{why}")
+        scores = model_scores(model, table_for(model, X))
+        if not has_risks(model):
+            return np.array(model.class_shares)[decide(model, scores)]
+        risk = model_risks(model, scores[0])
         return np.column_stack([1 - risk, risk])
 
     def predict_zone(self, X: Any) -> Array:
         """The name of each row's zone, for a model that `with_zones` or `pactron threshold` gave some."""
-        if not self.zones:
+        if not in_force(self).zones:
             raise UsageError(
                 "This model has no zones; certify some with threshold, and keep them with with_zones."
             )
         names = np.array([zone.name for zone in self.zones])
         return names[zone_of(self.zones, model_scores(self, table_for(self, X))[0])]
+
+    def reasons(self, X: Any, n: int = 3) -> list[list[str]]:
+        """For each row, up to `n` columns on which it has more points than their best bin, worst first."""
+        return reasons(self, table_for(self, X), n)
+
+    def editable(self) -> str:
+        """The card as text to change and give to `pactron.parse`, with a mark of its training table."""
+        from pactron.typed import editable_text
+
+        return editable_text(in_force(self))
 
     def save(self, path: PathLike) -> None:
         """Write the model file, which `pactron.load` and the command line read."""
@@ -109,9 +122,10 @@ class Model(ModelRecord, frozen=True):
     def export(
         self, to: Format | None = None, path: PathLike | None = None, **options: Unpack[ExportOptions]
     ) -> str | bytes:
-        """The model as `c`, `sql` or `markdown` text, or as `onnx` bytes; also written to `path` if given.
+        """The model as `c`, `sql`, `pmml` or `markdown` text, or as `onnx` or `xlsx` bytes.
 
-        Without `to`, the path's ending names the format. The options are those of `pactron export`:
+        It is also written to `path` if given. Without `to`, the path's ending names the format.
+        The options are those of `pactron export`:
         `name`, `decimals`, `ranges` and `self_test` (rows, as for `predict`) for C; `table`, `schema` and
         `dialect` for SQL; `float32` for ONNX; and `prefix` and `mark_unfamiliar` for both of those.
         """
@@ -272,7 +286,7 @@ class Model(ModelRecord, frozen=True):
         return model_text(in_force(self))
 
     def __repr__(self) -> str:
-        return f"<pactron.Model: {headline(self)}>"
+        return f"<pactron.Model: {headline(in_force(self))}>"
 
     def _repr_html_(self) -> str:
         from pactron.report.notebook import card_html
@@ -307,6 +321,16 @@ def as_model(record: ModelRecord) -> Model:
 def load(path: PathLike) -> Model:
     """Read a model file. It is plain JSON, so loading one runs no code of its author's."""
     return as_model(read_model(path))
+
+
+def parse(text: str) -> Model:
+    """The model of a card that was typed or edited, in the form that `print(model)` shows.
+
+    It claims nothing until `evaluate` or `threshold` is given rows. A fault names its line.
+    """
+    from pactron import typed
+
+    return as_model(typed.parse(text))
 
 
 def _by_card(scores: list[Array]) -> Array:

@@ -3,10 +3,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from pactron.assessment.sampling import one_per_group, split_holdout, warn_if_labels_run
+from pactron.assessment.sampling import one_per_group, split_holdout
 from pactron.core.columns import NumberColumn
-from pactron.core.errors import DataError, PactronWarning, UsageError
+from pactron.core.errors import DataError, UsageError
 from pactron.tables.memory.samples import group_codes
+from pactron.tables.screening.related import runs_of_labels
 from tests.assessment.tables import column, labels_of, table_of
 
 RANDOM = np.random.default_rng(5)
@@ -87,17 +88,15 @@ def test_impossible_splits_are_refused():
 
 
 def test_labels_in_runs_are_warned_of():
-    with pytest.warns(PactronWarning, match="--group"):
-        assert warn_if_labels_run(labels_of(np.repeat(Y[:40], 10)))
+    assert "--group" in runs_of_labels(labels_of(np.repeat(Y[:40], 10))).message
 
 
-@pytest.mark.filterwarnings("error")
 def test_independent_sorted_and_constant_labels_are_not():
     random = np.random.default_rng(1)
     for rows, share in [(12, 0.5), (60, 0.5), (1000, 0.005), (1000, 0.3)]:
-        assert not any(warn_if_labels_run(labels_of(random.random(rows) < share)) for _ in range(200))
-    assert not warn_if_labels_run(labels_of(np.sort(Y)))
-    assert not warn_if_labels_run(labels_of(np.zeros(50)))
+        assert not any(runs_of_labels(labels_of(random.random(rows) < share)) for _ in range(200))
+    assert not runs_of_labels(labels_of(np.sort(Y)))
+    assert not runs_of_labels(labels_of(np.zeros(50)))
 
 
 def test_one_seed_is_fair_to_a_population_with_few_distinct_rows():

@@ -12,7 +12,7 @@ from scipy.stats import ks_2samp, norm
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
-from pactron import DataError, Perceptron, UsageError
+from pactron import DataError, PactronWarning, Perceptron, UsageError, parse
 from tests.validation.cards import card, line, risk_score, rows
 
 X, y = rows(400, 0)
@@ -151,3 +151,32 @@ def test_the_sign_of_a_risk_scores_decision_function_is_its_prediction():
         values = model.decision_function(cells)
         assert (model.scores(cells) == 0).any()
         assert np.array_equal(np.sign(values), 2 * model.predict(cells) - 1)
+
+
+def test_net_benefit_follows_typed_risks_that_do_not_rise():
+    model = parse("+2 if a > 0\n+1 if b > 0\nThreshold: 2\nScore Risk\n0 4%\n1 45%\n2 15%\n3 70%")
+    X, y = rows(400, 3)
+    risks = model.predict_proba(X)[:, 1]
+    for row in model.evaluate(X, y).net_benefit:
+        worth = np.where(y, 1, -row.risk / (1 - row.risk))
+        assert row.net_benefit == pytest.approx(worth[risks >= row.risk].sum() / len(y), abs=1e-12)
+        assert row.net_benefit_lower < row.net_benefit
+
+
+def test_related_rows_and_leaks_in_the_new_rows_are_pointed_out(cli, tmp_path):
+    X, y = rows(300, 4)
+    visits = pl.concat([X.with_columns(y=y, patient_id=np.arange(300))] * 3).sample(
+        fraction=1, shuffle=True, seed=0
+    )
+    with pytest.warns(PactronWarning, match="'patient_id' repeats"):
+        page = risk_score().report(None, visits, visits["y"])
+    assert "900 rows have 300 different values" in page
+    risk_score().save(card := tmp_path / "card.json")
+    visits.write_csv(data := tmp_path / "visits.csv")
+    assert cli("threshold", card, data).err.count("'patient_id' repeats") == 1
+    for options, kinds in (((), ["related_rows"]), (("--group", "patient_id"), [])):
+        found = json.loads(cli("evaluate", card, data, "--json", *options).out)
+        assert [each["kind"] for each in found["cautions"]] == kinds
+    assert risk_score().evaluate(X.with_columns(unread=y), y).cautions == ()
+    with pytest.warns(PactronWarning, match="'a' gives the label away"):
+        risk_score().evaluate(X.with_columns(a=y), y)

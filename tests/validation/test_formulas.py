@@ -50,7 +50,9 @@ def test_the_area():
 
 def test_net_benefit():
     tally = Tally(Scores(np.arange(2), 0), np.array([[160.0, 40], [10, 90]]))
-    assert benefit_bounds(tally, 1, 0.25, None, log(20 / 0.05))[0] == pytest.approx(0.1792, abs=5e-5)
+    assert benefit_bounds(tally, np.array([False, True]), 0.25, None, log(20 / 0.05))[0] == pytest.approx(
+        0.1792, abs=5e-5
+    )
 
 
 def test_subgroups():

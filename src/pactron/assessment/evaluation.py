@@ -1,5 +1,6 @@
 """A finished model on a labelled table: what it gets right, and what that certifies."""
 
+import dataclasses
 from decimal import Decimal
 from typing import Any
 
@@ -10,18 +11,21 @@ from pactron.assessment.certify import certify_holdout
 from pactron.assessment.confusion import Confusion, count_predictions, rows_and_errors
 from pactron.assessment.fingerprint import match_training
 from pactron.assessment.overlap import shares_rows
-from pactron.assessment.sampling import warn_if_labels_run
+from pactron.core.cards import columns_of
 from pactron.core.certificate import Certificate
 from pactron.core.checks import check_rate, whole
+from pactron.core.columns import Table
 from pactron.core.errors import DataError, UsageError
 from pactron.core.labels import Label
-from pactron.core.record import ModelRecord, Sampling
+from pactron.core.record import Caution, ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, decide, model_scores, predict_codes
 from pactron.core.validation import Calibration, Comparison, NetBenefit, Subgroup, ThresholdRates, Validation
 from pactron.explain import validation as wording
 from pactron.explain.evaluation import Overlap, bound_section, cautions, errors_section
 from pactron.explain.sections import Section, Shown
+from pactron.tables.screening.cautions import find_cautions, warn_of
+from pactron.tables.screening.leaks import leaks
 
 SEEN: tuple[Overlap, ...] = ("all", "many")
 
@@ -32,7 +36,7 @@ class Evaluation(Shown, frozen=True):
     `confusion[actual][predicted]` counts the rows by `classes`, and `certificate` bounds the true error
     from them. `overlap` says how many the model was fitted on: `all`, `many`, `none_found` or `unknown`.
     The first two get no certificate. `auc` is the area under the ROC curve, for two classes, and `notes`
-    has the cautions that go with the result.
+    says what the bounds rest on. `cautions` are signs of related rows or of a leak in these rows.
 
     For two classes, `validation` holds the other measures, and the commonest are attributes here too. A name
     that ends in `_lower` or `_upper` is certified. All else is an estimate.
@@ -48,6 +52,8 @@ class Evaluation(Shown, frozen=True):
     subgroups: tuple[Subgroup, ...] = ()
     comparison: Comparison | None = None
     confidence: float = 0.95
+    cautions: tuple[Caution, ...] = ()
+    start: int | Decimal = 0  # Of a card for two classes. Every score includes it.
 
     @property
     def rows(self) -> int:
@@ -129,7 +135,11 @@ class Evaluation(Shown, frozen=True):
             sections.append(wording.comparison_section(self.comparison, self.confidence))
         if self.subgroups:
             sections.append(wording.subgroup_table(self.subgroups))
-        sections += [wording.threshold_table(found), wording.band_table(found), wording.benefit_table(found)]
+        sections += [
+            wording.threshold_table(found, self.start),
+            wording.band_table(found),
+            wording.benefit_table(found),
+        ]
         if self.certificate is not None:
             sections.append(wording.joint_claims(found, self.subgroups, self.comparison))
         return sections
@@ -184,12 +194,20 @@ def evaluate(
         raise DataError("There are no labelled rows to evaluate the model on.")
     overlap = overlap_with_training(model, sample)
     certificate = None
+    signs: tuple[Caution, ...] = ()
     if overlap not in SEEN:
-        check_independence(sample, sampling)
+        signs = check_independence(model, sample, sampling)
         certificate = certify_holdout(model, sample, sampling, models=models)
     notes = tuple(cautions(model, overlap))
     return Evaluation(
-        model.target.classes, counted, None, overlap, certificate, notes, confidence=sampling.confidence
+        model.target.classes,
+        counted,
+        None,
+        overlap,
+        certificate,
+        notes,
+        confidence=sampling.confidence,
+        cautions=signs,
     )
 
 
@@ -206,8 +224,17 @@ def overlap_with_training(model: ModelRecord, sample: Sample) -> Overlap:
     return "unknown" if shared is None else "many" if shared else "none_found"
 
 
-def check_independence(sample: Sample, sampling: Sampling) -> None:
-    """New rows need groups or counts if the fit had them, or their bound would rest on the wrong unit."""
+def cautions_for(model: ModelRecord, sample: Sample, aside: Table | None = None) -> tuple[Caution, ...]:
+    """Signs of related rows in any column, or else of a leak in a column that the cards read."""
+    read = dataclasses.replace(sample, table=sample.table.select(columns_of(model.cards)))
+    return find_cautions(sample, aside, with_leaks=False) or tuple(leaks(read))
+
+
+def check_independence(model: ModelRecord, sample: Sample, sampling: Sampling) -> tuple[Caution, ...]:
+    """New rows need groups or counts if the fit had them, or their bound would rest on the wrong unit.
+
+    It warns of their cautions, and returns them.
+    """
     for option, fitted, given, otherwise in (
         (
             "groups",
@@ -221,5 +248,4 @@ def check_independence(sample: Sample, sampling: Sampling) -> None:
             raise UsageError(
                 f"The model was fitted with {option}; give {option} for these rows too. {otherwise}."
             )
-    if sample.groups is None and sample.counts is None:
-        warn_if_labels_run(sample.labels)
+    return warn_of(cautions_for(model, sample) if sample.cautions is None else sample.cautions)

@@ -20,8 +20,6 @@ from pactron.core.errors import DataError
 from pactron.core.labels import Labels
 from pactron.core.record import Sampling
 from pactron.core.sample import Sample
-from pactron.tables.screening.cautions import warn_of
-from pactron.tables.screening.related import runs_of_labels
 
 _HOLDOUT, _GROUPS = 1, 2
 
@@ -118,10 +116,6 @@ def one_per_group(
     random = _stream(seed, _GROUPS, table_hash(hashes, counts))
     draws = group_ends - sizes + random.randint(sizes, dtype=np.int64)
     return np.sort(order[np.searchsorted(ends, draws, side="right")])
-
-
-def warn_if_labels_run(labels: Labels) -> bool:
-    return bool(warn_of(filter(None, [runs_of_labels(labels)])))
 
 
 def _stream(seed: int, purpose: int, contents: int) -> np.random.RandomState:

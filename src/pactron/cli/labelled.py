@@ -1,7 +1,9 @@
 """Labelled rows for a finished model, as `evaluate`, `report` and `verify` take them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from pactron.assessment.evaluation import cautions_for
 from pactron.cli.output import print_notes
 from pactron.core.errors import DataError
 from pactron.core.record import ModelRecord, Sampling
@@ -23,7 +25,7 @@ def read_sample(
     strict: bool = False,
 ) -> Sample:
     """The options are as they were typed: None for the fit's own column, and `none` for no column."""
-    fitted = Sampling() if model.training is None else model.training.sampling
+    fitted = Sampling() if model.fitted_on is None else model.fitted_on.sampling
     try:
         dataset = read_labelled(
             paths,
@@ -42,7 +44,7 @@ def read_sample(
                 raise DataError(f"{error} The fit used it for {flag}; {advice}.") from None
         raise
     print_notes(dataset.notes)
-    return dataset
+    return dataset if strict else replace(dataset, cautions=cautions_for(model, dataset, dataset.identifiers))
 
 
 def _side_column(given: str | None, fitted: str | None) -> str | None:

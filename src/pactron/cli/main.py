@@ -1,7 +1,7 @@
 """The `pactron` program: gathers the commands and turns errors into one line and an exit status."""
 
+import keyword
 import logging
-import pkgutil
 import sys
 import warnings
 from importlib import import_module
@@ -10,7 +10,6 @@ from typing import Annotated, Any
 import typer
 
 from pactron import __version__
-from pactron.cli import commands
 from pactron.cli.flags import in_flags
 from pactron.cli.help import SectionedCommand, SectionedProgram, meant_flag
 from pactron.cli.output import INTERRUPTED, note
@@ -18,10 +17,12 @@ from pactron.cli.streams import guard_streams
 from pactron.core.errors import PactronError
 from pactron.core.progress import showing_progress
 
-_FIRST_IN_HELP = ("fit", "predict", "show", "inspect", "evaluate", "verify", "report", "export", "plan")
-# Each module is a command. One named after a Python keyword ends in an underscore.
-_MODULES = {module.name.rstrip("_"): module.name for module in pkgutil.iter_modules(commands.__path__)}
-COMMANDS = tuple(dict.fromkeys([*_FIRST_IN_HELP, *_MODULES]))
+# Each has its module in `commands`. One named after a Python keyword ends in an underscore.
+COMMANDS = (
+    *("fit", "predict", "show", "inspect", "evaluate", "verify", "report", "export", "plan"),
+    *("threshold", "monitor", "import", "example"),
+    *("bounds", "count", "formula", "reproduce", "shatter", "trace"),
+)
 
 
 def _print_version(wanted: bool) -> None:
@@ -48,7 +49,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     )
     app.callback()(_program)
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
-        command = import_module(f"pactron.cli.commands.{_MODULES[name]}").run
+        command = import_module(f"pactron.cli.commands.{name}{'_' * keyword.iskeyword(name)}").run
         app.command(
             name, cls=SectionedCommand, short_help=" ".join(command.__doc__.split("\n\n")[0].split())
         )(command)

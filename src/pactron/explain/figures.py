@@ -53,5 +53,13 @@ def score_range(above: int | Decimal | None, up_to: int | Decimal | None, scale:
     )
 
 
+def start_note(start: int | Decimal, scale: CreditScale | None) -> list[str]:
+    """A published score has no start, so its users would take these scores for its totals."""
+    if scale is not None or not start:
+        return []
+    total = plain(EXACT.minus(start))
+    return [f"Scores include the start of {plain(start)}: a score of 0 is a total of {total} without it."]
+
+
 def score_text(score: int | Decimal, scale: CreditScale | None) -> str:
     return plain(score if scale is None else scale.score(score))

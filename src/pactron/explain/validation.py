@@ -1,6 +1,7 @@
 """A two-class card's measures on new rows, in words and tables."""
 
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from typing import TypeVar
 
 from pactron.core.decimals import from_float
@@ -18,6 +19,7 @@ from pactron.explain.figures import (
     score_text,
     share,
     share_down,
+    start_note,
 )
 from pactron.explain.numbers import percent, percent_exact, percent_up
 from pactron.explain.sections import Figure, Section
@@ -72,6 +74,8 @@ def certified_sentences(found: Validation, answers: Sequence[str]) -> Iterator[s
         weakest = max(tests.values(), key=lambda test: test.p_value or 0)
         gain = min(test.gain_lower or 0 for test in tests.values())
         yield f"It makes fewer errors than either constant answer ({_p_value(weakest)}){_by_at_least(gain)}."
+    if found.prevalence is not None:
+        yield "Every comparison of errors is for the classes as they are mixed in these rows."
 
 
 def _p_value(test: PairedTest) -> str:
@@ -93,7 +97,7 @@ def _spread(rows: Sequence[Row]) -> list[Row]:
     return [row for place, row in enumerate(rows) if place in places]
 
 
-def threshold_table(found: Validation) -> Section:
+def threshold_table(found: Validation, start: int | Decimal) -> Section:
     distinct = list({(row.true_positives, row.false_positives): row for row in found.thresholds}.values())
     rows = tuple(
         (
@@ -113,7 +117,9 @@ def threshold_table(found: Validation) -> Section:
             "In brackets: certified lower bounds, which allow for picking a threshold from this table."
         )
     header = ("Score", "Sensitivity", "Specificity", "PPV", "NPV")
-    return Section("Rates by threshold", (" ".join(notes),), header, rows)
+    return Section(
+        "Rates by threshold", (" ".join(notes), *start_note(start, found.credit_scale)), header, rows
+    )
 
 
 def _band_name(band: Band, scale: CreditScale | None) -> str:

@@ -1,13 +1,14 @@
 """Zones and their claims, in words."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 from pactron.core.decimals import from_float
 from pactron.core.record import ModelRecord
 from pactron.core.scales import CreditScale
 from pactron.core.wording import counted
 from pactron.core.zones import Zone, ZoneClaim, claims_in_force, zone_limits
-from pactron.explain.figures import score_range, share, share_down
+from pactron.explain.figures import score_range, share, share_down, start_note
 from pactron.explain.numbers import percent_exact
 from pactron.explain.sections import Section, section_lines
 
@@ -24,7 +25,12 @@ _OTHER = {"sensitivity": "specificity", "specificity": "sensitivity"}
 
 def zone_section(model: ModelRecord) -> Section | None:
     """The model's zones and what is certified of them, for the report."""
-    return _zones(claims_in_force(model.zones, model.cards), model.credit_scale) if model.zones else None
+    if not model.zones:
+        return None
+    scale = model.credit_scale
+    return _zones(
+        claims_in_force(model.zones, model.cards), scale, start_note(model.cards[0].intercept, scale)
+    )
 
 
 def zone_lines(model: ModelRecord) -> list[str]:
@@ -33,13 +39,13 @@ def zone_lines(model: ModelRecord) -> list[str]:
 
 
 def threshold_sections(
-    zones: Sequence[Zone], scale: CreditScale | None, refusal: str, notes: Sequence[str]
+    zones: Sequence[Zone], scale: CreditScale | None, start: int | Decimal, refusal: str, notes: Sequence[str]
 ) -> list[Section]:
-    sections = [_zones(zones, scale, notes)] if zones else []
+    sections = [_zones(zones, scale, [*start_note(start, scale), *notes])] if zones else []
     return [*sections, Section("Not certified", (refusal,))] if refusal else sections
 
 
-def _zones(zones: Sequence[Zone], scale: CreditScale | None, notes: Sequence[str] = ()) -> Section:
+def _zones(zones: Sequence[Zone], scale: CreditScale | None, notes: Sequence[str]) -> Section:
     rows = tuple(
         (zone.name, score_range(zone.above, up_to, scale), share(zone.share))
         for zone, up_to in zip(zones, [*zone_limits(zones), None], strict=True)

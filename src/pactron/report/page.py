@@ -121,7 +121,7 @@ def _validation(model: ModelRecord, rows: Validated, evaluation: Evaluation | No
         "certified": list(wording.certified_sentences(found, answers)),
         "slider": slider(found),
         "rate_names": RATES,
-        "thresholds": _html(wording.threshold_table(found)),
+        "thresholds": _html(wording.threshold_table(found, model.cards[0].intercept)),
         "bands": _html(wording.band_table(found)),
         "benefit": _html(wording.benefit_table(found)),
         "subgroups": _html(wording.subgroup_table(subgroups) if subgroups else None),
@@ -140,6 +140,7 @@ def _new_rows(model: ModelRecord, evaluation: Evaluation) -> dict[str, Any]:
         "confusion": evaluation.confusion,
         "rates": _rates(model, evaluation.confusion),
         "sentences": (sentences, " ".join(evaluation.notes)),
+        "cautions": [caution.message for caution in evaluation.cautions],
     }
 
 

@@ -34,7 +34,7 @@ class Binding:
         cls, sources: list[Source], model: ModelRecord, reading: ReadOptions, needed: Sequence[str]
     ) -> "Binding":
         new_missing = reading.missing
-        reading = reading.after(model.training.reading if model.training else {}, sources[0].digest)
+        reading = reading.after(model.fitted_on.reading if model.fitted_on else {}, sources[0].digest)
         width = _headerless_width(model)
         by_position = width is not None or model.features[:1] == ("x0",)
         files = Files(sources, reading, Expected(needed, by_position, _value_labels(model)))
@@ -103,7 +103,7 @@ def _value_labels(model: ModelRecord) -> dict[str, bool]:
 
 def _headerless_width(model: ModelRecord) -> int | None:
     """The number of columns in the training file, if it had no header."""
-    width = model.training.reading.get(HEADERLESS_WIDTH) if model.training else None
+    width = model.fitted_on.reading.get(HEADERLESS_WIDTH) if model.fitted_on else None
     if width is None:
         return None
     names = map(unnamed, range(min(width, limits.COLUMNS))) if isinstance(width, int) else ()

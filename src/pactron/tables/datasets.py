@@ -28,6 +28,7 @@ class Dataset(Sample):
 
     notes: tuple[str, ...]
     left_out: dict[str, str]
+    identifiers: Table | None = None  # Columns that no card reads, whose repeats show related rows.
 
 
 @dataclass(frozen=True)

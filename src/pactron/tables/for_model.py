@@ -11,13 +11,16 @@ from pactron.core.wording import quoted_list
 from pactron.tables import limits
 from pactron.tables.binding import Binding
 from pactron.tables.datasets import ColumnRoles, Dataset, assemble, label_column, wanted_columns
+from pactron.tables.for_training import set_aside
 from pactron.tables.formats.files import open_sources
 from pactron.tables.formats.sources import Paths
 from pactron.tables.memory.matching import conform, warn_of_unfamiliar
 from pactron.tables.memory.targets import assign_classes
 from pactron.tables.names import find_name
 from pactron.tables.options import NO_OPTIONS, ReadOptions
+from pactron.tables.parsing.inference import Wanted
 from pactron.tables.reader import Typed, read_columns
+from pactron.tables.words import names_an_identifier
 
 
 def read_labelled(
@@ -76,10 +79,12 @@ def _labelled(
             f"The model reads {quoted_list(sorted(clash))}, which cannot also describe the rows."
         )
     wanted = wanted_columns(files, sorted(set(files.names) - set(binding.names.values()))) | binding.wanted
-    typed = read_columns(files, wanted | sides.wanted)
+    named = [name for name in files.names if names_an_identifier(name) and name not in wanted | sides.wanted]
+    typed = read_columns(files, wanted | sides.wanted | dict.fromkeys(named, Wanted("text")))
     codes = assign_classes(label_column(typed, sides.target), model.target, files.gaps, files.place)
     table = _for_model(binding, typed, warn)
-    return assemble(files, typed, table, sides, model.target, codes, [], {})
+    dataset = assemble(files, typed, table, sides, model.target, codes, [], {})
+    return replace(dataset, identifiers=set_aside(typed, named).take(codes >= 0))
 
 
 def read_unlabelled(

@@ -76,11 +76,11 @@ def training_set(
         raise DataError(f"There is no column to predict {sides.target!r} from in {files.name}{why}.")
     notes += notes_on_screening(replace(typed, table=typed.table.select(offered)), left_out)
     dataset = assemble(files, typed, typed.table.select(usable), sides, classes, codes, notes, left_out)
-    aside = _aside(typed, [*examined, *left_out]).take(codes >= 0)
+    aside = set_aside(typed, [*examined, *left_out]).take(codes >= 0)
     return replace(dataset, cautions=warn_of(find_cautions(dataset, aside)))
 
 
-def _aside(typed: Typed, names: Sequence[str]) -> Table:
+def set_aside(typed: Typed, names: Sequence[str]) -> Table:
     def load(name: str) -> Column:
         return NumberColumn(name, identities(typed, name)) if name in typed.keys else typed.table[name]
 

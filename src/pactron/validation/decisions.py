@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pactron.core.arrays import Floats
+from pactron.core.arrays import Bools, Floats
 from pactron.core.validation import NetBenefit, PairedTest, ThresholdRates
 from pactron.validation.bounds import benefit_lower, paired_test, rate_lower, rate_upper, share_lower, shared
 from pactron.validation.grid import Grid
@@ -62,25 +62,26 @@ def net_benefit(
     each = None if nats is None else shared(nats, 2 * rules)
     found = []
     for risk in DECISION_RISKS:
-        place = tally.place(0) if risks is None else int(np.searchsorted(risks, risk))
-        _, alarms, _, caught = tally.confusion(place)
+        # A typed table's risks need not rise with the score, so the treated are not those above a threshold.
+        treated = np.arange(tally.counts.shape[1]) >= tally.place(0) if risks is None else risks >= risk
+        alarms, caught = tally.among(treated)
         price = risk / (1 - risk)
         found.append(
             NetBenefit(
                 risk,
                 ill * caught - price * well * alarms,
                 ill * tally.positives - price * well * tally.negatives,
-                *(() if each is None else benefit_bounds(rows.independent, place, price, prevalence, each)),
+                *(() if each is None else benefit_bounds(rows.independent, treated, price, prevalence, each)),
             )
         )
     return tuple(found)
 
 
 def benefit_bounds(
-    tally: Tally, place: int, price: float, prevalence: float | None, nats: float
+    tally: Tally, treated: Bools, price: float, prevalence: float | None, nats: float
 ) -> tuple[float, float]:
-    """On the net benefit, and on the gain over treating everyone."""
-    cleared, alarms, missed, caught = tally.confusion(place)
+    """On the net benefit, and on the gain over treating everyone. `treated` marks scores."""
+    (alarms, caught), (cleared, missed) = tally.among(treated), tally.among(~treated)
     if prevalence is None:
         (well, negatives), (ill, positives) = (1.0, tally.rows), (1.0, tally.rows)
     else:

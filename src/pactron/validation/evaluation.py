@@ -42,6 +42,7 @@ def validate(
         counted,
         auc=found.auc,
         validation=found,
+        start=model.cards[0].intercept,
         subgroups=subgroups(rows, by, risks_by_score(model, rows), confidence, nats),
         comparison=None if against is None else compare(rows, against, confidence, nats),
     )

@@ -51,6 +51,11 @@ class Tally:
         cleared, missed = map(int, self.below[:, place])
         return cleared, self.negatives - cleared, missed, self.positives - missed
 
+    def among(self, marked: Bools) -> tuple[int, int]:
+        """The negative and the positive rows whose score is marked."""
+        negatives, positives = self.counts @ marked
+        return int(negatives), int(positives)
+
     def class_weights(self, prevalence: float | None) -> Floats:
         """The share of the population that one row of each class stands for. A prevalence needs both."""
         if prevalence is None:

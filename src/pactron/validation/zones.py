@@ -75,7 +75,9 @@ class Thresholds(Shown, frozen=True):
         return " ".join(dict.fromkeys(refusal.reason for refusal in self.refusals))
 
     def sections(self) -> list[Section]:
-        return wording.threshold_sections(self.zones, self.credit_scale, self.reason, self.notes)
+        return wording.threshold_sections(
+            self.zones, self.credit_scale, self.cards[0].intercept, self.reason, self.notes
+        )
 
     def as_json(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__struct_fields__ if name != "cards"}
@@ -123,7 +125,7 @@ def thresholds_on_new_rows(
             for goal in goals
         )
         return Thresholds(None, None, (), tuple(refusals), model.cards), False
-    check_independence(sample, sampling)
+    check_independence(model, sample, sampling)
     found = thresholds_on_holdout(model, sample, sampling, *minimums)
     found = replace(found, notes=tuple(assumptions(model, overlap, grouped=sample.groups is not None)))
     return found, bool(found.zones) if either else not found.refusals

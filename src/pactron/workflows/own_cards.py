@@ -24,7 +24,7 @@ from pactron.training.findings import assess
 
 _OTHER_TABLE = (
     "This is not the table that the card's model was fitted on, so it gives the card risks and no claim. "
-    "On new rows, evaluate gives a bound."
+    "The card will not recognise these rows later, so evaluate it only on others."
 )
 _FIXED_BEFOREHAND = (
     "The card now counts as having seen these rows. If it was fixed before anyone saw them, import it "

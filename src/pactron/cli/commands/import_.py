@@ -73,9 +73,7 @@ def run(
         from pactron.cli.labelled import read_sample
         from pactron.workflows.own_cards import on_rows
 
-        sample = read_sample(
-            data, replace(model, training=model.fitted_on), reading, target, groups, counts, sample_weight
-        )
+        sample = read_sample(data, model, reading, target, groups, counts, sample_weight)
         model = on_rows(model, sample)
     if output is not None:
         write_model(model, output)

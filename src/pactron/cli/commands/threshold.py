@@ -48,6 +48,8 @@ def run(
       pactron threshold card.json new.csv --min-sensitivity 95%
       pactron threshold card.json new.csv --min-sensitivity 95% --min-specificity 90% -o card.json
     """
+    from msgspec.structs import replace
+
     from pactron.assessment.evaluation import evaluation_sampling
     from pactron.cli.labelled import read_sample
     from pactron.core.claims import amended
@@ -69,8 +71,8 @@ def run(
         write_model(amended(record, zones=result.zones), output)
     if as_json:
         print_json(result.as_json())
-    else:
-        say(*str(result).split("\n"))
+    elif result.zones:  # The error below gives the reason for a refusal.
+        say(*str(result if met else replace(result, refusals=())).split("\n"))
     if not met:
         note(f"Error: {result.reason}{' Nothing was saved.' * (output is not None)}")
         raise typer.Exit(MISMATCH)

@@ -34,7 +34,7 @@ def table_for(model: ModelRecord, data: Any, *, warn: bool = True) -> Table:
     Frames match by name and need only those columns. Arrays match by position in `model.features`.
     """
     found = _find_columns(model, data)
-    reading = ReadOptions().after(model.training.reading if model.training else {}, digest="")
+    reading = ReadOptions().after(model.fitted_on.reading if model.fitted_on else {}, digest="")
     gaps = MissingWords.of(reading.missing, reading.not_missing)
     table = Table.of((conform(found[spec.name], spec, gaps) for spec in specs_to_match(model)), found.rows)
     if warn:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pactron.core.arrays import Bools, Codes, Floats, Ints
-from pactron.core.columns import NumberColumn, Table, TextColumn
+from pactron.core.columns import Column, LazyColumns, NumberColumn, Table, TextColumn
 from pactron.core.decimals import WHOLE_IN_DOUBLE
 from pactron.core.errors import DataError, UsageError
 from pactron.core.labels import Labels, Target
@@ -93,6 +93,15 @@ def identities(typed: Typed, name: str) -> Floats:
     column = typed.table[name]
     assert isinstance(column, TextColumn)
     return np.where(column.missing, np.nan, column.codes)
+
+
+def set_aside(typed: Typed, names: Sequence[str]) -> Table:
+    """Columns that no card may read, to be examined for signs of related rows."""
+
+    def load(name: str) -> Column:
+        return NumberColumn(name, identities(typed, name)) if name in typed.keys else typed.table[name]
+
+    return Table(LazyColumns(names, load), typed.table.rows)
 
 
 def assemble(

@@ -10,8 +10,7 @@ from pactron.core.record import ModelRecord
 from pactron.core.wording import quoted_list
 from pactron.tables import limits
 from pactron.tables.binding import Binding
-from pactron.tables.datasets import ColumnRoles, Dataset, assemble, label_column, wanted_columns
-from pactron.tables.for_training import set_aside
+from pactron.tables.datasets import ColumnRoles, Dataset, assemble, label_column, set_aside, wanted_columns
 from pactron.tables.formats.files import open_sources
 from pactron.tables.formats.sources import Paths
 from pactron.tables.memory.matching import conform, warn_of_unfamiliar

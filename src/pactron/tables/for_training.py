@@ -3,11 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pactron.core.columns import Column, LazyColumns, NumberColumn, Table
 from pactron.core.errors import DataError, UsageError
 from pactron.core.wording import quoted_list
 from pactron.tables import limits
-from pactron.tables.datasets import ColumnRoles, Dataset, assemble, identities, label_column, wanted_columns
+from pactron.tables.datasets import (
+    ColumnRoles,
+    Dataset,
+    assemble,
+    label_column,
+    set_aside,
+    wanted_columns,
+)
 from pactron.tables.formats.files import Files, open_sources
 from pactron.tables.formats.headers import Expected
 from pactron.tables.formats.sources import Paths
@@ -78,13 +84,6 @@ def training_set(
     dataset = assemble(files, typed, typed.table.select(usable), sides, classes, codes, notes, left_out)
     aside = set_aside(typed, [*examined, *left_out]).take(codes >= 0)
     return replace(dataset, cautions=warn_of(find_cautions(dataset, aside)))
-
-
-def set_aside(typed: Typed, names: Sequence[str]) -> Table:
-    def load(name: str) -> Column:
-        return NumberColumn(name, identities(typed, name)) if name in typed.keys else typed.table[name]
-
-    return Table(LazyColumns(names, load), typed.table.rows)
 
 
 def screen(files: Files, typed: Typed, names: Sequence[str], kept: Sequence[str]) -> dict[str, str]:

@@ -7,7 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from pactron.core.dates import ordered_text
+from pactron.export.formats import export_model
 from tests.export.engines import DIALECTS, MySQL, database, module, program
+from tests.export.models import answer_of
 
 
 @pytest.fixture(params=DIALECTS)
@@ -56,3 +59,27 @@ def mysql():
         finally:
             process.kill()
             process.wait()
+
+
+@pytest.fixture(scope="session")
+def jpmml(tmp_path_factory):
+    """JPMML, the reference evaluator, in a Java machine inside this process."""
+    program("java")
+    package = module("jpmml_evaluator")
+    path = tmp_path_factory.mktemp("pmml") / "card.pmml"
+
+    def run(model, cells, **options):
+        path.write_text(export_model(model, "pmml", **options), encoding="utf-8", newline="")
+        evaluator = package.make_evaluator(str(path), backend="jpype").verify()
+        rows = zip(
+            *([_given(spec, cell) for cell in cells[spec.name]] for spec in model.columns), strict=True
+        )
+        return [answer_of(model, evaluator.evaluate(dict(zip(cells, row, strict=True)))) for row in rows]
+
+    return run
+
+
+def _given(spec, cell):
+    if cell is None or isinstance(cell, str):
+        return cell
+    return float(cell) if spec.kind == "number" else ordered_text(cell, spec.kind).replace(" ", "T")

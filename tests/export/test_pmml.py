@@ -6,52 +6,27 @@ from xml.etree import ElementTree
 import pytest
 
 from pactron.core.cards import Term
-from pactron.core.dates import ordered_text
 from pactron.core.errors import ExportError, UsageError
 from pactron.export.formats import export_model
-from tests.export.engines import module, program
-from tests.export.models import answer_of, assert_agrees, cases, model_of, random_model, text
-
-
-@pytest.fixture(scope="module")
-def evaluate(tmp_path_factory):
-    """JPMML, the reference evaluator, in a Java machine inside this process."""
-    program("java")
-    jpmml = module("jpmml_evaluator")
-    path = tmp_path_factory.mktemp("pmml") / "card.pmml"
-
-    def run(model, cells, **options):
-        path.write_text(export_model(model, "pmml", **options), encoding="utf-8", newline="")
-        evaluator = jpmml.make_evaluator(str(path), backend="jpype").verify()
-        rows = zip(
-            *([_given(spec, cell) for cell in cells[spec.name]] for spec in model.columns), strict=True
-        )
-        return [answer_of(model, evaluator.evaluate(dict(zip(cells, row, strict=True)))) for row in rows]
-
-    return run
-
-
-def _given(spec, cell):
-    if cell is None or isinstance(cell, str):
-        return cell
-    return float(cell) if spec.kind == "number" else ordered_text(cell, spec.kind).replace(" ", "T")
+from tests.export.engines import module
+from tests.export.models import assert_agrees, cases, model_of, random_model, text
 
 
 def _one_card(pairs):
     return [(model, cells) for model, cells in pairs if len(model.cards) == 1 and model.columns]
 
 
-def test_jpmml_agrees_on_every_row(evaluate):
+def test_jpmml_agrees_on_every_row(jpmml):
     for model, cells in _one_card(cases(range(14), 5, rows=25)):
-        answers = evaluate(model, cells)
+        answers = jpmml(model, cells)
         assert_agrees(
             model, cells, answers, reason_count=sum(name.startswith("reason") for name in answers[0].readings)
         )
 
 
-def test_jpmml_gives_the_reasons(evaluate):
+def test_jpmml_gives_the_reasons(jpmml):
     for model, cells in cases(range(8), binned=True, rows=25):
-        assert_agrees(model, cells, evaluate(model, cells, reasons=3), reason_count=3)
+        assert_agrees(model, cells, jpmml(model, cells, reasons=3), reason_count=3)
 
 
 def test_the_files_are_valid_against_the_schema():

@@ -106,3 +106,9 @@ def test_reasons_that_cannot_be_given_are_refused(cli, files, terms, count, caus
     done = cli("predict", *files, "--reasons", count)
     assert (done.status, done.out) == (2, "")
     assert cause in done.err
+
+
+def test_a_worksheet_keeps_the_digits_that_a_double_would_lose(cli, files, tmp_path):
+    files[1].write_text("sum,age,job\n12345678901234567.89,20,cook\n0.10,20,cook\n")
+    assert cli("predict", *files, "-o", tmp_path / "scored.xlsx").status == 0
+    assert _read(tmp_path / "scored.xlsx")["sum"] == ["12345678901234567.89", 0.1]

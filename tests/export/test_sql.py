@@ -365,6 +365,18 @@ def test_a_heading_with_spaces_is_spelled_as_the_database_imports_it(sqlite, duc
     assert sqlite.answers(model, readable=readable, columns={"x": "AGE"})[0].scores == (1,)
 
 
+@pytest.mark.parametrize("options", [(), ("--separator", "comma")])
+def test_a_fit_keeps_the_untidy_headings_that_its_query_needs(cli, sqlite, tmp_path, options):
+    data, card = tmp_path / "rows.csv", tmp_path / "card.json"
+    data.write_text(" age,Cafe\u0301  cups ,y\n" + "1,1,0\n1,2,0\n2,1,0\n2,2,1\n" * 9, encoding="utf-8")
+    assert cli("fit", data, "--target", "y", "--jobs", 1, "-o", card, *options).status == 0
+    assert cli("verify", card, data).status == 0
+    cells = {" age": [2, 2, 1], "Cafe\u0301  cups ": [2, 1, 2]}
+    sqlite.load(dict.fromkeys(cells, "INTEGER"), cells)
+    with pytest.warns(PactronWarning, match="as the training file's header did"):
+        assert [answer.label for answer in sqlite.answers(load(card))] == [1, 0, 0]
+
+
 def test_the_readable_query_does_not_take_an_old_score_for_its_own(sqlite):
     sqlite.load({"x": "INTEGER", "score": "INTEGER"}, {"x": [61, 0], "score": [-9, 9]})
     assert [row[:2] for row in sqlite.rows(ABOVE_60, readable=True)] == [(1, 1), (0, -1)]

@@ -20,7 +20,7 @@ MISMATCH = 3
 _OBEYED_BY_TERMINALS = re.compile(r"[\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _KNOWN_ENDINGS = {
     *(".arff", ".c", ".csv", ".docx", ".gz", ".h", ".html", ".json", ".jsonl", ".md"),
-    *(".onnx", ".parquet", ".pdf", ".png", ".sql", ".tsv", ".xls", ".xlsx", ".zip"),
+    *(".onnx", ".parquet", ".pdf", ".pmml", ".png", ".sql", ".tsv", ".xls", ".xlsx", ".zip"),
 }
 
 

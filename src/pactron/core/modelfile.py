@@ -1,7 +1,6 @@
 """The model file: versioned JSON that a person can read. docs/model-file.md describes it."""
 
 import json
-import os
 import warnings
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,7 @@ from pactron.core.files import PathLike, write_atomically
 from pactron.core.jsontext import JsonError, read_strictly, readable_json, to_plain
 from pactron.core.model_checks import find_fault
 from pactron.core.record import Change, ModelRecord
+from pactron.core.wording import shown_path
 
 FORMAT = "pactron-model"
 VERSION = 2
@@ -47,7 +47,7 @@ def read_model(path: PathLike) -> ModelRecord:
 
     A model that was changed after its fit comes without its claims, and with a warning.
     """
-    name = repr(os.fspath(path))
+    name = shown_path(path)
     try:
         with Path(path).open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
@@ -90,7 +90,7 @@ def write_model(record: ModelRecord, path: PathLike) -> None:
         read_strictly(text)
         _checked(text)
     except JsonError as error:
-        raise ModelFileError(f"Cannot save the model as {os.fspath(path)!r}: {_brief(error)}.") from None
+        raise ModelFileError(f"Cannot save the model as {shown_path(path)}: {_brief(error)}.") from None
     write_atomically(path, text)
 
 

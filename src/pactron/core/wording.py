@@ -48,6 +48,12 @@ def shell_command(words: Iterable[str], *, windows: bool = sys.platform == "win3
     return " ".join(map(_windows_word, words)) if windows else shlex.join(words)
 
 
+def install_command(package: str) -> str:
+    """The command that adds a package to this environment, which may have no pip of its own."""
+    python = "python" if sys.platform == "win32" else "python3"
+    return shell_command([python, "-m", "pip", "--python", sys.executable, "install", package])
+
+
 def _windows_word(word: str) -> str:
     """Double quotes suit both cmd and PowerShell. What they cannot hold is quoted for PowerShell."""
     if re.fullmatch(r"--?[a-z][a-z\d-]*|\w[\w./\\:=+-]*", word):

@@ -7,6 +7,7 @@ from pactron.core.answers import Outputs
 from pactron.core.errors import ExportError, PactronError
 from pactron.core.reasons import check_reason_count
 from pactron.core.record import ModelRecord
+from pactron.core.wording import install_command
 from pactron.export.c.header import header
 from pactron.export.c.layout import lay_out
 from pactron.export.inputs import check_columns
@@ -87,7 +88,9 @@ def _write(model: ModelRecord, to: Format, options: ExportOptions) -> str | byte
             return workbook(model, outputs, decimals)
         case "onnx":
             if find_spec("onnx") is None:
-                raise PactronError("The export to ONNX needs the package onnx: pip install 'pactron[onnx]'.")
+                raise PactronError(
+                    f"The export to ONNX needs the package onnx. Install it with: {install_command('onnx')}"
+                )
             from pactron.export.graph import Graph
 
             return Graph(model, outputs, decimals, options.get("float32", False)).serialised()

@@ -6,6 +6,7 @@ import io
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import IO
 
@@ -120,7 +121,6 @@ def write_workbook(path: Path, headings: Sequence[str], batches: Batches, *, tex
 
     if len(headings) > _SHEET_COLUMNS:
         raise DataError(f"A worksheet holds {_SHEET_COLUMNS:,} columns. Write .csv or .parquet instead.")
-    whole, number = re.compile(_WHOLE), re.compile(_NUMBER)
     with temporary_space(), tempfile.TemporaryDirectory() as folder, path.open("wb") as stream:
         settings = {
             "constant_memory": True,
@@ -149,7 +149,7 @@ def write_workbook(path: Path, headings: Sequence[str], batches: Batches, *, tex
                     for place, cell in enumerate(cells):
                         if not isinstance(cell, str):
                             sheet.write(row, place, cell, styles[place])
-                        elif place not in text and (number if "." in cell else whole).fullmatch(cell):
+                        elif place not in text and _fits_a_double(cell):
                             sheet.write_number(row, place, float(cell))
                         elif len(cell) <= _LONGEST_SHEET_CELL:
                             sheet.write_string(row, place, cell)
@@ -158,6 +158,13 @@ def write_workbook(path: Path, headings: Sequence[str], batches: Batches, *, tex
                                 f"Row {row:,} has a cell of {len(cell):,} characters; a worksheet's holds "
                                 f"{_LONGEST_SHEET_CELL:,}. Write .csv or .parquet instead."
                             )
+
+
+def _fits_a_double(cell: str) -> bool:
+    """Whether text is a plain number that loses no digit as one."""
+    if "." not in cell:
+        return bool(re.fullmatch(_WHOLE, cell))
+    return bool(re.fullmatch(_NUMBER, cell)) and Decimal(repr(float(cell))) == Decimal(cell)
 
 
 def _for_sheet(cells: pl.Series) -> pl.Series:

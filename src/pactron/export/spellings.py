@@ -7,6 +7,7 @@ from pactron.core.columns import fold
 from pactron.core.decimals import PLAIN_NUMBER, plain
 from pactron.core.record import ModelRecord
 from pactron.export.inputs import Input
+from pactron.tables.options import HEADINGS
 from pactron.tables.words import YES_NO_CODES, MissingWords
 
 
@@ -33,7 +34,7 @@ def typed_spellings(column: Input) -> dict[str, str]:
 
 def stored_headings(model: ModelRecord) -> dict[str, str]:
     """By column, the training file's heading, where it had spaces or split accents that the name has not."""
-    stored = model.fitted_on.reading.get("headings") if model.fitted_on else None
+    stored = model.fitted_on.reading.get(HEADINGS) if model.fitted_on else None
     pairs = stored.items() if isinstance(stored, dict) else ()
     return {
         name: heading for name, heading in pairs if isinstance(heading, str) and fold(heading) == fold(name)

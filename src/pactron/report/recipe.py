@@ -1,11 +1,11 @@
 """How to repeat a fit."""
 
-import shlex
 from collections.abc import Iterator
 from typing import Any
 
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.record import ModelRecord, PerceptronRun, Sampling
+from pactron.core.wording import shell_command
 
 # A sentence, and the lines of code that follow it.
 Step = tuple[str, tuple[str, ...]]
@@ -41,10 +41,10 @@ def _in_a_shell(command: tuple[str, ...]) -> list[Step]:
         place = command.index("--example") if "--example" in command else len(command)
         lead, source = "The model was fitted on a table that comes with pactron:", command[place : place + 2]
     return [
-        (lead, (shlex.join(("pactron", "fit", *command, "-o", "card.json")),)),
+        (lead, (shell_command(("pactron", "fit", *command, "-o", "card.json")),)),
         (
             "To check a model file's claims against the table:",
-            (shlex.join(("pactron", "verify", "card.json", *source)),),
+            (shell_command(("pactron", "verify", "card.json", *source)),),
         ),
     ]
 

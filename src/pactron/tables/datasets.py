@@ -137,7 +137,7 @@ def assemble(
         sides.weights,
         sides.counts,
         sides.group,
-        files.reading.stored(files.first.source.digest, None if files.first.has_header else len(files.names)),
+        files.stored_reading(),
         notes=(*typed.notes, *notes, *side.notes),
         left_out=left_out,
     )

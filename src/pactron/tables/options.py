@@ -20,6 +20,7 @@ DATE_ORDERS = ("day-first", "month-first", "year-first")
 _OF_THE_DATA = ("missing", "not_missing", "as_text", "as_number", "keep")
 _FILE_DIGEST = "file"
 HEADERLESS_WIDTH = "headerless_columns"
+HEADINGS = "headings"
 
 
 class ReadOptions(Frozen, frozen=True, omit_defaults=True):
@@ -69,13 +70,15 @@ class ReadOptions(Frozen, frozen=True, omit_defaults=True):
             else {**SEPARATORS, "\\t": "\t"}.get(self.separator, self.separator)
         )
 
-    def stored(self, digest: str, headerless_width: int | None) -> dict[str, Any]:
+    def stored(self, digest: str, headerless_width: int | None, headings: dict[str, str]) -> dict[str, Any]:
         """What a model keeps of the options that its training file, known by `digest`, was read with."""
         changed = {name: _as_json(value) for name, value in msgspec.to_builtins(self).items()}
         if set(changed) - set(_OF_THE_DATA):
             changed[_FILE_DIGEST] = digest
         if headerless_width is not None:
             changed[HEADERLESS_WIDTH] = headerless_width
+        if headings:
+            changed[HEADINGS] = headings
         return changed
 
     def after(self, stored: dict[str, Any], digest: str) -> Self:
@@ -84,7 +87,7 @@ class ReadOptions(Frozen, frozen=True, omit_defaults=True):
         reused = {
             name: value
             for name, value in stored.items()
-            if name in _OF_THE_DATA or (same_file and name not in (_FILE_DIGEST, HEADERLESS_WIDTH))
+            if name in _OF_THE_DATA or (same_file and name not in (_FILE_DIGEST, HEADERLESS_WIDTH, HEADINGS))
         }
         try:
             earlier = msgspec.convert(reused, type(self))

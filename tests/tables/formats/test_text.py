@@ -121,3 +121,10 @@ def test_a_path_keeps_its_backslashes_single():
     with pytest.raises(DataError) as refusal:
         read_typed(r"C:\data\absent.csv")
     assert r"'C:\data\absent.csv'" in str(refusal.value)
+
+
+@pytest.mark.parametrize("place", range(8, 20))
+def test_a_stray_zero_byte_does_not_make_a_file_utf16(saved, place):
+    text = b"dose,ward\n" + b"12,north\n" * 21
+    with pytest.raises(DataError, match="damaged by zero bytes"):
+        read_typed(saved(text[:place] + b"\0" + text[place:]))

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import polars as pl
 
@@ -77,6 +78,17 @@ class Files:
     def keep_empty_rows(self, keep: bool) -> None:
         for sheet in self.sheets:
             sheet.keeps_empty_rows = keep
+
+    def stored_reading(self) -> dict[str, Any]:
+        """What a model keeps of how its training files were read."""
+        first = self.first
+        # A database that imports the file keeps the stray spaces and split accents that a name has lost.
+        untidy = {
+            name: heading
+            for name, heading in zip(first.names, first.headings, strict=True)
+            if heading != name and fold(heading) == fold(name)
+        }
+        return self.reading.stored(first.source.digest, None if first.has_header else len(self.names), untidy)
 
     def _align(self, sheet: Sheet) -> dict[str, int]:
         position = {name: index for index, name in enumerate(sheet.names)}

@@ -2,7 +2,6 @@
 
 import io
 import re
-import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +9,7 @@ import polars as pl
 
 from pactron.core.columns import fold
 from pactron.core.errors import DataError
-from pactron.core.wording import quoted_list, shown_path
+from pactron.core.wording import install_command, quoted_list
 from pactron.tables import limits
 from pactron.tables.formats.headers import Expected
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, cell_text, interruptibly, plain_cells
@@ -86,7 +85,7 @@ class Statistical(Sheet):
         except ImportError:
             raise DataError(
                 f"{self.source.name} is {what}, which needs the package pyreadstat. "
-                f"Install it with: python3 -m pip --python {shown_path(sys.executable)} install pyreadstat"
+                f"Install it with: {install_command('pyreadstat')}"
             ) from None
         head = self.source.head
         read: Any = {

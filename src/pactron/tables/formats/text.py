@@ -91,7 +91,7 @@ class Text:
             sample, cp_isolation=_WIDE if wide else _NARROW, threshold=math.inf, preemptive_behaviour=False
         )
         best = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-        is_unreadable = best is None or (wide and (position > 0 or not re.search("[\r\n,]", str(best))))
+        is_unreadable = best is None or (wide and (position > 0 or not _has_its_lines(str(best), sample)))
         if is_unreadable and _CONTROL.search(sample):
             raise not_a_table(self.source)
         if best is None or (best.encoding == "cp1252" and _is_partly_utf8(sample)):
@@ -114,6 +114,12 @@ def _feeds(data: bytes) -> bytes:
     # A return at the very end waits for the next chunk, which may start with its line feed.
     whole = data.removesuffix(b"\r")
     return _LONE_RETURN.sub(b"\n", whole) + data[len(whole) :]
+
+
+def _has_its_lines(text: str, sample: bytes) -> bool:
+    """Narrow text with a stray zero byte also decodes as UTF-16, but its lines are lost on the way."""
+    is_marked = sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return 2 * len(re.findall("[\r\n,]", text)) > (0 if is_marked else sample.count(b"\n"))
 
 
 def _is_partly_utf8(sample: bytes) -> bool:

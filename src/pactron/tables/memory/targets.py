@@ -1,6 +1,5 @@
 """The label column: its values, the classes that they make, and which is positive."""
 
-import shlex
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from pactron.core.columns import TextColumn, fold
 from pactron.core.decimals import PLAIN_NUMBER, plain
 from pactron.core.errors import DataError, PactronWarning
 from pactron.core.labels import Label, Target
-from pactron.core.wording import counted, quoted, quoted_list, suggestion
+from pactron.core.wording import counted, quoted, quoted_list, shell_command, suggestion
 from pactron.tables import limits
 from pactron.tables.names import bare
 from pactron.tables.words import YES_NO_CODES, MissingWords, are_yes_no
@@ -136,7 +135,7 @@ def _warn_of_majority(positive: Value, other: Value) -> None:
         warnings.warn(
             f"The positive label {quoted(positive.spellings[0])} is the majority, with {positive.rows:,} of "
             f"{positive.rows + other.rows:,} rows. If the event is the other label, "
-            f"use positive={shlex.quote(other.spellings[0])}.",
+            f"use positive={shell_command(other.spellings[:1])}.",
             PactronWarning,
             stacklevel=3,
         )

@@ -1,7 +1,6 @@
 """Values in a column of numbers that look like special codes, such as -7 or 999 for "unknown"."""
 
 import re
-import shlex
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from pactron.core.arrays import Floats, Ints
 from pactron.core.columns import NumberColumn
 from pactron.core.decimals import from_float, plain
-from pactron.core.wording import listed
+from pactron.core.wording import listed, shell_command
 
 _MOST_CODES = 5  # At each end.
 _LEAST_ROWS = 3
@@ -37,10 +36,10 @@ def likely_codes(column: NumberColumn) -> tuple[str, ...]:
 
 
 def note_on_codes(name: str, codes: Sequence[str]) -> str:
-    option = shlex.quote(f"{name}={','.join(codes)}")
+    option = shell_command(["--special", f"{name}={','.join(codes)}"])
     return (
         f"Column {name!r} has values that look like special codes: {listed(codes)}. "
-        f"If they are, give them points of their own with --special {option}."
+        f"If they are, give them points of their own with {option}."
     )
 
 

@@ -43,6 +43,16 @@ def test_times_of_day_are_no_libsvm_pairs(saved):
     assert contents(read_typed(saved("1 12:30\n0 9:15\n")).table)["column_2"] == ("text", ["12:30", "9:15"])
 
 
+def test_dense_rows_are_libsvm_though_their_pairs_look_like_times_or_their_labels_are_words(saved):
+    assert contents(read_typed(saved("1 1:10 2:20\n0 1:11 2:30\n")).table)["feature_2"] == (
+        "number",
+        ["20", "30"],
+    )
+    with pytest.raises(DataError, match="one number as its label"):
+        read_typed(saved("cat 1:1.5 2:2\ndog 1:2.5 2:3\n"))
+    assert read_typed(saved("1 1:10 2:20\n0 1:11 2:30\n1 9:15 9:45\n")).table["column_2"].kind == "text"
+
+
 def test_sparse_arff_and_json_lines_in_many_batches(saved, tiny_batches):
     tiny_batches()
     header = "@relation r\n" + "".join(f"@attribute a{at} real\n" for at in range(30)) + "@data\n"

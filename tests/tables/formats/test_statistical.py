@@ -37,6 +37,14 @@ def test_cells_and_titles(kind, written):
     assert [column.title for column in table] == ["Dose in mg", None, None]
 
 
+@pytest.mark.parametrize(("kind", "shown_as"), [("sav", "TIME8"), ("sav", "DTIME11"), ("xport", "TIME")])
+def test_a_duration_does_not_wrap_at_a_day(kind, shown_as, written):
+    path = written(
+        kind, {"n": [1, 2, 3, 4], "stay": [1800, 90_000, np.nan, -3600]}, variable_format={"stay": shown_as}
+    )
+    assert contents(read_typed(path).table)["stay"] == ("number", ["0.5", "25", None, "-1"])
+
+
 def test_value_labels_and_declared_missing_values(written):
     path = written(
         "sav",

@@ -72,7 +72,7 @@ def zipped(**members):
 
 def test_a_zip_gives_its_one_table(saved):
     documents = dict.fromkeys(
-        ["d/README", "LICENSE.txt", "d/clinic.names", "paper.pdf", "d/.DS_Store"], "a,b"
+        ["d/README", "LICENSE.txt", "d/clinic.names", "paper.pdf", "Codebook.txt", "d/.DS_Store"], "a,b"
     )
     typed = read_typed(saved(zipped(**documents, **{"d/clinic.data": CLEAN})))
     assert typed.table.rows == 60
@@ -91,6 +91,8 @@ def numpy_file():
     [
         (numpy_file(), "a NumPy array"),
         (pickle.dumps([1.5, 2]), "a Python pickle"),
+        (b"\r\n<table><tr><td>1</td></tr>\n</table>", "a web page"),
+        (b'\xef\xbb\xbf<?xml version="1.0"?>\n<a/>', "an XML file"),
         (b"RDX3\nX\n\0\0\0\3", "an R data file"),
         (b"\x89PNG\r\n\x1a\n\0\0", "an image"),
         (zipped(mimetype="application/vnd.oasis.opendocument.spreadsheet"), "an OpenDocument file"),

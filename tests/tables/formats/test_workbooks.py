@@ -54,6 +54,19 @@ def test_durations_times_and_dates_in_both_date_systems(date_1904, saved):
     }
 
 
+@pytest.mark.parametrize("date_1904", [False, True])
+def test_a_day_or_more_under_the_format_of_a_clock(date_1904, saved):
+    def write(sheet, style):
+        sheet.write_row(0, 0, ["short", "long"])
+        sheet.write_column(1, 0, [0.25, 1, 1.5], style("h:mm"))
+        sheet.write_column(1, 1, [1.25, 2, 30.5], style('d "days" hh:mm'))
+
+    assert contents(read_typed(saved(book(write, date_1904=date_1904))).table) == {
+        "short": ("number", ["6", "24", "36"]),
+        "long": ("number", ["30", "48", "732"]),
+    }
+
+
 def stays(sheet, style):
     sheet.write_row(0, 0, ["stay", "late"])
     sheet.write_column(1, 0, [minutes / 1440 for minutes in MINUTES], style("[h]:mm"))

@@ -35,8 +35,8 @@ _OTHER_FILES = {
     rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar *\x00": "a 7z, RAR or tar archive",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\x00|MM\x00\*": "an image",
     rb"\x7fELF|MZ.\x00.\x00\x00": "a program",
-    rb"<\?xml": "an XML file",
-    rb"<(?i:!doctype|html)": "a web page",
+    rb"(?:\xef\xbb\xbf)?\s*<\?xml": "an XML file",
+    rb"(?:\xef\xbb\xbf)?\s*<(?i:!doctype|html|table[ >]|meta )": "a web page",
 }
 _ARFF = re.compile(r"(?:\s*+%.*+)*+\s*+@relation\b", re.IGNORECASE)
 _JSON = re.compile(r'(?:\s*+(?://|```).*+)*+\s*+(?:\[\s*+)?\{\s*+["}]')
@@ -45,6 +45,8 @@ _LIBSVM = re.compile(
     r"(?:\s*+(?:#.*+|[-+]?[\d.]++ *+\n))*+\s*+"
     r"[-+]?[\d.][-+\d.,eE]*+(?:[ \t]++(?:\d++|qid):[-+\w.]++)++\s*?[#\n]"
 )
+# Rows that count 1, 2 are pairs, even if they could be times of day or the labels are words.
+_DENSE_LIBSVM = re.compile(r"(?:\s*+\S++[ \t]++1:[-+\d.eE]++[ \t]++2:.*+){2,}+\s*+\S*+[ \t]*+(?:1.*+)?\s*+")
 _NOT_A_TIME = re.compile(r"(?<![\d:])(?!\d\d?:[0-5]\d\s)\d+:[-+\w.]+\s")
 
 
@@ -58,7 +60,7 @@ def guess_format(source: Source) -> Format:
     head = source.head.replace(b"\0", b"").replace(b"\r", b"\n").decode("ascii", "ignore")
     if _ARFF.match(head):
         return "arff"
-    if _LIBSVM.match(head.rstrip(":") + "\n") and _NOT_A_TIME.search(head):
+    if _DENSE_LIBSVM.fullmatch(head) or (_LIBSVM.match(head.rstrip(":") + "\n") and _NOT_A_TIME.search(head)):
         return "libsvm"
     return "jsonl" if _JSON.match(head) else "csv"
 

@@ -39,7 +39,7 @@ _CHUNK_BYTES = 2**20
 # What systems and Excel leave in a folder, beside names that start with a point or an underscore.
 _LITTER = re.compile(r"~\$.*|desktop\.ini|thumbs\.db", re.IGNORECASE)
 _DOCUMENT = re.compile(
-    r"(?:read_?me|licen[cs]e|copying|citation|changelog|index)(?:\.txt)?|read_?me\W.*"
+    r"(?:read_?me|licen[cs]e|copying|citation|changelog|index)(?:\.txt)?|(?:read_?me\W|code_?book).*"
     r"|.*\.(?:md|rst|pdf|html?|docx?|rtf|names|info|bib|png|jpe?g|r|py|ipynb|do|sps|sas)",
     re.IGNORECASE,
 )

@@ -20,6 +20,7 @@ from pactron.tables.options import ReadOptions
 from pactron.tables.words import HOURS, are_yes_no
 
 _PROGRAMS = {"spss": "an SPSS", "stata": "a Stata", "sas": "a SAS"}
+_DURATION = re.compile("[DM]?TIME|HHMM")
 
 
 class _Content(io.BytesIO):
@@ -48,8 +49,9 @@ class Statistical(Sheet):
             stored_name = cells.name
             if title := tidy(about.column_names_to_labels.get(stored_name) or ""):
                 self.titles[name] = title
-            if cells.dtype == pl.Time:
+            if cells.dtype in (pl.Time, pl.Duration):
                 self.units[name] = HOURS
+                cells = pl.Series(list(map(cell_text, cells)), dtype=pl.String)
             is_single = about.readstat_variable_types[stored_name] == "float"
             cells = plain_cells(cells.cast(pl.Float32) if is_single else cells, whole=True)
             if labels := _labels(about.variable_value_labels.get(stored_name, {})):
@@ -98,6 +100,21 @@ class Statistical(Sheet):
             content = _Content(stream.read())
         try:
             frame, about = read(content, output_format="polars", **options)
+            # The library wraps a duration at 24 hours, as on a clock, so such columns are read as seconds.
+            if spans := [
+                name
+                for name, kind in frame.schema.items()
+                if kind == pl.Time and _DURATION.match(about.original_variable_types[name])
+            ]:
+                content.seek(0)
+                seconds, _ = read(
+                    content,
+                    output_format="polars",
+                    usecols=spans,
+                    disable_datetime_conversion=True,
+                    **options,
+                )
+                frame = frame.with_columns((seconds * 10**6).select(pl.all().round().cast(pl.Duration("us"))))
         except MemoryError:
             raise
         except Exception as error:  # A damaged file fails in many ways, some of them as IndexError.

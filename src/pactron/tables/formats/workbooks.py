@@ -3,7 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterator
-from datetime import time, timedelta
+from datetime import datetime, time, timedelta
 from itertools import count, islice
 from typing import IO
 
@@ -23,6 +23,7 @@ from pactron.tables.words import HOURS
 # A cell with content; one that only has a style closes at once, and takes no room.
 _CELL_REFERENCE = re.compile(rb"""r=["']([A-Za-z]{1,9})(\d{1,12})["'][^>]{0,150}(?<!/)>""")
 _CHUNK_ROWS = 1000
+_DAY_ZERO = {"1900": datetime(1899, 12, 31), "1904": datetime(1904, 1, 1)}
 
 
 class Workbook(Sheet):
@@ -128,11 +129,28 @@ class _Grid:
             for column, last_rows, cells in zip(columns, self._last_rows, by_column, strict=True):
                 last_rows.update(zip(map(type, cells), count(len(column)), strict=False))
                 column.append(pl.Series(list(map(cell_text, cells)), dtype=pl.String))
+        for index, last_rows in enumerate(self._last_rows):
+            if (
+                datetime in last_rows
+                and (spans := _as_durations(columns[index], time in last_rows)) is not None
+            ):
+                columns[index], last_rows[timedelta] = spans, last_rows[datetime]
         self.cells = pl.DataFrame(columns).rechunk()
 
     def holds(self, column: int, first_row: int, *types: type) -> bool:
         """Whether the column has a cell of one of these types, from `first_row` on."""
         return any(self._last_rows[column].get(kind, -1) >= first_row for kind in types)
+
+
+def _as_durations(cells: pl.Series, has_times: bool) -> pl.Series | None:
+    """Under a format such as h:mm, a day or more arrives as a date just after its date system's day 0."""
+    rows = cells.str.contains(r"^\d{4}-\d\d-\d\d(?: [\d:.]+)?$").arg_true()
+    dates = cells.gather(rows)
+    # Databases put times of day on one such date, and those are no durations.
+    if not dates.str.contains("^190[04]-0[12]").all() or dates.str.head(10).n_unique() + has_times < 2:
+        return None
+    spans = [cell_text(datetime.fromisoformat(date) - _DAY_ZERO[date[:4]]) for date in dates]
+    return cells.rechunk().scatter(rows, spans)
 
 
 def _merged_columns(

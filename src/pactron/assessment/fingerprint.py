@@ -81,6 +81,7 @@ def describe_features(cards: Sequence[Card], sample: Sample) -> tuple[Feature, .
             column.name in read,
             column.spelling,
             answers_of(column),
+            column.title,
         )
         for column in sample.table
     )

@@ -11,6 +11,7 @@ from pactron.core.cards import Card, Term
 from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, meaning
 from pactron.core.progress import clear_status
 from pactron.core.record import ModelRecord, Proof, Variant
+from pactron.core.zones import claims_in_force
 from pactron.explain import model_lines
 
 _WIDEST = 100
@@ -53,9 +54,12 @@ def model_summary(model: ModelRecord) -> dict[str, Any]:
         "cards": cards,
         "risk": [msgspec.structs.asdict(band) for band in model.risk],
         "cross_validation": msgspec.to_builtins(model.cross_validation),
+        "validation": msgspec.to_builtins(model.validation, builtin_types=[Decimal]),
+        "display_names": {spec.name: spec.title for spec in model.columns if spec.title},
+        "units": {spec.name: spec.unit for spec in model.columns if spec.unit},
         "logistic": msgspec.to_builtins(model.logistic),
         "credit_scale": msgspec.to_builtins(model.credit_scale),
-        "zones": [msgspec.structs.asdict(zone) for zone in model.zones],
+        "zones": [msgspec.structs.asdict(zone) for zone in claims_in_force(model.zones, model.cards)],
         "size_path": [_variant(model, variant) for variant in model.size_path],
         "weight_path": [_variant(model, variant) for variant in model.weight_path],
         "change_path": [_variant(model, variant) for variant in model.change_path],

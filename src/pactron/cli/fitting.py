@@ -11,7 +11,8 @@ import typer
 from pactron.cli import examples, syntax
 from pactron.cli.card_view import model_summary, print_model
 from pactron.cli.flags import in_flags
-from pactron.cli.output import INTERRUPTED, check_ending, note, print_json, print_notes, say
+from pactron.cli.next_steps import next_steps
+from pactron.cli.output import INTERRUPTED, MISMATCH, check_ending, note, print_json, print_notes, say
 from pactron.core.errors import InfeasibleError, OutputError, PactronError, UsageError
 from pactron.core.interrupts import watching_interrupts
 from pactron.core.modelfile import write_model
@@ -32,7 +33,7 @@ _OF_THE_PERCEPTRON = {"variant", "max_iter", "shuffle"}
 _OF_THE_SEARCH = {
     *(option.name for option in dataclasses.fields(Options)),
     *("time_limit", "checkpoint", "scheduler"),
-} - {"confidence", "holdout", "seed"}
+} - {"confidence", "holdout", "seed", "rule_out", "rule_in", "display_names", "units"}
 _EXIT_STATUS = {None: 0, "aborted": 1, "interrupted": INTERRUPTED}
 
 
@@ -48,6 +49,9 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
     "order": syntax.order,
     "special": syntax.special,
     "objective": lambda name: name.replace("-", "_"),
+    "display_names": syntax.display_names,
+    "units": syntax.units,
+    "cross_validate": syntax.folds,
     "near": starting_model,
     "class_weight": syntax.class_weight,
 }
@@ -84,7 +88,10 @@ def fit(context: typer.Context, reading: ReadOptions) -> int:
         note(f"{cause}; the best model found so far is {kept}.")
     elif not (given.as_json or given.quiet):
         note("Not saved; add -o card.json to keep it." if given.output is None else f"Wrote {given.output}.")
-    return _EXIT_STATUS[stopped]
+        for step in next_steps(result, given.output):
+            note(f"Next: {step}")
+    refused = result.thresholds and result.thresholds.refusals and (given.rule_out or given.rule_in)
+    return _EXIT_STATUS[stopped] or (MISMATCH if refused else 0)
 
 
 def _options(typed: dict[str, Any]) -> Options:
@@ -137,7 +144,10 @@ def _save_and_print(result: Fit, context: typer.Context) -> None:
 def _print(result: Fit, context: typer.Context) -> None:
     notes = [in_flags(text, context.command) for text in result.notes]
     if context.params["as_json"]:
-        print_json({**model_summary(result.model), "notes": notes, "search_seconds": result.search_seconds})
+        limits = {name: getattr(result.thresholds, name, None) for name in ("rule_out", "rule_in")}
+        print_json(
+            {**model_summary(result.model), **limits, "notes": notes, "search_seconds": result.search_seconds}
+        )
         return
     print_model(result.model)
     for text in notes:
@@ -168,7 +178,11 @@ def _command_of(context: typer.Context) -> tuple[str, ...]:
     for name, (flag, value) in _changed(context).items():
         if name not in _OF_THE_RUN:
             for each in value if isinstance(value, tuple | list) else [value]:
-                words += [flag] if isinstance(each, bool) else [flag, str(each)]
+                words += (
+                    [flag]
+                    if isinstance(each, bool) or (name, each) == ("cross_validate", "")
+                    else [flag, str(each)]
+                )
     return tuple(words)
 
 

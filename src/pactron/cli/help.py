@@ -1,6 +1,8 @@
 """Help in two levels and in sections, and hints for flags that people guess."""
 
+import re
 from functools import cache
+from itertools import pairwise
 from typing import Annotated, Any
 
 import typer
@@ -72,6 +74,20 @@ class SectionedCommand(TyperCommand):
 
     def get_params(self, ctx: Any) -> list[Any]:
         return [*super().get_params(ctx), _help_all_option()]
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Typer has no option whose number may be left out, as in `[K]`. It gets an empty value then."""
+        optional = {
+            flag
+            for parameter in self.params
+            if parameter.param_type_name == "option" and parameter.metavar == "[K]"
+            for flag in parameter.opts
+        }
+        filled = [
+            f"{word}=" if word in optional and not re.fullmatch(r"-?[\d.]+", after) else word
+            for word, after in pairwise([*args, ""])
+        ]
+        return list(super().parse_args(ctx, filled))
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         every = [parameter for parameter in self.get_params(ctx) if parameter.get_help_record(ctx)]

@@ -70,6 +70,20 @@ def steps(texts: Iterable[str]) -> dict[str, str]:
     return by_column("--steps", map(_for_all, texts), "COLUMN=STEP")
 
 
+def display_names(texts: Iterable[str]) -> dict[str, str]:
+    return _once(
+        "--display-name", [_pair("--display-name", text, "COLUMN=NAME", at_first=True) for text in texts]
+    )
+
+
+def units(texts: Iterable[str]) -> dict[str, str]:
+    return by_column("--unit", texts, "COLUMN=UNIT")
+
+
+def folds(text: str) -> int | bool:
+    return _number("--cross-validate", text, int, "a whole number of folds") if text else True
+
+
 def point_ranges(texts: Iterable[str]) -> dict[str, str]:
     return by_column("--points", texts, "COLUMN=+, COLUMN=- or COLUMN=LOW:HIGH")
 

@@ -106,6 +106,7 @@ def _change_in(file: _File) -> Change | None:
     of_version_2 = (
         *(file.digest, file.checksum, file.training and file.training.features, file.profile),
         *(file.cautions, file.logistic, file.credit_scale, file.zones),
+        *(file.cross_validation, file.change_path, file.validation),
     )
     return "digest" if file.version > 1 or any(of_version_2) else None
 

@@ -11,7 +11,7 @@ from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Target
 from pactron.core.profile import Profile
 from pactron.core.scales import CreditScale, Logistic
-from pactron.core.validation import CrossValidation
+from pactron.core.validation import CrossValidation, Validation
 from pactron.core.zones import Zone
 
 Status = Literal["optimal", "time_limit", "interrupted", "aborted", "infeasible", "no_feasible_found"]
@@ -156,6 +156,8 @@ class Feature(Frozen, frozen=True):
     on_card: bool = False
     spelling: Spelling = Spelling()
     levels: tuple[str, ...] = ()  # Only of text that a reader of files would take for yes and no.
+    title: str | None = None
+    unit: str | None = None
 
 
 class Training(Frozen, frozen=True):
@@ -248,6 +250,7 @@ class ModelRecord(Frozen, frozen=True):
     digest: str = ""  # Ties the claims to the cards: see core/claims.py.
     cross_validation: CrossValidation | None = None
     change_path: tuple[Variant, ...] = ()  # The best card within each number of changes of another.
+    validation: Validation | None = None  # On the held-out rows.
 
     def __eq__(self, other: object) -> bool:
         """Saving and loading may add a digest, which makes it no other model."""

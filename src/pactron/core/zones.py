@@ -25,6 +25,7 @@ class ZoneClaim(Frozen, frozen=True):
     errors: int
     other_lower: float | None
     digest: str
+    held_out: bool = False  # The rows were the holdout of the model's own fit.
 
 
 class Zone(Frozen, frozen=True):

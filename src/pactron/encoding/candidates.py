@@ -114,12 +114,24 @@ class _Encoder:
             return self._level_cuts(column)
         elif column.kind == "yesno":
             levels = ["yes", "no"] if self._needs_opposites(column) else ["yes"]
+        elif only := self._one_of_two(column):
+            levels = only
         elif self.hypothesis.level_sets:
             return self._levels_and_sets(column)
         else:
             present = np.flatnonzero(column.rows_by_level(self.weights))
             levels = sorted((column.levels[code] for code in present), key=by_name)
         return [Term(name, "=", level) for level in levels]
+
+    def _one_of_two(self, column: TextColumn) -> list[str]:
+        """For log loss, either of two levels says all. The rarer is taken, so unseen ones join the other."""
+        if self.criterion != "entropy" or column.name in self.limits.points or self._weight(column.missing):
+            return []
+        rows = column.rows_by_level(self.weights)
+        if len(present := np.flatnonzero(rows)) != 2:
+            return []
+        rarer = min(present, key=lambda code: (rows[code], by_name(column.levels[code])))
+        return [column.levels[rarer]]
 
     def _levels_and_sets(self, column: TextColumn) -> list[Term]:
         counted = count_levels(column, self.positive, self.counts)

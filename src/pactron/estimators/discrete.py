@@ -93,6 +93,13 @@ class DiscretePerceptron(SearchedCard):
         A card to start from. The default `max_terms` does not apply then.
     max_changes : int, optional
         With `near`: the most terms to add, drop, move or give other points. 0 only refits the threshold.
+    display_names, units : dict, optional
+        For a column, what to call it and what its numbers measure, wherever the card is shown.
+    cross_validate : int or True, optional
+        Also estimate how the whole fit does on new rows, in this many folds; True is 10.
+    rule_out, rule_in : float, optional
+        Certify, on the `holdout`, a rule-out score with this sensitivity and a rule-in score with this
+        specificity. They become `model_.zones`.
 
     Attributes
     ----------
@@ -116,6 +123,8 @@ class DiscretePerceptron(SearchedCard):
     intercept_ : ndarray of shape (n_cards,)
     coef_ : ndarray of shape (1, n_features)
         The points of each feature, where `numeric="raw"` gave a card that is linear in `X`.
+    cross_validation_ : CrossValidation or None
+        The estimates that `cross_validate` asked for: `error`, `auc`, `log_loss` and more.
     search_seconds_ : float
     notes_ : tuple of str
         Advice on this fit, such as that a holdout would certify more.
@@ -176,6 +185,11 @@ class DiscretePerceptron(SearchedCard):
         base_odds: float | None = None,
         near: Any = None,
         max_changes: int | None = None,
+        display_names: Mapping[str, str] | None = None,
+        units: Mapping[str, str] | None = None,
+        cross_validate: int | bool | None = None,
+        rule_out: float | None = None,
+        rule_in: float | None = None,
     ) -> None:
         self.max_terms = max_terms
         self.max_weight = max_weight
@@ -221,6 +235,11 @@ class DiscretePerceptron(SearchedCard):
         self.base_odds = base_odds
         self.near = near
         self.max_changes = max_changes
+        self.display_names = display_names
+        self.units = units
+        self.cross_validate = cross_validate
+        self.rule_out = rule_out
+        self.rule_in = rule_in
 
     def _options(self) -> dict[str, Any]:
         options = super()._options()

@@ -90,6 +90,11 @@ class RiskScore(SearchedCard):
         base_odds: float | None = None,
         near: Any = None,
         max_changes: int | None = None,
+        display_names: Mapping[str, str] | None = None,
+        units: Mapping[str, str] | None = None,
+        cross_validate: int | bool | None = None,
+        rule_out: float | None = None,
+        rule_in: float | None = None,
     ) -> None:
         self.max_terms = max_terms
         self.max_weight = max_weight
@@ -136,6 +141,11 @@ class RiskScore(SearchedCard):
         self.base_odds = base_odds
         self.near = near
         self.max_changes = max_changes
+        self.display_names = display_names
+        self.units = units
+        self.cross_validate = cross_validate
+        self.rule_out = rule_out
+        self.rule_in = rule_in
 
     def _options(self) -> dict[str, Any]:
         return super()._options() | {"objective": "log_loss"}

@@ -18,6 +18,7 @@ from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissin
 from pactron.core.errors import PactronWarning, UsageError
 from pactron.core.labels import Labels
 from pactron.core.progress import showing_progress
+from pactron.core.validation import CrossValidation
 from pactron.estimators.conventions import (
     Classifier,
     UnfinishedWarning,
@@ -147,6 +148,10 @@ class SearchedCard(Classifier):
     @property
     def _reversed(self) -> bool:
         return bool(self.classes_[0] != self.model_.classes[0])
+
+    @property
+    def cross_validation_(self) -> CrossValidation | None:
+        return self._model().cross_validation
 
     @property
     def terms_(self) -> tuple[Term, ...]:

@@ -7,11 +7,11 @@ from typing import assert_never
 
 from msgspec.structs import replace
 
-from pactron.core.cards import Op, Term
+from pactron.core.cards import Op, Term, columns_of
 from pactron.core.columns import YES_NO, fold
 from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, leaves_on, meaning
 from pactron.core.dates import parse_ordered
-from pactron.core.record import ModelRecord
+from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.specs import level_order, special_codes
 from pactron.explain.quoting import UNIT, level_text, levels_text, name_text, visible
 
@@ -35,6 +35,18 @@ def is_unit(text: str) -> bool:
     return bool(re.fullmatch(UNIT, text)) and not _NO_UNITS.match(text)
 
 
+def _described(model: ModelRecord) -> dict[str, ColumnSpec]:
+    """The cards' columns, and those with a title or unit that only a path or an alternative reads."""
+    variants = (*model.size_path, *model.weight_path, *model.change_path, *model.alternatives)
+    read = set(columns_of(card for variant in variants for card in variant.cards))
+    others = {
+        feature.name: ColumnSpec(feature.name, feature.kind, title=feature.title, unit=feature.unit)
+        for feature in (model.training.features if model.training and read else ())
+        if feature.name in read and (feature.title or feature.unit)
+    }
+    return others | {spec.name: spec for spec in model.columns}
+
+
 class Wording:
     """Terms as a model's readers know them: with its columns' titles, units and orders.
 
@@ -45,7 +57,7 @@ class Wording:
         self._model = model
         self._name: Callable[[str], str] = name_text if importable else str
         self._level = level_text if importable else visible
-        self._specs = {spec.name: spec for spec in model.columns} if model else {}
+        self._specs = _described(model) if model else {}
         called = Counter(
             fold(text) for spec in self._specs.values() for text in {spec.name, spec.title or spec.name}
         )

@@ -1,15 +1,20 @@
 """A whole model as plain text, for a terminal or `print`."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from pactron.core.claims import in_force
 from pactron.core.record import ModelRecord
-from pactron.core.wording import WIDTH, paragraph, printable
+from pactron.core.wording import WIDTH, counted, paragraph, printable
+from pactron.explain import validation
 from pactron.explain.cards import CardLine, CardText, card_texts, decision, headline, tallies
+from pactron.explain.classes import class_name
 from pactron.explain.listings import Listing, listings
 from pactron.explain.notes import defining_notes, general_notes
 from pactron.explain.risks import has_typed_risks
+from pactron.explain.sections import Section, section_lines
 from pactron.explain.standing import claims
+from pactron.explain.zones import zone_section
 
 _INDENT = "  "
 
@@ -32,8 +37,25 @@ def model_lines(model: ModelRecord, *, details: bool = False, width: int = WIDTH
     for claim in claims(model):
         sentences = (*claim.details, *claim.fine_print) if details else claim.details
         blocks.append([claim.heading, *_paragraphs(sentences, width)])
+    blocks.extend(section_lines([section]) for section in _on_unseen_rows(model, details))
     blocks.extend(list(listing_lines(listing, width)) for listing in tables)
     return [printable(line) for block in blocks if block for line in ("", *block)][1:]
+
+
+def _on_unseen_rows(model: ModelRecord, details: bool) -> Iterator[Section]:
+    if zones := zone_section(model):
+        yield zones
+    if (found := model.validation) is not None and found.confidence is not None:
+        rows = counted(found.rows, "held-out row")
+        answers = [class_name(model, label) for label in (0, 1)]
+        claimed = validation.certified_sentences(found, answers)
+        yield Section(f"On the {rows}, each as a claim of its own", tuple(claimed))
+        yield replace(validation.estimates(found, found.confidence), heading=f"Estimated on the {rows}")
+        if details:
+            yield from (validation.threshold_table(found), validation.band_table(found))
+            yield from (validation.benefit_table(found), validation.joint_claims(found, (), None))
+    if model.cross_validation is not None:
+        yield validation.cross_validation_section(model.cross_validation)
 
 
 def _paragraphs(sentences: Iterable[str], width: int) -> Iterator[str]:

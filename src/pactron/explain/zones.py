@@ -106,6 +106,6 @@ def small_holdout(rate: str, minimum: float, rows: int, needed: int, holdout: fl
     return (
         "The holdout will have about "
         f"{counted(round(rows * holdout), _CLASS_OF[rate] + ' row')}, and it takes at "
-        f"least {needed:,} to certify a {rate} of {percent_exact(minimum)}. Hold out more, lower min_{rate}, "
+        f"least {needed:,} to certify a {rate} of {percent_exact(minimum)}. Hold out more, ask for less, "
         "or collect more rows."
     )

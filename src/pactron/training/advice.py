@@ -4,18 +4,22 @@ import warnings
 
 from pactron.assessment.projection import holdout_would_be_tighter
 from pactron.core.cards import signed_bits
-from pactron.core.columns import Table
+from pactron.core.columns import NumberColumn, Table
 from pactron.core.errors import PactronWarning
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.record import ModelRecord
-from pactron.core.wording import counted, quoted_list
+from pactron.core.wording import counted, listed, quoted, quoted_list
 from pactron.explain import class_name
+from pactron.tables.parsing.special_codes import likely_codes
+from pactron.tables.screening.columns import evenly
 from pactron.theory.code import is_listed
 from pactron.training.losses import TOLERANCE
 from pactron.training.options import Options
 from pactron.training.orders import notes_on_unused_orders
+from pactron.training.risk_advice import notes_on_positives
 from pactron.training.searches import Searches, rough_duration
 
+_ROWS_FOR_CODES = 20_000
 _DAY = 86_400
 _NEGLIGIBLE = 1e-6  # Of the objective.
 _REMEDIES = (
@@ -91,6 +95,8 @@ def notes_on(model: ModelRecord, options: Options, table: Table) -> tuple[str, .
             f"A longer card must make fewer errors to certify the same rate, and a limit of "
             f"{counted(size, 'term')} did best."
         )
+    notes += notes_on_positives(model, options)
+    notes += _note_on_codes(model.hypothesis, table)
     notes += _note_on_bits(model)
     notes += notes_on_unused_orders(table, model.hypothesis.constraints)
     if options.prespecified:
@@ -101,6 +107,25 @@ def notes_on(model: ModelRecord, options: Options, table: Table) -> tuple[str, .
             "Choose the route beforehand: taking the better of two bounds lowers the confidence."
         )
     return tuple(notes)
+
+
+def _note_on_codes(hypothesis: HypothesisClass, table: Table) -> list[str]:
+    settled = {*hypothesis.constraints.special, *hypothesis.constraints.forbidden}
+    glance = evenly(table.rows, _ROWS_FOR_CODES)
+    found = [
+        f"{listed(codes)} in {quoted(name)}"
+        for name in table.names
+        if name not in settled
+        and isinstance(column := table[name], NumberColumn)
+        and (codes := likely_codes(column.take(glance)))
+    ]
+    if not found:
+        return []
+    shown = [*found[:3], f"more in {len(found) - 3:,} other columns"] if len(found) > 4 else found
+    return [
+        f"Some values look like special codes: {'; '.join(shown)}. If they are, name them with the option "
+        "special, so that each can earn its own points."
+    ]
 
 
 def _note_on_bits(model: ModelRecord) -> list[str]:

@@ -35,7 +35,9 @@ class Candidates:
 def _encoding_key(problem: Problem) -> bytes:
     """All that decides a column's terms, but not the limits in which a path or an alternative differs."""
     hypothesis, change = problem.hypothesis, msgspec.structs.replace
-    constraints = change(hypothesis.constraints, forbidden=(), points={})
+    constraints = change(
+        hypothesis.constraints, forbidden=(), points=dict.fromkeys(hypothesis.constraints.points, (0, 0))
+    )
     near = hypothesis.near and change(hypothesis.near, max_changes=0)
     hypothesis = change(hypothesis, max_terms=None, max_weight=1, constraints=constraints, near=near)
     return msgspec.json.encode((hypothesis, problem.limited))

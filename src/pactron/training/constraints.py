@@ -32,7 +32,7 @@ OTHER_NUMBERS = "*"  # Every column of numbers that the option does not name.
 
 def read_constraints(options: Options, table: Table, names: Sequence[str]) -> Constraints:
     """`names` lists all of the source's columns, so that a position means what it does in the file."""
-    columns = _Columns(table, names)
+    columns = Columns(table, names)
     limits = {} if options.term_limits is None else _mapping("term_limits", options.term_limits)
     cuts, steps = (dict(columns.keyed(name, getattr(options, name), wild=True)) for name in ("cuts", "steps"))
     if both := cuts.keys() & steps.keys():
@@ -76,7 +76,9 @@ def read_constraints(options: Options, table: Table, names: Sequence[str]) -> Co
 
 
 @dataclass(frozen=True)
-class _Columns:
+class Columns:
+    """Finds the columns that an option names."""
+
     table: Table
     names: Sequence[str]
 
@@ -136,7 +138,7 @@ def _max_columns(given: int | None, required: Sequence[str]) -> int | None:
     return most
 
 
-def _orders(options: Options, columns: _Columns, levels: Mapping[str, object]) -> dict[str, tuple[str, ...]]:
+def _orders(options: Options, columns: Columns, levels: Mapping[str, object]) -> dict[str, tuple[str, ...]]:
     table = columns.table
     orders = {name: given_order(table[name], value) for name, value in columns.keyed("order", options.order)}
     if both := orders.keys() & levels.keys():
@@ -147,7 +149,7 @@ def _orders(options: Options, columns: _Columns, levels: Mapping[str, object]) -
     return {name: orders[name] for name in table.names if name in orders}
 
 
-def _special(given: object, columns: _Columns) -> dict[str, tuple[str, ...]]:
+def _special(given: object, columns: Columns) -> dict[str, tuple[str, ...]]:
     table = columns.table
     if not isinstance(given, Mapping):
         given = {OTHER_NUMBERS: codes} if (codes := _several(given)) else {}

@@ -18,9 +18,9 @@ from pactron.core.cards import columns_of
 from pactron.core.claims import in_force, sealed
 from pactron.core.columns import Table
 from pactron.core.profiling import training_profile
-from pactron.core.record import ColumnSpec, ModelRecord, Sampling, Training
+from pactron.core.record import ColumnSpec, ModelRecord, RiskBand, Sampling, Training
 from pactron.core.sample import Sample
-from pactron.core.scoring import decide, model_scores
+from pactron.core.scoring import Scores, decide, model_scores
 from pactron.core.specs import describe_columns
 
 
@@ -53,16 +53,31 @@ def with_findings(model: ModelRecord, rows: SplitSample, *, version_1: bool = Fa
     half_row = 0.0 if version_1 else half_a_row(training.weights)
     if len(model.cards) > 1:
         return replace(model, class_shares=_class_shares(predicted, training, half_row))
-    positive, counts = training.labels.codes == 1, training.counts
+    counted_scores = score_counts(scores[0], training.labels.codes == 1, counts=training.counts)
+    risk = _risk(model, scores[0], training, rows.sampling, half_row)
+    return replace(model, risk=risk, score_counts=counted_scores)
+
+
+def with_risks(model: ModelRecord, training: Sample, sampling: Sampling) -> ModelRecord:
+    """`model` with just the findings that it needs to give risks."""
+    if len(model.cards) > 1:
+        return model
+    scores = model_scores(model, training.table)[0]
+    return replace(model, risk=_risk(model, scores, training, sampling, half_a_row(training.weights)))
+
+
+def _risk(
+    model: ModelRecord, scores: Scores, training: Sample, sampling: Sampling, half_row: float
+) -> tuple[RiskBand, ...]:
     table = (
         partial(risk_table, half_row=half_row)
         if model.logistic is None
         else partial(curve_table, model.logistic)
     )
-    risk = table(
-        scores[0], positive, counts=counts, weights=training.weights, confidence=rows.sampling.confidence
+    positive = training.labels.codes == 1
+    return table(
+        scores, positive, counts=training.counts, weights=training.weights, confidence=sampling.confidence
     )
-    return replace(model, risk=risk, score_counts=score_counts(scores[0], positive, counts=counts))
 
 
 def _training(model: ModelRecord, rows: SplitSample, counted: Confusion, version_1: bool) -> Training:

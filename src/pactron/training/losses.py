@@ -39,17 +39,15 @@ def first_rows(sample: Sample, sampling: Sampling, scale: ScaleRequest | None = 
     return rows
 
 
-def risk_curve(
-    card: Card, sample: Sample, sampling: Sampling, scale: ScaleRequest | None
-) -> tuple[Logistic | None, CreditScale | None]:
+def curve_rows(sample: Sample, sampling: Sampling, scale: ScaleRequest | None) -> "LogLossRows | None":
     """A risk score has a curve. So has any card on a credit scale, which is a scale of log odds."""
     if sampling.ridge is None and scale is None:
-        return None, None
+        return None
     rows = first_rows(
         sample, replace(sampling, ridge=1.0 if sampling.ridge is None else sampling.ridge), scale
     )
     assert isinstance(rows, LogLossRows)
-    return rows.curve(card)
+    return rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,10 +104,12 @@ class LogLossRows(CardRows):
     def _penalty(self, card: Card) -> float:
         return self._log_loss.ridge * float(sum(term.points**2 for term in card.terms))
 
+    def best_curve(self, card: Card) -> Logistic:
+        return self.totals(card).fit(self._penalty(card))[0]
+
     def curve(self, card: Card) -> tuple[Logistic, CreditScale | None]:
-        totals = self.totals(card)
-        curve = totals.fit(self._penalty(card))[0]
-        return (curve, None) if self.scale is None else totals.on_scale(curve, self.scale)
+        curve = self.best_curve(card)
+        return (curve, None) if self.scale is None else self.totals(card).on_scale(curve, self.scale)
 
     def finished(self, card: Card, hypothesis: HypothesisClass, limits: Limits) -> Card:
         """The card with the intercept that puts its cutoff at 0."""

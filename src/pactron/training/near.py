@@ -1,17 +1,28 @@
-"""The card that a fit must stay near."""
+"""The card that a fit must stay near, in the words of the fit's table."""
 
 import os
 from typing import Any
 
+import numpy as np
+from msgspec.structs import replace
+
 from pactron.assessment.evaluation import overlap_with_training
-from pactron.core.cards import Card, columns_of
+from pactron.core.cards import Card, Term
 from pactron.core.changes import with_whole_points
+from pactron.core.columns import YES_NO, Column, NumberColumn, Table, TextColumn, fold
+from pactron.core.conditions import InLevels, meaning
+from pactron.core.decimals import PLAIN_NUMBER
 from pactron.core.errors import DataError, UsageError
-from pactron.core.hypothesis import Near
+from pactron.core.hypothesis import Constraints, Near
+from pactron.core.labels import Target
 from pactron.core.modelfile import read_model
 from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
+from pactron.core.scoring import card_scores, holds_in
 from pactron.core.wording import quoted
+from pactron.tables.memory.matching import conform, specs_to_match
+from pactron.tables.names import find_name
+from pactron.tables.words import YES_NO_CODES, MissingWords
 
 
 def starting_model(given: Any) -> ModelRecord:
@@ -24,13 +35,102 @@ def starting_model(given: Any) -> ModelRecord:
     return model
 
 
-def read_near(model: ModelRecord, max_changes: int, sample: Sample) -> Near:
-    for name in columns_of(model.cards):
-        if name not in sample.table.columns:
-            raise DataError(
-                f"The starting card reads {quoted(name)}, which is not among the table's columns."
+def read_near(model: ModelRecord, max_changes: int, sample: Sample, constraints: Constraints) -> Near:
+    _check_classes(model.target, sample.labels.target)
+    columns = {spec.name: _column(spec.name, sample.table) for spec in model.columns}
+    as_it_reads = Table.of(
+        (conform(columns[spec.name], spec, MissingWords.of((), ())) for spec in specs_to_match(model)),
+        sample.table.rows,
+    )
+    terms = []
+    for term in filter(lambda term: term.points, with_whole_points(model.cards[0]).terms):
+        terms.append(_respelled(term, columns))
+        if not _same_values(terms[-1], sample.table, term, as_it_reads):
+            raise _unreadable(term, columns[term.column])
+        if len(term.columns) > 1 and (constraints.max_columns or constraints.max_terms_per_column):
+            raise UsageError(
+                f"The starting card's term {quoted(term.text)} reads several columns, so it goes with "
+                "neither max_columns nor max_terms_per_column; limit max_terms or max_changes instead."
             )
-    card = with_whole_points(model.cards[0])
-    card = Card(tuple(term for term in card.terms if term.points), 0)
-    fixed_beforehand = model.fitted_on is None or overlap_with_training(model, sample) == "none_found"
-    return Near(card, max_changes, fixed_beforehand)
+    fixed_beforehand = model.fitted_on is None or (
+        all(name == column.name for name, column in columns.items())
+        and overlap_with_training(model, sample) == "none_found"
+    )
+    return Near(Card(tuple(terms), 0), max_changes, fixed_beforehand)
+
+
+def _check_classes(start: Target, now: Target) -> None:
+    theirs, ours = ([fold(str(label)) for label in target.classes] for target in (start, now))
+    if theirs == ours[::-1]:
+        raise UsageError(
+            f"The starting card gives points for {quoted(start.classes[1])}, but this fit's positive label "
+            f"is {quoted(now.classes[1])}; make them agree with the option positive."
+        )
+
+
+def _column(wanted: str, table: Table) -> Column:
+    name = find_name(wanted, table.names)
+    if name is None:
+        raise DataError(f"The starting card reads {quoted(wanted)}, which is not among the table's columns.")
+    return table[name]
+
+
+def _respelled(term: Term, columns: dict[str, Column]) -> Term:
+    """A typed card knows neither how a table spells its names and levels, nor if 0 and 1 are no and yes."""
+    column = columns[term.column]
+    term = replace(term, column=column.name)
+    if term.parts:
+        return replace(term, parts=tuple(_respelled(part, columns) for part in term.parts))
+    if term.op == "missing":
+        return term
+    test = meaning(term)
+    if isinstance(column, NumberColumn):
+        return _on_numbers(term, test.levels, column) if isinstance(test, InLevels) else term
+    if column.kind == "yesno":
+        return _on_yes_and_no(term, column)
+    if not isinstance(test, InLevels):
+        raise _unreadable(term, column)
+    spelled = {fold(level): level for level in column.levels}
+
+    def spell(level: str) -> str:
+        return level if level in column.levels else spelled.get(fold(level), level)
+
+    levels, order = (tuple(map(spell, each)) for each in (term.levels, term.order))
+    return replace(term, value=term.value and spell(term.value), levels=levels, order=order)
+
+
+def _on_numbers(term: Term, levels: tuple[str, ...], column: Column) -> Term:
+    numbers = [str(YES_NO.index(level)) if level in YES_NO else level for level in levels]
+    if column.kind != "number" or not all(map(PLAIN_NUMBER.fullmatch, numbers)):
+        raise _unreadable(term, column)
+    parts = tuple(Term(column.name, "==", number) for number in numbers)
+    either = parts[0] if len(parts) == 1 else Term(column.name, "any", parts=parts)
+    return replace(either, points=term.points)
+
+
+def _on_yes_and_no(term: Term, column: TextColumn) -> Term:
+    if isinstance(test := meaning(term), InLevels):
+        levels = [YES_NO[YES_NO_CODES[fold(each)]] for each in test.levels if fold(each) in YES_NO_CODES]
+    elif term.is_condition:
+        truths = holds_in(term, Table.of([NumberColumn(column.name, np.array([0.0, 1.0]))]))
+        levels = [level for level, true in zip(YES_NO, truths, strict=True) if true]
+    else:
+        levels = ["yes"]
+    if not levels:
+        raise _unreadable(term, column)
+    if len(set(levels)) > 1:
+        return Term(column.name, "in", None, term.points, YES_NO)
+    return Term(column.name, "=", levels[0], term.points)
+
+
+def _same_values(term: Term, table: Table, typed: Term, as_typed: Table) -> bool:
+    ours, theirs = card_scores(Card((term,), 0), table), card_scores(Card((typed,), 0), as_typed)
+    return np.array_equal(ours.floats(), theirs.floats())
+
+
+def _unreadable(term: Term, column: Column) -> DataError:
+    holds = {"text": "text", "yesno": "yes and no"}.get(column.kind, f"{column.kind}s")
+    return DataError(
+        f"The starting card's term {quoted(term.text)} does not fit the way that this table writes "
+        f"{quoted(column.name)}, which holds {holds}. Edit the card to match."
+    )

@@ -18,6 +18,7 @@ from pactron.core.labels import Target
 from pactron.core.record import Sampling
 from pactron.core.wording import quoted, quoted_list
 from pactron.search.problem import SearchSettings
+from pactron.validation.crossvalidation import USUAL_FOLDS
 
 USUAL_TERMS = 5
 _USUAL_SCALE = {"pdo": 20.0, "base_score": 600.0, "base_odds": 50.0}
@@ -25,7 +26,9 @@ _MOST_THREADS = 1024
 _SWITCHES = ("prespecified", "certified_minimums", "size_path", "weight_path")
 _ERROR_COSTS = ("false_positive_cost", "false_negative_cost")  # In the order of the classes.
 _MINIMUMS = ("min_sensitivity", "min_specificity")
-SIDED_OPTIONS = (*_ERROR_COSTS, *_MINIMUMS, "prevalence")  # Their meaning rests on which class is positive.
+_ZONES = ("rule_out", "rule_in")
+# Their meaning rests on which class is positive.
+SIDED_OPTIONS = (*_ERROR_COSTS, *_MINIMUMS, *_ZONES, "prevalence")
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,11 @@ class Options:
     base_odds: float | None = None
     near: Any = None
     max_changes: int | None = None
+    display_names: Mapping[str, str] | None = None
+    units: Mapping[str, str] | None = None
+    cross_validate: int | bool | None = None
+    rule_out: float | None = None
+    rule_in: float | None = None
 
     def __post_init__(self) -> None:
         for name in _SWITCHES:
@@ -80,7 +88,7 @@ class Options:
         self._check_near()
         self.hypothesis()
         check_rate("confidence", self.confidence)
-        for name in ("prevalence", "holdout", *_MINIMUMS):
+        for name in ("prevalence", "holdout", *_MINIMUMS, *_ZONES):
             if getattr(self, name) is not None:
                 check_rate(name, getattr(self, name), zero=name in _MINIMUMS, one=name in _MINIMUMS)
         if self.max_terms_per_column is not None:
@@ -92,6 +100,8 @@ class Options:
             )
         whole("seed", self.seed, 0)
         whole("alternatives", self.alternatives, 0)
+        if not isinstance(self.cross_validate, bool | np.bool_ | None):
+            whole("cross_validate", self.cross_validate, 2)
         self._check_costs()
         self._check_combinations()
 
@@ -155,6 +165,30 @@ class Options:
             raise UsageError(
                 "Held-out rows must not steer the search, so certified_minimums cannot go with a holdout."
             )
+        if (zones := self._given(_ZONES)) and self.holdout is None:
+            raise UsageError(f"{zones[0]} is certified on rows that the fit never saw; add holdout=0.3.")
+
+    @property
+    def folds(self) -> int | None:
+        if isinstance(self.cross_validate, bool | np.bool_ | None):
+            return USUAL_FOLDS if self.cross_validate else None
+        return int(self.cross_validate)
+
+    @property
+    def sets_threshold(self) -> bool:
+        return bool(self._given((*_ERROR_COSTS, *_MINIMUMS, "class_weight")))
+
+    @property
+    def rates_to_certify(self) -> tuple[float | None, float | None]:
+        """The sensitivity and specificity that a holdout should certify. No rows certify 0 or 1."""
+        rates = (getattr(self, name) for name in (_ZONES if self._given(_ZONES) else _MINIMUMS))
+        sensitivity, specificity = (as_float(rate) if rate and rate < 1 else None for rate in rates)
+        return sensitivity, specificity
+
+    @property
+    def wants_zones(self) -> bool:
+        """Zones add a column to the predictions, so a fewest-errors fit gets them only when it asks."""
+        return bool(self._given(_ZONES)) or (self.objective == "log_loss" and any(self.rates_to_certify))
 
     def _given(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if getattr(self, name) is not None]

@@ -12,12 +12,14 @@ from pactron.perceptron.fitting import certify, fit_table
 from pactron.perceptron.settings import Settings, advice_when_unconverged
 from pactron.tables.screening.cautions import screened
 from pactron.training.findings import assess
+from pactron.training.holdout import validated, warn_before_split
+from pactron.training.naming import Naming
 from pactron.training.options import Options
 from pactron.training.workflow import Fit, check_sample
 
 
 def train_perceptron(sample: Sample, options: Options, settings: Settings) -> Fit:
-    """Of `options`, only the confidence, the holdout and the seed count."""
+    """Of `options`, only the confidence, the holdout, its zones, the seed and the names count."""
     check_sample(sample)
     if sample.counts is not None:
         raise UsageError("The perceptron takes rows one by one, so it cannot use counts.")
@@ -25,7 +27,9 @@ def train_perceptron(sample: Sample, options: Options, settings: Settings) -> Fi
         raise UsageError("With groups, the perceptron is certified on held-out groups only; give a holdout.")
     sample = screened(sample)
     sampling = sample.described(options.sampling(sample.labels.target))
-    training = split(sample, sampling)[0]
+    naming = Naming.of(options, sample)
+    warn_before_split(sample, sampling, options)
+    training, held_out = split(sample, sampling)
     with announcing_compiles():
         model = _run(training, settings, sampling)
     if model.perceptron is not None and not model.perceptron.converged:
@@ -34,7 +38,10 @@ def train_perceptron(sample: Sample, options: Options, settings: Settings) -> Fi
             PactronWarning,
             stacklevel=2,
         )
-    return Fit(assess(model, sample, sampling), 0.0)
+    model, thresholds = validated(
+        naming.applied(assess(model, sample, sampling)), held_out, sampling, options
+    )
+    return Fit(model, 0.0, thresholds=thresholds)
 
 
 def repeat_run(

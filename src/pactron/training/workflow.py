@@ -1,6 +1,7 @@
 """From labelled rows and options to a finished model."""
 
 from dataclasses import dataclass
+from dataclasses import replace as changed
 from fractions import Fraction
 from functools import partial
 from typing import Any, Literal
@@ -10,10 +11,11 @@ from msgspec.structs import replace
 
 from pactron.assessment.confusion import count_errors
 from pactron.assessment.sampling import split
+from pactron.core.claims import amended
 from pactron.core.errors import DataError, InfeasibleError, UsageError
 from pactron.core.hypothesis import HypothesisClass
-from pactron.core.interrupts import watching_interrupts
-from pactron.core.record import ModelRecord, Variant
+from pactron.core.interrupts import Interrupts, watching_interrupts
+from pactron.core.record import ModelRecord, Sampling, Variant
 from pactron.core.sample import Sample
 from pactron.search.problem import SearchSettings
 from pactron.tables.screening.cautions import screened
@@ -22,13 +24,18 @@ from pactron.training.advice import notes_on, notes_on_time, warn_of_one_answer,
 from pactron.training.budget import Budget
 from pactron.training.constraints import read_constraints
 from pactron.training.costs import reported
-from pactron.training.findings import assess
+from pactron.training.findings import assess, with_risks
 from pactron.training.fitter import CardFitter
-from pactron.training.losses import first_rows, risk_curve
+from pactron.training.folds import check_folds, cross_validated
+from pactron.training.holdout import validated, warn_before_split
+from pactron.training.losses import LogLossRows, curve_rows, first_rows
+from pactron.training.naming import Naming
 from pactron.training.near import read_near, starting_model
 from pactron.training.options import Options
+from pactron.training.risk_advice import warn_of_coarse_scale, warn_of_separation
 from pactron.training.searches import Searches
 from pactron.training.solution import Solution
+from pactron.validation.zones import Thresholds
 
 _MAIN_SHARE = 0.7  # Of the time limit, where paths or alternatives are wanted too.
 
@@ -41,6 +48,7 @@ class Fit:
     search_seconds: float
     stopped: Literal["interrupted", "aborted"] | None = None
     notes: tuple[str, ...] = ()
+    thresholds: Thresholds | None = None  # Where zones were wanted of the holdout.
 
 
 def train(sample: Sample, options: Options, settings: SearchSettings) -> Fit:
@@ -49,33 +57,69 @@ def train(sample: Sample, options: Options, settings: SearchSettings) -> Fit:
     check_sample(sample)
     sample = screened(sample)
     sampling = sample.described(options.sampling(sample.labels.target))
-    declared, training = _declared_class(sample, options), split(sample, sampling)[0]
+    declared, naming = _declared_class(sample, options), Naming.of(options, sample)
+    warn_before_split(sample, sampling, options)
+    training, held_out = split(sample, sampling)
+    if options.folds:
+        check_folds(training, options.folds, declared)
     rows = first_rows(training, sampling, options.scale)
     with watching_interrupts() as interrupts:
         searches = Searches(settings, interrupts)
-        fitter = CardFitter(training, sampling, declared, rows, searches)
         try:
-            model = _search(fitter, options, budget)
+            model = _search(CardFitter(training, sampling, declared, rows, searches), options, budget)
         except InfeasibleError as error:
             if searches.stopped == "interrupted":
                 raise KeyboardInterrupt from None
             error.search_seconds = searches.seconds
             raise
-        logistic, credit_scale = risk_curve(model.cards[0], training, sampling, options.scale)
-        model = assess(replace(model, logistic=logistic, credit_scale=credit_scale), sample, sampling)
+        curves = curve_rows(training, sampling, options.scale)
+        model = naming.applied(assess(_with_curve(model, curves), sample, sampling))
         warn_of_one_answer(model)
         warn_of_rounding(model)
-        notes = (*notes_on_time(searches), *notes_on(model, options, training.table))
-        return Fit(model, searches.seconds, searches.stopped, notes)
+        if isinstance(rows, LogLossRows):
+            warn_of_separation(model, rows)
+        if curves is not None:
+            warn_of_coarse_scale(model, curves)
+        model, thresholds = validated(model, held_out, sampling, options)
+        notes = [*notes_on_time(searches), *notes_on(model, options, training.table)]
+        if options.folds and not searches.stopped:
+            learn = partial(_in_fold, options, replace(sampling, holdout=None), declared, interrupts)
+            try:
+                found = cross_validated(learn, training, options.folds, sampling.seed, settings, interrupts)
+                model = amended(model, cross_validation=found)
+            except DataError as error:
+                notes.append(str(error))
+        return Fit(model, searches.seconds, searches.stopped, tuple(notes), thresholds)
+
+
+def _with_curve(model: ModelRecord, rows: LogLossRows | None) -> ModelRecord:
+    logistic, credit_scale = (None, None) if rows is None else rows.curve(model.cards[0])
+    return replace(model, logistic=logistic, credit_scale=credit_scale)
+
+
+def _in_fold(
+    options: Options,
+    sampling: Sampling,
+    declared: HypothesisClass,
+    interrupts: Interrupts,
+    sample: Sample,
+    settings: SearchSettings,
+) -> ModelRecord:
+    """Every choice that the labels steer is made again, and nothing else is worked out."""
+    check_sample(sample)
+    options = changed(options, size_path=False, weight_path=False, alternatives=0)
+    rows = first_rows(sample, sampling, options.scale)
+    fitter = CardFitter(sample, sampling, declared, rows, Searches(settings, interrupts))
+    model = _search(fitter, options, Budget(settings.time_limit))
+    return with_risks(_with_curve(model, curve_rows(sample, sampling, options.scale)), sample, sampling)
 
 
 def _declared_class(sample: Sample, options: Options) -> HypothesisClass:
-    near = None
+    near, constraints = None, read_constraints(options, sample.table, sample.names)
     if options.near is not None and options.max_changes is not None:
-        near = read_near(starting_model(options.near), int(options.max_changes), sample)
+        near = read_near(starting_model(options.near), int(options.max_changes), sample, constraints)
         if options.prespecified and not near.fixed_beforehand:
             raise UsageError("The starting card was fitted on these rows, so the class is not prespecified.")
-    constraints = read_constraints(options, sample.table, sample.names)
     return replace(options.hypothesis(), constraints=constraints, near=near)
 
 

@@ -21,14 +21,15 @@ from pactron.core.record import ColumnSpec, ModelRecord, Proof, Training, Varian
 from pactron.core.sample import Sample
 from pactron.core.scoring import card_scores
 from pactron.core.wording import counted, quoted_list
-from pactron.theory.code import CODES
+from pactron.theory.code import CODES, version_for
 from pactron.training.card_rows import CardRows, Limits, training_limits
 from pactron.training.costs import reported
 from pactron.training.findings import with_findings
-from pactron.training.losses import first_rows, risk_curve
+from pactron.training.losses import curve_rows, first_rows
 from pactron.training.minimums import certifies_minimums
 from pactron.training.variants import class_of
 from pactron.verification.differences import BOUND_TOLERANCE, SUM_TOLERANCE, Mismatches, differences
+from pactron.verification.held_out import validation_mismatches, zone_mismatches
 from pactron.verification.membership import breaches
 
 _SURE_DECIMALS = 8
@@ -107,6 +108,7 @@ class Audit:
             self._curve,
             self._proofs,
             self._variants,
+            self._held_out,
         ):
             try:
                 yield from check()
@@ -197,9 +199,15 @@ class Audit:
                 yield from differences("certificate.method", stated.method, method_name(sampling))
                 return
             found = method.certify(model, self.rows, stated.code_version)
+            if model.hypothesis and stated.code_version != (due := version_for(model.hypothesis, sampling)):
+                yield f"certificate.code_version is {stated.code_version}, but this class is priced by {due}."
         if found is not None and found.code_version not in CODES:
             found = replace(found, assumptions=stated.assumptions)  # Their wording may have moved on.
         yield from differences("certificate", stated, found)
+
+    def _held_out(self) -> Mismatches:
+        yield from validation_mismatches(self.model, self.rows)
+        yield from zone_mismatches(self.model, self.rows)
 
     def _curve(self) -> Mismatches:
         """Risks are compared, as rows that the score separates leave the slope itself loose."""
@@ -207,7 +215,8 @@ class Audit:
         if model.hypothesis is None or len(model.cards) > 1:
             return
         wanted = None if scale is None else ScaleRequest(scale.pdo, scale.base_score, scale.base_odds)
-        curve, found = risk_curve(model.cards[0], self.training, self.stated.sampling, wanted)
+        rows = curve_rows(self.training, self.stated.sampling, wanted)
+        curve, found = (None, None) if rows is None else rows.curve(model.cards[0])
         yield from differences("credit_scale", scale, found)
         if curve is None or model.logistic is None:
             yield from differences("logistic", model.logistic, curve)

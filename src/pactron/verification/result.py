@@ -23,12 +23,13 @@ _OPTIMALITY = {
 class Verification(Frozen, frozen=True):
     """What `verify` found. It is true when nothing is amiss.
 
-    `checked` names the parts of the model that were worked out again.
+    `checked` names the parts of the model that were worked out again, and `unchecked` those that were not.
     """
 
     mismatches: tuple[str, ...]
     checked: tuple[str, ...]
     optimality: Optimality
+    unchecked: tuple[str, ...] = ()
 
     @property
     def verified(self) -> bool:
@@ -43,4 +44,6 @@ class Verification(Frozen, frozen=True):
         else:
             verdict = [f"Not verified: {counted(len(self.mismatches), 'mismatch', 'mismatches')}."]
         lines = [*verdict, *(f"  {text}" for text in self.mismatches), _OPTIMALITY[self.optimality]]
+        if self.unchecked:
+            lines.append(f"Not checked: {' and '.join(self.unchecked)}.")
         return "\n".join(map(printable, lines))

@@ -53,7 +53,7 @@ def _verified(model: ModelRecord, sample: Sample, search: SearchSettings | None)
     optimality: Optimality = "not_rechecked" if model.proofs else "not_claimed"
     if search is not None and model.proofs and not mismatches:
         optimality, mismatches = repeat_proofs(model, audit.card_rows, search)
-    return Verification(tuple(mismatches), _checked(model), optimality)
+    return Verification(tuple(mismatches), _checked(model), optimality, _unchecked(model))
 
 
 def training_of(model: ModelRecord) -> Training:
@@ -87,7 +87,16 @@ def _as_the_model_reads(table: Table, model: ModelRecord) -> Table:
     return Table(LazyColumns(dict.fromkeys(model.features), load), table.rows)
 
 
+def _unchecked(model: ModelRecord) -> tuple[str, ...]:
+    parts = {
+        "the rows behind the zones": any(zone.claim and not zone.claim.held_out for zone in model.zones),
+        "the cross-validation": model.cross_validation,
+    }
+    return tuple(name for name, present in parts.items() if present)
+
+
 def _checked(model: ModelRecord) -> tuple[str, ...]:
+    claims = [zone.claim for zone in model.zones if zone.claim]
     parts = {
         "the rows": training_of(model).fingerprint,
         "the errors": True,
@@ -95,7 +104,9 @@ def _checked(model: ModelRecord) -> tuple[str, ...]:
         "the class of cards": model.hypothesis,
         "the objective": model.proofs,
         "the risks": model.risk or model.class_shares,
-        "the paths": model.size_path or model.weight_path,
+        "the paths": model.size_path or model.weight_path or model.change_path,
         "the alternatives": model.alternatives,
+        "the validation": model.validation,
+        "the zones": any(claim.held_out for claim in claims),
     }
     return tuple(name for name, present in parts.items() if present)

@@ -12,7 +12,7 @@ from pactron.tables.options import ReadOptions
 
 _KIND, _LIMITS, _COSTS = "The kind of card", "Constraints", "Costs of errors"
 _BOUND, _MORE, _SEARCH, _CLASSIC = "The certificate", "More cards", "Search", "Rosenblatt's perceptron"
-_NEAR, _SCALE = "Improving a card", "A credit scale"
+_NEAR, _SCALE, _WORDS = "Improving a card", "A credit scale", "Words on the card"
 
 
 @reads_tables
@@ -88,6 +88,12 @@ def run(
     base_odds: Annotated[
         float | None, option(_SCALE, "ODDS", "The odds of a good outcome at that score. [default: 50]")
     ] = None,
+    display_names: Annotated[
+        Texts, option(_WORDS, "COLUMN=NAME", "What to call a column. Repeatable.", "--display-name")
+    ] = None,
+    units: Annotated[
+        Texts, option(_WORDS, "COLUMN=UNIT", "What its numbers measure. Repeatable.", "--unit")
+    ] = None,
     min_sensitivity: Annotated[
         float | None, share_option(_LIMITS, "The least share of positives to find.")
     ] = None,
@@ -137,6 +143,15 @@ def run(
     confidence: Annotated[float, share_option(_BOUND, "How sure the bounds are.")] = 0.95,
     holdout: Annotated[
         float | None, share_option(_BOUND, "Keep these rows back and certify on them.")
+    ] = None,
+    rule_out: Annotated[
+        float | None, share_option(_BOUND, "Certify a rule-out score with this sensitivity on the holdout.")
+    ] = None,
+    rule_in: Annotated[
+        float | None, share_option(_BOUND, "Certify a rule-in score with this specificity on the holdout.")
+    ] = None,
+    cross_validate: Annotated[
+        str | None, option(_BOUND, "[K]", "Also estimate how the whole fit does, in K folds (10 if no K).")
     ] = None,
     prespecified: Annotated[
         bool,

@@ -13,7 +13,9 @@ def run(
     model: ModelPath,
     details: Annotated[
         bool,
-        typer.Option("--details", help="Add the card without negative points, and the assumptions in full."),
+        typer.Option(
+            "--details", help="Add the card without negative points, and all assumptions and tables."
+        ),
     ] = False,
     editable: Annotated[
         bool,

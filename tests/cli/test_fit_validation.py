@@ -24,7 +24,9 @@ X, Y = patients()
 def fit(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_patients(tmp_path / "rows.csv")
-    return lambda *options: cli("fit", "rows.csv", "--target", "ill", "--jobs", 1, "-o", "card.json", *options)
+    return lambda *options: cli(
+        "fit", "rows.csv", "--target", "ill", "--jobs", 1, "-o", "card.json", *options
+    )
 
 
 def test_cross_validation_reaches_json_the_file_show_and_verify(fit, cli):

@@ -33,7 +33,9 @@ def least_loss(scores, y, weights, penalty):
     def loss(line):
         logits = line[0] * distinct + line[1]
         return (
-            negatives @ np.logaddexp(0, logits) + positives @ np.logaddexp(0, -logits) + penalty * line[0] ** 2 / 2
+            negatives @ np.logaddexp(0, logits)
+            + positives @ np.logaddexp(0, -logits)
+            + penalty * line[0] ** 2 / 2
         )
 
     return minimize(loss, [0.1, 0], bounds=[(0, None), (None, None)], tol=1e-13).fun
@@ -148,7 +150,8 @@ def test_counts_are_repeated_rows():
 def test_costs_and_minimums_move_the_threshold_and_not_the_risks():
     risks = RiskScore(3).fit(X, Y).predict_proba(X)
     costly, sensitive = (
-        RiskScore(3, **options).fit(X, Y) for options in ({"false_negative_cost": 4}, {"min_sensitivity": 0.95})
+        RiskScore(3, **options).fit(X, Y)
+        for options in ({"false_negative_cost": 4}, {"min_sensitivity": 0.95})
     )
     assert costly.predict_proba(X) == pytest.approx(risks) == sensitive.predict_proba(X)
     assert (costly.predict(X) == (risks[:, 1] > 0.2)).all()
@@ -232,4 +235,6 @@ def test_the_known_optima_of_public_tables(shared, quick):
         y = table.pop("y") == 1
         fit = RiskScore(int(case["terms"]), max_weight=int(case["max_weight"]), ridge=0, time_limit=None)
         fit.fit(table.loc[:, table.isin([0, 1]).all()], y)
-        assert (fit.status_, fit.objective_) == ("optimal", pytest.approx(float(case["loss"]), abs=1e-5)), case
+        assert (fit.status_, fit.objective_) == ("optimal", pytest.approx(float(case["loss"]), abs=1e-5)), (
+            case
+        )

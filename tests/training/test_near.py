@@ -109,5 +109,5 @@ def test_the_command_line_lists_the_changes(cli, tmp_path):
     arguments = ["fit", data, "--target", "ill", "--near", start, "--max-changes", 1, "--jobs", 1]
     found = json.loads(cli(*arguments, "--json", "-o", tmp_path / "card.json").out)
     assert found["change_path"][1]["errors"] == found["errors"] < found["change_path"][0]["errors"]
-    assert "Add " in cli("show", tmp_path / "card.json").out
+    assert "add -" in cli("show", tmp_path / "card.json").out
     assert cli("verify", tmp_path / "card.json", data).status == 0

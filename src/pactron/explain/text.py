@@ -52,7 +52,10 @@ def _on_unseen_rows(model: ModelRecord, details: bool) -> Iterator[Section]:
         yield Section(f"On the {rows}, each as a claim of its own", tuple(claimed))
         yield replace(validation.estimates(found, found.confidence), heading=f"Estimated on the {rows}")
         if details:
-            yield from (validation.threshold_table(found), validation.band_table(found))
+            yield from (
+                validation.threshold_table(found, model.cards[0].intercept),
+                validation.band_table(found),
+            )
             yield from (validation.benefit_table(found), validation.joint_claims(found, (), None))
     if model.cross_validation is not None:
         yield validation.cross_validation_section(model.cross_validation)

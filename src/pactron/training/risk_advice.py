@@ -87,12 +87,13 @@ def _other_thresholds(model: ModelRecord, positives: int, negatives: int) -> str
         next((place for place, rows in enumerate(found) if rows >= share * positives), len(bands) - 1)
         for share in _OTHER_SENSITIVITIES
     )
-    return listed(
+    offers = [
         f"{_at_least(model, bands[place])} finds {percent(found[place] / positives)} and flags "
         f"{percent(alarms[place] / negatives)} of the negatives"
         for place in dict.fromkeys(reaching)
         if place >= 0 and bands[place].low <= 0
-    )
+    ]
+    return listed(offers) if offers else ""
 
 
 def _at_least(model: ModelRecord, band: RiskBand) -> str:

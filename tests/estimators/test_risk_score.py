@@ -13,7 +13,7 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pactron import DiscretePerceptron, PactronWarning, RiskScore, load
-from pactron.core.errors import DataError, UsageError
+from pactron.core.errors import DataError, ModelFileError
 from tests.training.outcomes import patients
 
 X, Y = patients()
@@ -162,7 +162,7 @@ def test_a_checkpoint_is_resumed_and_belongs_to_its_objective(tmp_path):
     path = tmp_path / "search"
     assert RiskScore(4, time_limit=0, checkpoint=path).fit(X, Y).status_ == "time_limit"
     assert RiskScore(4, checkpoint=path).fit(X, Y).model_.cards == RiskScore(4).fit(X, Y).model_.cards
-    with pytest.raises((UsageError, DataError), match="checkpoint"):
+    with pytest.raises(ModelFileError, match="other data or options"):
         DiscretePerceptron(4, checkpoint=path).fit(X, Y)
 
 

@@ -6,7 +6,7 @@ from html import escape
 from typing import NamedTuple
 
 from pactron.core.frozen import Frozen
-from pactron.core.wording import aligned, paragraph, printable
+from pactron.core.wording import WIDTH, aligned, paragraph, printable
 
 _NOTEBOOK_STYLE = """
 div.pactron-result { max-width: 56em; line-height: 1.45; overflow-x: auto; }
@@ -53,19 +53,19 @@ class Shown(Frozen, frozen=True):
         return f'<div class="{classes}"><style>{_NOTEBOOK_STYLE}</style>{body}</div>'
 
 
-def section_lines(sections: Iterable[Section]) -> list[str]:
+def section_lines(sections: Iterable[Section], width: int = WIDTH) -> list[str]:
     """Ready to print. Headings start at the margin and all else is indented."""
-    return [line for section in sections for line in ("", *_lines(section))][1:]
+    return [line for section in sections for line in ("", *_lines(section, width))][1:]
 
 
-def _lines(section: Section) -> Iterator[str]:
+def _lines(section: Section, width: int) -> Iterator[str]:
     yield printable(section.heading)
     if section.rows:
         body = list(zip(*map(_column_texts, zip(*section.rows, strict=True)), strict=True))
         table = [tuple(map(printable, section.header)), *body] if section.header else body
         yield from (f"  {line}" for line in aligned(table, ("<" * section.named).ljust(len(body[0]), ">")))
     for sentence in section.sentences:
-        yield from paragraph(sentence, "  ", "  ")
+        yield from paragraph(sentence, "  ", "  ", width)
 
 
 def _column_texts(cells: tuple[str | Figure, ...]) -> list[str]:

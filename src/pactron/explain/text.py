@@ -37,7 +37,7 @@ def model_lines(model: ModelRecord, *, details: bool = False, width: int = WIDTH
     for claim in claims(model):
         sentences = (*claim.details, *claim.fine_print) if details else claim.details
         blocks.append([claim.heading, *_paragraphs(sentences, width)])
-    blocks.extend(section_lines([section]) for section in _on_unseen_rows(model, details))
+    blocks.extend(section_lines([section], width) for section in _on_unseen_rows(model, details))
     blocks.extend(list(listing_lines(listing, width)) for listing in tables)
     return [printable(line) for block in blocks if block for line in ("", *block)][1:]
 

@@ -95,13 +95,14 @@ def notes_on(model: ModelRecord, options: Options, table: Table) -> tuple[str, .
             f"A longer card must make fewer errors to certify the same rate, and a limit of "
             f"{counted(size, 'term')} did best."
         )
-    notes += notes_on_positives(model, options)
+    notes += (on_positives := notes_on_positives(model, options))
     notes += _note_on_codes(model.hypothesis, table)
     notes += _note_on_bits(model)
     notes += notes_on_unused_orders(table, model.hypothesis.constraints)
     if options.prespecified:
         notes += _note_on_open_columns(model.hypothesis, table)
-    if holdout_would_be_tighter(model.certificate) and not options.certified_minimums:
+    error_matters = not (options.certified_minimums or (on_positives and options.objective == "log_loss"))
+    if error_matters and holdout_would_be_tighter(model.certificate):
         notes.append(
             "Next time, holdout=0.3 would probably certify a lower error, at the price of rows to train on. "
             "Choose the route beforehand: taking the better of two bounds lowers the confidence."

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from pactron.core.errors import PactronWarning
 from pactron.core.record import ModelRecord, RiskBand
-from pactron.core.wording import counted, listed
+from pactron.core.wording import counted
 from pactron.explain import percent, shown_score
 from pactron.explain.numbers import amount
 from pactron.training.losses import LogLossRows
@@ -93,7 +93,7 @@ def _other_thresholds(model: ModelRecord, positives: int, negatives: int) -> str
         for place in dict.fromkeys(reaching)
         if place >= 0 and bands[place].low <= 0
     ]
-    return listed(offers) if offers else ""
+    return "; ".join(offers)
 
 
 def _at_least(model: ModelRecord, band: RiskBand) -> str:

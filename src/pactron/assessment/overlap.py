@@ -28,7 +28,7 @@ def sketch(sample: Sample, *, with_repeats: bool = False) -> Sketch | None:
         return None
     hashes = scrambled(row_hashes(sample.table, sample.labels))
     kept = _thinned(hashes, sample.table.rows)
-    distinct = np.unique(kept)
+    distinct = _distinct(kept)
     repeats = with_repeats and len(distinct) <= (1 - _MANY_REPEATS) * len(kept)
     return Sketch(
         sample.table.rows, tuple(_sums(distinct).tolist()), tuple(_sums(hashes).tolist()) if repeats else ()
@@ -78,7 +78,7 @@ def _overlaps(stored: Sketch, table: Table, labels: Labels) -> bool:
     if stored.all_sums and _too_close(stored, hashes):
         return True
     hashes = _thinned(hashes, trained)
-    distinct = np.unique(hashes)
+    distinct = _distinct(hashes)
     theirs, ours = np.array(stored.sums, np.float64), _sums(distinct).astype(np.float64)
     noise = math.sqrt((theirs @ theirs) * (ours @ ours) / SKETCH_SUMS)
     # Independent rows repeat each other as readily as they repeat the training rows.
@@ -101,6 +101,11 @@ def _too_close(stored: Sketch, hashes: Words) -> bool:
     mean = (1 / stored.rows + 1 / rows) * (1 - 1 / freedom)
     spread = 2 / (9 * freedom)  # The variance of the cube root, by Wilson and Hilferty.
     return bool(gaps @ gaps < mean * (1 - spread - _DEVIATIONS * math.sqrt(spread)) ** 3)
+
+
+def _distinct(hashes: Words) -> Words:
+    """Asking for counts makes NumPy sort, which is many times faster on these than its hash table."""
+    return np.unique(hashes, return_counts=True)[0]
 
 
 def _thinned(hashes: Words, training_rows: int) -> Words:

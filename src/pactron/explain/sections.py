@@ -1,5 +1,6 @@
 """A result as headed sentences and tables, which a terminal, a notebook and the report all show."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from html import escape
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from pactron.core.frozen import Frozen
 from pactron.core.wording import WIDTH, aligned, paragraph, printable
 
+_LEADING_MINUS = re.compile(r"(?<![^ \[])-(?=\d)")
 _NOTEBOOK_STYLE = """
 div.pactron-result { max-width: 56em; line-height: 1.45; overflow-x: auto; }
 div.pactron-result h3 { margin: 1em 0 0.3em; font-size: 1.05em; }
@@ -100,6 +102,8 @@ def _row(cells: tuple[str | Figure, ...], named: int, tag: str) -> str:
     for place, cell in enumerate(cells):
         estimate, bound = Figure(cell) if isinstance(cell, str) else cell
         content = _text(estimate) + (f' <span class="bound">[{_text(bound)}]</span>' if bound else "")
+        if place >= named and tag == "td":  # Names are the user's own, and stay as they were typed.
+            content = _LEADING_MINUS.sub("−", content)
         side = ' class="figure"' * (place >= named)
         found.append(f"<{tag}{side}>{content}</{tag}>")
     return f"<tr>{''.join(found)}</tr>"

@@ -32,22 +32,16 @@ _SHOWN_RISKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 def estimates(found: Validation, confidence: float) -> Section:
     """`confidence` is that of the interval."""
-    if found.auc is None:
-        lacking = "negative" if found.positives else "positive"
-        sentences = [
-            f"There are no {lacking} rows, so there is no area under the ROC curve and no calibration slope."
-        ]
-    else:
+    sentences = []
+    if found.auc is not None:
         ends = found.auc_interval
         within = "" if ends is None else f" ({percent_exact(confidence)} interval {interval(ends)})"
-        sentences = [
+        sentences.append(
             f"Area under the ROC curve: {fixed(found.auc)}{within}. Gini "
             f"{fixed(found.gini)}, KS {fixed(found.ks)}."
-        ]
+        )
     calibration = found.calibration
-    if found.brier is None:
-        sentences.append("The card gives no risks, so it has no Brier score, log loss or calibration slope.")
-    else:
+    if found.brier is not None:
         sentences.append(
             f"Brier score {fixed(found.brier, 4)}, log loss {fixed(found.log_loss, 4)}{_mix(found)}."
         )
@@ -56,10 +50,40 @@ def estimates(found: Validation, confidence: float) -> Section:
         sentences.append(
             f"Calibration slope: {slope} (ideal 1). Intercept: {fixed(calibration.intercept, 2)} (ideal 0)."
         )
-    if calibration.certain_rows:
-        rows = counted(calibration.certain_rows, "row")
-        sentences.append(f"The slope and intercept leave out {rows} with a risk of exactly 0% or 100%.")
-    return Section("Estimated, not certified", tuple(sentences))
+    return Section("Estimated, not certified", (*sentences, *_what_is_lacking(found)))
+
+
+def _what_is_lacking(found: Validation) -> Iterator[str]:
+    if found.auc is None:
+        lacking = "negative" if found.positives else "positive"
+        yield f"There are no {lacking} rows, so there is no area under the ROC curve or calibration slope."
+    if found.brier is None:
+        yield "The card gives no risks, so it has no Brier score, log loss or calibration slope."
+    if found.calibration.certain_rows:
+        rows = counted(found.calibration.certain_rows, "row")
+        yield f"The slope and intercept leave out {rows} with a risk of exactly 0% or 100%."
+
+
+def estimates_table(found: Validation, confidence: float) -> Section:
+    """The figures of `estimates`, as a paper sets them out."""
+    ends, calibration = found.auc_interval, found.calibration
+    rows = {
+        "Rows": f"{found.rows:,}",
+        "Events": f"{found.positives:,} ({percent(found.positives / found.rows)})",
+        "Area under the ROC curve": fixed(found.auc),
+        f"Its {percent_exact(confidence)} interval (DeLong)": "-" if ends is None else interval(ends),
+        "Gini coefficient": fixed(found.gini),
+        "Kolmogorov-Smirnov statistic": fixed(found.ks),
+        "Calibration slope (ideal 1)": fixed(calibration.slope, 2),
+        "Calibration intercept (ideal 0)": fixed(calibration.intercept, 2),
+        "Brier score": fixed(found.brier, 4),
+        "Log loss": fixed(found.log_loss, 4),
+    }
+    mix = [f"The figures for risks are weighted{_mix(found)}."] * bool(
+        _mix(found) and found.brier is not None
+    )
+    known = tuple(row for row in rows.items() if row[1] != "-")
+    return Section("Estimated, not certified", (*mix, *_what_is_lacking(found)), (), known)
 
 
 def certified_sentences(found: Validation, answers: Sequence[str]) -> Iterator[str]:

@@ -5,6 +5,8 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from itertools import pairwise
 from typing import Any, assert_never
 
+from msgspec.structs import replace
+
 from pactron.core.columns import Kind
 from pactron.core.conditions import (
     AllOf,
@@ -17,7 +19,8 @@ from pactron.core.conditions import (
     leaves_on,
     meaning,
 )
-from pactron.core.decimals import EXACT, plain
+from pactron.core.decimals import EXACT, from_float, plain
+from pactron.core.profile import NumberProfile
 from pactron.core.record import ColumnSpec, ModelRecord, RiskBand
 from pactron.core.scales import LEAST_RISK
 from pactron.core.wording import printable
@@ -39,6 +42,7 @@ class Field:
     may_be_missing: bool
     span: tuple[str, str] | None
     unit: str | None
+    codes: tuple[str, ...]
 
 
 def fields(model: ModelRecord) -> list[Field]:
@@ -61,9 +65,21 @@ def _field(model: ModelRecord, spec: ColumnSpec) -> Field:
         ("yes", "no") if spec.kind == "yesno" else tested,
         spec.kind == "text",
         spec.had_missing,
-        _span(spec),
+        _span(_without_codes(model, spec)),
         spec.unit or spec.spelling.unit,
+        tuple(_codes(model, spec.name)),
     )
+
+
+def _without_codes(model: ModelRecord, spec: ColumnSpec) -> ColumnSpec:
+    """A special code is no amount, so it cannot be an end of the range."""
+    if not {spec.low, spec.high} & set(map(Decimal, _codes(model, spec.name))):
+        return spec
+    for each in model.profile.columns if model.profile else ():
+        if each.name == spec.name and isinstance(each, NumberProfile):
+            low, high = (None if end is None else from_float(end) for end in (each.low, each.high))
+            return replace(spec, low=low, high=high)
+    return replace(spec, low=None, high=None)
 
 
 def _span(spec: ColumnSpec) -> tuple[str, str] | None:
@@ -126,7 +142,7 @@ def script_data(model: ModelRecord, inputs: list[Field]) -> dict[str, Any]:
                 "kind": field.kind,
                 "optional": field.may_be_missing,
                 "span": field.span,
-                "codes": _codes(model, field.name),
+                "codes": field.codes,
             }
             for field in inputs
         ],

@@ -13,6 +13,7 @@ from pactron.assessment.evaluation import Evaluation
 from pactron.core.record import ModelRecord
 from pactron.core.wording import counted
 from pactron.explain import validation as wording
+from pactron.explain.claims import Claim
 from pactron.explain.evaluation import holdout_details
 from pactron.explain.guarantee import bound_statement
 from pactron.explain.risks import has_typed_risks
@@ -48,7 +49,8 @@ def render_report(
     rows, crossed = validated(source), getattr(model, "cross_validation", None)
     scripts = {name: asset(f"{name}.js") for name in ("calculator", "slider")}
     fields = calculator.fields(model)
-    projected = projection(model)
+    # A risk score is not judged by its error, and new rows have replaced the projection.
+    projected = [] if model.logistic is not None or evaluation is not None else projection(model)
     return render(
         "report.html",
         title=title or explain.headline(model),
@@ -71,7 +73,7 @@ def render_report(
         decision=explain.decision(model),
         notes=explain.scoring_notes(model),
         tallies=list(zip(explain.card_texts(model), explain.tallies(model), strict=False)),
-        claims=explain.claims(model),
+        claims=_claims(model, evaluation),
         listings={listing.kind: listing for listing in explain.listings(model)},
         objective=model.proofs[0].objective.kind if model.proofs else None,
         typed_risks=has_typed_risks(model),
@@ -92,6 +94,21 @@ def render_report(
         else [],
         recipe=recipe(model),
     )
+
+
+def _claims(model: ModelRecord, evaluation: Evaluation | None) -> list[Claim]:
+    """Where only the new rows certify the card, their bound stands in place of its lack of one."""
+    claims = list(explain.claims(model))
+    if model.certificate is None and evaluation is not None and evaluation.certificate is not None:
+        cautions = (f"Caution: {caution.message}" for caution in evaluation.cautions)
+        details = (
+            f"This comes from the {counted(evaluation.rows, 'new row')} below.",
+            *cautions,
+            *evaluation.notes,
+        )
+        bound = bound_statement(evaluation.certificate)
+        claims[-1] = Claim("certificate", not evaluation.cautions, "Certified", bound, details)
+    return claims
 
 
 def _subtitle(model: ModelRecord, titled: bool) -> str:
@@ -117,7 +134,7 @@ def _validation(model: ModelRecord, rows: Validated, evaluation: Evaluation | No
     return {
         "label": rows.label,
         "confidence": explain.percent_exact(found.confidence),
-        "estimates": wording.estimates(found, found.confidence).sentences,
+        "estimates": _html(wording.estimates_table(found, found.confidence)),
         "certified": list(wording.certified_sentences(found, answers)),
         "slider": slider(found),
         "rate_names": RATES,
@@ -134,12 +151,12 @@ def _new_rows(model: ModelRecord, evaluation: Evaluation) -> dict[str, Any]:
     certificate = evaluation.certificate
     assert certificate is not None
     bound = f"These rows alone certify {bound_statement(certificate)}."
-    sentences = " ".join([bound, *holdout_details(certificate, evaluation.rows)])
+    *details, assumed = holdout_details(certificate, evaluation.rows)
     return {
         "rows": evaluation.rows,
         "confusion": evaluation.confusion,
         "rates": _rates(model, evaluation.confusion),
-        "sentences": (sentences, " ".join(evaluation.notes)),
+        "sentences": (" ".join([bound, *details]), " ".join([assumed, *evaluation.notes])),
         "cautions": [caution.message for caution in evaluation.cautions],
     }
 

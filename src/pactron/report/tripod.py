@@ -39,13 +39,14 @@ def tripod_items(
         (
             "11",
             "Missing data",
-            "Nothing was imputed. A missing value earns points only on a line that says so."
+            "pactron imputed nothing. A missing value earns points only on a line that says so."
             + (f" Training had missing values in {listed(gaps)}." if gaps else ""),
         ),
         ("12a", "Use of the data", _partition(training) if training else ""),
         ("12c", "Type of model and its fitting", " ".join(_fitting(model, crossed))),
         ("12d", "Clustering", _clustering(training) if training else ""),
         ("12e", "Measures of performance", _MEASURES if rows else ""),
+        ("12f", "Model updating", _updating(model)),
         ("13", "Class imbalance", _imbalance(training) if training else ""),
         ("14", "Fairness", by_subgroup),
         ("15", "Model output", " ".join(_output(model))),
@@ -103,6 +104,13 @@ def _fitting(model: ModelRecord, crossed: CrossValidation | None) -> Iterator[st
         )
 
 
+def _updating(model: ModelRecord) -> str:
+    if model.hypothesis is None or (near := model.hypothesis.near) is None:
+        return ""
+    changes = counted(near.max_changes, "change")
+    return f"The search was limited to cards within {changes} of an earlier card, and refitted its threshold."
+
+
 def _clustering(training: Training) -> str:
     if (column := training.sampling.group_column) is None:
         return "Rows were taken to be independent."
@@ -116,6 +124,8 @@ def _imbalance(training: Training) -> str:
     if sampling.class_costs:
         alarm, miss = sampling.class_costs
         return f"A false negative cost {miss:g} and a false positive {alarm:g}. No rows were resampled."
+    if sampling.weight_column is not None:
+        return f"Rows were weighted by {sampling.weight_column}. No rows were resampled."
     return "The classes were neither weighted nor resampled."
 
 

@@ -35,7 +35,7 @@ def plot_calibration(evaluation: Evaluation | ModelRecord, ax: Axes | None = Non
     diagonal(ax)
     if bands[0].risk_lower is not None:
         ax.vlines(predicted, lower, upper, color=BOUND, alpha=0.45, linewidth=2.5, label="Certified range")
-    ax.plot(predicted, observed, "o-", color=MEASURED, linewidth=1.2, markersize=5, label=rows.label)
+    ax.plot(predicted, observed, "o", color=MEASURED, markersize=5, label=rows.label)
     top = min(1.0, 1.25 * max(predicted.max(), observed.max(), 0.01))
     ax.set(xlim=(-0.03 * top, 1.03 * top), ylim=(-0.03 * top, 1.03 * top))
     ax.xaxis.set_major_formatter(percent_tick)

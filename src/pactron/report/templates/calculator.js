@@ -144,6 +144,7 @@
     write("prediction", prediction ?? "–");
     write("zone", (prediction !== null && zoneOf(scores[0])?.name) || "–");
     write("remark", remark);
+    byId("remark").classList.toggle("risk", prediction !== null);
   }
 
   function update() {

@@ -16,7 +16,7 @@ from pactron.core.errors import InfeasibleError, UsageError
 from pactron.core.files import PathLike, check_output, write_atomically
 from pactron.core.modelfile import read_model, write_model
 from pactron.core.reasons import reasons
-from pactron.core.record import ModelRecord, Sampling
+from pactron.core.record import ModelRecord, ModelStatus, Sampling, overall_status
 from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, decide, model_scores, zone_of
 from pactron.explain import headline, model_text
@@ -58,6 +58,11 @@ class Model(ModelRecord, frozen=True):
     @property
     def intercept(self) -> int | Decimal:
         return self._only_card("intercept").intercept
+
+    @property
+    def status(self) -> ModelStatus | None:
+        """What is proved of the whole model. None without a search, or if the cards were changed since."""
+        return overall_status(proofs) if (proofs := in_force(self).proofs) else None
 
     def predict(self, X: Any) -> Array:
         """Each row's label. With two classes, it is the positive one where the score is above 0."""

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from msgspec.structs import replace
 
-from pactron import PactronWarning, load
+from pactron import PactronWarning, UsageError, load, parse, report
 from pactron.core.claims import amended, has_claims, with_cards
 from pactron.core.scales import Logistic
 from pactron.core.zones import Zone
@@ -135,3 +135,29 @@ def test_the_summaries_of_the_rows_may_be_deleted(cli, saved):
         del file["training"]["sketch"], file["training"]["card_sketch"], file["profile"]
 
     assert cli("verify", saved(private), TABLE).status == 0
+
+
+def test_no_output_of_a_model_changed_in_memory_keeps_a_claim(saved):
+    model, frame = amended(load(saved()), zones=ZONES), pd.read_csv(TABLE)
+    changed = replace(model, cards=(replace(model.cards[0], intercept=40),))
+    assert (model.status, changed.status) == ("optimal", None)
+    for text in (str(changed), changed._repr_html_(), changed.report(), changed.export("markdown")):
+        assert "changed after the fit" in text and "Optimal" not in text
+    for output in (changed.predict_proba, changed.predict_zone):
+        with pytest.raises(UsageError, match="has no"):
+            output(frame)
+    for plot in (report.plot_risk, report.plot_roc, report.plot_confusion, report.plot_more_rows):
+        with pytest.raises(UsageError, match="has no"):
+            plot(changed)
+
+
+def test_an_edited_card_knows_its_training_rows_without_a_column_that_it_dropped(saved):
+    model, frame = load(saved()), pd.read_csv(TABLE)
+    kept, dropped = model.terms
+    assert kept.column != dropped.column
+    lines = model.editable().split("\n")
+    edited = parse("\n".join(line for line in lines if f"if {dropped.column}" not in line))
+    assert edited.terms == (kept,)
+    rows = frame[[kept.column]]
+    assert edited.evaluate(rows, frame["ill"]).certificate is None
+    assert edited.evaluate(rows[::-1], frame["ill"]).certificate is not None

@@ -4,10 +4,11 @@ import subprocess
 import sys
 from decimal import Decimal
 
+import pandas as pd
 import pytest
 from msgspec.structs import replace
 
-from pactron import DataError, PactronWarning, UsageError, load
+from pactron import DataError, PactronWarning, UsageError, load, parse
 from pactron.core.errors import ModelFileError
 from pactron.core.labels import Target
 from pactron.core.record import Sampling
@@ -128,3 +129,10 @@ def test_a_file_with_its_class_names_swapped_is_refused(tmp_path, classes, membe
     path.write_text(json.dumps(fields))
     with pytest.raises(ModelFileError, match="named after the values of another class"):
         load(path)
+
+
+def test_a_parsed_card_gives_its_reasons_worst_first():
+    model = parse("+1 if age >= 65\n+3 if urea > 7\n-2 if fit\nThreshold: 2")
+    X = pd.DataFrame({"age": [70, 70, 30], "urea": [9, 1, 1], "fit": [0, 1, 1]})
+    assert model.reasons(X, 2) == [["urea", "fit"], ["age"], []]
+    assert parse(model.editable()) == model

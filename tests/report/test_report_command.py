@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from pactron import DiscretePerceptron, PactronWarning, Perceptron, UsageError, load
+from pactron import DiscretePerceptron, PactronWarning, Perceptron, RiskScore, UsageError, load, parse
 from pactron.core.modelfile import write_model
 from pactron.model import as_model
 from pactron.report.recipe import recipe
@@ -194,3 +194,19 @@ def test_show_and_a_report_without_data_load_no_solver(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"ridge": 0.0, "level_sets": False, "missing_terms": False, "pdo": 20, "base_score": 500},
+        {"max_columns": 1, "order": {"ward": ["north", "Sea View", "Hill View"]}, "special": {"age": [20]}},
+        {"near": parse("+2 if age > 50\nThreshold: 1"), "max_changes": 1},
+    ],
+)
+def test_the_python_in_the_report_repeats_a_risk_score(options):
+    X, y = arrays()
+    names = {"X": X, "y": y, "starting_card": options.get("near")}
+    model = RiskScore(2, **options).fit(X, y).model_
+    exec("\n".join(recipe(model)[0][1]), names)
+    assert names["clf"].model_ == model

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from sklearn.metrics import roc_curve
+from sklearn.metrics import roc_auc_score, roc_curve
 
-from pactron import UsageError
-from pactron.explain import percent, percent_down
+from pactron import UsageError, parse
+from pactron.explain import percent, percent_down, percent_up
 from pactron.report import plot_calibration, plot_decision_curve, plot_roc
+from pactron.theory import plan_rule_out
 from tests.report.test_plots import drawn
 from tests.validation.cards import line, risk_score, rows
 
@@ -67,3 +68,29 @@ def test_the_slider_gives_the_certified_rates_and_the_page_fits_a_phone(opened):
 def test_one_class_and_a_card_without_risks_leave_out_the_plots_that_need_them():
     page = line().report(None, X.filter(y == 0), y[y == 0])
     assert (page.count("<svg"), "There are no positive rows" in page) == (1, True)
+
+
+def test_a_typed_card_is_certified_by_the_new_rows_and_names_its_codes(opened):
+    model = parse("+1 if x > 1\n+2 if x = -7\nx has the special codes {-7}.\nThreshold: 1")
+    page, found = opened(model.report(None, X, y)), model.evaluate(X, y)
+    claim = page.locator("#claims").inner_text()
+    assert percent_up(found.certificate.error_upper) in claim and "stated assumption" in claim
+    assert page.locator("#hint-0").inner_text() == "codes −7"
+    area = page.locator("#validation tr", has_text="Area under").locator("td").last.inner_text()
+    assert area == f"{roc_auc_score(y, X['x'] > 1):.3f}"
+
+
+def test_a_notebook_shows_a_model_an_evaluation_and_a_plan(opened):
+    model = parse("+1 if x > 1\n+1 if x > 2\nThreshold: 1\nScore Risk\n0 4%\n1 45%\n2 90%")
+    zones = model.threshold(X, y, min_sensitivity=0.9)
+    shown = {
+        model.with_zones(zones): ("45.0%", "rule-out", "x >"),
+        zones: ("sensitivity of at least 90%",),
+        model.evaluate(X, y, by={MARKUP: X["site"]}): ("Certified: true error", MARKUP),
+        model.monitor(X, training=X): ("No drift found",),
+        plan_rule_out(0.95, true_sensitivity=0.98, prevalence=0.1, power=0.8): ("2,635 rows",),
+    }
+    for result, texts in shown.items():
+        page = opened(f"<!DOCTYPE html><meta charset=utf-8>{result._repr_html_()}")
+        assert all(text in page.locator("body").inner_text() for text in texts), texts
+        assert page.locator("script, img").count() == 0

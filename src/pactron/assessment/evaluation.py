@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pactron.assessment.certify import certify_holdout
 from pactron.assessment.confusion import Confusion, count_predictions, rows_and_errors
-from pactron.assessment.fingerprint import match_training
+from pactron.assessment.fingerprint import columns_match_training, match_training
 from pactron.assessment.overlap import shares_rows
 from pactron.core.cards import columns_of
 from pactron.core.certificate import Certificate
@@ -132,7 +132,7 @@ class Evaluation(Shown, frozen=True):
         if found is None:
             return sections
         if self.comparison is not None:
-            sections.append(wording.comparison_section(self.comparison, self.confidence))
+            sections.append(wording.comparison_section(self.comparison, self.rows, self.confidence))
         if self.subgroups:
             sections.append(wording.subgroup_table(self.subgroups))
         sections += [
@@ -214,7 +214,7 @@ def evaluate(
 def overlap_with_training(model: ModelRecord, sample: Sample) -> Overlap:
     match = match_training(model, sample.table, sample.labels, sample.counts)
     if match == "unknown" and model.training is None:
-        return "unknown"
+        return "all" if columns_match_training(model, sample) else "unknown"
     if match == "unknown" and model.training is not None:  # Equal counts are all there is to go by.
         counted = count_predictions(predict_codes(model, sample.table), sample.labels, sample.counts)
         return "all" if model.training.confusion == counted else "unknown"

@@ -71,6 +71,17 @@ def match_training(model: ModelRecord, table: Table, labels: Labels, counts: Int
     return "same_where_read" if same else "different"
 
 
+def columns_match_training(model: ModelRecord, sample: Sample) -> bool:
+    """Whether every training column that is at hand has the cells and labels that it had in training.
+
+    This is for a table that lacks a column of the fingerprint, as it may once a card has been edited.
+    """
+    features = () if model.fitted_on is None else model.fitted_on.features
+    table = as_in_training(model, sample.table)
+    at_hand = [feature for feature in features if feature.name in table.names]
+    return bool(at_hand) and all(column_digest(table[each.name], sample) == each.digest for each in at_hand)
+
+
 def describe_features(cards: Sequence[Card], sample: Sample) -> tuple[Feature, ...]:
     read = set(columns_of(cards))
     return tuple(

@@ -235,7 +235,7 @@ def subgroup_table(subgroups: Sequence[Subgroup]) -> Section:
     return Section("Subgroups", tuple(notes), header, rows)
 
 
-def comparison_section(comparison: Comparison, confidence: float) -> Section:
+def comparison_section(comparison: Comparison, all_rows: int, confidence: float) -> Section:
     rows = [("Area under the ROC curve", fixed(comparison.auc), fixed(comparison.rival_auc))]
     sentences = []
     if comparison.auc_gain is not None:
@@ -262,6 +262,10 @@ def comparison_section(comparison: Comparison, confidence: float) -> Section:
             )
         elif test.p_value is not None:
             sentences.append(f"That does not show that the card makes fewer errors ({_p_value(test)}).")
+    if lacking := all_rows - comparison.rows:
+        sentences.append(
+            f"The rival has no score for {counted(lacking, 'row')}, so this is only for rows that have one."
+        )
     if comparison.rival_saw_rows:
         sentences.append(
             "The rival was fitted on these rows, which flatter it, so nothing is certified of the two."

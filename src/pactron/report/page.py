@@ -142,7 +142,9 @@ def _validation(model: ModelRecord, rows: Validated, evaluation: Evaluation | No
         "bands": _html(wording.band_table(found)),
         "benefit": _html(wording.benefit_table(found)),
         "subgroups": _html(wording.subgroup_table(subgroups) if subgroups else None),
-        "comparison": _html(wording.comparison_section(comparison, found.confidence) if comparison else None),
+        "comparison": _html(
+            wording.comparison_section(comparison, found.rows, found.confidence) if comparison else None
+        ),
         "together": _html(wording.joint_claims(found, subgroups, comparison)),
     }
 

@@ -9,6 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from pactron.assessment.evaluation import Evaluation
+from pactron.core.claims import in_force
 from pactron.core.errors import UsageError
 from pactron.core.record import ModelRecord
 from pactron.core.wording import printable
@@ -27,11 +28,20 @@ def _finish_errors(ax: Axes, highest: float) -> Axes:
     return ax
 
 
+def _fitted(model: ModelRecord) -> ModelRecord:
+    if not isinstance(model, ModelRecord):
+        raise UsageError(
+            f"This plot is of a model, such as an estimator's model_, not of {type(model).__name__}."
+        )
+    return in_force(model)
+
+
 def plot_risk(model: ModelRecord, ax: Axes | None = None) -> Axes:
     """The estimated risk of the positive class by score. It is not certified.
 
     A risk table has its intervals. A risk score has its curve, and the share of positives in training.
     """
+    model = _fitted(model)
     if not model.risk:
         raise UsageError("This model has no risk table: only a fitted card for two classes has one.")
     ax = rate_axes(ax, "Score", "Estimated risk")
@@ -67,6 +77,7 @@ def plot_roc(model: ModelRecord | Evaluation, ax: Axes | None = None) -> Axes:
     """The ROC curve of a model on its training rows, or of an evaluation on its rows."""
     if isinstance(model, Evaluation):
         return plot_validation_roc(model, ax)
+    model = _fitted(model)
     points = roc_points(model)
     if not points or model.training is None:
         raise UsageError("This model has no ROC curve: it needs training scores for each of two classes.")
@@ -101,6 +112,7 @@ def _roc(ax: Axes | None, points: list[Point], in_use: Point | None, label: str)
 
 def plot_confusion(model: ModelRecord, ax: Axes | None = None) -> Axes:
     """Training rows by actual and predicted class, shaded by their share of the actual class."""
+    model = _fitted(model)
     if model.training is None:
         raise UsageError("This model has no confusion matrix: it holds no record of its training.")
     ax = new_axes(ax)
@@ -122,6 +134,7 @@ def plot_confusion(model: ModelRecord, ax: Axes | None = None) -> Axes:
 
 def plot_size_path(model: ModelRecord, ax: Axes | None = None) -> Axes:
     """The training error and the certified bound of the best card of each size."""
+    model = _fitted(model)
     if not model.size_path or model.training is None:
         raise UsageError("This model holds no best card for each size; fit it with size_path=True.")
     ax = rate_axes(ax, "Most terms allowed", "Error")
@@ -139,6 +152,7 @@ def plot_size_path(model: ModelRecord, ax: Axes | None = None) -> Axes:
 
 def plot_more_rows(model: ModelRecord, ax: Axes | None = None) -> Axes:
     """A projection, not a guarantee: the bound if the card kept its error rate on more rows."""
+    model = _fitted(model)
     points = projection(model, per_doubling=4)
     if not points or model.certificate is None:
         raise UsageError("This model has no certificate that can be projected to more rows.")

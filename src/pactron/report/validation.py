@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pactron.assessment.evaluation import Evaluation
+from pactron.core.claims import in_force
 from pactron.core.errors import UsageError
 from pactron.core.record import ModelRecord
 from pactron.core.validation import ThresholdRates, Validation
@@ -27,6 +28,7 @@ class Validated:
 
 
 def validated(source: ModelRecord | Evaluation) -> Validated | None:
+    source = in_force(source) if isinstance(source, ModelRecord) else source
     found: Validation | None = getattr(source, "validation", None)
     if found is None:
         return None

@@ -67,7 +67,7 @@ def possible_scores(model: ModelRecord) -> tuple[Score, ...]:
     return _rising(list(totals))
 
 
-def next_score(model: ModelRecord, score: Score, direction: int) -> Score:
+def next_score(model: ModelRecord, score: Score, direction: int, least_digits: int = 0) -> Score:
     """The next score that the card can give above (1) or below (−1), or else one last digit away."""
     beyond = [each for each in possible_scores(model) if EXACT.subtract(each, score) * direction > 0]
     if beyond:
@@ -75,7 +75,7 @@ def next_score(model: ModelRecord, score: Score, direction: int) -> Score:
     [card] = model.cards
     decimals = {spec.name: spec.decimals for spec in model.columns}
     by_term = (places(term.points) + decimals[term.column] * (term.op == "times") for term in card.terms)
-    digits = max(places(score), places(card.intercept), *by_term)
+    digits = max(least_digits, places(score), places(card.intercept), *by_term)
     return as_score(EXACT.add(score, unshifted(direction, digits)))
 
 

@@ -155,7 +155,7 @@ def thresholds_on_holdout(
     if zones and (claim := zones[0].claim):
         rule_out = RuleOut(zones[1].above or 0, claim.lower, claim.other_lower, zones[0].share or 0.0)
     if zones and (claim := zones[-1].claim):
-        lowest = next_score(model, zones[-1].above or 0, 1)
+        lowest = next_score(model, zones[-1].above or 0, 1, rows.values.digits)
         rule_in = RuleIn(lowest, claim.lower, claim.other_lower, zones[-1].share or 0.0)
     return Thresholds(rule_out, rule_in, zones, tuple(refusals), model.cards, model.credit_scale)
 

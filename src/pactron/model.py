@@ -1,6 +1,7 @@
 """A fitted model in the user's hands: it predicts, saves, exports and reports without the solver."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
@@ -328,14 +329,33 @@ def load(path: PathLike) -> Model:
     return as_model(read_model(path))
 
 
-def parse(text: str) -> Model:
+def parse(
+    text: str,
+    X: Any = None,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    counts: Any = None,
+    groups: Any = None,
+) -> Model:
     """The model of a card that was typed or edited, in the form that `print(model)` shows.
 
-    It claims nothing until `evaluate` or `threshold` is given rows. A fault names its line.
+    Alone it claims nothing. Given the rows that the card was made from, as they were given to `fit`, it gets
+    risks, a certificate and its distance from the proven optimum. For new rows, use `evaluate` instead.
     """
-    from pactron import typed
+    from pactron.typed import parse_marked
 
-    return as_model(typed.parse(text))
+    model, mark = parse_marked(text)
+    if all(given is None for given in (X, y, sample_weight, counts, groups)):
+        return as_model(model)
+    if X is None or y is None:
+        raise UsageError("Give parse both X and y, or no rows at all.")
+    from pactron.assessment.evaluation import check_independence, evaluation_sampling
+    from pactron.workflows.own_cards import on_rows
+
+    rows = sample_for(model, X, y, sample_weight, counts, groups)
+    cautions = check_independence(model, rows, evaluation_sampling(model))
+    return as_model(on_rows(model, replace(rows, cautions=cautions), mark))
 
 
 def _by_card(scores: list[Array]) -> Array:

@@ -6,7 +6,9 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import log_loss
 
+from pactron import PactronWarning, RiskScore, parse
 from pactron.core.modelfile import read_model
 
 CARD = "Card for died = yes\n+2 if age ≥ 65\n+1 if confusion\nA score of 3 or more predicts yes\n"
@@ -89,7 +91,38 @@ def test_on_its_training_table_it_gets_a_fresh_certificate(cli, edit):
     assert found["certificate"]["errors"] == found["errors"] > fit["errors"]
 
 
-@pytest.mark.xfail(reason="The reader takes its options from `training`, not yet from `fitted_on`.")
+@pytest.mark.parametrize(
+    "options", [(), ("--holdout", 0.3), ("--false-negative-cost", 3, "--term-price", 0.5)]
+)
+def test_it_is_told_how_far_it_is_from_the_optimum(cli, edit, folder, options):
+    fit = edit(*options)
+    shown = cli("import", "card.txt", "--data", "train.csv", "-o", "card.json").out
+    found = json.loads(cli("show", "card.json", "--json").out)
+    optimum, (_, alarms), (missed, _) = found["optimum"], *found["confusion"]
+    assert optimum["best"] == fit["objective"]["value"] < optimum["edited"]
+    assert "Change 1: move age" in shown and cli("verify", "card.json", "train.csv").status == 0
+    if not options:
+        assert f"It makes {alarms + missed - fit['errors']} more errors than the best card" in shown
+    elif "--term-price" in options:
+        assert optimum["edited"] == alarms + 3 * missed + 0.5 * len(found["terms"])
+    assert json.loads(cli("import", "card.txt", "--data", "new.csv", "--json").out)["optimum"] is None
+
+
+def test_in_python_a_risk_score_that_drops_a_column_is_measured_in_log_loss():
+    X = patients(0)
+    y = X.pop("died")
+    model = RiskScore(2, ridge=0).fit(X, y).model_
+    text = "\n".join(line for line in model.editable().split("\n") if "if urea" not in line)
+    with pytest.warns(PactronWarning, match="old card's risks"):
+        edited = parse(text, X, y)
+    assert [term.column for term in edited.terms] == ["age"] and edited.certificate.method == "occam"
+    loss = log_loss(y, edited.predict_proba(X), normalize=False)
+    assert edited.optimum.edited == pytest.approx(loss) and loss > edited.optimum.best + 1
+    assert "Change 1: drop urea" in str(edited)
+    assert "does as well as the best card" in str(parse(model.editable(), X, y))
+    assert parse(model.editable(), X, y, sample_weight=1 + X.confusion).optimum is None
+
+
 def test_an_edited_card_reads_files_as_its_fit_did(cli, edit, folder):
     edit("--missing", "999", added="+1 if urea > 0\n")
     cli("import", "card.txt", "-o", "card.json")

@@ -48,6 +48,8 @@ def model_summary(model: ModelRecord) -> dict[str, Any]:
         "certificate": msgspec.to_builtins(model.certificate),
         "cautions": msgspec.to_builtins(model.cautions),
         "changed": model.origin and model.origin.change,
+        "optimum": model.optimum
+        and {**msgspec.structs.asdict(model.optimum), "card": _card(model, model.optimum.card)},
         "hypothesis": msgspec.to_builtins(model.hypothesis),
         "perceptron": msgspec.to_builtins(model.perceptron),
         "rule": model.rule,

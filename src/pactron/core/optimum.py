@@ -9,11 +9,11 @@ from pactron.core.frozen import Frozen
 class Optimum(Frozen, frozen=True):
     """`card` was proven to have the least `objective` of its class, on the rows that `holdout` left.
 
-    `best` is its objective there, and `edited` that of the edited card. Both are None until rows are given.
+    `best` is its objective there, and `edited` that of the edited card, once the rows have been given.
     """
 
     card: Card
     objective: Literal["errors", "cost", "log_loss"]
+    best: int | float
     holdout: float | None = None
-    best: int | float | None = None
     edited: int | float | None = None

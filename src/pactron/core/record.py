@@ -9,6 +9,7 @@ from pactron.core.columns import Kind, Spelling
 from pactron.core.frozen import Frozen
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Target
+from pactron.core.optimum import Optimum
 from pactron.core.profile import Profile
 from pactron.core.scales import CreditScale, Logistic
 from pactron.core.validation import CrossValidation, Validation
@@ -251,6 +252,7 @@ class ModelRecord(Frozen, frozen=True):
     cross_validation: CrossValidation | None = None
     change_path: tuple[Variant, ...] = ()  # The best card within each number of changes of another.
     validation: Validation | None = None  # On the held-out rows.
+    optimum: Optimum | None = None  # For an edited card, the proven best one that it came from.
 
     def __eq__(self, other: object) -> bool:
         """Saving and loading may add a digest, which makes it no other model."""

@@ -41,7 +41,7 @@ def _change(model: ModelRecord, change: Change) -> str:
 
 def distance_sentences(optimum: Optimum) -> Iterator[str]:
     """How far an edited card is from the proven best one."""
-    if optimum.best is None or optimum.edited is None:
+    if optimum.edited is None:
         return
     gap, best = optimum.edited - optimum.best, amount(optimum.best)
     rows = "" if optimum.holdout is None else ", on the rows that its fit did not hold out"

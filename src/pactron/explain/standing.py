@@ -9,6 +9,7 @@ from pactron.explain.claims import Claim
 from pactron.explain.claims import claims as fitted_claims
 from pactron.explain.guarantee import seen_rates
 from pactron.explain.numbers import amount, percent
+from pactron.explain.provenance import change_sentences, distance_sentences
 
 _TYPED = "The card was typed, not fitted, so it claims nothing."
 
@@ -29,10 +30,11 @@ def claims(model: ModelRecord) -> tuple[Claim, ...]:
 
 
 def _typed(model: ModelRecord, training: Training) -> Claim:
-    rate = percent(training.errors / training.rows)
+    rate, optimum = percent(training.errors / training.rows), model.optimum
     statement = f"{counted(training.errors, 'error')} on {counted(training.rows, 'training row')} ({rate})"
     details = (
         "It was typed or edited by hand, so it is not proven optimal.",
+        *(() if optimum is None else (*distance_sentences(optimum), *change_sentences(model, optimum.card))),
         f"On these rows it has {seen_rates(training.confusion)}.",
     )
     return Claim("training", False, "Typed card", statement, details)

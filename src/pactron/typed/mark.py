@@ -41,9 +41,10 @@ class Mark(Frozen, frozen=True):
 
 def mark_of(model: ModelRecord) -> Mark:
     training = model.fitted_on and replace(model.fitted_on, command=())
-    optimum = None
+    optimum = model.optimum and replace(model.optimum, edited=None)
     if model.status == "optimal" and training is not None:
-        optimum = Optimum(model.cards[0], model.proofs[0].objective.kind, training.sampling.holdout)
+        objective = model.proofs[0].objective
+        optimum = Optimum(model.cards[0], objective.kind, objective.value, training.sampling.holdout)
     return Mark(
         model.cards[0],
         model.target,

@@ -1,5 +1,6 @@
 """A typed or edited card on a labelled table: its counts, risks and certificate, and what the edit cost."""
 
+import math
 import warnings
 from dataclasses import replace as changed
 
@@ -9,9 +10,11 @@ from msgspec.structs import replace
 from pactron.assessment.certify import certify
 from pactron.assessment.curve import ScoreTotals
 from pactron.assessment.fingerprint import match_training
-from pactron.assessment.sampling import SplitSample
+from pactron.assessment.readers import as_in_training
+from pactron.assessment.sampling import split_holdout
 from pactron.core.cards import Card
 from pactron.core.claims import amended
+from pactron.core.columns import Table
 from pactron.core.errors import DataError, PactronWarning, UsageError
 from pactron.core.optimum import Optimum
 from pactron.core.record import ModelRecord, Sampling
@@ -21,6 +24,7 @@ from pactron.core.scoring import card_scores
 from pactron.training.card_rows import CardRows
 from pactron.training.costs import reported, whole_costs
 from pactron.training.findings import assess
+from pactron.typed.mark import Mark
 
 _OTHER_TABLE = (
     "This is not the table that the card's model was fitted on, so it gives the card risks and no claim. "
@@ -38,8 +42,8 @@ def _sampling_for(model: ModelRecord) -> Sampling:
     return replace(fitted, holdout=None, prespecified=False)
 
 
-def on_rows(model: ModelRecord, sample: Sample) -> ModelRecord:
-    """A card from `typed.parse` with all that `sample` shows of it."""
+def on_rows(model: ModelRecord, sample: Sample, mark: Mark | None) -> ModelRecord:
+    """A card from `typed.parse_marked` with all that `sample` shows of it."""
     if 0 in sample.class_sizes():
         raise DataError("The table needs rows of both classes to give the card risks.")
     fitted, sampling = model.fitted_on, sample.described(_sampling_for(model))
@@ -49,7 +53,8 @@ def on_rows(model: ModelRecord, sample: Sample) -> ModelRecord:
     features = tuple(name for name in model.features if name in sample.table.names)
     # The editor could choose among the columns of the fit as well as those of this table.
     columns = max(sample.table_columns, fitted.table_columns if fitted else 0)
-    sample = changed(sample, table=sample.table.select(features), table_columns=columns)
+    reading = sample.reading or (fitted.reading if fitted else {})
+    sample = changed(sample, table=sample.table.select(features), table_columns=columns, reading=reading)
     found = assess(replace(model, features=features, zones=()), sample, sampling)
     if fitted is not None and fitted.fingerprint and match in ("different", "unknown"):
         # A model remembers one table, and the card must not forget the one that it was fitted on.
@@ -57,6 +62,12 @@ def on_rows(model: ModelRecord, sample: Sample) -> ModelRecord:
         return amended(model, risk=found.risk, score_counts=found.score_counts)
     if model.origin is None:
         warnings.warn(_FIXED_BEFOREHAND, PactronWarning, stacklevel=2)
+    if mark is not None and mark.optimum is not None:
+        as_fitted = as_in_training(
+            model, sample.table.select([name for name in mark.features if name in features])
+        )
+        edited = _objective_if_comparable(mark.optimum, model.cards[0], sample, as_fitted, sampling)
+        found = amended(found, optimum=None if edited is None else replace(mark.optimum, edited=edited))
     try:
         return amended(found, certificate=certify(found.cards, sample, sampling, None))
     except UsageError as error:
@@ -64,16 +75,31 @@ def on_rows(model: ModelRecord, sample: Sample) -> ModelRecord:
         return found
 
 
-def measured(optimum: Optimum, card: Card, sample: Sample, sampling: Sampling) -> Optimum:
-    """`optimum` with its objective and that of `card`, on the rows of its proof in the training table."""
-    rows = SplitSample.of(sample, replace(sampling, holdout=optimum.holdout)).training
+def _objective_if_comparable(
+    optimum: Optimum, card: Card, sample: Sample, as_fitted: Table, sampling: Sampling
+) -> int | float | None:
+    """That of `card` on the rows of the proof. `as_fitted` has the columns as the fit saw them.
+
+    None if the optimum does not get its own objective back, as with other weights or another holdout.
+    """
+    sample = changed(sample, table=Table({**sample.table.columns, **as_fitted.columns}, as_fitted.rows))
+    if optimum.holdout is not None:
+        training, _ = split_holdout(
+            as_fitted,
+            sample.labels,
+            optimum.holdout,
+            sampling.seed,
+            counts=sample.counts,
+            groups=sample.groups,
+        )
+        sample = sample.take(*training)
 
     def objective(of: Card) -> int | float:
         if optimum.objective == "log_loss":
-            return _least_loss(of, rows, sampling)[1]
-        return reported(CardRows.first(rows, whole_costs(rows, sampling)).total([of]))
+            return _least_loss(of, sample, sampling)[1]
+        return reported(CardRows.first(sample, whole_costs(sample, sampling)).total([of]))
 
-    return replace(optimum, best=objective(optimum.card), edited=objective(card))
+    return objective(card) if math.isclose(objective(optimum.card), optimum.best, rel_tol=1e-7) else None
 
 
 def _least_loss(card: Card, rows: Sample, sampling: Sampling) -> tuple[Logistic, float]:

@@ -53,7 +53,7 @@ def run(
     from pactron.cli.card_view import model_summary, print_model
     from pactron.core.files import check_output
     from pactron.core.modelfile import write_model
-    from pactron.typed import parse, read_text
+    from pactron.typed import parse_marked, read_text
 
     if not data and (groups or counts or sample_weight or reading != NO_OPTIONS):
         raise UsageError(
@@ -66,7 +66,7 @@ def run(
     if output is not None:
         check_ending(output, (".json",), "A model is a .json file.")
         check_output(output, [card, *(data or ())])
-    model = parse(read_text(card))
+    model, mark = parse_marked(read_text(card))
     if target is not None and not data:
         model = replace(model, target=replace(model.target, column=target))
     if data:
@@ -74,7 +74,7 @@ def run(
         from pactron.workflows.own_cards import on_rows
 
         sample = read_sample(data, model, reading, target, groups, counts, sample_weight)
-        model = on_rows(model, sample)
+        model = on_rows(model, sample, mark)
     if output is not None:
         write_model(model, output)
     if as_json:

@@ -26,6 +26,7 @@ JSON_COMMANDS = {
     "inspect": ["inspect", TABLE, "--target", "ill"],
     "predict": ["predict", CARD, TABLE, "-o", "{folder}/scored.csv"],
     "evaluate": ["evaluate", CARD, TABLE],
+    "monitor": ["monitor", CARD, TABLE, "--training", TABLE],
     "verify": ["verify", CARD, TABLE],
     "count": ["count", "--features", "2", "--max-weight", "4"],
     "plan": ["plan", *GOAL, "--excess-error", "0.05"],

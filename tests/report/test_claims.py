@@ -92,12 +92,21 @@ def test_every_constraint_is_named():
         min_specificity=0.55,
         certified_minimums=True,
         min_weight_fraction_leaf=0.05,
+        max_columns=3,
+        order={"ward": ("south", "north")},
+        special={"age": ("-7",)},
+        no_missing_terms=True,
+        required_by_value=True,
     )
     assert all(getattr(limits, field) for field in Constraints.__struct_fields__)
     model = fitted(hypothesis=HypothesisClass(constraints=limits), proofs=(proof(max_false_negatives=17),))
     for words in (
         "points for age from 0 to 3",
         "uses dose",
+        "at most 3 columns",
+        "ward in the order south, north",
+        "no cut applies to -7 in age",
+        "missing",
         "at least 5% of the rows",
         "does not use seen",
         "1 term for each column",

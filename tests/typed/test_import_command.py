@@ -127,7 +127,9 @@ def test_an_edited_card_reads_files_as_its_fit_did(cli, edit, folder):
     edit("--missing", "999", added="+1 if urea > 0\n")
     cli("import", "card.txt", "-o", "card.json")
     (folder / "two.csv").write_text("age,urea,confusion,ward\n80,999,0,east\n80,,0,east\n")
-    coded, empty = json.loads(cli("predict", "card.json", "two.csv", "--json").out)["scores"]
+    coded, empty = json.loads(cli("predict", "card.json", "two.csv", "--mark-unfamiliar", "--json").out)[
+        "scores"
+    ]
     assert coded == empty
 
 

@@ -29,7 +29,7 @@ class _OnTrainingRows:
     held_out: bool = False
 
     def certify(self, model: ModelRecord, rows: SplitSample, version: int | None = None) -> Certificate:
-        if model.hypothesis is None:
+        if model.hypothesis is None and (model.proofs or model.perceptron):  # A typed card has no class.
             raise UsageError("The model states no class of cards, which its certificate needs.")
         return certify(model.cards, rows.training, rows.sampling, model.hypothesis, **_code(version))
 

@@ -110,7 +110,8 @@ class Predictions:
         name = next(name for name, rows in odd.items() if rows[row])
         may_be_padding = self.files.first.keeps_empty_rows and all(column.missing[row] for column in table)
         return DataError(
-            f"In {self.files.place(start + row)}, column {name!r} {describe_unfamiliar(table[name], row)}. "
+            f"In {self.files.place(start + row)}, column {name!r} "
+            f"{describe_unfamiliar(self._binding.model, table[name], row)}. "
             "Correct it, or score and mark such rows with --mark-unfamiliar"
             f"{', or drop empty rows with --empty-rows skip' * may_be_padding}."
         )

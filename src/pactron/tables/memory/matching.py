@@ -195,7 +195,10 @@ def _as_yes_no(column: Column, gaps: MissingWords) -> TextColumn:
     return TextColumn(column.name, codes, YES_NO, "yesno")
 
 
-def describe_unfamiliar(column: Column, row: int) -> str:
+def describe_unfamiliar(model: ModelRecord, column: Column, row: int) -> str:
+    if model.fitted_on is None:
+        cell = "is missing" if column.missing[row] else f"holds {quoted(column.text(row))}"
+        return f"{cell}, which the card does not provide for"
     if column.missing[row]:
         return "is missing, and no training cell was"
     return f"holds {quoted(column.text(row))}, a level that training never saw"
@@ -209,7 +212,8 @@ def warn_of_unfamiliar(model: ModelRecord, table: Table, place: Callable[[int], 
             row = int(odd.argmax())
             warnings.warn(
                 f"Column {spec.name!r} has {counted(int(odd.sum()), 'unfamiliar cell')}: {place(row)} "
-                f"{describe_unfamiliar(column, row)}. Such rows are scored all the same: {TOTAL_RULE}.",
+                f"{describe_unfamiliar(model, column, row)}. "
+                f"Such rows are scored all the same: {TOTAL_RULE}.",
                 PactronWarning,
                 stacklevel=3,
             )

@@ -202,6 +202,8 @@ def test_show_and_a_report_without_data_load_no_solver(tmp_path):
         {"ridge": 0.0, "level_sets": False, "missing_terms": False, "pdo": 20, "base_score": 500},
         {"max_columns": 1, "order": {"ward": ["north", "Sea View", "Hill View"]}, "special": {"age": [20]}},
         {"near": parse("+2 if age > 50\nThreshold: 1"), "max_changes": 1},
+        {"holdout": 0.4, "rule_out": 0.7, "rule_in": 0.7, "cross_validate": 2, "time_limit": None},
+        {"display_names": {"age": "Age at entry"}, "units": {"dose": "mg"}},
     ],
 )
 def test_the_python_in_the_report_repeats_a_risk_score(options):

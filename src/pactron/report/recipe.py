@@ -112,8 +112,23 @@ def _search_options(
         yield "class_weight", "balanced"
     elif sampling.class_costs:
         yield "class_weight", dict(zip(model.target.classes, sampling.class_costs, strict=True))
+    yield from _additions(model)
     if all(proof.status == "optimal" for proof in model.proofs):
         yield "time_limit", None
+
+
+def _additions(model: ModelRecord) -> Iterator[tuple[str, Any]]:
+    """The options that add to a model and leave its card as it is."""
+    if model.cross_validation is not None:
+        yield "cross_validate", model.cross_validation.folds
+    for zone in model.zones:
+        if zone.claim is not None and zone.claim.held_out:
+            yield "rule_out" if zone.claim.rate == "sensitivity" else "rule_in", zone.claim.lower
+    features = model.training.features if model.training else ()
+    if titles := {feature.name: feature.title for feature in features if feature.title}:
+        yield "display_names", titles
+    if units := {feature.name: feature.unit for feature in features if feature.unit}:
+        yield "units", units
 
 
 def _is_reversed(classes: tuple[Any, ...]) -> bool:

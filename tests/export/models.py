@@ -387,7 +387,7 @@ def answer_of(model, named):
     readings = {
         name: value
         for name, value in named.items()
-        if name in ("risk", "credit_score", "zone") or name.startswith("reason_")
+        if name in ("risk", "credit_score", "zone") or name.removeprefix("reason_").isdecimal()
     }
     odd = bool(named["unfamiliar"]) if "unfamiliar" in named else None
     return Answer(tuple(named[name] for name in model.score_names), named["prediction"], odd, readings)

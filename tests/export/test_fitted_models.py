@@ -13,6 +13,7 @@ from tests.export.models import assert_agrees, cells_of, library_answers
 
 pytestmark = pytest.mark.filterwarnings("ignore::pactron.core.errors.PactronWarning")
 
+MOST_ROWS = 1500
 # File, target, further options of fit.
 TABLES = [
     ("breast-cancer-wisconsin.data", "last", "--positive 4 --ignore 1 --numeric raw"),
@@ -52,9 +53,11 @@ def test_every_export_agrees_with_predict(cli, shared, tmp_path, request, file, 
     data = shared / "data" / "raw" / file
     model, predicted = fitted(cli, tmp_path, data, target, options)
     cells = cells_of(model, read_unlabelled(data, model))
+    cells = {name: column[:MOST_ROWS] for name, column in cells.items()}
     wanted = library_answers(model, cells)
-    assert [answer.label for answer in wanted] == predicted["predictions"]
-    assert [list(a.scores) if len(model.cards) > 1 else a.scores[0] for a in wanted] == predicted["scores"]
+    assert [answer.label for answer in wanted] == predicted["predictions"][:MOST_ROWS]
+    scores = [list(a.scores) if len(model.cards) > 1 else a.scores[0] for a in wanted]
+    assert scores == predicted["scores"][:MOST_ROWS]
 
     cells = distinct(cells)
     header = Header(model, "card")

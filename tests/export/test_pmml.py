@@ -6,7 +6,9 @@ from xml.etree import ElementTree
 import pytest
 
 from pactron.core.cards import Term
+from pactron.core.dates import ordered_text
 from pactron.core.errors import ExportError, UsageError
+from pactron.core.record import ColumnSpec
 from pactron.export.formats import export_model
 from tests.export.engines import module
 from tests.export.models import assert_agrees, cases, model_of, random_model, text
@@ -27,6 +29,16 @@ def test_jpmml_agrees_on_every_row(jpmml):
 def test_jpmml_gives_the_reasons(jpmml):
     for model, cells in cases(range(8), binned=True, rows=25):
         assert_agrees(model, cells, jpmml(model, cells, reasons=3), reason_count=3)
+
+
+def test_times_before_1902_and_after_2038(jpmml):
+    cut = 4_000_000_000
+    model = model_of(
+        [Term("at", ">", ordered_text(Decimal(cut), "datetime"), 1)],
+        columns=[ColumnSpec("at", "datetime", True)],
+    )
+    cells = {"at": [Decimal(-cut - 1), Decimal(cut), Decimal(cut + 1), None]}
+    assert [answer.scores for answer in jpmml(model, cells)] == [(0,), (0,), (1,), (0,)]
 
 
 def test_the_files_are_valid_against_the_schema():

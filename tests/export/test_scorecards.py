@@ -75,6 +75,7 @@ def scored(request, made, cli, tmp_path):
         assert done.status == 0, done.err
     table = applicants(ROWS, 2)
     table.loc[:3, "job"], table.loc[3:6, "months"], table.loc[6:8, "grade"] = "judge", None, None
+    table.loc[8:12, "job"] = None
     table.to_csv(new, index=False)
     model, options = load(card), ("--risk", "--reasons", 2) if request.param in FITS else ()
     done = cli("predict", card, new, "--json", "--mark-unfamiliar", *options)
@@ -87,6 +88,8 @@ def scored(request, made, cli, tmp_path):
 def assert_as_predicted(predicted, answers):
     assert [float(answer.scores[0]) for answer in answers] == list(map(float, predicted["scores"]))
     assert [answer.label for answer in answers] == predicted["predictions"]
+    if answers[0].unfamiliar is not None:
+        assert [answer.unfamiliar for answer in answers] == list(map(bool, predicted["unfamiliar"]))
     for name in ("zone", "credit_score", "risk"):
         got, wanted = [answer.readings.get(name) for answer in answers], predicted.get(f"{name}s")
         if not wanted:

@@ -243,7 +243,7 @@ class Graph:
         for name, column in self.inputs.items():
             if not column.spec.had_missing:
                 tests.append(self.missing[name])
-            if column.kind == "text":
+            if column.has_closed_levels:
                 seen = [form for level in column.spec.levels for form in spellings(column, level)]
                 tests.append(node("Not", node.among(name, [*seen, *self._gap_strings(column)])))
         return node.any_of(tests)

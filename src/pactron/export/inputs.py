@@ -40,6 +40,11 @@ class Input:
         return self.kind not in ("text", "yesno")
 
     @property
+    def has_closed_levels(self) -> bool:
+        """Whether any other level is unfamiliar. A typed card may leave a column's levels open."""
+        return self.kind == "text" and bool(self.spec.levels)
+
+    @property
     def is_multiplied(self) -> bool:
         return any(isinstance(use, Scaled) for use in self.uses)
 

@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element
 from pactron import __version__
 from pactron.core.answers import Outputs
 from pactron.core.conditions import AllOf, AnyOf, Comparison, Condition, InLevels, IsMissing, Relation, Scaled
+from pactron.core.dates import DAY
 from pactron.core.decimals import from_float, places, plain, shifted
 from pactron.core.errors import ExportError
 from pactron.core.reasons import reason_columns, why_no_reasons
@@ -146,23 +147,23 @@ class Scorecard:
 
     def _value(self, column: Input) -> str:
         """The field that the attributes test: the column itself, or one that is derived from it."""
-        cell, year = _field(column.name), _constant(1970, "integer")
-        if column.kind in ("date", "datetime"):
-            function, unit = (
-                ("dateDaysSinceYear", "days")
-                if column.kind == "date"
-                else ("dateSecondsSinceYear", "seconds")
-            )
-            expression, ending = _apply(function, cell, year), f"in {unit} since 1970"
+        cell = _field(column.name)
+        days = _apply("dateDaysSinceYear", cell, _constant(1970, "integer"))
+        if column.kind == "date":
+            expression, ending = days, "in days since 1970"
+        elif column.kind == "datetime":
+            # Some evaluators give `dateSecondsSinceYear` as a 32-bit integer, which ends in 2038.
+            midnight = _apply("*", days, _constant(DAY))
+            expression = _apply("+", midnight, _apply("dateSecondsSinceMidnight", cell))
+            ending = "in seconds since 1970"
         elif column.kind == "yesno" or (column.kind == "text" and column.spec.spelling.folded):
             expression, ending = _apply("lowercase", _apply("trimBlanks", cell)), "in lower case"
         else:
             return column.name
         name = self.names.claim(f"{column.name} {ending}")
         optype, data_type = ("continuous", "double") if column.is_ordered else ("categorical", "string")
-        self.derived.append(
-            _element("DerivedField", expression, name=name, optype=optype, dataType=data_type)
-        )
+        present = _apply("if", _apply("isNotMissing", cell), expression)  # Its functions fail on a gap.
+        self.derived.append(_element("DerivedField", present, name=name, optype=optype, dataType=data_type))
         return name
 
     def _predicate(self, test: Condition) -> Element:

@@ -237,9 +237,10 @@ def _unfamiliar(layout: Layout) -> Lines:
         if not spec.had_missing:
             tests.append(is_missing(field))
         if isinstance(field, LevelField):
-            tests.append(f"in->{field.name} == {field.other_code}")
-            if len(spec.levels) + 1 < field.type.high:
-                tests.append(f"in->{field.name} > {len(spec.levels) + 1}")
+            if field.column.has_closed_levels:
+                tests.append(f"in->{field.name} == {field.other_code}")
+            if (last := len(spec.levels or field.column.levels) + 1) < field.type.high:
+                tests.append(f"in->{field.name} > {last}")
     return function(
         "Whether to distrust the answer: a level that training never saw or a missing value where training "
         "had none (pactron predict refuses such rows), or a value out of range.",

@@ -273,7 +273,7 @@ class Query(ConditionWriter):
             spec = cell.column.spec
             if not spec.had_missing:
                 tests.append(f"{cell.text} IS NULL")
-            if cell.column.kind == "text":
+            if cell.column.has_closed_levels:
                 seen = level_forms(cell.column, spec.levels)
                 unseen = f" AND NOT {self.dialect.among(cell.text, seen)}" if seen else ""
                 tests.append(f"({cell.text} IS NOT NULL{unseen})")

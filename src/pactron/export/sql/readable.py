@@ -256,7 +256,6 @@ class ReadableQuery(ConditionWriter):
         for name, column in self.inputs.items():
             if not column.spec.had_missing:
                 tests.append(self.is_missing(name))
-            if column.kind == "text":
-                seen = f" OR {self.is_among(name, column.spec.levels)}" if column.spec.levels else ""
-                tests.append(f"NOT ({self.is_missing(name)}{seen})")
+            if column.has_closed_levels:
+                tests.append(f"NOT ({self.is_missing(name)} OR {self.is_among(name, column.spec.levels)})")
         return answers.any_true(self.dialect, tests)

@@ -181,7 +181,7 @@ class Formulas:
         for name, column in self.inputs.items():
             if not column.spec.had_missing:
                 tests.append(f'{values[name]}=""')
-            if column.kind == "text":
+            if column.has_closed_levels:
                 seen = [level for level in column.spec.levels if level]
                 known = self._is_among(column, values[name], seen) if seen else "FALSE"
                 tests.append(f'AND({values[name]}<>"",NOT({known}))')

@@ -1,6 +1,7 @@
 """The sheets: a calculator for one case, the card, a table for many rows, and the lists that formulas use."""
 
 import io
+import textwrap
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -36,6 +37,7 @@ _LONGEST_TEXT = 32_767
 _MOST_COLUMNS = 16_384
 _MOST_NESTED_IFS = 60
 _TEXT_WIDTH = 90
+_LABEL_WIDTH = 44
 _TYPED_AS = {
     "number": "General",
     "date": "yyyy-mm-dd",
@@ -181,7 +183,7 @@ class _Sheets:
 
     def _write_calculator(self, cards: list[CardCells]) -> None:
         sheet, inputs = self.calculator, self.inputs
-        sheet.set_column(0, 0, 38)
+        sheet.set_column(0, 0, _LABEL_WIDTH)
         sheet.set_column(1, 1, 20)
         sheet.set_column(2, 2, 34)
         sheet.set_column(3, 3, 12, None, {"hidden": True})
@@ -236,7 +238,9 @@ class _Sheets:
             self._text(sheet, first_term + 1, 0, "To start with")
             self._formula(sheet, first_term + 1, 1, cards[0].start, _POINTS)
         for row, (term, formula) in enumerate(zip(self.terms, earned, strict=True), first_term + 2):
-            self._text(sheet, row, 0, printable(term_text(term, self.model)), {"text_wrap": True})
+            text = printable(term_text(term, self.model))
+            self._text(sheet, row, 0, text, {"text_wrap": True})
+            sheet.set_row(row, 15 * len(textwrap.wrap(text, _LABEL_WIDTH)))
             self._formula(sheet, row, 1, formula, _POINTS)
 
     def _hint(self, column: Input) -> str:

@@ -72,7 +72,8 @@ def _describe(name, thing):
             [field.name for field in dataclasses.fields(thing)] if dataclasses.is_dataclass(thing) else []
         )
         yield from (f"{name}.{field}" for field in (*fields, *getattr(thing, "__struct_fields__", ())))
-        for member, value in vars(thing).items():
+        ours = [base for base in reversed(thing.__mro__) if base.__module__.startswith("pactron.estimators")]
+        for member, value in {k: v for base in (*ours, thing) for k, v in vars(base).items()}.items():
             # scikit-learn adds the set_*_request methods itself.
             if not member.startswith("_") and not member.endswith("_request"):
                 yield from _describe(f"{name}.{member}", value)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pactron import InfeasibleError, PactronWarning, UsageError, load
 from pactron.core.record import Sampling
 from pactron.core.scales import CreditScale
-from pactron.explain.zones import zone_lines
+from pactron.explain import model_lines
 from pactron.tables.memory.samples import sample_for
 from pactron.theory.thresholds import allowed_misses
 from pactron.validation.zones import warn_of_small_holdout
@@ -62,10 +62,10 @@ def test_a_refusal_says_what_it_would_take():
 def test_a_claim_goes_with_its_card_and_its_limits():
     found = card().threshold(X, y, min_sensitivity=0.9)
     zoned = card().with_zones(found)
-    assert "Certified: ruling out has a sensitivity of at least 90%" in " ".join(zone_lines(zoned))
+    assert "Certified: ruling out has a sensitivity of at least 90%" in " ".join(model_lines(zoned))
     moved = (zoned.zones[0], replace(zoned.zones[1], above=3))
     for changed in (replace(zoned, cards=card((1, 2, 3)).cards), replace(zoned, zones=moved)):
-        assert "Certified" not in " ".join(zone_lines(changed))
+        assert "Certified: ruling" not in " ".join(model_lines(changed))
     with pytest.raises(UsageError, match="another card"):
         card((1, 2, 3)).with_zones(found)
 

@@ -16,7 +16,7 @@ from pactron.core.decimals import as_fraction, plain
 from pactron.core.errors import DataError, UsageError
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.scoring import holds, is_code
-from pactron.encoding.cuts import Criterion, Distribution, choose_cuts, choose_step
+from pactron.encoding.cuts import Criterion, Distribution, bin_edges, choose_cuts, choose_step, with_cuts
 from pactron.encoding.level_lookup import LevelLookup
 from pactron.encoding.level_sets import by_name, count_levels, level_sets, single_levels
 
@@ -184,8 +184,12 @@ class _Encoder:
         if numeric == "steps" and len(spread.values) > 2:
             return [Term(name, "per", plain(choose_step(spread)))]
         ops: tuple[Op, ...] = (">", "<=") if self._needs_opposites(column) else (">",)
-        cuts = [ordered_text(cut, column.kind) for cut in choose_cuts(spread, self.criterion)]
-        return [Term(name, op, cut) for op in ops for cut in cuts]
+        cuts = choose_cuts(spread, self.criterion)
+        if self.limits.max_columns is not None:
+            present = ~column.missing
+            rows = int(present.sum() if self.counts is None else self.counts[present].sum())
+            cuts = with_cuts(spread, cuts, bin_edges(spread, rows))
+        return [Term(name, op, ordered_text(cut, column.kind)) for op in ops for cut in cuts]
 
 
 def _as_spelled(levels: tuple[str, ...], column: TextColumn) -> list[str]:

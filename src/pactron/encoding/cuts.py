@@ -1,5 +1,6 @@
 """Where to cut an ordered column, and in what steps to count it."""
 
+import math
 from bisect import bisect_right
 from dataclasses import dataclass
 from decimal import Decimal
@@ -21,6 +22,7 @@ Criterion = Literal["errors", "entropy"]
 FEW_GAPS = 15
 # (percent of the rows below a cut, how far it may move to become rounder)
 QUANTILES = ((3, 1.5), (10, 3), (20, 4), (32, 4), (44, 4), (56, 4), (68, 4), (80, 4), (90, 3), (97, 1.5))
+MOST_BIN_EDGES = 3
 STEPS_ACROSS = 10
 _TIED_GAPS = 4  # Of the equally good best cuts, the roundest among this many is taken.
 _BLOCK = 1 << 20
@@ -135,6 +137,38 @@ def _most_telling_gap(column: Distribution) -> int:
     gains = split_gains(column.mass[:-1], column.positive_mass[:-1], total, positives)
     # The margin keeps a platform's rounding from choosing between equals.
     return int(np.argmax(gains >= gains.max() - 1e-12 * total))
+
+
+def bin_edges(column: Distribution, rows: int) -> list[Decimal]:
+    """Cuts where the risk changes most. Each splits the stretch in which that saves most log loss.
+
+    The weights stand for `rows` rows, and a split must save more than ln(rows) nats.
+    """
+    if len(column.values) - 1 <= FEW_GAPS:
+        return []
+    mass, hits = np.append(0, column.mass), np.append(0, column.positive_mass)
+    margin = 1e-12 * int(mass[-1])
+
+    def best_split(low: int, high: int) -> tuple[float, int]:
+        inner = slice(low + 1, high)
+        totals = int(mass[high] - mass[low]), int(hits[high] - hits[low])
+        gains = split_gains(mass[inner] - mass[low], hits[inner] - hits[low], *totals)
+        return float(gains.max()), low + 1 + int(np.argmax(gains >= gains.max() - margin))
+
+    edges = [0, len(column.values)]
+    for _ in range(MOST_BIN_EDGES):
+        splits = [best_split(low, high) for low, high in pairwise(sorted(edges)) if high - low > 1]
+        most = max(gain for gain, _ in splits)
+        if most * rows / int(mass[-1]) <= math.log(rows):
+            break
+        edges.append(next(edge for gain, edge in splits if gain >= most - margin))
+    return [_cut_near(column, edge - 1, edge - 1, edge - 1)[1] for edge in edges[2:]]
+
+
+def with_cuts(column: Distribution, cuts: list[Decimal], more: list[Decimal]) -> list[Decimal]:
+    """`cuts`, and those of `more` that fall in other gaps."""
+    places = range(len(column.values))
+    return sorted({bisect_right(places, cut, key=column.value): cut for cut in (*more, *cuts)}.values())
 
 
 def choose_step(column: Distribution) -> Decimal:

@@ -10,7 +10,7 @@ from pactron.core.wording import counted
 from pactron.core.zones import Zone, ZoneClaim, claims_in_force, zone_limits
 from pactron.explain.figures import score_range, share, share_down, start_note
 from pactron.explain.numbers import percent_exact
-from pactron.explain.sections import Section, section_lines
+from pactron.explain.sections import Section
 
 RULE_OUT, INTERMEDIATE, RULE_IN = "rule-out", "intermediate", "rule-in"
 NOT_RULED_OUT, NOT_RULED_IN = "not ruled out", "not ruled in"
@@ -24,18 +24,13 @@ _OTHER = {"sensitivity": "specificity", "specificity": "sensitivity"}
 
 
 def zone_section(model: ModelRecord) -> Section | None:
-    """The model's zones and what is certified of them, for the report."""
+    """The model's zones and what is certified of them."""
     if not model.zones:
         return None
     scale = model.credit_scale
     return _zones(
         claims_in_force(model.zones, model.cards), scale, start_note(model.cards[0].intercept, scale)
     )
-
-
-def zone_lines(model: ModelRecord) -> list[str]:
-    """The same, ready to print, for `show` and `fit`."""
-    return section_lines(filter(None, [zone_section(model)]))
 
 
 def threshold_sections(

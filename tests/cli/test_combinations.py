@@ -1,0 +1,114 @@
+"""Each objective and kind of term, through each output. tests/export checks the exported code itself."""
+
+import csv
+import json
+import re
+
+import pytest
+
+from pactron import load
+from pactron.cli.main import run
+from tests.training.outcomes import STAGES, patients, write_patients
+
+# The options that put a kind of term on the card, and its operators.
+KINDS = {
+    "cut": (["--required", "age"], {">"}),
+    "level": (["--required", "job", "--no-level-sets"], {"="}),
+    "set": (["--required", "job", "--level-sets"], {"in"}),
+    "order": (["--required", "stage", "--order", f"stage={','.join(STAGES)}"], {">="}),
+    "code": (["--ignore", "age,job,stage,dose", "--special=-7"], {"=="}),
+    "missing": (["--ignore", "age,job,stage,months", "--cuts", "dose=1"], {"missing"}),
+    "steps": (["--required", "age", "--steps", "age=20"], {"per"}),
+    "raw": (["--required", "age", "--numeric", "raw", "--max-weight", 30], {"times"}),
+    "bins": (["--max-columns", 1, "--required", "age", "--pdo", 20], {">"}),
+}
+
+
+@pytest.fixture(
+    scope="module", params=[(each, kind) for each in ("errors", "log-loss") for kind in KINDS], ids="-".join
+)
+def fitted(request, tmp_path_factory):
+    objective, kind = request.param
+    folder = tmp_path_factory.mktemp("fit")
+    data, model = write_patients(folder / "rows.csv", shift=0.5), folder / "card.json"
+    options, operators = KINDS[kind]
+    arguments = ["fit", data, "--target", "ill", "--objective", objective, "--max-terms", 2, *options]
+    assert run([*map(str, arguments), "--jobs", "1", "-o", str(model)]) == 0
+    assert operators & {term.op for term in load(model).terms}
+    return model, data, write_patients(folder / "new.csv", seed=1, shift=0.5)
+
+
+def test_every_output_works_or_says_why_not(fitted, cli, tmp_path):
+    model, data, new = fitted
+    card = load(model)
+    scored = list(csv.DictReader(cli("predict", model, new, "--risk").out.splitlines()))
+    X = patients(seed=1, shift=0.5)[0]
+    assert [float(row["score"]) for row in scored] == [float(score) for score in card.scores(X)]
+    assert json.loads(cli("show", model, "--json").out)["status"] == "optimal"
+    (tmp_path / "card.txt").write_text(cli("show", model, "--editable").out)
+    for arguments in (
+        ["show", model, "--details"],
+        ["verify", model, data, "--optimality", "--jobs", 1],
+        ["evaluate", model, new],
+        ["monitor", model, new],
+        ["report", model, "-o", tmp_path / "report.html"],
+        ["import", tmp_path / "card.txt", "-o", tmp_path / "typed.json"],
+        *(["export", model, "-o", tmp_path / f"card.{end}"] for end in ("h", "sql", "onnx", "md", "xlsx")),
+    ):
+        result = cli(*arguments)
+        assert result.status == 0, (arguments, result.err)
+    assert (load(tmp_path / "typed.json").predict(X) == card.predict(X)).all()
+    zones = cli("threshold", model, new, "--min-sensitivity", 0.5)
+    assert zones.status == 0 or (zones.status == 3 and "lowest score" in zones.err)
+    has_bins = all(term.is_condition for term in card.terms)
+    reasons = cli("predict", model, new, "--reasons", 2)
+    assert reasons.status == 0 if has_bins else reasons.status == 2 and "has no bins" in reasons.err
+    pmml = cli("export", model, "--to", "pmml")
+    assert pmml.status == 0 or (not has_bins and pmml.status == 2 and "PMML" in pmml.err)
+
+
+def holds(phrase, row):
+    """A printed bin, read as a person would."""
+    if found := re.fullmatch(r"(\w+) is missing", phrase):
+        return found[1], row[found[1]] == ""
+    if found := re.fullmatch(r"(\w+) is anything else", phrase):
+        return found[1], True
+    if found := re.fullmatch(r"(\w+) (?:in \{(.*)\}|= (.*))", phrase):
+        return found[1], row[found[1]] in (found[2] or found[3]).split(", ")
+    low, name, high, above = re.fullmatch(r"(?:(\S+) < )?(\w+)(?: <= (\S+)| > (\S+))", phrase).groups()
+    return name, row[name] != "" and float(low or above or "-inf") < float(row[name]) <= float(high or "inf")
+
+
+@pytest.mark.parametrize("objective", ["errors", "log-loss"])
+def test_the_printed_scorecard_alone_gives_the_credit_score_and_the_reasons(cli, tmp_path, objective):
+    data, model = write_patients(tmp_path / "rows.csv", rows=1500), tmp_path / "card.json"
+    options = [
+        "--ignore",
+        "smoker,stage",
+        "--special=-7",
+        "--level-sets",
+        "--max-columns",
+        4,
+        "--max-terms",
+        4,
+    ]
+    printed = cli(
+        "fit", data, "--target", "ill", "--objective", objective, *options, "--pdo", 40, "-o", model
+    ).out
+    start = int(re.search(r"([+-]?\d+)  to start", printed)[1])
+    bins = re.findall(r"([+-]?\d+)  if (.*?)  +[\d,]+ rows? ", printed)
+    cutoff = int(re.search(r"A score below (\d+) predicts", printed)[1])
+    assert len(bins) >= 6
+    for row in csv.DictReader(cli("predict", model, data, "--reasons", 2).out.splitlines()):
+        earned, best = {}, {}
+        for points, phrase in bins:
+            name, true = holds(phrase, row)
+            best[name] = max(best.get(name, int(points)), int(points))
+            if true:  # A code comes after the values, and overrides them.
+                earned[name] = int(points)
+        score = start + sum(earned.values())
+        assert (int(row["credit_score"]), row["prediction"]) == (score, str(int(score < cutoff)))
+        lost = sorted(
+            (name for name in best if earned[name] < best[name]), key=lambda name: earned[name] - best[name]
+        )
+        assert [row["reason_1"], row["reason_2"]] == [*lost, "", ""][:2]

@@ -1,0 +1,117 @@
+import json
+import math
+import re
+import shlex
+
+import pytest
+
+from pactron import DiscretePerceptron, PactronWarning, RiskScore
+from pactron.core.errors import DataError, UsageError
+from tests.training.outcomes import patients, write_patients
+
+X, Y = patients(1500, shift=-2.0)
+
+
+def note_with(words, fit):
+    return next((note for note in fit.notes_ if words in note), None)
+
+
+@pytest.mark.parametrize("scale", [{}, {"pdo": 20}])
+def test_other_thresholds_are_offered_with_their_true_rates(scale):
+    fit = RiskScore(3, **scale).fit(X, Y)
+    note, scores = note_with("one half", fit), fit.model_.scores(X)
+    assert f"finds {fit.predict(X)[Y == 1].sum()} of the {Y.sum()} positive" in note
+    offers = re.findall(r"score of (-?\d+) or (more|less) finds ([\d.]+)% and flags ([\d.]+)%", note)
+    assert len(offers) >= 2
+    if credit := fit.model_.credit_scale:
+        scores = credit.origin - credit.multiplier * scores
+    for limit, side, found, alarms in offers:
+        flagged = scores >= int(limit) if side == "more" else scores <= int(limit)
+        rates = [100 * flagged[label == Y].mean() for label in (1, 0)]
+        assert [float(found), float(alarms)] == pytest.approx(rates, abs=0.051)
+
+
+def test_a_chosen_threshold_or_a_common_outcome_needs_no_note():
+    assert not note_with("one half", RiskScore(3, false_negative_cost=1.1).fit(X, Y))
+    common = patients(shift=1.0)
+    assert not note_with("one half", RiskScore(3).fit(*common))
+    assert not note_with("log-loss", DiscretePerceptron(2).fit(*common))
+
+
+@pytest.mark.filterwarnings("ignore:The best card found answers")
+def test_a_rare_class_is_sent_to_the_risk_score(cli, tmp_path):
+    data = write_patients(tmp_path / "rows.csv", shift=-2.5)
+    notes = json.loads(cli("fit", data, "--target", "ill", "--max-terms", 2, "--json").out)["notes"]
+    assert sum("--objective log-loss" in note for note in notes) == 1
+    assert any("-7 in 'months'" in note and "--special" in note for note in notes)
+
+
+def test_named_codes_are_not_pointed_out():
+    assert not note_with("special codes", RiskScore(1, special=[-7]).fit(X, Y))
+
+
+def test_a_coarse_credit_scale_is_warned_of_with_a_pdo_that_will_do(recwarn):
+    with pytest.warns(PactronWarning, match="too coarse") as caught:
+        RiskScore(3, pdo=0.2).fit(X, Y)
+    doubling, enough = re.search(r"every ([\d.]+) points.*pdo=(\d+)", str(caught[0].message)).groups()
+    assert float(doubling) == pytest.approx(
+        math.log(2) / RiskScore(3).fit(X, Y).model_.logistic.slope, rel=0.01
+    )
+    RiskScore(3, pdo=int(enough)).fit(X, Y)
+    assert not recwarn.list
+
+
+@pytest.mark.parametrize(
+    ("options", "first"),
+    [
+        (["--objective", "log-loss"], "threshold"),
+        (["--pdo", 20], "predict"),
+        (["--holdout", 0.3], "report"),
+    ],
+)
+def test_a_fit_ends_with_steps_that_run(cli, tmp_path, monkeypatch, options, first):
+    monkeypatch.chdir(tmp_path)
+    write_patients(tmp_path / "NEW.csv", rows=3000, seed=1)
+    arguments = ["fit", write_patients(tmp_path / "rows.csv"), "--target", "ill", "--max-terms", 4, *options]
+    said = cli(*arguments, "--forbidden", "dose,stage", "-o", "my card.json").err
+    steps = re.findall(r"^Next: .* run pactron (.*)", said, re.MULTILINE)
+    assert 1 <= said.count("Next:") <= 2 and steps[0].startswith(first)
+    assert all(cli(*shlex.split(step)).status == 0 for step in steps)
+
+
+def test_display_names_and_units_reach_every_output_and_change_no_claim():
+    options = {"max_terms": 2, "alternatives": 1, "required": ["age"], "special": [-7]}
+    titles = {"age": "Age at entry", "job": "Trade", "stage": "Spread", "smoker": "Smokes", "months": "Wait"}
+    model = RiskScore(**options, display_names=titles, units={"age": "years"}).fit(X, Y).model_
+    plain = RiskScore(**options).fit(X, Y).model_
+    assert (model.cards, model.certificate) == (plain.cards, plain.certificate) and model.verify(X, Y)
+    assert re.search(r"Age at entry > \d+ years", str(model))
+    other = next(term.column for term in model.alternatives[0].cards[0].terms if term.column != "age")
+    assert titles[other] in str(model)
+    for text in (model.report(), *(model.export(to) for to in ("markdown", "c", "sql", "pmml"))):
+        assert "Age at entry" in text and "years" in text
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"display_names": {"agee": "Age"}}, "Did you mean 'age'"),
+        ({"display_names": {"age": " "}}, "needs some text"),
+        ({"display_names": ["Age"]}, "dict"),
+        ({"units": {"job": "kg"}}, "column of numbers"),
+    ],
+)
+def test_bad_names_are_refused(options, words):
+    with pytest.raises((UsageError, DataError), match=words):
+        RiskScore(**options).fit(X, Y)
+
+
+@pytest.mark.parametrize("learner", [["--max-terms", 3], ["--learner", "perceptron", "--max-iter", 2]])
+def test_a_file_lends_its_labels_and_flags_replace_them(cli, tmp_path, learner):
+    labels = {"age": "Age of patient", "smoker": "Smokes now"}
+    rows = X[["age", "smoker"]].assign(ill=(X.age > 50) & X.smoker | (Y == 1)).astype(int)
+    rows.to_stata(tmp_path / "rows.dta", variable_labels=labels, write_index=False)
+    flags = ["--display-name", "smoker=Pipe = yes", "--unit", "age=years", "--json"]
+    found = json.loads(cli("fit", tmp_path / "rows.dta", "--target", "ill", *learner, *flags).out)
+    assert found["display_names"] == {"age": "Age of patient", "smoker": "Pipe = yes"}
+    assert found["units"] == {"age": "years"}

@@ -17,6 +17,7 @@ from tests.typed.cards import AWKWARD, RandomCard
 pytestmark = pytest.mark.filterwarnings("ignore::pactron.core.errors.PactronWarning")
 
 _CARDS = 2000 if os.environ.get("PACTRON_SLOW") else 80
+_RARE_CARDS = (1907, 2012, 2512)  # A unit of ½, one bin for all numbers, and a class called `5 or more`.
 PRINTERS = {
     "editable": editable_text,
     "shown": lambda model: "\n".join(model_lines(model)),
@@ -31,7 +32,7 @@ def answers(model, table):
 
 @pytest.mark.parametrize("printer", PRINTERS)
 def test_a_printed_card_scores_every_row_alike(printer):
-    for seed in range(_CARDS):
+    for seed in (*range(_CARDS), *_RARE_CARDS):
         made = RandomCard(seed)
         text, table = PRINTERS[printer](made.model), made.table()
         assert answers(parse(text), table) == answers(made.model, table), (seed, text)

@@ -22,6 +22,8 @@ def reads_as_bins(card: Card, spec: ColumnSpec) -> bool:
     if not has_bins(card, spec.name):
         return False
     bins = bins_of(card, spec)
+    if any(each.kind == "range" and each.low is each.high is None and each.points for each in bins):
+        return False  # Such a range prints as "anything else", which stands for no points.
     codes = {each.low for each in bins if each.kind == "code"}
     uncut = all(
         each.low is None and each.high is None and not each.points for each in bins if each.kind == "range"

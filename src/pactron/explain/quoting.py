@@ -14,7 +14,7 @@ QUOTES = {'"': '"', "“": "”“", "”": "”", "„": "“”", "'": "'", "�
 # What follows a bin: `120 rows (12.0%)`.
 BIN_COUNT = r" {2}[\d,]+ rows? \([\d.]+%\)$"
 # One word, or a few joined as in `mmol/L`, `breaths per minute` and `x 10^9/L`.
-_UNIT_WORD = r"(?:[^\W\d_]|[%°‰$€£¥℃℉])[\w%°^·.]*"
+_UNIT_WORD = r"(?:[^\W\d_¼-¾⅐-⅟]|[%°‰$€£¥℃℉])[\w%°^·.]*"
 UNIT = (
     rf"(?:[x×*] ?10\^?[\d⁰¹²³⁴⁵⁶⁷⁸⁹]+|{_UNIT_WORD}|(?:/ ?|per ){_UNIT_WORD})"
     rf"(?:(?: ?/ ?| per )(?:[\d.]+ ?)?{_UNIT_WORD}){{0,3}}(?: (?:old|of age|Hg|C|F))?"

@@ -47,8 +47,13 @@ def target_of(said: Statements, mark: Mark | None) -> Target:
     target = Target(_labels(negative, positive), column)
     if any(members) or (said.printed and " or " in positive + negative):
         names = (negative, positive)
-        members = tuple(own or tuple(name.split(" or ")) for own, name in zip(members, names, strict=True))
-        return replace(target, members=members)
+        # `a or b` may stand for two labels, or be one, as `5 or more` is.
+        members = tuple(
+            own or tuple(dict.fromkeys([*name.split(" or "), name]))
+            for own, name in zip(members, names, strict=True)
+        )
+        if not set(map(fold, members[0])) & set(map(fold, members[1])):
+            return replace(target, members=members)
     return target
 
 

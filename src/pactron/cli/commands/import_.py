@@ -34,6 +34,8 @@ def run(
 ) -> None:
     """Make a model of a card that you typed or edited.
 
+    To edit a fitted card, start from the text of `pactron show MODEL --editable`.
+
     \b
     A card has a line for each term, and a threshold:
       Card for died = yes
@@ -45,7 +47,6 @@ def run(
     \b
     Examples:
       pactron import score.txt -o score.json
-      pactron show card.json --editable > card.txt
       pactron import card.txt --data train.csv -o edited.json
     """
     from msgspec.structs import replace

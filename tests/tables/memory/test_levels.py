@@ -24,7 +24,7 @@ STAGES = ("slight", "marked", "extreme")
 def test_3_and_3_point_0_are_one_level_at_prediction(kind, then, now):
     grades = pd.DataFrame({"grade": [1, 2, 3] * 9})
     labels = [0, 1, 0] * 9
-    fitted = DiscretePerceptron(max_terms=1).fit(grades.astype(then).astype(kind), labels)
+    fitted = DiscretePerceptron(max_terms=1).fit(grades.astype(then).astype(kind), [1, *labels[1:]])
     assert fitted.score(grades.astype(now).astype(kind), labels) == 1
 
 

@@ -102,9 +102,7 @@ class Statistical(Sheet):
             frame, about = read(content, output_format="polars", **options)
             # The library wraps a duration at 24 hours, as on a clock, so such columns are read as seconds.
             if spans := [
-                name
-                for name, kind in frame.schema.items()
-                if kind == pl.Time and _DURATION.match(about.original_variable_types[name])
+                name for name in frame.columns if _DURATION.match(about.original_variable_types[name] or "")
             ]:
                 content.seek(0)
                 seconds, _ = read(

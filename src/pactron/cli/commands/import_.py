@@ -34,7 +34,7 @@ def run(
 ) -> None:
     """Make a model of a card that you typed or edited.
 
-    To edit a fitted card, start from the text of `pactron show MODEL --editable`.
+    `pactron show MODEL --editable` gives the text of a fitted card.
 
     \b
     A card has a line for each term, and a threshold:

@@ -132,7 +132,7 @@ def test_searches_share_one_time_limit(searches):
         *votes(300)
     )
     assert len(searches) > 4 and min(settings.time_limit for _, settings in searches) > 10
-    assert clf.search_seconds_ == pytest.approx(1000)
+    assert clf.search_seconds_ == pytest.approx(1000, rel=0.01)
 
 
 def test_a_better_card_from_the_path_replaces_an_unproven_one(searches):

@@ -2,9 +2,11 @@ import json
 import math
 import re
 import shlex
+from dataclasses import replace
 
 import pytest
 
+import pactron.search.find
 from pactron import DiscretePerceptron, PactronWarning, RiskScore
 from pactron.core.errors import DataError, UsageError
 from tests.training.outcomes import patients, write_patients
@@ -46,6 +48,17 @@ def test_a_rare_class_is_sent_to_the_risk_score(cli, tmp_path):
     assert any("-7 in 'months'" in note and "--special" in note for note in notes)
 
 
+@pytest.mark.parametrize(("seconds_left", "remedy"), [(100.0, "time_limit=300"), (1e6, "Lower max_terms")])
+@pytest.mark.filterwarnings("ignore::pactron.UnfinishedWarning")
+def test_a_stopped_search_says_what_would_finish_it(monkeypatch, seconds_left, remedy):
+    find = pactron.search.find.find_best_card
+    stopped = {"status": "time_limit", "seconds": 30.0, "seconds_left": seconds_left}
+    monkeypatch.setattr(
+        pactron.search.find, "find_best_card", lambda *given: replace(find(*given), **stopped)
+    )
+    assert remedy in note_with("ran out of time", RiskScore(1).fit(X, Y))
+
+
 def test_named_codes_are_not_pointed_out():
     assert not note_with("special codes", RiskScore(1, special=[-7]).fit(X, Y))
 
@@ -80,14 +93,14 @@ def test_a_fit_ends_with_steps_that_run(cli, tmp_path, monkeypatch, options, fir
 
 
 def test_display_names_and_units_reach_every_output_and_change_no_claim():
-    options = {"max_terms": 2, "alternatives": 1, "required": ["age"], "special": [-7]}
+    options = {"max_terms": 2, "alternatives": 1, "cross_validate": 2, "required": ["age"], "special": [-7]}
     titles = {"age": "Age at entry", "job": "Trade", "stage": "Spread", "smoker": "Smokes", "months": "Wait"}
     model = RiskScore(**options, display_names=titles, units={"age": "years"}).fit(X, Y).model_
     plain = RiskScore(**options).fit(X, Y).model_
     assert (model.cards, model.certificate) == (plain.cards, plain.certificate) and model.verify(X, Y)
     assert re.search(r"Age at entry > \d+ years", str(model))
     other = next(term.column for term in model.alternatives[0].cards[0].terms if term.column != "age")
-    assert titles[other] in str(model)
+    assert titles[other] in str(model) and re.search(r"Age at entry +100%", str(model))
     for text in (model.report(), *(model.export(to) for to in ("markdown", "c", "sql", "pmml"))):
         assert "Age at entry" in text and "years" in text
 

@@ -6,6 +6,8 @@ import os
 
 import pytest
 
+from pactron.tables.for_training import read_training
+
 slow = pytest.mark.skipif(not os.environ.get("PACTRON_SLOW"), reason="slow; set PACTRON_SLOW=1")
 
 
@@ -62,3 +64,22 @@ def test_a_minimum_sensitivity_on_the_bank_table(shared, cli, terms):
     assert sensitivity >= 0.8
     assert found["status"] == "optimal" if terms == 3 else specificity >= 0.75
     assert 0.5 < rates["sensitivity_lower"] < sensitivity and 0.5 < rates["specificity_lower"] < specificity
+
+
+@slow
+@pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
+def test_public_tables_get_a_caution_only_with_cause(shared):
+    with (shared / "data/raw.tsv").open() as file:
+        cases = list(csv.DictReader(file, delimiter="\t"))
+    found = set()
+    for case in cases:
+        positive = case["positive"].split(",")
+        rows = read_training([str(shared / "data/raw" / case["file"])], case["target"], positive=positive)
+        found |= {(caution.kind, *caution.columns) for caution in rows.cautions}
+    # A call's length and the days of follow-up come after the outcome. The penguins' identifiers repeat.
+    assert found == {
+        ("leak", "duration"),
+        ("leak", "time"),
+        ("related_rows", "Sample Number"),
+        ("related_rows", "Individual ID"),
+    }

@@ -13,6 +13,7 @@ from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissin
 from pactron.core.dates import parse_ordered
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.specs import level_order, special_codes
+from pactron.core.validation import CrossValidation
 from pactron.explain.quoting import UNIT, level_text, levels_text, name_text, visible
 
 _OPPOSITE: dict[Op, Op] = {">": "<=", "<=": ">", ">=": "<", "<": ">="}
@@ -36,15 +37,24 @@ def is_unit(text: str) -> bool:
 
 
 def _described(model: ModelRecord) -> dict[str, ColumnSpec]:
-    """The cards' columns, and those with a title or unit that only a path or an alternative reads."""
+    """The cards' columns, and those with a title or unit that only some other card of the fit reads."""
     variants = (*model.size_path, *model.weight_path, *model.change_path, *model.alternatives)
     read = set(columns_of(card for variant in variants for card in variant.cards))
+    read.update(model.cross_validation.stability if model.cross_validation else ())
     others = {
         feature.name: ColumnSpec(feature.name, feature.kind, title=feature.title, unit=feature.unit)
         for feature in (model.training.features if model.training and read else ())
         if feature.name in read and (feature.title or feature.unit)
     }
     return others | {spec.name: spec for spec in model.columns}
+
+
+def titled_stability(model: ModelRecord, found: CrossValidation) -> CrossValidation:
+    """`found` with its columns under the names that the card shows."""
+    titles = Wording(model).titles
+    return replace(
+        found, stability={titles.get(name, name): often for name, often in found.stability.items()}
+    )
 
 
 class Wording:

@@ -14,6 +14,7 @@ from pactron.explain.notes import defining_notes, general_notes
 from pactron.explain.risks import has_typed_risks
 from pactron.explain.sections import Section, section_lines
 from pactron.explain.standing import claims
+from pactron.explain.terms import titled_stability
 from pactron.explain.zones import zone_section
 
 _INDENT = "  "
@@ -58,7 +59,7 @@ def _on_unseen_rows(model: ModelRecord, details: bool) -> Iterator[Section]:
             )
             yield from (validation.benefit_table(found), validation.joint_claims(found, (), None))
     if model.cross_validation is not None:
-        yield validation.cross_validation_section(model.cross_validation)
+        yield validation.cross_validation_section(titled_stability(model, model.cross_validation))
 
 
 def _paragraphs(sentences: Iterable[str], width: int) -> Iterator[str]:

@@ -18,6 +18,7 @@ from pactron.explain.evaluation import holdout_details
 from pactron.explain.guarantee import bound_statement
 from pactron.explain.risks import has_typed_risks
 from pactron.explain.sections import Section, section_html
+from pactron.explain.terms import titled_stability
 from pactron.explain.zones import zone_section
 from pactron.report import calculator, plots, validation_plots
 from pactron.report.curves import area_under, projection, roc_points
@@ -87,7 +88,9 @@ def render_report(
         projection=projected,
         figures=_figures(model, bool(projected), rows is not None) | _validation_figures(source, rows),
         zones=_html(zone_section(model)),
-        cross_validation=_html(crossed and wording.cross_validation_section(crossed)),
+        cross_validation=_html(
+            crossed and wording.cross_validation_section(titled_stability(model, crossed))
+        ),
         validation=rows and _validation(model, rows, evaluation),
         tripod=tripod_items(model, rows, evaluation, crossed, description and " ".join(description.split()))
         if len(model.cards) == 1

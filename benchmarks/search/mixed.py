@@ -11,6 +11,7 @@ from pactron.core.hypothesis import HypothesisClass
 from pactron.search.find import find_best_card
 from pactron.search.problem import Problem, Result, SearchSettings
 from pactron.search.rules import Rules
+from pactron.training.candidates import with_terms
 
 TABLES = ("german", "bank.", "Telco", "adult")
 QUICK = ("Telco",)
@@ -23,7 +24,9 @@ def reach(result: Result) -> str:
 def run(options: Namespace) -> Results:
     results, settings = Results(), SearchSettings(time_limit(options, 60, 5), cpu_count())
     for name, dataset in raw_datasets(options, QUICK, among=TABLES):
-        problem = Problem(dataset.table, dataset.labels.codes == 1, HypothesisClass(numeric="steps"))
+        problem = with_terms(
+            Problem(dataset.table, dataset.labels.codes == 1, HypothesisClass(numeric="steps"))
+        )
         on, off = (find_best_card(problem, settings, Rules(threshold_bound=used)) for used in (True, False))
         results.rows.append(
             {

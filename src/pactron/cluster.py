@@ -1,7 +1,7 @@
 """The search's tasks on a Dask cluster.
 
-Workers run the same short shifts as threads do, each from the best card known when it was sent. Only the
-client keeps the list of what is left, so a lost shift is simply run again and cannot go missing.
+Workers run the same short batches as threads do, each from the best card known when it was sent. Only the
+client keeps the list of what is left, so a lost batch is simply run again and cannot go missing.
 """
 
 import secrets
@@ -23,19 +23,20 @@ from pactron.search.tasks import Stage, Task
 
 ANSWER_SECONDS = 10
 WORKER_WAIT_SECONDS = 60
+SHORTEST_BATCH_SECONDS, SECONDS_FOR_A_THREAD = 0.5, 0.03
 _COUNT_SECONDS = 2
 _LOSSES_IN_A_ROW = 5
 
 
 class _Parcel:
-    """An instance for the workers. Each keeps its copy, and so its workshop, until the search ends."""
+    """An instance for the workers. Each keeps its copy, and so its worker, until the search ends."""
 
     def __init__(self, instance: Instance) -> None:
         self.instance, self.version = instance, __version__
         self.worker: Worker | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "workshop": None}
+        return {**self.__dict__, "worker": None}
 
 
 _opening = threading.Lock()
@@ -87,8 +88,6 @@ def executors_for(scheduler: Any) -> Iterator[Callable[[Instance], Executor] | N
 
 
 class Cluster:
-    batch_seconds = 0.5
-
     def __init__(self, client: Any, instance: Instance) -> None:
         self._client, self._instance = client, instance
         self._threads: dict[str, int] = {}
@@ -96,7 +95,7 @@ class Cluster:
         self._parcel: Any = None
         self._sent: set[Any] = set()
         self._losses = 0
-        # Trouble here shows again at the first shift, when the search has a card to hand back.
+        # Trouble here shows again at the first batch, when the search has a card to hand back.
         with suppress(WorkersLostError, OSError, CancelledError, RuntimeError):
             self._get_ready()
 
@@ -109,6 +108,11 @@ class Cluster:
             self._client.submit(_get_ready, self._data(), workers=[name], **options) for name in self._threads
         ]
         self._client.gather(ready, errors="skip")
+
+    @property
+    def batch_seconds(self) -> float:
+        """The more threads there are, the longer each works alone, so that the client can keep up."""
+        return max(SHORTEST_BATCH_SECONDS, SECONDS_FOR_A_THREAD * sum(self._threads.values()))
 
     @property
     def slots(self) -> int:
@@ -144,7 +148,7 @@ class Cluster:
         not_done = BatchResult(best, tasks, 0)
         try:
             sent = self._client.submit(
-                _work, self._data(), order, key=f"pactron-shift-{secrets.token_hex(8)}"
+                _work, self._data(), order, key=f"pactron-batch-{secrets.token_hex(8)}"
             )
         except Exception:  # Dask raises a bare Exception on a closed client. `slots` finds the cause.
             self._losses += 1
@@ -172,7 +176,7 @@ class Cluster:
             self._sent.discard(sent)
 
     def request_stop(self) -> None:
-        """Dask cannot stop a running task; shifts are short enough to wait for."""
+        """Dask cannot stop a running task; each ends when its batch does."""
 
     def close(self) -> None:
         self._sent.clear()

@@ -8,10 +8,10 @@ import pytest
 
 from pactron import DiscretePerceptron, PactronWarning, load
 from pactron.cluster import executors_for
-from pactron.search.find import find_best_card
 from pactron.search.problem import SearchSettings
 from tests.cluster.local import local_cluster
 from tests.search.problems import long_problem, mixed_problem
+from tests.search.running import find_best_card
 
 distributed = pytest.importorskip("distributed")
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pactron.search.bounds import cell_bound, spans, weights
+from pactron.search.bounds import spans, weights
 from pactron.search.runtime import worker
 
 
@@ -10,6 +10,5 @@ def cramped(monkeypatch):
     monkeypatch.setattr(worker, "SCAN_BUDGET", -(10**9))
     monkeypatch.setattr(worker, "WEIGHT_SEARCH_BUDGET", 1)
     monkeypatch.setattr(weights, "ARENA_ITEMS", 1)
-    monkeypatch.setattr(cell_bound, "_WAITING_SETS", 32)
-    monkeypatch.setattr(cell_bound, "_SURVIVORS", 32)
-    monkeypatch.setattr(spans, "CACHE_BYTES", (1, 20_000))
+    monkeypatch.setattr(spans, "QUEUE_SIZE", 32)
+    monkeypatch.setattr(spans, "SURVIVORS", 32)

@@ -68,6 +68,13 @@ def test_a_killed_search_resumes_to_the_same_card(tmp_path):
     assert search(long_problem(), path, None, Rules()).card == expected.card
 
 
+def test_a_scan_of_version_1_goes_on_from_its_first_unfinished_term():
+    # The file has issued the sets that start with its first three terms, and part of the third's is open.
+    path = Path(__file__).parents[1] / "interface" / "fixtures" / "checkpoint-v1-late-scan"
+    [state] = Checkpoint(path).states.values()
+    assert (state.stages[0].terms, state.position, state.tasks) == (tuple(range(5, 18)), (), [])
+
+
 def test_other_data_or_options_are_refused(tmp_path):
     problem, path = wide_problem(0, 5, 2, 2), tmp_path / "state"
     search(problem, path)
@@ -89,7 +96,7 @@ def test_other_data_or_options_are_refused(tmp_path):
     [
         (lambda text: text.replace('"proven_terms":2', '"proven_terms":1'), "damaged"),
         (lambda text: text[:-20], "damaged"),
-        (lambda text: text.replace('"version":1', '"version":2'), "upgrade"),
+        (lambda text: text.replace('"version":2', '"version":3'), "upgrade"),
         (lambda text: "x,y\n1,2\n", "not a pactron checkpoint"),
     ],
 )

@@ -13,7 +13,7 @@ import pytest
 
 from pactron.core.errors import DataError
 from pactron.core.hypothesis import Constraints, HypothesisClass
-from pactron.search.bounds import cell_layout, suffix_bound
+from pactron.search.bounds import row_weights, suffix_bound
 from pactron.search.heuristics import schedule
 from pactron.search.presolve import bitsets
 from pactron.search.problem import Problem, SearchSettings
@@ -106,7 +106,7 @@ def test_nested_cuts_across_the_borders_of_words(columns, size, scale):
     problem = nested_problem(scale, columns, size)
     problem = replace(problem, costs=problem.costs * scale)
     assert len(build_instance(problem, PLAIN).terms) > (128 if size < 5 else 64)
-    reference = SOLVER_ALONE if size < 4 else replace(PLAIN, links=False, merging=False)
+    reference = SOLVER_ALONE if size < 4 else replace(PLAIN, links=False, groups=False, group_bound=False)
     assert summary(problem) == summary(problem, reference)
 
 
@@ -134,7 +134,7 @@ def test_rows_too_many_to_fold(seed, monkeypatch):
     ]
     problem = replace(problem, **changes[seed % 5])
     expected = summary(problem)
-    for module in (schedule, suffix_bound, cell_layout, bitsets):
+    for module in (schedule, suffix_bound, row_weights, bitsets):
         monkeypatch.setattr(module, "MAX_FOLDED_ROWS", 64)
     for rules in (Rules(), PLAIN):
         result = find_best_card(problem, NO_LIMIT, rules)
@@ -204,8 +204,10 @@ def answers_in_every_lane():
 GENERIC = """
 import json
 from numba.core.registry import cpu_target
+from pactron.kernels.exact import simd
 from tests.search.test_edges import answers_in_every_lane
 
+simd.HAS_BIT_MASKS = False  # As on Arm.
 print(json.dumps([cpu_target.target_context.codegen().magic_tuple()[1:], answers_in_every_lane()]))
 """
 

@@ -10,7 +10,7 @@ import pytest
 
 from pactron.core.cards import Term
 from pactron.core.hypothesis import Constraints, HypothesisClass
-from pactron.search.bounds import entropy_bound, superset_bound
+from pactron.search.bounds import superset_bound
 from pactron.search.bounds.superset_fit import SupersetFit
 from pactron.search.problem import LogLoss, Problem, SearchSettings
 from pactron.search.rules import Rules
@@ -28,7 +28,8 @@ SWITCHES = (
     "twins",
     "links",
     "cell_bound",
-    "merging",
+    "groups",
+    "group_bound",
     "floors",
     "gain_bound",
     "ridge_bound",
@@ -105,7 +106,6 @@ def test_split_and_resumed_tasks_lose_nothing(seed, monkeypatch, request):
     problem = for_log_loss(wide_problem(seed, 7, 4 + seed % 2, 4), seed % 2)
     expected = find_best_card(problem, NO_LIMIT).card
     request.getfixturevalue("cramped")
-    monkeypatch.setattr(entropy_bound, "_SURVIVORS", 16)
     assert find_best_card(problem, SearchSettings(None, 2), Rules(opening=False)).card == expected
 
 
@@ -174,7 +174,7 @@ def test_the_fit_on_many_terms_is_that_of_scikit_learn(seed, ridge):
     fit = LogisticRegression(C=1 / (ridge + 1e-10), solver="newton-cg", tol=1e-11, max_iter=500)
     logits = fit.fit(X, flipped, problem.costs).decision_function(X)
     loss = np.logaddexp(0, logits * (1 - 2 * flipped)) @ problem.costs + ridge * (fit.coef_**2).sum() / 2
-    assert loss * (1 - 2e-4) < SupersetFit(instance).bound(ranks) <= loss
+    assert loss * (1 - 1e-3) < SupersetFit(instance).bound(ranks) <= loss
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -226,3 +226,17 @@ def test_the_known_optima_of_public_tables(shared):
             )
             assert result.status == "optimal"
             assert result.value * 2.0**-34 == pytest.approx(float(row["loss"]), rel=1e-8, abs=1e-6), row
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_bound_of_the_column_tree_passes_the_optimum(seed):
+    problem = for_log_loss(wide_problem(seed, 7, 3 + seed % 2, 5), 1)
+    limits = Constraints(max_columns=2 if seed % 3 == 0 else None)
+    problem = replace(problem, hypothesis=msgspec.structs.replace(problem.hypothesis, constraints=limits))
+    bounds, best = (
+        superset_bound.SupersetBounds(build_instance(problem, Rules())),
+        find_best_card(problem, NO_LIMIT),
+    )
+    while bounds.tighten(60, 2**62):
+        pass
+    assert 0.8 * best.value < bounds.known(0) <= best.value

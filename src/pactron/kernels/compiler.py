@@ -1,22 +1,26 @@
 """The ways in which kernels are compiled."""
 
+import gc
 import hashlib
 import inspect
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import config, njit, types
 from numba.core import event
+from numba.extending import overload
 
 from pactron.core.errors import PactronError
 from pactron.core.progress import announce
+from pactron.kernels.deferred import step_options
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_STEP_OPTIONS = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True, **step_options()}
 _NO_CACHE = "To keep it for later runs, set NUMBA_CACHE_DIR to a writable folder."
 _BUILDS_ON = {"risk": ("exact",)}  # The folders whose code the kernels of another include.
 _uncached: list[str] = []
@@ -93,9 +97,17 @@ class _Notice(event.Listener):  # type: ignore[misc]
         pass
 
 
-def announcing_compiles() -> AbstractContextManager[None]:
+@contextmanager
+def announcing_compiles() -> Iterator[None]:
     """Within this, the first kernel that is not on disk is announced."""
-    return cast(AbstractContextManager[None], event.install_listener("numba:compile", _Notice()))
+    collecting = gc.isenabled()
+    gc.disable()  # Compiling makes millions of objects, and looking for cycles among them takes seconds.
+    try:
+        with event.install_listener("numba:compile", _Notice()):
+            yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def kernel(function: Function) -> Function:
@@ -109,7 +121,7 @@ def lean_kernel(function: Function) -> Function:
 
 
 def _step(function: Function, **options: Any) -> Function:
-    compiled = njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS, **options)(function)
+    compiled = njit(**_STEP_OPTIONS, **options)(function)
     # Numba would compile a step once more for every constant that a caller passes to it.
     with suppress(AttributeError):
         choose = compiled.get_call_template
@@ -132,3 +144,16 @@ def step(function: Function) -> Function:
 
 def inlined_step(function: Function) -> Function:
     return _step(function, forceinline=True)
+
+
+def step_for(kind: type, name: Callable[..., Any], inlined: bool = False) -> Callable[[Function], Function]:
+    """Compiled code that calls `name` with a named tuple of this kind first runs the decorated step."""
+
+    def register(function: Function) -> Function:
+        options = {**_STEP_OPTIONS, "forceinline": inlined}
+        overload(name, options, strict=False)(
+            lambda first, *_: function if first.instance_class is kind else None
+        )
+        return function
+
+    return register

@@ -1,8 +1,11 @@
 """The search as the rest of pactron calls it."""
 
 from contextlib import closing
+from functools import cache
+from typing import Any
 
 from msgspec.structs import replace
+from threadpoolctl import ThreadpoolController
 
 from pactron.core.cards import Card
 from pactron.core.interrupts import watching_interrupts
@@ -35,8 +38,14 @@ def find_best_card(problem: Problem, settings: SearchSettings, rules: Rules = Ru
                 loss_of(instance).warm_up(instance)
                 worker, make_executor = loss_of(instance).worker(instance), settings.make_executor
                 executor = make_executor(instance) if make_executor else Threads(worker, settings.threads)
-        with interrupts.held():
+        # The matrices here are small, and BLAS's idle threads would spin on the cores that the search needs.
+        with interrupts.held(), _thread_pools().limit(limits=1, user_api="blas"):
             return _search(worker, executor, clock, settings)
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()
 
 
 def _search(worker: Worker, executor: Executor, clock: Clock, settings: SearchSettings) -> Result:

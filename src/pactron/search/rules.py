@@ -9,13 +9,15 @@ class Rules:
     opening: bool = True  # Heuristics that find a good card to beat.
     twins: bool = True  # Constant, equal and opposite terms go (`redundancy`).
     small_weights: bool = True  # Yes/no terms get no larger points than they can need (`redundancy`).
-    links: bool = True  # Nested terms share their counts (`kernels.exact.pairs`).
+    links: bool = True  # Nested terms share their counts (`kernels.exact.histograms`).
     cell_bound: bool = True  # Yes/no sets are scanned (`kernels.exact.cell_bound`).
-    merging: bool = True  # Rows merge as terms fall away, which bounds supersets (`kernels.exact.pairs`).
+    groups: bool = True  # Terms share their passes over the rows (`bounds.groups`).
+    group_bound: bool = True  # One bound serves all triples of three groups (`kernels.exact.scan`).
     order_bound: bool = True  # Its survivors are sifted (`kernels.exact.order_bound`).
     threshold_bound: bool = True  # Sets with both kinds of term are sifted (`kernels.exact.threshold_bound`).
     rare_terms: bool = True  # Terms too rare to matter go (`stages`).
     floors: bool = True  # The bound of all the remaining terms together (`floors`).
+    rate_bound: bool = True  # A set that cannot keep a minimum rate cheaply goes (`kernels.exact.nodes`).
     doubling: bool = True  # Cards whose double is in the class are skipped (`kernels.exact.nodes`).
     padding: bool = True  # Small sets are searched within larger ones (`stages`).
     # These are for log loss alone, in `kernels.risk`.

@@ -4,15 +4,16 @@ from math import comb
 
 import numpy as np
 from msgspec import field
+from msgspec.structs import replace
 
 from pactron.core.arrays import Ints
 from pactron.core.frozen import Frozen
 from pactron.kernels.exact.nodes import HIGH, LOW
-from pactron.kernels.exact.spans import Span
+from pactron.kernels.exact.tiles import Span
 from pactron.search.presolve.instance import Instance
 
-# Indices into the stage's terms: a set, or for a scan its outer terms and then the highest c.
-# () is the start.
+# Where a stage has got to: a set, as indices into the stage's terms. For a scan it is the outer terms,
+# counted from the highest position, and then the highest group. () is the start.
 Position = tuple[int, ...]
 Multipliers = tuple[float, float]  # On an alarm and on a miss.
 NO_MULTIPLIERS = (0.0, 0.0)
@@ -32,19 +33,44 @@ class Stage(Frozen, frozen=True):
     multipliers: Multipliers = field(default=NO_MULTIPLIERS, name="surcharges")
 
 
-class ScanTask(Frozen, frozen=True, tag="scan"):
-    """`outer` and `span` are positions in the stage's layout. No card in it costs less than `lower_bound`."""
+class ScanTask(Frozen, frozen=True, tag="span"):
+    """The sets of `span` with the positions `outer`. No card in it costs less than `lower_bound`.
+
+    It also holds all spans with this group for a and a group for b down to `b_low`, and all those with a
+    group for a down to `a_low`. Workers halve it, so a search needs few tasks however long it is.
+    """
 
     outer: tuple[int, ...]
     span: Span
+    a_low: int
+    b_low: int
     lower_bound: int = field(name="floor")
 
-    def sets(self, _instance: Instance, _size: int) -> float:
+    @classmethod
+    def of(cls, outer: tuple[int, ...], size: int, a_high: int, a_low: int, lower_bound: int) -> "ScanTask":
+        """All sets of five terms below the outer ones whose highest is in these groups."""
+        return cls(outer, Span(size, a_high, a_high, a_high, 1, 0), a_low, 1, lower_bound)
+
+    def halves(self) -> list["ScanTask"]:
+        """The later half and then the earlier, or nothing if it is one span."""
         span = self.span
-        return sum(
-            comb(c, 2) * (max(0, span.b_high - max(span.b_low, c + 1) + 1) if span.size > 3 else 1)
-            for c in range(span.c_low, span.c_high + 1)
-        )
+        if self.a_low < span.a:
+            middle = (self.a_low + span.a) // 2
+            later = self.of(self.outer, span.size, middle, self.a_low, self.lower_bound)
+            return [later, replace(self, a_low=middle + 1)]
+        if self.b_low < span.b:
+            middle = (self.b_low + span.b) // 2
+            return [
+                replace(self, span=span._replace(b=middle, c_high=middle)),
+                replace(self, b_low=middle + 1),
+            ]
+        return []
+
+    def rest(self, span: Span) -> list["ScanTask"]:
+        """What is left of one span, in two parts so that a second worker can take one."""
+        middle = (span.c_low + span.c_high + 1) // 2
+        parts = span._replace(c_high=middle - 1, resume=0), span._replace(c_low=middle)
+        return [replace(self, span=part) for part in parts if span.c_low <= part.c_low <= part.c_high]
 
 
 class MixedTask(Frozen, frozen=True, tag="sift"):

@@ -12,10 +12,29 @@ def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], numba_intrinsic(typer))
 
 
+def _data(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    return context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
+
+
 def address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Of item `arguments[1]` in the contiguous array `arguments[0]`, with no check or wraparound."""
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.gep(array.data, [arguments[1]], inbounds=True)
+    """Of item `arguments[1]` in the pointer or contiguous array `arguments[0]`, with no check."""
+    return builder.gep(
+        _data(context, builder, signature.args[0], arguments[0]), [arguments[1]], inbounds=True
+    )
+
+
+@intrinsic
+def as_pointers(_context: Any, named: Any) -> Any:
+    """A named tuple with a bare pointer for each array. An array takes seven words or more to pass on."""
+    kinds = [types.CPointer(kind.dtype) if isinstance(kind, types.Array) else kind for kind in named]
+    result = types.BaseTuple.from_types(kinds, named.instance_class)
+
+    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        fields = [builder.extract_value(arguments[0], place) for place in range(len(named))]
+        values = [_data(context, builder, *each) for each in zip(named, fields, strict=True)]
+        return context.make_tuple(builder, result, values)
+
+    return result(named), build
 
 
 @intrinsic
@@ -26,6 +45,12 @@ def lowest_bit(_context: Any, _word: Any) -> Any:
         return builder.cttz(arguments[0], ir.Constant(ir.IntType(1), 1))
 
     return types.int64(types.int64), build
+
+
+@intrinsic
+def population(_context: Any, _word: Any) -> Any:
+    """How many bits of a word are set."""
+    return types.int64(types.int64), lambda _context, builder, _signature, only: builder.ctpop(*only)
 
 
 @intrinsic

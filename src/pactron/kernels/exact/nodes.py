@@ -1,5 +1,6 @@
 """The best card in a list of regions: each a set of terms with a box of weights."""
 
+import math
 from typing import NamedTuple
 
 from pactron.core.arrays import Ints
@@ -38,6 +39,7 @@ TERM, LOW, HIGH, NONZERO = range(4)
 # A card is a matrix with its terms under TERM and their points under POINTS, then a last column.
 POINTS = 1
 VALUE, INTERCEPT, LENGTH = range(3)
+_MOST_CELLS_FOR_RATES = 512
 
 
 class WorkLimits(NamedTuple):
@@ -47,6 +49,7 @@ class WorkLimits(NamedTuple):
     patience: int  # Give a region up for good after this much. Only a heuristic may set it.
     listing: bool  # List the cards that would replace the best, and leave it alone.
     list_ties: bool  # Also list those that are as good, small weights first.
+    rate_bound: bool
 
 
 @inlined_step
@@ -83,6 +86,24 @@ def _point_cost(sums: Ints, cell: int, side: int, cancel: bool) -> int:
     if cancel:
         return (sums[cell, side] - sums[cell, 1 - side]) or -1
     return sums[cell, side] if sums[cell, side] or sums[cell, 2 + side] else -1
+
+
+@step
+def _least_cost_within(sums: Ints, count: int, side: int, most: int) -> float:
+    """The *rate bound*: the least cost of a card on these cells that errs on at most `most` rows of one side.
+
+    Charge λ ≥ 0 more for each such row in error, and take λ × `most` off the total. A card within the limit
+    then costs no more than before, and no less than each cell's cheaper choice. Bisection finds the best λ.
+    """
+    low, high, bound = 2.0**-20, 2.0**52, 0.0
+    for _ in range(13):
+        rate, total, wrong = math.sqrt(low * high), 0.0, 0
+        for cell in range(0, 4 * count, 4):
+            own, other = at(sums, cell + side) + rate * at(sums, cell + 2 + side), at(sums, cell + 1 - side)
+            total, wrong = total + min(own, other), wrong + (at(sums, cell + 2 + side) if own < other else 0)
+        bound = max(bound, total * (1 - 1e-12) - rate * most * (1 + 1e-12))
+        low, high = (rate, high) if wrong > most else (low, rate)
+    return bound
 
 
 @step
@@ -256,7 +277,7 @@ def solve_nodes(
     boxes, size = arena.boxes, nodes.shape[2] - 1
     cancel = min(card_limits.max_misses, card_limits.max_alarms) == NO_LIMIT
     work = listed = count = forced = positives = 0
-    made = known = -1
+    made, known, least = -1, -1, 0.0
     for index in range(len(nodes)):
         if work > work_limits.budget or listed or is_raised(stop):
             return index, 0, listed, work
@@ -271,10 +292,14 @@ def solve_nodes(
             same = same and node[TERM, term] == nodes[known, TERM, term]
         if not same:
             count, known, made, forced = merge_cells(rows, node[TERM, :size], cells), index, -1, 0
-            work += len(rows.positive) // 2
+            work, least = work + len(rows.positive) // 2, 0.0
             for cell in range(count):
                 forced += min(cells.sums[cell, 0], cells.sums[cell, 1])
-        if forced > allowed:
+            for side in range(2):
+                most = card_limits.max_misses if side else card_limits.max_alarms
+                if most < NO_LIMIT and count <= _MOST_CELLS_FOR_RATES and work_limits.rate_bound:
+                    least = max(least, _least_cost_within(cells.sums, count, side, most))
+        if forced > allowed or least > allowed:
             continue  # No card does better than to give each cell its heavier side.
         if made < 0:
             positives, made = _make_frame(rows, node, cells, count, cancel, arena)

@@ -1,15 +1,16 @@
 """The order bound, applied to the sets of terms that the cell bound could not rule out.
 
-Take a few of a set's terms. Whatever their weights, they put their own cells in one order, the same for
-every value of the other terms, and a card calls positive an end of that order. Letting each value of the
-other terms choose its own end can only help, so the best over all possible orders bounds the card's
-*haul*: the signed weight of the rows that it calls positive. One lane serves one set.
+A card's *positive gain* is the weight of the rows that it calls positive, where a negative row has a negative
+weight. The fewer its errors, the larger that is. Take a few of a set's terms. Whatever their points, they put
+their own cells in one order, which is the same for every value of the other terms, and a card calls one end
+of that order positive. Letting each value of the other terms choose its own end can only help. So the best
+over all possible orders bounds the card's positive gain. One lane serves one set.
 """
 
 from typing import NamedTuple
 
 from pactron.core.arrays import Array, Codes, Ints
-from pactron.kernels.compiler import step
+from pactron.kernels.compiler import inlined_step
 from pactron.kernels.exact.intrinsics import at, put
 from pactron.kernels.exact.simd import (
     add,
@@ -23,46 +24,53 @@ from pactron.kernels.exact.simd import (
     subtract,
 )
 
+FIRST_ORDER, END_OF_ORDERS, CHAIN_LENGTH, COMPACTS, TEST_FIELDS = range(5)
 
-class OrderBound(NamedTuple):
-    """Sets that wait for the order bound, and the tests to put them through."""
 
-    cells: Array  # [cell, set]: signed weights. One more line holds the bound on each set's haul.
-    names: Ints  # [set]
+class OrderTests(NamedTuple):
     orders: Codes  # [order, position]: all cells, as chains of equal length. Reversals are implied.
-    tests: Ints  # [test]: first order, end of its orders, length of a chain, whether to compact after it.
+    tests: Ints  # [test, field]. After a test that compacts, the sets that failed leave the queue.
+    length: int
 
 
-@step
-def apply_order_bound(order_bound: OrderBound, count: int, needed: int) -> int:
-    """Keep those of the first `count` sets whose haul may reach `needed`; return how many."""
-    cells, orders = order_bound.cells, order_bound.orders
-    lanes, stride, positions = lane_count(cells), cells.shape[1], orders.shape[1]
-    bounds, zero = positions * stride, splat(cells, 0)
-    for test in range(len(order_bound.tests)):
-        length = order_bound.tests[test, 2]
+@inlined_step
+def apply_order_bound(
+    tests: OrderTests, queue: Array, names: Ints, stride: int, cells: int, count: int, needed: int
+) -> int:
+    """Keep those of the first `count` sets whose positive gain may reach `needed`. Returns how many.
+
+    `queue` is [cell, set], with `stride` sets to a line. One more line gets the bound for each set.
+    """
+    lanes, bounds, zero = lane_count(queue), cells * stride, splat(queue, 0)
+    for first in range(0, count, lanes):
+        bound = zero
+        for cell in range(cells):
+            bound = add(bound, larger(load(queue, cell * stride + first), zero))
+        store(queue, bounds + first, bound)
+    for test in range(0, tests.length * TEST_FIELDS, TEST_FIELDS):
+        length = at(tests.tests, test + CHAIN_LENGTH)
         for first in range(0, count, lanes):
-            bound = load(cells, bounds + first)
-            if not at_least(bound, splat(cells, needed)):
+            bound, best = load(queue, bounds + first), zero
+            if not at_least(bound, splat(queue, needed)):
                 continue
-            best = zero
-            for order in range(order_bound.tests[test, 0], order_bound.tests[test, 1]):
+            for order in range(at(tests.tests, test + FIRST_ORDER), at(tests.tests, test + END_OF_ORDERS)):
                 forwards = backwards = zero
-                for chain in range(order * positions, (order + 1) * positions, length):
+                position = order * cells
+                while position < (order + 1) * cells:
                     run = highest = lowest = zero
-                    for position in range(chain, chain + length):
-                        run = add(run, load(cells, at(orders, position) * stride + first))
-                        highest, lowest = larger(highest, run), smaller(lowest, run)
+                    for _ in range(length):
+                        run = add(run, load(queue, at(tests.orders, position) * stride + first))
+                        highest, lowest, position = larger(highest, run), smaller(lowest, run), position + 1
                     forwards, backwards = add(forwards, highest), add(backwards, subtract(run, lowest))
                 best = larger(best, larger(forwards, backwards))
-            store(cells, bounds + first, smaller(bound, best))
-        if order_bound.tests[test, 3]:
+            store(queue, bounds + first, smaller(bound, best))
+        if at(tests.tests, test + COMPACTS):
             kept = 0
-            for index in range(count):
-                if at(cells, bounds + index) >= needed:
-                    for line in range(0, bounds + 1, stride):
-                        put(cells, line + kept, at(cells, line + index))
-                    order_bound.names[kept] = order_bound.names[index]
+            for place in range(count):
+                if at(queue, bounds + place) >= needed:
+                    for line in range(cells + 1):
+                        put(queue, line * stride + kept, at(queue, line * stride + place))
+                    put(names, kept, at(names, place))
                     kept += 1
             count = kept
     return count

@@ -7,17 +7,15 @@ A vector takes its lane type from an array: 32 lanes of int16, 16 of int32 or 8 
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.extending import models, register_model
 
 from pactron.kernels.exact.intrinsics import address, intrinsic
 
 VECTOR_BYTES = 64
+HAS_BIT_MASKS = binding.get_process_triple().startswith("x86")
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
-_BIT_POSITIONS = b"".join(
-    bytes(bit for bit in range(8) if byte >> bit & 1).ljust(8, b"\0") for byte in range(256)
-)
 
 
 class Lanes(types.Type):  # type: ignore[misc]
@@ -53,6 +51,8 @@ def folded(builder: Any, combine: Callable[[Any, Any], Any], vector: Any) -> Any
 
 
 def write_vector(builder: Any, vector: Any, pointer: Any) -> None:
+    # LLVM would otherwise unroll the short loops over vectors, which is slower to compile and to run.
+    builder.function.attributes.add("optsize")
     builder.store(vector, builder.bitcast(pointer, vector.type.as_pointer()), align=1)
 
 
@@ -120,6 +120,24 @@ def splat_wide(_context: Any, wide: Any, _index: Any, like: Any) -> Any:
     return like(wide, types.int64, like), build
 
 
+def _lane_flags(builder: Any, bits: Any, lanes: Lanes) -> Any:
+    """One flag for each lane, from one bit for each."""
+    if HAS_BIT_MASKS:
+        return builder.bitcast(bits, ir.VectorType(ir.IntType(1), lanes.count))
+    # Elsewhere LLVM would move the bits one by one, so each lane tests its own bit of a copy.
+    kind, width = _llvm(lanes), lanes.dtype.bitwidth
+    words = [
+        builder.trunc(builder.lshr(builder.zext(bits, _INT64), _INT64(first)), kind.element)
+        for first in range(0, lanes.count, width)
+    ]
+    copies = kind(ir.Undefined)
+    for place, word in enumerate(words):
+        copies = builder.insert_element(copies, word, _INT32(place))
+    copies = _shuffle(builder, copies, [lane // width for lane in range(lanes.count)])
+    own = kind([1 << lane % width for lane in range(lanes.count)])
+    return builder.icmp_unsigned("!=", builder.and_(copies, own), kind(None))
+
+
 @intrinsic
 def choose(_context: Any, words: Any, _index: Any, _block: Any, if_set: Any, _if_clear: Any) -> Any:
     """Pick lanes by the `block`-th run of one bit a lane, in the bits that start at `words[index]`."""
@@ -128,9 +146,7 @@ def choose(_context: Any, words: Any, _index: Any, _block: Any, if_set: Any, _if
         run = ir.IntType(if_set.count)
         first = builder.bitcast(address(context, builder, signature, arguments), run.as_pointer())
         bits = read_vector(builder, run, builder.gep(first, [arguments[2]], source_etype=run))
-        return builder.select(
-            builder.bitcast(bits, ir.VectorType(ir.IntType(1), if_set.count)), *arguments[3:]
-        )
+        return builder.select(_lane_flags(builder, bits, if_set), *arguments[3:])
 
     return if_set(words, types.int64, types.int64, if_set, if_set), build
 
@@ -156,7 +172,6 @@ def _lanewise(operation: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
 add = _lanewise(lambda builder, left, right: builder.add(left, right))
 subtract = _lanewise(lambda builder, left, right: builder.sub(left, right))
 multiply = _lanewise(lambda builder, left, right: builder.mul(left, right))
-masked = _lanewise(lambda builder, left, right: builder.and_(left, right))
 shifted_down = _lanewise(lambda builder, left, right: builder.ashr(left, right))
 larger = _lanewise(lambda builder, a, b: builder.select(builder.icmp_signed(">", a, b), a, b))
 smaller = _lanewise(lambda builder, a, b: builder.select(builder.icmp_signed("<", a, b), a, b))
@@ -170,6 +185,13 @@ def magnitude(_context: Any, vector: Any) -> Any:
         return builder.select(negative, builder.sub(zero, arguments[0]), arguments[0])
 
     return vector(vector), build
+
+
+@intrinsic
+def first_lane(_context: Any, vector: Any) -> Any:
+    """Lane 0 in every lane."""
+    picks = [0] * vector.count
+    return vector(vector), lambda _context, builder, _signature, only: _shuffle(builder, only[0], picks)
 
 
 @intrinsic
@@ -188,24 +210,3 @@ def lane_sum(_context: Any, vector: Any) -> Any:
         return context.cast(builder, folded(builder, builder.add, arguments[0]), vector.dtype, types.int64)
 
     return types.int64(vector), build
-
-
-@intrinsic
-def list_bits(_context: Any, target: Any, _count: Any, _byte: Any, _base: Any) -> Any:
-    """Append `base` plus each set bit's position to the `count` items of `target`; return the new count.
-
-    It writes eight int32 items whatever the byte, and so needs no branch.
-    """
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        table = ir.ArrayType(ir.IntType(8), 8 * 256)(bytearray(_BIT_POSITIONS))
-        table = context.insert_unique_const(builder.module, "pactron_bit_positions", table)
-        entry = builder.gep(table, [_INT64(0), builder.shl(arguments[2], _INT64(3))])
-        positions = builder.zext(
-            read_vector(builder, ir.VectorType(ir.IntType(8), 8), entry), ir.VectorType(_INT32, 8)
-        )
-        items = builder.add(positions, repeated(builder, builder.trunc(arguments[3], _INT32), 8))
-        write_vector(builder, items, address(context, builder, signature, arguments))
-        return builder.add(arguments[1], builder.ctpop(arguments[2]))
-
-    return types.int64(target, types.int64, types.int64, types.int64), build

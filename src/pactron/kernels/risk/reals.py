@@ -15,7 +15,7 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from pactron.kernels.exact.intrinsics import address, intrinsic
-from pactron.kernels.exact.simd import VECTOR_BYTES, folded, read_vector, repeated, write_vector
+from pactron.kernels.exact.simd import VECTOR_BYTES, Lanes, folded, read_vector, repeated, write_vector
 
 SINGLES, DOUBLES = VECTOR_BYTES // 4, VECTOR_BYTES // 8  # The lanes of a vector.
 
@@ -200,6 +200,15 @@ def as_singles(_context: Any, integers: Any) -> Any:
     """A vector of int32 as float32."""
     reals = Reals(types.float32)
     return reals(integers), lambda _context, builder, _signature, both: builder.sitofp(both[0], reals.llvm)
+
+
+@intrinsic
+def as_whole(_context: Any, singles: Any) -> Any:
+    """A vector of float32 as int32, rounded towards 0."""
+    whole = ir.VectorType(ir.IntType(32), SINGLES)
+    return Lanes(types.int32)(singles), lambda _context, builder, _signature, only: builder.fptosi(
+        *only, whole
+    )
 
 
 @intrinsic

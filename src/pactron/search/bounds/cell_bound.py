@@ -1,4 +1,4 @@
-"""The Python face of the scan: a span of yes/no sets in, the few that need their weights searched out."""
+"""The scan for errors: of a span of yes/no sets, it keeps the few whose points are worth searching."""
 
 from functools import cache
 from itertools import combinations, permutations, product
@@ -6,15 +6,13 @@ from itertools import combinations, permutations, product
 import numpy as np
 
 from pactron.core.arrays import Codes, Ints
-from pactron.kernels.exact.cell_bound import Scratch, scan_sets
-from pactron.kernels.exact.order_bound import OrderBound
-from pactron.kernels.exact.spans import Span
-from pactron.search.bounds.cell_layout import CellLayout
+from pactron.kernels.exact.cell_bound import PART_LINES, Errors, scan_errors
+from pactron.kernels.exact.tiles import Span
+from pactron.search.bounds.layout import Layout
 from pactron.search.bounds.spans import SpanScan
 from pactron.search.presolve.bitsets import aligned
+from pactron.search.presolve.instance import Instance
 
-_WAITING_SETS = 480  # Not a power of two, which would put all cells of a set in one line of the cache.
-_SURVIVORS = 4 * _WAITING_SETS
 # Up to order and signs, every way in which the weights of one, two or three terms can order their cells.
 _ORDERING_WEIGHTS: dict[int, list[tuple[int, ...]]] = {1: [(1,)], 2: [(1, 2)], 3: [(1, 2, 4), (2, 3, 4)]}
 
@@ -45,46 +43,33 @@ def _order_tests(size: int) -> tuple[Codes, Ints]:
 
 
 class CellBound(SpanScan):
-    def __init__(self, layout: CellLayout, size: int, order_bound: bool, stop: Ints) -> None:
-        super().__init__(layout, size, stop)
-        terms, lane = len(layout.ranks), self._lane
-        self._scratch = Scratch(
-            self._tables,
-            aligned(4 * self._cells * self._head, lane),
-            aligned(8 * self._cells * self._head, np.int32),
-            aligned(terms * self._lanes, lane),
-            np.zeros(terms, np.int64),
-            np.empty((_SURVIVORS, 2), np.int64),
-        )
+    def __init__(self, instance: Instance, layout: Layout, size: int, stop: Ints) -> None:
+        super().__init__(instance, layout, size, stop)
         orders, tests = _order_tests(size)
-        waiting = aligned(((1 << size) + 1) * _WAITING_SETS, lane).reshape(-1, _WAITING_SETS)
-        self._order_bound = OrderBound(
-            waiting, np.empty(_WAITING_SETS, np.int64), orders, tests if order_bound else tests[:0]
+        self._loss = Errors(
+            aligned(self._places * PART_LINES * self._lanes, np.int32),
+            self._first_place,
+            np.empty((self._scan.most_survivors, 2), np.int64),
+            orders,
+            tests,
+            len(tests) if instance.rules.order_bound else 0,
+            0,
         )
-        self._most = int(np.abs(layout.bits.weights).sum(dtype=np.int64))
 
     def scan(self, outer: tuple[int, ...], span: Span, allowed: int, budget: int) -> tuple[Ints, Ints, Span]:
         """The most promising sets come first."""
-        layout = self._layout
-        # No gain lies outside these ends, and they fit a lane.
-        positive_gain = min(max(layout.positive_gain_for(allowed), 0), self._most + 1)
-        gain = min(max(2 * positive_gain - layout.net_weight, 0), self._most + 1)
-        count, b, resume = scan_sets(
-            layout.bits,
-            self._visits,
-            np.array(outer, np.int64),
-            span,
-            positive_gain,
-            gain,
-            budget,
-            self._scratch._replace(tables=self._prepare(span)),
-            self._order_bound,
-            self._stop,
+        rows, survivors = self._layout.rows, self._loss.survivors
+        # No gain or loss lies outside these ends, and they fit a lane.
+        positive_gain = min(max(rows.positive_gain_for(allowed), 0), self._weight + 1)
+        limit = min(max(self._weight + rows.net_weight - 2 * positive_gain, -1), self._weight)
+        loss, positions = self._loss._replace(positive_gain=positive_gain), np.array(outer, np.int64)
+        count, c_high, resume = scan_errors(
+            loss, self._scan, self._layout.index, self._tile, positions, span, limit, budget, self._stop
         )
-        rest = span._replace(b_high=b, resume=resume)
+        rest = span._replace(c_high=c_high, resume=resume)
         if not count:
-            return self._scratch.survivors[:0], self._scratch.survivors[:0, 0], rest
-        names, gains = self._scratch.survivors[:count].T
+            return survivors[:0], survivors[:0, 0], rest
+        names, gains = survivors[:count].T
         order = np.lexsort((-names, -gains))
-        bounds = layout.positive_weight - gains[order] if layout.scale is None else np.zeros(count, np.int64)
-        return self._named_sets(outer, names[order]), bounds, rest
+        bounds = rows.positive_weight - gains[order] if rows.scale is None else np.zeros(count, np.int64)
+        return self._named_sets(outer, span, names[order]), bounds, rest

@@ -1,65 +1,68 @@
-"""What the two scans share: the size of their pair tables, and one thread's memory for walking a span."""
+"""What the two scans share: which sets they can take, and one thread's memory for walking a span."""
 
 from abc import ABC, abstractmethod
 
 import numpy as np
 
 from pactron.core.arrays import Array, Ints
-from pactron.kernels.exact.pairs import BATCH_ROWS, Visits
+from pactron.kernels.exact.scan import PART_BITS, Scan
 from pactron.kernels.exact.simd import VECTOR_BYTES
-from pactron.kernels.exact.spans import NAME_BITS, SHARED_TABLES, Span
-from pactron.search.bounds.cell_layout import CellLayout
+from pactron.kernels.exact.tiles import HEAD_LINES, NAME_BITS, TRIPLE_FIELDS, Span, Tile
+from pactron.search.bounds.layout import Layout
 from pactron.search.presolve.bitsets import aligned
 from pactron.search.presolve.instance import Instance
 
 MAX_SIZE = 9
-MAX_TABLE_BYTES = 128 << 20  # For one thread. Sets that would need more are solved one by one.
-CACHE_BYTES = (3 << 20, 16 << 20)  # The least and the most to give to the tables of one span.
+QUEUE_SIZE = 480  # Not a power of two, which would put all cells of a set in one line of the cache.
+SURVIVORS = 4 * QUEUE_SIZE
 
 
-def _table_bytes(top: int, size: int, item_bytes: int, by_label: bool) -> int:
-    """Of one pair table for each cell of the outer terms, and for each label if they are kept apart."""
-    lanes = VECTOR_BYTES // item_bytes
-    blocks = -(-top // lanes)
-    return VECTOR_BYTES * (1 + blocks + sum(range(top, 0, -lanes))) << max(size - 4, 0) + by_label
-
-
-def can_scan(instance: Instance, terms: int, size: int) -> bool:
-    if not 2 <= size <= MAX_SIZE:
-        return False
-    return (SHARED_TABLES + 2) * _table_bytes(
-        terms, size, 4, instance.log_loss is not None
-    ) <= MAX_TABLE_BYTES
-
-
-def c_values_at_once(layout: CellLayout, top: int, size: int) -> int:
-    """Each c in a span has its own tables. Few stay in the cache; many share the passes over the rows."""
-    room = min(max(512 * len(layout.bits.weights), CACHE_BYTES[0]), CACHE_BYTES[1])
-    return max(1, room // (2 * _table_bytes(top, size, layout.bits.weights.itemsize, layout.by_label)))
+def can_scan(terms: int, size: int) -> bool:
+    return 2 <= size <= min(MAX_SIZE, terms) and terms < 1 << NAME_BITS
 
 
 class SpanScan(ABC):
     """One thread's memory for scanning sets of `size` terms."""
 
-    def __init__(self, layout: CellLayout, size: int, stop: Ints) -> None:
+    def __init__(self, instance: Instance, layout: Layout, size: int, stop: Ints) -> None:
         self._layout, self._size, self._stop = layout, size, stop
-        weights, terms = layout.bits.weights, len(layout.ranks)
-        self._lane, self._lanes = weights.dtype.type, VECTOR_BYTES // weights.itemsize
-        self._cells = 1 << max(size - 4, 0) + layout.by_label
-        self._head = (2 + terms // self._lanes) * self._lanes
-        self._tables = aligned(0, self._lane)
-        self._alive = np.packbits(weights != 0, bitorder="little").view(np.int64)
-        self._merging = len(layout.bits.first_differences) > 0
-        self._visits = Visits(
-            weights.copy() if self._merging else weights,
-            self._alive.copy(),
-            np.empty(64, np.int64),
-            np.empty(BATCH_ROWS + 8, np.int32),
-            np.empty(BATCH_ROWS, np.int32),
-            np.empty(BATCH_ROWS * terms + 8, np.int32),
-            np.empty(self._head // self._lanes, np.int64),
-            aligned(BATCH_ROWS * self._lanes, self._lane),
-            np.empty(self._cells, np.int32),
+        weights, axes, labels = layout.index.weights, min(size - 2, 3), 1 + (instance.log_loss is not None)
+        lanes, blocks = VECTOR_BYTES // weights.itemsize, len(layout.index.masks)
+        planes, triples = labels << max(size - 5, 0), (layout.most_slots - 1) ** axes
+        entries, sectors = planes * layout.most_bins**axes, 8 * planes // labels * triples
+        # An odd number of columns spreads the slots over the cache.
+        unit = (lanes + blocks | 1) * lanes
+        self._lanes, self._first_place, self._places = lanes, entries, entries + sectors
+        self._weight = int(np.abs(weights).sum(dtype=np.int64))
+
+        def vectors(count: int) -> Array:
+            return aligned(count * lanes, weights.dtype.type)
+
+        self._tile = Tile(
+            aligned(len(weights), np.int16),
+            aligned(len(weights), np.int16),
+            vectors((1 + blocks) * entries + 1),
+            vectors(entries),
+            vectors(entries),
+            vectors((planes + 2 - labels) * layout.most_slots**axes * unit // lanes),
+            np.empty((triples + 1, TRIPLE_FIELDS), np.int32),
+            np.empty(triples + 1, np.int64),
+            vectors(planes * HEAD_LINES * 8),
+            vectors(32 * planes),
+            unit,
+        )
+        self._scan = Scan(
+            np.empty(entries + 8 * planes + lanes, np.int32),
+            np.empty(entries + 1, np.int32),
+            np.empty(sectors, np.int32),
+            vectors(lanes),
+            vectors(((labels << size) + 1) * QUEUE_SIZE // lanes),
+            np.empty(QUEUE_SIZE, np.int64),
+            QUEUE_SIZE,
+            SURVIVORS,
+            labels,
+            max(self._weight.bit_length() + PART_BITS - 30, 0),
+            instance.rules.group_bound,
         )
 
     @abstractmethod
@@ -69,20 +72,10 @@ class SpanScan(ABC):
         A set is its terms' ranks in rising order. Values here leave out the price of the terms.
         """
 
-    def _prepare(self, span: Span) -> Array:
-        """Undo the merging of rows by the last scan, and return room for the span's tables."""
-        layout, weights = self._layout, self._layout.bits.weights
-        if self._merging:
-            self._visits.weights[:], self._visits.alive[:] = weights, self._alive
-        tables = SHARED_TABLES + 2 * (span.c_high - span.c_low + 1)
-        length = tables * _table_bytes(span.c_high, self._size, weights.itemsize, layout.by_label)
-        if self._tables.nbytes < length:
-            self._tables = aligned(length // weights.itemsize, self._lane)
-        return self._tables
-
-    def _named_sets(self, outer: tuple[int, ...], names: Ints) -> Ints:
-        positions = np.empty((len(names), self._size), np.int64)
-        positions[:, : len(outer)] = outer
-        shifts = NAME_BITS * np.arange(self._size - len(outer))[::-1]
-        positions[:, len(outer) :] = names[:, None] >> shifts & (1 << NAME_BITS) - 1
-        return self._layout.ranks[positions]
+    def _named_sets(self, outer: tuple[int, ...], span: Span, names: Ints) -> Ints:
+        positions, starts = np.empty((len(names), len(outer) + 5), np.int64), self._layout.starts
+        positions[:, :3] = names[:, None] >> NAME_BITS * np.arange(3) & (1 << NAME_BITS) - 1
+        positions[:, 3] = starts[span.b] - 1 + (names >> 3 * NAME_BITS & 15)
+        positions[:, 4] = starts[span.a] - 1 + (names >> 3 * NAME_BITS + 4)
+        positions[:, 5:] = outer
+        return np.sort(self._layout.ranks[positions[:, : self._size]], axis=1)

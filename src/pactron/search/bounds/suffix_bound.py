@@ -33,6 +33,14 @@ class SuffixBounds:
             self._known[first] = int(np.minimum(*sides).sum())
         return self.known(first)
 
+    def first_beyond(self, value: int) -> int:
+        """A rank from which on the terms are known to make no card of `value` or less."""
+        beyond = (rank for rank, lower_bound in self._known.items() if lower_bound > value)
+        return min(beyond, default=len(self._instance.terms))
+
+    def look_ahead(self, value: int) -> None:
+        """Lower `first_beyond`, where that is cheap."""
+
     def of_stage(self, terms: tuple[int, ...], sets: int) -> int:
         """A bound for the cards of a stage with these terms and so many sets, if one is worth its time."""
         return 0

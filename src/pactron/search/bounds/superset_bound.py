@@ -1,15 +1,15 @@
 """Lower bounds on log loss for many sets at once, from a regression on all of their terms together.
 
-Three kinds of superset are used: the terms from some rank on, the terms of one stage, and the terms of some
-columns. The last give the gap of a search that cannot finish, as a card reads only so many columns.
+Three kinds of superset are used: the terms from some rank on, the terms of one stage, and those of a node
+of `column_tree.py`.
 """
 
-import heapq
 import time
 
 import numpy as np
 
 from pactron.core.arrays import Ints
+from pactron.search.bounds.column_tree import ColumnTree
 from pactron.search.bounds.suffix_bound import SuffixBounds
 from pactron.search.bounds.superset_fit import SupersetFit
 from pactron.search.presolve.instance import Instance
@@ -27,13 +27,20 @@ class SupersetBounds(SuffixBounds):
         self._usable = instance.rules.floors and self._fit.possible
         self._fitted: dict[bytes, int] = {}
         self._born, self._spent = time.perf_counter(), 0.0
-        # A node is (bound, −columns taken, columns decided, columns left out). Columns are numbered by rank.
-        self._nodes: list[tuple[int, int, int, tuple[int, ...]]] = []
+        self._tree: ColumnTree | None = None
 
     def compute(self, first: int) -> int:
         if self._usable and self._spent + self._fit.seconds < _SHARE * (time.perf_counter() - self._born):
             self._raise(first, self._of_ranks(np.arange(first, len(self._instance.terms))))
         return self.known(first)
+
+    def look_ahead(self, value: int) -> None:
+        """By bisection, leaning to the strong terms, where the answer usually lies and matters most."""
+        for _ in range(8):
+            high = self.first_beyond(value)
+            low = max((rank for rank in self._known if rank < high), default=0)
+            if 20 * (high - low) > len(self._instance.terms):
+                self.compute(low + 1 + (high - low) // 4)
 
     def of_stage(self, terms: tuple[int, ...], sets: int) -> int:
         part = 0 < len(terms) < len(self._instance.terms) - self._instance.numeric
@@ -42,36 +49,16 @@ class SupersetBounds(SuffixBounds):
         return 0
 
     def tighten(self, seconds: float, enough: int) -> bool:
-        """Branch on whether a card may read each column, always where the bound is lowest.
-
-        The nodes hold every card between them, so the lowest of their bounds holds for all.
-        """
-        if not self._usable or self._fit.seconds > seconds:
+        if not self._usable or (self._tree is None and self._fit.seconds > seconds):
             return False
-        deadline, constraints = time.perf_counter() + min(seconds, _SPELL), self._instance.term_constraints
-        column_of = constraints.column_of
-        columns = int(column_of.max()) + 1
-        most = min(self._instance.max_terms, constraints.max_columns or columns)
-
-        def push(bound: int, taken: int, decided: int, left_out: tuple[int, ...]) -> None:
-            bound = max(bound, self._of_ranks(np.flatnonzero(~np.isin(column_of, left_out))))
-            heapq.heappush(self._nodes, (bound, -taken, decided, left_out))
-
-        if not self._nodes:
-            push(0, 0, 0, ())
-        while True:
-            bound, negated, decided, left_out = self._nodes[0]
-            self._raise(0, bound)
-            if bound >= enough or columns - len(left_out) <= most:
-                return False
-            if time.perf_counter() > deadline:
-                return True
-            heapq.heappop(self._nodes)
-            if -negated == most:
-                push(bound, most, columns, (*left_out, *range(decided, columns)))
-            else:
-                heapq.heappush(self._nodes, (bound, negated - 1, decided + 1, left_out))
-                push(bound, -negated, decided + 1, (*left_out, decided))
+        deadline = time.perf_counter() + min(seconds, _SPELL)
+        self._tree = self._tree or ColumnTree(self._instance, self._of_ranks)
+        while (
+            rising := self._tree.bound < enough and self._tree.advance()
+        ) and time.perf_counter() < deadline:
+            pass
+        self._raise(0, self._tree.bound)
+        return rising
 
     def _raise(self, first: int, bound: int) -> None:
         self._known[first] = max(bound, self._known.get(first, 0))

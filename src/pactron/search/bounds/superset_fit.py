@@ -4,6 +4,7 @@ The conditions of one column part the rows into a few *bins*. A row is in one bi
 over bins cost one step for each column, however many terms it has. The terms' sums follow from the bins'.
 """
 
+from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
 
@@ -16,10 +17,11 @@ from pactron.core.arrays import Array, Floats, Ints
 from pactron.kernels.risk.sums import add_products
 from pactron.search.presolve.bitsets import distinct_rows, transposed
 from pactron.search.presolve.instance import Instance
+from pactron.search.presolve.log_loss import constant_loss
 
 _MOST_TERMS, _MOST_CELLS = 1500, 1 << 25  # Beyond these, a fit takes too much time and memory.
 _MOST_STEPS = 60
-_CONVERGED, _MARGIN = 1e-9, 1e-7  # Shares of the loss.
+_CLOSE, _CONVERGED, _MARGIN = 6e-4, 1e-9, 1e-7  # Shares of the loss.
 _DAMPING, _DEPENDENT = 1e-12, 1e-8  # Shares of a term's curvature.
 
 
@@ -28,7 +30,8 @@ class SupersetFit:
         assert instance.log_loss is not None
         self._instance, self._objective = instance, instance.log_loss
         self._columns = instance.term_constraints.column_of
-        self._start = np.zeros(len(instance.terms) + 1)  # The last fit's coefficients, then its offset.
+        self._size = len(instance.terms) + 1  # The offset comes last.
+        self._whole: tuple[Floats, Floats] | None = None  # The Hessian and the coefficients for all terms.
         rows, columns = len(instance.rows.positive), len(set(self._columns.tolist()))
         self.possible = len(instance.terms) <= _MOST_TERMS and 0 < rows * columns <= _MOST_CELLS
         # A first guess, which each fit replaces.
@@ -43,7 +46,7 @@ class SupersetFit:
         instance, rows = self._instance, self._instance.rows
         count = len(rows.positive)
         blocks = [sparse.csc_array(self._objective.values.T / self._objective.unit)]
-        patterns: list[Array] = [np.eye(instance.numeric, len(self._start))]
+        patterns: list[Array] = [np.eye(instance.numeric, self._size)]
         binary = sorted(range(instance.numeric, len(instance.terms)), key=self._columns.__getitem__)
         for _, members in groupby(binary, self._columns.__getitem__):
             ranks = list(members)
@@ -53,16 +56,25 @@ class SupersetFit:
             commonest = int(np.bincount(bin_of).argmax())
             others = np.arange(len(firsts)) != commonest
             blocks.append(sparse.csr_array((np.ones(count), bin_of, np.arange(count + 1))).tocsc()[:, others])
-            patterns.append(np.zeros((len(firsts) - 1, len(self._start))))
+            patterns.append(np.zeros((len(firsts) - 1, self._size)))
             patterns[-1][:, ranks] = truths[others].astype(np.float64) - truths[commonest]
         blocks.append(sparse.csc_array(np.ones((count, 1))))
-        patterns.append(np.eye(1, len(self._start), len(self._start) - 1))
+        patterns.append(np.eye(1, self._size, self._size - 1))
         return sparse.hstack(blocks, format="csc"), np.vstack(patterns)
+
+    def _guess(self, chosen: Ints) -> list[Array]:
+        """The coefficients that come closest to the fit on all terms, once that is known."""
+        if self._whole is None:
+            return []
+        hessian, coefficients = self._whole
+        with suppress(LinAlgError):
+            return [np.linalg.solve(hessian[np.ix_(chosen, chosen)], hessian[chosen] @ coefficients)]
+        return []
 
     def bound(self, ranks: Ints) -> float:
         """No card made of these terms has a lower loss. The argument is in `kernels/risk/logistic.py`."""
         instance, objective = self._instance, self._objective
-        chosen = np.append(ranks, len(self._start) - 1)
+        chosen = np.append(ranks, self._size - 1)
         used = self._bins[1][:, chosen].any(axis=1)
         bins, terms = self._bins[0][:, used].tocsr(), self._bins[1][np.ix_(used, chosen)]
         entries = bins.indptr.astype(np.int32), bins.indices.astype(np.int32), bins.data
@@ -76,10 +88,10 @@ class SupersetFit:
             losses = np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0)
             return float((weights * losses).sum() + penalties @ coefficients**2 / 2), expit(-margins)
 
-        starts = self._start[chosen], np.append(np.zeros(len(ranks)), objective.base_logit)
-        (loss, doubts), coefficients = min(
-            ((evaluate(each), each) for each in starts), key=lambda it: it[0][0]
-        )
+        starts = [np.append(np.zeros(len(ranks)), objective.base_logit), *self._guess(chosen)]
+        loss, doubts = evaluate(coefficients := starts[-1])
+        if not loss <= constant_loss(instance.totals):
+            loss, doubts = evaluate(coefficients := starts[0])
         for _ in range(_MOST_STEPS):
             products = np.zeros((bins.shape[1], bins.shape[1]))
             add_products(*entries, weights * doubts * (1 - doubts), products)
@@ -94,11 +106,12 @@ class SupersetFit:
                 break  # Damping could hide a small difference between two columns.
             step = cho_solve(factor, gradient, check_finite=False)
             decrement, scale = float(gradient @ step), max(loss, objective.resolution)
-            if decrement < 1e-4 * scale:
+            if decrement < _CLOSE * scale:
                 change = signs * (bins @ (terms @ step))
                 has_dual_point = np.maximum((1 - doubts) * change, -doubts * change).max() <= 1
                 if has_dual_point or (decrement < _CONVERGED * scale and not numeric):
-                    self._start[:], self._start[chosen] = 0, coefficients
+                    if len(chosen) == self._size:
+                        self._whole = hessian + np.diag(_DEPENDENT * curvatures), coefficients
                     return max(loss - decrement - _MARGIN * scale, 0.0)
             for share in 0.25 ** np.arange(12):
                 if (tried := evaluate(coefficients + share * step))[0] < loss:

@@ -13,7 +13,7 @@ from pactron.kernels.exact.threshold_bound import (
     ThresholdScratch,
     bound_mixed_sets,
 )
-from pactron.search.bounds.cell_layout import has_narrow_lanes
+from pactron.search.bounds.row_weights import has_narrow_lanes
 from pactron.search.presolve.bitsets import MAX_FOLDED_ROWS, aligned, transposed
 from pactron.search.presolve.instance import Instance
 from pactron.search.tasks import MixedTask

@@ -121,7 +121,7 @@ class WeightSearch:
         card = as_matrix(best, self._size)
         blurred = self._instance.exact is not None
         listed = np.zeros((_RECOUNTS_AT_ONCE * blurred, 3, self._size + 1), np.int64)
-        begun, parts, count, _ = self._run(nodes, WorkLimits(budget, patience, blurred, False), card, listed)
+        begun, parts, count, _ = self._run(nodes, (budget, patience, blurred, False), card, listed)
         best = min(
             [as_ranked(card), *(recounted(self._instance, as_ranked(each)) for each in listed[:count])]
         )
@@ -132,7 +132,7 @@ class WeightSearch:
         most = most if self._instance.exact is None else min(most, _RECOUNTS_AT_ONCE)
         ties = np.zeros((most, 3, self._size + 1), np.int64)
         card = as_matrix(best, self._size)
-        _, parts, listed, work = self._run(node[None], WorkLimits(budget, NO_LIMIT, True, True), card, ties)
+        _, parts, listed, work = self._run(node[None], (budget, NO_LIMIT, True, True), card, ties)
         ties = ties[:listed]
         if self._instance.exact is not None:
             counted = (recounted(self._instance, as_ranked(each)) for each in ties)
@@ -140,8 +140,10 @@ class WeightSearch:
             ties = np.array(kept, np.int64).reshape(-1, 3, self._size + 1)
         return ties, self._left[:parts].copy(), work
 
-    def _run(self, nodes: Ints, work_limits: WorkLimits, card: Ints, ties: Ints) -> tuple[int, int, int, int]:
-        instance = self._instance
+    def _run(
+        self, nodes: Ints, work: tuple[int, int, bool, bool], card: Ints, ties: Ints
+    ) -> tuple[int, int, int, int]:
+        instance, work_limits = self._instance, WorkLimits(*work, self._instance.rules.rate_bound)
         exact = work_limits.patience == NO_LIMIT and not work_limits.list_ties
         card_limits = instance.card_limits if exact else instance.card_limits._replace(half_weight=0)
         memory = self._cells, self._arena, self._left

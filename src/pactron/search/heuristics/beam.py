@@ -3,19 +3,20 @@
 import numpy as np
 
 from pactron.core.arrays import Floats, Ints
-from pactron.kernels.exact.pairs import split_cells
-from pactron.search.bounds.cell_layout import build_layout, tightest_multipliers
+from pactron.kernels.exact.splits import split_cells
+from pactron.search.bounds.row_weights import tightest_multipliers, weigh_rows
 from pactron.search.bounds.weights import root_nodes
 from pactron.search.incumbents import Incumbents
-from pactron.search.presolve.bitsets import aligned
+from pactron.search.presolve.bitsets import aligned, transposed
 from pactron.search.runtime.clock import Clock
 from pactron.search.runtime.worker import Worker
-from pactron.search.tasks import NO_MULTIPLIERS
+from pactron.search.tasks import NO_MULTIPLIERS, Multipliers
 
 MAX_SIZE = 7
 SAMPLE_ROWS = 1 << 16
 _SUMS_AT_ONCE = 1 << 18
 _PATIENCE = 1 << 18
+_RIVALS = 32
 
 
 class Beam:
@@ -29,26 +30,45 @@ class Beam:
             clock,
         )
         self._count = len(self._instance.terms) - self._instance.numeric
+        self._ranks = np.arange(self._instance.numeric, len(self._instance.terms))[::-1]
         self.size = min(self._instance.max_terms, self._count, MAX_SIZE)
-        self.multipliers = NO_MULTIPLIERS
+        self._scan_multipliers: dict[tuple[int, ...], Multipliers] = {}
         self._promise = np.full(self._count, np.inf)
         self._leader: tuple[int, ...] = ()
         self._aim()
 
     def _aim(self) -> None:
         """Weigh the rows so that the best set so far just meets the limits on errors."""
-        instance = self._instance
+        instance, multipliers = self._instance, NO_MULTIPLIERS
         if instance.limited:
-            terms = self._incumbents.best.terms
-            terms = (
-                terms if terms and terms[0] >= instance.numeric and len(terms) <= MAX_SIZE else self._leader
+            terms = self._best_set()
+            multipliers = tightest_multipliers(
+                instance, [self._worker.weight_search(len(terms)).cells(terms)[1]]
             )
-            self.multipliers = tightest_multipliers(
-                instance, self._worker.weight_search(len(terms)).cells(terms)[1]
-            )
-        ranks = np.arange(instance.numeric, len(instance.terms))
         stride = 1 + len(instance.rows.positive) // (2 * SAMPLE_ROWS)
-        self._layout = build_layout(instance, ranks, self.multipliers, stride=stride)
+        rows = weigh_rows(instance, self._ranks, multipliers, stride)
+        self._rows, self._weights = transposed(rows.planes, np.arange(self._count)), rows.weights
+
+    def _best_set(self) -> tuple[int, ...]:
+        terms = self._incumbents.best.terms
+        return (
+            terms if terms and terms[0] >= self._instance.numeric and len(terms) <= MAX_SIZE else self._leader
+        )
+
+    @property
+    def multipliers(self) -> Multipliers:
+        """For the scan. It must rule out the best set's rivals, which differ from it in a term or two."""
+        instance, terms = self._instance, self._best_set()
+        if instance.limited and terms not in self._scan_multipliers:
+            random, search = np.random.default_rng(0), self._worker.weight_search(self.size)
+            rivals = []
+            for turn in range(max(_RIVALS // (1 + len(instance.rows.positive) // (4 * SAMPLE_ROWS)), 1)):
+                kept = random.permutation(terms)[1 + turn % 2 :].tolist()
+                rivals.append((*kept, *random.choice(self._ranks, self.size - len(kept)).tolist()))
+            self._scan_multipliers[terms] = tightest_multipliers(
+                instance, [search.cells(each)[1] for each in rivals]
+            )
+        return self._scan_multipliers.get(terms, NO_MULTIPLIERS)
 
     def grow(self, width: int, until: float) -> Ints:
         """Grow `width` sets by the purity of their cells, as errors alone often do not tell sets apart.
@@ -62,7 +82,7 @@ class Beam:
             sets = _first_distinct(grown, impurity, width)
             if not len(sets) or self._clock.passed(until):
                 return sets[:0]
-        self._leader = tuple(self._layout.ranks[sets[0]].tolist())
+        self._leader = tuple(self._ranks[sets[0]].tolist())
         return _first_distinct(grown, bounds, width // 4)
 
     def search(self, width: int, until: float) -> None:
@@ -91,7 +111,7 @@ class Beam:
     def most_promising(self, count: int) -> tuple[int, ...]:
         """Ranks of the terms that were in the best sets so far."""
         own = [rank for rank in self._incumbents.best.terms if rank >= self._instance.numeric]
-        others = self._layout.ranks[np.argsort(self._promise, kind="stable")].tolist()
+        others = self._ranks[np.argsort(self._promise, kind="stable")].tolist()
         return tuple(sorted(list(dict.fromkeys([*own, *others]))[:count]))
 
     def _swap(self, positions: Ints, until: float) -> None:
@@ -102,17 +122,15 @@ class Beam:
 
     def _extend(self, sets: Ints, room: int, until: float) -> tuple[Ints, Floats, Floats]:
         """Each set with each further term, as positions; and the impurity and cell bound of each."""
-        bits, count, size = self._layout.bits, self._count, sets.shape[1]
-        shape = (2, 1 << size, 64 * bits.rows.shape[1])
-        at_once = max(
-            1, min(_SUMS_AT_ONCE // int(np.prod(shape)), 16 * SAMPLE_ROWS // (1 + len(bits.weights)))
-        )
+        weights, count, size = self._weights, self._count, sets.shape[1]
+        shape = (2, 1 << size, 64 * self._rows.shape[1])
+        at_once = max(1, min(_SUMS_AT_ONCE // int(np.prod(shape)), 16 * SAMPLE_ROWS // (1 + len(weights))))
         impurities, bounds = [], []
         for start in range(0, len(sets), at_once):
             batch = np.ascontiguousarray(sets[start : start + at_once])
             totals = np.zeros((len(batch), *shape[:2]), np.int64)
-            sums = aligned(len(batch) * int(np.prod(shape)), bits.weights.dtype.type).reshape(-1, *shape)
-            split_cells(bits, batch, totals, sums)
+            sums = aligned(len(batch) * int(np.prod(shape)), weights.dtype.type).reshape(-1, *shape)
+            split_cells(self._rows, weights, batch, totals, sums)
             on = sums[..., :count].astype(np.float32)
             negative, positive = np.concatenate(
                 [on, totals[..., None].astype(np.float32) - on], axis=2
@@ -126,7 +144,7 @@ class Beam:
         grown = np.column_stack([np.repeat(sets, count, axis=0), np.tile(np.arange(count), len(sets))])
         keep = (grown[:, :-1] != grown[:, -1:]).all(axis=1)
         if self._instance.term_constraints.bind:
-            keep &= self._instance.term_constraints.allow(self._layout.ranks[grown], room)
+            keep &= self._instance.term_constraints.allow(self._ranks[grown], room)
         # Purity breaks the many ties of the bound, and is a fair guide to how far weights fall short of it.
         grown, impurity, bound = grown[keep], impurity[keep], bound[keep] + impurity[keep] / 2
         if size + 1 == self.size:
@@ -135,10 +153,10 @@ class Beam:
 
     def _try(self, sets: Ints, bounds: Floats, count: int) -> None:
         if self._instance.term_constraints.bind:
-            bounds = np.where(self._instance.term_constraints.allow(self._layout.ranks[sets]), bounds, np.inf)
+            bounds = np.where(self._instance.term_constraints.allow(self._ranks[sets]), bounds, np.inf)
         if len(self._instance.rows.positive) > 16 * SAMPLE_ROWS:
             count = 1
-        chosen = np.sort(self._layout.ranks[_first_distinct(sets, bounds, count)], axis=1)
+        chosen = np.sort(self._ranks[_first_distinct(sets, bounds, count)], axis=1)
         size = sets.shape[1]
         nodes = root_nodes(self._instance, chosen)
         found, _, _ = self._worker.weight_search(size).improve(

@@ -140,6 +140,6 @@ class ErrorHeuristics(Heuristics):
         sets = seconds * _SETS_PER_SECOND / (1 + rows / 2000) / 2 ** (size - 5)
         while count < 0.6 * len(self._instance.terms) and math.comb(count + 1, size) < sets:
             count += 1
-        if rows > MAX_FOLDED_ROWS or count <= 2 * size or not can_scan(self._instance, count, size):
+        if rows > MAX_FOLDED_ROWS or count <= 2 * size or not can_scan(count, size):
             return None
         return Stage(size, beam.most_promising(count), scanned=True, multipliers=beam.multipliers)

@@ -23,6 +23,11 @@ def aligned(length: int, dtype: type) -> Array:
     return spare[start : start + length]
 
 
+def packed(flags: Bools) -> Ints:
+    """Flags as the bits of words. Their number must be a multiple of 64."""
+    return np.packbits(flags, bitorder="little").view(np.int64)
+
+
 def transposed(matrix: Ints, picks: Array, flips: Ints | None = None) -> Ints:
     """The picked lines of a bit matrix as columns, padded with zeros both ways."""
     result = np.empty((64 * matrix.shape[1], -(-len(picks) // 64)), np.int64)

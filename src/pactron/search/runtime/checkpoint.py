@@ -8,6 +8,7 @@ import hashlib
 import time
 import warnings
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -16,16 +17,21 @@ from pactron.core.cards import Term
 from pactron.core.errors import ModelFileError, PactronError, PactronWarning
 from pactron.core.files import PathLike, check_output, write_atomically
 from pactron.core.frozen import Frozen
+from pactron.core.wording import shown_path
 from pactron.search.presolve.instance import Instance, RankedCard
 from pactron.search.tasks import Position, Stage, Task
 
-FORMAT, VERSION = "pactron-checkpoint", 1
+FORMAT, VERSION = "pactron-checkpoint", 2
 SAVE_SECONDS = 1.0
 _MAX_BYTES = 1 << 28
 
 
 class State(Frozen, frozen=True):
-    """`stages` remain of the next size. Of the first, `tasks` remain, and all from `position` on."""
+    """A saved search. All cards of up to `proven_terms` terms have been examined.
+
+    `stages` is the work that is left for the next size. In the first of them, `tasks` are unfinished and
+    `position` is the first task not yet issued.
+    """
 
     cards: list[RankedCard]
     proven_terms: int
@@ -53,7 +59,7 @@ class Checkpoint:
         key = _digest(instance)
         if not self._begun and next(iter(self.states), key) != key:
             raise ModelFileError(
-                f"The checkpoint {str(self.path)!r} was made for other data or options. "
+                f"The checkpoint {shown_path(self.path)} was made for other data or options. "
                 "Repeat the fit as it was, or name another file."
             )
         self._begun = True
@@ -91,7 +97,7 @@ class Slot:
 
 
 def _read(path: Path) -> dict[str, State]:
-    name = repr(str(path))
+    name = shown_path(path)
     try:
         with path.open("rb") as file:
             first, body = file.readline(1000), file.read(_MAX_BYTES).strip()
@@ -102,15 +108,41 @@ def _read(path: Path) -> dict[str, State]:
         header = _Header("", 0)
     if header.format != FORMAT:
         raise ModelFileError(f"{name} is not a pactron checkpoint, so it is left alone. Name another file.")
-    if header.version != VERSION:
+    if header.version not in (1, VERSION):
         raise ModelFileError(f"The checkpoint {name} has format version {header.version}; upgrade pactron.")
     damaged = ModelFileError(f"The checkpoint {name} is damaged. Delete it to start the search again.")
     if hashlib.sha256(body).hexdigest() != header.sha256:
         raise damaged
     try:
-        return msgspec.json.decode(body, type=dict[str, State])
-    except (msgspec.DecodeError, UnicodeDecodeError):
+        states = msgspec.json.decode(body)
+        if header.version == 1:
+            states = {key: _from_version_1(state) for key, state in states.items()}
+        return msgspec.convert(states, dict[str, State])
+    except (msgspec.DecodeError, UnicodeDecodeError, LookupError, TypeError, AttributeError):
         raise damaged from None
+
+
+def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 scanned in another order, so a begun scan starts again from its first unfinished term.
+
+    It went through sets of five or more by their first term, which a task gave as a position from the end.
+    """
+    if not state["stages"] or not (stage := state["stages"][0])["scanned"]:
+        return state
+    scans, position = [task for task in state["tasks"] if task["type"] == "scan"], state["position"]
+    if not scans and position is None:
+        return state
+    first = 0
+    if stage["size"] >= 5 and position != []:
+        firsts = [len(stage["terms"]) - 1 - task["outer"][0] for task in scans]
+        first = min(firsts + (position or [])[:1])
+    stages = [{**stage, "terms": stage["terms"][first:]}, *state["stages"][1:]]
+    return {
+        **state,
+        "stages": stages,
+        "position": [],
+        "tasks": [each for each in state["tasks"] if each not in scans],
+    }
 
 
 def _term_key(term: Term) -> dict[str, object]:

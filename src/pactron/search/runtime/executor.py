@@ -13,7 +13,9 @@ class WorkersLostError(Exception):
 
 
 class Executor(Protocol):
-    batch_seconds: float  # How long a worker goes on before it reports.
+    @property
+    def batch_seconds(self) -> float:
+        """How long a worker goes on before it reports."""
 
     @property
     def slots(self) -> int:

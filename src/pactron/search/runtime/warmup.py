@@ -8,20 +8,21 @@ from pactron.core.arrays import Floats
 from pactron.core.cards import Term
 from pactron.core.columns import NumberColumn, Table
 from pactron.core.hypothesis import HypothesisClass
-from pactron.kernels.exact.pairs import split_cells
-from pactron.kernels.exact.spans import Span
+from pactron.kernels.exact.splits import split_cells
+from pactron.kernels.exact.tiles import Span
 from pactron.kernels.risk.sums import add_products, sum_where
 from pactron.search.bounds.cell_bound import CellBound
-from pactron.search.bounds.cell_layout import build_layout, has_narrow_lanes
 from pactron.search.bounds.entropy_bound import EntropyBound
+from pactron.search.bounds.layout import build_layout
 from pactron.search.bounds.points import PointSearch
+from pactron.search.bounds.row_weights import has_narrow_lanes
 from pactron.search.bounds.threshold_bound import ThresholdBound, build_columns, can_bound_thresholds
 from pactron.search.bounds.weights import WeightSearch, has_narrow_scores, root_nodes
 from pactron.search.presolve.build import build_instance
 from pactron.search.presolve.instance import Instance
 from pactron.search.problem import LogLoss, Problem
 from pactron.search.rules import Rules
-from pactron.search.tasks import NO_MULTIPLIERS, MixedTask
+from pactron.search.tasks import MixedTask, Stage
 
 _TWO_CONDITIONS = np.eye(2, 3)
 _ONE_NUMBER_AND_CONDITIONS = np.array([[2.0, 0, 0], *[[0, 1, 0]] * 8])
@@ -72,10 +73,12 @@ def _rehearse_threshold_bound(narrow: bool) -> None:
 
 @cache
 def _rehearse_scan(narrow: bool) -> None:
-    layout = build_layout(_tiny_instance(1 if narrow else 2**16), np.arange(2), NO_MULTIPLIERS)
-    CellBound(layout, 2, True, np.zeros(1, np.int64)).scan((), Span(2, 3, 3, 2, 2, 0), 0, 1)
-    sums = np.zeros((0, 2, 1, 64), layout.bits.weights.dtype)
-    split_cells(layout.bits, np.zeros((0, 0), np.int64), np.zeros((0, 2, 1), np.int64), sums)
+    instance = _tiny_instance(1 if narrow else 2**16)
+    layout = build_layout(instance, Stage(2, (0, 1)))
+    CellBound(instance, layout, 2, np.zeros(1, np.int64)).scan((), Span(2, 0, 0, 0, 0, 0), 0, 1)
+    sums = np.zeros((0, 2, 1, 64), layout.index.weights.dtype)
+    nothing = np.zeros((0, 0), np.int64)
+    split_cells(nothing, layout.index.weights, nothing, np.zeros((0, 2, 1), np.int64), sums)
 
 
 @cache
@@ -90,5 +93,5 @@ def _rehearse_point_search() -> None:
 @cache
 def _rehearse_entropy_bound() -> None:
     instance = _tiny_instance(1, log_loss=LogLoss(1.0, 1.0))
-    layout = build_layout(instance, np.arange(2), NO_MULTIPLIERS)
-    EntropyBound(instance, layout, 2, np.zeros(1, np.int64)).scan((), Span(2, 3, 3, 2, 2, 0), 0, 1)
+    layout = build_layout(instance, Stage(2, (0, 1)))
+    EntropyBound(instance, layout, 2, np.zeros(1, np.int64)).scan((), Span(2, 0, 0, 0, 0, 0), 0, 1)

@@ -10,8 +10,8 @@ from pactron.core.arrays import Ints
 from pactron.kernels.exact.nodes import TERM
 from pactron.kernels.exact.threshold_bound import Columns
 from pactron.search.bounds.cell_bound import CellBound
-from pactron.search.bounds.cell_layout import CellLayout, build_layout
 from pactron.search.bounds.entropy_bound import EntropyBound
+from pactron.search.bounds.layout import Layout, build_layout
 from pactron.search.bounds.points import PointSearch
 from pactron.search.bounds.spans import SpanScan
 from pactron.search.bounds.threshold_bound import ThresholdBound, build_columns
@@ -49,9 +49,9 @@ class Worker:
         self._weight_searches = threading.local()
         self._threshold_bounds = threading.local()
         self._columns: Columns | None = None
-        self._scanning: tuple[Stage, CellLayout, dict[int, SpanScan]] | None = None
+        self._scanning: tuple[Stage, Layout, dict[int, SpanScan]] | None = None
 
-    def layout(self, stage: Stage) -> CellLayout:
+    def layout(self, stage: Stage) -> Layout:
         return self._scanning_for(stage)[1]
 
     def weight_search(self, size: int) -> WeightSearch:
@@ -71,24 +71,22 @@ class Worker:
             )
         return cast(ThresholdBound, own.threshold_bound)
 
-    def _scanning_for(self, stage: Stage) -> tuple[Stage, CellLayout, dict[int, SpanScan]]:
+    def _scanning_for(self, stage: Stage) -> tuple[Stage, Layout, dict[int, SpanScan]]:
         with self._lock:
             if self._scanning is None or self._scanning[0] != stage:
                 self._scanning = None  # A layout can be as large as the table, so never hold two.
-                merging = self.instance.rules.merging and stage.size > 4
-                layout = build_layout(self.instance, np.array(stage.terms), stage.multipliers, merging)
-                self._scanning = stage, layout, {}
+                self._scanning = stage, build_layout(self.instance, stage), {}
             return self._scanning
 
-    def _span_scan(self, stage: Stage) -> SpanScan:
+    def span_scan(self, stage: Stage) -> SpanScan:
         _, layout, scans = self._scanning_for(stage)
         thread = threading.get_ident()
         if thread not in scans:
             scans[thread] = self._new_scan(layout, stage.size)
         return scans[thread]
 
-    def _new_scan(self, layout: CellLayout, size: int) -> SpanScan:
-        return CellBound(layout, size, self.instance.rules.order_bound, self.stop)
+    def _new_scan(self, layout: Layout, size: int) -> SpanScan:
+        return CellBound(self.instance, layout, size, self.stop)
 
     def improve(self, nodes: Ints, best: RankedCard) -> tuple[RankedCard, Ints, Ints]:
         """Search nodes briefly. Returns the best card, the nodes not begun, and parts of one."""
@@ -136,13 +134,13 @@ class Worker:
         return _tasks_for([root_nodes(self.instance, sets[term_constraints.allow(sets)])], task.lower_bound)
 
     def _scan(self, stage: Stage, task: ScanTask, best: RankedCard) -> list[Task]:
-        span = task.span
-        start = [*task.outer, span.b_high] if stage.size > 3 else [span.c_high][: stage.size - 2]
-        allowed = self._allowance(stage.size, tuple(stage.terms[-1 - position] for position in start), best)
+        if halves := task.halves():
+            return [*halves]
+        allowed = self._allowance(stage.size, self.layout(stage).earliest_set(task.outer, task.span), best)
         if allowed < task.lower_bound:
             return []
-        sets, bounds, rest = self._span_scan(stage).scan(task.outer, span, allowed, SCAN_BUDGET)
-        left: list[Task] = [ScanTask(task.outer, rest, task.lower_bound)] if rest.b_high >= rest.b_low else []
+        sets, bounds, rest = self.span_scan(stage).scan(task.outer, task.span, allowed, SCAN_BUDGET)
+        left: list[Task] = [*task.rest(rest)]
         if len(sets):
             nodes: Ints = root_nodes(self.instance, sets)
             nodes[:, TERM, -1] = bounds
@@ -157,7 +155,7 @@ class LogLossWorker(Worker):
             own.point_search, own.size = PointSearch(self.instance, size, self.stop), size
         return cast(PointSearch, own.point_search)
 
-    def _new_scan(self, layout: CellLayout, size: int) -> SpanScan:
+    def _new_scan(self, layout: Layout, size: int) -> SpanScan:
         return EntropyBound(self.instance, layout, size, self.stop)
 
     def improve(self, nodes: Ints, best: RankedCard) -> tuple[RankedCard, Ints, Ints]:

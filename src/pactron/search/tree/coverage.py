@@ -44,6 +44,12 @@ class Coverage:
         done += (self._up_to(size) - done) * part // _MILLION
         return min(done / self._up_to(self._instance.max_terms), 0.999999)
 
+    def share_from(self, rank: int) -> float:
+        """Of the largest sets, about those that have no term before `rank`."""
+        terms, size = len(self._instance.terms), self._instance.max_terms
+        plain = self._instance.near is None and not self._instance.term_constraints.max_columns
+        return comb(terms - rank, size) / self._up_to(size) if plain else 0.0
+
     def _count_up_to(self, size: int) -> int:
         instance, terms = self._instance, len(self._instance.terms)
         if instance.near is not None:
@@ -71,8 +77,13 @@ class Pace:
         finally:
             self._seconds, self._since = self._seconds + time.perf_counter() - start, None
 
-    def seconds_left(self, covered: float) -> float | None:
+    def seconds_left(self, covered: float, ruled_out: float) -> float | None:
+        """`ruled_out` is a further share that will take no time."""
         seconds = self._seconds + (0.0 if self._since is None else time.perf_counter() - self._since)
         if seconds < _LEAST_SECONDS:
             return None
-        return seconds * (1 - covered) / max(covered - (self._covered_before or 0.0), 1e-200)
+        return (
+            seconds
+            * max(1 - covered - ruled_out, (1 - covered) / 100)
+            / max(covered - (self._covered_before or 0.0), 1e-200)
+        )

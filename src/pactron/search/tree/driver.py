@@ -1,5 +1,6 @@
 """The exact search from start to end: a good card first, then the proof, size by size."""
 
+import math
 import time
 import warnings
 from concurrent.futures import FIRST_COMPLETED, wait
@@ -26,6 +27,7 @@ _POLL_SECONDS = 0.02
 _PROGRESS_SECONDS = 0.1
 _BEYOND, _FAR_BEYOND = 3, 20  # Times the seconds that are left.
 _SECONDS_FOR_A_GOAL = 1.0  # A goal came from a search that tightened its bound, so that is tried soon.
+_USEFUL_GAP, _MOST_GAP_SECONDS = 0.049, 25
 _STOP_SECONDS = 0.3  # Shifts that have not reported by then count as not done.
 
 
@@ -48,7 +50,8 @@ class BranchAndBound:
         self._slot = settings.checkpoint.slot(instance) if settings.checkpoint else None
         if self._slot and self._slot.state:
             self._restore(self._slot.state)
-        self._reported: tuple[float, RankedCard | None] = (0.0, None)
+        self._next_report = 0.0
+        self._reported: RankedCard | None = None
 
     def _restore(self, state: State) -> None:
         for card in state.cards:
@@ -118,6 +121,7 @@ class BranchAndBound:
             if not self.frontier.done:
                 if not self._clock.passed():
                     self._heuristics.improve(self.covered, self._work_through)
+                    self.suffix_bounds.look_ahead(self.incumbents.best.value)
                     self._report()
                     self._tighten_or_give_up()
                 return
@@ -139,16 +143,39 @@ class BranchAndBound:
         hopeless = needed > left * (_FAR_BEYOND if clock.seconds < left / 2 else _BEYOND)
         # A checkpoint or a goal asks for all the proof that the time allows.
         self.gave_up = hopeless and self._heuristics.exhausted and not self._slot and settings.goal is None
-        until = clock.seconds + (max(clock.seconds, 1.0) if self.gave_up else clock.seconds / 5)
-        enough = self.incumbents.best.value if settings.goal is None else settings.goal
-        while not clock.passed(until) and self.suffix_bounds.tighten(
-            min(until, clock.limit) - clock.seconds, enough
-        ):
+        if self.gave_up:
+            self._close_gap()
+        else:
+            self._tighten(
+                clock.seconds / 5, self.incumbents.best.value if settings.goal is None else settings.goal
+            )
+
+    def _tighten(self, seconds: float, enough: int) -> bool:
+        """Raise the lower bound for so long. Returns whether more time could raise it further."""
+        clock = self._clock
+        until, rising = min(clock.seconds + seconds, clock.limit), True
+        while rising and not clock.passed(until):
+            rising = self.suffix_bounds.tighten(until - clock.seconds, enough)
             self._report()
+        return rising
+
+    def _close_gap(self) -> None:
+        """Go on while a useful gap is in reach. The bound gains about as much each time its work doubles."""
+        best, seconds = self.incumbents.best.value, max(self._clock.seconds, 1.0)
+        useful, before = int(best * (1 - _USEFUL_GAP)), self.lower_bound
+        while self._tighten(seconds, best if seconds < 2 else useful) and self.lower_bound < useful:
+            seconds *= 2
+            doublings = math.log2(
+                1 + max(min(self._clock.left, _MOST_GAP_SECONDS - self._clock.seconds), 0) / seconds
+            )
+            if (self.lower_bound - before) * 2 * doublings < useful - self.lower_bound:
+                return
+            before = self.lower_bound
 
     @property
     def seconds_left(self) -> float | None:
-        return self._pace.seconds_left(self.covered) if self.sizes else None
+        ruled_out = self._coverage.share_from(self.suffix_bounds.first_beyond(self.incumbents.best.value))
+        return self._pace.seconds_left(self.covered, ruled_out) if self.sizes else None
 
     def _plan(self) -> list[Stage]:
         size = self.sizes[0]
@@ -171,7 +198,7 @@ class BranchAndBound:
         """Keep the crew busy until the stage is done or the time comes; then wait for it to report."""
         executor, stage = self._executor, frontier.stage
         price = self.instance.card_limits.price * (1 if stage.padded else stage.size)
-        seconds, bundle = max(_FIRST_BATCH_SECONDS, executor.batch_seconds / 30), 1
+        seconds, bundle = max(_FIRST_BATCH_SECONDS, min(executor.batch_seconds / 30, 0.1)), 1
         try:
             while True:
                 while (idle := executor.slots - len(frontier.running)) > 0 and not self._clock.passed(until):
@@ -236,13 +263,14 @@ class BranchAndBound:
     def _report(self) -> None:
         self._save()
         best, clock = self.incumbents.best, self._clock
-        if self._settings.on_progress and (
-            clock.seconds > self._reported[0] + _PROGRESS_SECONDS or best != self._reported[1]
-        ):
-            self._reported = clock.seconds, best
-            value = None if best == self.instance.no_card else best.value
-            self._settings.on_progress(
-                Progress(
-                    clock.seconds, value, self.lower_bound, self.proven_terms, self.covered, self.seconds_left
-                )
+        if self._settings.on_progress and (clock.seconds > self._next_report or best != self._reported):
+            start, value = clock.seconds, None if best == self.instance.no_card else best.value
+            progress = Progress(
+                start, value, self.lower_bound, self.proven_terms, self.covered, self.seconds_left
             )
+            # With a thousand workers, adding up their tasks takes time too.
+            self._next_report, self._reported = (
+                start + max(_PROGRESS_SECONDS, 20 * (clock.seconds - start)),
+                best,
+            )
+            self._settings.on_progress(progress)

@@ -1,5 +1,6 @@
 """The tasks of one stage, in rising order of their sets, from any position on."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import combinations, islice, takewhile
 from math import comb
@@ -7,9 +8,9 @@ from math import comb
 import numpy as np
 
 from pactron.core.arrays import Ints
+from pactron.kernels.exact.histograms import FIRST_POSITION
 from pactron.kernels.exact.nodes import NONZERO, TERM
-from pactron.kernels.exact.spans import Span
-from pactron.search.bounds.spans import c_values_at_once
+from pactron.kernels.exact.tiles import Span
 from pactron.search.bounds.suffix_bound import SuffixBounds
 from pactron.search.bounds.threshold_bound import can_bound_thresholds
 from pactron.search.bounds.weights import boxed_nodes, root_nodes
@@ -21,7 +22,6 @@ from pactron.search.tree.coverage import stage_sets
 _SETS_IN_A_TASK = 128
 _SETS_IN_A_MIXED_TASK = 1 << 14
 _ROWS_TIMES_SETS_IN_A_MIXED_TASK = 1 << 29
-_LEAST_RANGE = 16
 _PASSES_WORTH_A_BOUND = 200  # A floor costs some tens of passes over the rows.
 
 
@@ -64,7 +64,13 @@ class TaskGenerator:
         later = sum(comb(self._count - 1 - index, self._size - place) for place, index in enumerate(prefix))
         if not self._stage.scanned:
             return later + 1 - self._left_out
-        return later + int(self._scan(prefix, position[-1], 2, 0).sets(self._instance, self._size))
+        end = min([self._worker.layout(self._stage).starts[position[-1] + 1], *self._positions(prefix)])
+        return later + comb(end - FIRST_POSITION, min(self._size, 5))
+
+    def sets_in(self, task: Task) -> float:
+        if isinstance(task, ScanTask):
+            return self._worker.layout(self._stage).count_sets(task)
+        return task.sets(self._instance, self._size)
 
     def _lower_bound(self, index: int, varying: int) -> int:
         """For sets from the term at `index` on. They take a pass for each choice of `varying` terms."""
@@ -124,34 +130,40 @@ class TaskGenerator:
         return np.where(terms < self._instance.numeric, 0, bounds)
 
     def _scans(self, start: Position) -> Iterator[tuple[Position, Task]]:
-        layout, size = self._worker.layout(self._stage), self._size
-        first, lower_bound = -1, self._suffix_bounds.known(self._stage.terms[0])
-        for outer in _sets_from(start[:-1] or tuple(range(size - 4)), self._count - 4):
-            c_high = self._count - (outer[-1] + 1 if outer else 0) - min(size - 2, 2)
-            c_high = start[-1] if start and outer == start[:-1] else c_high
-            if outer and outer[0] != first:
-                first, lower_bound = outer[0], self._lower_bound(outer[0], size - 3)
-            if not self._instance.term_constraints.allow_start(
-                tuple(self._stage.terms[index] for index in outer), 4
-            ):
-                yield (*outer, c_high), NodeTask(b"", lower_bound)  # So that the clock is read meanwhile.
-                continue
-            while c_high >= 2:
-                at_once = c_values_at_once(layout, c_high, size)
-                if not outer:  # Without outer terms, only the ranges of c give several workers a task.
-                    at_once = min(at_once, max(_LEAST_RANGE, self._count // 3))
-                c_low = max(2, c_high + 1 - at_once)
-                yield (*outer, c_high), self._scan(outer, c_high, c_low, lower_bound)
-                c_high = c_low - 1 if size > 2 else 0
+        layout, constraints = self._worker.layout(self._stage), self._instance.term_constraints
+        last_first = self._stage.terms[end - 1] if (end := self._end_of_first_terms()) else -1
+        first, lower_bound = -1, 0
+        for indices in _sets_from(start[:-1] or tuple(range(self._size - 5)), self._count - 5):
+            outer = self._positions(indices)
+            top = layout.group_of(min(outer, default=layout.starts[-1]) - 1)
+            top = start[-1] if start and indices == start[:-1] else top
+            for group in [top] if outer or self._size == 2 else range(top, 0, -1):
+                # No set from here on has a lower rank.
+                least = layout.least_ranks[layout.group_of(outer[0]) if outer else group][0]
+                if least > last_first:
+                    return
+                if least != first:
+                    first, index = least, bisect_left(self._stage.terms, least)
+                    lower_bound = self._lower_bound(index, self._size - 3)
+                if (
+                    outer
+                    and constraints.bind
+                    and not constraints.allow(layout.ranks[None, list(outer)], 5)[0]
+                ):
+                    yield (
+                        (*indices, group),
+                        NodeTask(b"", lower_bound),
+                    )  # So that the clock is read meanwhile.
+                else:
+                    yield (*indices, group), self._scan(outer, group, lower_bound)
 
-    def _scan(self, outer: Position, c_high: int, c_low: int, lower_bound: int) -> ScanTask:
-        """Positions in a layout run against indices."""
-        count, size = self._count, self._size
-        positions = tuple(count - 1 - index for index in outer)
-        if size > 3:
-            return ScanTask(
-                positions, Span(size, (count, *positions)[-1] - 1, c_low + 1, c_high, c_low, 0), lower_bound
-            )
-        return ScanTask(
-            (), Span(size, count + 1, count + 1, c_high, c_low if size == 3 else c_high, 0), lower_bound
-        )
+    def _positions(self, indices: Position) -> tuple[int, ...]:
+        return tuple(FIRST_POSITION + self._count - 1 - index for index in indices)
+
+    def _scan(self, outer: tuple[int, ...], group: int, lower_bound: int) -> ScanTask:
+        """With outer terms, all sets below them. Without, the sets whose highest term is in the group."""
+        size = self._size
+        if size >= 5:
+            return ScanTask.of(outer, size, group, 1 if outer else group, lower_bound)
+        b, c_high = group * (size == 4), group * (size > 2)
+        return ScanTask((), Span(size, 0, b, c_high, 1 if b else c_high, 0), 0, b, lower_bound)

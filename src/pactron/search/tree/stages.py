@@ -46,7 +46,7 @@ def plan_stages(
         binary = _without_rare_terms(instance, smaller, incumbent)
     if by_columns := _stages_by_columns(instance, size, everything[: instance.numeric] + binary, multipliers):
         return by_columns
-    if padded or not (instance.rules.cell_bound and can_scan(instance, len(binary), size)):
+    if padded or not (instance.rules.cell_bound and can_scan(len(binary), size)):
         return [Stage(size, everything if padded or instance.numeric else binary, padded=padded)]
     mixed = [Stage(size, everything, mixed=True)] if instance.numeric else []
     return [*mixed, Stage(size, binary, scanned=True, multipliers=multipliers)]
@@ -67,9 +67,7 @@ def _stages_by_columns(
         ranks = tuple(sorted(chain(*columns)))
         if len(ranks) >= size and constraints.required[:, ranks].any(axis=1).all():
             scanned = (
-                instance.rules.cell_bound
-                and ranks[0] >= instance.numeric
-                and can_scan(instance, len(ranks), size)
+                instance.rules.cell_bound and ranks[0] >= instance.numeric and can_scan(len(ranks), size)
             )
             stages.append(Stage(size, ranks, scanned=scanned, multipliers=multipliers))
     if sum(comb(len(stage.terms), size) + SETS_WORTH_A_STAGE for stage in stages) > comb(len(terms), size):

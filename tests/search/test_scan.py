@@ -1,0 +1,106 @@
+"""The scan keeps exactly the sets that a plain count of their cells keeps."""
+
+from itertools import combinations
+from math import comb
+
+import numpy as np
+import pytest
+from scipy.special import xlogy
+
+from pactron.core.columns import NumberColumn, Table, TextColumn
+from pactron.core.hypothesis import HypothesisClass
+from pactron.search.bounds import layout
+from pactron.search.bounds.suffix_bound import SuffixBounds
+from pactron.search.losses import loss_of
+from pactron.search.problem import LogLoss, Problem
+from pactron.search.rules import Rules
+from pactron.search.tasks import Stage
+from pactron.search.tree.enumeration import TaskGenerator
+from tests.search.running import build_instance
+
+# How many terms are scanned for each size: enough for several blocks, where the sets can still be listed.
+TERMS = {2: 75, 3: 50, 4: 36, 5: 24, 6: 16, 7: 14, 9: 13}
+
+
+def instance_for(seed, log_loss, rules):
+    """Nested cuts, levels that exclude each other, unrelated flags, and rare terms with long gaps."""
+    rng = np.random.default_rng(seed)
+    rows = 700 if seed % 2 else 130
+    latent = rng.normal(size=(24, rows)) + rng.normal(size=rows)
+    columns = []
+    for place, values in enumerate(latent):
+        codes = np.digitize(values, np.sort(rng.normal(size=[1, 9, 4, 1, 1, 14][place % 6]) * 2))
+        levels = tuple(f"level {code}" for code in range(codes.max() + 1))
+        is_text = place % 4 == 2
+        columns.append(
+            TextColumn(f"x{place}", codes.astype(np.int32), levels)
+            if is_text
+            else NumberColumn(f"x{place}", codes.astype(float))
+        )
+    positive = rng.normal(size=24) ** 3 @ latent + 3 * rng.normal(size=rows) > 0
+    costs = rng.integers(1, 4, rows) * (997 if seed % 3 == 2 else 1)
+    problem = Problem(Table.of(columns), positive, HypothesisClass(), costs, log_loss=log_loss)
+    return build_instance(problem, rules)
+
+
+def cell_losses(instance, sets):
+    rows = instance.rows
+    truth = np.unpackbits(rows.planes[rows.plane_of].view(np.uint8), axis=1, bitorder="little")
+    size, truth = sets.shape[1], truth[:, : len(rows.positive)].astype(np.int32)
+    cells = sum(truth[sets[:, place]] << place for place in range(size))
+    cells = (cells + (np.arange(len(sets))[:, None] << size)).ravel()
+    positives, negatives = (
+        np.bincount(cells, np.tile(instance.row_costs * side, len(sets)), len(sets) << size).reshape(
+            len(sets), -1
+        )
+        for side in (rows.positive, ~rows.positive)
+    )
+    if instance.log_loss is None:
+        return np.minimum(positives, negatives).sum(axis=1)
+    both = positives + negatives
+    return (xlogy(both, both) - xlogy(positives, positives) - xlogy(negatives, negatives)).sum(axis=1)
+
+
+def scanned_sets(instance, stage, allowed, budget):
+    worker, found, counted = loss_of(instance).worker(instance), [], 0
+    generator = TaskGenerator(worker, stage, SuffixBounds(instance))
+    for position, task in generator.tasks(()):
+        assert generator.sets_from(position) == generator.sets - counted
+        assert next(generator.tasks(position))[1].span == task.span
+        counted, stack = counted + generator.sets_in(task), [task]
+        while stack:
+            task = stack.pop()
+            if halves := task.halves():
+                assert sum(map(generator.sets_in, halves)) == generator.sets_in(task)
+                stack += halves
+                continue
+            span, earliest = task.span, worker.layout(stage).earliest_set(task.outer, task.span)
+            while span.c_high >= span.c_low:
+                sets, _, span = worker.span_scan(stage).scan(task.outer, span, allowed, budget)
+                found += map(tuple, sets.tolist())
+                assert all(earliest <= each for each in found[len(found) - len(sets) :])
+    assert counted == comb(len(stage.terms), stage.size)
+    return found
+
+
+@pytest.mark.parametrize("log_loss", [None, LogLoss(0, 1)], ids=["errors", "log loss"])
+@pytest.mark.parametrize("size", TERMS)
+@pytest.mark.parametrize("seed", range(4))
+def test_the_scan_keeps_the_sets_whose_cells_are_pure_enough(seed, size, log_loss, request, monkeypatch):
+    if seed >= 2:
+        monkeypatch.setattr(layout, "ROWS_FOR_LARGE_GROUPS", 0)
+    if seed in (0, 3):
+        request.getfixturevalue("cramped")
+    instance = instance_for(seed, log_loss, Rules(order_bound=False))
+    start = 7 * seed * (size > 2)
+    stage = Stage(size, tuple(range(len(instance.terms)))[start : start + TERMS[size]], scanned=True)
+    sets = np.array(list(combinations(stage.terms, size)))
+    losses = np.concatenate(
+        [cell_losses(instance, part) for part in np.array_split(sets, 1 + len(sets) // 2000)]
+    )
+    unit, margin = (1, 0) if log_loss is None else (log_loss.value_unit, 1e-4 * sum(instance.totals))
+    for limit in (losses.min(), np.quantile(losses, 0.03), losses.max() if size < 4 else 0):
+        found = scanned_sets(instance, stage, int(limit / unit), -1 if seed in (0, 3) else 1 << 20)
+        must, may = (set(map(tuple, sets[losses <= most].tolist())) for most in (limit, limit + margin))
+        assert len(found) == len(set(found))
+        assert must <= set(found) <= may

@@ -16,8 +16,8 @@ from statistics import mean
 
 import numpy as np
 
-from pactron import DiscretePerceptron, load
-from pactron.cluster import Cluster
+from pactron import DiscretePerceptron, Model, load
+from pactron.cluster import SECONDS_FOR_A_THREAD, Cluster
 from tests.cluster.local import local_cluster
 
 WORKERS = 2
@@ -32,26 +32,32 @@ def generated(columns: int) -> tuple[np.ndarray, np.ndarray]:
 def compare(X: np.ndarray, y: np.ndarray, folder: Path) -> DiscretePerceptron:
     DiscretePerceptron(2).fit(X, y)
     threads = DiscretePerceptron(time_limit=None, n_jobs=WORKERS).fit(X, y)
-    shifts, submit = [], Cluster.submit
-
-    def timed(self, *order):
-        start, future = time.perf_counter(), submit(self, *order)
-        future.add_done_callback(lambda _: shifts.append(time.perf_counter() - start))
-        return future
-
-    with local_cluster(folder, WORKERS) as (address, _):
-        DiscretePerceptron(2, scheduler=address).fit(X, y)
-        Cluster.submit, cpu, start = timed, time.process_time(), time.perf_counter()
-        cluster = DiscretePerceptron(time_limit=None, scheduler=address).fit(X, y)
-        cpu, wall = time.process_time() - cpu, time.perf_counter() - start
     print(f"{threads.model_.proofs[0].candidates} candidates")
     print(f"{WORKERS} threads: {threads.search_seconds_:.1f} s")
+    with local_cluster(folder, WORKERS) as (address, _):
+        DiscretePerceptron(2, scheduler=address).fit(X, y)
+        model, wall, cpu, tasks = _on_cluster(X, y, address)
     print(f"{WORKERS} workers: {wall:.1f} s, {wall / threads.search_seconds_:.2f} times the threads' time")
-    print(f"Same card: {cluster.model_.cards == threads.model_.cards}")
-    print(f"{len(shifts)} shifts of {mean(shifts):.2f} s")
-    print(f"The client spends {1e3 * cpu / len(shifts):.1f} ms on each")
-    print(f"Projection: one client keeps about {mean(shifts) * len(shifts) / cpu:.0f} worker threads busy")
+    print(f"Same card: {model.cards == threads.model_.cards}")
+    cost = cpu / len(tasks)
+    print(f"{len(tasks)} batches of {mean(tasks):.1f} tasks. The client spends {1e3 * cost:.1f} ms on each")
+    busy = cost / SECONDS_FOR_A_THREAD
+    print(f"Projection: 1,000 threads get batches of {1000 * SECONDS_FOR_A_THREAD:g} s")
+    print(f"They keep the client busy for {busy:.0%} of the time")
     return threads
+
+
+def _on_cluster(X: np.ndarray, y: np.ndarray, address: str) -> tuple[Model, float, float, list[int]]:
+    """The model, the seconds, the client's processor seconds, and the number of tasks in each batch."""
+    tasks, submit = [], Cluster.submit
+
+    def counted(self, stage, given, *rest):
+        tasks.append(len(given))
+        return submit(self, stage, given, *rest)
+
+    Cluster.submit, cpu, start = counted, time.process_time(), time.perf_counter()
+    model = DiscretePerceptron(time_limit=None, scheduler=address).fit(X, y).model_
+    return model, time.perf_counter() - start, time.process_time() - cpu, tasks
 
 
 def _signalled(command: list[str], sent: signal.Signals, delay: float) -> tuple[float, str]:
@@ -109,7 +115,7 @@ def disturb(X: np.ndarray, y: np.ndarray, folder: Path, whole: DiscretePerceptro
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a search of a few seconds")
-    X, y = generated(20 if parser.parse_args().quick else 36)
+    X, y = generated(20 if parser.parse_args().quick else 50)
     # A background job ignores SIGINT, and its children would too.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as folder:

@@ -10,9 +10,22 @@ import sys
 import warnings
 from pathlib import Path
 
-from benchmarks.search import compiling, folds, mixed, proofs, race, solvers, speed, threads
+from benchmarks.search import (
+    compiling,
+    first_card,
+    folds,
+    mixed,
+    proofs,
+    race,
+    ranking,
+    risk_speed,
+    solvers,
+    speed,
+    threads,
+    wide,
+)
 from benchmarks.search.results import write_part
-from benchmarks.search.running import PEERS, SkippedError
+from benchmarks.search.running import ELSEWHERE, PEERS, SkippedError
 from pactron import PactronWarning
 
 PARTS = {
@@ -22,13 +35,17 @@ PARTS = {
     "mixed": mixed,
     "race": race,
     "folds": folds,
+    "risk-speed": risk_speed,
+    "first-card": first_card,
+    "ranking": ranking,
+    "wide": wide,
     "threads": threads,
     "compile": compiling,
 }
 
 
 def parse() -> argparse.Namespace:
-    listing = "\n".join(f"  {name:9}{part.__doc__.splitlines()[0]}" for name, part in PARTS.items())
+    listing = "\n".join(f"  {name:12}{part.__doc__.splitlines()[0]}" for name, part in PARTS.items())
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.search",
         description=f"{__doc__}\nparts:\n{listing}",
@@ -44,7 +61,11 @@ def parse() -> argparse.Namespace:
     add(
         "--shared", type=Path, default=os.environ.get("PACTRON_SHARED", "../shared"), help="the public tables"
     )
-    add("--fasterrisk", metavar="PYTHON", help="the Python of an environment that has FasterRisk")
+    add("--objective", choices=["errors", "log-loss"], default="errors", help="for proofs and compile")
+    add("--max-terms", type=int, default=5, help="for proofs (default: 5)")
+    add("--min-sensitivity", type=float, help="for proofs, as a share")
+    for tool, what in ELSEWHERE.items():
+        add(f"--{tool}", metavar="PYTHON", help=f"the Python of an environment that has {what}")
     add("-o", "--output", type=Path, default=Path("build/benchmarks"), help="default: build/benchmarks")
     return parser.parse_args()
 

@@ -74,6 +74,15 @@ def known_optima(options: Namespace, quick: Iterable[str], *, speed_suite: bool 
             yield Case(row["table"], X, y, *limits, int(row["fewest_errors"]))
 
 
+def known_risk_optima(options: Namespace, quick: Iterable[str]) -> Iterator[tuple[Case, float]]:
+    """Those that take the plain search over a second, each with its least log loss without a ridge."""
+    for row in _listed(_data(options) / "risk_optima.tsv"):
+        if is_wanted(row["table"], options, quick) and float(row["baseline_cpu_seconds"]) > 1:
+            X, y = _numbers(_data(options) / "numeric" / f"{row['table']}.csv")
+            X = np.ascontiguousarray(X[:, np.isin(X, (0, 1)).all(axis=0)])
+            yield Case(row["table"], X, y, int(row["terms"]), int(row["max_weight"])), float(row["loss"])
+
+
 def numeric_tables(options: Namespace, quick: Iterable[str]) -> Iterator[Case]:
     for path in sorted((_data(options) / "numeric").glob("*.csv")):
         if is_wanted(name := f"numeric/{path.stem}", options, quick):

@@ -11,8 +11,9 @@ from benchmarks.search.running import chosen_peers, run_tool
 def run(options: Namespace) -> Results:
     results, compiling = Results(), {}
     task = example().task(max_terms=3, time_limit=None, warm=False, repeat_seconds=0, conditions=True)
+    task["objective"] = options.objective
     # imodels compiles for minutes, so a quick run leaves it out.
-    for tool in ("pactron", *chosen_peers(options, () if options.quick else ("imodels",))):
+    for tool in ("pactron", *chosen_peers(options, () if options.quick else ("release", "imodels"))):
         with tempfile.TemporaryDirectory() as cache:
             first, second = (
                 results.record(run, tool, run_tool(tool, [task], options, run, NUMBA_CACHE_DIR=cache)[0])

@@ -14,7 +14,7 @@ from typing import Any
 from benchmarks.search.running import SkippedError
 
 _PACKAGES = ("pactron", "numpy", "numba", "scikit-learn", "ortools", "highspy", "imodels")
-_BULKY = ("scores", "predicted", "conditions")
+_BULKY = ("scores", "risks", "predicted", "conditions")
 
 
 @dataclass

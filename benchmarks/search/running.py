@@ -10,7 +10,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-PEERS = ("baseline", "cpsat", "highs", "imodels", "fasterrisk")
+PEERS = ("baseline", "cpsat", "highs", "imodels", "fasterrisk", "optbinning", "release")
+# The peers that need an environment of their own.
+ELSEWHERE = {"fasterrisk": "FasterRisk", "optbinning": "optbinning", "release": "an earlier pactron"}
 TITLES = {"cpsat": "CP-SAT", "highs": "HiGHS", "fasterrisk": "FasterRisk"}
 
 _PACKAGES = {"cpsat": "ortools", "highs": "highspy", "imodels": "imodels"}
@@ -30,8 +32,8 @@ def title(tool: str) -> str:
 def require(tool: str, options: Namespace) -> None:
     if tool == "baseline" and not (options.shared / "baseline.py").is_file():
         raise SkippedError(f"baseline.py is not in {options.shared}; give --shared or set PACTRON_SHARED.")
-    if tool == "fasterrisk" and not options.fasterrisk:
-        raise SkippedError("give --fasterrisk the Python of an environment that has it.")
+    if tool in ELSEWHERE and not getattr(options, tool):
+        raise SkippedError(f"give --{tool} the Python of an environment that has it.")
     if tool in _PACKAGES and find_spec(_PACKAGES[tool]) is None:
         raise SkippedError(f"{_PACKAGES[tool]} is not installed; see benchmarks/requirements.txt.")
 
@@ -59,11 +61,17 @@ def run_tool(
     """The outcome of each task; `worker.py` says what they hold."""
     print(f"{label}: {title(tool)}", file=sys.stderr, flush=True)
     common = {"shared": str(options.shared.resolve()), "repeat_seconds": 0.3 if options.quick else 2.0}
-    python = os.path.abspath(options.fasterrisk) if tool == "fasterrisk" else sys.executable  # noqa: PTH100
+    python = os.path.abspath(getattr(options, tool)) if tool in ELSEWHERE else sys.executable  # noqa: PTH100
     with tempfile.TemporaryDirectory() as folder:
         exchange = Path(folder, "exchange.pickle")
         # NumPy 1, which FasterRisk needs, reads NumPy 2's arrays only under protocol 4.
         exchange.write_bytes(pickle.dumps([{**common, **task} for task in tasks], protocol=4))
-        command = [python, "-m", "benchmarks.search.worker", tool, str(exchange)]
+        command = [
+            python,
+            "-m",
+            "benchmarks.search.worker",
+            tool.replace("release", "pactron"),
+            str(exchange),
+        ]
         subprocess.run(command, cwd=_ROOT, env={**os.environ, **environment}, stdout=sys.stderr, check=True)
         return pickle.loads(exchange.read_bytes())

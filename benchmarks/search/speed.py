@@ -19,7 +19,7 @@ def check_optimum(case: Case, tool: str, outcome: Outcome) -> None:
 
 def run(options: Namespace) -> Results:
     results, ratios = Results(), []
-    peers = chosen_peers(options, ("baseline",))
+    peers = chosen_peers(options, ("baseline", "release") if options.release else ("baseline",))
     for case in known_optima(options, QUICK, speed_suite=True):
         task = case.task(numeric="raw", time_limit=time_limit(options, None, 10))
         found = {}
@@ -34,7 +34,9 @@ def run(options: Namespace) -> Results:
             "Proof, s": seconds(ours["seconds"]) if ours["proven"] else "none",
             "Peak MiB": f"{ours['peak_mib']:.0f}",
         }
-        if peers:
+        if "release" in peers:
+            row["Release, s"] = seconds(found["release"]["seconds"])
+        if "baseline" in peers:
             ratios.append(found["baseline"]["seconds"] / ours["seconds"] if ours["proven"] else None)
             row["Baseline, s"] = seconds(found["baseline"]["seconds"])
             row["Ratio"] = "" if ratios[-1] is None else f"{ratios[-1]:.1f}"

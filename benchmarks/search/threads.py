@@ -1,29 +1,28 @@
-"""One thread beside all cores, on the speed suite and on two long raw tables."""
+"""One thread beside all cores, on searches of some seconds."""
 
 from argparse import Namespace
-from itertools import chain
 
 from joblib import cpu_count
 
-from benchmarks.search.cases import known_optima, raw_tables
+from benchmarks.search.cases import raw_tables
 from benchmarks.search.results import Results, seconds, yes_no
 from benchmarks.search.running import run_tool, time_limit
 
-QUICK = ("adult, 6",)
-LONG_SECONDS = 0.5
+QUICK = ("german",)
+LONG_SECONDS = 5
+SEARCHES = {
+    "german": {"max_terms": 6, "objective": "log-loss"},
+    "adult": {"max_terms": 6},
+    "default_of_credit": {"objective": "log-loss"},
+}
 
 
 def run(options: Namespace) -> Results:
     results, cores, ratios = Results(), cpu_count(), []
-    raw = raw_tables(options, QUICK, among=("Telco", "adult"))
-    for case in chain(known_optima(options, QUICK, speed_suite=True), raw):
-        settings = {
-            "numeric": "cuts" if case.optimum is None else "raw",
-            "time_limit": time_limit(options, None, 10),
-        }
-        one, many = run_tool(
-            "pactron", [case.task(n_jobs=n, **settings) for n in (1, cores)], options, case.name
-        )
+    for case in raw_tables(options, QUICK, among=SEARCHES):
+        settings = next(each for name, each in SEARCHES.items() if name in case.name)
+        task = case.task(time_limit=time_limit(options, None, 10), **settings)
+        one, many = run_tool("pactron", [task | {"n_jobs": n} for n in (1, cores)], options, case.name)
         results.record(case.name, "pactron", one, threads=1)
         results.record(case.name, "pactron", many, threads=cores)
         finished, ratio = one["proven"] and many["proven"], one["seconds"] / many["seconds"]
@@ -31,7 +30,9 @@ def run(options: Namespace) -> Results:
             ratios.append(ratio)
         results.rows.append(
             {
-                "Table, terms, weight": case.name,
+                "Table": case.name,
+                "Terms": str(task["max_terms"]),
+                "Objective": task.get("objective", "errors"),
                 "One thread, s": seconds(one["seconds"]),
                 f"{cores} threads, s": seconds(many["seconds"]),
                 "Ratio": f"{ratio:.2f}" if finished else "not finished",

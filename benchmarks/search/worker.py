@@ -2,7 +2,8 @@
 
 A task has `X`, `y`, `max_terms` and `max_weight`, and perhaps `time_limit`, `X_test` and the tool's own
 settings. An outcome has `seconds`, `cpu_seconds`, `peak_mib`, `errors`, `proven`, and `history`: pairs of
-seconds and errors. For `X_test` it has `scores` and `predicted`.
+seconds and errors. For `X_test` it has `scores`, `risks` and `predicted`. Where the task's `objective`
+is "log-loss", it has the training `log_loss` too.
 """
 
 import pickle

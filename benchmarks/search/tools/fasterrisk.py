@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from fasterrisk.fasterrisk import RiskScoreOptimizer
 
-from benchmarks.search.tools.scoring import fewest_errors
+from benchmarks.search.tools.scoring import losses
 
 
 def warm_up(_task: dict[str, Any]) -> None:
@@ -24,7 +24,7 @@ def fit(task: dict[str, Any]) -> tuple[float, Any]:
 
 def describe(fitted: tuple[float, Any], task: dict[str, Any]) -> dict[str, Any]:
     intercept, points = fitted
-    outcome = {"errors": fewest_errors(task["X"] @ points, task["y"])}
+    outcome = losses(task["X"] @ points, task)
     if "X_test" in task:
         scores = task["X_test"] @ points + intercept
         outcome.update(scores=scores, predicted=(scores > 0).astype(np.int64))

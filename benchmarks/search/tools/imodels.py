@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from imodels import FastRiskScoreClassifier
 
-from benchmarks.search.tools.scoring import fewest_errors
+from benchmarks.search.tools.scoring import losses
 
 
 def fit(task: dict[str, Any]) -> Any:
@@ -18,10 +18,11 @@ warm_up = fit
 
 
 def describe(clf: Any, task: dict[str, Any]) -> dict[str, Any]:
-    outcome = {"errors": fewest_errors(clf.total_score(task["X"]), task["y"])}
+    outcome = losses(clf.total_score(task["X"]), task)
     if "conditions" in task:
         parts = (pd.DataFrame(task[name]) for name in ("X", "X_test") if name in task)
         outcome["conditions"] = [clf.binarizer_.transform(part).astype(np.int8) for part in parts]
     if "X_test" in task:
         outcome.update(scores=clf.decision_function(task["X_test"]), predicted=clf.predict(task["X_test"]))
+        outcome["risks"] = clf.predict_proba(task["X_test"])[:, 1]
     return outcome

@@ -13,34 +13,35 @@ from tempfile import TemporaryDirectory
 
 from PIL import Image
 from playwright.sync_api import sync_playwright
-from sklearn.datasets import load_breast_cancer
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 _WIDTH = 960
 _MARGIN = 32
-_CASE = 7  # The row of the example that is typed into the calculator.
+_FIT = ["--example", "pneumonia", "--objective", "log-loss", "--holdout", "0.4", "--rule-out", "90%"]
+_CASE = {"frailty": "moderate", "temperature": "38.4", "confused": "yes", "breaths_per_minute": "22"}
 
 
 def write_report(folder: Path) -> Path:
     card, report = folder / "card.json", folder / "report.html"
     for arguments in (
-        ["fit", "--example", "breast-cancer", "--max-terms", "3", "-o", str(card)],
-        ["report", str(card), "-o", str(report)],
+        ["fit", *_FIT, "-o", str(card)],
+        ["report", str(card), "--title", "Death from pneumonia (made-up patients)", "-o", str(report)],
     ):
         subprocess.run([sys.executable, "-m", "pactron", *arguments], check=True, stdout=subprocess.DEVNULL)
     return report
 
 
 def photograph(report: Path, chromium: str) -> bytes:
-    example = load_breast_cancer()
-    case = dict(zip(example.feature_names, example.data[_CASE].tolist(), strict=True))
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=_QUIET)
         page = browser.new_page(viewport={"width": _WIDTH, "height": 1400}, device_scale_factor=1.5)
         page.goto(report.as_uri())
-        for name in page.locator("label").all_text_contents():
+        for name, value in _CASE.items():
             field = page.get_by_label(name, exact=True)
-            field.fill(str(case[name]))
+            if field.evaluate("field => field.tagName") == "SELECT":
+                field.select_option(label=value)
+            else:
+                field.fill(value)
             field.blur()
         bottom = page.locator("#claims").evaluate("claims => claims.getBoundingClientRect().bottom")
         return page.screenshot(clip={"x": 0, "y": 0, "width": _WIDTH, "height": bottom + _MARGIN})

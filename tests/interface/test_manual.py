@@ -9,12 +9,14 @@ from pathlib import Path
 
 import pytest
 
+import pactron
 from tests.export.engines import program
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README, REFERENCE = ROOT / "README.md", ROOT / "docs" / "reference.md"
+PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
 WITH_EXAMPLES = [path for path in sorted((ROOT / "src").rglob("*.py")) if ">>> " in path.read_text()]
-BLOCK = re.compile(r"^```(sh|python|c|text)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(\w*)(?: file=(\S+))?\n(.*?)^```\n", re.MULTILINE | re.DOTALL)
 
 
 def commands(block):
@@ -38,37 +40,59 @@ def compile_and_run(transcript):
         )
 
 
+def run_commands(block, cli):
+    """A comment beside a command gives its exit status, or figures that it prints."""
+    printed = ""
+    for words, comment in commands(block):
+        outcome = cli(*words)
+        assert outcome.status == (3 if comment == "exits with 3" else 0), (words, outcome.err)
+        assert all(figure in outcome.out for figure in re.findall(r"\d[\d.]{2,}", comment)), words
+        printed += outcome.out
+    return printed
+
+
+def assert_shown_in_order(shown, printed):
+    rest = printed
+    for line in filter(None, shown.splitlines()):
+        _, found, rest = rest.partition(line)
+        assert found, f"{line!r} is not in its place in:\n{printed}"
+
+
 @pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if re.search("```(sh|python)", page.read_text())],
     ids=lambda page: page.name,
 )
-def test_examples_run_and_the_tutorials_show_their_output(page, cli, tmp_path, monkeypatch):
+def test_examples_run_and_print_what_is_shown(page, cli, tmp_path, monkeypatch):
+    """A text block is output if it stands right under commands, or anywhere in the README."""
     monkeypatch.chdir(tmp_path)
-    names, printed = {}, ""
-    for language, block in BLOCK.findall(page.read_text()):
-        if language == "python":
+    names, printed, commands_end = {}, "", None
+    for match in BLOCK.finditer(page.read_text()):
+        language, file, block = match.groups()
+        if file:
+            Path(file).write_text(block, encoding="utf-8")
+        elif language == "python":
             exec(compile(block, page.name, "exec"), names)
         elif language == "sh":
-            for words, comment in commands(block):
-                outcome = cli(*words)
-                assert outcome.status == 0, (words, outcome.err)
-                printed = outcome.out
-                assert all(figure in printed for figure in re.findall(r"\d[\d.]{2,}", comment)), words
-        elif page.name != "tutorials.md":
-            continue
-        elif language == "c":
-            Path("main.c").write_text(block)
-        elif block.startswith("$ "):
+            printed, commands_end = run_commands(block, cli) or printed, match.end()
+        elif language == "console":
             compile_and_run(block)
-        else:
-            assert [line for line in block.splitlines() if line not in printed] == []
+        elif language == "text" and (page == README or match.start() - 1 == commands_end):
+            assert_shown_in_order(block, printed)
 
 
-def test_the_readme_shows_the_real_card(cli):
-    shown = re.search(r"^```text\n(.*?)^```", PAGES[0].read_text(), re.MULTILINE | re.DOTALL)[1]
-    assert shown in cli("fit", "--example", "breast-cancer", "--max-terms", 3).out
+def test_the_readme_links_to_every_page():
+    linked = {ROOT / file for file in re.findall(r"\]\((docs/[^)#]*\.md)", README.read_text())}
+    assert linked == set(PAGES) - {README}
+
+
+def test_the_reference_names_every_command_and_public_name(cli):
+    named = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]*)`", REFERENCE.read_text()))))
+    listed = re.findall(r"^  ([a-z]+)  ", cli("--help").out, re.MULTILINE)
+    modules = (pactron, pactron.theory, pactron.report, pactron.reproduce)
+    assert "fit" in listed
+    assert {*listed, *(name for module in modules for name in module.__all__)} - named == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -122,3 +122,15 @@ def test_paths_and_commands_suit_windows():
         == r"""fit C:\t.csv --cuts "age=40,65" "blood pressure" '$US''s' "90%" "-0.5" """ + '""'
     )
     assert shlex.split(shell_command(words, windows=False)) == words
+
+
+def test_ctrl_c_during_the_first_imports_leaves_no_traceback():
+    program = (
+        "import signal, sys\n"
+        "sys.addaudithook(lambda event, given: event == 'import' and given[0] == 'typer'"
+        " and signal.raise_signal(signal.SIGINT))\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "from pactron.__main__ import main; main()"
+    )
+    done = subprocess.run([sys.executable, "-c", program, "--help"], capture_output=True, check=False)
+    assert (done.returncode, done.stdout, done.stderr) == (130, b"", b"")

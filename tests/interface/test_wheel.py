@@ -14,7 +14,7 @@ from pactron.kernels import compiler
 from tests.interface.surface import CARD
 
 ROOT = Path(__file__).parents[2]
-PROGRAM = "from pactron.cli.main import main; main()"
+PROGRAM = "from pactron.__main__ import main; main()"
 
 
 @pytest.fixture(scope="module")

@@ -41,8 +41,12 @@ def band_order(labels: Collection[str]) -> tuple[str, ...] | None:
     Each must be a band or one number, in one unit, and no two may overlap. Numbers alone are not bands, as
     they may be codes.
     """
-    bands = {label: band for label in labels if (band := _band(label))}
-    if len(bands) < max(2, len(labels)) or all(band.low == band.high for band in bands.values()):
+    bands = {}
+    for label in labels:
+        if (band := _band(label)) is None:
+            return None
+        bands[label] = band
+    if len(bands) < 2 or all(band.low == band.high for band in bands.values()):
         return None
     units = {unit for band in bands.values() for unit in band.units}
     order = sorted(bands, key=lambda label: bands[label][:2])

@@ -16,7 +16,7 @@ from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.scoring import predict_codes
 from pactron.tables.memory.arrays import as_labels, as_table
 from pactron.tables.memory.matching import table_for
-from pactron.tables.memory.vectors import widened
+from pactron.tables.memory.vectors import object_column, widened
 from tests.tables.reading import contents
 
 
@@ -203,3 +203,10 @@ def test_arrays_need_no_frame_library():
         "assert not {'polars', 'pandas', 'narwhals'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_every_kind_of_gap_in_text_is_missing():
+    column = object_column("ward", ["b", float("nan"), "a", None, np.nan, "b"])
+    assert (column.levels, column.codes.tolist()) == (("a", "b"), [1, -1, 0, -1, -1, 1])
+    with pytest.raises(DataError, match="mixes"):
+        object_column("ward", ["b", np.nan, 1.5])

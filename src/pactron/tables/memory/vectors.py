@@ -1,8 +1,9 @@
 """One NumPy vector as a typed column."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from itertools import repeat
 from numbers import Integral, Real
 
 import numpy as np
@@ -118,9 +119,14 @@ def _moment_column(name: str, cells: Array) -> NumberColumn:
 
 
 def text_column(name: str, cells: Sequence[str | None]) -> TextColumn:
-    levels = sorted(cell for cell in set(cells) if cell is not None)
-    code_of = {level: code for code, level in enumerate([None, *levels], -1)}
-    codes = np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells))
+    return _coded(name, cells, (cell for cell in set(cells) if cell is not None))
+
+
+def _coded(name: str, cells: Sequence[object], texts: Iterable[str]) -> TextColumn:
+    """A cell that is none of `texts` is missing."""
+    levels = sorted(texts)
+    code_of: dict[object, int] = {level: code for code, level in enumerate(levels)}
+    codes = np.fromiter(map(code_of.get, cells, repeat(-1)), np.int32, len(cells))
     return TextColumn(name, codes, tuple(map(str, levels)))
 
 
@@ -140,13 +146,16 @@ def is_gap(cell: object) -> bool:
 
 def object_column(name: str, objects: Sequence[object]) -> Column:
     """Python objects of one sort: text, truth values, numbers or dates."""
-    if set(map(type, objects)) <= {str, type(None)} and any(objects):
-        return text_column(name, objects)  # type: ignore[arg-type]
+    # In text, pandas marks a gap with NaN. Looking at each distinct cell once is much the faster.
+    if str in (found := set(map(type, objects))) and found <= {str, float, type(None)}:
+        distinct = set(objects)
+        if all(isinstance(cell, str) or is_gap(cell) for cell in distinct):
+            return _coded(name, objects, (cell for cell in distinct if isinstance(cell, str)))
     cells = [None if is_gap(cell) else cell for cell in objects]
     types = set(map(type, cells)) - {type(None)}
 
     def all_are(*sorts: type) -> bool:
-        return all(issubclass(found, sorts) for found in types)
+        return all(issubclass(each, sorts) for each in types)
 
     if all_are(float):
         return finite_column(name, np.array(cells, dtype=np.float64))

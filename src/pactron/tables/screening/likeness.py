@@ -32,7 +32,8 @@ def likeness(values: Floats, groups: Ints) -> Likeness:
     rows, count = len(values), len(sizes)
     centred = values - values.mean()
     means = np.bincount(groups, centred) / sizes
-    total, explained = float(centred @ centred), float(sizes @ means**2)
+    # Not `@`: waking the threads of BLAS takes far longer than these sums.
+    total, explained = float((centred**2).sum()), float((sizes * means**2).sum())
     if not explained > 0:
         return Likeness()
     between, within = explained / (count - 1), max(total - explained, 1e-12 * total) / (rows - count)
@@ -52,7 +53,7 @@ def _has_trend(means: Floats, sizes: Ints, within: float) -> bool:
     stretches = max(2, min(count // 4, _MOST_STRETCHES))
     stretch = np.arange(count) * stretches // count
     trend = float((np.bincount(stretch, sizes * means) ** 2 / np.bincount(stretch, sizes)).sum())
-    rest = max(float(sizes @ means**2) - trend, 1e-12 * trend)
+    rest = max(float((sizes * means**2).sum()) - trend, 1e-12 * trend)
     chance = _f_tail(trend / (stretches - 1) / (rest / (count - stretches)), stretches - 1, count - stretches)
     return chance < _CHANCE_OF_TREND and 2 * trend > rest - (count - stretches) * within
 

@@ -76,10 +76,9 @@ def test_public_tables_get_a_caution_only_with_cause(shared):
         positive = case["positive"].split(",")
         rows = read_training([str(shared / "data/raw" / case["file"])], case["target"], positive=positive)
         found |= {(caution.kind, *caution.columns) for caution in rows.cautions}
-    # A call's length and the days of follow-up come after the outcome. The penguins' identifiers repeat.
+    # A call's length and the days of follow-up come after the outcome. The penguins' identifier repeats.
     assert found == {
         ("leak", "duration"),
         ("leak", "time"),
-        ("related_rows", "Sample Number"),
         ("related_rows", "Individual ID"),
     }

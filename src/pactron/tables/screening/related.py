@@ -1,6 +1,7 @@
 """Signs that rows are not independent, which every certificate assumes. docs/pitfalls.md has the rules."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from pactron.core.wording import counted
 from pactron.tables.screening.columns import IDENTIFIER, evenly, reason_to_leave_out
 from pactron.tables.screening.groupings import FEWEST_GROUPS, Grouping, by_value, in_order, near_copies
 from pactron.tables.screening.likeness import Likeness, as_measure, label_likeness, likeness
-from pactron.tables.words import names_an_identifier
+from pactron.tables.words import name_words, names_an_identifier
 
 _CHANCE = 1e-3
 _LEAST_DESIGN_EFFECT = 1.5  # The factor by which likeness within groups raises the variance of a mean.
@@ -22,6 +23,10 @@ _MANY_GROUPS = 12
 _MOST_SUSPECTS, _MOST_FEATURES = 6, 100
 _RUN_CORRELATION, _RUN_DEVIATIONS = 0.4, 4.0
 _STRETCHES = 7
+_ROW_NUMBERS = re.compile(
+    r"index|idx|row|rownames?|nr|#|unnamed 0|(?:row|record|sample) ?(?:no|nr|num|number)"
+)
+_LEAST_COUNTING = 0.9  # Rows without a label leave gaps.
 _ASSUMED = "The certificate assumes independent rows, and may be false if they are not."
 
 
@@ -145,7 +150,7 @@ def _feature_likeness(column: Column, by: Grouping) -> Likeness:
 
 
 def repeated_identifiers(columns: Table) -> Iterator[Caution]:
-    """Any repeat counts in a column that has an identifier's name and many values."""
+    """Any repeat counts in a column that has an identifier's name and many values, unless it numbers rows."""
     for name in filter(names_an_identifier, columns.names):
         column = columns[name]
         if reason_to_leave_out(column, unnamed=False) != IDENTIFIER:
@@ -155,12 +160,24 @@ def repeated_identifiers(columns: Table) -> Iterator[Caution]:
             distinct = int(np.count_nonzero(present.rows_by_level()))
         else:
             distinct = len(np.unique(present.values if present.exact is None else present.scaled()[0]))
-        if distinct < len(present):
+        if distinct < len(present) and not _numbers_rows_afresh(present):
             yield _caution(
                 f"The identifier {name!r} repeats: {counted(len(present), 'row')} have "
                 f"{counted(distinct, 'different value')}. {_advice(name)}",
                 name,
             )
+
+
+def _numbers_rows_afresh(column: Column) -> bool:
+    """A row or sample number that counts up and starts again, as where tables were stacked.
+
+    Its repeats say nothing by themselves. If its rows are alike, `alike_rows` still finds that.
+    """
+    if not _ROW_NUMBERS.fullmatch(name_words(column.name)):
+        return False
+    cells, numeric = in_order(column)
+    steps = np.diff(cells)
+    return bool(numeric and steps.all() and np.mean(steps == 1) >= _LEAST_COUNTING)
 
 
 def groups_of_one(column: str) -> Caution:

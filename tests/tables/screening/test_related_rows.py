@@ -148,3 +148,15 @@ def test_an_ignored_column_may_hold_anything(cli, tmp_path):
     options = ["--target", "y", "--max-terms", 1, "--ignore", "list", "--ignore", "raw"]
     outcome = cli("fit", tmp_path / "odd.parquet", *options)
     assert outcome.status == 0, outcome.err
+
+
+@pytest.mark.parametrize(
+    ("name", "alike", "cautioned"),
+    [("Sample Number", False, False), ("Sample Number", True, True), ("patient_id", False, True)],
+)
+def test_a_row_number_may_start_again_unless_its_rows_are_alike(fit, name, alike, cautioned):
+    random = np.random.default_rng(1)
+    number = np.tile(np.arange(60), 4)
+    sick = random.integers(2, size=240)[number if alike else np.arange(240)]
+    _, model = fit(pd.DataFrame({name: number + 1, "x": random.normal(size=240).round(2), "sick": sick}))
+    assert [caution.columns for caution in model.cautions] == [(name,)] * cautioned

@@ -364,7 +364,9 @@ def _by_card(scores: list[Array]) -> Array:
 
 def _scores_are_whole(card: Card) -> bool:
     numbers = (card.intercept, *(term.points for term in card.terms))
-    return all(number == int(number) for number in numbers) and all(term.op != "times" for term in card.terms)
+    return all(number == int(number) for number in numbers) and all(
+        term.has_whole_values for term in card.terms
+    )
 
 
 def _exact(scores: Scores) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Literal
+from typing import Literal, assert_never
 
 from pactron.core.dates import parse_ordered
 from pactron.core.frozen import Frozen
@@ -49,7 +49,18 @@ class Term(Frozen, frozen=True):
 
     @property
     def is_condition(self) -> bool:
-        return self.op not in ("times", "per")
+        match self.op:
+            case "times" | "per":
+                return False
+            case ">" | ">=" | "<" | "<=" | "==" | "=" | "in" | "missing" | "all" | "any":
+                return True
+            case _:
+                assert_never(self.op)
+
+    @property
+    def has_whole_values(self) -> bool:
+        """Whether the term's value is a whole number, whatever the cell."""
+        return self.is_condition or self.op == "per"
 
     @property
     def number(self) -> Decimal:

@@ -122,7 +122,7 @@ def _lines(model: ModelRecord, card: Card, wording: Wording, binned: bool) -> It
 
 def _whole_scores(card: Card) -> bool:
     return isinstance(card.intercept, int) and all(
-        isinstance(term.points, int) and term.op != "times" for term in card.terms
+        isinstance(term.points, int) and term.has_whole_values for term in card.terms
     )
 
 

@@ -121,7 +121,7 @@ class LogLossRows(CardRows):
         if (most := hypothesis.max_intercept) is not None:
             ends = min(max(ends[0], -most), most), max(min(ends[1], most), -most)
         # A prespecified class has whole intercepts, and its certificate counts on that.
-        whole = self.sampling.prespecified or all(term.op != "times" for term in card.terms)
+        whole = self.sampling.prespecified or all(term.has_whole_values for term in card.terms)
         scores, curve = card_scores(card, self.table), self.curve(card)[0]
         cutoff = choose_cutoff(
             scores,

@@ -178,7 +178,7 @@ def _limit(said: Statements, terms: Sequence[Term], step: Decimal) -> tuple[Deci
     sign = 1 if threshold.relation[0] == ">" else -1
     if not threshold.relation.endswith("="):
         return threshold.total, sign
-    if any(term.op == "times" for term in terms):
+    if not all(term.has_whole_values for term in terms):
         raise threshold.line.error("with points per unit, the threshold must say 'above' or 'below'.")
     # Totals are multiples of `step`, so the nearest one that falls short is the limit.
     steps = math.ceil(Fraction(sign * threshold.total) / Fraction(step)) - 1

@@ -74,7 +74,9 @@ def next_score(model: ModelRecord, score: Score, direction: int, least_digits: i
         return beyond[0 if direction > 0 else -1]
     [card] = model.cards
     decimals = {spec.name: spec.decimals for spec in model.columns}
-    by_term = (places(term.points) + decimals[term.column] * (term.op == "times") for term in card.terms)
+    by_term = (
+        places(term.points) + decimals[term.column] * (not term.has_whole_values) for term in card.terms
+    )
     digits = max(least_digits, places(score), places(card.intercept), *by_term)
     return as_score(EXACT.add(score, unshifted(direction, digits)))
 

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from decimal import Decimal
 from itertools import permutations
+from typing import assert_never
 
 import numpy as np
 from msgspec.structs import replace
@@ -72,14 +74,21 @@ def _faults(term: Term, hypothesis: HypothesisClass) -> Iterator[str]:
     """What the class itself says against a term, whatever the candidates are."""
     limits, name = hypothesis.constraints, term.column
     codes = set(map(parse_ordered, limits.special.get(name, ())))
-    if term.op == "missing":
-        if limits.no_missing_terms:
-            yield "missing_terms=False rules out"
-        return
-    if term.op == "==":
-        if term.number not in codes:
-            yield "tests none of the column's special codes"
-        return
+    match term.op:
+        case "missing":
+            if limits.no_missing_terms:
+                yield "missing_terms=False rules out"
+        case "==":
+            if term.number not in codes:
+                yield "tests none of the column's special codes"
+        case ">" | ">=" | "<" | "<=" | "=" | "in" | "all" | "any" | "times" | "per":
+            yield from _value_faults(term, hypothesis, codes)
+        case _:
+            assert_never(term.op)
+
+
+def _value_faults(term: Term, hypothesis: HypothesisClass, codes: set[Decimal]) -> Iterator[str]:
+    limits, name = hypothesis.constraints, term.column
     if set(map(parse_ordered, term.excluding)) != codes:
         yield "does not leave out just the column's special codes"
     if name in limits.cuts and not (
@@ -104,11 +113,23 @@ def _follows(term: Term, order: tuple[str, ...]) -> bool:
 
 def _range_breaches(term: Term, limits: Constraints, table: Table) -> Iterator[str]:
     """A range says how the score moves with a column's value. A missing cell or a code has no such value."""
-    if term.column in limits.points and term.op not in ("missing", "==", "all", "any"):
+    if term.column in limits.points and (direction := _direction(term, table)):
         low, high = limits.points[term.column]
-        mirrored = term.op in ("<=", "<") or (term.value == "no" and table[term.column].kind == "yesno")
-        if not low <= (-term.points if mirrored else term.points) <= high:
+        if not low <= direction * term.points <= high:
             yield f"gives {term.text!r} {term.points} points, against its range of {low} to {high}"
+
+
+def _direction(term: Term, table: Table) -> int:
+    """1 if the term rises with its column's value, −1 if it falls, and 0 if it does neither."""
+    match term.op:
+        case "missing" | "==" | "all" | "any":
+            return 0
+        case "<" | "<=":
+            return -1
+        case ">" | ">=" | "=" | "in" | "times" | "per":
+            return -1 if term.value == "no" and table[term.column].kind == "yesno" else 1
+        case _:
+            assert_never(term.op)
 
 
 def _column_breaches(card: Card, limits: Constraints) -> Iterator[str]:

@@ -19,7 +19,7 @@ def normal_form(card: Card, types: Mapping[str, ColumnType]) -> Card:
         merged[term_key(term)] = replace(earlier, points=int(earlier.points) + int(term.points))
     terms = tuple(term for term in merged.values() if term.points)
     # A whole score is above −b exactly when it is above −ceil(b).
-    whole_scores = all(term.op != "times" for term in terms)
+    whole_scores = all(term.has_whole_values for term in terms)
     return Card(terms, math.ceil(card.intercept) if whole_scores else card.intercept, card.label)
 
 

@@ -139,3 +139,17 @@ def test_a_certificate_under_the_wrong_code_does_not_verify():
     model = DiscretePerceptron(1, holdout=0.3).fit(X, Y).model_
     other = amended(model, certificate=replace(model.certificate, code_version=2))
     assert "code_version" in other.verify(X, Y).mismatches[0]
+
+
+def test_held_out_rows_give_one_verdict_on_the_constant_answers(fit):
+    said = " ".join(fit("--objective", "log-loss", "--max-terms", 1, "--holdout", 0.1).out.split())
+    assert said.count("always predicting") + said.count("either constant answer") == 1
+
+
+def test_a_subgroup_that_differs_by_a_slip_is_pointed_out(fit):
+    fit("--max-terms", 1)
+    X, y = patients(seed=5)
+    sex = np.resize(["female", "male"], len(y)).astype(object)
+    sex[0] = "female."
+    with pytest.warns(PactronWarning, match=r"both 'female' and 'female\.'"):
+        load("card.json").evaluate(X, y, by=sex)

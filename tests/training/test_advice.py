@@ -48,7 +48,7 @@ def test_a_rare_class_is_sent_to_the_risk_score(cli, tmp_path):
     assert any("-7 in 'months'" in note and "--special" in note for note in notes)
 
 
-@pytest.mark.parametrize(("seconds_left", "remedy"), [(100.0, "time_limit=300"), (1e6, "Lower max_terms")])
+@pytest.mark.parametrize(("seconds_left", "remedy"), [(100.0, "time_limit=300"), (1e6, "lower max_terms")])
 @pytest.mark.filterwarnings("ignore::pactron.UnfinishedWarning")
 def test_a_stopped_search_says_what_would_finish_it(monkeypatch, seconds_left, remedy):
     find = pactron.search.find.find_best_card
@@ -57,6 +57,16 @@ def test_a_stopped_search_says_what_would_finish_it(monkeypatch, seconds_left, r
         pactron.search.find, "find_best_card", lambda *given: replace(find(*given), **stopped)
     )
     assert remedy in note_with("ran out of time", RiskScore(1).fit(X, Y))
+
+
+@pytest.mark.filterwarnings("ignore::pactron.UnfinishedWarning")
+def test_a_search_that_gave_up_does_not_blame_its_time_limit(monkeypatch):
+    find = pactron.search.find.find_best_card
+    stopped = {"status": "time_limit", "seconds": 3.0, "seconds_left": 900.0, "gave_up": True}
+    monkeypatch.setattr(
+        pactron.search.find, "find_best_card", lambda *given: replace(find(*given), **stopped)
+    )
+    assert "time_limit=2000" in note_with("no longer found better cards", RiskScore(1).fit(X, Y))
 
 
 def test_named_codes_are_not_pointed_out():

@@ -79,3 +79,18 @@ def test_a_model_without_counts_asks_for_its_training_table(cli, tmp_path, monke
     assert (outcome.status, outcome.out) == (3, cli("monitor", "card.json", "new.csv", "--json").out)
     assert json.loads(cli("monitor", "card.json", "new.csv", "--counts", "n", "--json").out)["rows"] == 600
     assert cli("monitor", "card.json", "train.csv").status == 0
+
+
+def test_the_command_tells_how_it_read_the_file(cli, tmp_path):
+    MODEL.save(tmp_path / "card.json")
+    header, *lines = batch(300, 1).write_csv().splitlines()
+    (tmp_path / "new.csv").write_text("\n".join([header, "mg,kg,", *lines]))
+    outcome = cli("monitor", tmp_path / "card.json", tmp_path / "new.csv", "--json")
+    assert json.loads(outcome.out)["rows"] == 300
+    assert "2 header rows" in outcome.err
+
+
+def test_a_first_missing_cell_is_pointed_out_though_it_is_no_drift():
+    drift = MODEL.monitor(batch(200, 1).with_columns(pl.col("dose").shift()))
+    assert not drift.drifted
+    assert "'dose' is missing in 0.5% of the rows, and never was" in " ".join(str(drift).split())

@@ -58,6 +58,8 @@ def _findings(column: ColumnDrift) -> Iterator[str]:
     if "missing" in column.reasons:
         now, then = percent(column.missing_share), percent(column.training_missing_share)
         yield f"{name} is missing in {now} of the rows, against {then} in training."
+    elif column.missing_share and not column.training_missing_share:
+        yield f"{name} is missing in {percent(column.missing_share)} of the rows, and never was in training."
     if column.new_levels:
         levels = quoted_list(column.new_levels)
         yield (

@@ -95,12 +95,17 @@ def _weakness(model: ModelRecord, certificate: Certificate) -> Iterator[str]:
                     f"The cost below does not show that it beats always predicting {answer(model, label)}, "
                     f"which costs {amount(cost, digits=3)} a row{_at_prevalence(rates)}."
                 )
-    elif certificate.error_upper >= 1 - max(shares):
+    elif certificate.error_upper >= 1 - max(shares) and not _has_paired_test(model):
         yield (
             "That does not show that it errs less than always predicting "
             f"{answer(model, shares.index(max(shares)))}, which is wrong on {percent(1 - max(shares))} "
             "of the training rows."
         )
+
+
+def _has_paired_test(model: ModelRecord) -> bool:
+    """Held-out rows test the card against the constant answers, which is sharper than the bound."""
+    return model.validation is not None and model.validation.confidence is not None
 
 
 def rate_sentences(rates: Rates, balanced: bool = False) -> Iterator[str]:

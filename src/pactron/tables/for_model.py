@@ -1,6 +1,6 @@
 """Files read as a fitted model expects them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -87,11 +87,19 @@ def _labelled(
 
 
 def read_unlabelled(
-    paths: Paths, model: ModelRecord, *, reading: ReadOptions = NO_OPTIONS, warn: bool = True
+    paths: Paths,
+    model: ModelRecord,
+    *,
+    reading: ReadOptions = NO_OPTIONS,
+    warn: bool = True,
+    on_notes: Callable[[Sequence[str]], None] | None = None,
 ) -> Table:
-    """Read the columns that the model uses."""
+    """Read the columns that the model uses. `on_notes` is given the guesses that the reader made."""
     binding = Binding.open(open_sources(paths), model, reading, [spec.name for spec in model.columns])
-    return _for_model(binding, read_columns(binding.files, binding.wanted), warn)
+    typed = read_columns(binding.files, binding.wanted)
+    if on_notes is not None:
+        on_notes(typed.notes)
+    return _for_model(binding, typed, warn)
 
 
 def _for_model(binding: Binding, typed: Typed, warn: bool) -> Table:

@@ -59,14 +59,12 @@ def warn_of_rounding(model: ModelRecord) -> None:
 def notes_on_time(searches: Searches) -> list[str]:
     notes, first = [], searches.first
     if first is not None and first.status == "time_limit" and first.seconds_left is not None:
-        stop = (
-            "stopped early, as neither a proof nor a better card was in reach"
-            if first.gave_up
-            else "ran out of time"
-        )
+        stop = "no longer found better cards, and stopped" if first.gave_up else "ran out of time"
         seconds = first.seconds + first.seconds_left
         remedy = (
-            "Lower max_terms for one." if seconds > _DAY else f"Try time_limit={_rounded_up(2 * seconds)}."
+            "For a proven card, lower max_terms."
+            if seconds > _DAY
+            else f"Try time_limit={_rounded_up(2 * seconds)}."
         )
         notes.append(f"The search {stop}. A proof would take {rough_duration(seconds)}. {remedy}")
     if searches.left_out:

@@ -48,7 +48,8 @@ class Searches:
         if stopped:
             settings = SearchSettings(0.0, self.settings.threads)
         else:
-            settings = replace(self.settings, time_limit=limit, on_progress=partial(show_search, label))
+            show = partial(show_search, label, to_the_end=self.settings.goal is None)
+            settings = replace(self.settings, time_limit=limit, on_progress=show)
         result = find_best_card(problem, settings)
         self.interrupts.holding |= result.card is not None
         self.seconds += result.seconds
@@ -57,7 +58,8 @@ class Searches:
         return replace(result, status=stopped) if stopped and result.status == "time_limit" else result
 
 
-def show_search(label: ProgressLabel, progress: Progress) -> None:
+def show_search(label: ProgressLabel, progress: Progress, *, to_the_end: bool = True) -> None:
+    """A search with a goal may stop long before a full proof, so it is not shown how long that would take."""
     if progress.value is None:
         best = "no card yet"
     elif label.kind == "errors":
@@ -67,7 +69,7 @@ def show_search(label: ProgressLabel, progress: Progress) -> None:
     parts = [best, f"{percent_down(progress.covered)} covered"]
     if progress.proven_terms > 0:
         parts.append(f"proven to {counted(progress.proven_terms, 'term')}")
-    if progress.seconds_left is not None:
+    if to_the_end and progress.seconds_left is not None:
         parts.append(f"{rough_duration(progress.seconds_left)} to a proof")
     show_status(f"{label.title}, {progress.seconds:.0f} s: {', '.join(parts)}", progress.seconds)
 

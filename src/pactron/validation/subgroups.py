@@ -1,5 +1,6 @@
 """A card's rates within each level of some columns."""
 
+import warnings
 from collections.abc import Sequence
 from decimal import Decimal
 from itertools import pairwise
@@ -9,9 +10,10 @@ import numpy as np
 from pactron.core.arrays import Floats
 from pactron.core.columns import Column, NumberColumn, TextColumn
 from pactron.core.dates import ordered_text
-from pactron.core.errors import DataError, UsageError
+from pactron.core.errors import DataError, PactronWarning, UsageError
 from pactron.core.validation import Subgroup
 from pactron.core.wording import quoted
+from pactron.tables.screening.columns import doubt_about_spelling
 from pactron.validation.bounds import rate_lower, rate_upper, shared
 from pactron.validation.discrimination import auc, auc_interval, certified_auc
 from pactron.validation.rows import ScoredRows, ratio
@@ -24,7 +26,10 @@ def as_subgroups(column: Column, cuts: Sequence[Decimal] = ()) -> TextColumn:
     if isinstance(column, TextColumn):
         if cuts:
             raise UsageError(f"Column {quoted(column.name)} holds text, so it cannot be cut into ranges.")
-        _check_few(column, int(np.count_nonzero(column.rows_by_level())))
+        present = [column.levels[code] for code in np.flatnonzero(column.rows_by_level())]
+        _check_few(column, len(present))
+        if doubt := doubt_about_spelling(column.name, present):
+            warnings.warn(f"{doubt} Each is a subgroup of its own.", PactronWarning, stacklevel=2)
         order = sorted(range(len(column.levels)), key=column.levels.__getitem__)
         codes = np.append(np.argsort(order), -1).astype(np.int32)[column.codes]
         return TextColumn(column.name, codes, tuple(sorted(column.levels)))

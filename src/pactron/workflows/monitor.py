@@ -1,6 +1,6 @@
 """Unlabelled rows against the training rows of a model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -37,15 +37,19 @@ def drift_from_training(model: ModelRecord, rows: Counted, training: Counted | N
 
 
 def read_counted(
-    paths: Sequence[str], model: ModelRecord, reading: ReadOptions, counts: str | None
+    paths: Sequence[str],
+    model: ModelRecord,
+    reading: ReadOptions,
+    counts: str | None,
+    on_notes: Callable[[Sequence[str]], None],
 ) -> Counted:
     """New levels and missing cells are what drift reports, so they bring no warning here."""
     if counts is None:
-        return read_unlabelled(paths, model, reading=reading, warn=False), None
+        return read_unlabelled(paths, model, reading=reading, warn=False, on_notes=on_notes), None
     if counts in (spec.name for spec in model.columns):
         raise UsageError(f"The model reads {quoted(counts)}, which cannot also count the rows.")
     wanting = replace(model, columns=(*model.columns, ColumnSpec(counts, "number")))
-    table = read_unlabelled(paths, wanting, reading=reading, warn=False)
+    table = read_unlabelled(paths, wanting, reading=reading, warn=False, on_notes=on_notes)
     return table, whole_counts(getattr(table[counts], "values", None), table.rows)
 
 

@@ -8,7 +8,7 @@ import typer
 
 from pactron.cli import options, syntax
 from pactron.cli.options import Texts, option
-from pactron.cli.output import check_ending, deliver
+from pactron.cli.output import check_ending, deliver, print_notes
 from pactron.cli.reading import reads_tables_for_model
 from pactron.core.errors import UsageError
 from pactron.core.files import check_output
@@ -126,7 +126,9 @@ def run(
     if self_test is not None:
         from pactron.tables.for_model import read_unlabelled
 
-        given["self_test"] = read_unlabelled(self_test, record, reading=reading, warn=False)
+        given["self_test"] = read_unlabelled(
+            self_test, record, reading=reading, warn=False, on_notes=print_notes
+        )
     deliver(export_model(record, to, **given), output)
 
 

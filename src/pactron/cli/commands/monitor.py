@@ -6,7 +6,7 @@ import typer
 
 from pactron.cli import options
 from pactron.cli.options import option
-from pactron.cli.output import MISMATCH, print_json, say
+from pactron.cli.output import MISMATCH, print_json, print_notes, say
 from pactron.cli.reading import DataPaths, reads_tables_for_model
 from pactron.core.drift import USUAL_MAX_PSI
 from pactron.tables.options import ReadOptions
@@ -50,8 +50,9 @@ def run(
     if training:  # It is read as it was for the fit, if there was one.
         fitted = record.fitted_on
         options_then = (reading, None) if fitted is None else (ReadOptions(), fitted.sampling.count_column)
-        reference = read_counted(training, record, *options_then)
-    result = drift_from_training(record, read_counted(data, record, reading, counts), reference, max_psi)
+        reference = read_counted(training, record, *options_then, print_notes)
+    rows = read_counted(data, record, reading, counts, print_notes)
+    result = drift_from_training(record, rows, reference, max_psi)
     if as_json:
         print_json(result)
     else:

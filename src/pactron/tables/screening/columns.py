@@ -1,6 +1,7 @@
 """Columns that should not be on a card: identifiers and free text."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -70,6 +71,11 @@ def doubt_about(column: Column) -> str | None:
         return f"Column {name!r} is text, as in {quoted(levels[0])}; write it in base ten to have numbers."
     if len(levels) >= 10 and all(map(_NUMBER_AND_UNIT.fullmatch, levels)):
         return f"Column {name!r} is text, as in {quoted(levels[0])}; without the unit it would be numbers."
+    return doubt_about_spelling(name, levels)
+
+
+def doubt_about_spelling(name: str, levels: Iterable[str]) -> str | None:
+    """A note on two levels of a column that differ by no more than a slip."""
     first: dict[str, str] = {}
     for level in levels:
         if (other := first.setdefault(bare(level), level)) != level:

@@ -69,7 +69,11 @@ _PRINTED_POINTS = re.compile(r"\s*[-+]?[0-9.]+\s+(?:if|for|to start)\b")
 # The parts of `show` that are not the card. The first two kinds are claims. `fit` adds notes.
 _FITTED = re.compile(r"(?:Optimal|Not proven optimal|Converged|Not converged|Typed card|Certified)(?::|$)")
 _UNFITTED = re.compile(r"Not certified(?::|$)")
-_LISTING = re.compile(r"Best card |The same without negative points$|Note: |Cross-validat")
+_LISTING = re.compile(r"Best card |The same without negative points$|Note: ")
+_ON_UNSEEN_ROWS = re.compile(
+    r"Zones$|(?:On|Estimated on) the [0-9,]+ held-out row|Estimated by cross-validation:"
+    r"|Rates by threshold$|Net benefit|Which claims hold together$"
+)
 _CREDIT = (
     rf"credit scale: (?:steps of (?P<step>[0-9]{{1,9}}), )?(?P<pdo>{NUMBER}) points to double the odds, "
     rf"odds of (?P<odds>{NUMBER}) to 1 at (?P<base>{NUMBER})\.?"
@@ -134,10 +138,17 @@ class Statements:
         return found
 
     def _card_part(self, lines: Sequence[Line]) -> Iterator[Line]:
-        section = "card"
+        section, heading = "card", ""
         for line in lines:
             if not line.raw[0].isspace():
-                claim = _FITTED.match(line.raw) or _UNFITTED.match(line.raw)
+                claim = (
+                    _FITTED.match(line.raw)
+                    or _UNFITTED.match(line.raw)
+                    or (self.printed and _ON_UNSEEN_ROWS.match(line.raw))
+                    # Anywhere else, this heads risks that were typed.
+                    or (heading == "Rates by threshold" and line.raw.startswith("Risk by score"))
+                )
+                heading = line.raw
                 section = "claim" if claim else "listing" if _LISTING.match(line.raw) else "card"
                 self.fitted |= bool(_FITTED.match(line.raw))
             if section == "card":

@@ -209,7 +209,7 @@ class Model(ModelRecord, frozen=True):
         rows. A table that holds many of the training rows gets no bound.
 
         `by` adds subgroups: names of columns of `X`, one with cuts as in "age=40,65", or a value a row.
-        `against` adds a comparison with another model, a column of `X` by name, or a score for each row.
+        `against` adds a comparison with another model or its file, a column of `X` by name, or a score a row.
         """
         sampling = self._sampling(confidence, prevalence, random_state)
         return self._evaluate(

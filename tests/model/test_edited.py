@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from pactron import PactronWarning, UsageError, load, parse, report
-from pactron.core.claims import amended, has_claims, with_cards
+from pactron.core.claims import amended, has_claims, in_force
 from pactron.core.scales import Logistic
 from pactron.core.zones import Zone
 
@@ -115,7 +115,7 @@ def test_what_pactron_adds_keeps_the_claims_and_goes_with_the_cards(saved):
     amended(load(path := saved()), zones=ZONES, logistic=Logistic(1.0, 0.0)).save(path)
     model = load(path)
     assert model.zones == ZONES and model.certificate is not None
-    other = with_cards(model, [replace(model.cards[0], terms=model.terms[:1])])
+    other = in_force(replace(model, cards=(replace(model.cards[0], terms=model.terms[:1]),)))
     assert not (has_claims(other) or other.zones or other.logistic) and len(other.columns) == 1
 
 

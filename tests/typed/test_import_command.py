@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 
-from pactron import PactronWarning, RiskScore, parse
+from pactron import PactronWarning, RiskScore, load, parse
 from pactron.core.modelfile import read_model
 
 CARD = "Card for died = yes\n+2 if age ≥ 65\n+1 if confusion\nA score of 3 or more predicts yes\n"
@@ -178,3 +178,27 @@ def test_bad_input_gets_one_line_and_overwrites_nothing(cli, folder, content, op
         "kept",
     )
     assert words in outcome.err
+
+
+@pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
+@pytest.mark.parametrize("objective", ["errors", "log-loss"])
+@pytest.mark.parametrize("details", [[], ["--details"]])
+def test_all_that_show_prints_of_unseen_rows_can_be_imported(cli, folder, objective, details):
+    options = ["--objective", objective, "--max-terms", 2, "--cross-validate", 2, "--jobs", 1]
+    options += ["--holdout", 0.5, "--rule-out", 0.7, "--prevalence", 0.1]
+    assert cli("fit", "train.csv", "--target", "died", *options, "-o", "card.json").status == 0
+    shown = cli("show", "card.json", *details).out
+    assert "Zones" in shown and "cross-validation" in shown
+    typed, fitted = parse(shown), load("card.json")
+    assert typed.cards == fitted.cards and typed.certificate is None and not typed.zones
+
+
+def test_a_rival_may_be_named_by_its_file_in_python_too(folder):
+    rival, new = parse(CARD), patients(1)
+    rival.save("rival.json")
+    model = parse(CARD.replace("65", "60"))
+    found = [
+        model.evaluate(new, new.died, against=each) for each in (rival, "rival.json", folder / "rival.json")
+    ]
+    assert found[0].comparison.auc_gain != 0
+    assert found[0].comparison == found[1].comparison == found[2].comparison

@@ -9,8 +9,8 @@ from pactron import DataError, InfeasibleError
 from pactron.assessment.sampling import split
 from pactron.core.record import Sampling
 from pactron.core.validation import CrossValidation, Validation
+from pactron.explain.crossvalidation import cross_validation_section
 from pactron.explain.sections import section_lines
-from pactron.explain.validation import cross_validation_section
 from pactron.search.problem import SearchSettings
 from pactron.tables.memory.arrays import as_labels, as_table
 from pactron.tables.memory.samples import as_sample

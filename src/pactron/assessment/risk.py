@@ -154,15 +154,6 @@ def score_counts(scores: Scores, positive: Bools, *, counts: Ints | None = None)
     )
 
 
-def area_under_curve(scores: Scores, positive: Bools, counts: Ints | None) -> float | None:
-    """The chance that a positive row outscores a negative one, a tie counting half. None without both."""
-    distinct, ranks = np.unique(scores.whole, return_inverse=True)
-    tally = np.bincount(2 * ranks + positive, counts, 2 * len(distinct)).astype(np.float64)
-    negatives, positives = tally[::2], tally[1::2]
-    pairs = negatives.sum() * positives.sum()
-    return float(positives @ (negatives.cumsum() - negatives / 2) / pairs) if pairs else None
-
-
 def band_of(bands: Sequence[RiskBand], scores: Scores) -> Ints:
     """The band of any score. Between two bands it is the lower, unless only that one is at or below 0."""
     starts = []

@@ -13,7 +13,7 @@ from pactron.core.wording import counted
 # The options that `--help` shows. Any other, a new one included, is shown only by `--help-all`.
 COMMON_EVERYWHERE = ("--output", "--json", "--help", "--help-all")
 COMMON = {
-    "fit": "--example --target --positive --ignore --objective --max-terms --max-weight --min-sensitivity "
+    "fit": "--example --target --positive --ignore --objective --max-terms --min-sensitivity "
     "--holdout --group --cross-validate --time-limit",
     "predict": "--risk --reasons --mark-unfamiliar",
     "show": "--details",

@@ -4,14 +4,13 @@ This guards against mistakes, not forgery: anyone can compute a digest. Only `ve
 """
 
 import json
-from collections.abc import Sequence
 from decimal import Decimal
 from hashlib import blake2b
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from pactron.core.cards import Card, columns_of
+from pactron.core.cards import columns_of
 from pactron.core.decimals import plain
 from pactron.core.jsontext import to_plain
 from pactron.core.record import Change, ModelRecord, Origin
@@ -36,14 +35,6 @@ _CAUSES: dict[Change, str] = {
 
 def has_claims(model: ModelRecord) -> bool:
     return any(getattr(model, name) for name in _NO_CLAIMS)
-
-
-def with_cards(model: Record, cards: Sequence[Card]) -> Record:
-    """`model` with other cards, and without all that was claimed of the old ones or fitted to them.
-
-    `model.columns` must describe every column that the new cards read.
-    """
-    return without_claims(replace(model, cards=tuple(cards)), "cards")
 
 
 def without_claims(model: Record, change: Change) -> Record:

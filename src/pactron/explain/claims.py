@@ -87,7 +87,7 @@ def _guarantee(model: ModelRecord) -> Claim:
     certificate = model.certificate
     cautions = tuple(f"Caution: {caution.message}" for caution in model.cautions)
     if certificate is None:
-        advice = "Evaluating it on rows that it never saw gives one."
+        advice = "To get a bound, evaluate it on rows that it never saw."
         why = () if model.origin is None else (why_no_claims(model.origin),)
         return Claim(
             "certificate", False, "Not certified", "no bound on its true error", (*why, *cautions, advice)

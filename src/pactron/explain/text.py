@@ -9,6 +9,7 @@ from pactron.core.wording import WIDTH, counted, paragraph, printable
 from pactron.explain import validation
 from pactron.explain.cards import CardLine, CardText, card_texts, decision, headline, tallies
 from pactron.explain.classes import class_name
+from pactron.explain.crossvalidation import cross_validation_section
 from pactron.explain.listings import Listing, listings
 from pactron.explain.notes import defining_notes, general_notes
 from pactron.explain.risks import has_typed_risks
@@ -59,7 +60,7 @@ def _on_unseen_rows(model: ModelRecord, details: bool) -> Iterator[Section]:
             )
             yield from (validation.benefit_table(found), validation.joint_claims(found, (), None))
     if model.cross_validation is not None:
-        yield validation.cross_validation_section(titled_stability(model, model.cross_validation))
+        yield cross_validation_section(titled_stability(model, model.cross_validation))
 
 
 def _paragraphs(sentences: Iterable[str], width: int) -> Iterator[str]:

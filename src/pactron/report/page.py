@@ -14,6 +14,7 @@ from pactron.core.record import ModelRecord
 from pactron.core.wording import counted
 from pactron.explain import validation as wording
 from pactron.explain.claims import Claim
+from pactron.explain.crossvalidation import cross_validation_section
 from pactron.explain.evaluation import holdout_details
 from pactron.explain.guarantee import bound_statement
 from pactron.explain.risks import has_typed_risks
@@ -88,9 +89,7 @@ def render_report(
         projection=projected,
         figures=_figures(model, bool(projected), rows is not None) | _validation_figures(source, rows),
         zones=_html(zone_section(model)),
-        cross_validation=_html(
-            crossed and wording.cross_validation_section(titled_stability(model, crossed))
-        ),
+        cross_validation=_html(crossed and cross_validation_section(titled_stability(model, crossed))),
         validation=rows and _validation(model, rows, evaluation),
         tripod=tripod_items(model, rows, evaluation, crossed, description and " ".join(description.split()))
         if len(model.cards) == 1

@@ -56,7 +56,8 @@ def choose_cutoff(
         raise InfeasibleError(
             "no_feasible_found",
             "No threshold of the best risk score reaches the minimum rates. Lower one of them, allow more "
-            "terms, or let them steer the search with objective='errors'.",
+            "terms, or fit for the fewest errors (in Python, with DiscretePerceptron), "
+            "where they steer the search.",
         )
     aim = from_float(float(wanted))
     _, low, high = next((each for each in gaps if aim < each[2]), gaps[-1])

@@ -224,7 +224,8 @@ class Options:
         if len(target.classes) > 2 and self.objective == "log_loss":
             raise DataError(
                 "Only binary classification is supported. A risk score needs two classes, but the labels "
-                f"have {len(target.classes)}; name the positive ones, or use objective='errors'."
+                f"have {len(target.classes)}; name the positive ones with the option positive, or fit for "
+                "the fewest errors (in Python, with DiscretePerceptron)."
             )
         if len(target.classes) > 2 and (names := self._given((*SIDED_OPTIONS, *_USUAL_SCALE, "near"))):
             raise UsageError(

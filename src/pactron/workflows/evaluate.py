@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from os import PathLike
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +13,7 @@ import numpy as np
 from pactron.core.columns import Column, Table, TextColumn
 from pactron.core.dates import parse_ordered
 from pactron.core.errors import DataError, UsageError
+from pactron.core.modelfile import read_model
 from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
 from pactron.core.wording import quoted
@@ -40,6 +43,11 @@ def named_subgroups(by: Sequence[str], names: Sequence[str], read: ColumnReader)
                 as_subgroups(read(resolve_column(each, names), "text")) for each in split_lists([text], names)
             ]
     return found
+
+
+def names_a_model(text: str, names: Sequence[str]) -> bool:
+    """Whether the rival `text` is a model file, and not one of the columns `names`."""
+    return text not in names and (text.lower().endswith(".json") or Path(text).is_file())
 
 
 def named_rival(text: str, names: Sequence[str], read: ColumnReader) -> Rival:
@@ -73,10 +81,14 @@ def subgroups_in(by: Any, X: Any, rows: int) -> list[TextColumn]:
 
 
 def rival_in(against: Any, X: Any, y: Any, sample: Sample) -> Rival | None:
-    """`against` is None, a model, a fitted estimator, a column of `X` by name, or a score a row."""
+    """`against` is None, a model or its file, a fitted estimator, a column of `X` by name, or scores."""
     against = getattr(against, "model_", against)
     if against is None:
         return None
+    if isinstance(against, PathLike) or (
+        isinstance(against, str) and names_a_model(against, as_table(X).names)
+    ):
+        against = read_model(against)
     if isinstance(against, ModelRecord):
         return card_rival("the other card", against, sample_for(against, X, y), sample)
     if isinstance(against, str):

@@ -23,7 +23,7 @@ from pactron.tables.for_model import read_labelled
 from pactron.tables.options import ReadOptions
 from pactron.validation.comparison import Rival, card_rival
 from pactron.validation.evaluation import validate
-from pactron.workflows.evaluate import named_rival, named_subgroups
+from pactron.workflows.evaluate import named_rival, named_subgroups, names_a_model
 
 
 @contextmanager
@@ -61,7 +61,7 @@ class LabelledFiles:
         """`against` is a model file, or a column of scores."""
         if against is None:
             return None
-        if against in self.sample.names or not (against.lower().endswith(".json") or Path(against).is_file()):
+        if not names_a_model(against, self.sample.names):
             return named_rival(against, self.sample.names, self._column)
         other = read_model(against)
         return card_rival(Path(against).name, other, self._read_for(other, strict=False), self.sample)

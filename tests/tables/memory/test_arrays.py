@@ -210,3 +210,12 @@ def test_every_kind_of_gap_in_text_is_missing():
     assert (column.levels, column.codes.tolist()) == (("a", "b"), [1, -1, 0, -1, -1, 1])
     with pytest.raises(DataError, match="mixes"):
         object_column("ward", ["b", np.nan, 1.5])
+
+
+@pytest.mark.parametrize(
+    ("given", "advice"),
+    [("rows.csv", "Read the file"), ({"age": 70}, "data frame of it"), (pd.Series([70, 3]), "not a series")],
+)
+def test_what_is_no_table_is_told_how_to_become_one(given, advice):
+    with pytest.raises(DataError, match=advice):
+        as_table(given)

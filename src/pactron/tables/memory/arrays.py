@@ -1,6 +1,7 @@
 """Arrays, lists and data frames as tables and labels. Nothing here imports Polars or pandas."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,16 @@ def as_table(data: Any) -> Table:
 def as_matrix(data: Any) -> Array:
     if hasattr(data, "toarray"):
         raise DataError("Sparse input is not supported; convert it with X.toarray().")
+    if isinstance(data, str | PathLike):
+        raise DataError("X must hold rows, not name a file. Read the file into a data frame first.")
+    if isinstance(data, Mapping):
+        raise DataError("X is a dict. Make a data frame of it, as in pandas.DataFrame([row]) for one row.")
     matrix = _as_array(data)
+    if matrix.ndim == 1 and hasattr(data, "to_frame"):
+        raise DataError(
+            "X must be a 2D array or a data frame, not a series. Reshape your data: take one column as "
+            "frame[[name]], or one row as frame.iloc[[i]]."
+        )
     if matrix.ndim != 2:
         raise DataError(
             f"X must be a 2D array of rows and columns, not one of shape {matrix.shape}. Reshape your data "
@@ -96,6 +106,10 @@ def _transposed(matrix: Array) -> Floats | None:
 
 def as_labels(labels: Any, rows: int | None = None) -> Labels:
     """`y` as labels. The classes are sorted, as scikit-learn's are, so the second of two is positive."""
+    if isinstance(labels, str):
+        raise DataError(
+            f"y must hold the labels, not name them: give frame[{labels!r}], and leave that column out of X."
+        )
     cells = _as_array(labels)
     if cells.ndim == 2 and cells.shape[1] == 1:
         cells = cells[:, 0]

@@ -197,8 +197,9 @@ def _as_yes_no(column: Column, gaps: MissingWords) -> TextColumn:
 
 def describe_unfamiliar(model: ModelRecord, column: Column, row: int) -> str:
     if model.fitted_on is None:
-        cell = "is missing" if column.missing[row] else f"holds {quoted(column.text(row))}"
-        return f"{cell}, which the card does not provide for"
+        if column.missing[row]:
+            return "is missing, and no line of the card is for that"
+        return f"holds {quoted(column.text(row))}, which the card does not provide for"
     if column.missing[row]:
         return "is missing, and no training cell was"
     return f"holds {quoted(column.text(row))}, a level that training never saw"

@@ -43,7 +43,7 @@ class Question:
         if not self.develop and self.excess_error is not None and self.certified_error is not None:
             raise UsageError("Plan for one goal at a time: --excess-error or --certified-error.")
         if self.rows is None and not self.has_goal:
-            raise UsageError("Give a goal, such as --excess-error 0.05, or ask what some --rows support.")
+            raise UsageError("Give a goal, such as --certified-error 20%, or ask what some --rows support.")
         if (error := max(self.certified_error or 0, self.best_error or 0)) > 0.5:
             warnings.warn(
                 f"Plans take errors. If {percent_exact(error)} is an accuracy, the error is "

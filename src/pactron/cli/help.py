@@ -50,6 +50,7 @@ _GUESSES = {
     ("--accuracy",): ("--certified-error",),
     ("--holdout", "--test-size", "--test"): ("--holdout", "--test-set"),
     ("--weights",): ("--sample-weight",),
+    ("--balanced",): ("--class-weight",),
     ("--random-state",): ("--seed",),
     ("--n-jobs", "--threads"): ("--jobs",),
     ("--format",): ("--to", "--image-format"),

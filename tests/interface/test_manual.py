@@ -87,9 +87,20 @@ def test_the_readme_links_to_every_page():
     assert linked == set(PAGES) - {README}
 
 
+def command_names(cli):
+    return re.findall(r"^  ([a-z]+)  ", cli("--help").out, re.MULTILINE)
+
+
+def test_every_flag_in_the_prose_exists(cli):
+    helps = " ".join(cli(name, "--help-all").out for name in command_names(cli))
+    pages = [page for page in PAGES if page.stem not in ("benchmarks", "scale", "contributing")]
+    named = re.findall(r"`(?:pactron )?(?:[a-z]+ )?(--[a-z][\w-]*)", " ".join(map(Path.read_text, pages)))
+    assert named and set(named) - set(re.findall(r"--[\w-]+", helps)) == set()
+
+
 def test_the_reference_names_every_command_and_public_name(cli):
     named = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]*)`", REFERENCE.read_text()))))
-    listed = re.findall(r"^  ([a-z]+)  ", cli("--help").out, re.MULTILINE)
+    listed = command_names(cli)
     modules = (pactron, pactron.theory, pactron.report, pactron.reproduce)
     assert "fit" in listed
     assert {*listed, *(name for module in modules for name in module.__all__)} - named == set()

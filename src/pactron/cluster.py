@@ -28,8 +28,8 @@ _COUNT_SECONDS = 2
 _LOSSES_IN_A_ROW = 5
 
 
-class _Parcel:
-    """An instance for the workers. Each keeps its copy, and so its worker, until the search ends."""
+class _SharedInstance:
+    """The instance as it is sent to Dask's workers. Each keeps its copy and its `Worker` for the search."""
 
     def __init__(self, instance: Instance) -> None:
         self.instance, self.version = instance, __version__
@@ -42,23 +42,23 @@ class _Parcel:
 _opening = threading.Lock()
 
 
-def _open(parcel: _Parcel) -> Worker:
+def _open(shared: _SharedInstance) -> Worker:
     with _opening:
-        if parcel.version != __version__:
-            raise PactronError(f"A worker runs pactron {__version__}, and this is {parcel.version}.")
-        if parcel.worker is None:
-            loss = loss_of(parcel.instance)
-            loss.warm_up(parcel.instance)
-            parcel.worker = loss.worker(parcel.instance)
-        return parcel.worker
+        if shared.version != __version__:
+            raise PactronError(f"A worker runs pactron {__version__}, and this is {shared.version}.")
+        if shared.worker is None:
+            loss = loss_of(shared.instance)
+            loss.warm_up(shared.instance)
+            shared.worker = loss.worker(shared.instance)
+        return shared.worker
 
 
-def _get_ready(parcel: _Parcel) -> None:
-    _open(parcel)
+def _get_ready(shared: _SharedInstance) -> None:
+    _open(shared)
 
 
-def _work(parcel: _Parcel, order: Callable[[Worker], BatchResult]) -> BatchResult:
-    return order(_open(parcel))
+def _work(shared: _SharedInstance, batch: Callable[[Worker], BatchResult]) -> BatchResult:
+    return batch(_open(shared))
 
 
 @contextmanager
@@ -88,11 +88,13 @@ def executors_for(scheduler: Any) -> Iterator[Callable[[Instance], Executor] | N
 
 
 class Cluster:
+    """An `Executor` whose batches run on Dask. A batch that is lost comes back with all its tasks undone."""
+
     def __init__(self, client: Any, instance: Instance) -> None:
         self._client, self._instance = client, instance
         self._threads: dict[str, int] = {}
-        self._counted, self._manned = 0.0, time.monotonic()
-        self._parcel: Any = None
+        self._counted_at, self._had_workers = 0.0, time.monotonic()
+        self._shared: Any = None
         self._sent: set[Any] = set()
         self._losses = 0
         # Trouble here shows again at the first batch, when the search has a card to hand back.
@@ -119,40 +121,40 @@ class Cluster:
         now = time.monotonic()
         if self._client.status != "running":
             raise WorkersLostError("the connection to the Dask scheduler was lost.")
-        if now > self._counted + _COUNT_SECONDS * bool(self._threads):
+        if now > self._counted_at + _COUNT_SECONDS * bool(self._threads):
             try:
                 self._threads = self._client.sync(
                     self._client.scheduler.ncores, callback_timeout=ANSWER_SECONDS
                 )
             except (OSError, CancelledError, RuntimeError, AttributeError) as error:
                 raise WorkersLostError("the Dask scheduler stopped answering.") from error
-            self._counted, self._manned = now, now if self._threads else self._manned
-        if now > self._manned + WORKER_WAIT_SECONDS and not self._threads:
+            self._counted_at, self._had_workers = now, now if self._threads else self._had_workers
+        if now > self._had_workers + WORKER_WAIT_SECONDS and not self._threads:
             raise WorkersLostError(f"the Dask scheduler has had no worker for {WORKER_WAIT_SECONDS} seconds.")
         if self._losses > _LOSSES_IN_A_ROW * max(sum(self._threads.values()), 1):
             raise WorkersLostError("the Dask workers keep dying.")
         return sum(self._threads.values())
 
     def _data(self) -> Any:
-        """Workers that join later fetch it from the others. It is sent again only if every copy is lost."""
-        if self._parcel is None or self._parcel.status != "finished":
-            named = {f"pactron-rows-{secrets.token_hex(8)}": _Parcel(self._instance)}
-            (self._parcel,) = self._client.scatter(named, broadcast=True, timeout=ANSWER_SECONDS).values()
-        return self._parcel
+        """The instance on the cluster, sent again only if every copy is lost. New workers fetch a copy."""
+        if self._shared is None or self._shared.status != "finished":
+            named = {f"pactron-rows-{secrets.token_hex(8)}": _SharedInstance(self._instance)}
+            (self._shared,) = self._client.scatter(named, broadcast=True, timeout=ANSWER_SECONDS).values()
+        return self._shared
 
     def submit(
         self, stage: Stage, tasks: list[Task], best: RankedCard, seconds: float
     ) -> Future[BatchResult]:
         answer: Future[BatchResult] = Future()
-        order = partial(Worker.work, stage=stage, tasks=tasks, best=best, seconds=seconds)
+        batch = partial(Worker.work, stage=stage, tasks=tasks, best=best, seconds=seconds)
         not_done = BatchResult(best, tasks, 0)
         try:
             sent = self._client.submit(
-                _work, self._data(), order, key=f"pactron-batch-{secrets.token_hex(8)}"
+                _work, self._data(), batch, key=f"pactron-batch-{secrets.token_hex(8)}"
             )
         except Exception:  # Dask raises a bare Exception on a closed client. `slots` finds the cause.
             self._losses += 1
-            self._counted = 0.0
+            self._counted_at = 0.0
             answer.set_result(not_done)
             return answer
         self._sent.add(sent)
@@ -180,4 +182,4 @@ class Cluster:
 
     def close(self) -> None:
         self._sent.clear()
-        self._parcel = None
+        self._shared = None

@@ -7,16 +7,18 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from pactron.core.errors import ModelFileError, PactronWarning
-from pactron.core.hypothesis import HypothesisClass
-from pactron.search.problem import SearchSettings
+from pactron.core.hypothesis import Constraints, HypothesisClass
+from pactron.search.problem import Problem, SearchSettings
 from pactron.search.rules import Rules
 from pactron.search.runtime import checkpoint, clock
 from pactron.search.runtime.checkpoint import Checkpoint
+from pactron.search.tree import stages
 from pactron.search.tree.frontier import Frontier
-from tests.search.problems import long_problem, wide_problem
+from tests.search.problems import long_problem, table_of, wide_problem
 from tests.search.running import find_best_card
 
 PLAIN = Rules(opening=False)
@@ -42,11 +44,29 @@ def test_many_short_runs_add_up_to_the_whole_search(seed, numeric, size, tmp_pat
     assert search(problem, tmp_path / "state").card == expected.card
 
 
+def test_a_resumed_search_keeps_the_choices_of_columns_that_it_has_done(tmp_path, monkeypatch, cramped):
+    """The strongest columns have the fewest terms, so the first stage is smaller than the later ones."""
+    rng, ticks = np.random.default_rng(0), count()
+    matrix = np.column_stack([rng.integers(0, values, 300) for values in (3, 3, 8, 8, 8, 8)])
+    positive = matrix[:, :2].sum(axis=1) + rng.normal(size=300) > 2
+    hypothesis = HypothesisClass(3, 2, constraints=Constraints(max_columns=2))
+    problem = Problem(table_of(matrix), positive, hypothesis)
+    expected = find_best_card(problem, SearchSettings(None), PLAIN)
+    monkeypatch.setattr(stages, "SETS_WORTH_A_STAGE", -100)
+    monkeypatch.setattr(clock.Clock, "seconds", property(lambda _: next(ticks)))
+    left = []
+    while (result := search(problem, tmp_path / "state", 30)).status != "optimal":
+        [state], ticks = Checkpoint(tmp_path / "state").states.values(), count()
+        left.append((-state.proven_terms, len(state.stages) or 15))
+        assert left == sorted(left, reverse=True) and len(left) < 200
+    assert len(set(left)) > 1 and result.card == expected.card
+
+
 KILLED = """
 import os, signal, sys
 from pactron.search.runtime import checkpoint
 from tests.search.running import find_best_card
-from pactron.search.problem import SearchSettings
+from pactron.search.problem import Problem, SearchSettings
 from tests.search.problems import long_problem
 
 def die_late(progress):

@@ -26,7 +26,7 @@ from tests.search.running import build_instance, find_best_card
 from tests.search.test_enumeration import NO_LIMIT, check, wide_optimum
 
 PLAIN = Rules(opening=False)
-SOLVER_ALONE = Rules(opening=False, cell_bound=False, rare_terms=False, floors=False, padding=False)
+SET_BY_SET = Rules(opening=False, cell_bound=False, rare_terms=False, floors=False, padding=False)
 
 
 def summary(problem, rules=PLAIN):
@@ -106,7 +106,7 @@ def test_nested_cuts_across_the_borders_of_words(columns, size, scale):
     problem = nested_problem(scale, columns, size)
     problem = replace(problem, costs=problem.costs * scale)
     assert len(build_instance(problem, PLAIN).terms) > (128 if size < 5 else 64)
-    reference = SOLVER_ALONE if size < 4 else replace(PLAIN, links=False, groups=False, group_bound=False)
+    reference = SET_BY_SET if size < 4 else replace(PLAIN, links=False, groups=False, group_bound=False)
     assert summary(problem) == summary(problem, reference)
 
 
@@ -117,7 +117,7 @@ def test_long_cards(size, seed):
     matrix = np.column_stack([rng.integers(0, 2, (150, size - 1)), rng.integers(0, 4, 150)])
     positive = matrix @ np.append(rng.choice([-1, 1], size - 1), 0.5) + rng.normal(size=150) * 0.3
     problem = Problem(table_of(matrix), positive > np.median(positive), HypothesisClass(size, 1))
-    expected = summary(problem, SOLVER_ALONE)
+    expected = summary(problem, SET_BY_SET)
     assert len(expected[2].terms) >= size - 1
     assert summary(problem) == summary(problem, replace(PLAIN, padding=False)) == expected
 
@@ -173,7 +173,7 @@ def test_a_scan_of_rows_that_all_cancel():
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_stage_with_surcharges_resumes_from_a_checkpoint(seed, tmp_path, monkeypatch, cramped):
+def test_a_stage_with_multipliers_resumes_from_a_checkpoint(seed, tmp_path, monkeypatch, cramped):
     problem = wide_problem(seed, 6, 4 + seed % 2, 2)
     problem = replace(problem, max_false_negatives=int(problem.positive.sum()) // 20, term_price=seed // 2)
     expected, ticks = summary(problem), count()
@@ -189,7 +189,7 @@ def test_a_stage_with_surcharges_resumes_from_a_checkpoint(seed, tmp_path, monke
 
 
 def answers_in_every_lane():
-    """Scans in 16 and 32 bits, a sift, and weights searched in 32 and 64."""
+    """Scans in 16 and 32 bits, a threshold bound, and weights searched in 32 and 64."""
     problems = [nested_problem(0, 5, 4), wide_problem(1, 7, 5, 2), wide_problem(2, 6, 6, 1)]
     problems.append(replace(problems[1], hypothesis=HypothesisClass(4, 3, 2, "raw")))
     problems.append(mixed_problem(0, 2, 15, 4, 3))

@@ -70,12 +70,26 @@ def test_split_and_resumed_tasks_lose_nothing(seed, shape, cramped):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_limits_on_wide_tables_agree_with_the_solver_alone(seed):
+def test_limits_on_wide_tables_agree_with_a_search_set_by_set(seed):
     problem = wide_problem(seed, *WIDE[1 + seed % 2])
     misses, alarms = int(problem.positive.sum()) // 10, int((~problem.positive).sum()) // 2
     problem = replace(problem, max_false_negatives=misses, max_false_positives=alarms if seed % 3 else None)
     plain = find_best_card(problem, NO_LIMIT, Rules(opening=False, cell_bound=False))
     assert find_best_card(problem, NO_LIMIT).card == plain.card
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_rules_for_minimum_rates_keep_the_optimum_of_enumeration(seed):
+    rng = np.random.default_rng(seed)
+    matrix = rng.random((120, 9)) < 0.4
+    signal = matrix @ rng.normal(size=9) + rng.normal(size=120) / 2
+    rare = signal > np.quantile(signal, 0.85)
+    limit = {"max_false_negatives" if seed % 2 else "max_false_positives": 1 + seed // 2}
+    problem = Problem(table_of(matrix), rare == seed % 2, HypothesisClass(3, 2), **limit)
+    expected = enumerate_optimum(problem)
+    for multipliers, rate_bound in product((True, False), repeat=2):
+        check(problem, expected, Rules(multipliers=multipliers, rate_bound=rate_bound))
+    check(problem, expected, Rules(opening=False, cell_bound=False))
 
 
 @pytest.mark.parametrize("seed", range(12))

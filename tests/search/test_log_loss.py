@@ -35,6 +35,7 @@ SWITCHES = (
     "ridge_bound",
     "fit_bound",
     "ratios",
+    "column_tree",
 )
 SET_BY_SET = Rules(opening=False, cell_bound=False, floors=False)
 
@@ -240,3 +241,16 @@ def test_no_bound_of_the_column_tree_passes_the_optimum(seed):
     while bounds.tighten(60, 2**62):
         pass
     assert 0.8 * best.value < bounds.known(0) <= best.value
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_column_tree_stays_below_the_optimum_of_enumeration(seed):
+    problem = small_problem(seed)
+    expected, instance = enumerate_log_loss(problem), build_instance(problem, Rules())
+    without = superset_bound.SupersetBounds(build_instance(problem, Rules(column_tree=False)))
+    assert not without.tighten(60, 2**62) and without.known(0) == 0
+    bounds = superset_bound.SupersetBounds(instance)
+    while instance.terms and bounds.tighten(60, 2**62):
+        pass
+    bound = bounds.known(0) * problem.log_loss.value_unit
+    assert expected is None or bound <= expected or close(problem, bound, expected)

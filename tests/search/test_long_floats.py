@@ -40,7 +40,7 @@ def test_the_optimum_is_that_of_exact_arithmetic(seed):
     random = np.random.default_rng(seed)
     X = random.uniform(-1.5, 1.5, (25, 3))
     X[0, 0] = random.normal() / 1000
-    X[:, 2] = random.integers(0, 3, 25)  # Exact ties, which the doubt must leave alone.
+    X[:, 2] = random.integers(0, 3, 25)  # Exact ties, which rounding must leave alone.
     X[random.random(25) < 0.3, 1] = 0
     X[-4:] = X[1:5]
     y = X @ random.normal(size=3) + random.normal(size=25) > 0.5

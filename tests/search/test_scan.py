@@ -16,6 +16,7 @@ from pactron.search.problem import LogLoss, Problem
 from pactron.search.rules import Rules
 from pactron.search.tasks import Stage
 from pactron.search.tree.enumeration import TaskGenerator
+from tests.search.problems import table_of
 from tests.search.running import build_instance
 
 # How many terms are scanned for each size: enough for several blocks, where the sets can still be listed.
@@ -94,13 +95,48 @@ def test_the_scan_keeps_the_sets_whose_cells_are_pure_enough(seed, size, log_los
     instance = instance_for(seed, log_loss, Rules(order_bound=False))
     start = 7 * seed * (size > 2)
     stage = Stage(size, tuple(range(len(instance.terms)))[start : start + TERMS[size]], scanned=True)
+    check_scan(instance, stage, log_loss, -1 if seed in (0, 3) else 1 << 20)
+
+
+@pytest.mark.parametrize("log_loss", [None, LogLoss(0, 1)], ids=["errors", "log loss"])
+@pytest.mark.parametrize("size", range(2, 10))
+@pytest.mark.parametrize("kind", ["flags", "cuts", "constants", "few", "cancelled", "full lanes"])
+def test_the_scan_stays_within_its_buffers(kind, size, log_loss, monkeypatch, guard_pages):
+    """Flags give a group the most bins that it can have, and cuts the most slots."""
+    monkeypatch.setattr(layout, "ROWS_FOR_LARGE_GROUPS", 0)
+    rng = np.random.default_rng(size)
+    matrix = rng.random((128, size if kind == "few" else 13)) < 0.4
+    positive, costs = matrix[:, :2].sum(axis=1) + rng.normal(size=128) > 1, np.ones(128, np.int64)
+    if kind == "cuts":
+        matrix = np.append(np.zeros(102), np.arange(26) // 2 + 1)[:, None]
+    if kind == "constants":
+        matrix[:, ::4], matrix[:, 1] = False, True
+    if kind == "cancelled":
+        matrix[64:], positive[64:] = matrix[:64], ~positive[:64]
+    if kind == "full lanes":
+        total = 2**23 - 1 if log_loss else [2**15 - 2, 2**30][size % 2]
+        costs[np.argmax(positive == (size % 4 < 2))] += total - 128
+    hypothesis = HypothesisClass(numeric="cuts" if kind == "cuts" else "raw")
+    problem = Problem(table_of(matrix), positive, hypothesis, costs, log_loss=log_loss)
+    instance = build_instance(problem, Rules(order_bound=False, twins=False))
+    stage = Stage(size, tuple(range(instance.numeric, len(instance.terms))), scanned=True)
+    arranged, is_large = layout.build_layout(instance, stage), size + bool(log_loss) <= 7
+    if kind == "flags":
+        assert arranged.most_bins == (16 if is_large else 8)
+    if kind == "cuts":
+        assert arranged.most_slots == (14 if is_large else 8)
+    check_scan(instance, stage, log_loss, 1 << 20)
+
+
+def check_scan(instance, stage, log_loss, budget):
+    size = stage.size
     sets = np.array(list(combinations(stage.terms, size)))
     losses = np.concatenate(
         [cell_losses(instance, part) for part in np.array_split(sets, 1 + len(sets) // 2000)]
     )
     unit, margin = (1, 0) if log_loss is None else (log_loss.value_unit, 1e-4 * sum(instance.totals))
     for limit in (losses.min(), np.quantile(losses, 0.03), losses.max() if size < 4 else 0):
-        found = scanned_sets(instance, stage, int(limit / unit), -1 if seed in (0, 3) else 1 << 20)
+        found = scanned_sets(instance, stage, int(limit / unit), budget)
         must, may = (set(map(tuple, sets[losses <= most].tolist())) for most in (limit, limit + margin))
         assert len(found) == len(set(found))
         assert must <= set(found) <= may

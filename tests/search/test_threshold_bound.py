@@ -83,7 +83,7 @@ def test_just_the_sets_within_the_bound_pass(seed, numeric, conditions, task, ma
     [("_BUCKETS", 7, 1), ("_GRAINS", 1, 1), ("_PATIENCE", 0, 1), ("_GRAINS", 16, 70)],
 )
 @pytest.mark.parametrize(("numeric", "conditions", "task", "max_weight"), SHAPES)
-def test_coarse_hurried_or_blurred_it_loses_no_set(
+def test_coarse_hurried_or_rounded_it_loses_no_set(
     name, value, scale, numeric, conditions, task, max_weight, eager, monkeypatch
 ):
     monkeypatch.setattr(threshold_bound, name, value)
@@ -96,20 +96,22 @@ def test_coarse_hurried_or_blurred_it_loses_no_set(
 def test_the_tasks_hold_each_set_once_from_any_position(eager, monkeypatch):
     monkeypatch.setattr("pactron.search.tree.enumeration._SETS_IN_A_MIXED_TASK", 12)
     instance = build_instance(mixed_problem(0, 4, 7, 4, 2), Rules())
-    agenda = TaskGenerator(Worker(instance), Stage(4, tuple(range(11)), mixed=True), SuffixBounds(instance))
+    generator = TaskGenerator(
+        Worker(instance), Stage(4, tuple(range(11)), mixed=True), SuffixBounds(instance)
+    )
     every = [each for each in combinations(range(11), 4) if each[0] < 4]
-    for position, _ in agenda.tasks(()):
+    for position, _ in generator.tasks(()):
         held = [
             (*task.outer, middle, last)
-            for _, task in agenda.tasks(position)
+            for _, task in generator.tasks(position)
             for middle in range(task.first, task.end)
             for last in range(middle + 1, 11)
         ]
-        assert held == every[every.index(position) :] and len(held) == agenda.sets_from(position)
+        assert held == every[every.index(position) :] and len(held) == generator.sets_from(position)
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_the_card_is_that_of_the_solver_alone(seed):
+def test_the_card_is_that_of_a_search_set_by_set(seed):
     problem = mixed_problem(
         seed, 1 + seed % 3, 15, 3 + seed % 3, [3, 5, 40][seed // 4], [1, 10, 70, 1][seed % 4]
     )

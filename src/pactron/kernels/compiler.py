@@ -1,4 +1,8 @@
-"""The ways in which kernels are compiled."""
+"""The decorators that compile kernels and keep them on disk.
+
+Python calls a *kernel*. A *step* is a part of one, which only compiled code calls. Where this file uses
+private names of Numba, a version that lacks them must still compile and run every kernel.
+"""
 
 import gc
 import hashlib
@@ -40,7 +44,7 @@ def _folder_digest(folder: Path) -> str:
 
 def _cached(function: Function, **options: Any) -> Function:
     # Numba only notices edits to a kernel's own file. Its name is part of the cache key, so naming it
-    # after its whole folder keeps an upgrade from running yesterday's callees.
+    # after its whole folder keeps an upgrade from running old code from the other files.
     function.__qualname__ += "_" + _folder_digest(Path(inspect.getfile(function)).parent)
     try:
         compiled = njit(cache=True, **_OPTIONS, **options)(function)

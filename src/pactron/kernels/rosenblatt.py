@@ -22,7 +22,7 @@ from pactron.core.arrays import Array, Codes, Floats, Ints
 from pactron.kernels.compiler import kernel
 
 LANES = 16
-SHORT_DIGITS = 15  # A decimal of so few digits is the shortest spelling of its nearest double.
+SHORT_DIGITS = 15  # A decimal of so few digits is the shortest text for its nearest double.
 TINY = 1e-150  # Taking no weight as smaller than this covers underflow.
 
 _SHORT_LIMIT = 10.0**SHORT_DIGITS
@@ -153,13 +153,13 @@ def sweep(
     weights: Floats,
     updated: Ints,
     largest: float,
-    doubt: float,
+    rounding: float,
     exact: bool,
 ) -> int:
     """One pass in `order`, adding `steps[i]` × row i to `weights` wherever `steps[i]` × score ≤ 0.
 
     Lists the places in `order` of those rows in `updated` and returns their number. No input exceeds
-    `largest`, and rounding moves a score by less than `doubt` × the largest weight. Nearer to 0 than that,
+    `largest`, and a score's error is less than `rounding` × the largest weight. Nearer to 0 than that,
     the score is worked out again: in integers if `exact`, otherwise in doubles from left to right.
     """
     heaviest = TINY
@@ -175,7 +175,7 @@ def sweep(
         else:
             for at in range(np.uint64(first), np.uint64(end)):
                 score += weights[np.uint64(columns[at])] * values[at]
-        if abs(score) <= doubt * heaviest:
+        if abs(score) <= rounding * heaviest:
             # The true score is small here, so integers that wrap on the way still end on it.
             score, whole = 0.0, np.uint64(0)
             for at in range(first, end + 1):

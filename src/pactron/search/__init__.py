@@ -1,1 +1,5 @@
-"""The exact search. `find.find_best_card` is the way in; describing a `problem` needs no Numba."""
+"""The exact search: it finds the best card of a class and proves that none is better.
+
+Call `find.find_best_card` with a `problem.Problem`. Importing `problem` does not load Numba. docs/search.md
+explains the method and has a glossary.
+"""

@@ -26,7 +26,7 @@ def point_range(term: Term, hypothesis: HypothesisClass) -> tuple[int, int] | No
 
 @dataclass(frozen=True, eq=False)
 class TermConstraints:
-    """Groups of terms, with the least and the most that a card may take from each."""
+    """Groups of terms, with the least and the most that a card may take from each. Terms go by rank."""
 
     required: Bools  # [group, term]; at least one.
     capped: Bools  # [group, term]

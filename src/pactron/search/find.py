@@ -1,4 +1,4 @@
-"""The search as the rest of pactron calls it."""
+"""The entry point of the search: it builds the instance, compiles, searches and breaks ties."""
 
 from contextlib import closing
 from functools import cache
@@ -78,7 +78,7 @@ def _search(worker: Worker, executor: Executor, clock: Clock, settings: SearchSe
 
 
 def _as_card(instance: Instance, found: RankedCard) -> Card:
-    """The heaviest terms first."""
+    """The card with its terms in falling order of the size of their points."""
     lines = sorted(zip(found.points, found.terms, strict=True), key=lambda line: -abs(line[0]))
     return Card(
         tuple(replace(instance.terms[rank], points=points) for points, rank in lines), found.intercept

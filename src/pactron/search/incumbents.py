@@ -1,4 +1,4 @@
-"""The best cards found so far."""
+"""The best cards found so far. An *incumbent* is the card that the rest of the search has to beat."""
 
 from pactron.search.presolve.instance import Instance, RankedCard
 from pactron.search.presolve.log_loss import constant_loss, loss_value

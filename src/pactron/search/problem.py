@@ -1,4 +1,4 @@
-"""What the search is asked, what it may spend, and what it answers."""
+"""The input and output of the search: the problem, the settings, the progress and the result."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

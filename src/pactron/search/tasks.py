@@ -1,4 +1,9 @@
-"""The units of work. They are plain values, so threads, a cluster and a checkpoint can all hold them."""
+"""The units of work.
+
+A *stage* is the cards of one size that are examined in one way, and a *task* is a part of a stage. Both are
+plain values, so threads, a cluster and a checkpoint can all hold them. The tags and the names given to
+`field` are keys in stored checkpoints and must not change.
+"""
 
 from math import comb
 
@@ -15,14 +20,16 @@ from pactron.search.presolve.instance import Instance
 # Where a stage has got to: a set, as indices into the stage's terms. For a scan it is the outer terms,
 # counted from the highest position, and then the highest group. () is the start.
 Position = tuple[int, ...]
-Multipliers = tuple[float, float]  # On an alarm and on a miss.
+Multipliers = tuple[float, float]  # On a false positive and on a false negative (`bounds/row_weights.py`).
 NO_MULTIPLIERS = (0.0, 0.0)
 
 
 class Stage(Frozen, frozen=True):
-    """All cards of `size` of these terms: by the scan, or set by set.
+    """All cards with `size` of these terms, which are given by rank.
 
-    A `mixed` stage holds only the sets with a numeric term. A `padded` one holds the smaller cards too.
+    A `scanned` stage bounds many sets at once; any other takes them one by one or by the threshold bound. A
+    `mixed` stage holds only the sets with a numeric term. A `padded` one also holds smaller cards, by letting
+    some terms have no points.
     """
 
     size: int
@@ -89,7 +96,7 @@ class MixedTask(Frozen, frozen=True, tag="sift"):
 
 
 class NodeTask(Frozen, frozen=True, tag="regions"):
-    """Regions for the solver, as little-endian bytes. No card in them costs less than `lower_bound`."""
+    """Nodes (`kernels/exact/nodes.py`) as little-endian bytes. No card in them costs below `lower_bound`."""
 
     packed: bytes
     lower_bound: int = field(name="floor")
@@ -102,7 +109,7 @@ class NodeTask(Frozen, frozen=True, tag="regions"):
         return np.frombuffer(self.packed, "<i8").reshape(-1, 4, size + 1).astype(np.int64)
 
     def sets(self, instance: Instance, size: int) -> float:
-        """A part of a set counts by its share of the weights."""
+        """How many sets it holds. A part of a set counts by its share of the weights."""
         nodes = self.nodes(size)[:, :, :-1]
         whole = np.diff(instance.ranges[nodes[:, 0]], axis=2)[:, :, 0] + 1
         return float(((nodes[:, HIGH] - nodes[:, LOW] + 1) / whole).prod(axis=1).sum())

@@ -1,4 +1,7 @@
-"""Bit matrices and equal rows."""
+"""Kernels that transpose bit matrices, find equal rows and add up costs.
+
+A *plane* here is one yes/no term as bits, with one bit for each row.
+"""
 
 from pactron.core.arrays import Bools, Codes, Ints
 from pactron.kernels.compiler import lean_kernel

@@ -42,7 +42,7 @@ NO_LIMIT = 2**61
 
 
 class CardLimits(NamedTuple):
-    """What the class asks of a card."""
+    """The limits on a card and the price of its terms. A checkpoint's key hashes these fields."""
 
     price: int  # Of one term.
     max_intercept: int  # Or NO_LIMIT.
@@ -52,6 +52,8 @@ class CardLimits(NamedTuple):
 
 
 class Arena(NamedTuple):
+    """One thread's memory for a depth-first search of boxes."""
+
     items: Array  # Frames and margins, as a stack. A quarter of a lane's range holds every score.
     boxes: Ints
     changes: Ints  # [cost, misses or alarms, bucket of thresholds]
@@ -62,7 +64,7 @@ class Arena(NamedTuple):
 
 @inlined_step
 def _always_right(items: Array) -> int:
-    """The margin of padding."""
+    """A margin that is right at every threshold. Padding points get it."""
     return 1 << (512 // lane_count(items) - 2)
 
 
@@ -82,13 +84,13 @@ def open_root(arena: Arena, unit: int, blur: int, bounded: bool) -> None:
         put(items, margins + point, 0)
     for term in range(size):
         low, high, largest = boxes[0, FIELDS + term], boxes[0, FIELDS + size + term], 0
-        doubt = blur * max(-low, high)
+        uncertainty = blur * max(-low, high)
         for point in range(points):
             value = at(items, term * points + point)
-            best = max(low * value, high * value) + (doubt if value & 1 else 0)
+            best = max(low * value, high * value) + (uncertainty if value & 1 else 0)
             put(items, margins + point, at(items, margins + point) + best)
             largest = max(largest, abs(value))
-        reach += largest * max(-low, high) + doubt
+        reach += largest * max(-low, high) + uncertainty
     for point in range(points):
         if not (at(items, size * points + point) or at(items, (size + 1) * points + point)):
             put(items, margins + point, _always_right(items))
@@ -134,7 +136,7 @@ def bound_child(
         edges, end = _error_edges(side, low, high, unit), points if side else positives
         surely, maybe, counted = splat(items, edges[0]), splat(items, edges[1]), zero
         for start in range(positives if side else 0, end, 64):
-            doubtful, point = 0, start
+            undecided, point = 0, start
             while point < min(start + 64, end):
                 value = load(items, values + point)
                 loss = subtract(
@@ -147,9 +149,9 @@ def bound_child(
                     counted = add(
                         counted, where_at_least(surely, margin, load(items, costs + points + point))
                     )
-                doubtful |= (at_least(maybe, margin) ^ at_least(surely, margin)) << (point - start)
+                undecided |= (at_least(maybe, margin) ^ at_least(surely, margin)) << (point - start)
                 point += lanes
-            put(arena.picks, words, doubtful)
+            put(arena.picks, words, undecided)
             words += 1
         if limited:
             misses, alarms = misses + (1 - side) * lane_sum(counted), alarms + side * lane_sum(counted)
@@ -168,11 +170,11 @@ def bound_child(
     for side in range(2):
         sign, rounding = 1 - 2 * side, 0 if side else slack
         for start in range(positives if side else 0, points if side else positives, 64):
-            doubtful = at(arena.picks, words)
+            undecided = at(arena.picks, words)
             words += 1
-            while doubtful:
-                point = start + lowest_bit(doubtful)
-                doubtful &= doubtful - 1
+            while undecided:
+                point = start + lowest_bit(undecided)
+                undecided &= undecided - 1
                 score = sign * at(items, margins + point)
                 # The score is above a whole threshold exactly when its ceiling is.
                 bucket = ((score if unit == 1 else -(-score // unit)) - low + rounding) >> shift

@@ -1,9 +1,10 @@
 """The cell bound, which is the scan's bound for errors (`scan.py`).
 
-A row weighs its cost if it is positive, and minus its cost if not. No card does better than to give each
-cell its heavier side, so twice its errors there are at least the sum of the sizes of the rows' weights, less
-the size of their sum. Take two cells that differ only in the last term j, with weight V together and signed
-difference E. The sizes of their sums add up to max(|V|, |E|). Sets that pass go on to the order bound.
+A row weighs its cost if it is positive, and minus its cost if not. A card predicts one class for each
+cell, so it gets at least the cell's minority wrong. Twice that cost is Σ |weight| − |Σ weight|.
+
+Take two cells that differ only in the last term j, with weight V together and signed difference E
+(`histograms.py`). Their two |Σ weight| add up to max(|V|, |E|). Sets that pass go on to the order bound.
 """
 
 from typing import Any, NamedTuple
@@ -30,6 +31,8 @@ PART_LINES = 3
 
 
 class Errors(NamedTuple):
+    """One thread's memory for the cell bound, and the order tests that follow it."""
+
     parts: Codes  # [place, line, lane]: |V| for i off, for i on, and the head for block 0; for `splat_wide`.
     first_place: int  # Places start below 0.
     survivors: Ints  # [set]: its name, and a bound on its positive gain.

@@ -1,4 +1,8 @@
-"""The rows as one set of terms sees them: equal rows merged into cells."""
+"""Merging the rows into the cells of one set of terms.
+
+A *cell* is the rows that agree on every term of the set. Any card made of those terms gives them one score,
+so the search for points needs only each cell's totals.
+"""
 
 from typing import NamedTuple
 
@@ -11,7 +15,7 @@ BLOCK_ROWS = 512
 
 
 class Rows(NamedTuple):
-    """The training rows under all terms. The numeric terms come first."""
+    """The training rows under all terms, the numeric terms first. A checkpoint's key hashes these fields."""
 
     numbers: Ints  # [numeric term, row], in units of 1 / `unit`.
     planes: Ints  # Yes/no terms as bits. Where one holds, its value is `unit`.
@@ -23,10 +27,12 @@ class Rows(NamedTuple):
     costs: Ints  # Empty where all are 1.
     counts: Ints  # Likewise.
     unit: int
-    blur: int  # How far an odd number may be from the true value; 0 where all are exact.
+    blur: int  # The largest rounding error in `numbers`, where only odd ones are rounded; else 0.
 
 
 class Cells(NamedTuple):
+    """One thread's memory for the cells of a set."""
+
     sums: Ints  # [cell]: cost of its negative rows, of its positive rows, then the same in counts.
     members: Codes  # [cell]: one of its rows.
     keys: Ints  # [cell]

@@ -5,8 +5,9 @@ term holds on whole bins. The bins of three groups cross to give a *histogram*, 
 serves every triple of their terms. Adding bins up then gives a sum for each choice of *slots*, where a
 group has one slot for all rows and one for each term: the rows where it holds, or those where it does not.
 
-An entry of a histogram is a vector with one lane for each term j of a *block*. It holds the rows' *signed
-difference*: their weight where j holds, less their weight where it does not.
+A *block* is as many neighbouring terms as a vector has lanes. An entry of a histogram is a vector with one
+lane for each term j of a block. It holds the rows' *signed difference*: their weight where j holds, less
+their weight where it does not.
 
 Terms are numbered by *position*. Position 0 holds on every row, so its lane gives the rows' total weight,
 and position 1 holds on the positive rows. Those two are group 0, which has only the slot for all rows.

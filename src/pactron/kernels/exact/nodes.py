@@ -1,4 +1,9 @@
-"""The best card in a list of regions: each a set of terms with a box of weights."""
+"""The branch and bound that finds the points with the fewest errors for given sets of terms.
+
+A *node* is a set of terms with a *box*: a range for each term's weight (its points) and one for the
+threshold. A box is halved until its bound (`boxes.py`) rules it out or it holds one card. When the work
+allowed runs out, the boxes that are still open go back to the caller as nodes, so no card is lost.
+"""
 
 import math
 from typing import NamedTuple
@@ -33,7 +38,7 @@ from pactron.kernels.exact.cells import Cells, Rows, merge_cells, term_value
 from pactron.kernels.exact.intrinsics import at, is_raised, put
 from pactron.kernels.exact.simd import lane_count
 
-# A region is a matrix with a column for each term, in rising order, and one more: the last column holds
+# A node is a matrix with a column for each term, in rising order, and one more: the last column holds
 # the threshold's range under LOW and HIGH, and a lower bound on the cost under TERM.
 TERM, LOW, HIGH, NONZERO = range(4)
 # A card is a matrix with its terms under TERM and their points under POINTS, then a last column.
@@ -43,10 +48,10 @@ _MOST_CELLS_FOR_RATES = 512
 
 
 class WorkLimits(NamedTuple):
-    """How hard to look. Work is counted in points visited."""
+    """How much work one call may do, and what it reports. Work is counted in points (`boxes.py`) visited."""
 
     budget: int  # Stop after this much, and hand back what is left.
-    patience: int  # Give a region up for good after this much. Only a heuristic may set it.
+    patience: int  # Give a node up for good after this much. Only a heuristic may set it.
     listing: bool  # List the cards that would replace the best, and leave it alone.
     list_ties: bool  # Also list those that are as good, small weights first.
     rate_bound: bool
@@ -79,9 +84,10 @@ def _allowance(
 
 @inlined_step
 def _point_cost(sums: Ints, cell: int, side: int, cancel: bool) -> int:
-    """What an error on one side of a cell costs; negative if that side makes no point.
+    """The cost of an error on one class of a cell, or a negative number if that class needs no point.
 
-    Opposite rows of a cell `cancel`, as one of them is always an error, unless errors are counted by side.
+    With `cancel`, the two classes of a cell offset each other, as one of them is always an error. That is not
+    allowed when errors are limited by class.
     """
     if cancel:
         return (sums[cell, side] - sums[cell, 1 - side]) or -1
@@ -270,9 +276,10 @@ def solve_nodes(
     ties: Ints,
     stop: Ints,
 ) -> tuple[int, int, int, int]:
-    """Improve the card `best` in place. No range of a region may end at a 0 that it forbids.
+    """Improve the card `best` in place. No range of a node may end at a 0 that it forbids.
 
-    Returns the regions begun, the parts of the last one that are `left`, the ties listed in it, and the work.
+    Returns how many nodes were begun, how many parts of the last are in `left`, how many of its cards are
+    in `ties`, and the work done.
     """
     boxes, size = arena.boxes, nodes.shape[2] - 1
     cancel = min(card_limits.max_misses, card_limits.max_alarms) == NO_LIMIT
@@ -300,7 +307,7 @@ def solve_nodes(
                 if most < NO_LIMIT and count <= _MOST_CELLS_FOR_RATES and work_limits.rate_bound:
                     least = max(least, _least_cost_within(cells.sums, count, side, most))
         if forced > allowed or least > allowed:
-            continue  # No card does better than to give each cell its heavier side.
+            continue  # Every card gets the minority of each cell wrong, and obeys the rate bound.
         if made < 0:
             positives, made = _make_frame(rows, node, cells, count, cancel, arena)
         boxes[0, COST], boxes[0, MISSES], boxes[0, ALARMS] = forced if cancel else 0, 0, 0

@@ -47,15 +47,15 @@ PART_BITS = 14  # There are fewer parts than this many bits can number.
 # The group bound is given up for three groups once it has failed this many times more than it succeeded.
 _TRIES, _FAILURES_FOR_A_SUCCESS = 6, 6
 
-Pair = tuple[
-    Any, Any
-]  # Where the label is an outer term: a vector for the negative rows, and one for the others.
+# A vector for the negative rows and one for the positive rows, where the label is an outer term. Otherwise
+# the first is for all rows. The second is then unused but may still be read, so buffers have room for it.
+Pair = tuple[Any, Any]
 
 
 class Scan(NamedTuple):
-    """One thread's memory, and its settings."""
+    """One thread's memory for ordering parts and queueing sets, and its settings."""
 
-    keys: Codes  # [part]: its impurity, then its number.
+    keys: Codes  # [part]: its impurity (how much it mixes the labels), then its number.
     bins: Codes  # The bins with rows of both labels, the least pure first.
     sectors: Codes  # [triple, turn]: likewise.
     bounds: Array  # [column, lane]
@@ -100,9 +100,8 @@ def _rank_parts(
             continue
         else:
             other = at(totals, spot + apart * lanes)
-            impurity = min(total, other) + min(
-                4 * min(total, other), (total + other) >> 4
-            )  # Like the entropy.
+            # This rises and falls roughly as the entropy does.
+            impurity = min(total, other) + min(4 * min(total, other), (total + other) >> 4)
         put(keys, mixed, impurity >> scan.impurity_shift << PART_BITS | part)
         mixed += impurity > 0
     store(keys, mixed, splat(keys, -1))
@@ -145,7 +144,7 @@ def _passes_group_bound(
     prepared: int,
     limit: int,
 ) -> tuple[bool, int]:
-    """Also returns how many bins are now prepared."""
+    """Whether the group bound leaves any j for this i, and how many bins have now been prepared."""
     histograms, lanes, size = tile.histograms, lane_count(tile.table), shape.entries
     bound, passing, turn = splat(histograms, 0), _lanes_in_use(lanes, i, j_block), 0
     while passing and turn < mixed:
@@ -173,7 +172,10 @@ def _bound_triple(
     columns: int,
     limit: int,
 ) -> int:
-    """Those of the bits `columns` in which a set's bound is within the limit. `bounds` then holds them."""
+    """Bound the sets of one triple, for each i whose bit is in `columns`.
+
+    Returns the bits of those i for which some j is within the limit. Their bounds are left in `scan.bounds`.
+    """
     lanes, line, offsets = lane_count(tile.table), triple * TRIPLE_FIELDS, offsets_of(tile, triple)
     first_place, mixed = triple * 8 * shape.planes // scan.labels, at(tile.triples, line + MIXED)
     if not mixed:

@@ -2,13 +2,13 @@
 
 A set's yes/no terms divide the rows into cells, and in each cell their points only move the threshold of
 the numeric score. So no card of the set beats the best numeric weights with a free threshold in every
-cell. That leaves only the numeric weights to branch on, and all sets that share them share the work: those
-of one *middle* term differ in their last term, which has a lane.
+cell. That leaves only the numeric weights to branch on, and all sets that share them share the work. A
+set's *middle* term is its last but one. Sets that differ only in their last term take one lane each.
 
 Over a box of weights, a positive row counts with its highest score and a negative row with its lowest.
 Scores and thresholds go to buckets by one rising map, and a row is charged only where the buckets alone
-show it to be wrong. A slot holds what the cost gains as the threshold enters its bucket, so the cost of a
-threshold is that of the cell's negative rows plus a running sum.
+show it to be wrong. A *slot* is one bucket of one cell, and holds what the cost gains as the threshold enters
+that bucket. So the cost of a threshold is that of the cell's negative rows plus a running sum.
 """
 
 from typing import NamedTuple
@@ -34,7 +34,7 @@ LOW, HIGH = range(2)
 
 
 class Columns(NamedTuple):
-    """What all threads share."""
+    """The rows in the form that this bound reads. All threads share them."""
 
     bits: Ints  # [row, word]: the yes/no terms, the last rank first.
     gains: Array  # [row]: its cost, negated if it is negative. The lanes have this type.
@@ -49,6 +49,8 @@ class Histogram(NamedTuple):
 
 
 class ThresholdScratch(NamedTuple):
+    """One thread's memory."""
+
     scores: Ints  # [row]
     cells: Codes  # [row]: under the outer yes/no terms.
     slots: Codes  # [row]
@@ -60,7 +62,7 @@ class ThresholdScratch(NamedTuple):
 
 
 class Sets(NamedTuple):
-    """All with the terms `numeric` and `outer`, a middle one from `first` up to `end`, and a later one."""
+    """The sets with the terms `numeric` and `outer`, one from `first` up to `end`, and any later one."""
 
     numeric: Ints
     outer: Ints
@@ -73,13 +75,13 @@ class Sets(NamedTuple):
 @step
 def _find_slots(rows: Rows, numeric: Ints, scratch: ThresholdScratch, box: int, buckets: int) -> int:
     """Give each row its slot for a box, and return how many slots a cell has."""
-    count, scores, doubt = len(rows.positive), scratch.scores, 0
+    count, scores, uncertainty = len(rows.positive), scratch.scores, 0
     for row in range(count):
         put(scores, row, 0)
     for place in range(len(numeric)):
         low, high = scratch.boxes[box, LOW, place], scratch.boxes[box, HIGH, place]
         start, centre = numeric[place] * count, rows.centres[numeric[place]] * rows.unit
-        doubt += rows.blur * max(-low, high)
+        uncertainty += rows.blur * max(-low, high)
         for row in range(count):
             value = at(rows.numbers, start + row) - centre
             weight = high if (value > 0) == (at(rows.positive, row) > 0) else low
@@ -87,14 +89,14 @@ def _find_slots(rows: Rows, numeric: Ints, scratch: ThresholdScratch, box: int, 
     least = most = at(scores, 0)
     for row in range(count):
         least, most = min(least, at(scores, row)), max(most, at(scores, row))
-    least, most, shift = least - doubt - 1, most + doubt, 0
+    least, most, shift = least - uncertainty - 1, most + uncertainty, 0
     while (most - least) >> shift > buckets - 2:
         shift += 1
     width = ((most - least) >> shift) + 2
     for row in range(count):
         # A positive row is wrong if its score less 1 is below the threshold: from the next bucket on.
         positive = at(rows.positive, row)
-        bucket = (at(scores, row) + (doubt - 1 if positive else -doubt) - least) >> shift
+        bucket = (at(scores, row) + (uncertainty - 1 if positive else -uncertainty) - least) >> shift
         put(scratch.slots, row, at(scratch.cells, row) * width + bucket + positive)
     return width
 
@@ -137,7 +139,10 @@ def _fill_whole(
 
 @inlined_step
 def _lanes_within(scratch: ThresholdScratch, cells: int, width: int, allowed: int) -> int:
-    """Those in which the least running sums add up to `allowed` or less. Each cell has four quarters."""
+    """The lanes in which the cells' least running sums add up to `allowed` or less.
+
+    The middle term and the last term divide each cell into four quarters.
+    """
     whole, part, lanes = scratch.whole, scratch.part, lane_count(scratch.part.lanes)
     bound = zero = splat(part.lanes, 0)
     for cell in range(cells):
@@ -178,7 +183,7 @@ def _bound_box(
 
 @inlined_step
 def _weight_to_split(boxes: Ints, box: int, sets: Sets, spreads: Floats) -> tuple[int, bool, int]:
-    """Its place, or -1 if none is left; whether its sign is open; and the box's largest weight."""
+    """The weight to split next or −1, whether its sign is still open, and the box's largest weight."""
     choice, widest, largest = -1, 0.0, 0
     for place in range(len(sets.numeric)):
         low, high = boxes[box, LOW, place], boxes[box, HIGH, place]

@@ -40,9 +40,9 @@ _TOTALS, _BY_I, _BY_J, HEAD_LINES = range(4)
 
 
 class Span(NamedTuple):
-    """The sets with a and b in these groups, and c in the groups from `c_high` down to `c_low`.
+    """The sets with a and b in the groups `a` and `b`, and c in the groups from `c_high` down to `c_low`.
 
-    In the first of those, all before `resume` is done.
+    `resume` counts the work that is already done in the group `c_high`. Checkpoints store it.
     """
 
     size: int
@@ -54,7 +54,7 @@ class Span(NamedTuple):
 
 
 class Tile(NamedTuple):
-    """One thread's memory."""
+    """One thread's memory for the sums of a tile. `search/bounds/spans.py` sizes it."""
 
     span_entries: Array  # [row]: its entry in a histogram, without the bin of c.
     entries: Array  # [row]: with it.
@@ -216,7 +216,7 @@ def sector_at(table: Array, spot: int, steps: tuple[int, int, int, int]) -> Any:
 
 @step
 def store_sectors(table: Array, spot: int, offsets: tuple[int, int, int], target: Array, start: int) -> None:
-    """All eight sectors of a column."""
+    """Write all eight sectors of the column at `spot` to `target`, from `start` on."""
     (a, b, c), lanes = offsets, lane_count(table)
     for side in range(2):
         if side:

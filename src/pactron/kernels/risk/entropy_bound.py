@@ -43,6 +43,8 @@ _WIDER = 1 + 2.0**-20  # Keeps n² − D² above 0 in float32. The limit's margi
 
 
 class Entropies(NamedTuple):
+    """One thread's memory for the gain bound, and for the bounds that follow it."""
+
     parts: Array  # [place, i off or on, constant, column]
     first_place: int  # Places start below 0.
     survivors: Ints  # [set]: its name.

@@ -40,7 +40,7 @@ _OFFSET, _SLOPE, _OPEN = range(3)  # The features. The open terms start at `_OPE
 
 
 class Objective(NamedTuple):
-    """Losses are in nats times the units of the rows' costs."""
+    """The log loss of an instance. Losses are in nats times the units of the rows' costs."""
 
     values: Floats  # [numeric term, row], about a centre and in units of 1 / `unit`.
     unit: float  # The value of a yes/no term where it holds.
@@ -51,8 +51,8 @@ class Objective(NamedTuple):
     price: int  # Of one term, as a value.
 
 
-class Effort(NamedTuple):
-    """Work is counted in cells times features, for each fit."""
+class WorkLimits(NamedTuple):
+    """How much work one call may do, and which rules it uses. A fit counts as cells times features."""
 
     budget: int  # Stop after this much, and hand back what is left.
     patience: int  # Give a node up for good after this much; 0 only fits it. Below 0 means never.
@@ -62,7 +62,11 @@ class Effort(NamedTuple):
 
 
 class Stack(NamedTuple):
-    """Boxes still to search. All but the first wait to have one term fixed at each of its points in turn."""
+    """The boxes that are still open.
+
+    Each but the first names one term, which is fixed at each of its points in turn to give the box's
+    children.
+    """
 
     boxes: Ints  # [box, LOW or HIGH, term], with the term and its direction in a last column.
     starts: Floats  # [box]: the parent's coefficient for each term, then its offset, then its loss.
@@ -197,7 +201,7 @@ def _copy_box(stack: Stack, source: int, target: int) -> None:
 
 
 @step
-def _branch(stack: Stack, box: int, loss: float, slope: float, effort: Effort) -> int:
+def _branch(stack: Stack, box: int, loss: float, slope: float, work_limits: WorkLimits) -> int:
     """Replace the box by the two sides of its largest open coefficient. Returns how many boxes that is."""
     boxes, starts, size = stack.boxes, stack.starts, len(stack.terms)
     term, any_fixed = -1, False
@@ -215,8 +219,8 @@ def _branch(stack: Stack, box: int, loss: float, slope: float, effort: Effort) -
     # A child ends its direction when its bound is above this. With no term fixed, all points of one sign
     # have the same bound. With no slope, there is no ratio to go by.
     ends_above = (loss if slope > 0 else math.inf) if any_fixed else -math.inf
-    starts[box, size + 1] = ends_above if effort.ratios else math.inf
-    outwards = 1 if any_fixed or effort.smallest_first else -1
+    starts[box, size + 1] = ends_above if work_limits.ratios else math.inf
+    outwards = 1 if any_fixed or work_limits.smallest_first else -1
     _copy_box(stack, box, box + 2)
     made = 0
     for turn in range(2):
@@ -250,7 +254,7 @@ def solve_points(
     rows: Rows,
     objective: Objective,
     nodes: Ints,
-    effort: Effort,
+    work_limits: WorkLimits,
     best: Ints,
     cells: Cells,
     stack: Stack,
@@ -267,10 +271,10 @@ def solve_points(
     size, work, count, known = nodes.shape[2] - 1, 0, 0, -1
     boxes = stack.boxes
     for index in range(len(nodes)):
-        if work > effort.budget or is_raised(stop):
+        if work > work_limits.budget or is_raised(stop):
             return index, 0
         node = nodes[index]
-        limit = _limit(node, best, objective) if effort.patience else math.inf
+        limit = _limit(node, best, objective) if work_limits.patience else math.inf
         same = known >= 0
         for term in range(size):
             boxes[0, LOW, term], boxes[0, HIGH, term] = node[LOW, term], node[HIGH, term]
@@ -291,17 +295,17 @@ def solve_points(
             is_card = True
             for term in range(size):
                 is_card = is_card and boxes[box, LOW, term] == boxes[box, HIGH, term]
-            rough = effort.patience != 0 and not is_card
+            rough = work_limits.patience != 0 and not is_card
             bound, loss, slope = _bound_box(objective, stack, box, count, limit, rough, exact, regression)
             spent += one_fit
-            if not effort.patience:
+            if not work_limits.patience:
                 for place in range(size + 2):
                     fits[index, place] = stack.starts[0, place] if place <= size else loss
                 break
-            if bound >= limit and effort.fit_bound:
+            if bound >= limit and work_limits.fit_bound:
                 depth = top if box > top and bound > stack.starts[top, size + 1] else depth
             elif not is_card:
-                depth += _branch(stack, box, loss, slope, effort)
+                depth += _branch(stack, box, loss, slope, work_limits)
             elif bound == FAILED:
                 return index, -1
             elif loss < limit:
@@ -313,10 +317,14 @@ def solve_points(
                     size,
                 )
                 limit = _limit(node, best, objective)
-            if 0 < effort.patience < spent:
+            if 0 < work_limits.patience < spent:
                 break
             # A pause after the first fit alone could hand back the very box that was given.
-            if depth and effort.patience < 0 and (spent > max(effort.budget, one_fit) or is_raised(stop)):
+            if (
+                depth
+                and work_limits.patience < 0
+                and (spent > max(work_limits.budget, one_fit) or is_raised(stop))
+            ):
                 for part in range(depth):
                     for term in range(size + 1):
                         left[part, TERM, term], left[part, NONZERO, term] = (

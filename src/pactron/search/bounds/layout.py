@@ -1,4 +1,8 @@
-"""One stage's terms and rows, arranged for the scan."""
+"""A *layout* is one stage's terms and rows, arranged for the scan (`kernels/exact/histograms.py`).
+
+Checkpoints name terms by their position in it, so a change to the order or to the sizes of the groups needs a
+new version of their format.
+"""
 
 from bisect import bisect_right
 from dataclasses import dataclass, replace
@@ -32,13 +36,14 @@ from pactron.search.tasks import ScanTask, Stage
 
 # The most bins of one factor, and of a group that crosses several. Large groups make fewer passes over the
 # rows. Small ones keep the group bound strong where rows are few, and the tables small where planes are many.
+# Entry numbers must fit `PART_BITS`: planes × bins³ is at most 4 × 16³ if groups are large, else 32 × 8³.
 _SMALL_GROUPS, _LARGE_GROUPS, _NO_GROUPS = (8, 8), (14, 16), (2, 2)
 ROWS_FOR_LARGE_GROUPS = 6000
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """Positions run against ranks as far as the groups allow, so the strongest terms have the highest."""
+    """Positions fall as ranks rise, as far as the groups allow, so the strongest terms have the highest."""
 
     index: Index
     ranks: Ints  # [position]; −1 before the first term.
@@ -69,7 +74,10 @@ class Layout:
         return bisect_right(self.starts, position) - 1
 
     def earliest_set(self, outer: tuple[int, ...], span: Span) -> tuple[int, ...]:
-        """Ranks that, in rising order, come no later than those of any set of the span."""
+        """Ranks that, in rising order, come no later than those of any set of the span.
+
+        If even these would lose a tie with the incumbent, the span need only be searched for better cards.
+        """
         groups = [group for group in (span.a, span.b) if group] or [span.c_high or len(self.starts) - 2]
         ranks = [*self.ranks[list(outer)].tolist(), *self.least_ranks[groups[-1]]]
         if groups[0] != groups[-1]:

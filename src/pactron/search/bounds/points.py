@@ -1,4 +1,7 @@
-"""The search for one set's points under log loss: nodes in, a better card and the unfinished nodes out."""
+"""The search for one set's points under log loss. It runs `kernels/risk/points.py`.
+
+Nodes go in, and the best card and the unfinished nodes come out. `kernels/exact/nodes.py` defines a node.
+"""
 
 import numpy as np
 
@@ -6,7 +9,7 @@ from pactron.core.arrays import Floats, Ints
 from pactron.core.errors import DataError
 from pactron.kernels.exact.nodes import HIGH
 from pactron.kernels.risk.logistic import CELL_LINES, FEATURE_LINES, Regression
-from pactron.kernels.risk.points import Effort, Stack, solve_points
+from pactron.kernels.risk.points import Stack, WorkLimits, solve_points
 from pactron.kernels.risk.reals import DOUBLES
 from pactron.search.bounds.weights import as_matrix, as_ranked, empty_cells, root_nodes
 from pactron.search.presolve.bitsets import aligned
@@ -75,9 +78,9 @@ class PointSearch:
     ) -> tuple[int, int]:
         instance, rules = self._instance, self._instance.rules
         assert instance.log_loss is not None
-        effort = Effort(budget, patience, smallest_first, rules.fit_bound, rules.ratios)
+        work_limits = WorkLimits(budget, patience, smallest_first, rules.fit_bound, rules.ratios)
         memory = self._cells, self._stack, self._regression, self._left, fits
-        begun, parts = solve_points(instance.rows, instance.log_loss, nodes, effort, card, *memory, stop)
+        begun, parts = solve_points(instance.rows, instance.log_loss, nodes, work_limits, card, *memory, stop)
         if parts < 0:
             raise DataError(
                 "The risks of a card could not be fitted, as the weights or the values span too many orders "

@@ -1,6 +1,7 @@
-"""Exact scores for numbers that the kernels see blurred, as they have more digits than 64 bits hold.
+"""Exact scores where numbers have more digits than 64 bits hold, so that the kernels see them rounded.
 
-The kernels can only flatter a card there, so each that they pass is counted again before it is believed.
+The kernels count a row as right if the dropped digits could make it so. They can thus only understate a
+card's errors, and each card that they pass is counted again here before it becomes the best.
 """
 
 import numpy as np
@@ -29,8 +30,8 @@ def ceilings(instance: Instance, terms: tuple[int, ...], points: tuple[int, ...]
     sums = np.array(points, np.int64) @ values
     result: Ints = -(-sums // rows.unit)
     if exact is not None:
-        doubt = rows.blur * sum(map(abs, points))
-        near = np.flatnonzero((sums + doubt) % rows.unit <= 2 * doubt)
+        uncertainty = rows.blur * sum(map(abs, points))
+        near = np.flatnonzero((sums + uncertainty) % rows.unit <= 2 * uncertainty)
         true = np.zeros(len(near), object)
         for term, weight, line in zip(terms, points, values, strict=True):
             numeric = term < instance.numeric

@@ -6,8 +6,10 @@ and costs at most A has
 
     cost + λ × misses + μ × alarms  ≤  A + λ × most misses + μ × most alarms
 
-for any λ, μ ≥ 0. The left side is again a sum over the rows in error. With these *multipliers* the cell
-bound works even where a rare class would be the lighter side of every cell.
+for any λ, μ ≥ 0. A *miss* is a false negative and an *alarm* a false positive.
+
+The left side is again a sum over the rows in error. With these *multipliers* the cell bound works even
+where a rare class would be the minority of every cell.
 """
 
 import math
@@ -29,7 +31,7 @@ _LARGEST_IN_FLOAT32 = 2**23 - 1  # The scan for log loss needs every half of a s
 class WeightedRows:
     """Rows are padded with weight 0 to a multiple of 64."""
 
-    planes: Ints  # [term]: its bits, turned over if it holds on most rows.
+    planes: Ints  # [term]: its bits, inverted if it holds on most rows.
     label: Ints  # The bits of the positive rows.
     weights: Array  # In the type of the lanes. For errors, those of negative rows are negated.
     positive_weight: int  # A card's weight in error is this less its positive gain.

@@ -1,4 +1,8 @@
-"""What the two scans share: which sets they can take, and one thread's memory for walking a span."""
+"""What the scans for errors and for log loss share: the sets that they can take, and their buffers.
+
+A *span* is the sets that one call of a scan works through (`kernels/exact/tiles.py`). The kernels do not
+check indices, so each buffer here must hold the largest tile of its layout.
+"""
 
 from abc import ABC, abstractmethod
 
@@ -26,6 +30,7 @@ class SpanScan(ABC):
 
     def __init__(self, instance: Instance, layout: Layout, size: int, stop: Ints) -> None:
         self._layout, self._size, self._stop = layout, size, stop
+        # `axes` is how many of a, b and c are real terms. Log loss sums the two labels apart.
         weights, axes, labels = layout.index.weights, min(size - 2, 3), 1 + (instance.log_loss is not None)
         lanes, blocks = VECTOR_BYTES // weights.itemsize, len(layout.index.masks)
         planes, triples = labels << max(size - 5, 0), (layout.most_slots - 1) ** axes
@@ -41,10 +46,10 @@ class SpanScan(ABC):
         self._tile = Tile(
             aligned(len(weights), np.int16),
             aligned(len(weights), np.int16),
-            vectors((1 + blocks) * entries + 1),
+            vectors((1 + blocks) * entries + 1),  # One more, as the second label is always read.
             vectors(entries),
             vectors(entries),
-            vectors((planes + 2 - labels) * layout.most_slots**axes * unit // lanes),
+            vectors((planes + 2 - labels) * layout.most_slots**axes * unit // lanes),  # Likewise.
             np.empty((triples + 1, TRIPLE_FIELDS), np.int32),
             np.empty(triples + 1, np.int64),
             vectors(planes * HEAD_LINES * 8),

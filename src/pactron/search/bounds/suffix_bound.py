@@ -1,8 +1,8 @@
-"""Lower bounds for all cards made of the weaker terms.
+"""Lower bounds on errors for all cards made of a *suffix* of the terms: those from some rank on.
 
-Rows that agree on a list of terms get one prediction from every card made of those terms, so the lighter
-side of each such group is an error. Sets are searched in order of their first rank; the bound for the
-terms from that rank on therefore holds for everything still to come, and it rises as the search goes on.
+Rows that agree on a list of terms get one prediction from every card made of those terms, so the minority of
+each such group is in error. Sets are searched in order of their first rank. The bound for the terms from that
+rank on therefore holds for everything still to come, and it rises as the search goes on.
 """
 
 import numpy as np

@@ -1,7 +1,8 @@
 """Lower bounds on log loss for many sets at once, from a regression on all of their terms together.
 
-Three kinds of superset are used: the terms from some rank on, the terms of one stage, and those of a node
-of `column_tree.py`.
+A card is a logistic regression with some coefficients tied together and the others at 0. So no card made of
+some terms beats the free regression on a *superset* of them. Three kinds of superset are used: the terms from
+some rank on, the terms of one stage, and those of a node of `column_tree.py`.
 """
 
 import time
@@ -15,9 +16,9 @@ from pactron.search.bounds.superset_fit import SupersetFit
 from pactron.search.presolve.instance import Instance
 from pactron.search.presolve.log_loss import loss_value
 
-_SHARE = 0.15  # Of a search's time, the most that fits for its suffixes may take.
+_SHARE = 0.15  # The largest share of a search's time that the regressions on suffixes may take.
 _SECONDS_FOR_A_SET = 1e-8
-_SPELL = 0.1  # Of `tighten`, in seconds, after which the caller can see to Ctrl-C.
+_TIGHTEN_SECONDS = 0.1  # `tighten` returns after so long, so that the caller can check for Ctrl-C.
 
 
 class SupersetBounds(SuffixBounds):
@@ -35,7 +36,7 @@ class SupersetBounds(SuffixBounds):
         return self.known(first)
 
     def look_ahead(self, value: int) -> None:
-        """By bisection, leaning to the strong terms, where the answer usually lies and matters most."""
+        """Lower `first_beyond` by bisection. It leans to the strong terms, where the answer usually lies."""
         for _ in range(8):
             high = self.first_beyond(value)
             low = max((rank for rank in self._known if rank < high), default=0)
@@ -49,9 +50,10 @@ class SupersetBounds(SuffixBounds):
         return 0
 
     def tighten(self, seconds: float, enough: int) -> bool:
-        if not self._usable or (self._tree is None and self._fit.seconds > seconds):
+        usable = self._usable and self._instance.rules.column_tree
+        if not usable or (self._tree is None and self._fit.seconds > seconds):
             return False
-        deadline = time.perf_counter() + min(seconds, _SPELL)
+        deadline = time.perf_counter() + min(seconds, _TIGHTEN_SECONDS)
         self._tree = self._tree or ColumnTree(self._instance, self._of_ranks)
         while (
             rising := self._tree.bound < enough and self._tree.advance()

@@ -83,20 +83,20 @@ class SupersetFit:
         numeric = bool(len(ranks)) and ranks.min() < instance.numeric
 
         def evaluate(coefficients: Floats) -> tuple[float, Floats]:
-            """The loss, and the chance that each row is given of the label that it does not have."""
+            """The loss, and for each row the probability of the label that it does not have."""
             margins = signs * (bins @ (terms @ coefficients))
             losses = np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0)
             return float((weights * losses).sum() + penalties @ coefficients**2 / 2), expit(-margins)
 
         starts = [np.append(np.zeros(len(ranks)), objective.base_logit), *self._guess(chosen)]
-        loss, doubts = evaluate(coefficients := starts[-1])
+        loss, residuals = evaluate(coefficients := starts[-1])
         if not loss <= constant_loss(instance.totals):
-            loss, doubts = evaluate(coefficients := starts[0])
+            loss, residuals = evaluate(coefficients := starts[0])
         for _ in range(_MOST_STEPS):
             products = np.zeros((bins.shape[1], bins.shape[1]))
-            add_products(*entries, weights * doubts * (1 - doubts), products)
+            add_products(*entries, weights * residuals * (1 - residuals), products)
             hessian = terms.T @ (products + np.tril(products, -1).T) @ terms + np.diag(penalties)
-            gradient = terms.T @ (bins.T @ (weights * signs * doubts)) - penalties * coefficients
+            gradient = terms.T @ (bins.T @ (weights * signs * residuals)) - penalties * coefficients
             curvatures = hessian.diagonal() + 1e-200
             try:
                 factor = cho_factor(hessian + np.diag(_DAMPING * curvatures), check_finite=False)
@@ -108,14 +108,14 @@ class SupersetFit:
             decrement, scale = float(gradient @ step), max(loss, objective.resolution)
             if decrement < _CLOSE * scale:
                 change = signs * (bins @ (terms @ step))
-                has_dual_point = np.maximum((1 - doubts) * change, -doubts * change).max() <= 1
+                has_dual_point = np.maximum((1 - residuals) * change, -residuals * change).max() <= 1
                 if has_dual_point or (decrement < _CONVERGED * scale and not numeric):
                     if len(chosen) == self._size:
                         self._whole = hessian + np.diag(_DEPENDENT * curvatures), coefficients
                     return max(loss - decrement - _MARGIN * scale, 0.0)
             for share in 0.25 ** np.arange(12):
                 if (tried := evaluate(coefficients + share * step))[0] < loss:
-                    (loss, doubts), coefficients = tried, coefficients + share * step
+                    (loss, residuals), coefficients = tried, coefficients + share * step
                     break
             else:
                 break

@@ -1,4 +1,7 @@
-"""The Python face of the threshold bound: of many mixed sets, the few that are worth solving."""
+"""Runs the threshold bound (`kernels/exact/threshold_bound.py`) on *mixed* sets: those with a numeric term.
+
+It keeps the few sets whose points are worth searching.
+"""
 
 import numpy as np
 
@@ -20,15 +23,15 @@ from pactron.search.tasks import MixedTask
 
 _MOST_SIZE = 9
 _BUCKETS = 512
-_GRAINS = 16  # Weights are told apart to this share of the largest; the solver is quicker beyond.
+_GRAINS = 16  # Ranges of weights are split into at most so many parts; `WeightSearch` is quicker beyond.
 # Fewer sets are solved sooner one by one. Each further numeric term multiplies the boxes to be shared.
 _FEWEST_SETS, _MORE_SETS_PER_TERM = 8, 4
 _FEWEST_CONDITIONS = 14
-_PATIENCE = 4  # For each set and row: about what the solver would spend.
+_PATIENCE = 4  # The work allowed for each set and row, which is about what `WeightSearch` would spend.
 
 
 def can_bound_thresholds(instance: Instance, size: int) -> bool:
-    """The bound knows nothing of minimum rates, and would rule out little under them."""
+    """Whether the bound applies and is worth its time. It ignores minimum rates, so is weak under them."""
     return (
         instance.rules.threshold_bound
         and instance.numeric > 0

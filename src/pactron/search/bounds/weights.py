@@ -1,4 +1,7 @@
-"""The Python face of the branch and bound: regions in, a better card and the unfinished regions out."""
+"""The search for one set's points under errors. It runs `kernels/exact/nodes.py`, which defines a node.
+
+Nodes go in, and the best card and the unfinished nodes come out.
+"""
 
 import numpy as np
 
@@ -28,7 +31,7 @@ _RECOUNTS_AT_ONCE = 8
 
 
 def root_nodes(instance: Instance, sets: Ints) -> Ints:
-    """For each set of rising ranks, all cards with exactly those terms."""
+    """For each set of rising ranks, the node that holds all cards with exactly those terms."""
     nodes = np.zeros((len(sets), 4, sets.shape[1] + 1), np.int64)
     nodes[:, TERM, :-1], nodes[:, NONZERO, :-1] = sets, 1
     nodes[:, LOW, :-1], nodes[:, HIGH, :-1] = instance.ranges[sets, 0], instance.ranges[sets, 1]
@@ -68,7 +71,7 @@ def as_ranked(card: Ints) -> RankedCard:
 
 
 def boxed_nodes(instance: Instance, boxes: list[list[Line]], size: int) -> Ints:
-    """The nodes of those boxes whose terms may stand together."""
+    """A node for each of these boxes whose terms the constraints allow together."""
     lines = np.array(boxes, np.int64).reshape(-1, size, 3)
     nodes = root_nodes(instance, lines[:, :, 0])
     nodes[:, LOW, :-1], nodes[:, HIGH, :-1] = lines[:, :, 1], lines[:, :, 2]
@@ -117,11 +120,11 @@ class WeightSearch:
     def improve(
         self, nodes: Ints, best: RankedCard, budget: int, patience: int = NO_LIMIT
     ) -> tuple[RankedCard, Ints, Ints]:
-        """The best card so far, the regions not begun, and the open parts of one, the most promising last."""
+        """The best card so far, the nodes not begun, and the open parts of one, the most promising last."""
         card = as_matrix(best, self._size)
-        blurred = self._instance.exact is not None
-        listed = np.zeros((_RECOUNTS_AT_ONCE * blurred, 3, self._size + 1), np.int64)
-        begun, parts, count, _ = self._run(nodes, (budget, patience, blurred, False), card, listed)
+        is_rounded = self._instance.exact is not None
+        listed = np.zeros((_RECOUNTS_AT_ONCE * is_rounded, 3, self._size + 1), np.int64)
+        begun, parts, count, _ = self._run(nodes, (budget, patience, is_rounded, False), card, listed)
         best = min(
             [as_ranked(card), *(recounted(self._instance, as_ranked(each)) for each in listed[:count])]
         )

@@ -1,1 +1,1 @@
-"""Ways to find a good card quickly. Nothing here is claimed."""
+"""Ways to find a good card quickly. They speed a proof up, and no proof depends on them."""

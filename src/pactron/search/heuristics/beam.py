@@ -1,4 +1,7 @@
-"""Good cards of yes/no terms, quickly: a beam search over sets of terms, then swaps."""
+"""Good cards of yes/no terms, quickly: a beam search over sets of terms, then swaps.
+
+A *beam search* keeps the best few sets of one size and extends each by one term. A *swap* replaces one term.
+"""
 
 import numpy as np
 
@@ -20,7 +23,7 @@ _RIVALS = 32
 
 
 class Beam:
-    """Nothing here is claimed: each set that looks good goes to the solver, which scores it exactly."""
+    """It only proposes sets. `WeightSearch` finds their points and counts their errors exactly."""
 
     def __init__(self, worker: Worker, incumbents: Incumbents, clock: Clock) -> None:
         self._worker, self._instance, self._incumbents, self._clock = (
@@ -35,9 +38,9 @@ class Beam:
         self._scan_multipliers: dict[tuple[int, ...], Multipliers] = {}
         self._promise = np.full(self._count, np.inf)
         self._leader: tuple[int, ...] = ()
-        self._aim()
+        self._reweigh_rows()
 
-    def _aim(self) -> None:
+    def _reweigh_rows(self) -> None:
         """Weigh the rows so that the best set so far just meets the limits on errors."""
         instance, multipliers = self._instance, NO_MULTIPLIERS
         if instance.limited:
@@ -57,7 +60,7 @@ class Beam:
 
     @property
     def multipliers(self) -> Multipliers:
-        """For the scan. It must rule out the best set's rivals, which differ from it in a term or two."""
+        """The multipliers for the scan, tuned to rule out sets a term or two away from the best."""
         instance, terms = self._instance, self._best_set()
         if instance.limited and terms not in self._scan_multipliers:
             random, search = np.random.default_rng(0), self._worker.weight_search(self.size)
@@ -87,7 +90,7 @@ class Beam:
 
     def search(self, width: int, until: float) -> None:
         if self._instance.limited:
-            self._aim()
+            self._reweigh_rows()
         for start in self.grow(width, until):
             self._swap(start, until)
         self.swap_best(until)

@@ -15,7 +15,7 @@ _NEW_TERMS = 24
 
 
 class LocalSearch:
-    """Nothing here is claimed: each guess is a small region for the solver, which scores it exactly."""
+    """It only proposes small boxes of points. `WeightSearch` searches them and counts errors exactly."""
 
     def __init__(self, worker: Worker, incumbents: Incumbents, clock: Clock) -> None:
         self._worker, self._instance, self._incumbents, self._clock = (
@@ -57,7 +57,7 @@ class LocalSearch:
                 return
 
     def search(self, until: float) -> None:
-        """Climb from the best card, then from regressions on its terms with one or two of them replaced."""
+        """Improve the best card step by step, then do so from regressions with a term or two replaced."""
         self._descend(self._incumbents.best, until)
         while not self._clock.passed(until):
             kept = self._random.permutation(self._incumbents.best.terms)[

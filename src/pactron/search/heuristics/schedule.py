@@ -18,15 +18,15 @@ from pactron.search.tasks import NO_MULTIPLIERS, Multipliers, Stage
 
 _FIRST_ROUND_SECONDS = 0.5  # Or an eighth of the time limit. A proof that ends sooner needs no help.
 _ROUND_GROWTH = 2.5
-_SHARE = 0.5  # A round lasts this much of the time so far, and a third of the last share after a failure.
-_BEAM_WIDTH, _SHAKES_IN_VAIN = 4, 30
-_SETS_PER_SECOND = 6e8  # Of five terms on few rows. A rough figure will do, as pools stop on time.
+_SHARE = 0.5  # A round lasts this share of the time so far. Each round that fails cuts the share to a third.
+_BEAM_WIDTH, _FAILED_RESTARTS = 4, 30
+_SETS_PER_SECOND = 6e8  # For five terms and few rows. It only sizes a search that stops on time anyway.
 
 
 class Heuristics(ABC):
-    """An opening that finds a first card, then rounds between ever longer spells of the proof."""
+    """An *opening* finds a first card. Later *rounds* interrupt the proof, at ever longer intervals."""
 
-    next_round = math.inf  # By the clock.
+    next_round = math.inf  # When the next round is due, in the clock's seconds.
     exhausted = False  # Whether further rounds are unlikely to find a better card.
 
     def __init__(self, worker: Worker, incumbents: Incumbents, clock: Clock) -> None:
@@ -67,7 +67,7 @@ class LogLossHeuristics(Heuristics):
     def __init__(self, worker: LogLossWorker, incumbents: Incumbents, clock: Clock) -> None:
         super().__init__(worker, incumbents, clock)
         self._swaps = Swaps(worker, incumbents, clock)
-        self._shakes = self._last_success = 0
+        self._restarts = self._last_success = 0
 
     def open(self) -> None:
         # One greedy pass takes milliseconds and is made whatever the limit, so there is a fair card.
@@ -80,14 +80,14 @@ class LogLossHeuristics(Heuristics):
         # Near its end, the proof finds the better cards sooner than this would.
         seconds = clock.seconds * (_SHARE if covered > 0.001 else 4) * (covered < 0.1)
         until = clock.seconds + seconds
-        if seconds and not self._shakes:
+        if seconds and not self._restarts:
             self._swaps.grow(_BEAM_WIDTH, until)
         while not (self.exhausted or clock.passed(until)):
             before = self._incumbents.best
-            self._swaps.shake(clock.limit)
-            self._shakes += 1
-            self._last_success = self._shakes if self._incumbents.best != before else self._last_success
-            self.exhausted = self._shakes >= self._last_success + _SHAKES_IN_VAIN
+            self._swaps.restart(clock.limit)
+            self._restarts += 1
+            self._last_success = self._restarts if self._incumbents.best != before else self._last_success
+            self.exhausted = self._restarts >= self._last_success + _FAILED_RESTARTS
         self.next_round = 1.5 * clock.seconds
 
 
@@ -100,7 +100,7 @@ class ErrorHeuristics(Heuristics):
 
     @property
     def multipliers(self) -> Multipliers:
-        return self._beam.multipliers if self._beam else NO_MULTIPLIERS
+        return self._beam.multipliers if self._beam and self._instance.rules.multipliers else NO_MULTIPLIERS
 
     def open(self) -> None:
         instance, clock = self._instance, self._clock
@@ -120,7 +120,7 @@ class ErrorHeuristics(Heuristics):
     def improve(self, covered: float, run_stage: Callable[[Stage, float], None]) -> None:
         clock, before = self._clock, self._incumbents.best.value
         self._rounds += 1
-        # Once a proof is out of reach a better card is all that can be had; near its end, it finds them all.
+        # Heuristics get half the time if a proof is out of reach, and none once a tenth of it is done.
         hopeless = self._rounds > 1 and covered * clock.limit < clock.seconds / 30
         seconds = clock.seconds * (_SHARE if hopeless else self._share * (covered < 0.1))
         until = clock.seconds + seconds
@@ -135,11 +135,11 @@ class ErrorHeuristics(Heuristics):
         self.next_round = _ROUND_GROWTH * clock.seconds
 
     def _pool(self, beam: beams.Beam, seconds: float) -> Stage | None:
-        """The exact search on as many of the most promising terms as the time allows."""
+        """A stage of the most promising terms, with as many as can be searched exactly in the time."""
         rows, size, count = len(self._instance.rows.positive), beam.size, beam.size
         sets = seconds * _SETS_PER_SECOND / (1 + rows / 2000) / 2 ** (size - 5)
         while count < 0.6 * len(self._instance.terms) and math.comb(count + 1, size) < sets:
             count += 1
         if rows > MAX_FOLDED_ROWS or count <= 2 * size or not can_scan(count, size):
             return None
-        return Stage(size, beam.most_promising(count), scanned=True, multipliers=beam.multipliers)
+        return Stage(size, beam.most_promising(count), scanned=True, multipliers=self.multipliers)

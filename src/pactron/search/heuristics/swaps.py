@@ -20,7 +20,7 @@ from pactron.search.runtime.worker import LogLossWorker
 MAX_SIZE = 60
 _ADDITIONS, _SWAPS = 4, 6  # How many guesses of each kind are fitted.
 _GUESSES = 256  # How many are checked against the constraints first.
-_FITS_FOR_A_TERM = 12  # The patience of a search for whole points.
+_FITS_FOR_A_TERM = 12  # A search for whole points is given up after this many fits for each term.
 
 Ranks = tuple[int, ...]
 
@@ -55,7 +55,7 @@ class Swaps:
             self._descend(fit, until)
         self._round(4 * width, until)
 
-    def shake(self, until: float) -> None:
+    def restart(self, until: float) -> None:
         """Take some terms or columns off the best card, grow it again without them, and swap."""
         terms, column_of = (
             np.array(self._incumbents.best.terms, np.int64),
@@ -69,9 +69,9 @@ class Swaps:
             self._descend(fit, until)
         self._round(6, until)
 
-    def _grown(self, beam: list[_Fit], width: int, barred: Ranks, until: float) -> list[_Fit]:
+    def _grown(self, beam: list[_Fit], width: int, excluded: Ranks, until: float) -> list[_Fit]:
         while len(beam[0].terms) < self._size and not self._clock.passed(until):
-            sets = (each for fit in beam for each in self._neighbours(fit, barred, swapping=False))
+            sets = (each for fit in beam for each in self._neighbours(fit, excluded, swapping=False))
             grown = sorted(self._fit(list(dict.fromkeys(sets))))[:width]
             if not grown or (grown[0].loss >= beam[0].loss and self._is_allowed(beam[0])):
                 break
@@ -125,14 +125,14 @@ class Swaps:
                 self._unrounded.append(self._fits[terms])
         return [self._fits[terms] for terms in sets]
 
-    def _neighbours(self, fit: _Fit, barred: Ranks, *, swapping: bool) -> list[Ranks]:
+    def _neighbours(self, fit: _Fit, excluded: Ranks, *, swapping: bool) -> list[Ranks]:
         """The most promising sets with one more term, or with one term replaced."""
         if fit.terms not in self._guesses:
             if len(self._guesses) * len(self._instance.terms) * self._size > 1 << 22:
                 self._guesses.clear()
             self._guesses[fit.terms] = self._gains(fit)
         gains = self._guesses[fit.terms][slice(1, None) if swapping else slice(1)].copy()
-        gains[:, [*fit.terms, *barred]] = -np.inf
+        gains[:, [*fit.terms, *excluded]] = -np.inf
         constraints, own = self._instance.term_constraints, np.array(fit.terms, np.int64)
         order = np.argsort(-gains, axis=None, kind="stable")[: np.isfinite(gains).sum()]
         room = 0 if swapping else self._size - len(own) - 1
@@ -167,13 +167,13 @@ class Swaps:
             np.append(np.full(len(fit.terms), ridge), 0) + 1e-5 * np.abs(hessian.diagonal()) + 1e-12
         )
         inverse = np.linalg.inv(hessian)
-        shifts = inverse @ crossed
+        adjustments = inverse @ crossed
         # What is left of each term's curvature once the set's own terms have adjusted to it.
-        left = np.maximum(squares - (crossed * shifts).sum(axis=0), 1e-4 * squares) + ridge + 1e-12
+        left = np.maximum(squares - (crossed * adjustments).sum(axis=0), 1e-4 * squares) + ridge + 1e-12
         steps = slopes / left
         gains = steps * slopes / 2 * np.where(steps > 0, instance.ranges[:, 1] > 0, instance.ranges[:, 0] < 0)
-        after = coefficients[:-1, None] - shifts[:-1] * steps
-        lost = after**2 / (2 * np.abs(inverse.diagonal()[:-1, None] + shifts[:-1] ** 2 / left))
+        after = coefficients[:-1, None] - adjustments[:-1] * steps
+        lost = after**2 / (2 * np.abs(inverse.diagonal()[:-1, None] + adjustments[:-1] ** 2 / left))
         return np.vstack([gains, gains - lost])
 
     def _values(self, ranks: Ints) -> Floats:

@@ -75,7 +75,7 @@ def _first_equal(
 
 
 def break_ties(worker: Worker, found: RankedCard, out_of_time: Callable[[], bool]) -> RankedCard:
-    """Of the points that make equally few errors: those that rank the rows best, then the smallest."""
+    """Choose among points with equally few errors: those that rank the rows best, then the smallest."""
     instance, weight_search = worker.instance, worker.weight_search(found.length)
     members, sums = weight_search.cells(found.terms)
     if not len(sums):

@@ -1,4 +1,7 @@
-"""Turning bit matrices round, and folding equal rows into one."""
+"""Transposing bit matrices, and *folding*: merging equal rows into one that has their total cost.
+
+A *plane* is one yes/no term as bits, with one bit for each row.
+"""
 
 import numpy as np
 
@@ -11,7 +14,7 @@ ALL_ONES = np.zeros(0, np.int64)
 
 
 def or_ones(values: Ints, rows: int) -> Ints:
-    """`values`, with `ALL_ONES` spelled out."""
+    """`values`, or a 1 for each row if it is the empty array `ALL_ONES`."""
     return values if len(values) else np.broadcast_to(np.int64(1), rows)
 
 

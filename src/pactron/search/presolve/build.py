@@ -1,4 +1,4 @@
-"""From a problem to its instance: fold equal rows, drop what is redundant, and rank."""
+"""From a problem to its instance: merge equal rows into one, drop redundant terms and rank the others."""
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from pactron.search.presolve.instance import Instance
 from pactron.search.presolve.log_loss import in_fixed_order, with_objective
 from pactron.search.presolve.neighbourhood import Neighbourhood
 from pactron.search.presolve.ranking import rank_binary, rank_numeric
-from pactron.search.presolve.redundancy import with_needed_weights, without_twins
+from pactron.search.presolve.redundancy import with_needed_weights, without_duplicates
 from pactron.search.presolve.thin_bins import thin_bins
 from pactron.search.problem import Problem
 from pactron.search.rules import Rules
@@ -49,7 +49,9 @@ def build_instance(problem: Problem, rules: Rules) -> Instance:
 
     binary = list(range(len(planes)))
     if rules.twins:
-        binary = without_twins(matrix, planes, len(positive), hypothesis, by_sign=problem.log_loss is None)
+        binary = without_duplicates(
+            matrix, planes, len(positive), hypothesis, by_sign=problem.log_loss is None
+        )
     binary = rank_binary(matrix.binary_terms, binary, masses, totals, hypothesis)
     numeric = rank_numeric(numbers, positive)
     ranked = [*(matrix.numeric_terms[i] for i in numeric), *(matrix.binary_terms[i] for i in binary)]

@@ -1,4 +1,8 @@
-"""A problem as the kernels see it: arrays, with the terms in order of rank."""
+"""An *instance* is a problem as the kernels see it: arrays, with the terms in order of rank.
+
+A term's *rank* is its place in the fixed order of `ranking.py`. A card's *value* is its loss plus the price
+of its terms, as a whole number.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +22,7 @@ from pactron.search.rules import Rules
 
 
 class RankedCard(NamedTuple):
-    """A card by its terms' ranks. The lesser of two is the better."""
+    """A card with its terms given by rank. Of two such tuples, the lesser is the better card."""
 
     value: int
     length: int
@@ -40,9 +44,9 @@ class Instance:
     max_terms: int
     masses: Ints  # [term, side]: the cost of the rows on which a yes/no term holds.
     totals: tuple[int, int]  # The cost of all negative rows, and of all positive ones.
-    reach: int  # No score is larger, in units.
+    reach: int  # The largest size of any score, in the units of `rows.numbers`.
     rules: Rules
-    exact: Exact | None  # Only where `rows.blur` is not 0.
+    exact: Exact | None  # The numbers with all their digits, where `rows.numbers` had to be rounded.
     log_loss: Objective | None = None  # None where the loss is the cost of the rows in error.
     near: Neighbourhood | None = None
 
@@ -53,11 +57,12 @@ class Instance:
 
     @property
     def limited(self) -> bool:
+        """Whether the false negatives or the false positives have a limit."""
         return min(self.card_limits.max_misses, self.card_limits.max_alarms) < NO_LIMIT
 
     @cached_property
     def no_card(self) -> RankedCard:
-        """Worse than every card."""
+        """A placeholder that is worse than every card."""
         most = sum(self.totals) if self.log_loss is None else loss_value(sum(self.totals), self.log_loss)
         return RankedCard(most + self.card_limits.price * self.max_terms + 1, 0, (), (), 0)
 

@@ -19,7 +19,7 @@ def loss_value(loss: float, objective: Objective) -> int:
 
 
 def constant_loss(totals: tuple[int, int]) -> float:
-    """Of the card with no terms."""
+    """The log loss of the card with no terms."""
     return sum(side * math.log1p(other / side) for side, other in (totals, totals[::-1]) if side)
 
 
@@ -45,7 +45,7 @@ def with_objective(
     centres = rows.centres[:numeric, None]
     values: Floats = (rows.numbers - centres * unit).astype(np.float64)
     if exact is not None:
-        # Blurred numbers carry the label in their last digit, so cells and values come from the true ones.
+        # Rounded numbers carry the label in their last digit, so cells and values come from the true ones.
         values = ((exact.values[exact.codes] - centres.astype(object) * exact.unit) / exact.unit).astype(
             np.float64
         )

@@ -14,7 +14,11 @@ _WEIGHT_FOR_ALL_FUNCTIONS = (1, 1, 1, 2, 3, 5, 9, 18, 42)
 
 
 def with_needed_weights(hypothesis: HypothesisClass, inputs: int) -> HypothesisClass:
-    """Beyond some size, points on yes/no terms give no new cards. Twice that leaves room to rank rows."""
+    """The class with no larger points than yes/no terms can need.
+
+    Beyond some size, points give no new way to classify the rows. Twice that size is kept, so that the tie
+    break can still choose points that rank the rows well.
+    """
     constraints = hypothesis.constraints
     bound = hypothesis.max_intercept is not None or constraints.points or constraints.required
     if bound or inputs >= len(_WEIGHT_FOR_ALL_FUNCTIONS):
@@ -23,7 +27,7 @@ def with_needed_weights(hypothesis: HypothesisClass, inputs: int) -> HypothesisC
     return replace(hypothesis, max_weight=min(hypothesis.max_weight, enough))
 
 
-def without_twins(
+def without_duplicates(
     matrix: TermMatrix, planes: Ints, rows: int, hypothesis: HypothesisClass, *, by_sign: bool
 ) -> list[int]:
     """The yes/no terms, less those that no best card needs.
@@ -58,9 +62,9 @@ def without_twins(
         bits = pattern(index)
         if not bits.any() and term.column not in constraints.required:
             continue
-        # Under a quota a term can stand in only for one of its own column.
-        quota = term.column if constraints.max_terms_per_column or term.column in grouped else None
-        twin = seen.setdefault((quota, zlib.crc32(bits.data)), index)
-        if not (one_will_do and twin != index and np.array_equal(pattern(twin), bits)):
+        # Under a cap on terms, a term can stand in only for one of its own column.
+        capped_column = term.column if constraints.max_terms_per_column or term.column in grouped else None
+        first = seen.setdefault((capped_column, zlib.crc32(bits.data)), index)
+        if not (one_will_do and first != index and np.array_equal(pattern(first), bits)):
             kept.append(index)
     return kept

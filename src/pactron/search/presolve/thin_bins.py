@@ -11,10 +11,10 @@ from pactron.core.hypothesis import Constraints
 def thin_bins(
     terms: list[Term], planes: Ints, plane_of: Ints, masses: Ints, total: int, limits: Constraints
 ) -> Ints:
-    """As `TermConstraints.clashes`. `masses` is the weight of the rows on which each term holds.
+    """The pairs, in the form of `TermConstraints.clashes`. `masses` is the weight on which each term holds.
 
-    Where one condition on a column implies another, the rows between them must weigh nothing, or at least
-    the share `min_weight_fraction_leaf`. This binds only cards that are sized in columns.
+    Where one condition on a column implies another, the rows between them must weigh nothing, or at least the
+    share `min_weight_fraction_leaf`. This binds only cards that have a limit on their columns.
     """
     least = as_fraction(limits.min_weight_fraction_leaf) * total
     by_column: dict[str, list[int]] = {}

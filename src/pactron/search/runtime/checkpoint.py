@@ -47,7 +47,10 @@ class _Header(msgspec.Struct):
 
 
 class Checkpoint:
-    """One for each fit. Its first search must be the file's first; later ones may depend on its result."""
+    """The checkpoint file of one fit, with a state for each of its searches.
+
+    The fit's first search must be the file's first. Later searches may depend on its result.
+    """
 
     def __init__(self, path: PathLike) -> None:
         check_output(path)
@@ -123,9 +126,11 @@ def _read(path: Path) -> dict[str, State]:
 
 
 def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 scanned in another order, so a begun scan starts again from its first unfinished term.
+    """A state of version 1 in today's form.
 
-    It went through sets of five or more by their first term, which a task gave as a position from the end.
+    Version 1 scanned in another order, so a scan that it began starts again. It took sets of five or more in
+    order of their first term, so the terms before the first unfinished one are done and leave the stage. Its
+    tasks gave that term as a position from the end.
     """
     if not state["stages"] or not (stage := state["stages"][0])["scanned"]:
         return state
@@ -152,7 +157,7 @@ def _term_key(term: Term) -> dict[str, object]:
 
 
 def _digest(instance: Instance) -> str:
-    """Of all that gives a state its meaning."""
+    """The key of a search: a hash of everything that gives its state a meaning."""
     term_constraints = instance.term_constraints
     # A later release may have more rules, and must still know the file.
     rules_off = [name for name, on in vars(instance.rules).items() if not on]

@@ -1,4 +1,4 @@
-"""Who does the work: threads by default, or anything else that can run a shift."""
+"""An *executor* runs batches, on threads by default. A *batch* is some tasks and a time to spend on them."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol
@@ -19,14 +19,14 @@ class Executor(Protocol):
 
     @property
     def slots(self) -> int:
-        """How many shifts to keep going."""
+        """How many batches can run at once."""
 
     def submit(
         self, stage: Stage, tasks: list[Task], best: RankedCard, seconds: float
     ) -> Future[BatchResult]: ...
 
     def request_stop(self) -> None:
-        """Ask the running shifts to report at once."""
+        """Ask the running batches to report at once."""
 
     def close(self) -> None: ...
 

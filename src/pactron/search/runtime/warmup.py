@@ -34,18 +34,18 @@ def warm_up_presolve() -> None:
 
 
 def warm_up_errors(instance: Instance) -> None:
-    """Kernels are compiled for each width of lane, so ready just those that `instance` needs."""
-    _rehearse_weight_search(has_narrow_scores(instance))
+    """Kernels are compiled for each width of lane, so compile just those that `instance` needs."""
+    _compile_weight_search(has_narrow_scores(instance))
     if len(instance.terms) > instance.numeric:
-        _rehearse_scan(has_narrow_lanes(instance))
+        _compile_scan(has_narrow_lanes(instance))
     if can_bound_thresholds(instance, min(instance.max_terms, 3)):
-        _rehearse_threshold_bound(has_narrow_lanes(instance))
+        _compile_threshold_bound(has_narrow_lanes(instance))
 
 
 def warm_up_log_loss(instance: Instance) -> None:
-    _rehearse_point_search()
+    _compile_point_search()
     if len(instance.terms) > instance.numeric and instance.rules.cell_bound:
-        _rehearse_entropy_bound()
+        _compile_entropy_bound()
 
 
 def _tiny_instance(cost: int, columns: Floats = _TWO_CONDITIONS, log_loss: LogLoss | None = None) -> Instance:
@@ -56,7 +56,7 @@ def _tiny_instance(cost: int, columns: Floats = _TWO_CONDITIONS, log_loss: LogLo
 
 
 @cache
-def _rehearse_weight_search(narrow: bool) -> None:
+def _compile_weight_search(narrow: bool) -> None:
     instance = _tiny_instance(1 if narrow else 2**40)
     weight_search = WeightSearch(instance, 2, np.zeros(1, np.int64))
     weight_search.cells((0, 1))
@@ -64,7 +64,7 @@ def _rehearse_weight_search(narrow: bool) -> None:
 
 
 @cache
-def _rehearse_threshold_bound(narrow: bool) -> None:
+def _compile_threshold_bound(narrow: bool) -> None:
     instance = _tiny_instance(1 if narrow else 2**16, _ONE_NUMBER_AND_CONDITIONS)
     ThresholdBound(instance, build_columns(instance), 3, np.zeros(1, np.int64)).survivors(
         MixedTask((0,), 1, 8, 0), 0
@@ -72,7 +72,7 @@ def _rehearse_threshold_bound(narrow: bool) -> None:
 
 
 @cache
-def _rehearse_scan(narrow: bool) -> None:
+def _compile_scan(narrow: bool) -> None:
     instance = _tiny_instance(1 if narrow else 2**16)
     layout = build_layout(instance, Stage(2, (0, 1)))
     CellBound(instance, layout, 2, np.zeros(1, np.int64)).scan((), Span(2, 0, 0, 0, 0, 0), 0, 1)
@@ -82,7 +82,7 @@ def _rehearse_scan(narrow: bool) -> None:
 
 
 @cache
-def _rehearse_point_search() -> None:
+def _compile_point_search() -> None:
     instance = _tiny_instance(1, log_loss=LogLoss(1.0, 1.0))
     PointSearch(instance, 2, np.zeros(1, np.int64)).fit(np.array([[0, 1]]))
     nothing, no_codes = np.zeros((0, 0)), np.zeros(0, np.int32)
@@ -91,7 +91,7 @@ def _rehearse_point_search() -> None:
 
 
 @cache
-def _rehearse_entropy_bound() -> None:
+def _compile_entropy_bound() -> None:
     instance = _tiny_instance(1, log_loss=LogLoss(1.0, 1.0))
     layout = build_layout(instance, Stage(2, (0, 1)))
     EntropyBound(instance, layout, 2, np.zeros(1, np.int64)).scan((), Span(2, 0, 0, 0, 0, 0), 0, 1)

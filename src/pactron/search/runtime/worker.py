@@ -1,4 +1,4 @@
-"""Working through tasks for a short while, on a thread or on a cluster's worker."""
+"""A *worker* runs a batch of tasks for a short time, on a thread or on a machine of a cluster."""
 
 import threading
 import time
@@ -19,18 +19,18 @@ from pactron.search.bounds.weights import WeightSearch, root_nodes
 from pactron.search.presolve.instance import Instance, RankedCard
 from pactron.search.tasks import MixedTask, NodeTask, ScanTask, Stage, Task
 
-# A few milliseconds each.
+# The work for one call of a kernel, which takes a few milliseconds.
 SCAN_BUDGET = 1 << 20
 WEIGHT_SEARCH_BUDGET = 1 << 21
 _LARGE_PARTS = 3
 
 
 class BatchResult(NamedTuple):
-    """What came of some tasks: all their cards are dealt with but those in `left`, a stack."""
+    """The result of a batch. Every card of its tasks has been examined, except those in the stack `left`."""
 
     best: RankedCard
     left: list[Task]
-    finished: int  # Of the tasks given.
+    finished: int  # How many of the given tasks were taken up.
 
 
 def _tasks_for(pieces: list[Ints], lower_bound: int) -> list[Task]:

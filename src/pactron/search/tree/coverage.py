@@ -10,7 +10,7 @@ from pactron.search.presolve.instance import Instance
 from pactron.search.tasks import Stage
 
 _MILLION = 10**6
-_LEAST_SECONDS = 0.2  # Of proving, before its pace means anything.
+_LEAST_SECONDS = 0.2  # A shorter time of proving says nothing about its pace.
 
 
 def stage_sets(instance: Instance, stage: Stage) -> int:
@@ -22,7 +22,7 @@ def stage_sets(instance: Instance, stage: Stage) -> int:
 
 
 class Coverage:
-    """Counts are Python integers, as there can be more sets than a float holds."""
+    """The share of all sets that is done. It counts in integers, as there can be more than a float holds."""
 
     def __init__(self, instance: Instance) -> None:
         self._instance = instance
@@ -36,7 +36,7 @@ class Coverage:
             self._later.append(self._later[-1] + stage_sets(self._instance, stage))
 
     def share(self, proven_terms: int, size: int, stages_left: int, first_stage: float) -> float:
-        """Of all sets of terms. `first_stage` is the share that is done of the first stage that is left."""
+        """The share that is done. `first_stage` is that share within the first of the stages left."""
         done, part = self._up_to(proven_terms), 0
         if 0 < stages_left < len(self._later) and (planned := self._later[-1]):
             left, after = self._later[stages_left], self._later[stages_left - 1]
@@ -45,7 +45,7 @@ class Coverage:
         return min(done / self._up_to(self._instance.max_terms), 0.999999)
 
     def share_from(self, rank: int) -> float:
-        """Of the largest sets, about those that have no term before `rank`."""
+        """About what share of all sets have the largest size and no term before `rank`."""
         terms, size = len(self._instance.terms), self._instance.max_terms
         plain = self._instance.near is None and not self._instance.term_constraints.max_columns
         return comb(terms - rank, size) / self._up_to(size) if plain else 0.0
@@ -78,7 +78,7 @@ class Pace:
             self._seconds, self._since = self._seconds + time.perf_counter() - start, None
 
     def seconds_left(self, covered: float, ruled_out: float) -> float | None:
-        """`ruled_out` is a further share that will take no time."""
+        """The time for the rest at the pace so far. `ruled_out` is a share that will take no time."""
         seconds = self._seconds + (0.0 if self._since is None else time.perf_counter() - self._since)
         if seconds < _LEAST_SECONDS:
             return None

@@ -1,10 +1,10 @@
-"""The exact search from start to end: a good card first, then the proof, size by size."""
+"""The exact search from start to end: first a good card, then the proof, size by size."""
 
 import math
 import time
 import warnings
 from concurrent.futures import FIRST_COMPLETED, wait
-from math import comb
+from fractions import Fraction
 
 from pactron.core.errors import PactronWarning
 from pactron.core.record import Status
@@ -22,17 +22,21 @@ from pactron.search.tree.frontier import Frontier
 from pactron.search.tree.stages import drops_rare_terms, plan_stages, stage_sizes
 
 _FIRST_BATCH_SECONDS = 0.001
-_LARGEST_BUNDLE = 4096
+_MOST_TASKS_IN_A_BATCH = 4096
 _POLL_SECONDS = 0.02
 _PROGRESS_SECONDS = 0.1
-_BEYOND, _FAR_BEYOND = 3, 20  # Times the seconds that are left.
+_BEYOND, _FAR_BEYOND = 3, 20  # A proof is out of reach if it needs this many times the seconds left.
 _SECONDS_FOR_A_GOAL = 1.0  # A goal came from a search that tightened its bound, so that is tried soon.
 _USEFUL_GAP, _MOST_GAP_SECONDS = 0.049, 25
-_STOP_SECONDS = 0.3  # Shifts that have not reported by then count as not done.
+_STOP_SECONDS = 0.3  # Batches that have not reported by then count as not done.
 
 
 class BranchAndBound:
-    """Every card with fewer terms than `sizes[0]` is dealt with; `stages` is what is left of that size."""
+    """The main loop, which hands tasks to an executor and keeps the best cards.
+
+    Every card of up to `proven_terms` terms has been examined or ruled out. `sizes` are the sizes still to
+    search, `stages` is the work left for `sizes[0]`, and `frontier` is the unfinished part of `stages[0]`.
+    """
 
     def __init__(self, worker: Worker, executor: Executor, clock: Clock, settings: SearchSettings) -> None:
         self._worker, self._executor, self._clock, self._settings = worker, executor, clock, settings
@@ -134,7 +138,7 @@ class BranchAndBound:
         return self._settings.goal is not None and self.lower_bound >= self._settings.goal
 
     def _tighten_or_give_up(self) -> None:
-        """Where the proof is out of reach, work on the gap instead, and stop if no better card is either."""
+        """If the proof is out of reach, raise the lower bound. Stop early if a better card is too."""
         clock, settings, needed = self._clock, self._settings, self.seconds_left
         left = clock.left if settings.goal is None else min(clock.left, _SECONDS_FOR_A_GOAL)
         if needed is None or needed < left or clock.passed():
@@ -160,7 +164,7 @@ class BranchAndBound:
         return rising
 
     def _close_gap(self) -> None:
-        """Go on while a useful gap is in reach. The bound gains about as much each time its work doubles."""
+        """Raise the bound while a useful gap is in reach. Each doubling of its work gains about as much."""
         best, seconds = self.incumbents.best.value, max(self._clock.seconds, 1.0)
         useful, before = int(best * (1 - _USEFUL_GAP)), self.lower_bound
         while self._tighten(seconds, best if seconds < 2 else useful) and self.lower_bound < useful:
@@ -185,25 +189,26 @@ class BranchAndBound:
         )
 
     def _is_worth_restarting(self) -> bool:
-        """A better card makes more terms too rare to matter, which can save more than is done so far."""
+        """Whether a better card has made so many terms too rare that starting the size again is quicker."""
         if self.frontier is None or not drops_rare_terms(self.instance):
             return False
-        before, now = (comb(len(stage.terms), stage.size) for stage in (self.stages[0], self._plan()[0]))
-        return now / before < 0.8 * (1 - self.frontier.covered)
+        first, *later = (stage_sets(self.instance, stage) for stage in self.stages)
+        left = first * Fraction(1 - self.frontier.covered) + sum(later)
+        return sum(stage_sets(self.instance, stage) for stage in self._plan()) < left * 4 / 5
 
     def _incumbent(self, size: int) -> RankedCard:
         return self.incumbents.up_to(size) if drops_rare_terms(self.instance) else self.incumbents.best
 
     def _work(self, frontier: Frontier, until: float) -> None:
-        """Keep the crew busy until the stage is done or the time comes; then wait for it to report."""
+        """Keep the executor busy until the stage is done or the time is `until`; then wait for it."""
         executor, stage = self._executor, frontier.stage
         price = self.instance.card_limits.price * (1 if stage.padded else stage.size)
-        seconds, bundle = max(_FIRST_BATCH_SECONDS, min(executor.batch_seconds / 30, 0.1)), 1
+        seconds, batch_size = max(_FIRST_BATCH_SECONDS, min(executor.batch_seconds / 30, 0.1)), 1
         try:
             while True:
                 while (idle := executor.slots - len(frontier.running)) > 0 and not self._clock.passed(until):
                     incumbent = self._incumbent(stage.size)
-                    if not (tasks := frontier.take(bundle, idle, incumbent.value - price)):
+                    if not (tasks := frontier.take(batch_size, idle, incumbent.value - price)):
                         seconds = max(_FIRST_BATCH_SECONDS, seconds / 4)
                         break
                     length = min(seconds, self._clock.left, until - self._clock.seconds)
@@ -220,9 +225,9 @@ class BranchAndBound:
                     given = frontier.running.pop(future)
                     self.incumbents.record(batch.best)
                     frontier.waiting += batch.left
-                    # Somewhat more than a shift can finish, so that it ends by the clock.
-                    enough = 2 + batch.finished * 3 // 2 if batch.left else max(bundle, 2 * len(given))
-                    bundle = min(enough, _LARGEST_BUNDLE)
+                    # Somewhat more than a batch can finish, so that it ends by the clock.
+                    enough = 2 + batch.finished * 3 // 2 if batch.left else max(batch_size, 2 * len(given))
+                    batch_size = min(enough, _MOST_TASKS_IN_A_BATCH)
                     seconds = min(2 * seconds, executor.batch_seconds)
                 self._report()
                 if self._clock.passed():

@@ -22,7 +22,7 @@ from pactron.search.tree.coverage import stage_sets
 _SETS_IN_A_TASK = 128
 _SETS_IN_A_MIXED_TASK = 1 << 14
 _ROWS_TIMES_SETS_IN_A_MIXED_TASK = 1 << 29
-_PASSES_WORTH_A_BOUND = 200  # A floor costs some tens of passes over the rows.
+_PASSES_WORTH_A_BOUND = 200  # A suffix bound costs some tens of passes over the rows.
 
 
 def _sets_from(start: Position, count: int) -> Iterator[Position]:
@@ -34,7 +34,7 @@ def _sets_from(start: Position, count: int) -> Iterator[Position]:
 
 
 class TaskGenerator:
-    """No task has a lower floor than the one before it."""
+    """Makes a stage's tasks one at a time. Each task's lower bound also holds for all later tasks."""
 
     def __init__(self, worker: Worker, stage: Stage, suffix_bounds: SuffixBounds) -> None:
         self._worker, self._instance, self._stage, self._suffix_bounds = (
@@ -73,7 +73,7 @@ class TaskGenerator:
         return task.sets(self._instance, self._size)
 
     def _lower_bound(self, index: int, varying: int) -> int:
-        """For sets from the term at `index` on. They take a pass for each choice of `varying` terms."""
+        """A bound for the sets from `index` on. They take a pass for each choice of `varying` terms."""
         worth_it = varying > 0 and comb(self._count - 1 - index, varying) > _PASSES_WORTH_A_BOUND
         return (self._suffix_bounds.compute if worth_it else self._suffix_bounds.known)(
             self._stage.terms[index]
@@ -86,7 +86,7 @@ class TaskGenerator:
         return end
 
     def _mixed_tasks(self, start: Position) -> Iterator[tuple[Position, Task]]:
-        """A mixed stage has every term, so its indices are ranks."""
+        """The tasks for the threshold bound. A mixed stage has every term, so its indices are ranks."""
         count, numeric, end_of_firsts = self._count, self._instance.numeric, self._end_of_first_terms()
         sets = min(
             _SETS_IN_A_MIXED_TASK, _ROWS_TIMES_SETS_IN_A_MIXED_TASK // len(self._instance.rows.positive)
@@ -116,7 +116,7 @@ class TaskGenerator:
             yield batch[0], NodeTask.of(nodes, self._lower_bound(batch[0][0], self._size - 1))
 
     def _near_nodes(self, near: Neighbourhood, start: int) -> Iterator[tuple[Position, Task]]:
-        """Here a position is the number of boxes that come before it."""
+        """The tasks of a search near a starting card. A position is the number of boxes before it."""
         source = islice(near.boxes(self._size), start, None)
         while batch := list(islice(source, _SETS_IN_A_TASK)):
             nodes = boxed_nodes(self._instance, batch, self._size)
@@ -124,7 +124,7 @@ class TaskGenerator:
             start += len(batch)
 
     def _cell_bounds(self, terms: Ints) -> Ints:
-        """For single terms, from sums at hand, which saves a pass over the rows for each."""
+        """The cell bounds of single terms, from known sums, which saves a pass over the rows for each."""
         on = self._instance.masses[terms]
         bounds = on.min(axis=1) + (np.array(self._instance.totals) - on).min(axis=1)
         return np.where(terms < self._instance.numeric, 0, bounds)
@@ -150,10 +150,8 @@ class TaskGenerator:
                     and constraints.bind
                     and not constraints.allow(layout.ranks[None, list(outer)], 5)[0]
                 ):
-                    yield (
-                        (*indices, group),
-                        NodeTask(b"", lower_bound),
-                    )  # So that the clock is read meanwhile.
+                    # An empty task, so that the clock is read during a long run of forbidden sets.
+                    yield (*indices, group), NodeTask(b"", lower_bound)
                 else:
                     yield (*indices, group), self._scan(outer, group, lower_bound)
 

@@ -1,4 +1,4 @@
-"""The unfinished part of one stage."""
+"""The *frontier* is the unfinished part of one stage."""
 
 from collections.abc import Iterable
 from concurrent.futures import Future
@@ -10,7 +10,7 @@ from pactron.search.tree.enumeration import TaskGenerator
 
 
 class Frontier:
-    """Every card of the stage is dealt with, or in a task that is waiting, running or not yet issued."""
+    """Each card of the stage has been examined, or is in a task that is waiting, running or not issued."""
 
     def __init__(
         self,
@@ -29,11 +29,14 @@ class Frontier:
 
     @property
     def position(self) -> Position | None:
-        """Of the first task not yet issued; None if all are."""
+        """The position of the first task not yet issued, or None if all are issued."""
         return None if self._next is None else self._next[0]
 
     def take(self, count: int, sharers: int, ceiling: int) -> list[Task]:
-        """Up to `count` tasks as a stack, the begun ones on top. None above `ceiling` need be issued."""
+        """Up to `count` tasks for one of `sharers` idle workers, as a stack with the begun ones on top.
+
+        Tasks whose lower bound is above `ceiling` are never issued.
+        """
         fresh: list[Task] = []
         while self._next is not None and len(self.waiting) + len(fresh) < count * sharers:
             if self._next[1].lower_bound > ceiling:

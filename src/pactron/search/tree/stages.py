@@ -24,7 +24,7 @@ def stage_sizes(instance: Instance) -> list[int]:
     may_drop_terms = not instance.term_constraints.bind and bool(
         (instance.ranges[:, 0] < 0).all() & (instance.ranges[:, 1] > 0).all()
     )
-    # A blurred term would lend its doubt to the cards that give it no points.
+    # The rounding error of a long number would weaken the bounds of cards that give it no points.
     may_pad = instance.rules.padding and may_drop_terms and not instance.rows.blur
     if not may_pad or (not instance.numeric and most <= 7):
         return list(range(1, most + 1))
@@ -76,7 +76,11 @@ def _stages_by_columns(
 
 
 def drops_rare_terms(instance: Instance) -> bool:
-    """The rule needs a card to stay in the class when a term goes, and the exact best of each size."""
+    """Whether the rule for rare terms applies.
+
+    It needs every card to stay in the class when it loses a term, and it needs the exact best card of each
+    size.
+    """
     return instance.rules.rare_terms and not (
         instance.numeric
         or instance.limited
@@ -86,7 +90,7 @@ def drops_rare_terms(instance: Instance) -> bool:
 
 
 def _without_rare_terms(instance: Instance, smaller: RankedCard, incumbent: RankedCard) -> tuple[int, ...]:
-    """Leave out each term that cannot close the gap between the best smaller card and the bar.
+    """Leave out each term that cannot close the gap between the best smaller card and the incumbent.
 
     Take a card with positive points on a term. Without the term it turns some rows where the term holds
     to negative, so it loses at most the positive rows there. With the points always given, it loses at

@@ -1,4 +1,4 @@
-"""Point scores with small integer weights: proven optimal, with a certified error."""
+"""Risk scores and scorecards with small whole points: proven optimal, validated and certified."""
 
 import lazy_loader
 

@@ -36,7 +36,7 @@ def _program(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Point scores with small integer weights: proven optimal, with a certified error.
+    """Risk scores and scorecards with small whole points: proven optimal, validated and certified.
 
     Try: pactron fit --example breast-cancer --max-terms 3
     """

@@ -64,7 +64,7 @@ def loan_applicant(random: Random) -> Row:
     months = _within(round(math.exp(_normal(random, 3 - 0.3 * strain, 0.8))), 1, 84)
     utilisation = round(100 * _sigmoid(_normal(random, 0.6 * strain - 0.5, 1.1)))
     inquiries = int(math.exp(_normal(random, 0.2 + 0.25 * strain, 0.7)))
-    years = round(math.exp(_normal(random, 1.4, 0.9)))
+    years = min(round(math.exp(_normal(random, 1.4, 0.9))), 45)
     income = round(math.exp(_normal(random, 6 - 0.1 * strain, 0.45))) * 100
     housing = _choice(random, {"mortgage": 0.38, "own": 0.17, "rent": 0.35, "with parents": 0.1})
     purpose = _choice(random, {"car": 0.3, "debts": 0.3, "home": 0.2, "business": 0.1, "education": 0.1})

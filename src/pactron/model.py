@@ -131,9 +131,7 @@ class Model(ModelRecord, frozen=True):
         """The model as `c`, `sql`, `pmml` or `markdown` text, or as `onnx` or `xlsx` bytes.
 
         It is also written to `path` if given. Without `to`, the path's ending names the format.
-        The options are those of `pactron export`:
-        `name`, `decimals`, `ranges` and `self_test` (rows, as for `predict`) for C; `table`, `schema` and
-        `dialect` for SQL; `float32` for ONNX; and `prefix` and `mark_unfamiliar` for both of those.
+        The options are those of `pactron export`, and `self_test` takes rows as `predict` does.
         """
         from pactron.export.formats import export_model
 

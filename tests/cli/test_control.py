@@ -32,7 +32,7 @@ def learn_in_a_thread(sample, control):
 
 def test_a_cancelled_search_keeps_its_best_card_and_later_fits_go_on(noise, monkeypatch):
     control = Control()
-    monkeypatch.setattr(searches, "show_search", lambda *_: control.cancel())
+    monkeypatch.setattr(searches, "show_search", lambda *_, **__: control.cancel())
     fit = learn_in_a_thread(noise, control)
     assert fit.stopped == fit.model.proofs[0].status == "interrupted" and fit.model.certificate
     assert learn(noise, FitRequest(Options(max_terms=1), ENDLESS.search)).stopped is None

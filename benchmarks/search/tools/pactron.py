@@ -19,7 +19,9 @@ def fit(task: dict[str, Any]) -> tuple[Any, list[Any], float]:
     """The estimator, its reports of progress with the time of each, and the time of the whole fit."""
     start, reports = time.perf_counter(), []
     # In place of the progress line.
-    searches.show_search = lambda _search, progress: reports.append((time.perf_counter() - start, progress))
+    searches.show_search = lambda _search, progress, **_: reports.append(
+        (time.perf_counter() - start, progress)
+    )
     options = {"n_jobs": -1, **{name: task[name] for name in _OPTIONS + _MORE_OPTIONS if name in task}}
     estimator = pactron.RiskScore if task.get("objective") == "log-loss" else pactron.DiscretePerceptron
     return estimator(**options).fit(task["X"], task["y"]), reports, time.perf_counter() - start

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import comb
+from typing import assert_never
 
 import numpy as np
 
@@ -16,10 +17,17 @@ def point_range(term: Term, hypothesis: HypothesisClass) -> tuple[int, int] | No
     if hypothesis.near is not None:
         most = max(most, largest_points([hypothesis.near.card]))
     low, high = hypothesis.constraints.points.get(term.column, (-most, most))
-    if term.op in ("missing", "==", "all", "any"):
-        low, high = -most, most
-    elif term.op in ("<", "<=") or (term.op, term.value) == ("=", "no"):
-        low, high = -high, -low
+    match term.op:
+        case "missing" | "==" | "all" | "any":
+            low, high = -most, most
+        case "<" | "<=":
+            low, high = -high, -low
+        case "=":
+            low, high = (-high, -low) if term.value == "no" else (low, high)
+        case ">" | ">=" | "in" | "times" | "per":
+            pass
+        case _:
+            assert_never(term.op)
     low, high = max(low, -most) or 1, min(high, most) or -1
     return (low, high) if low <= high else None
 

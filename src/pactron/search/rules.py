@@ -41,5 +41,8 @@ class Rules:
         )
 
     def for_near(self) -> Self:
-        """These rules, less those that swap a card for an equal one, which may be more changes away."""
+        """The rules for a search within a few changes of a starting card. It does not use the scan.
+
+        A rule that swaps a card for an equally good one is off, as that one may be too many changes away.
+        """
         return replace(self.for_log_loss(), twins=False, cell_bound=False)

@@ -1,14 +1,14 @@
 """Bounds on the cost of all cards whose weights lie in a box.
 
-A *box* gives each weight a range, and the threshold (minus the intercept, for centred columns) another.
-A *point* is the rows of one label that agree on the set's terms. Its *margin* is the best that the box can
-do for it: the highest score if it is positive, and minus the lowest if not. A positive point whose margin
-is not above the threshold is an error whatever the weights, and likewise a negative one. Sweeping the
-threshold bounds the cost from below and narrows the threshold's range.
+A *box* gives each weight a range, and the threshold (minus the intercept, for centred columns) another. A
+*pattern* is the rows of one label that agree on the set's terms. Its *margin* is the best that the box can do
+for it: the highest score if it is positive, and minus the lowest if not. A positive pattern whose margin is
+not above the threshold is an error whatever the weights, and likewise a negative one. Sweeping the threshold
+bounds the cost from below and narrows the threshold's range.
 
-Points lie in a *frame*: a line of values for each term (negated for negative points), one of costs and one
-of counts. The positive points come first, and both sides are padded to whole vectors. Now and then a box
-gets a smaller frame, without the points that are right, or wrong, all over it.
+Patterns lie in a *frame*: a line of values for each term (negated for negative patterns), one of costs and
+one of counts. The positive patterns come first, and both sides are padded to whole vectors. Now and then a
+box gets a smaller frame, without the patterns that are right, or wrong, all over it.
 """
 
 from typing import NamedTuple
@@ -35,7 +35,7 @@ from pactron.kernels.exact.simd import (
 # A box is a line of these fields, then the low weights, then the high ones.
 T_LOW, T_HIGH, BOUND, T_BEST = range(4)  # T_BEST attains BOUND; NO_LIMIT if the sweep was too coarse to say.
 COST, MISSES, ALARMS = range(4, 7)  # Of the errors that are not in its frame.
-FRAME, POSITIVE_COUNT, POINT_COUNT, AGE = range(7, 11)  # AGE counts splits since the frame was reviewed.
+FRAME, POSITIVE_COUNT, PATTERN_COUNT, AGE = range(7, 11)  # AGE counts splits since the frame was reviewed.
 MARGINS, FREE, FIELDS = range(11, 14)  # Offsets in the arena, like FRAME.
 MAX_BUCKETS = 1024
 NO_LIMIT = 2**61
@@ -57,14 +57,14 @@ class Arena(NamedTuple):
     items: Array  # Frames and margins, as a stack. A quarter of a lane's range holds every score.
     boxes: Ints
     changes: Ints  # [cost, misses or alarms, bucket of thresholds]
-    picks: Ints  # Spare: one word a point.
+    picks: Ints  # Spare: one word a pattern.
     spreads: Floats  # [term]: how far a unit of weight moves the scores.
     centres: Ints  # [term]
 
 
 @inlined_step
 def _always_right(items: Array) -> int:
-    """A margin that is right at every threshold. Padding points get it."""
+    """A margin that is right at every threshold. Padding patterns get it."""
     return 1 << (512 // lane_count(items) - 2)
 
 
@@ -78,26 +78,26 @@ def _error_edges(side: int, low: int, high: int, unit: int) -> tuple[int, int]:
 def open_root(arena: Arena, unit: int, blur: int, bounded: bool) -> None:
     """Give box 0, whose frame starts the arena, its margins and a finite range of thresholds."""
     items, boxes, size = arena.items, arena.boxes, len(arena.centres)
-    points, reach = boxes[0, POINT_COUNT], 0
-    margins = (size + 2) * points
-    for point in range(points):
-        put(items, margins + point, 0)
+    patterns, reach = boxes[0, PATTERN_COUNT], 0
+    margins = (size + 2) * patterns
+    for pattern in range(patterns):
+        put(items, margins + pattern, 0)
     for term in range(size):
         low, high, largest = boxes[0, FIELDS + term], boxes[0, FIELDS + size + term], 0
         uncertainty = blur * max(-low, high)
-        for point in range(points):
-            value = at(items, term * points + point)
+        for pattern in range(patterns):
+            value = at(items, term * patterns + pattern)
             best = max(low * value, high * value) + (uncertainty if value & 1 else 0)
-            put(items, margins + point, at(items, margins + point) + best)
+            put(items, margins + pattern, at(items, margins + pattern) + best)
             largest = max(largest, abs(value))
         reach += largest * max(-low, high) + uncertainty
-    for point in range(points):
-        if not (at(items, size * points + point) or at(items, (size + 1) * points + point)):
-            put(items, margins + point, _always_right(items))
+    for pattern in range(patterns):
+        if not (at(items, size * patterns + pattern) or at(items, (size + 1) * patterns + pattern)):
+            put(items, margins + pattern, _always_right(items))
     if not bounded and boxes[0, T_HIGH] == NO_LIMIT:
         # A free intercept gains nothing beyond the scores.
         boxes[0, T_LOW], boxes[0, T_HIGH] = -(reach // unit) - 1, reach // unit + 1
-    boxes[0, MARGINS], boxes[0, FREE], boxes[0, AGE] = margins, margins + points, 0
+    boxes[0, MARGINS], boxes[0, FREE], boxes[0, AGE] = margins, margins + patterns, 0
 
 
 @step
@@ -127,30 +127,30 @@ def bound_child(
         raised = splat(items, at(boxes, box + spot) - at(boxes, origin + spot))
         lowered = splat(items, at(boxes, origin + size + spot) - at(boxes, box + size + spot))
 
-    positives, points = at(boxes, box + POSITIVE_COUNT), at(boxes, box + POINT_COUNT)
-    values, costs = at(boxes, box + FRAME) + changed * points, at(boxes, box + FRAME) + size * points
+    positives, patterns = at(boxes, box + POSITIVE_COUNT), at(boxes, box + PATTERN_COUNT)
+    values, costs = at(boxes, box + FRAME) + changed * patterns, at(boxes, box + FRAME) + size * patterns
     before, margins = at(boxes, origin + MARGINS), at(boxes, box + MARGINS)
     limited = min(card_limits.max_misses, card_limits.max_alarms) < NO_LIMIT
     misses, alarms, lost, words = at(boxes, box + MISSES), at(boxes, box + ALARMS), zero, 0
     for side in range(2):
-        edges, end = _error_edges(side, low, high, unit), points if side else positives
+        edges, end = _error_edges(side, low, high, unit), patterns if side else positives
         surely, maybe, counted = splat(items, edges[0]), splat(items, edges[1]), zero
         for start in range(positives if side else 0, end, 64):
-            undecided, point = 0, start
-            while point < min(start + 64, end):
-                value = load(items, values + point)
+            undecided, pattern = 0, start
+            while pattern < min(start + 64, end):
+                value = load(items, values + pattern)
                 loss = subtract(
                     multiply(lowered, larger(value, zero)), multiply(raised, smaller(value, zero))
                 )
-                margin = subtract(load(items, before + point), loss)
-                store(items, margins + point, margin)
-                lost = add(lost, where_at_least(surely, margin, load(items, costs + point)))
+                margin = subtract(load(items, before + pattern), loss)
+                store(items, margins + pattern, margin)
+                lost = add(lost, where_at_least(surely, margin, load(items, costs + pattern)))
                 if limited:
                     counted = add(
-                        counted, where_at_least(surely, margin, load(items, costs + points + point))
+                        counted, where_at_least(surely, margin, load(items, costs + patterns + pattern))
                     )
-                undecided |= (at_least(maybe, margin) ^ at_least(surely, margin)) << (point - start)
-                point += lanes
+                undecided |= (at_least(maybe, margin) ^ at_least(surely, margin)) << (pattern - start)
+                pattern += lanes
             put(arena.picks, words, undecided)
             words += 1
         if limited:
@@ -159,9 +159,9 @@ def bound_child(
     if cost > allowed:
         return False
 
-    # A bucket of thresholds is charged only with the points that are errors all over it.
+    # A bucket of thresholds is charged only with the patterns that are errors all over it.
     shift, line, words = 0, changes.shape[1], 0
-    while (high - low) >> shift >= min(MAX_BUCKETS, 16 + points // 4):
+    while (high - low) >> shift >= min(MAX_BUCKETS, 16 + patterns // 4):
         shift += 1
     buckets, slack = ((high - low) >> shift) + 1, (1 << shift) - 1
     for kind in range(3 if limited else 1):
@@ -169,21 +169,21 @@ def bound_child(
             store(changes, kind * line + bucket, splat(changes, 0))
     for side in range(2):
         sign, rounding = 1 - 2 * side, 0 if side else slack
-        for start in range(positives if side else 0, points if side else positives, 64):
+        for start in range(positives if side else 0, patterns if side else positives, 64):
             undecided = at(arena.picks, words)
             words += 1
             while undecided:
-                point = start + lowest_bit(undecided)
+                pattern = start + lowest_bit(undecided)
                 undecided &= undecided - 1
-                score = sign * at(items, margins + point)
+                score = sign * at(items, margins + pattern)
                 # The score is above a whole threshold exactly when its ceiling is.
                 bucket = ((score if unit == 1 else -(-score // unit)) - low + rounding) >> shift
-                cost += side * at(items, costs + point)
-                put(changes, bucket, at(changes, bucket) + sign * at(items, costs + point))
+                cost += side * at(items, costs + pattern)
+                put(changes, bucket, at(changes, bucket) + sign * at(items, costs + pattern))
                 if limited:
-                    alarms += side * at(items, costs + points + point)
+                    alarms += side * at(items, costs + patterns + pattern)
                     bucket += (1 + side) * line
-                    put(changes, bucket, at(changes, bucket) + sign * at(items, costs + points + point))
+                    put(changes, bucket, at(changes, bucket) + sign * at(items, costs + patterns + pattern))
 
     bound, best, lowest, highest = NO_LIMIT, 0, buckets, -1
     for bucket in range(buckets):
@@ -208,25 +208,25 @@ def bound_child(
 
 @step
 def drop_decided(arena: Arena, box: int, unit: int) -> None:
-    """Give the box a frame of only its undecided points, if that is much smaller and there is room."""
+    """Give the box a frame of only its undecided patterns, if that is much smaller and there is room."""
     items, boxes, picks, size = arena.items, arena.boxes, arena.picks, len(arena.centres)
     frame, margins, free = boxes[box, FRAME], boxes[box, MARGINS], boxes[box, FREE]
-    positives, points, lanes = boxes[box, POSITIVE_COUNT], boxes[box, POINT_COUNT], lane_count(items)
+    positives, patterns, lanes = boxes[box, POSITIVE_COUNT], boxes[box, PATTERN_COUNT], lane_count(items)
     cost = misses = alarms = kept = kept_positives = 0
     for side in range(2):
         edges = _error_edges(side, boxes[box, T_LOW], boxes[box, T_HIGH], unit)
         surely, maybe = splat(items, edges[0]), splat(items, edges[1])
         kept_positives, lost, counted = kept, splat(items, 0), splat(items, 0)
-        for start in range(positives if side else 0, points if side else positives, lanes):
+        for start in range(positives if side else 0, patterns if side else positives, lanes):
             worst = margin = load(items, margins + start)
             for term in range(size):
                 width = splat(items, boxes[box, FIELDS + size + term] - boxes[box, FIELDS + term])
                 worst = subtract(
-                    worst, multiply(width, magnitude(load(items, frame + term * points + start)))
+                    worst, multiply(width, magnitude(load(items, frame + term * patterns + start)))
                 )
-            lost = add(lost, where_at_least(surely, margin, load(items, frame + size * points + start)))
+            lost = add(lost, where_at_least(surely, margin, load(items, frame + size * patterns + start)))
             counted = add(
-                counted, where_at_least(surely, margin, load(items, frame + (size + 1) * points + start))
+                counted, where_at_least(surely, margin, load(items, frame + (size + 1) * patterns + start))
             )
             undecided = at_least(maybe, worst) & ~at_least(surely, margin)
             for lane in range(lanes):
@@ -238,17 +238,17 @@ def drop_decided(arena: Arena, box: int, unit: int) -> None:
         cost += lane_sum(lost)
         misses, alarms = misses + (1 - side) * lane_sum(counted), alarms + side * lane_sum(counted)
     boxes[box, AGE] = 0
-    if 3 * kept > 2 * points or free + (size + 5) * kept > len(items):
+    if 3 * kept > 2 * patterns or free + (size + 5) * kept > len(items):
         return
     for line in range(size + 3):
-        source, padding = (frame + line * points, 0) if line < size + 2 else (margins, _always_right(items))
+        source, padding = (frame + line * patterns, 0) if line < size + 2 else (margins, _always_right(items))
         for index in range(kept):
             pick = at(picks, index)
             put(items, free + line * kept + index, at(items, source + pick) if pick >= 0 else padding)
     boxes[box, COST] += cost
     boxes[box, MISSES] += misses
     boxes[box, ALARMS] += alarms
-    boxes[box, FRAME], boxes[box, POSITIVE_COUNT], boxes[box, POINT_COUNT] = free, kept_positives, kept
+    boxes[box, FRAME], boxes[box, POSITIVE_COUNT], boxes[box, PATTERN_COUNT] = free, kept_positives, kept
     boxes[box, MARGINS], boxes[box, FREE] = free + (size + 2) * kept, free + (size + 3) * kept
 
 

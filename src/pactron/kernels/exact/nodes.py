@@ -21,7 +21,7 @@ from pactron.kernels.exact.boxes import (
     MARGINS,
     MISSES,
     NO_LIMIT,
-    POINT_COUNT,
+    PATTERN_COUNT,
     POSITIVE_COUNT,
     T_BEST,
     T_HIGH,
@@ -48,7 +48,7 @@ _MOST_CELLS_FOR_RATES = 512
 
 
 class WorkLimits(NamedTuple):
-    """How much work one call may do, and what it reports. Work is counted in points (`boxes.py`) visited."""
+    """How much work one call may do, in patterns (`boxes.py`) visited, and what it reports."""
 
     budget: int  # Stop after this much, and hand back what is left.
     patience: int  # Give a node up for good after this much. Only a heuristic may set it.
@@ -83,8 +83,8 @@ def _allowance(
 
 
 @inlined_step
-def _point_cost(sums: Ints, cell: int, side: int, cancel: bool) -> int:
-    """The cost of an error on one class of a cell, or a negative number if that class needs no point.
+def _pattern_cost(sums: Ints, cell: int, side: int, cancel: bool) -> int:
+    """The cost of an error on one class of a cell, or a negative number if that class needs no pattern.
 
     With `cancel`, the two classes of a cell offset each other, as one of them is always an error. That is not
     allowed when errors are limited by class.
@@ -116,34 +116,36 @@ def _least_cost_within(sums: Ints, count: int, side: int, most: int) -> float:
 def _make_frame(
     rows: Rows, node: Ints, cells: Cells, count: int, cancel: bool, arena: Arena
 ) -> tuple[int, int]:
-    """Put the first frame at the start of the arena. Returns its positive points and all, with padding."""
+    """Put the first frame at the start of the arena. Returns its positive patterns and all, with padding."""
     items, size, lanes = arena.items, len(arena.centres), lane_count(arena.items)
-    positives = points = 0
+    positives = patterns = 0
     for side in range(1, -1, -1):
-        positives = points
+        positives = patterns
         for cell in range(count):
-            arena.picks[points] = cell
-            points += _point_cost(cells.sums, cell, side, cancel) >= 0
-        while points % lanes:
-            arena.picks[points] = -1
-            points += 1
-    for point in range(points):
-        cell, side = arena.picks[point], point < positives
+            arena.picks[patterns] = cell
+            patterns += _pattern_cost(cells.sums, cell, side, cancel) >= 0
+        while patterns % lanes:
+            arena.picks[patterns] = -1
+            patterns += 1
+    for pattern in range(patterns):
+        cell, side = arena.picks[pattern], pattern < positives
         put(
-            items, size * points + point, _point_cost(cells.sums, cell, int(side), cancel) if cell >= 0 else 0
+            items,
+            size * patterns + pattern,
+            _pattern_cost(cells.sums, cell, int(side), cancel) if cell >= 0 else 0,
         )
-        put(items, (size + 1) * points + point, cells.sums[cell, 2 + side] if cell >= 0 else 0)
+        put(items, (size + 1) * patterns + pattern, cells.sums[cell, 2 + side] if cell >= 0 else 0)
     for line in range(size):
         term, whole, part = node[TERM, line], 0, 0
-        for point in range(points):
-            cell, value = arena.picks[point], 0
+        for pattern in range(patterns):
+            cell, value = arena.picks[pattern], 0
             if cell >= 0:
                 value = term_value(rows, term, at(cells.members, cell)) - rows.centres[term] * rows.unit
-            put(items, line * points + point, value if point < positives else -value)
+            put(items, line * patterns + pattern, value if pattern < positives else -value)
             whole, part = whole + (abs(value) >> 24), part + (abs(value) & 0xFFFFFF)
         # Summed in integers, so that the order of the rows cannot change how boxes are split.
         arena.centres[line], arena.spreads[line] = rows.centres[term], 1 + whole * 2.0**24 + part
-    return positives, points
+    return positives, patterns
 
 
 @step
@@ -222,12 +224,12 @@ def _descend(
             if work_limits.listing and listed == len(ties):
                 break
             continue
-        count = boxes[box, POINT_COUNT]
+        count = boxes[box, PATTERN_COUNT]
         if work > budget or boxes[box, FREE] + 2 * count > len(arena.items) or is_raised(stop):
             break
         if boxes[box, AGE] > 2 + size // 2 and count > 4 * lane_count(arena.items):
             drop_decided(arena, box, unit)
-            count = boxes[box, POINT_COUNT]
+            count = boxes[box, PATTERN_COUNT]
         work += count // 2 + 64
         boxes[box, AGE] += 1
 
@@ -311,7 +313,7 @@ def solve_nodes(
         if made < 0:
             positives, made = _make_frame(rows, node, cells, count, cancel, arena)
         boxes[0, COST], boxes[0, MISSES], boxes[0, ALARMS] = forced if cancel else 0, 0, 0
-        boxes[0, FRAME], boxes[0, POSITIVE_COUNT], boxes[0, POINT_COUNT] = 0, positives, made
+        boxes[0, FRAME], boxes[0, POSITIVE_COUNT], boxes[0, PATTERN_COUNT] = 0, positives, made
         boxes[0, T_LOW], boxes[0, T_HIGH] = node[LOW, size], node[HIGH, size]
         open_root(arena, rows.unit, rows.blur, card_limits.max_intercept < NO_LIMIT)
         work += made + 64

@@ -4,13 +4,15 @@ A set's terms split the rows into *cells*, and a card treats all rows of a cell 
 least the sum of what each cell would lose on its own. This bound has two properties that the scan uses.
 
 - No cell's loss is negative, so a sum over some *parts* of the rows is a bound too. The parts with the most
-  rows of both labels come first, and a set is dropped as soon as its sum passes the limit.
+  rows of both labels come first, and a set is dropped as soon as its sum exceeds the limit.
 - Splitting a cell cannot raise its loss. The bins of three groups split the rows more finely than any triple
   of their terms. So the bound for those bins, i and j holds for all the triples. This is the *group bound*.
 
-Each i of a tile (`tiles.py`) first meets the group bound, whose parts are bins. What is left is bounded one
-triple at a time, with sectors as parts. The sets that remain wait in a queue for a slower, stronger test.
-Each loss supplies the three steps that depend on it.
+Read `histograms.py` and `tiles.py` first. A set is its outer terms, a *triple* a, b, c, and two more terms i
+and j. A *sector* is a cell of the outer terms and the triple. Each i first meets the group bound, summed over
+bins. What is left is bounded one triple at a time, summed over sectors. The remaining sets wait in a queue
+for a slower, stronger test. `cell_bound.py` and `kernels/risk/entropy_bound.py` each supply `prepare_part`,
+`part_loss` and `test_queue` for their loss.
 """
 
 from typing import Any, NamedTuple
@@ -133,7 +135,7 @@ def _sector_at(tile: Tile, shape: Shape, spot: int, steps: tuple[int, int, int, 
 
 
 @inlined_step
-def _passes_group_bound(
+def _survives_group_bound(
     loss: Any,
     scan: Scan,
     tile: Tile,
@@ -146,8 +148,8 @@ def _passes_group_bound(
 ) -> tuple[bool, int]:
     """Whether the group bound leaves any j for this i, and how many bins have now been prepared."""
     histograms, lanes, size = tile.histograms, lane_count(tile.table), shape.entries
-    bound, passing, turn = splat(histograms, 0), _lanes_in_use(lanes, i, j_block), 0
-    while passing and turn < mixed:
+    bound, surviving, turn = splat(histograms, 0), _lanes_in_use(lanes, i, j_block), 0
+    while surviving and turn < mixed:
         entry = at(scan.bins, turn)
         if turn == prepared:
             by_i = _bin_at(histograms, (1 + i // lanes) * size + entry)
@@ -155,9 +157,9 @@ def _passes_group_bound(
             prepared += 1
         by_j = _bin_at(histograms, (1 + j_block) * size + entry)
         bound = add(bound, part_loss(loss, -1 - turn, i % lanes, by_j, _bin_at(histograms, entry)))
-        passing &= at_least(splat(histograms, limit), bound)
+        surviving &= at_least(splat(histograms, limit), bound)
         turn += 1
-    return passing != 0, prepared
+    return surviving != 0, prepared
 
 
 @inlined_step
@@ -204,8 +206,8 @@ def _bound_triple(
             )
             bound = add(bound, load(scan.bounds, column * lanes)) if turn else bound
             store(scan.bounds, column * lanes, bound)
-            passing = at_least(most, bound) & _lanes_in_use(lanes, i_block * lanes + column, j_block)
-            columns |= (passing != 0) << column
+            surviving = at_least(most, bound) & _lanes_in_use(lanes, i_block * lanes + column, j_block)
+            columns |= (surviving != 0) << column
         turn += 1
     put(tile.triples, line + PREPARED, prepared)
     put(tile.triples, line + PREPARED_BLOCK, i_block)
@@ -213,12 +215,12 @@ def _bound_triple(
 
 
 @inlined_step
-def _enqueue(scan: Scan, tile: Tile, shape: Shape, size: int, passing: int, name: int, waiting: int) -> int:
-    """Copy the cells of the lanes `passing` to the queue, plane by plane. Returns how many sets then wait."""
+def _enqueue(scan: Scan, tile: Tile, shape: Shape, size: int, surviving: int, name: int, waiting: int) -> int:
+    """Copy the surviving lanes' cells to the queue, plane by plane. Returns how many sets then wait."""
     lanes, count = lane_count(tile.cells), 1 << min(size, 5)
-    while passing:
-        lane, spot = lowest_bit(passing), waiting
-        passing &= passing - 1
+    while surviving:
+        lane, spot = lowest_bit(surviving), waiting
+        surviving &= surviving - 1
         for plane in range(shape.planes):
             for cell in range(32 * plane + 32 - count, 32 * plane + 32):
                 put(scan.queue, spot, at(tile.cells, cell * lanes + lane))
@@ -268,13 +270,13 @@ def scan_span(
                 budget -= (
                     0 if is_raised(stop) else add_rows(index, i, j_block, tile.entries, tile.histograms, 0)
                 )
-                passes = i <= last
-                if passes and credit > 0:
-                    passes, prepared = _passes_group_bound(
+                survives = i <= last
+                if survives and credit > 0:
+                    survives, prepared = _survives_group_bound(
                         loss, scan, tile, shape, i, j_block, mixed, prepared, limit
                     )
-                    credit, budget = credit + (-1 if passes else _FAILURES_FOR_A_SUCCESS), budget - 64
-                if passes:
+                    credit, budget = credit + (-1 if survives else _FAILURES_FOR_A_SUCCESS), budget - 64
+                if survives:
                     fill_column(index, tile, shape, 0, i - first)
                     alive, budget = alive | 1 << (i - first), budget - 8 * shape.entries
             paused = is_raised(stop)
@@ -291,7 +293,7 @@ def scan_span(
                 while columns and not paused:
                     column = lowest_bit(columns)
                     columns, i = columns & columns - 1, first + column
-                    passing = at_least(splat(tile.table, limit), load(scan.bounds, column * lanes))
+                    surviving = at_least(splat(tile.table, limit), load(scan.bounds, column * lanes))
                     name = at(tile.names, triple) + (i << NAME_BITS) + j_block * lanes
                     fill_cells(tile, shape, triple, column)
                     waiting = _enqueue(
@@ -299,7 +301,7 @@ def scan_span(
                         tile,
                         shape,
                         span.size,
-                        passing & _lanes_in_use(lanes, i, j_block),
+                        surviving & _lanes_in_use(lanes, i, j_block),
                         name,
                         waiting,
                     )

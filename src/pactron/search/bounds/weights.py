@@ -98,15 +98,15 @@ class WeightSearch:
     def __init__(self, instance: Instance, size: int, stop: Ints) -> None:
         self._instance, self._size, self._stop = instance, size, stop
         self._cells = empty_cells(instance, size)
-        points = min(2 * len(self._cells.keys), len(instance.rows.positive)) + 32
+        patterns = min(2 * len(self._cells.keys), len(instance.rows.positive)) + 32
         depth = size * (int(np.abs(instance.ranges).max(initial=1)).bit_length() + 2) + 70
         width = -(-(FIELDS + 2 * size) // 8) * 8
-        room = points * (2 * size + 8) + min(2 * points * depth, ARENA_ITEMS)
+        room = patterns * (2 * size + 8) + min(2 * patterns * depth, ARENA_ITEMS)
         self._arena = Arena(
             aligned(room, np.int32 if has_narrow_scores(instance) else np.int64),
             aligned(depth * width, np.int64).reshape(depth, width),
             np.zeros((3, MAX_BUCKETS + 8), np.int64),
-            np.empty(points + 1, np.int64),
+            np.empty(patterns + 1, np.int64),
             np.empty(size),
             np.empty(size, np.int64),
         )

@@ -44,11 +44,11 @@ class Coverage:
         done += (self._up_to(size) - done) * part // _MILLION
         return min(done / self._up_to(self._instance.max_terms), 0.999999)
 
-    def share_from(self, rank: int) -> float:
-        """About what share of all sets have the largest size and no term before `rank`."""
-        terms, size = len(self._instance.terms), self._instance.max_terms
+    def share_of(self, terms: int) -> float:
+        """What share of all sets have the largest size and are made of so many given terms."""
+        size = self._instance.max_terms
         plain = self._instance.near is None and not self._instance.term_constraints.max_columns
-        return comb(terms - rank, size) / self._up_to(size) if plain else 0.0
+        return comb(terms, size) / self._up_to(size) if plain else 0.0
 
     def _count_up_to(self, size: int) -> int:
         instance, terms = self._instance, len(self._instance.terms)
@@ -65,12 +65,12 @@ class Pace:
     def __init__(self) -> None:
         self._seconds = 0.0
         self._since: float | None = None
-        self._covered_before: float | None = None  # By an earlier run, from a checkpoint.
+        self._marks: list[tuple[float, float]] = []  # Seconds, and the share covered by then.
 
     @contextmanager
     def proving(self, covered: Callable[[], float]) -> Iterator[None]:
-        if self._covered_before is None:
-            self._covered_before = covered()
+        if not self._marks:
+            self._marks.append((0.0, covered()))
         self._since = start = time.perf_counter()
         try:
             yield
@@ -82,8 +82,13 @@ class Pace:
         seconds = self._seconds + (0.0 if self._since is None else time.perf_counter() - self._since)
         if seconds < _LEAST_SECONDS:
             return None
+        if seconds > 1.1 * self._marks[-1][0]:
+            self._marks.append((seconds, covered))
+        # The first sets are the slowest, so the later half of the time says more about the rest.
+        then, before = max(mark for mark in self._marks if mark[0] <= seconds / 2)
+        then, before = (then, before) if before < covered else self._marks[0]
         return (
-            seconds
+            (seconds - then)
             * max(1 - covered - ruled_out, (1 - covered) / 100)
-            / max(covered - (self._covered_before or 0.0), 1e-200)
+            / max(covered - before, 1e-200)
         )

@@ -178,7 +178,9 @@ class BranchAndBound:
 
     @property
     def seconds_left(self) -> float | None:
-        ruled_out = self._coverage.share_from(self.suffix_bounds.first_beyond(self.incumbents.best.value))
+        rank = self.suffix_bounds.first_beyond(self.incumbents.best.value)
+        terms = self.frontier.generator.terms_from(rank) if self.frontier else len(self.instance.terms) - rank
+        ruled_out = self._coverage.share_of(terms)
         return self._pace.seconds_left(self.covered, ruled_out) if self.sizes else None
 
     def _plan(self) -> list[Stage]:

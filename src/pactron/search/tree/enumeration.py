@@ -67,6 +67,14 @@ class TaskGenerator:
         end = min([self._worker.layout(self._stage).starts[position[-1] + 1], *self._positions(prefix)])
         return later + comb(end - FIRST_POSITION, min(self._size, 5))
 
+    def terms_from(self, rank: int) -> int:
+        """How many terms are left once no task has a rank below `rank`. A scan takes groups whole."""
+        if not self._stage.scanned:
+            return self._count - bisect_left(self._stage.terms, rank)
+        layout = self._worker.layout(self._stage)
+        groups = sum(least[0] >= rank for least in layout.least_ranks[1:])
+        return layout.starts[groups + 1] - FIRST_POSITION
+
     def sets_in(self, task: Task) -> float:
         if isinstance(task, ScanTask):
             return self._worker.layout(self._stage).count_sets(task)

@@ -23,8 +23,8 @@ class Frontier:
         self.stage = stage
         self.waiting = list(waiting)
         self.running: dict[Future[BatchResult], list[Task]] = {}
-        self._generator = TaskGenerator(worker, stage, suffix_bounds)
-        self._source = iter(()) if position is None else self._generator.tasks(position)
+        self.generator = TaskGenerator(worker, stage, suffix_bounds)
+        self._source = iter(()) if position is None else self.generator.tasks(position)
         self._next = next(self._source, None)
 
     @property
@@ -69,7 +69,7 @@ class Frontier:
     def covered(self) -> float:
         if self.done:
             return 1.0
-        every = self._generator.sets
-        unissued = 0 if self._next is None else self._generator.sets_from(self._next[0])
-        open_sets = sum(map(self._generator.sets_in, self.unfinished))
+        every = self.generator.sets
+        unissued = 0 if self._next is None else self.generator.sets_from(self._next[0])
+        open_sets = sum(map(self.generator.sets_in, self.unfinished))
         return max(0.0, (1000 * (every - unissued) - int(1000 * open_sets)) / (1000 * every))

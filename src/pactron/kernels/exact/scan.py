@@ -251,6 +251,8 @@ def scan_span(
     group, resume, waiting, survivors, paused = span.c_high, span.resume, 0, 0, False
     while group >= span.c_low and not paused:
         shape = open_groups(index, tile, span, group, 1 << len(outer), end, stop)
+        if group == span.c_high:  # Opening again after a pause must stay a small part of the work.
+            budget += 8 * index.rows * shape.blocks
         mixed = _rank_parts(
             scan, tile.histograms, shape.entries * lanes, shape.entries * (shape.blocks > 0), 1, scan.bins, 0
         )

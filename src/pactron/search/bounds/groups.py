@@ -15,7 +15,7 @@ from math import prod
 
 import numpy as np
 
-from pactron.core.arrays import Ints
+from pactron.search.bounds.row_weights import Planes
 
 Run = list[int]  # Indices of terms. Each holds wherever the one before it does.
 Factor = list[Run]
@@ -26,7 +26,7 @@ _LOOKAHEAD = 128  # How many runs are tried for a place in a factor.
 _FIRST_WORDS = 8  # Most runs that overlap do so within these rows.
 
 
-def group_terms(planes: Ints, links: list[bool], most_bins: int, most_crossed: int) -> list[Group]:
+def group_terms(planes: Planes, links: list[bool], most_bins: int, most_crossed: int) -> list[Group]:
     """`links[t]` says that term t holds wherever t − 1 does. Earlier terms tend to come in earlier groups.
 
     A factor has at most `most_bins` bins, and a group of several factors at most `most_crossed`.
@@ -53,12 +53,12 @@ def _runs(links: list[bool], longest: int) -> list[Run]:
     ]
 
 
-def _take_factor(planes: Ints, runs: list[Run], most_bins: int) -> Factor:
+def _take_factor(planes: Planes, runs: list[Run], most_bins: int) -> Factor:
     """Take the first run from the list, and the next ones that share no row with those taken."""
     factor = [runs.pop(0)]
-    union, room = planes[factor[0][-1]].copy(), most_bins - 1 - len(factor[0])
+    union, room = planes[factor[0][-1]], most_bins - 1 - len(factor[0])
     fitting = [run for run in runs[:_LOOKAHEAD] if len(run) <= room]
-    starts = planes[[run[-1] for run in fitting], :_FIRST_WORDS]
+    starts = planes.first_words([run[-1] for run in fitting], _FIRST_WORDS)
     for place in np.flatnonzero(~(starts & union[:_FIRST_WORDS]).any(axis=1)).tolist():
         run = fitting[place]
         if len(run) <= room and not (planes[run[-1]] & union).any():

@@ -5,7 +5,8 @@ new version of their format.
 """
 
 from bisect import bisect_right
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from math import comb
@@ -19,6 +20,7 @@ from pactron.kernels.exact.histograms import (
     FIRST_GAP,
     FIRST_POSITION,
     FIRST_TERM,
+    LABEL,
     LINKED,
     LONGEST_GAP,
     SLOTS,
@@ -30,7 +32,7 @@ from pactron.kernels.exact.simd import VECTOR_BYTES
 from pactron.kernels.exact.tiles import Span
 from pactron.search.bounds.groups import Group, bin_count, group_terms, lengths_of, plan_sums
 from pactron.search.bounds.row_weights import WeightedRows, weigh_rows
-from pactron.search.presolve.bitsets import packed, transposed
+from pactron.search.presolve.bitsets import transposed
 from pactron.search.presolve.instance import Instance
 from pactron.search.tasks import ScanTask, Stage
 
@@ -39,6 +41,7 @@ from pactron.search.tasks import ScanTask, Stage
 # Entry numbers must fit `PART_BITS`: planes × bins³ is at most 4 × 16³ if groups are large, else 32 × 8³.
 _SMALL_GROUPS, _LARGE_GROUPS, _NO_GROUPS = (8, 8), (14, 16), (2, 2)
 ROWS_FOR_LARGE_GROUPS = 6000
+_WORDS_AT_ONCE = 1 << 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +50,7 @@ class Layout:
 
     index: Index
     ranks: Ints  # [position]; −1 before the first term.
-    rows: WeightedRows  # Without its planes.
+    rows: WeightedRows
 
     @cached_property
     def starts(self) -> list[int]:
@@ -122,12 +125,16 @@ def build_layout(instance: Instance, stage: Stage) -> Layout:
     groups = group_terms(planes, links, *most)[::-1]
     order = [term for group in groups for run in [*chain(*group)][::-1] for term in run[::-1]]
     terms, group_lines, sums = _describe(groups)
-    lines = [packed(rows.weights != 0), rows.label, *(planes[term] for term in order)]
-    masks, gaps = _masks(lines, rows.weights.itemsize), _gaps(lines, terms)
-    index = Index(rows.weights, masks, gaps, terms, group_lines, sums, len(rows.weights), len(lines))
-    return Layout(
-        index, np.append([-1] * FIRST_POSITION, ranks[order]), replace(rows, planes=planes[:0].copy())
-    )
+    count = FIRST_POSITION + len(order)
+
+    def bits_at(position: int) -> Ints:
+        if position < FIRST_POSITION:
+            return rows.label if position == LABEL else planes.weighty
+        return planes[order[position - FIRST_POSITION]]
+
+    masks, gaps = _masks(bits_at, count, rows.weights), _gaps(bits_at, terms)
+    index = Index(rows.weights, masks, gaps, terms, group_lines, sums, len(rows.weights), count)
+    return Layout(index, np.append([-1] * FIRST_POSITION, ranks[order]), rows)
 
 
 def _describe(groups: list[Group]) -> tuple[Ints, Ints, Ints]:
@@ -146,22 +153,24 @@ def _describe(groups: list[Group]) -> tuple[Ints, Ints, Ints]:
     return terms, np.array([*lines, (start, 0, 0, len(sums))], np.int64), np.array(sums, np.int64)
 
 
-def _masks(lines: list[Ints], item_bytes: int) -> Ints:
-    lanes, rows = VECTOR_BYTES // item_bytes, 64 * len(lines[0])
-    masks = np.empty((-(-len(lines) // lanes), rows), f"u{lanes // 8}")
-    for first in range(0, len(lines), 64):
-        some = np.array(lines[first : first + 64])
+def _masks(bits_at: Callable[[int], Ints], count: int, weights: Array) -> Ints:
+    lanes = VECTOR_BYTES // weights.itemsize
+    masks = np.empty((-(-count // lanes), len(weights)), f"u{lanes // 8}")
+    for first in range(0, count, 64):
+        some = np.array([bits_at(position) for position in range(first, min(first + 64, count))])
         blocks = masks[first // lanes : (first + 64) // lanes]
-        blocks[:] = transposed(some, np.arange(len(some))).view(masks.dtype).T[: len(blocks)]
+        for word in range(0, some.shape[1], _WORDS_AT_ONCE):
+            by_row = transposed(some[:, word : word + _WORDS_AT_ONCE], np.arange(len(some)))
+            blocks[:, 64 * word : 64 * word + len(by_row)] = by_row.view(masks.dtype).T[: len(blocks)]
     return masks.view(np.int64)
 
 
-def _gaps(lines: list[Ints], terms: Ints) -> Array:
+def _gaps(bits_at: Callable[[int], Ints], terms: Ints) -> Array:
     """The own rows of each position. This fills in where they start."""
-    rows, lists = 64 * len(lines[0]), []
+    rows, gaps = 64 * len(bits_at(0)), bytearray()
     spare = np.empty(rows + rows // LONGEST_GAP + 1, np.uint8)
-    for position, linked in enumerate(terms[: len(lines), LINKED].tolist()):
-        own = lines[position] & ~lines[position + 1] if linked else lines[position]
-        lists.append(spare[: list_own_rows(own, spare)].copy())
-    terms[1 : len(lines) + 1, FIRST_GAP] = np.cumsum([len(each) for each in lists])
-    return np.concatenate(lists)
+    for position, linked in enumerate(terms[:-1, LINKED].tolist()):
+        own = bits_at(position) & ~bits_at(position + 1) if linked else bits_at(position)
+        gaps += spare[: list_own_rows(own, spare)].data
+        terms[position + 1, FIRST_GAP] = len(gaps)
+    return np.frombuffer(gaps, np.uint8)

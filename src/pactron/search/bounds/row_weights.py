@@ -28,10 +28,27 @@ _LARGEST_IN_FLOAT32 = 2**23 - 1  # The scan for log loss needs every half of a s
 
 
 @dataclass(frozen=True, eq=False)
+class Planes:
+    """Each term's bits, turned over if it holds on most rows. They are made as needed, to save a copy."""
+
+    matrix: Ints
+    source: Ints  # [term]: its line of the matrix.
+    flips: Ints  # [term]: −1 or 0.
+    weighty: Ints  # The bits of the rows that have weight.
+
+    def __getitem__(self, term: int) -> Ints:
+        bits: Ints = (self.matrix[self.source[term]] ^ self.flips[term]) & self.weighty
+        return bits
+
+    def first_words(self, terms: list[int], count: int) -> Ints:
+        return (self.matrix[self.source[terms], :count] ^ self.flips[terms, None]) & self.weighty[:count]
+
+
+@dataclass(frozen=True, eq=False)
 class WeightedRows:
     """Rows are padded with weight 0 to a multiple of 64."""
 
-    planes: Ints  # [term]: its bits, inverted if it holds on most rows.
+    planes: Planes
     label: Ints  # The bits of the positive rows.
     weights: Array  # In the type of the lanes. For errors, those of negative rows are negated.
     positive_weight: int  # A card's weight in error is this less its positive gain.
@@ -63,18 +80,17 @@ def weigh_rows(instance: Instance, ranks: Ints, multipliers: Multipliers, stride
     source = rows.plane_of[ranks]
     flips = -(2 * instance.masses[ranks].sum(axis=1) > sum(instance.totals)).astype(np.int64)
     if instance.log_loss is not None:
-        source, flips, weights = np.append(source, -1), np.append(flips, 0), np.abs(weights)
-    planes = np.ascontiguousarray(rows.planes[source, ::stride])
-    planes ^= flips[:, None]
-    by_label = instance.log_loss is not None
+        source, flips, weights = np.append(source, len(rows.planes) - 1), np.append(flips, 0), np.abs(weights)
+    matrix = rows.planes[:, ::stride]
     if len(weights) <= MAX_FOLDED_ROWS:
-        by_row = transposed(planes, np.arange(len(planes)))
+        by_row = transposed(matrix, source, flips)
         group_of, firsts = distinct_rows(by_row)
         net = group_sums(group_of, weights)
-        planes, net = transposed(by_row, firsts[net != 0])[: len(planes)], net[net != 0]
+        matrix, net = transposed(by_row, firsts[net != 0]), net[net != 0]
         weights = np.concatenate([net, np.zeros(-len(net) % 64, np.int64)])
-    planes &= packed(weights != 0)
-    planes, label = (planes[:-1], planes[-1]) if by_label else (planes, packed(weights > 0))
+        source, flips = np.arange(len(source)), np.zeros_like(flips)
+    planes = Planes(matrix, source, flips, packed(weights != 0))
+    label = packed(weights > 0) if instance.log_loss is None else planes[len(ranks)]
     limits = instance.card_limits.max_alarms, instance.card_limits.max_misses
     slack = sum(rate * limit for rate, limit in zip(multipliers, limits, strict=True))
     weights = weights.astype(np.int16 if has_narrow_lanes(instance) else np.int32, copy=False)

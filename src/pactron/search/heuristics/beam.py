@@ -50,7 +50,8 @@ class Beam:
             )
         stride = 1 + len(instance.rows.positive) // (2 * SAMPLE_ROWS)
         rows = weigh_rows(instance, self._ranks, multipliers, stride)
-        self._rows, self._weights = transposed(rows.planes, np.arange(self._count)), rows.weights
+        planes, self._weights = rows.planes, rows.weights
+        self._rows = transposed(planes.matrix, planes.source, planes.flips)
 
     def _best_set(self) -> tuple[int, ...]:
         terms = self._incumbents.best.terms

@@ -22,7 +22,7 @@ def training_profile(model: ModelRecord, sample: Sample) -> Profile:
 
 
 def table_profile(model: ModelRecord, table: Table, counts: Ints | None = None) -> Profile:
-    counts = np.ones(table.rows, np.int64) if counts is None else counts
+    counts = np.broadcast_to(np.int64(1), table.rows) if counts is None else counts
     columns = (table[name] for name in columns_of(model.cards))
     return Profile(
         int(counts.sum()),
@@ -101,5 +101,7 @@ def _histogram(values: Floats, counts: Ints, card_cuts: list[float]) -> Histogra
 
 
 def _distinct(values: Floats, counts: Ints) -> tuple[Floats, Ints]:
+    if (counts == 1).all():  # Then a plain sort will do, which takes a fraction of the memory.
+        return np.unique(values, return_counts=True)
     distinct, inverse = np.unique(values[counts > 0], return_inverse=True)
     return distinct, np.bincount(inverse, counts[counts > 0], len(distinct)).astype(np.int64)

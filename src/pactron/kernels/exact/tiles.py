@@ -18,6 +18,7 @@ from pactron.kernels.compiler import inlined_step, step
 from pactron.kernels.exact.histograms import (
     BIN,
     BINS,
+    EVERY_ROW,
     FIRST_POSITION,
     FIRST_TERM,
     LINKED,
@@ -128,7 +129,7 @@ def open_groups(index: Index, tile: Tile, span: Span, c: int, planes: int, end: 
     clear(tile.histograms, (1 + blocks) * size)
     for block in range(blocks):
         if not is_raised(stop):
-            add_rows(index, 0, block, entries, tile.histograms, (1 + block) * size)
+            add_rows(index, EVERY_ROW, block, entries, tile.histograms, (1 + block) * size)
     slots = (
         group_field(index, span.a, SLOTS) * group_field(index, span.b, SLOTS) * group_field(index, c, SLOTS)
     )

@@ -102,9 +102,11 @@ class Layout:
                 break
             if high:
                 above = [term for last in above for term in range(starts[high], min(starts[high + 1], last))]
-        ends = starts[high + 1], starts[low]
-        below = (sum(comb(min(last, each) - FIRST_POSITION, terms) for last in above) for each in ends)
-        return next(below) - next(below)
+        through_high, below_low = (
+            sum(comb(min(last, each) - FIRST_POSITION, terms) for last in above)
+            for each in (starts[high + 1], starts[low])
+        )
+        return through_high - below_low
 
 
 def build_layout(instance: Instance, stage: Stage) -> Layout:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import combinations, islice, takewhile
 from math import comb
 
@@ -11,6 +12,7 @@ from pactron.core.arrays import Ints
 from pactron.kernels.exact.histograms import FIRST_POSITION
 from pactron.kernels.exact.nodes import NONZERO, TERM
 from pactron.kernels.exact.tiles import Span
+from pactron.search.bounds.layout import Layout
 from pactron.search.bounds.suffix_bound import SuffixBounds
 from pactron.search.bounds.threshold_bound import can_bound_thresholds
 from pactron.search.bounds.weights import boxed_nodes, root_nodes
@@ -47,6 +49,11 @@ class TaskGenerator:
         self._left_out = comb(self._count - self._instance.numeric, stage.size) if stage.mixed else 0
         self.sets = stage_sets(self._instance, stage)
 
+    @cached_property
+    def _layout(self) -> Layout:
+        """Kept here, as the worker holds one layout and the heuristics scan other stages in between."""
+        return self._worker.layout(self._stage)
+
     def tasks(self, start: Position) -> Iterator[tuple[Position, Task]]:
         if not self.sets:
             return iter(())
@@ -64,20 +71,20 @@ class TaskGenerator:
         later = sum(comb(self._count - 1 - index, self._size - place) for place, index in enumerate(prefix))
         if not self._stage.scanned:
             return later + 1 - self._left_out
-        end = min([self._worker.layout(self._stage).starts[position[-1] + 1], *self._positions(prefix)])
+        end = min([self._layout.starts[position[-1] + 1], *self._positions(prefix)])
         return later + comb(end - FIRST_POSITION, min(self._size, 5))
 
     def terms_from(self, rank: int) -> int:
         """How many terms are left once no task has a rank below `rank`. A scan takes groups whole."""
         if not self._stage.scanned:
             return self._count - bisect_left(self._stage.terms, rank)
-        layout = self._worker.layout(self._stage)
+        layout = self._layout
         groups = sum(least[0] >= rank for least in layout.least_ranks[1:])
         return layout.starts[groups + 1] - FIRST_POSITION
 
     def sets_in(self, task: Task) -> float:
         if isinstance(task, ScanTask):
-            return self._worker.layout(self._stage).count_sets(task)
+            return self._layout.count_sets(task)
         return task.sets(self._instance, self._size)
 
     def _lower_bound(self, index: int, varying: int) -> int:
@@ -138,7 +145,7 @@ class TaskGenerator:
         return np.where(terms < self._instance.numeric, 0, bounds)
 
     def _scans(self, start: Position) -> Iterator[tuple[Position, Task]]:
-        layout, constraints = self._worker.layout(self._stage), self._instance.term_constraints
+        layout, constraints = self._layout, self._instance.term_constraints
         last_first = self._stage.terms[end - 1] if (end := self._end_of_first_terms()) else -1
         first, lower_bound = -1, 0
         for indices in _sets_from(start[:-1] or tuple(range(self._size - 5)), self._count - 5):

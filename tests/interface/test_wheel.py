@@ -11,7 +11,7 @@ from zipfile import ZipFile
 import pytest
 
 from pactron.kernels import compiler
-from tests.interface.surface import CARD
+from tests.interface.stored import CARD
 
 ROOT = Path(__file__).parents[2]
 PROGRAM = "from pactron.__main__ import main; main()"

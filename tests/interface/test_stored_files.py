@@ -1,4 +1,4 @@
-"""Programs and files made for a release keep working."""
+"""What users stored with a release opens whole, keeps its claims and passes `verify`."""
 
 import csv
 import json
@@ -13,39 +13,37 @@ import pytest
 from sklearn.base import clone
 
 from pactron import UnfinishedWarning, load
-from tests.interface.surface import CARD, HERE, PARTS, PINNED, TABLE
+from tests.interface.stored import CARD, FIXTURES, TABLE
 
-FIXTURES = HERE / "fixtures"
 MODELS = sorted(FIXTURES.glob("model-v*.json"))
-# The fit that was stopped to make the checkpoints.
-STOPPED_FIT = ["fit", TABLE, "--target", "ill", "--numeric", "steps", "--max-weight", "30", "--json"]
-
-
-@pytest.mark.parametrize("part", PARTS)
-def test_the_interface_is_as_pinned(part):
-    pinned, now = set(json.loads(PINNED.read_text())[part]), set(PARTS[part]())
-    assert not pinned - now, "users' programs rely on these"
-    assert not now - pinned, "if these are meant for good, run python -m tests.interface.surface"
+# The fits that were stopped to make the checkpoints.
+STOPPED_FOR_ERRORS = ["--numeric", "steps", "--max-weight", "30"]
+STOPPED_FOR_RISK = ["--objective", "log-loss", "--max-terms", "6"]
 
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
 def test_stored_models_open_whole_predict_the_same_and_verify(path, cli, tmp_path):
-    load(path).save(tmp_path / "again.json")
+    with warnings.catch_warnings(action="error"):  # A model that loses its claims is warned of.
+        model = load(path)
+    assert model.certificate is not None and model.origin is None
+    model.save(tmp_path / "again.json")
     stored, again = (json.loads(file.read_text()) for file in (path, tmp_path / "again.json"))
     assert {**stored, "version": 0}.items() <= {**again, "version": 0}.items()
 
-    scored = csv.DictReader(cli("predict", path, TABLE).out.splitlines())
+    scored = csv.DictReader(cli("predict", path, TABLE, "--mark-unfamiliar").out.splitlines())
     with (FIXTURES / "predictions.csv").open() as file:
         assert [row["prediction"] for row in scored] == [row[path.stem] for row in csv.DictReader(file)]
-    assert cli("verify", path, TABLE).status == 0
+    assert cli("verify", path, FIXTURES / "visits.csv" if model.cautions else TABLE).status == 0
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("checkpoint-v*")), ids=lambda path: path.name)
 def test_stored_checkpoints_resume(path, cli, tmp_path):
     copy = shutil.copy(path, tmp_path)
-    stored = json.loads(cli(*STOPPED_FIT, "--checkpoint", copy, "--time-limit", 0).out)
+    stopped = STOPPED_FOR_RISK if "risk" in path.name else STOPPED_FOR_ERRORS
+    fit = ["fit", TABLE, "--target", "ill", "--json", *stopped]
+    stored = json.loads(cli(*fit, "--checkpoint", copy, "--time-limit", 0).out)
     assert stored["status"] == "time_limit" and stored["proven_terms"] >= 2
-    resumed, afresh = (json.loads(cli(*STOPPED_FIT, *more).out) for more in (["--checkpoint", copy], []))
+    resumed, afresh = (json.loads(cli(*fit, *more).out) for more in (["--checkpoint", copy], []))
     assert (resumed["status"], resumed["terms"]) == ("optimal", afresh["terms"])
 
 

@@ -17,7 +17,7 @@ from statistics import mean
 import numpy as np
 
 from pactron import DiscretePerceptron, Model, load
-from pactron.cluster import SECONDS_FOR_A_THREAD, Cluster
+from pactron.search.cluster import SECONDS_FOR_A_THREAD, Cluster
 from tests.cluster.local import local_cluster
 
 WORKERS = 2

@@ -11,7 +11,7 @@ from pactron.core.hypothesis import HypothesisClass
 from pactron.search.find import find_best_card
 from pactron.search.problem import Problem, Result, SearchSettings
 from pactron.search.rules import Rules
-from pactron.training.candidates import with_terms
+from pactron.training.card_rows import with_terms
 
 TABLES = ("german", "bank.", "Telco", "adult")
 QUICK = ("Telco",)

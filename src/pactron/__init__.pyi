@@ -1,9 +1,6 @@
 from . import report, reproduce, theory
-from .assessment.evaluation import Evaluation
-from .core.cards import Card, Term
-from .core.certificate import Certificate, Rates
-from .core.control import Control
-from .core.errors import (
+from .base.control import Control
+from .base.errors import (
     CancelledError,
     DataError,
     ExportError,
@@ -13,14 +10,17 @@ from .core.errors import (
     PactronWarning,
     UsageError,
 )
+from .core.cards import Card, Term
+from .core.certificate import Certificate, Rates
 from .estimators.conventions import UnfinishedWarning
 from .estimators.discrete import DiscretePerceptron
 from .estimators.risk_score import RiskScore
 from .estimators.rosenblatt import Perceptron
+from .evaluation.evaluate import Evaluation
+from .evaluation.monitoring import Drift
+from .evaluation.thresholds import Thresholds
 from .model import Model, load, parse
-from .validation.drift import Drift
-from .validation.zones import Thresholds
-from .verification.result import Verification
+from .verification.verify import Verification
 
 __version__: str
 __all__ = [

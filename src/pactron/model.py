@@ -7,30 +7,31 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import numpy as np
 
-from pactron.assessment.risk import has_risks, model_risks
-from pactron.core.arrays import Array, Floats
+from pactron.base.arrays import Array, Floats
+from pactron.base.checks import whole
+from pactron.base.errors import InfeasibleError, UsageError
+from pactron.base.files import PathLike, check_output, write_atomically
+from pactron.core.answers import reasons
 from pactron.core.cards import Card, Term
-from pactron.core.checks import whole
 from pactron.core.claims import amended, in_force, why_no_claims
 from pactron.core.drift import USUAL_MAX_PSI
-from pactron.core.errors import InfeasibleError, UsageError
-from pactron.core.files import PathLike, check_output, write_atomically
 from pactron.core.modelfile import read_model, write_model
-from pactron.core.reasons import reasons
 from pactron.core.record import ModelRecord, ModelStatus, Sampling, overall_status
 from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, decide, model_scores, zone_of
-from pactron.explain import headline, model_text
+from pactron.evaluation.risk import has_risks, model_risks
 from pactron.export.options import ExportOptions, Format, format_of
-from pactron.tables.memory.classes import class_array
 from pactron.tables.memory.matching import table_for
 from pactron.tables.memory.samples import sample_for
+from pactron.tables.memory.targets import class_array
+from pactron.wording.cards import headline
+from pactron.wording.text import model_text
 
 if TYPE_CHECKING:
-    from pactron.assessment.evaluation import Evaluation
-    from pactron.validation.drift import Drift
-    from pactron.validation.zones import Thresholds
-    from pactron.verification.result import Verification
+    from pactron.evaluation.evaluate import Evaluation
+    from pactron.evaluation.monitoring import Drift
+    from pactron.evaluation.thresholds import Thresholds
+    from pactron.verification.verify import Verification
 
 Content = TypeVar("Content", bound=str | bytes)
 
@@ -116,7 +117,7 @@ class Model(ModelRecord, frozen=True):
 
     def editable(self) -> str:
         """The card as text to change and give to `pactron.parse`, with a mark of its training table."""
-        from pactron.typed import editable_text
+        from pactron.card_text.editable import editable_text
 
         return editable_text(in_force(self))
 
@@ -232,7 +233,7 @@ class Model(ModelRecord, frozen=True):
         Without a minimum it tries both at 0.95. If a threshold cannot be certified, it raises
         `InfeasibleError` and says how many rows that would take.
         """
-        from pactron.validation.zones import thresholds_on_new_rows
+        from pactron.evaluation.thresholds import thresholds_on_new_rows
 
         sampling = self._sampling(confidence, prevalence, random_state)
         rows = sample_for(self, X, y, None, counts, groups)
@@ -300,14 +301,14 @@ class Model(ModelRecord, frozen=True):
     def _evaluate(
         self, X: Any, y: Any, rows: Sample, sampling: Sampling, models: int, by: Any, against: Any
     ) -> "Evaluation":
-        from pactron.validation.evaluation import validate
+        from pactron.evaluation.evaluate import validate
         from pactron.workflows.evaluate import rival_in, subgroups_in
 
         subgroups, rival = subgroups_in(by, X, rows.table.rows), rival_in(against, X, y, rows)
         return validate(in_force(self), rows, sampling, models, subgroups, rival)
 
     def _sampling(self, confidence: float | None, prevalence: float | None, random_state: int) -> Sampling:
-        from pactron.assessment.evaluation import evaluation_sampling
+        from pactron.evaluation.evaluate import evaluation_sampling
 
         seed = whole("random_state", random_state, 0)
         return evaluation_sampling(self, confidence=confidence, prevalence=prevalence, seed=seed)
@@ -341,14 +342,14 @@ def parse(
     Alone it claims nothing. Given the rows that the card was made from, as they were given to `fit`, it gets
     risks, a certificate and its distance from the proven optimum. For new rows, use `evaluate` instead.
     """
-    from pactron.typed import parse_marked
+    from pactron.card_text.parser import parse_marked
 
     model, mark = parse_marked(text)
     if all(given is None for given in (X, y, sample_weight, counts, groups)):
         return as_model(model)
     if X is None or y is None:
         raise UsageError("Give parse both X and y, or no rows at all.")
-    from pactron.assessment.evaluation import check_independence, evaluation_sampling
+    from pactron.evaluation.evaluate import check_independence, evaluation_sampling
     from pactron.workflows.own_cards import on_rows
 
     rows = sample_for(model, X, y, sample_weight, counts, groups)

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from pactron.core.control import Control
-from pactron.core.errors import CancelledError
+from pactron.base.control import Control
+from pactron.base.errors import CancelledError
 from pactron.search.problem import SearchSettings
 from pactron.training import searches
 from pactron.training.options import Options

@@ -9,11 +9,11 @@ import pytest
 from msgspec.structs import replace
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-import pactron.training.workflow
+import pactron.training.train
 from pactron import DiscretePerceptron, PactronWarning, RiskScore, load
-from pactron.assessment.sampling import split_holdout
+from pactron.base.errors import UsageError
 from pactron.core.claims import amended
-from pactron.core.errors import UsageError
+from pactron.evaluation.splits import split_holdout
 from pactron.tables.memory.samples import sample_for
 from tests.training.outcomes import patients, write_patients
 
@@ -72,7 +72,7 @@ def test_cross_validation_is_not_flattered_by_noise():
 
 def test_ctrl_c_in_cross_validation_keeps_the_model(fit, monkeypatch):
     monkeypatch.setattr(
-        pactron.training.workflow, "with_risks", lambda model, *_: signal.raise_signal(signal.SIGINT) or model
+        pactron.training.train, "with_risks", lambda model, *_: signal.raise_signal(signal.SIGINT) or model
     )
     assert fit("--max-terms", 1, "--cross-validate").status == 130
     model = load("card.json")

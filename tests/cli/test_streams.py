@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from pactron import load
-from pactron.core.wording import shell_command, shown_path
+from pactron.base.messages import shell_command, shown_path
 
 PROGRAM = shlex.join([sys.executable, "-m", "pactron"])
 # The labels 1 and 2 bring a note before the search, and the perceptron starts faster than the search.

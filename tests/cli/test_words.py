@@ -10,9 +10,9 @@ import pytest
 import typer
 
 from pactron import load
+from pactron.base import events
 from pactron.cli.flags import in_flags
 from pactron.cli.main import COMMANDS, build_app
-from pactron.core import progress
 
 PROGRAM = typer.main.get_command(build_app())
 RANDOM = np.random.default_rng(0)
@@ -122,7 +122,7 @@ def test_a_cost_bound_that_a_constant_would_beat_says_so(cli, log):
 
 
 def test_slow_reading_shows_progress_unless_the_fit_is_quiet(cli, log, monkeypatch):
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(events, "QUIET_SECONDS", 0)
     fit = ["fit", *log, "--max-terms", 1]
     assert "Reading 'log.csv': 300 rows" in cli(*fit).err
     assert "Reading" not in cli(*fit, "--quiet").err

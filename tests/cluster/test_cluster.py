@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pactron import DiscretePerceptron, PactronWarning, load
-from pactron.cluster import executors_for
+from pactron.search.cluster import executors_for
 from pactron.search.problem import SearchSettings
 from tests.cluster.local import local_cluster
 from tests.search.problems import long_problem, mixed_problem
@@ -90,7 +90,7 @@ def test_a_cluster_gives_the_card_of_threads_whatever_befalls_it(by_threads, tmp
 
 
 def test_no_scheduler_is_one_line(cli, monkeypatch):
-    monkeypatch.setattr("pactron.cluster.ANSWER_SECONDS", 0.3)
+    monkeypatch.setattr("pactron.search.cluster.ANSWER_SECONDS", 0.3)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         outcome = cli(

@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import (
 )
 
 from pactron import DiscretePerceptron, PactronWarning, load
-from pactron.core.errors import DataError, InfeasibleError, UsageError
+from pactron.base.errors import DataError, InfeasibleError, UsageError
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pactron import DiscretePerceptron, PactronWarning, RiskScore, load
-from pactron.core.errors import DataError, ModelFileError
+from pactron.base.errors import DataError, ModelFileError
 from tests.training.outcomes import patients
 
 X, Y = patients()

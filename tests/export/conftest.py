@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pactron.core.dates import ordered_text
+from pactron.base.numbers import ordered_text
 from pactron.export.formats import export_model
 from tests.export.engines import DIALECTS, MySQL, database, module, program
 from tests.export.models import answer_of

@@ -15,10 +15,9 @@ from itertools import chain
 import numpy as np
 import pytest
 
+from pactron.base.numbers import ordered_text, plain, unshifted
 from pactron.core.columns import fold
 from pactron.core.conditions import InLevels, leaves_on
-from pactron.core.dates import ordered_text
-from pactron.core.decimals import plain, unshifted
 from pactron.export.formats import export_model
 from tests.export.models import Answer, answer_of, row_count
 

@@ -9,14 +9,13 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from pactron.base.numbers import from_float, ordered_text, plain, unshifted
+from pactron.core.answers import reasons
 from pactron.core.cards import Card, Term, columns_of
 from pactron.core.columns import YES_NO, NumberColumn, Spelling, Table, TextColumn, fold
 from pactron.core.conditions import Comparison, Scaled, leaves_on
-from pactron.core.dates import ordered_text
-from pactron.core.decimals import from_float, plain, unshifted
 from pactron.core.labels import Target
 from pactron.core.model_checks import find_fault
-from pactron.core.reasons import reasons
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.scales import CreditScale, Logistic
 from pactron.core.scoring import decide, model_scores

@@ -6,8 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks.code_size import CHIPS, build, card_program
+from pactron.base.errors import DataError, ExportError, PactronWarning, UsageError
 from pactron.core.cards import Term
-from pactron.core.errors import DataError, ExportError, PactronWarning, UsageError
 from pactron.core.scales import Logistic
 from pactron.export.formats import export_model
 from tests.export.engines import STRICT, Header, c_answers, call, program, run_c

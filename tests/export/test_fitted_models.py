@@ -11,7 +11,7 @@ from pactron.tables.for_model import read_unlabelled
 from tests.export.engines import DIALECTS, Header, c_answers, onnx_answers, run_c
 from tests.export.models import assert_agrees, cells_of, library_answers
 
-pytestmark = pytest.mark.filterwarnings("ignore::pactron.core.errors.PactronWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::pactron.base.errors.PactronWarning")
 
 MOST_ROWS = 1500
 # File, target, further options of fit.

@@ -1,10 +1,10 @@
 import pytest
 from markdown_it import MarkdownIt
 
+from pactron.base.messages import printable
 from pactron.core.cards import Term
-from pactron.core.wording import printable
-from pactron.explain import card_texts
 from pactron.export.formats import export_model
+from pactron.wording.cards import card_texts
 from tests.export.models import AWKWARD, model_of, random_model, text
 
 OUR_MARKUP = {"heading", "paragraph", "table", "thead", "tbody", "tr", "th", "td", "inline", "text", "strong"}

@@ -4,9 +4,9 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
+from pactron.base.errors import ExportError, UsageError
 from pactron.core.cards import Term
 from pactron.core.columns import YES_NO
-from pactron.core.errors import ExportError, UsageError
 from pactron.core.record import ColumnSpec
 from pactron.export.formats import export_model
 from tests.export.engines import module, onnx_answers, onnx_session

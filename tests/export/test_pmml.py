@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from pactron.base.errors import ExportError, UsageError
+from pactron.base.numbers import ordered_text
 from pactron.core.cards import Term
-from pactron.core.dates import ordered_text
-from pactron.core.errors import ExportError, UsageError
 from pactron.core.record import ColumnSpec
 from pactron.export.formats import export_model
 from tests.export.engines import module

@@ -14,7 +14,7 @@ from tests.export.engines import DIALECTS, Header, c_answers, module, onnx_answe
 from tests.export.models import cells_of
 from tests.export.spreadsheets import filled, recalculated, sheet_answers
 
-pytestmark = pytest.mark.filterwarnings("ignore::pactron.core.errors.PactronWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::pactron.base.errors.PactronWarning")
 
 ROWS = 60
 FITS = {

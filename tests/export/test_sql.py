@@ -8,9 +8,9 @@ import pytest
 from msgspec.structs import replace
 
 from pactron import load
+from pactron.base.errors import ExportError, PactronWarning, UsageError
 from pactron.core.cards import Card, Term
 from pactron.core.columns import YES_NO, Spelling
-from pactron.core.errors import ExportError, PactronWarning, UsageError
 from pactron.core.labels import Target
 from pactron.core.record import ColumnSpec, ModelRecord, Training
 from pactron.export.formats import export_model

@@ -4,8 +4,8 @@ from decimal import Decimal
 import pytest
 from msgspec.structs import replace
 
+from pactron.base.errors import ExportError
 from pactron.core.cards import Term
-from pactron.core.errors import ExportError
 from pactron.export.formats import export_model
 from pactron.export.xlsx import workbook
 from tests.export.engines import module

@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from pactron import DataError, PactronWarning, UsageError, load, parse
-from pactron.core.errors import ModelFileError
+from pactron.base.errors import ModelFileError
 from pactron.core.labels import Target
 from pactron.core.record import Sampling
 from pactron.model import as_model

@@ -5,10 +5,10 @@ from decimal import Decimal
 import numpy as np
 from msgspec.structs import replace
 
+from pactron.base.numbers import parse_ordered
 from pactron.core.cards import Card, Term
 from pactron.core.certificate import Certificate, Rates
 from pactron.core.columns import YES_NO, NumberColumn, Spelling, Table, TextColumn
-from pactron.core.dates import parse_ordered
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Target
 from pactron.core.record import (

@@ -8,17 +8,17 @@ from decimal import Decimal
 import pytest
 from msgspec.structs import replace
 
-from pactron.assessment.risk import risk_of
+from pactron.base.messages import printable
+from pactron.base.numbers import ordered_text
 from pactron.core.cards import Card, Term
-from pactron.core.dates import ordered_text
 from pactron.core.modelfile import write_model
 from pactron.core.record import RiskBand
 from pactron.core.scoring import model_scores, predict_codes
-from pactron.core.wording import printable
-from pactron.explain import percent
+from pactron.evaluation.risk import risk_of
 from pactron.report import card_html
 from pactron.report.calculator import fields
 from pactron.report.page import render_report
+from pactron.wording.numbers import percent
 from tests.export import models as random_models
 from tests.report.models import HOSTILE, cases, every_kind, fitted, hostile, model_of, table_of
 

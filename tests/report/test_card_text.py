@@ -16,7 +16,10 @@ from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Target
 from pactron.core.modelfile import write_model
 from pactron.core.scoring import model_scores, predict_codes
-from pactron.explain import decision, model_lines, model_text, scoring_notes, tallies, term_text
+from pactron.wording.cards import decision, tallies
+from pactron.wording.notes import scoring_notes
+from pactron.wording.terms import term_text
+from pactron.wording.text import model_lines, model_text
 from tests.report.models import CONDITIONS, STEPS, cases, every_kind, fitted, hostile, model_of, table_of
 
 

@@ -6,11 +6,11 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from pactron import UsageError, parse
-from pactron.explain import percent, percent_down, percent_up
 from pactron.report import plot_calibration, plot_decision_curve, plot_roc
 from pactron.theory import plan_rule_out
+from pactron.wording.numbers import percent, percent_down, percent_up
+from tests.evaluation.cards import line, risk_score, rows
 from tests.report.test_plots import drawn
-from tests.validation.cards import line, risk_score, rows
 
 X, y = rows(500, 5)
 MARKUP = '</script><img src=x onerror="console.log(1)">'

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from pactron.core.scoring import card_scores
-from pactron.training.candidates import with_terms
+from pactron.training.card_rows import with_terms
 from tests.search.oracle import allowed_points, cell_value, may_stand_together
 
 _LARGEST_SLOPE = 4000.0

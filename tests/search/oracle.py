@@ -7,9 +7,9 @@ from math import lcm
 
 import numpy as np
 
+from pactron.candidates.offered import candidate_terms
 from pactron.core.columns import NumberColumn, Table, TextColumn
 from pactron.core.hypothesis import Constraints, HypothesisClass, TermLimit
-from pactron.encoding.candidates import candidate_terms
 from pactron.search.problem import Problem
 
 

@@ -2,7 +2,7 @@
 
 from pactron.search import find
 from pactron.search.presolve import build
-from pactron.training.candidates import with_terms
+from pactron.training.card_rows import with_terms
 
 
 def find_best_card(problem, *arguments):

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pactron.core.errors import ModelFileError, PactronWarning
+from pactron.base.errors import ModelFileError, PactronWarning
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.search.problem import Problem, SearchSettings
 from pactron.search.rules import Rules

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pactron.core.errors import DataError
+from pactron.base.errors import DataError
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.search.bounds import row_weights, suffix_bound
 from pactron.search.heuristics import schedule

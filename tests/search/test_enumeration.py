@@ -6,9 +6,9 @@ from itertools import count, product
 import numpy as np
 import pytest
 
+from pactron.candidates.offered import candidate_terms
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.scoring import holds
-from pactron.encoding.candidates import candidate_terms
 from pactron.search.problem import Problem, SearchSettings
 from pactron.search.rules import Rules
 from pactron.search.runtime import clock

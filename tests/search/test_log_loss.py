@@ -16,7 +16,7 @@ from pactron.search.problem import LogLoss, Problem, SearchSettings
 from pactron.search.rules import Rules
 from pactron.search.runtime import clock
 from pactron.search.runtime.checkpoint import Checkpoint
-from pactron.training.candidates import with_terms
+from pactron.training.card_rows import with_terms
 from tests.search.log_loss_oracle import card_loss, enumerate_log_loss
 from tests.search.oracle import allowed_points, may_stand_together, random_problem
 from tests.search.problems import mixed_problem, table_of, wide_problem

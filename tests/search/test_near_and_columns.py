@@ -15,7 +15,7 @@ from pactron.core.scoring import card_scores, holds_in
 from pactron.search.problem import LogLoss, Problem, SearchSettings
 from pactron.search.rules import Rules
 from pactron.search.tree import stages
-from pactron.training.candidates import with_terms
+from pactron.training.card_rows import with_terms
 from pactron.verification.membership import breaches
 from tests.search.log_loss_oracle import least_losses
 from tests.search.problems import wide_problem

@@ -8,8 +8,8 @@ from decimal import Decimal
 
 import pytest
 
-from pactron.core.decimals import plain
-from pactron.core.errors import PactronError
+from pactron.base.errors import PactronError
+from pactron.base.numbers import plain
 from pactron.tables.for_training import read_training
 from tests.tables.reading import contents, read_typed, read_untyped
 from tests.tables.ways import CLEAN, WAYS, delimited

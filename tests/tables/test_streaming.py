@@ -5,7 +5,7 @@ import tempfile
 import polars as pl
 import pytest
 
-from pactron.core.errors import DataError, PactronError, PactronWarning, UsageError
+from pactron.base.errors import DataError, PactronError, PactronWarning, UsageError
 from pactron.core.modelfile import read_model
 from pactron.tables import limits
 from pactron.tables.for_training import read_training

@@ -5,7 +5,7 @@ import mpmath
 import pytest
 from scipy import stats
 
-from pactron.core.errors import UsageError
+from pactron.base.errors import UsageError
 from pactron.theory.binomial import divergence, error_upper, ln_cdf, ln_choose, ln_sf, upper_quantile
 from pactron.theory.checks import confidence_nats
 

@@ -9,15 +9,15 @@ from itertools import combinations, combinations_with_replacement, compress, per
 import numpy as np
 import pytest
 
+from pactron.base.errors import ModelFileError, UsageError
+from pactron.base.numbers import ordered_text, plain
 from pactron.core.cards import Card, Term
 from pactron.core.columns import Spelling
-from pactron.core.dates import ordered_text
-from pactron.core.decimals import plain
-from pactron.core.errors import ModelFileError, UsageError
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.tables.options import DATE_ORDERS
 from pactron.theory import names
-from pactron.theory.code import ColumnType, Setting, model_cost
+from pactron.theory.code import model_cost
+from pactron.theory.codes.setting import ColumnType, Setting
 
 NUMBER, YES_NO, TEXT = ColumnType("number"), ColumnType("yesno"), ColumnType("text")
 

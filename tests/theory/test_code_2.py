@@ -7,14 +7,15 @@ from itertools import combinations, permutations, product
 import pytest
 from msgspec.structs import replace
 
+from pactron.base.errors import UsageError
 from pactron.core.cards import Card, Term
 from pactron.core.changes import changes_between
 from pactron.core.columns import Spelling
-from pactron.core.errors import UsageError
 from pactron.core.hypothesis import Constraints, HypothesisClass, Near
 from pactron.core.record import Sampling
 from pactron.theory import names
-from pactron.theory.code import ColumnType, Setting, model_cost, version_for
+from pactron.theory.code import model_cost, version_for
+from pactron.theory.codes.setting import ColumnType, Setting
 from pactron.theory.codes.terms import TermNamer
 
 NUMBER, YES_NO, TEXT = ColumnType("number"), ColumnType("yesno"), ColumnType("text")

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from pactron import theory
-from pactron.reproduce.curves import figure_1
 from pactron.reproduce.drawing import draw_figure_1
+from pactron.reproduce.sample_sizes import figure_1
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from mpmath import e, exp, log, mpf, sqrt
 from scipy import stats
 
-from pactron.core.errors import UsageError
+from pactron.base.errors import UsageError
 from pactron.theory import IntegerWeights, RealWeights, count_hyperplanes, paper, plan_excess_error, slides
 
 

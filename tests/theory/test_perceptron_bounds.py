@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from pactron import theory
-from pactron.core.errors import UsageError
+from pactron.base.errors import UsageError
 
 
 @pytest.mark.parametrize("exact_sums", [True, False])

@@ -9,7 +9,7 @@ import pytest
 from scipy import optimize, stats
 
 from pactron import theory
-from pactron.core.errors import UsageError
+from pactron.base.errors import UsageError
 from pactron.theory import IntegerWeights, RealWeights, ScoreCards, StatedCost, separation
 from pactron.theory.halfspaces import ln_labellings
 

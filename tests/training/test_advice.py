@@ -8,7 +8,7 @@ import pytest
 
 import pactron.search.find
 from pactron import DiscretePerceptron, PactronWarning, RiskScore
-from pactron.core.errors import DataError, UsageError
+from pactron.base.errors import DataError, UsageError
 from tests.training.outcomes import patients, write_patients
 
 X, Y = patients(1500, shift=-2.0)

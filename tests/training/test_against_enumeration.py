@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pactron import DiscretePerceptron, PactronWarning
-from pactron.core.errors import InfeasibleError
+from pactron.base.errors import InfeasibleError
 from tests.training.enumeration import least_cost, small_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::pactron.PactronWarning")

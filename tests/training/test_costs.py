@@ -3,8 +3,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from pactron.base.errors import DataError
 from pactron.core.columns import Table
-from pactron.core.errors import DataError
 from pactron.core.labels import Labels, Target
 from pactron.core.record import Sampling
 from pactron.core.sample import MOST_COUNTED, Sample

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from pactron import DiscretePerceptron, RiskScore, parse
-from pactron.core.errors import DataError, UsageError
+from pactron.base.errors import DataError, UsageError
 from tests.training.outcomes import patients, write_patients
 
 X, Y = patients()

@@ -9,8 +9,8 @@ import pytest
 
 import pactron.search.find
 from pactron import DiscretePerceptron, PactronWarning
-from pactron.core.errors import InfeasibleError
-from pactron.core.progress import showing_progress
+from pactron.base.errors import InfeasibleError
+from pactron.base.events import showing_progress
 from pactron.core.specs import describe_columns
 from pactron.search.problem import Progress
 from pactron.tables.memory.arrays import as_table

@@ -107,7 +107,7 @@ def test_a_search_without_time_gives_no_row_of_zeros(cli, tmp_path):
 
 @pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
 def test_many_classes_without_time_leave_their_extras_out_with_a_note(monkeypatch):
-    monkeypatch.setattr("pactron.training.budget.Budget.is_overdue", lambda *_: True)
+    monkeypatch.setattr("pactron.training.searches.Budget.is_overdue", lambda *_: True)
     random = np.random.default_rng(0)
     X, y = random.integers(0, 5, (400, 4)), random.integers(20, size=400)
     fit = DiscretePerceptron(3, time_limit=0, size_path=True, alternatives=3).fit(X, y)

@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from pactron.base.errors import DataError, UsageError
 from pactron.core.columns import Table
-from pactron.core.errors import DataError, UsageError
-from pactron.training.constraints import read_constraints
+from pactron.training.constraints import notes_on_unused_orders, read_constraints
 from pactron.training.options import Options
-from pactron.training.orders import notes_on_unused_orders
-from tests.assessment.tables import column, table_of
+from tests.evaluation.tables import column, table_of
 
 STAGES = ("low", "mid", "high")
 TABLE = Table.of(

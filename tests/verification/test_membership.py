@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pactron.core.cards import Card, Term
 from pactron.core.hypothesis import Constraints, HypothesisClass, Near
 from pactron.verification.membership import breaches
-from tests.assessment.tables import table_of
+from tests.evaluation.tables import table_of
 
 STAGES = ("low", "mid", "high")
 TABLE = table_of(x=range(30), stage=STAGES * 10)

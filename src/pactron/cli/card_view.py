@@ -7,12 +7,12 @@ from typing import Any, assert_never
 import msgspec
 import typer
 
+from pactron.base.events import clear_status
 from pactron.core.cards import Card, Term
 from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, meaning
-from pactron.core.progress import clear_status
 from pactron.core.record import ModelRecord, Proof, Variant
 from pactron.core.zones import claims_in_force
-from pactron.explain import model_lines
+from pactron.wording.text import model_lines
 
 _WIDEST = 100
 

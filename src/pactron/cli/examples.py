@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
+from pactron.base.errors import UsageError
+from pactron.base.files import temporary_space
 from pactron.cli.output import print_notes
-from pactron.core.errors import UsageError
-from pactron.core.files import temporary_space
 from pactron.workflows.examples import EXAMPLES, ExampleName, example_csv
 
 Example = Annotated[

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from pactron.base.errors import UsageError
+from pactron.base.files import PathLike, check_output
+from pactron.base.messages import listed, shown_path
 from pactron.cli.options import option
 from pactron.cli.output import deliver
-from pactron.core.errors import UsageError
-from pactron.core.files import PathLike, check_output
-from pactron.core.wording import listed, shown_path
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,22 +8,22 @@ from typing import Any
 
 import typer
 
+from pactron.base.control import watching_interrupts
+from pactron.base.errors import InfeasibleError, OutputError, PactronError, UsageError
+from pactron.base.events import showing_progress
+from pactron.base.messages import paragraph, shown_path
 from pactron.cli import examples, syntax
 from pactron.cli.card_view import model_summary, print_model
 from pactron.cli.flags import in_flags
 from pactron.cli.next_steps import next_steps
 from pactron.cli.output import INTERRUPTED, MISMATCH, check_ending, note, print_json, print_notes, say
-from pactron.core.errors import InfeasibleError, OutputError, PactronError, UsageError
-from pactron.core.interrupts import watching_interrupts
 from pactron.core.modelfile import write_model
-from pactron.core.progress import showing_progress
 from pactron.core.sample import Sample
-from pactron.core.wording import paragraph, shown_path
 from pactron.perceptron.settings import Settings
 from pactron.tables.options import ReadOptions
 from pactron.training.near import starting_model
 from pactron.training.options import Options, search_settings
-from pactron.training.workflow import Fit
+from pactron.training.train import Fit
 from pactron.workflows.examples import EXAMPLES
 from pactron.workflows.fit import FitRequest, TableRequest, check_outputs, learn, read
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from pactron.core.wording import counted
+from pactron.base.messages import counted
 
 # The options that `--help` shows. Any other, a new one included, is shown only by `--help-all`.
 COMMON_EVERYWHERE = ("--output", "--json", "--help", "--help-all")

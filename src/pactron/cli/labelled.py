@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pactron.assessment.evaluation import cautions_for
+from pactron.base.errors import DataError
 from pactron.cli.output import print_notes
-from pactron.core.errors import DataError
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
+from pactron.evaluation.evaluate import cautions_for
 from pactron.tables.for_model import read_labelled
 from pactron.tables.names import NoSuchColumn
 from pactron.tables.options import ReadOptions

@@ -10,12 +10,12 @@ from typing import Annotated, Any
 import typer
 
 from pactron import __version__
+from pactron.base.errors import PactronError
+from pactron.base.events import showing_progress
 from pactron.cli.flags import in_flags
 from pactron.cli.help import SectionedCommand, SectionedProgram, meant_flag
 from pactron.cli.output import INTERRUPTED, note
 from pactron.cli.streams import guard_streams
-from pactron.core.errors import PactronError
-from pactron.core.progress import showing_progress
 
 # Each has its module in `commands`. One named after a Python keyword ends in an underscore.
 COMMANDS = (

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from pactron.core.wording import shell_command
-from pactron.training.workflow import Fit
+from pactron.base.messages import shell_command
+from pactron.training.train import Fit
 
 
 def next_steps(fit: Fit, output: str | None) -> list[str]:

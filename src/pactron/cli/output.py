@@ -9,10 +9,10 @@ from typing import Any
 
 import msgspec
 
-from pactron.core.errors import UsageError
-from pactron.core.files import write_atomically
-from pactron.core.progress import clear_status, write_remark
-from pactron.core.wording import printable, shown_path
+from pactron.base.errors import UsageError
+from pactron.base.events import clear_status, write_remark
+from pactron.base.files import write_atomically
+from pactron.base.messages import printable, shown_path
 
 INTERRUPTED = 130
 MISMATCH = 3

@@ -7,8 +7,8 @@ from typing import Annotated, Any, get_args
 
 import typer
 
+from pactron.base.messages import listed
 from pactron.cli.options import option
-from pactron.core.wording import listed
 from pactron.tables.options import DecimalMark, EmptyRows, Format, ReadOptions
 
 DataPaths = Annotated[

@@ -8,8 +8,8 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from pactron.core.errors import OutputError
-from pactron.core.wording import printable
+from pactron.base.errors import OutputError
+from pactron.base.messages import printable
 
 _CONTROL_CODES = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 

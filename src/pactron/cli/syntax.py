@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 
 import typer
 
-from pactron.core.errors import UsageError
+from pactron.base.errors import UsageError
 
 Number = TypeVar("Number", int, float)
 

@@ -11,11 +11,11 @@ from typing import Literal, assert_never
 
 import numpy as np
 
-from pactron.core.arrays import Codes
+from pactron.base.arrays import Codes
+from pactron.base.numbers import EXACT
 from pactron.core.cards import Card, Term
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn
 from pactron.core.conditions import Comparison, InLevels, leaves_on
-from pactron.core.decimals import EXACT
 from pactron.core.record import ColumnSpec
 from pactron.core.scoring import compare, holds_in
 

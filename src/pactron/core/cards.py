@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import Literal, assert_never
 
-from pactron.core.dates import parse_ordered
-from pactron.core.frozen import Frozen
+from pactron.base.frozen import Frozen
+from pactron.base.numbers import parse_ordered
 
 Op = Literal[">", ">=", "<", "<=", "==", "=", "in", "missing", "all", "any", "times", "per"]
 

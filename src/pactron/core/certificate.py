@@ -1,6 +1,6 @@
 """What is certified about a model's behaviour on new rows."""
 
-from pactron.core.frozen import Frozen
+from pactron.base.frozen import Frozen
 
 
 class Rates(Frozen, frozen=True):

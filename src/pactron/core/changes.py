@@ -11,9 +11,9 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
+from pactron.base.numbers import EXACT, plain
 from pactron.core.cards import Card, Term
 from pactron.core.conditions import AllOf, AnyOf, InLevels, IsMissing, Meaning, meaning
-from pactron.core.decimals import EXACT, plain
 
 _UPWARD = {">": True, ">=": True, "<": False, "<=": False}
 

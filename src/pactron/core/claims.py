@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from pactron.base.jsontext import to_plain
+from pactron.base.numbers import plain
 from pactron.core.cards import columns_of
-from pactron.core.decimals import plain
-from pactron.core.jsontext import to_plain
 from pactron.core.record import Change, ModelRecord, Origin
 
 Record = TypeVar("Record", bound=ModelRecord)

@@ -10,11 +10,10 @@ from typing import Literal, Self
 import msgspec
 import numpy as np
 
-from pactron.core.arrays import Array, Bools, Codes, Floats, Ints
-from pactron.core.dates import OrderedKind, ordered_text
-from pactron.core.decimals import SAFE_DIGITS, from_float, places, shifted
-from pactron.core.errors import DataError
-from pactron.core.wording import suggestion
+from pactron.base.arrays import Array, Bools, Codes, Floats, Ints
+from pactron.base.errors import DataError
+from pactron.base.messages import suggestion
+from pactron.base.numbers import SAFE_DIGITS, OrderedKind, from_float, ordered_text, places, shifted
 
 LevelKind = Literal["text", "yesno"]
 Kind = Literal[OrderedKind, LevelKind]

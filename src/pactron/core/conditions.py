@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal, assert_never
 
+from pactron.base.numbers import parse_ordered
 from pactron.core.cards import Card, Term
-from pactron.core.dates import parse_ordered
 
 Relation = Literal[">", ">=", "<", "<=", "=="]
 

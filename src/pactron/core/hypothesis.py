@@ -2,10 +2,10 @@
 
 from typing import Literal, get_args
 
+from pactron.base.checks import check_rate, whole
+from pactron.base.errors import UsageError
+from pactron.base.frozen import Frozen
 from pactron.core.cards import Card
-from pactron.core.checks import check_rate, whole
-from pactron.core.errors import UsageError
-from pactron.core.frozen import Frozen
 
 NumericMode = Literal["cuts", "steps", "raw"]
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from pactron.core.arrays import Bools, Codes, Ints
-from pactron.core.frozen import Frozen
+from pactron.base.arrays import Bools, Codes, Ints
+from pactron.base.frozen import Frozen
 
 Label = bool | int | float | str
 

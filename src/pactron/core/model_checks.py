@@ -9,10 +9,10 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from itertools import pairwise
 
+from pactron.base.numbers import parse_ordered
 from pactron.core.cards import Card, Term, columns_of
 from pactron.core.certificate import Certificate
 from pactron.core.columns import YES_NO, fold
-from pactron.core.dates import parse_ordered
 from pactron.core.hypothesis import Constraints
 from pactron.core.labels import Target
 from pactron.core.record import SKETCH_SUMS, ColumnSpec, ModelRecord, Proof, Training

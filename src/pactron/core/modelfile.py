@@ -8,6 +8,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from pactron.base.errors import ModelFileError, PactronWarning
+from pactron.base.files import PathLike, write_atomically
+from pactron.base.jsontext import JsonError, read_strictly, readable_json, to_plain
+from pactron.base.messages import shown_path
 from pactron.core.claims import (
     change_since_fit,
     claims_checksum,
@@ -16,12 +20,8 @@ from pactron.core.claims import (
     why_no_claims,
     without_claims,
 )
-from pactron.core.errors import ModelFileError, PactronWarning
-from pactron.core.files import PathLike, write_atomically
-from pactron.core.jsontext import JsonError, read_strictly, readable_json, to_plain
 from pactron.core.model_checks import find_fault
 from pactron.core.record import Change, ModelRecord
-from pactron.core.wording import shown_path
 
 FORMAT = "pactron-model"
 VERSION = 2

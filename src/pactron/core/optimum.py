@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from pactron.base.frozen import Frozen
 from pactron.core.cards import Card
-from pactron.core.frozen import Frozen
 
 
 class Optimum(Frozen, frozen=True):

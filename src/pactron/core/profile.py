@@ -3,7 +3,7 @@
 `core.profiling.training_profile(model, sample)` makes a `Profile`.
 """
 
-from pactron.core.frozen import Frozen
+from pactron.base.frozen import Frozen
 
 
 class Histogram(Frozen, frozen=True):

@@ -3,10 +3,10 @@
 from decimal import Decimal
 from typing import Any, Literal
 
+from pactron.base.frozen import Frozen
 from pactron.core.cards import Card
 from pactron.core.certificate import Certificate
 from pactron.core.columns import Kind, Spelling
-from pactron.core.frozen import Frozen
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Target
 from pactron.core.optimum import Optimum

@@ -6,7 +6,7 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
-from pactron.core.arrays import Floats, Ints
+from pactron.base.arrays import Floats, Ints
 from pactron.core.columns import Table
 from pactron.core.labels import Labels
 from pactron.core.record import Caution, Sampling

@@ -4,9 +4,9 @@ from decimal import Decimal
 
 import numpy as np
 
-from pactron.core.arrays import Floats
-from pactron.core.decimals import EXACT
-from pactron.core.frozen import Frozen
+from pactron.base.arrays import Floats
+from pactron.base.frozen import Frozen
+from pactron.base.numbers import EXACT
 
 # A risk is an estimate, and never a certainty. Doubles hold this and 1 less this.
 LEAST_RISK = 2.0**-53

@@ -12,7 +12,9 @@ from typing import assert_never
 
 import numpy as np
 
-from pactron.core.arrays import Array, Bools, Codes, Floats
+from pactron.base.arrays import Array, Bools, Codes, Floats
+from pactron.base.errors import DataError
+from pactron.base.numbers import places, plain, shifted, unshifted
 from pactron.core.cards import Card, Term
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn
 from pactron.core.conditions import (
@@ -28,8 +30,6 @@ from pactron.core.conditions import (
     condition,
     meaning,
 )
-from pactron.core.decimals import places, plain, shifted, unshifted
-from pactron.core.errors import DataError
 from pactron.core.record import ModelRecord
 from pactron.core.zones import Zone, zone_limits
 

@@ -5,11 +5,11 @@ from decimal import Decimal
 
 import numpy as np
 
-from pactron.core.arrays import Bools
+from pactron.base.arrays import Bools
+from pactron.base.numbers import from_float, places, plain, unshifted
 from pactron.core.cards import Card, Op, Term, columns_of
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn, fold
 from pactron.core.conditions import Comparison, Scaled, leaves_on
-from pactron.core.decimals import from_float, places, plain, unshifted
 from pactron.core.record import ColumnSpec, ModelRecord
 
 _FIRST_CELLS = 64

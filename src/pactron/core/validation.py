@@ -6,7 +6,7 @@ the card was fitted on them. Every other figure is an estimate, and is None wher
 
 from decimal import Decimal
 
-from pactron.core.frozen import Frozen
+from pactron.base.frozen import Frozen
 from pactron.core.scales import CreditScale
 
 

@@ -5,9 +5,9 @@ from decimal import Decimal
 from hashlib import blake2b
 from typing import Literal
 
+from pactron.base.frozen import Frozen
+from pactron.base.numbers import plain
 from pactron.core.cards import Card
-from pactron.core.decimals import plain
-from pactron.core.frozen import Frozen
 
 
 class ZoneClaim(Frozen, frozen=True):

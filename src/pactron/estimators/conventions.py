@@ -11,10 +11,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import column_or_1d, validate_data
 
-from pactron.core.checks import whole
+from pactron.base.checks import whole
+from pactron.base.errors import DataError, PactronWarning
 from pactron.core.claims import sealed
 from pactron.core.columns import Column, LazyColumns, Table
-from pactron.core.errors import DataError, PactronWarning
 from pactron.core.labels import Labels
 from pactron.tables.memory.arrays import as_labels, as_matrix, as_table, is_frame
 from pactron.tables.memory.vectors import vector_column

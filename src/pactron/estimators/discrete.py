@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from pactron.core.files import PathLike
+from pactron.base.files import PathLike
 from pactron.core.hypothesis import NumericMode
 from pactron.estimators.searched import SearchedCard
 from pactron.training.options import USUAL_TERMS

@@ -9,15 +9,15 @@ from scipy import sparse
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from pactron.core.arrays import Array, Codes, Floats
+from pactron.base.arrays import Array, Codes, Floats
+from pactron.base.errors import DataError, UsageError
+from pactron.base.messages import quoted_list
 from pactron.core.cards import Term
 from pactron.core.claims import amended
 from pactron.core.columns import Table
-from pactron.core.errors import DataError, UsageError
 from pactron.core.labels import Labels, Target
 from pactron.core.record import Caution, Sampling
 from pactron.core.scoring import decide, model_scores
-from pactron.core.wording import quoted_list
 from pactron.estimators.conventions import (
     Classifier,
     UnfinishedWarning,
@@ -37,9 +37,9 @@ from pactron.perceptron.matrix_fit import MatrixFit, continued_fit, whole_fit
 from pactron.perceptron.rows import Rows, dense_rows, scipy_rows
 from pactron.perceptron.settings import Settings, Variant, advice_when_unconverged
 from pactron.tables.memory.arrays import as_matrix, as_table, is_frame
-from pactron.tables.memory.classes import class_array, labels_in
 from pactron.tables.memory.matching import table_for
 from pactron.tables.memory.samples import as_sample, row_amounts
+from pactron.tables.memory.targets import class_array, labels_in
 from pactron.tables.memory.vectors import widened
 from pactron.tables.names import position_names
 from pactron.tables.screening.cautions import screened

@@ -10,14 +10,13 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from pactron.cluster import executors_for
-from pactron.core.arrays import Array, Floats, Ints
+from pactron.base.arrays import Array, Floats, Ints
+from pactron.base.errors import PactronWarning, UsageError
+from pactron.base.events import showing_progress
 from pactron.core.cards import Term
 from pactron.core.columns import Table, fold
 from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, meaning
-from pactron.core.errors import PactronWarning, UsageError
 from pactron.core.labels import Labels
-from pactron.core.progress import showing_progress
 from pactron.core.validation import CrossValidation
 from pactron.estimators.conventions import (
     Classifier,
@@ -28,13 +27,14 @@ from pactron.estimators.conventions import (
     training_table,
 )
 from pactron.model import Model, as_model
+from pactron.search.cluster import executors_for
 from pactron.search.problem import SearchSettings
 from pactron.search.runtime.checkpoint import Checkpoint
-from pactron.tables.memory.classes import with_positive
 from pactron.tables.memory.samples import as_sample
+from pactron.tables.memory.targets import with_positive
 from pactron.tables.words import YES_NO_CODES
 from pactron.training.options import SIDED_OPTIONS, Options, search_settings
-from pactron.training.workflow import Fit, train
+from pactron.training.train import Fit, train
 
 _CUT_SHORT = {
     "time_limit": "The search stopped before a proof, at or ahead of its time limit, so the model is not "

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 
+from pactron.base.numbers import EXACT, places, shifted
 from pactron.core.cards import Card, Term
 from pactron.core.conditions import Meaning, Scaled, meaning
-from pactron.core.decimals import EXACT, places, shifted
 from pactron.core.record import ModelRecord
 
 INT64_MAX = 2**63 - 1

@@ -8,9 +8,9 @@ from typing import assert_never
 
 import numpy as np
 
+from pactron.base.errors import ExportError, PactronWarning
+from pactron.base.numbers import EXACT, plain, unshifted
 from pactron.core.conditions import Relation
-from pactron.core.decimals import EXACT, plain, unshifted
-from pactron.core.errors import ExportError, PactronWarning
 from pactron.core.record import ModelRecord
 from pactron.export.fixed import Grid, WholeModel, whole_model
 from pactron.export.inputs import Input

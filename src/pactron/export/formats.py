@@ -3,11 +3,10 @@
 from importlib.util import find_spec
 from typing import Unpack, assert_never, cast
 
-from pactron.core.answers import Outputs
-from pactron.core.errors import ExportError, PactronError
-from pactron.core.reasons import check_reason_count
+from pactron.base.errors import ExportError, PactronError
+from pactron.base.messages import install_command
+from pactron.core.answers import Outputs, check_reason_count
 from pactron.core.record import ModelRecord
-from pactron.core.wording import install_command
 from pactron.export.c.header import header
 from pactron.export.c.layout import lay_out
 from pactron.export.inputs import check_columns

@@ -10,9 +10,9 @@ import numpy as np
 from onnx import helper, numpy_helper
 
 from pactron import __version__
+from pactron.base.errors import ExportError
 from pactron.core.answers import Outputs
 from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Meaning, Relation, Scaled
-from pactron.core.errors import ExportError
 from pactron.core.record import ModelRecord
 from pactron.core.scales import LEAST_RISK
 from pactron.core.zones import zone_limits

@@ -6,12 +6,12 @@ from decimal import Decimal
 from functools import cached_property
 from typing import assert_never
 
+from pactron.base.errors import UsageError
+from pactron.base.messages import suggestion
+from pactron.base.numbers import places
 from pactron.core.columns import Kind
 from pactron.core.conditions import Comparison, InLevels, IsMissing, Scaled, leaves, meaning
-from pactron.core.decimals import places
-from pactron.core.errors import UsageError
 from pactron.core.record import ColumnSpec, ModelRecord
-from pactron.core.wording import suggestion
 
 UNITS = {"date": "days since 1970-01-01", "datetime": "seconds since 1970-01-01 00:00:00"}
 

@@ -3,17 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from pactron.base.messages import printable
 from pactron.core.record import ModelRecord
-from pactron.core.wording import printable
-from pactron.explain import (
-    card_texts,
-    claims,
-    decision,
-    headline,
-    listings,
-    scoring_notes,
-    tally,
-)
+from pactron.wording import claims, listings
+from pactron.wording.cards import card_texts, decision, headline, tally
+from pactron.wording.notes import scoring_notes
 
 # Also escaped: what GitHub and Pandoc read as mathematics, citations, superscripts and attributes.
 _MARKUP = re.compile(r"[\\`*_\[\]|~&#$@^{}]|<(?![= ])|^[>+=-]|(?<=:)/|(?<=www)\.")

@@ -6,9 +6,9 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, TypedDict, get_args
 
-from pactron.core.errors import UsageError
-from pactron.core.files import PathLike
-from pactron.core.wording import listed, suggestion
+from pactron.base.errors import UsageError
+from pactron.base.files import PathLike
+from pactron.base.messages import listed, suggestion
 
 Format = Literal["c", "sql", "onnx", "markdown", "xlsx", "pmml"]
 DialectName = Literal["sqlite", "duckdb", "postgresql", "mysql", "sqlserver"]

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
+from pactron.base.errors import UsageError
 from pactron.core.answers import Outputs
-from pactron.core.errors import UsageError
 from pactron.core.labels import Label
 from pactron.core.record import ModelRecord
 from pactron.export.fixed import INT64_MAX

@@ -8,8 +8,8 @@ from pactron.core.bins import Bin, bins_of
 from pactron.core.cards import Card, Term
 from pactron.core.conditions import Comparison, Condition, InLevels, IsMissing, Scaled, meaning
 from pactron.core.record import ModelRecord
-from pactron.explain import term_text
 from pactron.export.inputs import model_inputs
+from pactron.wording.terms import term_text
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,10 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from pactron import __version__
-from pactron.core.answers import Outputs
+from pactron.base.errors import ExportError
+from pactron.base.numbers import DAY, from_float, places, plain, shifted
+from pactron.core.answers import Outputs, reason_columns, why_no_reasons
 from pactron.core.conditions import AllOf, AnyOf, Comparison, Condition, InLevels, IsMissing, Relation, Scaled
-from pactron.core.dates import DAY
-from pactron.core.decimals import from_float, places, plain, shifted
-from pactron.core.errors import ExportError
-from pactron.core.reasons import reason_columns, why_no_reasons
 from pactron.core.record import ModelRecord
 from pactron.core.scales import LEAST_RISK
 from pactron.core.zones import zone_limits

@@ -1,9 +1,11 @@
 """The card and its claims as the comment that opens an export."""
 
 from pactron import __version__
+from pactron.base.messages import paragraph, printable
 from pactron.core.record import ModelRecord
-from pactron.core.wording import paragraph, printable
-from pactron.explain import card_texts, claims, decision, headline, scoring_notes
+from pactron.wording.cards import card_texts, decision, headline
+from pactron.wording.notes import scoring_notes
+from pactron.wording.standing import claims
 
 _WIDTH = 96
 

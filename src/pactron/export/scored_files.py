@@ -12,10 +12,10 @@ from typing import IO
 
 import polars as pl
 
-from pactron.core.decimals import SAFE_DIGITS
-from pactron.core.errors import DataError
-from pactron.core.files import temporary_space
-from pactron.core.wording import printable
+from pactron.base.errors import DataError
+from pactron.base.files import temporary_space
+from pactron.base.messages import printable
+from pactron.base.numbers import SAFE_DIGITS
 
 Batches = Iterable[list[pl.Series]]
 Guard = Callable[[pl.Series], pl.Series]

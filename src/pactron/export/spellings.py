@@ -3,8 +3,8 @@
 import unicodedata
 from decimal import Decimal
 
+from pactron.base.numbers import PLAIN_NUMBER, plain
 from pactron.core.columns import fold
-from pactron.core.decimals import PLAIN_NUMBER, plain
 from pactron.core.record import ModelRecord
 from pactron.export.inputs import Input
 from pactron.tables.options import HEADINGS

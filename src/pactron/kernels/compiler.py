@@ -17,8 +17,8 @@ from numba import config, njit, types
 from numba.core import event
 from numba.extending import overload
 
-from pactron.core.errors import PactronError
-from pactron.core.progress import announce
+from pactron.base.errors import PactronError
+from pactron.base.events import announce
 from pactron.kernels.deferred import step_options
 
 Function = TypeVar("Function", bound=Callable[..., Any])

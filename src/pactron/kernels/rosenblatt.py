@@ -18,7 +18,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from pactron.core.arrays import Array, Codes, Floats, Ints
+from pactron.base.arrays import Array, Codes, Floats, Ints
 from pactron.kernels.compiler import kernel
 
 LANES = 16

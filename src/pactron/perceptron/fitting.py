@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from pactron.core.arrays import Codes, Floats
+from pactron.base.arrays import Codes, Floats
+from pactron.base.errors import DataError
 from pactron.core.cards import Card
 from pactron.core.certificate import Certificate
 from pactron.core.columns import Table
-from pactron.core.errors import DataError
 from pactron.core.labels import Labels, Target
 from pactron.core.record import ColumnSpec, ModelRecord, PerceptronRun, Sampling, Training
 from pactron.core.scoring import predict_codes

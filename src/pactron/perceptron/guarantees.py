@@ -16,12 +16,11 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from pactron.core.arrays import Codes
+from pactron.base.arrays import Codes
 from pactron.core.certificate import Certificate
-from pactron.perceptron.deciding import rounding_error
 from pactron.perceptron.inputs import Form
 from pactron.perceptron.learning import Learned, card_labels
-from pactron.perceptron.rows import Rows
+from pactron.perceptron.rows import Rows, rounding_error
 from pactron.theory.binomial import error_upper, ln_choose
 from pactron.theory.checks import confidence_nats
 from pactron.theory.halfspaces import GHOST_ROWS, ghost_error_upper, ln_labellings

@@ -7,10 +7,10 @@ from decimal import Decimal
 import numpy as np
 from msgspec.structs import replace
 
-from pactron.core.arrays import Floats, Ints
+from pactron.base.arrays import Floats, Ints
+from pactron.base.numbers import from_float, places, plain
 from pactron.core.cards import Card, Term
 from pactron.core.columns import Column, NumberColumn, Table
-from pactron.core.decimals import from_float, places, plain
 from pactron.core.record import ColumnSpec
 from pactron.perceptron.learning import card_labels
 from pactron.perceptron.rows import Rows, dense_rows, sparse_rows

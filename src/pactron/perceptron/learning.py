@@ -9,13 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pactron.core.arrays import Bools, Codes, Floats, Ints
-from pactron.core.errors import DataError, UsageError
-from pactron.core.progress import show_status
+from pactron.base.arrays import Bools, Codes, Floats, Ints
+from pactron.base.errors import DataError, UsageError
+from pactron.base.events import show_status
 from pactron.kernels import rosenblatt as kernels
 from pactron.kernels.rosenblatt import SHORT_DIGITS
-from pactron.perceptron.deciding import decide_rows
-from pactron.perceptron.rows import Rows, dense_rows
+from pactron.perceptron.rows import Rows, decide_rows, dense_rows
 from pactron.perceptron.settings import Settings
 
 MOST_TRACE_NUMBERS = 2**24

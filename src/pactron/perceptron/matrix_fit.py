@@ -5,16 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from pactron.core.arrays import Codes, Floats, Ints
+from pactron.base.arrays import Codes, Floats, Ints
 from pactron.core.cards import Term
 from pactron.core.labels import Labels, Target
 from pactron.core.record import ModelRecord, Sampling
-from pactron.perceptron.deciding import decide_rows
 from pactron.perceptron.fitting import Claims, assemble, describe_run, make_claims
 from pactron.perceptron.guarantees import Layout
 from pactron.perceptron.inputs import Ranges, weighted_cards
 from pactron.perceptron.learning import Learned
-from pactron.perceptron.rows import Rows
+from pactron.perceptron.rows import Rows, decide_rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,16 +1,18 @@
-"""A matrix of finite numbers, dense or sparse, laid out for the kernels."""
+"""A matrix of finite numbers, dense or sparse, laid out for the kernels, and its scores."""
 
+import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from decimal import Decimal
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
 
-from pactron.core.arrays import Array, Floats, Ints
-from pactron.core.decimals import WHOLE_IN_DOUBLE
-from pactron.core.errors import DataError
+from pactron.base.arrays import Array, Codes, Floats, Ints
+from pactron.base.errors import DataError
+from pactron.base.numbers import EXACT, WHOLE_IN_DOUBLE, from_float
 from pactron.kernels import rosenblatt as kernels
-from pactron.kernels.rosenblatt import LANES, SHORT_DIGITS
+from pactron.kernels.rosenblatt import LANES, SHORT_DIGITS, TINY
 from pactron.tables.memory.vectors import widened
 
 _CACHE_LINE = 64
@@ -172,3 +174,39 @@ def scipy_rows(matrix: Any) -> Rows:
     return sparse_rows(
         values, matrix.indices.astype(np.int64), matrix.indptr.astype(np.int64), matrix.shape[1]
     )
+
+
+# Floats settle every row whose answer rounding cannot change. The few others are scored in decimals.
+
+
+def rounding_error(rows: Rows, weights: Floats) -> float:
+    """No score from `Rows.scores` is further than this from the exact one."""
+    heaviest = max(TINY, float(np.abs(weights).max()))
+    reach = heaviest * rows.largest * rows.longest
+    if rows.whole and reach < WHOLE_IN_DOUBLE and np.array_equal(weights, np.rint(weights)):
+        return 0.0
+    return rows.doubt * heaviest if reach < 1e300 else math.inf
+
+
+def decide_rows(rows: Rows, weights: Floats) -> tuple[Floats, Codes]:
+    """Scores, with a column for each row of `weights`, and each row's class.
+
+    One row of weights says class 1 where its score is above 0. Of several, the first highest wins.
+    """
+    scores = np.column_stack([rows.scores(card) for card in weights])
+    binary = len(weights) == 1
+    codes = (scores[:, 0] > 0 if binary else scores.argmax(axis=1)).astype(np.int32)
+    if error := rounding_error(rows, weights):
+        with np.errstate(all="ignore"):
+            lead = np.abs(scores[:, 0]) if binary else np.diff(np.sort(scores)[:, -2:])[:, 0]
+        for row in np.flatnonzero(~(lead > 2 * error)).tolist():
+            exact = _exact_scores(rows, row, weights)
+            codes[row] = exact[0] > 0 if binary else exact.index(max(exact))
+            scores[row] = [float(score) for score in exact]
+    return scores, codes
+
+
+def _exact_scores(rows: Rows, row: int, weights: Floats) -> list[Decimal]:
+    columns, values = rows.entries(row)
+    cells = list(map(from_float, values))
+    return [reduce(EXACT.add, map(EXACT.multiply, map(from_float, card[columns]), cells)) for card in weights]

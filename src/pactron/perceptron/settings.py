@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from pactron.core.checks import check_switch, whole
-from pactron.core.errors import UsageError
+from pactron.base.checks import check_switch, whole
+from pactron.base.errors import UsageError
 
 Variant = Literal["plain", "pocket", "averaged"]
 

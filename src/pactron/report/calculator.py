@@ -7,6 +7,8 @@ from typing import Any, assert_never
 
 from msgspec.structs import replace
 
+from pactron.base.messages import printable
+from pactron.base.numbers import EXACT, from_float, plain
 from pactron.core.columns import Kind
 from pactron.core.conditions import (
     AllOf,
@@ -19,13 +21,12 @@ from pactron.core.conditions import (
     leaves_on,
     meaning,
 )
-from pactron.core.decimals import EXACT, from_float, plain
 from pactron.core.profile import NumberProfile
 from pactron.core.record import ColumnSpec, ModelRecord, RiskBand
 from pactron.core.scales import LEAST_RISK
-from pactron.core.wording import printable
-from pactron.explain import answer, class_name, percent
-from pactron.explain.listings import interval_text
+from pactron.wording.classes import answer, class_name
+from pactron.wording.numbers import percent
+from pactron.wording.risks import interval_text
 
 _LONGEST_HINT = 12
 

@@ -2,8 +2,8 @@
 
 from itertools import accumulate, pairwise
 
-from pactron.assessment.projection import projected_error_upper
 from pactron.core.record import ModelRecord
+from pactron.evaluation.projection import projected_error_upper
 
 Point = tuple[float, float]
 _DOUBLINGS = 6

@@ -9,9 +9,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pactron import explain
-from pactron.core.wording import counted, printable
-from pactron.explain.quoting import visible
-from pactron.explain.terms import Own
+from pactron.base.messages import counted, printable
+from pactron.wording.quoting import visible
+from pactron.wording.terms import Own
 
 _LEADING_MINUS = re.compile(r"(?<![^ ])-(?=\d)")
 _SIGNS = {"<=": "≤", ">=": "≥", "<": "<", ">": ">"}

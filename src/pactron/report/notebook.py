@@ -5,9 +5,9 @@ from markupsafe import Markup
 from pactron import explain
 from pactron.core.claims import in_force
 from pactron.core.record import ModelRecord
-from pactron.explain.sections import section_html
-from pactron.explain.zones import zone_section
 from pactron.report.markup import asset, render
+from pactron.wording.sections import section_html
+from pactron.wording.zones import zone_section
 
 
 def card_html(model: ModelRecord) -> str:

@@ -8,19 +8,10 @@ from typing import Any
 from markupsafe import Markup
 
 from pactron import __version__, explain
-from pactron.assessment.confusion import Confusion, rows_and_errors
-from pactron.assessment.evaluation import Evaluation
+from pactron.base.messages import counted
 from pactron.core.record import ModelRecord
-from pactron.core.wording import counted
-from pactron.explain import validation as wording
-from pactron.explain.claims import Claim
-from pactron.explain.crossvalidation import cross_validation_section
-from pactron.explain.evaluation import holdout_details
-from pactron.explain.guarantee import bound_statement
-from pactron.explain.risks import has_typed_risks
-from pactron.explain.sections import Section, section_html
-from pactron.explain.terms import titled_stability
-from pactron.explain.zones import zone_section
+from pactron.evaluation.confusion import Confusion, rows_and_errors
+from pactron.evaluation.evaluate import Evaluation
 from pactron.report import calculator, plots, validation_plots
 from pactron.report.curves import area_under, projection, roc_points
 from pactron.report.markup import asset, render
@@ -28,6 +19,15 @@ from pactron.report.recipe import recipe
 from pactron.report.svg import inline_svg
 from pactron.report.tripod import tripod_items
 from pactron.report.validation import RATES, Validated, slider, validated
+from pactron.wording import validation as wording
+from pactron.wording.claims import Claim
+from pactron.wording.crossvalidation import cross_validation_section
+from pactron.wording.evaluation import holdout_details
+from pactron.wording.guarantee import bound_statement
+from pactron.wording.risks import has_typed_risks
+from pactron.wording.sections import Section, section_html
+from pactron.wording.terms import titled_stability
+from pactron.wording.zones import zone_section
 
 
 def lacks_size_path(model: ModelRecord) -> bool:

@@ -8,16 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from pactron.assessment.evaluation import Evaluation
+from pactron.base.errors import UsageError
+from pactron.base.messages import printable
 from pactron.core.claims import in_force
-from pactron.core.errors import UsageError
 from pactron.core.record import ModelRecord
-from pactron.core.wording import printable
-from pactron.explain import class_name, shown_score
+from pactron.evaluation.evaluate import Evaluation
 from pactron.report.axes import BOUND, GUIDE, MEASURED, diagonal, new_axes, percent_tick, rate_axes
 from pactron.report.curves import Point, projection, roc_points
 from pactron.report.validation import required
 from pactron.report.validation_plots import validation_roc_points
+from pactron.wording.cards import shown_score
+from pactron.wording.classes import class_name
 
 _NAME_WIDTH = 12
 

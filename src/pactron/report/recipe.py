@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from pactron.base.messages import shell_command
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.record import ModelRecord, PerceptronRun, Sampling
-from pactron.core.wording import shell_command
 
 # A sentence, and the lines of code that follow it.
 Step = tuple[str, tuple[str, ...]]

@@ -5,19 +5,17 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
-from pactron.assessment.sampling import split
-from pactron.core.errors import DataError
-from pactron.core.interrupts import watching_interrupts
+from pactron.base.control import watching_interrupts
+from pactron.base.errors import DataError
 from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
+from pactron.evaluation.splits import split
 from pactron.search.problem import SearchSettings
 from pactron.training import variants
-from pactron.training.budget import Budget
 from pactron.training.fitter import CardFitter
 from pactron.training.losses import first_rows
-from pactron.training.searches import Searches
-from pactron.training.solution import Solution
-from pactron.training.workflow import as_variant
+from pactron.training.searches import Budget, Searches, Solution
+from pactron.training.train import as_variant
 from pactron.verification.verify import training_of, verify
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from pactron import explain
-from pactron.assessment.evaluation import Evaluation
+from pactron.base.messages import counted, listed
 from pactron.core.cards import columns_of
 from pactron.core.record import ModelRecord, Training
 from pactron.core.validation import CrossValidation
-from pactron.core.wording import counted, listed
-from pactron.explain.figures import fixed, interval
+from pactron.evaluation.evaluate import Evaluation
 from pactron.report.validation import Validated
+from pactron.wording.figures import fixed, interval
 
 # The item's number, its topic, and what the report can say of it.
 Item = tuple[str, str, str]

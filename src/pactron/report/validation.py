@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pactron.assessment.evaluation import Evaluation
+from pactron.base.errors import UsageError
+from pactron.base.messages import counted
 from pactron.core.claims import in_force
-from pactron.core.errors import UsageError
 from pactron.core.record import ModelRecord
 from pactron.core.validation import ThresholdRates, Validation
-from pactron.core.wording import counted
-from pactron.explain.figures import score_range, share, share_down
+from pactron.evaluation.evaluate import Evaluation
+from pactron.wording.figures import score_range, share, share_down
 
 RATES = {
     "sensitivity": "Sensitivity",

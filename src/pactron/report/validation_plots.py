@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from pactron.assessment.evaluation import Evaluation
-from pactron.core.errors import UsageError
+from pactron.base.errors import UsageError
 from pactron.core.record import ModelRecord
 from pactron.core.validation import Band, Validation
+from pactron.evaluation.evaluate import Evaluation
 from pactron.report.axes import BOUND, GUIDE, MEASURED, diagonal, new_axes, percent_tick, rate_axes
 from pactron.report.validation import required
 

@@ -2,10 +2,10 @@
 
 import warnings
 
-from pactron.assessment.evaluation import Evaluation
-from pactron.core.errors import DataError, PactronWarning, UsageError
+from pactron.base.errors import DataError, PactronWarning, UsageError
 from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
+from pactron.evaluation.evaluate import Evaluation
 from pactron.report.page import lacks_size_path
 from pactron.report.sizes import with_size_path
 from pactron.search.problem import SearchSettings

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from pactron.core.checks import whole
-from pactron.core.errors import UsageError
-from pactron.core.files import check_output, write_atomically
-from pactron.core.progress import announce
-from pactron.core.wording import counted, shown_path
+from pactron.base.checks import whole
+from pactron.base.errors import UsageError
+from pactron.base.events import announce
+from pactron.base.files import check_output, write_atomically
+from pactron.base.messages import counted, shown_path
 from pactron.reproduce import drawing
-from pactron.reproduce.curves import Panel, Row, figure_1, figure_2
-from pactron.reproduce.examples import Finding, paper_example, slides_example
+from pactron.reproduce.sample_sizes import Panel, Row, figure_1, figure_2
+from pactron.reproduce.worked_examples import Finding, paper_example, slides_example
 
 MOST_REPEATS = 10_000
 
@@ -42,7 +42,9 @@ def reproduce(folder: Path, *, image_format: str, repeats: int, seed: int) -> Re
     files += _write_figure(folder / f"figure-2.{image_format}", figure_2(), drawing.draw_figure_2)
     if not repeats:
         return Reproduction(files, findings, [])
-    from pactron.reproduce.learning import learning_curves  # It alone needs the search, which starts slowly.
+    from pactron.reproduce.simulation import (
+        learning_curves,  # It alone needs the search, which starts slowly.
+    )
 
     announce(f"Simulating {counted(repeats, 'study', 'studies')} of each size...")
     curves = learning_curves(repeats, seed)

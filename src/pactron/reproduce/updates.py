@@ -8,16 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import nnls
 
-from pactron.core.arrays import Floats, Ints
+from pactron.base.arrays import Floats, Ints
+from pactron.base.errors import DataError, UsageError
+from pactron.base.messages import counted, quoted
 from pactron.core.columns import NumberColumn
-from pactron.core.errors import DataError, UsageError
 from pactron.core.sample import Sample
-from pactron.core.wording import counted, quoted
 from pactron.kernels.compiler import announcing_compiles
-from pactron.perceptron.deciding import decide_rows
 from pactron.perceptron.guarantees import most_updates
 from pactron.perceptron.learning import learn
-from pactron.perceptron.rows import dense_rows
+from pactron.perceptron.rows import decide_rows, dense_rows
 from pactron.perceptron.settings import Settings
 from pactron.theory.perceptron import mistake_bound
 

@@ -6,7 +6,7 @@ from typing import assert_never
 
 import numpy as np
 
-from pactron.core.arrays import Bools, Ints
+from pactron.base.arrays import Bools, Ints
 from pactron.core.cards import Term, largest_points
 from pactron.core.hypothesis import Constraints, HypothesisClass
 

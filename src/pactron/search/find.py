@@ -7,8 +7,8 @@ from typing import Any
 from msgspec.structs import replace
 from threadpoolctl import ThreadpoolController
 
+from pactron.base.control import watching_interrupts
 from pactron.core.cards import Card
-from pactron.core.interrupts import watching_interrupts
 from pactron.kernels.compiler import announcing_compiles
 from pactron.search.losses import loss_of
 from pactron.search.presolve.build import build_instance

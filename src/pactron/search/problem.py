@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
-from pactron.core.arrays import Bools, Ints
+from pactron.base.arrays import Bools, Ints
 from pactron.core.cards import Card, Term
 from pactron.core.columns import Table
 from pactron.core.hypothesis import HypothesisClass
@@ -56,7 +56,7 @@ class Problem:
     max_false_negatives: int | None = None
     max_false_positives: int | None = None
     log_loss: LogLoss | None = None
-    terms: Sequence[Term] | None = None  # `training/candidates.py` fills these in.
+    terms: Sequence[Term] | None = None  # `training/card_rows.py` fills these in.
 
     @property
     def limited(self) -> bool:

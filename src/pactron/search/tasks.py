@@ -11,8 +11,8 @@ import numpy as np
 from msgspec import field
 from msgspec.structs import replace
 
-from pactron.core.arrays import Ints
-from pactron.core.frozen import Frozen
+from pactron.base.arrays import Ints
+from pactron.base.frozen import Frozen
 from pactron.kernels.exact.nodes import HIGH, LOW
 from pactron.kernels.exact.tiles import Span
 from pactron.search.presolve.instance import Instance

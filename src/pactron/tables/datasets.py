@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pactron.core.arrays import Bools, Codes, Floats, Ints
+from pactron.base.arrays import Bools, Codes, Floats, Ints
+from pactron.base.errors import DataError, UsageError
+from pactron.base.messages import counted, quoted_list
+from pactron.base.numbers import WHOLE_IN_DOUBLE
 from pactron.core.columns import Column, LazyColumns, NumberColumn, Table, TextColumn
-from pactron.core.decimals import WHOLE_IN_DOUBLE
-from pactron.core.errors import DataError, UsageError
 from pactron.core.labels import Labels, Target
 from pactron.core.sample import Sample
-from pactron.core.wording import counted, quoted_list
 from pactron.tables import limits
 from pactron.tables.formats.files import Files
 from pactron.tables.memory.samples import block_of_each_row
 from pactron.tables.memory.targets import too_many_labels
 from pactron.tables.names import resolve_column, resolve_columns
+from pactron.tables.parsing.conversion import NO_KEY
 from pactron.tables.parsing.inference import Wanted
-from pactron.tables.parsing.stores import NO_KEY
 from pactron.tables.reader import Typed
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pactron.core.errors import DataError, UsageError
-from pactron.core.wording import quoted_list
+from pactron.base.errors import DataError, UsageError
+from pactron.base.messages import quoted_list
 from pactron.tables import limits
 from pactron.tables.datasets import (
     ColumnRoles,

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pactron.base.frozen import Frozen
 from pactron.core.columns import Column, Kind, TextColumn
-from pactron.core.frozen import Frozen
 from pactron.core.labels import Label
 from pactron.tables.datasets import Dataset, wanted_columns
 from pactron.tables.for_training import notes_on_screening, open_training, screen, training_set
@@ -13,8 +13,8 @@ from pactron.tables.formats.files import Files
 from pactron.tables.formats.sources import Paths
 from pactron.tables.names import resolve_columns
 from pactron.tables.options import ReadOptions
-from pactron.tables.parsing.special_codes import likely_codes, note_on_codes
 from pactron.tables.reader import read_columns
+from pactron.tables.screening.special_codes import likely_codes, note_on_codes
 
 _LEVELS_SHOWN = 10
 

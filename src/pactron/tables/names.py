@@ -4,9 +4,9 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from pactron.base.errors import DataError
+from pactron.base.messages import quoted, quoted_list, suggestion
 from pactron.core.columns import fold
-from pactron.core.errors import DataError
-from pactron.core.wording import quoted, quoted_list, suggestion
 
 
 class NoSuchColumn(DataError):

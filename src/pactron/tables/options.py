@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 
 import msgspec
 
-from pactron.core.checks import whole
-from pactron.core.errors import ModelFileError, UsageError
-from pactron.core.frozen import Frozen
+from pactron.base.checks import whole
+from pactron.base.errors import ModelFileError, UsageError
+from pactron.base.frozen import Frozen
 
 Format = Literal["csv", "xlsx", "xls", "parquet", "jsonl", "arff", "libsvm", "spss", "stata", "sas"]
 DecimalMark = Literal[".", ","]

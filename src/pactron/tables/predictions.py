@@ -6,16 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from pactron.core.answers import Outputs, credit_scores
-from pactron.core.arrays import Bools, Codes, Floats
+from pactron.base.arrays import Bools, Codes, Floats
+from pactron.base.errors import DataError, UsageError
+from pactron.base.messages import quoted_list
+from pactron.core.answers import Outputs, credit_scores, ranked_reasons, reason_columns
 from pactron.core.columns import Column, Table, fold
-from pactron.core.errors import DataError, UsageError
-from pactron.core.reasons import ranked_reasons, reason_columns
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.scoring import Scores, decide, model_scores, zone_of
 from pactron.core.specs import unfamiliar_cells
-from pactron.core.wording import quoted_list
-from pactron.tables.binding import Binding
+from pactron.tables.for_model import Binding
 from pactron.tables.formats.files import Rows, open_sources
 from pactron.tables.formats.sources import Paths
 from pactron.tables.memory.matching import conform, describe_unfamiliar

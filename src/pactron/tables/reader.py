@@ -11,19 +11,18 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from pactron.core.arrays import Words
+from pactron.base.arrays import Words
+from pactron.base.errors import DataError
+from pactron.base.messages import quoted, suggestion
 from pactron.core.columns import Column, LazyColumns, Spelling, Table, TextColumn, fold
-from pactron.core.errors import DataError
-from pactron.core.wording import quoted, suggestion
 from pactron.tables.formats.files import Files, Rows
 from pactron.tables.formats.sheets import Sheet
-from pactron.tables.memory.levels import with_one_level_per_number, with_order
+from pactron.tables.memory.vectors import with_one_level_per_number, with_order
 from pactron.tables.options import DATE_ORDERS
 from pactron.tables.parsing.cells import Cells
-from pactron.tables.parsing.conversion import Misfit
+from pactron.tables.parsing.conversion import Misfit, Store, TextStore, new_store
 from pactron.tables.parsing.evidence import Evidence
 from pactron.tables.parsing.inference import TEXT, Type, TypeInference, Wanted, notes_on_spellings
-from pactron.tables.parsing.stores import Store, TextStore, new_store
 from pactron.tables.spill import Spill
 from pactron.tables.words import DURATIONS, HOURS, column_words
 

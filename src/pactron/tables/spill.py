@@ -9,8 +9,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from pactron.core.arrays import Array
-from pactron.core.files import temporary_space
+from pactron.base.arrays import Array
+from pactron.base.files import temporary_space
 from pactron.tables import limits
 
 

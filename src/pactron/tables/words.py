@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
 
+from pactron.base.numbers import PLAIN_NUMBER
 from pactron.core.columns import fold
-from pactron.core.decimals import PLAIN_NUMBER
 
 _YES = ("yes", "y", "true", "t", "1", "1.0", "on", "ja", "wahr", "oui", "vrai", "si", "sí", "sì", "sim")
 _NO = ("no", "n", "false", "f", "0", "0.0", "off", "nein", "nee", "falsch", "non", "faux", "não", "falso")

@@ -1,16 +1,14 @@
 from . import paper, slides
 from .binomial import binomial_error_upper
-from .classes import IntegerWeights, RealWeights, ScoreCards, StatedCost
 from .counting import coprime_tuples, count_hyperplanes, list_hyperplanes, threshold_functions
 from .formulas import FORMULAS, formula
-from .halfspaces import halfspace_error_upper
+from .halfspaces import Labelling, Shattering, halfspace_error_upper, shatter
+from .lattice import mobius
+from .model_classes import IntegerWeights, RealWeights, ScoreCards, StatedCost
 from .perceptron import compression_certificate, mistake_bound, update_certificate
 from .planning import Plan, plan_certificate, plan_excess_error
-from .rule_out import RuleOutPlan, plan_rule_out
-from .shattering import Labelling, Shattering, shatter
-from .sieve import mobius
 from .standing import FormulaValue, SampleSize
-from .study import StudyPlan, plan_risk_study, plan_study, risk_model_rows
+from .study import StudyPlan, plan_risk_study, plan_study, risk_model_rows, typical_card_cost
 from .support import (
     best_error_lower,
     supported_bits,
@@ -18,8 +16,7 @@ from .support import (
     supported_excess_error,
     supported_terms,
 )
-from .testing import RatesPlan, plan_rates, plan_test_set
-from .typical import typical_card_cost
+from .testing import RatesPlan, RuleOutPlan, plan_rates, plan_rule_out, plan_test_set
 
 __all__ = [
     "FORMULAS",

@@ -5,15 +5,59 @@ cost millions of nats. Plain floats also spare every fit the import of SciPy.
 """
 
 import math
+from bisect import bisect_left
+from collections.abc import Callable
 from statistics import NormalDist
 
-from pactron.core.checks import check_positive, whole
-from pactron.core.errors import UsageError
+from pactron.base.checks import check_positive, check_rate, whole
+from pactron.base.errors import UsageError
+from pactron.base.numbers import as_fraction
 from pactron.theory.checks import confidence_nats
 
 # The relative error of a bound is below 1e-14. Each is moved up by this share, so never falls short.
 _ROUNDING = 1e-12
 _LN_2PI = math.log(2 * math.pi)
+
+
+def least_passing(passes: Callable[[int], bool], low: int, high: int) -> int:
+    """The least number from `low` to `high` that passes, given that `high` does.
+
+    Where the test is not monotone, the answer still passes.
+    """
+    return min(low, high) + bisect_left(range(low, high), True, key=passes)
+
+
+def first_passing(passes: Callable[[int], bool], low: int, limit: int) -> int | None:
+    """As `least_passing`, with no passing number known: it doubles up to `limit` to find one."""
+    high = low
+    while not passes(high):
+        if high >= limit:
+            return None
+        low, high = high + 1, min(limit, 2 * high + 1)
+    return least_passing(passes, low, high)
+
+
+def last_passing(passes: Callable[[int], bool], low: int, high: int) -> int | None:
+    """The greatest number from `low` to `high` that passes a test which large numbers fail."""
+    if not passes(low):
+        return None
+    failing = first_passing(lambda number: not passes(number), low, high)
+    return high if failing is None else failing - 1
+
+
+def least_passing_rate(passes: Callable[[float], bool], low: float, high: float) -> float | None:
+    """The least number of four significant digits from `low` to `high` that passes, if any does."""
+
+    def rate(rank: int) -> float:
+        exponent, digits = divmod(rank, 9000)
+        return float(f"{1000 + digits}e{exponent - 3}")
+
+    ranks = (math.floor(math.log10(low)) - 1) * 9000, 9000
+    first = least_passing(lambda rank: rate(rank) >= low, *ranks)
+    last = least_passing(lambda rank: rate(rank) > high, *ranks) - 1
+    if first > last or not passes(rate(last)):
+        return None
+    return rate(least_passing(lambda rank: passes(rate(rank)), first, last))
 
 
 def binomial_error_upper(
@@ -188,3 +232,38 @@ def _deviance(count: float, mean: float, excess: float) -> float:
     for odd in (17, 15, 13, 11, 9, 7, 5, 3):
         series = (series + 1 / odd) * square
     return ratio * (excess + 2 * count * series)
+
+
+# Let t be the lowest threshold whose true sensitivity is below the target s. It does not depend on the rows.
+# Misses rise with the threshold, so a threshold that misses at most k of m events can be t or above only if
+# t itself misses at most k. That has a chance of at most P(Binomial(m, 1 − s) ≤ k), however many thresholds
+# there are, and with tied scores too. For a specificity, swap the classes.
+
+
+def allowed_misses(events: int, sensitivity: float, *, confidence: float = 0.95) -> int | None:
+    """k(m): the largest k with P(Binomial(events, 1 − sensitivity) ≤ k) ≤ δ, or None if there is none.
+
+    >>> [allowed_misses(events, 0.95) for events in (58, 59, 93, 200)]
+    [None, 0, 1, 4]
+    """
+    events = whole("events", events, 0)
+    rate, nats = _miss_rate(sensitivity), confidence_nats(confidence)
+    too_many = bisect_left(range(events + 1), True, key=lambda misses: ln_cdf(misses, events, rate) > -nats)
+    return too_many - 1 if too_many else None
+
+
+def events_needed(sensitivity: float, *, misses: int = 0, confidence: float = 0.95) -> int:
+    """The fewest events at which `allowed_misses` reaches `misses`.
+
+    >>> events_needed(0.95), events_needed(0.95, misses=1)
+    (59, 93)
+    """
+    misses = whole("misses", misses, 0)
+    rate, nats = _miss_rate(sensitivity), confidence_nats(confidence)
+    enough = math.ceil(2 * (misses + nats) / rate) + 1  # By Chernoff's bound.
+    return bisect_left(range(enough), True, key=lambda events: ln_cdf(misses, events, rate) <= -nats)
+
+
+def _miss_rate(sensitivity: float) -> float:
+    check_rate("sensitivity", sensitivity)
+    return float(1 - as_fraction(sensitivity))

@@ -2,9 +2,9 @@
 
 import math
 
-from pactron.core.checks import check_rate
-from pactron.core.decimals import as_fraction
-from pactron.core.errors import UsageError
+from pactron.base.checks import check_rate
+from pactron.base.errors import UsageError
+from pactron.base.numbers import as_fraction
 
 SMALLEST_MARGIN = 1e-9
 

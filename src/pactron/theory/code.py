@@ -8,24 +8,12 @@ Model files are checked against this code for good. Never change a share: add a 
 
 from collections.abc import Callable, Sequence
 
+from pactron.base.errors import ModelFileError, UsageError
 from pactron.core.cards import Card
-from pactron.core.errors import ModelFileError, UsageError
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.record import Sampling
 from pactron.theory.codes import version_1, version_2
-from pactron.theory.codes.declared import is_listed
-from pactron.theory.codes.setting import ColumnType, Cost, Setting
-
-__all__ = [
-    "CODE_VERSION",
-    "ColumnType",
-    "Cost",
-    "Setting",
-    "check_version",
-    "is_listed",
-    "model_cost",
-    "version_for",
-]
+from pactron.theory.codes.setting import Cost, Setting
 
 CODE_VERSION = 1  # Of a holdout, which prices no card, and of a fit that needs no later version.
 CODES: dict[int, Callable[[Sequence[Card], Setting], Cost]] = {1: version_1.cost, 2: version_2.cost}

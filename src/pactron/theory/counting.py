@@ -4,11 +4,10 @@ import math
 from functools import lru_cache
 from itertools import product
 
-from pactron.core.checks import whole
-from pactron.core.errors import UsageError
+from pactron.base.checks import whole
+from pactron.base.errors import UsageError
 from pactron.core.hypothesis import HypothesisClass
-from pactron.theory.lattice import MOST_DIGITS, Box, count_rules, ln_rules
-from pactron.theory.sieve import LARGEST_SUM, mobius_runs
+from pactron.theory.lattice import LARGEST_SUM, MOST_DIGITS, Box, count_rules, ln_rules, mobius_runs
 
 # T(s), the threshold functions of s yes/no inputs, whatever the weights: sequence A000609 of the OEIS.
 THRESHOLD_FUNCTIONS = (2, 4, 14, 104, 1882, 94572, 15028134, 8378070864, 17561539552946, 144130531453121108)

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pactron.core.checks import check_rate
-from pactron.core.errors import UsageError
-from pactron.core.wording import listed, quoted, suggestion
+from pactron.base.checks import check_rate
+from pactron.base.errors import UsageError
+from pactron.base.messages import listed, quoted, suggestion
 from pactron.theory import paper, slides
-from pactron.theory.classes import IntegerWeights
 from pactron.theory.counting import coprime_tuples, count_hyperplanes
+from pactron.theory.model_classes import IntegerWeights
 from pactron.theory.perceptron import mistake_bound
 from pactron.theory.standing import FormulaValue, SampleSize
 

@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 
-from pactron.core.checks import check_rate
-from pactron.core.decimals import as_fraction
-from pactron.core.errors import UsageError
+from pactron.base.checks import check_rate
+from pactron.base.errors import UsageError
+from pactron.base.numbers import as_fraction
 from pactron.theory.binomial import error_upper
 from pactron.theory.checks import SMALLEST_MARGIN, check_likely, check_margin, confidence_nats, miss_chance
-from pactron.theory.classes import IntegerWeights, ModelClass, RealWeights
 from pactron.theory.halfspaces import ghost_error_upper
+from pactron.theory.model_classes import IntegerWeights, ModelClass, RealWeights
 from pactron.theory.separation import (
     CertificateTest,
     GhostTest,

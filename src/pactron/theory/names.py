@@ -9,9 +9,8 @@ from datetime import date, timedelta
 from decimal import Decimal
 from string import ascii_lowercase, ascii_uppercase, digits
 
-from pactron.core.dates import DAY, EPOCH
-from pactron.core.decimals import EXACT
-from pactron.core.errors import UsageError
+from pactron.base.errors import UsageError
+from pactron.base.numbers import DAY, EPOCH, EXACT
 
 _ZERO, _POSITIVE, _NEGATIVE = 0.15, 0.75, 0.10
 # By the power of ten of the first digit: 0 is for 1 up to 10.

@@ -11,12 +11,11 @@ import math
 import sys
 from dataclasses import dataclass
 
-from pactron.core.checks import LARGEST_SIZE, check_positive, check_rate, whole
-from pactron.core.errors import UsageError
-from pactron.theory.binomial import divergence
+from pactron.base.checks import LARGEST_SIZE, check_positive, check_rate, whole
+from pactron.base.errors import UsageError
+from pactron.theory.binomial import divergence, first_passing
 from pactron.theory.checks import check_margin, confidence_nats
-from pactron.theory.classes import FiniteClass, IntegerWeights, quick_ln_classifiers
-from pactron.theory.inversion import first_passing
+from pactron.theory.model_classes import FiniteClass, IntegerWeights, quick_ln_classifiers
 from pactron.theory.standing import FormulaValue, SampleSize, Standing
 
 __all__ = [

@@ -5,9 +5,9 @@ Choose a certificate before seeing the rows. To report the best of several, divi
 
 import math
 
+from pactron.base.checks import check_positive, whole
+from pactron.base.errors import UsageError
 from pactron.core.certificate import Certificate
-from pactron.core.checks import check_positive, whole
-from pactron.core.errors import UsageError
 from pactron.theory.binomial import error_upper, ln_choose
 from pactron.theory.checks import confidence_nats
 

@@ -11,10 +11,18 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
-from pactron.core.checks import LARGEST_SIZE
-from pactron.theory.binomial import divergence, ln_add, ln_cdf, ln_pmf, ln_sf, upper_quantile
+from pactron.base.checks import LARGEST_SIZE
+from pactron.theory.binomial import (
+    divergence,
+    first_passing,
+    least_passing,
+    ln_add,
+    ln_cdf,
+    ln_pmf,
+    ln_sf,
+    upper_quantile,
+)
 from pactron.theory.halfspaces import GHOST_ROWS, ln_ghost_failure, ln_labellings
-from pactron.theory.inversion import first_passing, least_passing
 
 MOST_EXACT_ROWS = 10**12  # Beyond this, Chernoff's bound takes the place of the binomial tails.
 MOST_SCAN_STEPS = 2000

@@ -3,8 +3,8 @@
 import math
 from typing import Literal
 
-from pactron.core.checks import check_positive, whole
-from pactron.core.errors import UsageError
+from pactron.base.checks import check_positive, whole
+from pactron.base.errors import UsageError
 from pactron.theory.checks import check_margin, confidence_nats, miss_chance
 from pactron.theory.standing import SampleSize
 

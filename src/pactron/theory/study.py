@@ -3,21 +3,37 @@
 import math
 from dataclasses import dataclass
 
-from pactron.core.checks import check_rate, whole
-from pactron.core.decimals import as_fraction
-from pactron.core.errors import UsageError
-from pactron.core.wording import counted
-from pactron.explain.numbers import percent_exact
+from pactron.base.checks import check_rate, whole
+from pactron.base.errors import UsageError
+from pactron.base.messages import counted
+from pactron.base.numbers import as_fraction
+from pactron.core.cards import Card, Term
 from pactron.theory.checks import check_margin, miss_chance
-from pactron.theory.classes import ModelClass
+from pactron.theory.code import model_cost
+from pactron.theory.codes.setting import ColumnType, Setting
 from pactron.theory.goals import CertificateGoal, ExcessGoal, capacity_of
+from pactron.theory.model_classes import MOST_CARD_TERMS, ModelClass, StatedCost
 from pactron.theory.planning import Plan, certificate_promise, plan_excess_error, within_limit
-from pactron.theory.rule_out import plan_rule_out
 from pactron.theory.separation import Size, rows_rounded_up
-from pactron.theory.testing import plan_test_set
+from pactron.theory.testing import plan_rule_out, plan_test_set
+from pactron.wording.numbers import percent_exact
 
 _SPLITS = 20  # The margin is tried in so many parts, between developing and validating.
 _SHRINKAGE, _OPTIMISM, _RISK_MARGIN = 0.9, 0.05, 0.05
+
+
+def typical_card_cost(columns: int, *, max_terms: int = 5, max_weight: int = 5) -> StatedCost:
+    """The cost of a full card on a table of `columns` columns, if each term is a cut such as `age > 63`.
+
+    It is an estimate: rounder cuts and yes/no columns cost less, and longer cuts and text levels more.
+
+    >>> typical_card_cost(12, max_terms=3).nats
+    37.4
+    """
+    names = [str(place) for place in range(whole("max_terms", max_terms, 0, MOST_CARD_TERMS))]
+    card = Card(tuple(Term(name, ">", "63", whole("max_weight", max_weight, 1)) for name in names), 0)
+    setting = Setting(whole("columns", columns, 1), 0, dict.fromkeys(names, ColumnType("number")))
+    return StatedCost(math.ceil(10 * model_cost([card], setting).nats) / 10)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,20 +4,11 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from pactron.core.checks import check_rate, whole
-from pactron.core.decimals import as_fraction
-from pactron.core.errors import UsageError
-from pactron.theory.binomial import error_upper
+from pactron.base.checks import check_rate, whole
+from pactron.base.errors import UsageError
+from pactron.base.numbers import as_fraction
+from pactron.theory.binomial import error_upper, last_passing, least_passing_rate
 from pactron.theory.checks import SMALLEST_MARGIN, check_likely, confidence_nats
-from pactron.theory.classes import (
-    MOST_CARD_TERMS,
-    IntegerWeights,
-    ModelClass,
-    RealWeights,
-    ScoreCards,
-    quick_ln_classifiers,
-)
-from pactron.theory.comparisons import published_formulas, under_gap
 from pactron.theory.goals import (
     CertificateGoal,
     ExcessGoal,
@@ -27,7 +18,15 @@ from pactron.theory.goals import (
     check_suppositions,
     likely_certificate,
 )
-from pactron.theory.inversion import last_passing, least_passing_rate
+from pactron.theory.model_classes import (
+    MOST_CARD_TERMS,
+    IntegerWeights,
+    ModelClass,
+    RealWeights,
+    ScoreCards,
+    quick_ln_classifiers,
+)
+from pactron.theory.planning import published_formulas, under_gap
 from pactron.theory.standing import FormulaValue, SampleSize
 
 MOST_BITS = 60

@@ -8,10 +8,10 @@ from typing import Literal, Self
 
 import numpy as np
 
-from pactron.core.arrays import Array, Bools, Codes, Floats, Ints
+from pactron.base.arrays import Array, Bools, Codes, Floats, Ints
+from pactron.base.errors import DataError, UsageError
+from pactron.base.numbers import as_fraction, from_float, places
 from pactron.core.columns import NumberColumn
-from pactron.core.decimals import as_fraction, from_float, places
-from pactron.core.errors import DataError, UsageError
 from pactron.core.labels import Labels
 from pactron.core.record import Sampling
 from pactron.core.sample import MOST_COUNTED, Sample

@@ -1,27 +1,69 @@
 """What a model says about its rows. `assess` attaches it, and `verify` works it out again."""
 
+import warnings
 from dataclasses import replace as changed
 from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
 
-from pactron.assessment.confusion import Confusion, count_predictions, rows_and_errors
-from pactron.assessment.fingerprint import describe_features, fingerprint
-from pactron.assessment.methods import METHODS, method_name
-from pactron.assessment.overlap import sketch
-from pactron.assessment.readers import loosely
-from pactron.assessment.risk import curve_table, half_a_row, risk_table, score_counts
-from pactron.assessment.sampling import SplitSample
-from pactron.core.arrays import Codes
+from pactron.base.arrays import Codes
+from pactron.base.errors import PactronWarning
 from pactron.core.cards import columns_of
-from pactron.core.claims import in_force, sealed
+from pactron.core.claims import amended, in_force, sealed
 from pactron.core.columns import Table
-from pactron.core.profiling import training_profile
+from pactron.core.drift import training_profile
 from pactron.core.record import ColumnSpec, ModelRecord, RiskBand, Sampling, Training
 from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, decide, model_scores
 from pactron.core.specs import describe_columns
+from pactron.core.zones import Zone
+from pactron.evaluation.certify import METHODS, method_name
+from pactron.evaluation.confusion import Confusion, count_predictions, rows_and_errors
+from pactron.evaluation.fingerprint import describe_features, fingerprint, loosely
+from pactron.evaluation.measures import validate_holdout
+from pactron.evaluation.overlap import sketch
+from pactron.evaluation.risk import curve_table, half_a_row, risk_table, score_counts
+from pactron.evaluation.splits import SplitSample
+from pactron.evaluation.thresholds import Thresholds, thresholds_on_holdout, warn_of_small_holdout
+from pactron.training.options import Options
+
+
+def warn_before_split(sample: Sample, sampling: Sampling, options: Options) -> None:
+    if sampling.holdout is not None:
+        warn_of_small_holdout(sample, sampling, *options.rates_to_certify)
+
+
+def validated(
+    model: ModelRecord, held_out: Sample | None, sampling: Sampling, options: Options
+) -> tuple[ModelRecord, Thresholds | None]:
+    """A zone that the rows cannot certify is left out with a warning, as the card is still worth keeping."""
+    if held_out is None:
+        return model, None
+    model = amended(model, validation=validate_holdout(model, held_out, sampling))
+    if not options.wants_zones:
+        return model, None
+    found = holdout_zones(model, held_out, sampling, *options.rates_to_certify)
+    for refusal in found.refusals:
+        message = f"The held-out rows certify no {refusal.zone} score. {refusal.reason}"
+        warnings.warn(message, PactronWarning, stacklevel=4)
+    return amended(model, zones=found.zones), found
+
+
+def holdout_zones(
+    model: ModelRecord,
+    held_out: Sample,
+    sampling: Sampling,
+    sensitivity: float | None,
+    specificity: float | None,
+) -> Thresholds:
+    """Their claims are marked as resting on the holdout, so that `verify` can work them out again."""
+    found = thresholds_on_holdout(model, held_out, sampling, sensitivity, specificity)
+    return replace(found, zones=tuple(map(_marked, found.zones)))
+
+
+def _marked(zone: Zone) -> Zone:
+    return replace(zone, claim=zone.claim and replace(zone.claim, held_out=True))
 
 
 def assess(model: ModelRecord, sample: Sample, sampling: Sampling) -> ModelRecord:

@@ -6,10 +6,10 @@ from typing import Self, TypeVar
 
 from msgspec.structs import replace
 
-from pactron.core.errors import UsageError
+from pactron.base.errors import UsageError
+from pactron.base.messages import quoted
 from pactron.core.record import ColumnSpec, Feature, ModelRecord
 from pactron.core.sample import Sample
-from pactron.core.wording import quoted
 from pactron.tables.names import find_name, tidy
 from pactron.training.constraints import Columns
 from pactron.training.near import starting_model

@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from pactron.assessment.evaluation import overlap_with_training
+from pactron.base.errors import DataError, UsageError
+from pactron.base.messages import quoted
+from pactron.base.numbers import PLAIN_NUMBER
 from pactron.core.cards import Card, Term
 from pactron.core.changes import with_whole_points
 from pactron.core.columns import YES_NO, Column, NumberColumn, Table, TextColumn, fold
 from pactron.core.conditions import InLevels, meaning
-from pactron.core.decimals import PLAIN_NUMBER
-from pactron.core.errors import DataError, UsageError
 from pactron.core.hypothesis import Constraints, Near
 from pactron.core.labels import Target
 from pactron.core.modelfile import read_model
 from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
 from pactron.core.scoring import card_scores, holds_in
-from pactron.core.wording import quoted
+from pactron.evaluation.overlap import overlap_with_training
 from pactron.tables.memory.matching import conform, specs_to_match
 from pactron.tables.names import find_name
 from pactron.tables.words import YES_NO_CODES, MissingWords

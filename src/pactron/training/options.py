@@ -9,16 +9,16 @@ from typing import Any, Literal
 import numpy as np
 from joblib import effective_n_jobs
 
-from pactron.assessment.curve import ScaleRequest
-from pactron.core.checks import check_positive, check_rate, check_switch, whole
+from pactron.base.checks import check_positive, check_rate, check_switch, whole
+from pactron.base.errors import DataError, UsageError
+from pactron.base.messages import quoted, quoted_list
 from pactron.core.columns import fold
-from pactron.core.errors import DataError, UsageError
 from pactron.core.hypothesis import HypothesisClass, NumericMode
 from pactron.core.labels import Target
 from pactron.core.record import Sampling
-from pactron.core.wording import quoted, quoted_list
+from pactron.evaluation.crossvalidation import USUAL_FOLDS
+from pactron.evaluation.risk import ScaleRequest
 from pactron.search.problem import SearchSettings
-from pactron.validation.crossvalidation import USUAL_FOLDS
 
 USUAL_TERMS = 5
 _USUAL_SCALE = {"pdo": 20.0, "base_score": 600.0, "base_odds": 50.0}

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pactron.assessment.confusion import count_errors
+from pactron.base.checks import whole
+from pactron.base.errors import DataError, PactronWarning
 from pactron.core.certificate import Certificate
-from pactron.core.checks import whole
-from pactron.core.errors import DataError, PactronWarning
 from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
+from pactron.evaluation.confusion import count_errors
 from pactron.search.problem import SearchSettings
 from pactron.training.options import Options, search_settings
-from pactron.training.workflow import train
+from pactron.training.train import train
 
 FOLDS = 5
 FEWEST_ROWS = 20

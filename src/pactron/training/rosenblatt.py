@@ -2,20 +2,19 @@
 
 import warnings
 
-from pactron.assessment.sampling import split
+from pactron.base.errors import PactronWarning, UsageError
 from pactron.core.certificate import Certificate
-from pactron.core.errors import PactronWarning, UsageError
 from pactron.core.record import ModelRecord, PerceptronRun, Sampling
 from pactron.core.sample import Sample
+from pactron.evaluation.splits import split
 from pactron.kernels.compiler import announcing_compiles
 from pactron.perceptron.fitting import certify, fit_table
 from pactron.perceptron.settings import Settings, advice_when_unconverged
 from pactron.tables.screening.cautions import screened
-from pactron.training.findings import assess
-from pactron.training.holdout import validated, warn_before_split
+from pactron.training.findings import assess, validated, warn_before_split
 from pactron.training.naming import Naming
 from pactron.training.options import Options
-from pactron.training.workflow import Fit, check_sample
+from pactron.training.train import Fit, check_sample
 
 
 def train_perceptron(sample: Sample, options: Options, settings: Settings) -> Fit:

@@ -6,13 +6,58 @@ from fractions import Fraction
 from functools import partial
 from typing import Literal
 
-from pactron.core.interrupts import Interrupts
-from pactron.core.progress import show_status
-from pactron.core.record import ObjectiveKind
-from pactron.core.wording import counted
-from pactron.explain import percent_down
+from pactron.base.control import Interrupts
+from pactron.base.events import show_status
+from pactron.base.messages import counted
+from pactron.core.cards import Card
+from pactron.core.hypothesis import HypothesisClass
+from pactron.core.record import ModelStatus, ObjectiveKind, Proof, overall_status
 from pactron.search.problem import Problem, Progress, Result, SearchSettings
-from pactron.training.budget import Budget
+from pactron.wording.numbers import percent_down
+
+
+class Budget:
+    """Seconds by the clock, or None for no limit. What a part leaves unspent stays with the whole."""
+
+    def __init__(self, seconds: float | None, whole: "Budget | None" = None) -> None:
+        self._whole: Budget = self if whole is None else whole._whole
+        self._excused = 0.0
+        self._end = None if seconds is None else self._now() + seconds
+
+    def _now(self) -> float:
+        return time.perf_counter() - self._whole._excused
+
+    @property
+    def left(self) -> float | None:
+        return None if self._end is None else max(0.0, self._end - self._now())
+
+    def part(self, share: float) -> "Budget":
+        return Budget(None if (left := self.left) is None else left * share, self)
+
+    def excuse(self, seconds: float) -> None:
+        """Compiling does not count."""
+        self._whole._excused += seconds
+
+    def is_overdue(self, grace: float) -> bool:
+        """Whether the whole fit is more than `grace` seconds past its limit."""
+        end = self._whole._end
+        return end is not None and self._now() > end + grace
+
+
+@dataclass(frozen=True)
+class Solution:
+    hypothesis: HypothesisClass
+    cards: tuple[Card, ...]
+    proofs: tuple[Proof, ...]
+    value: Fraction
+
+    @property
+    def status(self) -> ModelStatus:
+        return overall_status(self.proofs)
+
+    @property
+    def proven(self) -> bool:
+        return all(proof.status == "optimal" for proof in self.proofs)
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,14 @@ from itertools import count
 
 from msgspec.structs import replace
 
+from pactron.base.errors import InfeasibleError
+from pactron.base.messages import counted
 from pactron.core.cards import Card, columns_of, largest_points, size_of
 from pactron.core.changes import changes_between
-from pactron.core.errors import InfeasibleError
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.record import Variant
-from pactron.core.wording import counted
-from pactron.training.budget import Budget
 from pactron.training.fitter import CardFitter, OutOfTimeError
-from pactron.training.solution import Solution
+from pactron.training.searches import Budget, Solution
 
 # Every size to the first of these is tried, then further ones for as long as the last was the best.
 _ALWAYS_TRIED, _MOST_TRIED = 5, 9

@@ -1,40 +1,117 @@
 """Every claim of a model that needs no search, set against its table."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from pactron.assessment.confusion import count_errors
-from pactron.assessment.curve import ScaleRequest
-from pactron.assessment.fingerprint import column_digest, match_training
-from pactron.assessment.methods import METHODS, method_name
-from pactron.assessment.sampling import SplitSample
+from pactron.base.errors import DataError, UsageError
+from pactron.base.messages import counted, quoted_list
+from pactron.base.numbers import SAFE_DIGITS
 from pactron.core.cards import Card
 from pactron.core.certificate import Certificate
-from pactron.core.decimals import SAFE_DIGITS
-from pactron.core.errors import DataError, UsageError
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.record import ColumnSpec, ModelRecord, Proof, Training, Variant
 from pactron.core.sample import Sample
 from pactron.core.scoring import card_scores
-from pactron.core.wording import counted, quoted_list
+from pactron.core.zones import claims_in_force
+from pactron.evaluation.certify import METHODS, method_name
+from pactron.evaluation.confusion import count_errors
+from pactron.evaluation.fingerprint import column_digest, match_training
+from pactron.evaluation.measures import validate_holdout
+from pactron.evaluation.risk import ScaleRequest
+from pactron.evaluation.splits import SplitSample
+from pactron.theory.binomial import allowed_misses
 from pactron.theory.code import CODES, version_for
 from pactron.training.card_rows import CardRows, Limits, training_limits
 from pactron.training.costs import reported
-from pactron.training.findings import with_findings
+from pactron.training.findings import holdout_zones, with_findings
+from pactron.training.fitter import certifies_minimums
 from pactron.training.losses import curve_rows, first_rows
-from pactron.training.minimums import certifies_minimums
 from pactron.training.variants import class_of
-from pactron.verification.differences import BOUND_TOLERANCE, SUM_TOLERANCE, Mismatches, differences
-from pactron.verification.held_out import validation_mismatches, zone_mismatches
 from pactron.verification.membership import breaches
+
+Mismatches = Iterator[str]
+
+
+# Another machine's logarithms differ in their last digits, and sums of weights with the order of the rows.
+BOUND_TOLERANCE = 1e-13
+SUM_TOLERANCE = 1e-9
+
+_SAME_FIT = 1e-6  # The calibration slope and intercept are found by iteration.
 
 _SURE_DECIMALS = 8
 _SAME_RISK = 1e-6
 _LAST_DIGITS = "Some numbers differ in their last digits; have pandas read with float_precision='round_trip'."
+
+
+def differences(where: str, stated: object, found: object, tolerance: float = BOUND_TOLERANCE) -> Mismatches:
+    """Where two values of a model file differ. A list is followed only to its first entry that does."""
+    if isinstance(stated, msgspec.Struct) and type(stated) is type(found):
+        for name in stated.__struct_fields__:
+            yield from differences(f"{where}.{name}", getattr(stated, name), getattr(found, name), tolerance)
+    elif isinstance(stated, tuple) and isinstance(found, tuple):
+        if len(stated) != len(found):
+            yield f"{where} has a length of {len(stated):,}, but the table gives {len(found):,}."
+            return
+        for index, pair in enumerate(zip(stated, found, strict=True)):
+            if different := list(differences(f"{where}[{index}]", *pair, tolerance)):
+                yield from different
+                return
+    elif not _same(stated, found, tolerance):
+        yield f"{where} is {_shown(stated)}, but the table gives {_shown(found)}."
+
+
+def _same(stated: object, found: object, tolerance: float) -> bool:
+    if isinstance(found, float) and isinstance(stated, int | float):
+        return abs(stated) < 1e308 and math.isclose(stated, found, rel_tol=tolerance)
+    return stated == found
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, msgspec.Struct):
+        return "present"
+    return "none" if value is None else repr(value) if isinstance(value, str) else str(value)
+
+
+def validation_mismatches(model: ModelRecord, rows: SplitSample) -> Mismatches:
+    if (stated := model.validation) is None:
+        return
+    found = None if rows.held_out is None else validate_holdout(model, rows.held_out, rows.sampling)
+    if found is not None:
+        pairs = {
+            name: (getattr(stated.calibration, name), getattr(found.calibration, name))
+            for name in ("slope", "intercept")
+        }
+        close = {name: a for name, (a, b) in pairs.items() if None not in (a, b) and abs(a - b) < _SAME_FIT}
+        found = replace(found, calibration=replace(found.calibration, **close))
+    yield from differences("validation", stated, found, SUM_TOLERANCE)
+
+
+def zone_mismatches(model: ModelRecord, rows: SplitSample) -> Mismatches:
+    """Zones from another table cannot be counted again, but their counts must earn their claims."""
+    claims = {zone.claim.rate: zone.claim for zone in model.zones if zone.claim}
+    if claims_in_force(model.zones, model.cards) != model.zones:
+        yield "The zones were certified for another card, or for other limits."
+    for rate, claim in claims.items():
+        allowed = allowed_misses(claim.class_rows, claim.lower, confidence=claim.confidence)
+        if allowed is None or claim.errors > allowed:
+            yield f"The counts of a zone do not certify its {rate}."
+    if not any(claim.held_out for claim in claims.values()):
+        return
+    if rows.held_out is None:
+        yield "The zones are said to rest on held-out rows, but the fit had none."
+        return
+    least = {str(rate): claim.lower for rate, claim in claims.items()}
+    found = holdout_zones(
+        model, rows.held_out, rows.sampling, least.get("sensitivity"), least.get("specificity")
+    )
+    yield from differences("zones", model.zones, found.zones, SUM_TOLERANCE)
 
 
 def _in_columns(names: list[str], only_in_gaps: bool) -> str:

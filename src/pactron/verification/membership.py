@@ -9,15 +9,14 @@ from typing import assert_never
 import numpy as np
 from msgspec.structs import replace
 
-from pactron.core.arrays import Ints
+from pactron.base.arrays import Ints
+from pactron.base.messages import counted
+from pactron.base.numbers import as_fraction, parse_ordered
 from pactron.core.cards import Card, Term, columns_of, largest_points
 from pactron.core.changes import changes_between, term_key
 from pactron.core.columns import Table
-from pactron.core.dates import parse_ordered
-from pactron.core.decimals import as_fraction
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.scoring import holds_in
-from pactron.core.wording import counted
 
 
 def breaches(

@@ -1,20 +1,167 @@
 """The steps of a verification: read the rows as the model did, audit it, and repeat its proofs."""
 
+import math
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from dataclasses import replace as changed
+from fractions import Fraction
+from typing import Literal
 
-from pactron.assessment.readers import as_in_training
-from pactron.assessment.sampling import SplitSample
+from pactron.base.control import watching_interrupts
+from pactron.base.errors import DataError, ModelFileError, UsageError
+from pactron.base.frozen import Frozen
+from pactron.base.messages import counted, printable, quoted_list
+from pactron.core.cards import Card
 from pactron.core.claims import change_since_fit, why_no_claims
 from pactron.core.columns import Column, LazyColumns, Table
-from pactron.core.errors import DataError, ModelFileError, UsageError
-from pactron.core.record import ColumnSpec, Feature, ModelRecord, Origin, Sampling, Training
+from pactron.core.hypothesis import HypothesisClass
+from pactron.core.record import ColumnSpec, Feature, ModelRecord, Origin, Proof, Sampling, Training, Variant
 from pactron.core.sample import Sample
-from pactron.core.wording import quoted_list
-from pactron.search.problem import SearchSettings
+from pactron.evaluation.fingerprint import as_in_training
+from pactron.evaluation.splits import SplitSample
+from pactron.search.problem import Result, SearchSettings
+from pactron.training.card_rows import CardRows, Limits
+from pactron.training.costs import reported
+from pactron.training.searches import Budget, ProgressLabel, Searches
+from pactron.training.variants import class_of, narrowed
 from pactron.verification.audit import Audit
-from pactron.verification.reproof import repeat_proofs
-from pactron.verification.result import Optimality, Verification
+
+Optimality = Literal[
+    "not_rechecked", "not_claimed", "confirmed", "confirmed_in_part", "refuted", "unfinished"
+]
+
+
+_OPTIMALITY = {
+    "not_rechecked": "Optimality was not rechecked: that takes a new search.",
+    "not_claimed": "Optimality was not rechecked, as the model does not claim it.",
+    "confirmed": "Optimality was rechecked: a new search confirms what the model claims.",
+    "confirmed_in_part": "The model is not proven optimal. A new search confirms the part that was proven.",
+    "refuted": "Optimality was rechecked, and a new search contradicts the model.",
+    "unfinished": "Optimality was not rechecked in full: the new search was stopped before its end.",
+}
+
+
+class Verification(Frozen, frozen=True):
+    """What `verify` found. It is true when nothing is amiss.
+
+    `checked` names the parts of the model that were worked out again, and `unchecked` those that were not.
+    """
+
+    mismatches: tuple[str, ...]
+    checked: tuple[str, ...]
+    optimality: Optimality
+    unchecked: tuple[str, ...] = ()
+
+    @property
+    def verified(self) -> bool:
+        return not self.mismatches
+
+    def __bool__(self) -> bool:
+        return self.verified
+
+    def __str__(self) -> str:
+        if self.verified:
+            verdict = [f"Verified: the model and the table agree on {', '.join(self.checked)}."]
+        else:
+            verdict = [f"Not verified: {counted(len(self.mismatches), 'mismatch', 'mismatches')}."]
+        lines = [*verdict, *(f"  {text}" for text in self.mismatches), _OPTIMALITY[self.optimality]]
+        if self.unchecked:
+            lines.append(f"Not checked: {' and '.join(self.unchecked)}.")
+        return "\n".join(map(printable, lines))
+
+
+@dataclass(frozen=True, eq=False)
+class _Claim:
+    """No card of `hypothesis` within `limits` is below `lower_bound`, as the search counts."""
+
+    where: str
+    card_rows: CardRows
+    label: int
+    hypothesis: HypothesisClass
+    limits: Limits
+    lower_bound: int | float
+
+    def contradictions(self, result: Result) -> Iterator[str]:
+        if (
+            result.value is not None
+            and (value := reported(self.card_rows.unit * result.value)) < self.lower_bound
+        ):
+            yield f"{self.where} is not so: a new search found a card with {value}, below {self.lower_bound}."
+
+    def confirmed_by(self, result: Result) -> bool:
+        return (
+            result.status == "infeasible"
+            or reported(self.card_rows.unit * result.lower_bound) >= self.lower_bound
+        )
+
+
+def repeat_proofs(
+    model: ModelRecord, first: CardRows, settings: SearchSettings
+) -> tuple[Optimality, list[str]]:
+    claims = list(_claims(model, first))
+    budget, confirmed = Budget(settings.time_limit), True
+    with watching_interrupts() as interrupts:
+        searches = Searches(settings, interrupts)
+        for claim in claims:
+            progress_label = ProgressLabel("Repeating the proof", first.kind, first.unit)
+            # What a stopped search proved can be confirmed without finishing it.
+            searches.settings = replace(settings, goal=math.ceil(Fraction(claim.lower_bound) / first.unit))
+            result = searches.run(
+                claim.card_rows.problem(claim.label, claim.hypothesis, claim.limits), budget, progress_label
+            )
+            if searches.stopped == "interrupted":
+                raise KeyboardInterrupt
+            if contradictions := list(claim.contradictions(result)):
+                return "refuted", contradictions
+            confirmed = confirmed and claim.confirmed_by(result)
+    if not (claims and confirmed):
+        return "unfinished" if claims else "not_claimed", []
+    return "confirmed" if all(
+        proof.status == "optimal" for proof in model.proofs
+    ) else "confirmed_in_part", []
+
+
+def _claims(model: ModelRecord, first: CardRows) -> Iterator[_Claim]:
+    hypothesis = model.hypothesis
+    assert hypothesis is not None
+    each_card_rows = first.along(model.cards)
+    for index, (card_rows, card, proof) in enumerate(
+        zip(each_card_rows, model.cards, model.proofs, strict=True)
+    ):
+        yield from _card_claims(f"What proofs[{index}] claims", card_rows, card, proof, hypothesis)
+    for name in ("size_path", "weight_path", "alternatives", "change_path"):
+        for index, variant in enumerate(getattr(model, name)):
+            yield from _variant_claims(f"What {name}[{index}] claims", first, model, variant)
+
+
+def _card_claims(
+    where: str, card_rows: CardRows, card: Card, proof: Proof, hypothesis: HypothesisClass
+) -> Iterator[_Claim]:
+    limits = Limits.of(proof)
+    if proof.status == "optimal" or proof.lower_bound > 0:
+        yield _Claim(where, card_rows, card.label, hypothesis, limits, proof.lower_bound)
+    if proof.status != "optimal" and proof.proven_terms >= 0:
+        smaller = narrowed(hypothesis, proof.proven_terms)
+        yield _Claim(where, card_rows, card.label, smaller, limits, _as_searched(card_rows, card))
+
+
+def _variant_claims(where: str, first: CardRows, model: ModelRecord, variant: Variant) -> Iterator[_Claim]:
+    assert model.hypothesis is not None
+    if variant.status not in ("optimal", "optimal_per_card"):
+        return
+    hypothesis = class_of(variant, model.hypothesis)
+    limits = Limits.of(model.proofs[0])
+    if hypothesis.constraints.certified_minimums:
+        # A variant does not keep its limits, but they were no tighter than its own errors.
+        made = first.errors_by_class(variant.cards[0])
+        limits = Limits(*(None if limit is None else own for limit, own in zip(limits, made, strict=True)))
+    for card_rows, card in zip(first.along(variant.cards), variant.cards, strict=True):
+        yield _Claim(where, card_rows, card.label, hypothesis, limits, _as_searched(card_rows, card))
+
+
+def _as_searched(card_rows: CardRows, card: Card) -> int | float:
+    return reported(card_rows.as_searched(card))
 
 
 def verify(model: ModelRecord, sample: Sample, search: SearchSettings | None = None) -> Verification:

@@ -10,19 +10,18 @@ from typing import Any, Literal
 
 import numpy as np
 
+from pactron.base.errors import DataError, UsageError
+from pactron.base.messages import quoted
+from pactron.base.numbers import parse_ordered
 from pactron.core.columns import Column, Table, TextColumn
-from pactron.core.dates import parse_ordered
-from pactron.core.errors import DataError, UsageError
 from pactron.core.modelfile import read_model
 from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
-from pactron.core.wording import quoted
+from pactron.evaluation.breakdowns import Rival, as_subgroups, card_rival, column_rival
 from pactron.tables.memory.arrays import as_table, is_frame
 from pactron.tables.memory.samples import sample_for
 from pactron.tables.memory.vectors import vector_column
 from pactron.tables.names import find_name, resolve_column, split_lists
-from pactron.validation.comparison import Rival, card_rival, column_rival
-from pactron.validation.subgroups import as_subgroups
 
 # Gives a column of the rows by its exact name. A file must be told whether to read levels or numbers.
 ColumnReader = Callable[[str, Literal["text", "number"]], Column]

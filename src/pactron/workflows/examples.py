@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from random import Random
 from typing import Literal
 
-from pactron.core.checks import whole
-from pactron.core.errors import UsageError
+from pactron.base.checks import whole
+from pactron.base.errors import UsageError
 from pactron.workflows.made_up import Row, loan_applicant, pneumonia_patient
 
 ExampleName = Literal["breast-cancer", "pneumonia", "credit"]

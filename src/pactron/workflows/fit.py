@@ -10,12 +10,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pactron.cluster import executors_for
+from pactron.base.errors import UsageError
+from pactron.base.files import PathLike, check_output
 from pactron.core.cards import columns_of
-from pactron.core.errors import UsageError
-from pactron.core.files import PathLike, check_output
 from pactron.core.sample import Sample
 from pactron.perceptron.settings import Settings
+from pactron.search.cluster import executors_for
 from pactron.search.problem import SearchSettings
 from pactron.tables.datasets import Dataset
 from pactron.tables.for_training import read_training
@@ -25,7 +25,7 @@ from pactron.tables.options import NO_OPTIONS, ReadOptions
 from pactron.training.constraints import OTHER_NUMBERS
 from pactron.training.near import starting_model
 from pactron.training.options import Options
-from pactron.training.workflow import Fit, train
+from pactron.training.train import Fit, train
 
 
 @dataclass(frozen=True)

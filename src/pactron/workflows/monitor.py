@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from pactron.core.arrays import Ints
+from pactron.base.arrays import Ints
+from pactron.base.errors import DataError, UsageError
+from pactron.base.messages import quoted
 from pactron.core.columns import Table
-from pactron.core.errors import DataError, UsageError
-from pactron.core.profiling import table_profile
+from pactron.core.drift import table_profile
 from pactron.core.record import ColumnSpec, ModelRecord
-from pactron.core.wording import quoted
+from pactron.evaluation.monitoring import Drift, monitor
 from pactron.tables.for_model import read_unlabelled
 from pactron.tables.memory.samples import row_amounts
 from pactron.tables.options import ReadOptions
-from pactron.validation.drift import Drift, monitor
 
 # A table, and how many rows each of its rows stands for, if not one.
 Counted = tuple[Table, Ints | None]

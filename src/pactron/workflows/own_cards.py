@@ -7,24 +7,23 @@ from dataclasses import replace as changed
 import numpy as np
 from msgspec.structs import replace
 
-from pactron.assessment.certify import certify
-from pactron.assessment.curve import ScoreTotals
-from pactron.assessment.fingerprint import match_training
-from pactron.assessment.readers import as_in_training
-from pactron.assessment.sampling import split_holdout
+from pactron.base.errors import DataError, PactronWarning, UsageError
+from pactron.card_text.editable import Mark
 from pactron.core.cards import Card
 from pactron.core.claims import amended
 from pactron.core.columns import Table
-from pactron.core.errors import DataError, PactronWarning, UsageError
 from pactron.core.optimum import Optimum
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.scales import Logistic
 from pactron.core.scoring import card_scores
+from pactron.evaluation.certify import certify
+from pactron.evaluation.fingerprint import as_in_training, match_training
+from pactron.evaluation.risk import ScoreTotals
+from pactron.evaluation.splits import split_holdout
 from pactron.training.card_rows import CardRows
 from pactron.training.costs import reported, whole_costs
 from pactron.training.findings import assess
-from pactron.typed.mark import Mark
 
 _OTHER_TABLE = (
     "This is not the table that the card's model was fitted on, so it gives the card risks and no claim. "

@@ -11,18 +11,17 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from pactron.assessment.evaluation import Evaluation
+from pactron.base.errors import DataError
+from pactron.base.files import temporary_space
 from pactron.core.cards import Card
 from pactron.core.columns import Column
-from pactron.core.errors import DataError
-from pactron.core.files import temporary_space
 from pactron.core.modelfile import read_model
 from pactron.core.record import ColumnSpec, ModelRecord, Sampling
 from pactron.core.sample import Sample
+from pactron.evaluation.breakdowns import Rival, card_rival
+from pactron.evaluation.evaluate import Evaluation, validate
 from pactron.tables.for_model import read_labelled
 from pactron.tables.options import ReadOptions
-from pactron.validation.comparison import Rival, card_rival
-from pactron.validation.evaluation import validate
 from pactron.workflows.evaluate import named_rival, named_subgroups, names_a_model
 
 

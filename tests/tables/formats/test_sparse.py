@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from pactron.core.errors import DataError
+from pactron.base.errors import DataError
 from tests.tables.reading import contents, read_typed
 
 _DRAW = np.random.default_rng(0)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pactron.core.errors import DataError
+from pactron.base.errors import DataError
 from pactron.core.modelfile import read_model
 from tests.tables.reading import cells_of, contents, read_typed
 

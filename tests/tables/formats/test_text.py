@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from pactron.core.errors import DataError
+from pactron.base.errors import DataError
 from pactron.tables.formats.sources import expand
 from tests.tables.reading import cells_of, read_typed, read_untyped
 from tests.tables.ways import CLEAN

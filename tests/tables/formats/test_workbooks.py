@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 
 import pactron
-from pactron.core.errors import DataError
+from pactron.base.errors import DataError
 from tests.tables.reading import cells_of, contents, read_typed
 
 MINUTES = [20 * step for step in range(1, 200, 5)]

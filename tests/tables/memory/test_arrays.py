@@ -8,9 +8,9 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from pactron.base.errors import DataError, PactronWarning
 from pactron.core.cards import Card, Term
 from pactron.core.columns import Spelling
-from pactron.core.errors import DataError, PactronWarning
 from pactron.core.labels import Target
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.scoring import predict_codes

@@ -3,7 +3,7 @@ import warnings
 
 import pytest
 
-from pactron.core.errors import DataError, PactronWarning, UsageError
+from pactron.base.errors import DataError, PactronWarning, UsageError
 from pactron.core.modelfile import read_model
 from pactron.tables.for_model import read_labelled
 from pactron.tables.for_training import read_training

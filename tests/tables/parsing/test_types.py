@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from pactron.core.errors import DataError, UsageError
+from pactron.base.errors import DataError, UsageError
 from tests.tables.reading import cells_of, contents, read_typed
 from tests.tables.ways import workbook
 

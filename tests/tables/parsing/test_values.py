@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import pactron
+from pactron.base.errors import DataError
 from pactron.core.columns import NumberColumn
-from pactron.core.errors import DataError
-from pactron.tables.parsing.special_codes import likely_codes
+from pactron.tables.screening.special_codes import likely_codes
 from tests.tables.reading import cells_of, contents, read_typed
 
 

@@ -5,8 +5,8 @@ import pytest
 from pactron import DiscretePerceptron, PactronWarning
 from pactron.tables.screening import leaks
 from pactron.tables.screening.cautions import find_cautions
-from tests.assessment.clusters import sigmoid
-from tests.assessment.tables import labels_of, sample_of, table_of
+from tests.evaluation.clusters import sigmoid
+from tests.evaluation.tables import labels_of, sample_of, table_of
 
 
 def named(y, counts=None, **columns):

@@ -11,11 +11,11 @@ import pytest
 from pactron import DiscretePerceptron, PactronWarning, Perceptron, load
 from pactron.tables.screening import columns, groupings
 from pactron.tables.screening.cautions import find_cautions
-from pactron.tables.screening.likeness import likeness
+from pactron.tables.screening.groupings import likeness
 from pactron.training.options import Options, search_settings
-from pactron.training.workflow import train
-from tests.assessment.clusters import clustered, honest
-from tests.assessment.tables import labels_of, sample_of, table_of
+from pactron.training.train import train
+from tests.evaluation.clusters import clustered, honest
+from tests.evaluation.tables import labels_of, sample_of, table_of
 
 TABLES = 300 if os.environ.get("PACTRON_SLOW") else 30
 

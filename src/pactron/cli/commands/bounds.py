@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Literal
 
+from pactron.base.errors import UsageError
+from pactron.base.files import temporary_space
+from pactron.base.messages import aligned
 from pactron.cli.figures import FigureOutput, check_figure, write_figure
 from pactron.cli.options import JsonFlag, Texts, option, share_option
 from pactron.cli.output import print_json, say
-from pactron.core.errors import UsageError
-from pactron.core.files import temporary_space
-from pactron.core.wording import aligned
 
 if TYPE_CHECKING:
-    from pactron.reproduce.bounds import Bounds
+    from pactron.reproduce.sample_sizes import Bounds
 
 
 def run(
@@ -37,7 +37,7 @@ def run(
       pactron bounds -o bounds.png
       pactron bounds --across features --curve printed-lower-bound,equation-8
     """
-    from pactron.reproduce.bounds import CURVES, compare_bounds
+    from pactron.reproduce.sample_sizes import CURVES, compare_bounds
 
     if (excess_error if across == "epsilon" else features) is not None:
         raise UsageError(f"--across {across} varies --{across} itself; choose the other to hold it fixed.")
@@ -63,7 +63,7 @@ def run(
 
 
 def _lines(found: "Bounds") -> Iterator[str]:
-    from pactron.reproduce.bounds import CURVES
+    from pactron.reproduce.sample_sizes import CURVES
 
     shown = [0, *range(1, len(found.places), 2)]
     table = [("Curve", "Verdict", *(f"{found.places[place]:g}" for place in shown))]

@@ -10,7 +10,7 @@ from pactron.cli.output import print_json, say
 from pactron.cli.planning import classes
 
 if TYPE_CHECKING:
-    from pactron.theory.classes import IntegerWeights, ScoreCards
+    from pactron.theory.model_classes import IntegerWeights, ScoreCards
 
 
 def run(
@@ -58,8 +58,8 @@ def run(
 
 
 def _counts(model_class: "IntegerWeights | ScoreCards") -> dict[str, Any]:
-    from pactron.theory.classes import IntegerWeights
     from pactron.theory.lattice import ln_rounded_up
+    from pactron.theory.model_classes import IntegerWeights
 
     if isinstance(model_class, IntegerWeights) and model_class.is_countable:
         return {

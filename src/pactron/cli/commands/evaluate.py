@@ -51,9 +51,9 @@ def run(
       pactron evaluate card.json new.csv --prevalence 2%
       pactron evaluate card.json new.csv --by sex --against old.json
     """
-    from pactron.assessment.evaluation import evaluation_sampling
     from pactron.cli.labelled import read_sample
     from pactron.core.modelfile import read_model
+    from pactron.evaluation.evaluate import evaluation_sampling
     from pactron.workflows.rereading import LabelledFiles, rereadable
 
     record = read_model(model)

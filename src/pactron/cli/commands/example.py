@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
+from pactron.base.files import check_output
 from pactron.cli.examples import note_if_made_up
 from pactron.cli.options import Output, option
 from pactron.cli.output import check_ending, deliver
-from pactron.core.files import check_output
 from pactron.workflows.examples import MADE_UP_ROWS, ExampleName, example_csv
 
 

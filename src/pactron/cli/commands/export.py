@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
+from pactron.base.errors import UsageError
+from pactron.base.files import check_output
 from pactron.cli import options, syntax
 from pactron.cli.options import Texts, option
 from pactron.cli.output import check_ending, deliver, print_notes
 from pactron.cli.reading import reads_tables_for_model
-from pactron.core.errors import UsageError
-from pactron.core.files import check_output
 from pactron.export.options import (
     BINARY_FORMATS,
     FORMAT_OF_SUFFIX,

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pactron.base.errors import UsageError
+from pactron.base.messages import aligned, paragraph
 from pactron.cli.options import JsonFlag, option, share_option
 from pactron.cli.output import print_json, say
 from pactron.cli.planning.classes import flag
-from pactron.core.errors import UsageError
-from pactron.core.wording import aligned, paragraph
 
 if TYPE_CHECKING:
     from pactron.theory.standing import FormulaValue
@@ -84,8 +84,8 @@ def run(
 
 
 def _arguments(typed: dict[str, Any]) -> dict[str, Any]:
-    from pactron.core.checks import check_rate
-    from pactron.core.decimals import as_fraction
+    from pactron.base.checks import check_rate
+    from pactron.base.numbers import as_fraction
 
     given = {
         key: value for key, value in typed.items() if value is not None and key not in ("name", "as_json")

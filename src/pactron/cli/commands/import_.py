@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
+from pactron.base.errors import UsageError
 from pactron.cli import options
 from pactron.cli.options import option
 from pactron.cli.output import check_ending, note, print_json
 from pactron.cli.reading import reads_tables_for_model
-from pactron.core.errors import UsageError
 from pactron.tables.options import NO_OPTIONS, ReadOptions
 
 
@@ -51,10 +51,11 @@ def run(
     """
     from msgspec.structs import replace
 
+    from pactron.base.files import check_output
+    from pactron.card_text.parser import parse_marked
+    from pactron.card_text.source import read_text
     from pactron.cli.card_view import model_summary, print_model
-    from pactron.core.files import check_output
     from pactron.core.modelfile import write_model
-    from pactron.typed import parse_marked, read_text
 
     if not data and (groups or counts or sample_weight or reading != NO_OPTIONS):
         raise UsageError(

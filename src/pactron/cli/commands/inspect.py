@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
+from pactron.base.errors import UsageError
+from pactron.base.messages import aligned, counted
 from pactron.cli.options import Ignore, JsonFlag, Positive, Target
 from pactron.cli.output import print_json, say
 from pactron.cli.reading import DataPaths, reads_tables
-from pactron.core.errors import UsageError
-from pactron.core.wording import aligned, counted
 from pactron.tables.options import ReadOptions
 
 if TYPE_CHECKING:

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
+from pactron.base.errors import UsageError
+from pactron.base.messages import counted
 from pactron.cli import options, syntax
 from pactron.cli.options import Texts, option, share_option
 from pactron.cli.output import print_json, print_notes, say
 from pactron.cli.planning import classes
 from pactron.cli.reading import reads_tables
-from pactron.core.errors import UsageError
-from pactron.core.wording import counted
 from pactron.tables.options import ReadOptions
 
 _GOAL, _TEST, _PILOT = "The goal", "Testing a finished model", "A pilot table"

@@ -9,13 +9,13 @@ from typing import IO, TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pactron.base.errors import DataError, UsageError
+from pactron.base.events import clear_status
+from pactron.base.files import check_output, replacing, temporary_space
+from pactron.base.messages import counted, shown_path
 from pactron.cli.options import JsonFlag, ModelPath, Output, option
 from pactron.cli.output import check_ending, note, print_json, print_notes
 from pactron.cli.reading import DataPaths, reads_tables_for_model
-from pactron.core.errors import DataError, UsageError
-from pactron.core.files import check_output, replacing, temporary_space
-from pactron.core.progress import clear_status
-from pactron.core.wording import counted, shown_path
 from pactron.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -72,10 +72,9 @@ def run(
       pactron predict card.json new.csv -o scored.csv
       pactron predict card.json new.csv --risk --reasons 3 -o scored.xlsx
     """
-    from pactron.assessment.risk import has_risks, model_risks
-    from pactron.core.answers import Outputs
+    from pactron.core.answers import Outputs, check_reason_count
     from pactron.core.modelfile import read_model
-    from pactron.core.reasons import check_reason_count
+    from pactron.evaluation.risk import has_risks, model_risks
     from pactron.tables.formats.sources import expand
     from pactron.tables.memory.matching import TOTAL_RULE
     from pactron.tables.predictions import Predictions

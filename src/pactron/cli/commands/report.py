@@ -4,14 +4,14 @@ import sys
 from functools import partial
 from typing import Annotated
 
+from pactron.base.errors import UsageError
+from pactron.base.files import check_output, temporary_space
 from pactron.cli import options, syntax
 from pactron.cli.commands.evaluate import Against, By, Confidence, Prevalence
 from pactron.cli.examples import Example, OptionalData, data_paths
 from pactron.cli.options import option
 from pactron.cli.output import check_ending, deliver, note
 from pactron.cli.reading import reads_tables_for_model
-from pactron.core.errors import UsageError
-from pactron.core.files import check_output, temporary_space
 from pactron.tables.options import ReadOptions
 
 
@@ -72,8 +72,8 @@ def run(
             note("Note: The report has no error by size. To add it, name the training table after MODEL.")
         deliver(page(record), output)
         return
-    from pactron.assessment.evaluation import evaluation_sampling
     from pactron.cli.labelled import read_sample
+    from pactron.evaluation.evaluate import evaluation_sampling
     from pactron.report.with_rows import completed
     from pactron.training.options import search_settings
     from pactron.workflows.rereading import LabelledFiles, rereadable

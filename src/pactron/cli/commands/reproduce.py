@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from pactron.base.files import temporary_space
 from pactron.cli.options import JsonFlag
 from pactron.cli.output import print_json, say
-from pactron.core.files import temporary_space
 
 if TYPE_CHECKING:
-    from pactron.reproduce.examples import Finding
+    from pactron.reproduce.worked_examples import Finding
 
 
 def run(

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
+from pactron.base.errors import UsageError
+from pactron.base.files import temporary_space
+from pactron.base.messages import aligned, paragraph
 from pactron.cli.figures import FigureOutput, check_figure, write_figure
 from pactron.cli.options import JsonFlag, option
 from pactron.cli.output import print_json, say
-from pactron.core.errors import UsageError
-from pactron.core.files import temporary_space
-from pactron.core.wording import aligned, paragraph
 
 if TYPE_CHECKING:
-    from pactron.theory.shattering import Shattering
+    from pactron.theory.halfspaces import Shattering
 
 
 def run(
@@ -26,7 +26,7 @@ def run(
       pactron shatter -o shattering.png
       pactron shatter --features 3
     """
-    from pactron.theory.shattering import shatter
+    from pactron.theory.halfspaces import shatter
 
     found = shatter(features)
     if output is not None:
@@ -34,7 +34,7 @@ def run(
             raise UsageError("The figure is drawn in the plane, so it needs --features 2.")
         check_figure(output)
         with temporary_space():
-            from pactron.reproduce.plane import draw_shattering
+            from pactron.reproduce.drawing import draw_shattering
         write_figure(draw_shattering(), output)
     if as_json:
         print_json(found)

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from pactron.base.errors import UsageError
 from pactron.cli.options import JsonFlag, ModelPath
 from pactron.cli.output import deliver, print_json
-from pactron.core.errors import UsageError
 
 
 def run(
@@ -38,7 +38,7 @@ def run(
         raise UsageError("--editable prints only the card, so it goes with neither --details nor --json.")
     record = read_model(model)
     if editable:
-        from pactron.typed import editable_text
+        from pactron.card_text.editable import editable_text
 
         deliver(editable_text(record), "-")
     elif as_json:

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
+from pactron.base.errors import UsageError
+from pactron.base.files import check_output
 from pactron.cli import options
 from pactron.cli.commands.evaluate import Confidence, Prevalence, Seed
 from pactron.cli.options import option, share_option
 from pactron.cli.output import MISMATCH, check_ending, note, print_json, say
 from pactron.cli.reading import DataPaths, reads_tables_for_model
-from pactron.core.errors import UsageError
-from pactron.core.files import check_output
 from pactron.tables.options import ReadOptions
 
 
@@ -50,11 +50,11 @@ def run(
     """
     from msgspec.structs import replace
 
-    from pactron.assessment.evaluation import evaluation_sampling
     from pactron.cli.labelled import read_sample
     from pactron.core.claims import amended
     from pactron.core.modelfile import read_model, write_model
-    from pactron.validation.zones import thresholds_on_new_rows
+    from pactron.evaluation.evaluate import evaluation_sampling
+    from pactron.evaluation.thresholds import thresholds_on_new_rows
 
     if output is not None:
         if str(output) == "-":

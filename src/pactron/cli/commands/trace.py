@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pactron.base.errors import UsageError
+from pactron.base.files import temporary_space
+from pactron.base.messages import aligned, counted, paragraph
 from pactron.cli import options
 from pactron.cli.figures import IMAGES, check_figure, write_figure
 from pactron.cli.options import option
 from pactron.cli.output import deliver, print_json, print_notes, say
 from pactron.cli.reading import reads_tables
-from pactron.core.errors import UsageError
-from pactron.core.files import temporary_space
-from pactron.core.wording import aligned, counted, paragraph
 from pactron.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def run(
 
 def _draw(walk: "Walk", output: str) -> None:
     with temporary_space():  # Matplotlib cannot load without a folder to write to.
-        from pactron.reproduce.plane import animate_updates, draw_updates
+        from pactron.reproduce.drawing import animate_updates, draw_updates
     if not output.lower().endswith(".gif"):
         write_figure(draw_updates(walk), output)
         return

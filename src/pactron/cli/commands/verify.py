@@ -5,12 +5,12 @@ from typing import Annotated
 import msgspec
 import typer
 
+from pactron.base.errors import UsageError
 from pactron.cli import options, syntax
 from pactron.cli.examples import Example, OptionalData, data_paths
 from pactron.cli.options import option
 from pactron.cli.output import MISMATCH, print_json, say
 from pactron.cli.reading import reads_tables_for_model
-from pactron.core.errors import UsageError
 from pactron.tables.options import ReadOptions
 
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
+from pactron.base.errors import UsageError
 from pactron.cli import syntax
 from pactron.cli.options import Texts, option
-from pactron.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from pactron.theory.classes import IntegerWeights, ModelClass, ScoreCards
+    from pactron.theory.model_classes import IntegerWeights, ModelClass, ScoreCards
 
 DEFAULT_WEIGHT = DEFAULT_TERMS = 5
 
@@ -74,7 +74,7 @@ class ClassOptions:
                 raise UsageError(f"{flag(name)} does not go with {flag(chosen)}.")
 
     def finite_class(self) -> "IntegerWeights | ScoreCards":
-        from pactron.theory.classes import IntegerWeights, ScoreCards
+        from pactron.theory.model_classes import IntegerWeights, ScoreCards
 
         if self.conditions is not None:
             self.allow_only("conditions", "max_terms", "max_weight")
@@ -99,8 +99,8 @@ class ClassOptions:
         )
 
     def model_class(self) -> "ModelClass":
-        from pactron.theory.classes import RealWeights, StatedCost
-        from pactron.theory.typical import typical_card_cost
+        from pactron.theory.model_classes import RealWeights, StatedCost
+        from pactron.theory.study import typical_card_cost
 
         if self.cost_nats is not None:
             self.allow_only("cost_nats")
@@ -129,7 +129,7 @@ class ClassOptions:
 
 def class_summary(model_class: "ModelClass") -> dict[str, Any]:
     """The class for `--json`."""
-    from pactron.theory.classes import IntegerWeights, RealWeights, ScoreCards
+    from pactron.theory.model_classes import IntegerWeights, RealWeights, ScoreCards
 
     summary: dict[str, Any] = {"text": str(model_class)}
     if isinstance(model_class, IntegerWeights | RealWeights):

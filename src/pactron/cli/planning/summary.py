@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from pactron.cli.planning.classes import class_summary
-from pactron.theory.classes import IntegerWeights, ModelClass, RealWeights, ScoreCards
 from pactron.theory.goals import charged_class
+from pactron.theory.model_classes import IntegerWeights, ModelClass, RealWeights, ScoreCards
 from pactron.theory.planning import Plan
 from pactron.theory.standing import FormulaValue, SampleSize
 from pactron.workflows.planning.answers import Answer, Support

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pactron.core.wording import aligned, counted, paragraph
-from pactron.explain.numbers import percent, percent_exact
+from pactron.base.messages import aligned, counted, paragraph
 from pactron.theory.support import MOST_BITS
+from pactron.wording.numbers import percent, percent_exact
 
 _METHODS = {
     "binomial": "exact binomial tails, with a union bound over all such models",

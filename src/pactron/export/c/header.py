@@ -5,10 +5,10 @@ import warnings
 import zlib
 from decimal import Decimal
 
+from pactron.base.errors import PactronWarning
+from pactron.base.numbers import plain, unshifted
 from pactron.core.cards import signed_bits
 from pactron.core.columns import Table
-from pactron.core.decimals import plain, unshifted
-from pactron.core.errors import PactronWarning
 from pactron.export.c.layout import Field, Layout, LevelField, NumberField, YesNoField
 from pactron.export.c.readings import reading_sections
 from pactron.export.c.scores import division, is_missing, limits, score_functions

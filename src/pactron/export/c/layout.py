@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal, assert_never
 
+from pactron.base.errors import ExportError, UsageError
+from pactron.base.numbers import EXACT, places, plain, unshifted
 from pactron.core.conditions import Comparison
-from pactron.core.decimals import EXACT, places, plain, unshifted
-from pactron.core.errors import ExportError, UsageError
 from pactron.core.labels import Label
 from pactron.core.record import ModelRecord
 from pactron.export.c.syntax import RESERVED, IntType, narrowest, signed_type

@@ -8,9 +8,9 @@ import numpy as np
 
 from pactron.core.scales import CreditScale, Logistic
 from pactron.core.zones import zone_limits
-from pactron.explain import answer
 from pactron.export.c.layout import Layout
 from pactron.export.c.syntax import Lines, comment, define, function, integer, signed_type, string
+from pactron.wording.classes import answer
 
 RISK_SCALE = 10_000
 _MOST_INTERVALS = 256

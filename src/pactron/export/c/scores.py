@@ -4,10 +4,10 @@ from decimal import Decimal
 from typing import assert_never
 
 from pactron.core.conditions import AllOf, AnyOf, Comparison, Condition, InLevels, IsMissing, Scaled
-from pactron.explain import term_text
 from pactron.export.c.layout import Field, Layout, LevelField, NumberField, whole_cut
 from pactron.export.c.syntax import Lines, comment, function, integer
 from pactron.export.fixed import Addend, WholeCard
+from pactron.wording.terms import term_text
 
 
 def division(layout: Layout) -> Lines:

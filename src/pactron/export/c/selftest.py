@@ -5,11 +5,11 @@ from fractions import Fraction
 
 import numpy as np
 
-from pactron.core.arrays import Ints
+from pactron.base.arrays import Ints
+from pactron.base.errors import DataError
+from pactron.base.numbers import EXACT, plain
 from pactron.core.cards import Card
 from pactron.core.columns import Column, NumberColumn, Table
-from pactron.core.decimals import EXACT, plain
-from pactron.core.errors import DataError
 from pactron.core.scoring import card_scores, compare, decide, model_scores
 from pactron.export.c.layout import Field, Layout, LevelField, NumberField, YesNoField
 from pactron.export.c.syntax import block_comment, integer

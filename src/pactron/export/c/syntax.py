@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pactron.core.errors import ExportError
-from pactron.core.wording import printable
+from pactron.base.errors import ExportError
+from pactron.base.messages import printable
 from pactron.export.fixed import INT64_MAX
 from pactron.export.preface import wrapped
 

@@ -7,13 +7,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from pactron.base.errors import ExportError
+from pactron.base.messages import printable
+from pactron.base.numbers import DAY, ISO_TIME, OrderedKind, from_float, places, plain
 from pactron.core.conditions import Relation
-from pactron.core.dates import DAY, ISO_TIME, OrderedKind
-from pactron.core.decimals import from_float, places, plain
-from pactron.core.errors import ExportError
 from pactron.core.labels import Label
 from pactron.core.record import ModelRecord
-from pactron.core.wording import printable
 from pactron.export.inputs import Input
 
 ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)

@@ -4,9 +4,9 @@ import string
 from collections.abc import Iterable
 from decimal import Decimal
 
+from pactron.base.errors import ExportError
+from pactron.base.numbers import SAFE_DIGITS, from_float, places, plain, unshifted
 from pactron.core.conditions import Relation
-from pactron.core.decimals import SAFE_DIGITS, from_float, places, plain, unshifted
-from pactron.core.errors import ExportError
 from pactron.export.fixed import INT64_MAX
 from pactron.export.sql.dialect import (
     FRACTION,

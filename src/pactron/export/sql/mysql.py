@@ -1,6 +1,6 @@
 """MySQL and MariaDB."""
 
-from pactron.core.dates import OrderedKind
+from pactron.base.numbers import OrderedKind
 from pactron.export.sql.dialect import Dialect
 
 

@@ -3,17 +3,14 @@
 from collections.abc import Mapping
 from decimal import Decimal
 
-from pactron.core.answers import Outputs
+from pactron.base.errors import ExportError
+from pactron.base.numbers import DAY, EXACT, places, plain, shifted
+from pactron.core.answers import Outputs, reason_columns
 from pactron.core.cards import Term
 from pactron.core.columns import YES_NO
 from pactron.core.conditions import Relation, Scaled, meaning
-from pactron.core.dates import DAY
-from pactron.core.decimals import EXACT, places, plain, shifted
-from pactron.core.errors import ExportError
-from pactron.core.reasons import reason_columns
 from pactron.core.record import ModelRecord
 from pactron.core.zones import zone_limits
-from pactron.explain import term_text
 from pactron.export.floats import grid_text
 from pactron.export.inputs import UNITS
 from pactron.export.names import slug
@@ -37,6 +34,7 @@ from pactron.export.sql.dialect import (
 from pactron.export.sql.source import Source
 from pactron.export.sql.sums import DecimalSums, FloatDialect, WholeSums, fixed_point
 from pactron.tables.words import YES_NO_CODES
+from pactron.wording.terms import term_text
 
 
 class Query(ConditionWriter):

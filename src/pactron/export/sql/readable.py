@@ -4,16 +4,13 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import assert_never
 
-from pactron.core.answers import Outputs
+from pactron.base.errors import ExportError
+from pactron.base.numbers import EXACT, ordered_text, places, plain, unshifted
+from pactron.core.answers import Outputs, reason_columns
 from pactron.core.columns import YES_NO
 from pactron.core.conditions import Relation
-from pactron.core.dates import ordered_text
-from pactron.core.decimals import EXACT, places, plain, unshifted
-from pactron.core.errors import ExportError
-from pactron.core.reasons import reason_columns
 from pactron.core.record import ModelRecord
 from pactron.core.zones import zone_limits
-from pactron.explain import shown_score
 from pactron.export.floats import DOUBLE, ROUNDING_ROOM, float_grids, grid_text
 from pactron.export.inputs import Input
 from pactron.export.names import slug
@@ -38,6 +35,7 @@ from pactron.export.sql.dialect import (
 )
 from pactron.export.sql.source import Source
 from pactron.export.sql.sums import fixed_point
+from pactron.wording.cards import shown_score
 
 _INT32_MAX = 2**31 - 1
 _ANSWERS = {"no": ("no", "false", "0"), "yes": ("yes", "true", "1")}

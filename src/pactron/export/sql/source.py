@@ -3,10 +3,10 @@
 import warnings
 from collections.abc import Mapping
 
+from pactron.base.errors import ExportError, PactronWarning, UsageError
+from pactron.base.messages import quoted_list
 from pactron.core.answers import Outputs
-from pactron.core.errors import ExportError, PactronWarning, UsageError
 from pactron.core.record import ModelRecord
-from pactron.core.wording import quoted_list
 from pactron.export.inputs import Input, model_inputs
 from pactron.export.names import Names
 from pactron.export.outputs import check_clash

@@ -3,10 +3,9 @@
 from decimal import Decimal
 from fractions import Fraction
 
+from pactron.base.errors import ExportError
+from pactron.base.numbers import DAY, WHOLE_IN_DOUBLE, OrderedKind, from_float, places, plain
 from pactron.core.conditions import Relation
-from pactron.core.dates import DAY, OrderedKind
-from pactron.core.decimals import WHOLE_IN_DOUBLE, from_float, places, plain
-from pactron.core.errors import ExportError
 from pactron.core.record import ModelRecord
 from pactron.export.fixed import INT64_MAX
 from pactron.export.floats import DOUBLE, threshold

@@ -1,6 +1,6 @@
 """Microsoft SQL Server."""
 
-from pactron.core.dates import OrderedKind
+from pactron.base.numbers import OrderedKind
 from pactron.export.sql.dialect import Dialect
 
 

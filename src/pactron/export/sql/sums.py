@@ -4,9 +4,9 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from decimal import Decimal
 
+from pactron.base.numbers import plain
 from pactron.core.cards import Term
 from pactron.core.conditions import Scaled, meaning
-from pactron.core.decimals import plain
 from pactron.core.record import ModelRecord
 from pactron.core.scales import CreditScale
 from pactron.export.fixed import Grid

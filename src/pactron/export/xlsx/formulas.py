@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import assert_never
 
+from pactron.base.errors import ExportError
+from pactron.base.numbers import DAY, SAFE_DIGITS, places, plain, unshifted
 from pactron.core.answers import Outputs
 from pactron.core.conditions import AllOf, AnyOf, Comparison, Condition, InLevels, IsMissing, Meaning, Scaled
-from pactron.core.dates import DAY
-from pactron.core.decimals import SAFE_DIGITS, places, plain, unshifted
-from pactron.core.errors import ExportError
 from pactron.core.record import ModelRecord
 from pactron.core.zones import zone_limits
 from pactron.export.floats import DOUBLE, ROUNDING_ROOM, float_grids

@@ -10,25 +10,20 @@ import xlsxwriter  # type: ignore[import-untyped]
 from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell  # type: ignore[import-untyped]
 
 from pactron import __version__
+from pactron.base.errors import ExportError
+from pactron.base.messages import printable
 from pactron.core.answers import Outputs
 from pactron.core.conditions import meaning
-from pactron.core.errors import ExportError
 from pactron.core.record import ModelRecord
-from pactron.core.wording import printable
-from pactron.explain import (
-    answer,
-    card_texts,
-    claims,
-    decision,
-    headline,
-    scoring_notes,
-    shown_score,
-    term_text,
-)
 from pactron.export.floats import grid_text
 from pactron.export.inputs import Input
 from pactron.export.outputs import check_clash
 from pactron.export.xlsx.formulas import CardCells, Formulas
+from pactron.wording.cards import card_texts, decision, headline, shown_score
+from pactron.wording.classes import answer
+from pactron.wording.notes import scoring_notes
+from pactron.wording.standing import claims
+from pactron.wording.terms import term_text
 
 MOST_ROWS = 1000
 _MOST_FORMULAS = 100_000  # A wide model gets fewer rows, so that the workbook stays quick to open.

@@ -3,7 +3,7 @@
 A *plane* here is one yes/no term as bits, with one bit for each row.
 """
 
-from pactron.core.arrays import Bools, Codes, Ints
+from pactron.base.arrays import Bools, Codes, Ints
 from pactron.kernels.compiler import lean_kernel
 from pactron.kernels.exact.intrinsics import at, lowest_bit, put, shift_right
 

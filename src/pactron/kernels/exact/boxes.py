@@ -13,7 +13,7 @@ box gets a smaller frame, without the patterns that are right, or wrong, all ove
 
 from typing import NamedTuple
 
-from pactron.core.arrays import Array, Floats, Ints
+from pactron.base.arrays import Array, Floats, Ints
 from pactron.kernels.compiler import inlined_step, step
 from pactron.kernels.exact.intrinsics import at, lowest_bit, put
 from pactron.kernels.exact.simd import (

@@ -9,7 +9,7 @@ Take two cells that differ only in the last term j, with weight V together and s
 
 from typing import Any, NamedTuple
 
-from pactron.core.arrays import Codes, Ints
+from pactron.base.arrays import Codes, Ints
 from pactron.kernels.compiler import lean_kernel, step_for
 from pactron.kernels.exact.histograms import LABEL, Index
 from pactron.kernels.exact.intrinsics import as_pointers, at, put

@@ -6,7 +6,7 @@ so the search for points needs only each cell's totals.
 
 from typing import NamedTuple
 
-from pactron.core.arrays import Bools, Codes, Ints
+from pactron.base.arrays import Bools, Codes, Ints
 from pactron.kernels.compiler import inlined_step, lean_kernel, step
 from pactron.kernels.exact.bitsets import SCRAMBLE
 from pactron.kernels.exact.intrinsics import at, put, shift_right

@@ -18,7 +18,7 @@ one. A row is thus visited once for a run of linked terms, and not once for each
 
 from typing import NamedTuple
 
-from pactron.core.arrays import Array, Ints
+from pactron.base.arrays import Array, Ints
 from pactron.kernels.compiler import inlined_step, lean_kernel, step
 from pactron.kernels.exact.intrinsics import at, lowest_bit, put
 from pactron.kernels.exact.simd import add, choose, lane_count, load, splat, store, subtract

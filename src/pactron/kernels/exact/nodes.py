@@ -8,7 +8,7 @@ allowed runs out, the boxes that are still open go back to the caller as nodes, 
 import math
 from typing import NamedTuple
 
-from pactron.core.arrays import Ints
+from pactron.base.arrays import Ints
 from pactron.kernels.compiler import inlined_step, lean_kernel, step
 from pactron.kernels.exact.boxes import (
     AGE,

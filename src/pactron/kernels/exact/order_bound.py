@@ -9,7 +9,7 @@ over all possible orders bounds the card's positive gain. One lane serves one se
 
 from typing import NamedTuple
 
-from pactron.core.arrays import Array, Codes, Ints
+from pactron.base.arrays import Array, Codes, Ints
 from pactron.kernels.compiler import inlined_step
 from pactron.kernels.exact.intrinsics import at, put
 from pactron.kernels.exact.simd import (

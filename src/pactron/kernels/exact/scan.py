@@ -17,7 +17,7 @@ for a slower, stronger test. `cell_bound.py` and `kernels/risk/entropy_bound.py`
 
 from typing import Any, NamedTuple
 
-from pactron.core.arrays import Array, Codes, Ints
+from pactron.base.arrays import Array, Codes, Ints
 from pactron.kernels.compiler import inlined_step, step
 from pactron.kernels.exact.histograms import FIRST_POSITION, LABEL, LINKED, Index, add_rows, clear, term_field
 from pactron.kernels.exact.intrinsics import at, is_raised, lowest_bit, population, put

@@ -1,6 +1,6 @@
 """How each further yes/no term would split the cells of a few sets, which guides the beam search."""
 
-from pactron.core.arrays import Array, Ints
+from pactron.base.arrays import Array, Ints
 from pactron.kernels.compiler import lean_kernel
 from pactron.kernels.exact.intrinsics import at, put
 from pactron.kernels.exact.simd import add, choose, lane_count, load, splat, store

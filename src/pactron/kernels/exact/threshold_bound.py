@@ -13,7 +13,7 @@ that bucket. So the cost of a threshold is that of the cell's negative rows plus
 
 from typing import NamedTuple
 
-from pactron.core.arrays import Array, Codes, Floats, Ints
+from pactron.base.arrays import Array, Codes, Floats, Ints
 from pactron.kernels.compiler import inlined_step, lean_kernel, step
 from pactron.kernels.exact.cells import Rows
 from pactron.kernels.exact.intrinsics import at, is_raised, lowest_bit, put, shift_right

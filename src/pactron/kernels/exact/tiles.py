@@ -13,7 +13,7 @@ The table is small enough to stay in the processor's cache.
 
 from typing import Any, NamedTuple
 
-from pactron.core.arrays import Array, Codes, Ints
+from pactron.base.arrays import Array, Codes, Ints
 from pactron.kernels.compiler import inlined_step, step
 from pactron.kernels.exact.histograms import (
     BIN,

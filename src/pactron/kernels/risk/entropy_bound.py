@@ -15,7 +15,7 @@ go on to the exact entropy and the ridge bound.
 
 from typing import Any, NamedTuple
 
-from pactron.core.arrays import Array, Ints
+from pactron.base.arrays import Array, Ints
 from pactron.kernels.compiler import inlined_step, lean_kernel, step_for
 from pactron.kernels.exact.histograms import Index
 from pactron.kernels.exact.intrinsics import as_pointers, at, lowest_bit, put

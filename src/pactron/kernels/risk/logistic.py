@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pactron.core.arrays import Floats
+from pactron.base.arrays import Floats
 from pactron.kernels.compiler import step
 from pactron.kernels.risk.reals import (
     DOUBLES,

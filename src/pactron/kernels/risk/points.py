@@ -16,7 +16,7 @@ its range is one number. Three rules cut the boxes down.
 import math
 from typing import NamedTuple
 
-from pactron.core.arrays import Floats, Ints
+from pactron.base.arrays import Floats, Ints
 from pactron.kernels.compiler import inlined_step, lean_kernel, step
 from pactron.kernels.exact.cells import Cells, Rows, merge_cells
 from pactron.kernels.exact.intrinsics import at, is_raised

@@ -16,7 +16,7 @@ part is charged on that basis. As any q gives a true bound, q can come from a fe
 
 from typing import NamedTuple
 
-from pactron.core.arrays import Array
+from pactron.base.arrays import Array
 from pactron.kernels.compiler import inlined_step, step
 from pactron.kernels.risk.reals import (
     SINGLES,

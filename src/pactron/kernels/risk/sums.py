@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pactron.core.arrays import Array, Codes, Floats, Ints
+from pactron.base.arrays import Array, Codes, Floats, Ints
 from pactron.kernels.compiler import lean_kernel
 from pactron.kernels.exact.intrinsics import at
 from pactron.kernels.exact.simd import choose

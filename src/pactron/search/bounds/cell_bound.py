@@ -5,7 +5,7 @@ from itertools import combinations, permutations, product
 
 import numpy as np
 
-from pactron.core.arrays import Codes, Ints
+from pactron.base.arrays import Codes, Ints
 from pactron.kernels.exact.cell_bound import PART_LINES, Errors, scan_errors
 from pactron.kernels.exact.tiles import Span
 from pactron.search.bounds.layout import Layout

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pactron.core.arrays import Bools, Ints
+from pactron.base.arrays import Bools, Ints
 from pactron.search.presolve.instance import Instance
 
 # A lone term is narrowed down first only if its column matters this many times more than the undecided ones

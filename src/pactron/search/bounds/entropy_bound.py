@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pactron.core.arrays import Ints
+from pactron.base.arrays import Ints
 from pactron.kernels.exact.histograms import LABEL
 from pactron.kernels.exact.tiles import Span
 from pactron.kernels.risk.entropy_bound import PART_LINES, STEPS_IN_A_UNIT, Entropies, scan_entropies

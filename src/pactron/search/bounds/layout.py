@@ -13,7 +13,7 @@ from math import comb
 
 import numpy as np
 
-from pactron.core.arrays import Array, Ints
+from pactron.base.arrays import Array, Ints
 from pactron.kernels.exact.histograms import (
     BIN,
     BINS,

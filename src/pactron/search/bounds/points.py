@@ -5,8 +5,8 @@ Nodes go in, and the best card and the unfinished nodes come out. `kernels/exact
 
 import numpy as np
 
-from pactron.core.arrays import Floats, Ints
-from pactron.core.errors import DataError
+from pactron.base.arrays import Floats, Ints
+from pactron.base.errors import DataError
 from pactron.kernels.exact.nodes import HIGH
 from pactron.kernels.risk.logistic import CELL_LINES, FEATURE_LINES, Regression
 from pactron.kernels.risk.points import Stack, WorkLimits, solve_points

@@ -6,7 +6,7 @@ card's errors, and each card that they pass is counted again here before it beco
 
 import numpy as np
 
-from pactron.core.arrays import Array, Ints
+from pactron.base.arrays import Array, Ints
 from pactron.search.presolve.instance import Instance, RankedCard
 
 

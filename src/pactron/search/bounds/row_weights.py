@@ -17,7 +17,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pactron.core.arrays import Array, Ints
+from pactron.base.arrays import Array, Ints
 from pactron.kernels.exact.boxes import NO_LIMIT
 from pactron.search.presolve.bitsets import MAX_FOLDED_ROWS, distinct_rows, group_sums, packed, transposed
 from pactron.search.presolve.instance import Instance

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from pactron.core.arrays import Array, Ints
+from pactron.base.arrays import Array, Ints
 from pactron.kernels.exact.scan import PART_BITS, Scan
 from pactron.kernels.exact.simd import VECTOR_BYTES
 from pactron.kernels.exact.tiles import HEAD_LINES, NAME_BITS, TRIPLE_FIELDS, Span, Tile

@@ -9,7 +9,7 @@ import time
 
 import numpy as np
 
-from pactron.core.arrays import Ints
+from pactron.base.arrays import Ints
 from pactron.search.bounds.column_tree import ColumnTree
 from pactron.search.bounds.suffix_bound import SuffixBounds
 from pactron.search.bounds.superset_fit import SupersetFit

@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from scipy.special import expit
 
-from pactron.core.arrays import Array, Floats, Ints
+from pactron.base.arrays import Array, Floats, Ints
 from pactron.kernels.risk.sums import add_products
 from pactron.search.presolve.bitsets import distinct_rows, transposed
 from pactron.search.presolve.instance import Instance

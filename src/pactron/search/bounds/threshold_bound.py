@@ -5,7 +5,7 @@ It keeps the few sets whose points are worth searching.
 
 import numpy as np
 
-from pactron.core.arrays import Ints
+from pactron.base.arrays import Ints
 from pactron.kernels.exact.simd import VECTOR_BYTES
 from pactron.kernels.exact.threshold_bound import (
     HIGH,

@@ -5,7 +5,7 @@ Nodes go in, and the best card and the unfinished nodes come out.
 
 import numpy as np
 
-from pactron.core.arrays import Array, Ints
+from pactron.base.arrays import Array, Ints
 from pactron.kernels.exact.boxes import FIELDS, MAX_BUCKETS, NO_LIMIT, Arena
 from pactron.kernels.exact.cells import BLOCK_ROWS, Cells, count_cells
 from pactron.kernels.exact.nodes import (

@@ -5,7 +5,7 @@ A *beam search* keeps the best few sets of one size and extends each by one term
 
 import numpy as np
 
-from pactron.core.arrays import Floats, Ints
+from pactron.base.arrays import Floats, Ints
 from pactron.kernels.exact.splits import split_cells
 from pactron.search.bounds.row_weights import tightest_multipliers, weigh_rows
 from pactron.search.bounds.weights import root_nodes

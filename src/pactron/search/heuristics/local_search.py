@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pactron.core.arrays import Floats, Ints
+from pactron.base.arrays import Floats, Ints
 from pactron.search.bounds.weights import nodes_around
 from pactron.search.incumbents import Incumbents
 from pactron.search.presolve.instance import RankedCard

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pactron.core.arrays import Floats, Ints
+from pactron.base.arrays import Floats, Ints
 from pactron.kernels.risk.sums import LINES_AT_ONCE, sum_where
 from pactron.search.bounds.weights import root_nodes
 from pactron.search.incumbents import Incumbents

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from pactron.core.arrays import Floats, Ints
+from pactron.base.arrays import Floats, Ints
 from pactron.kernels.exact.nodes import HIGH, INTERCEPT, LOW, POINTS, VALUE
 from pactron.search.bounds.recount import ceilings, term_values
 from pactron.search.bounds.weights import WeightSearch, boxed_nodes, root_nodes

@@ -5,7 +5,7 @@ A *plane* is one yes/no term as bits, with one bit for each row.
 
 import numpy as np
 
-from pactron.core.arrays import Array, Bools, Codes, Ints
+from pactron.base.arrays import Array, Bools, Codes, Ints
 from pactron.kernels.exact.bitsets import group_rows, transpose_bits, weigh_planes
 
 # Beyond this many distinct rows, the counts cost more memory than folding saves.

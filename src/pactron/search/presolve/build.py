@@ -3,11 +3,11 @@
 import numpy as np
 from msgspec.structs import replace
 
-from pactron.core.arrays import Bools, Ints
+from pactron.base.arrays import Bools, Ints
+from pactron.base.errors import UsageError
+from pactron.candidates.matrix import MAX_SCORE, term_matrix
 from pactron.core.cards import largest_points
-from pactron.core.errors import UsageError
 from pactron.core.hypothesis import HypothesisClass
-from pactron.encoding.matrix import MAX_SCORE, term_matrix
 from pactron.kernels.exact.boxes import NO_LIMIT, CardLimits
 from pactron.kernels.exact.cells import Rows
 from pactron.search.constraints import TermConstraints, point_range

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from pactron.core.arrays import Ints
+from pactron.base.arrays import Ints
+from pactron.candidates.matrix import Exact
 from pactron.core.cards import Term
-from pactron.encoding.matrix import Exact
 from pactron.kernels.exact.boxes import NO_LIMIT, CardLimits
 from pactron.kernels.exact.cells import Rows
 from pactron.kernels.risk.points import Objective

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from pactron.core.arrays import Bools, Floats, Ints
-from pactron.encoding.matrix import Exact
+from pactron.base.arrays import Bools, Floats, Ints
+from pactron.candidates.matrix import Exact
 from pactron.kernels.exact.cells import Rows
 from pactron.kernels.risk.points import KEPT_BITS, LEAST_STEP, Objective
 from pactron.search.presolve.bitsets import transposed

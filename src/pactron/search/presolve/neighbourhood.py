@@ -12,7 +12,7 @@ from itertools import combinations, product
 from math import comb
 from typing import NamedTuple, Self
 
-from pactron.core.arrays import Ints
+from pactron.base.arrays import Ints
 from pactron.core.cards import Term
 from pactron.core.changes import cut_direction, term_key
 from pactron.core.hypothesis import Near

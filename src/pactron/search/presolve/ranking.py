@@ -6,10 +6,10 @@ alone, so a finished search gives the same card for any order of rows, any threa
 
 import numpy as np
 
-from pactron.core.arrays import Bools, Ints
+from pactron.base.arrays import Bools, Ints
+from pactron.candidates.matrix import chain_keys
 from pactron.core.cards import Term
 from pactron.core.hypothesis import HypothesisClass
-from pactron.encoding.chains import chain_keys
 
 
 def rank_binary(

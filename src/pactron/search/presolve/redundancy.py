@@ -5,9 +5,9 @@ import zlib
 import numpy as np
 from msgspec.structs import replace
 
-from pactron.core.arrays import Array, Ints
+from pactron.base.arrays import Array, Ints
+from pactron.candidates.matrix import TermMatrix
 from pactron.core.hypothesis import HypothesisClass
-from pactron.encoding.matrix import TermMatrix
 
 # The weights that reach every threshold function of 0, 1, 2, ... yes/no inputs (Muroga's enumeration).
 _WEIGHT_FOR_ALL_FUNCTIONS = (1, 1, 1, 2, 3, 5, 9, 18, 42)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pactron.core.arrays import Ints
+from pactron.base.arrays import Ints
+from pactron.base.numbers import as_fraction
 from pactron.core.cards import Term
-from pactron.core.decimals import as_fraction
 from pactron.core.hypothesis import Constraints
 
 

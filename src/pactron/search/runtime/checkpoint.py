@@ -13,11 +13,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from pactron.base.errors import ModelFileError, PactronError, PactronWarning
+from pactron.base.files import PathLike, check_output, write_atomically
+from pactron.base.frozen import Frozen
+from pactron.base.messages import shown_path
 from pactron.core.cards import Term
-from pactron.core.errors import ModelFileError, PactronError, PactronWarning
-from pactron.core.files import PathLike, check_output, write_atomically
-from pactron.core.frozen import Frozen
-from pactron.core.wording import shown_path
 from pactron.search.presolve.instance import Instance, RankedCard
 from pactron.search.tasks import Position, Stage, Task
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from pactron.core.arrays import Floats
+from pactron.base.arrays import Floats
 from pactron.core.cards import Term
 from pactron.core.columns import NumberColumn, Table
 from pactron.core.hypothesis import HypothesisClass

@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from pactron.core.arrays import Ints
+from pactron.base.arrays import Ints
 from pactron.kernels.exact.nodes import TERM
 from pactron.kernels.exact.threshold_bound import Columns
 from pactron.search.bounds.cell_bound import CellBound

@@ -6,7 +6,7 @@ import warnings
 from concurrent.futures import FIRST_COMPLETED, wait
 from fractions import Fraction
 
-from pactron.core.errors import PactronWarning
+from pactron.base.errors import PactronWarning
 from pactron.core.record import Status
 from pactron.search.incumbents import Incumbents
 from pactron.search.losses import loss_of

@@ -8,7 +8,7 @@ from math import comb
 
 import numpy as np
 
-from pactron.core.arrays import Ints
+from pactron.base.arrays import Ints
 from pactron.kernels.exact.histograms import FIRST_POSITION
 from pactron.kernels.exact.nodes import NONZERO, TERM
 from pactron.kernels.exact.tiles import Span

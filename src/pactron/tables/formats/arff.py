@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from pactron.base.errors import DataError
+from pactron.base.messages import counted, quoted
 from pactron.core.columns import fold
-from pactron.core.errors import DataError
-from pactron.core.wording import counted, quoted
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, SparseRow, batched_rows
 from pactron.tables.formats.sources import Source
 from pactron.tables.formats.text import Text

@@ -10,17 +10,16 @@ from typing import Any
 
 import polars as pl
 
-from pactron.core.arrays import Ints
+from pactron.base.arrays import Ints
+from pactron.base.errors import DataError, UsageError
+from pactron.base.events import show_status
+from pactron.base.messages import counted, quoted, quoted_list
 from pactron.core.columns import fold
-from pactron.core.errors import DataError, UsageError
-from pactron.core.progress import show_status
-from pactron.core.wording import counted, quoted, quoted_list
 from pactron.tables import limits
 from pactron.tables.formats.delimited import Delimited
 from pactron.tables.formats.headers import Expected
 from pactron.tables.formats.sheets import Batch, Sheet, cell_too_long
-from pactron.tables.formats.signatures import guess_format
-from pactron.tables.formats.sources import Paths, Source, expand
+from pactron.tables.formats.sources import Paths, Source, expand, guess_format
 from pactron.tables.names import find_name
 from pactron.tables.options import ReadOptions
 from pactron.tables.words import MissingWords

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pactron.base.errors import DataError
+from pactron.base.messages import counted, quoted, quoted_list
 from pactron.core.columns import fold
-from pactron.core.errors import DataError
-from pactron.core.wording import counted, quoted, quoted_list
 from pactron.tables.formats.sheets import SPACES, unnamed
 from pactron.tables.options import ReadOptions
 from pactron.tables.words import YES_NO_CODES, MissingWords, names_an_identifier

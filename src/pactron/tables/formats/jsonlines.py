@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from pactron.core.errors import DataError
+from pactron.base.errors import DataError
 from pactron.tables import limits
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, batched_rows
 from pactron.tables.formats.sources import Source

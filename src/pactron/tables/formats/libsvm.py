@@ -10,8 +10,8 @@ import polars as pl
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
-from pactron.core.errors import DataError
-from pactron.core.wording import quoted
+from pactron.base.errors import DataError
+from pactron.base.messages import quoted
 from pactron.tables import limits
 from pactron.tables.formats.headers import Expected
 from pactron.tables.formats.sheets import TOO_SMALL, Batch, Sheet, Shortcuts, plain_cells

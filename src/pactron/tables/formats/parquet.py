@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import polars as pl
 
-from pactron.core.errors import DataError
+from pactron.base.errors import DataError
 from pactron.tables import limits
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, plain_cells
 from pactron.tables.formats.sources import Source

@@ -11,9 +11,9 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from pactron.core.arrays import Array, Ints
-from pactron.core.errors import DataError
-from pactron.core.wording import quoted_list
+from pactron.base.arrays import Array, Ints
+from pactron.base.errors import DataError
+from pactron.base.messages import quoted_list
 from pactron.tables import limits
 from pactron.tables.formats.sources import Source
 from pactron.tables.names import tidy

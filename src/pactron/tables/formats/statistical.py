@@ -7,14 +7,13 @@ from typing import Any
 
 import polars as pl
 
+from pactron.base.errors import DataError
+from pactron.base.messages import install_command, quoted_list
 from pactron.core.columns import fold
-from pactron.core.errors import DataError
-from pactron.core.wording import install_command, quoted_list
 from pactron.tables import limits
 from pactron.tables.formats.headers import Expected
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, cell_text, interruptibly, plain_cells
-from pactron.tables.formats.signatures import SAS_TRANSPORT, SPSS_PORTABLE
-from pactron.tables.formats.sources import Source
+from pactron.tables.formats.sources import SAS_TRANSPORT, SPSS_PORTABLE, Source
 from pactron.tables.names import resolve_columns, tidy
 from pactron.tables.options import ReadOptions
 from pactron.tables.words import HOURS, are_yes_no

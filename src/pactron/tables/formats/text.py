@@ -5,10 +5,9 @@ import math
 import re
 from collections.abc import Iterator
 
-from pactron.core.errors import DataError
+from pactron.base.errors import DataError
 from pactron.tables import limits
-from pactron.tables.formats.signatures import not_a_table
-from pactron.tables.formats.sources import Source
+from pactron.tables.formats.sources import Source, not_a_table
 
 _NARROW = ["utf_8", "cp1252"]
 _WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]

@@ -10,8 +10,8 @@ from typing import IO
 import polars as pl
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from pactron.core.errors import DataError
-from pactron.core.wording import quoted, quoted_list, suggestion
+from pactron.base.errors import DataError
+from pactron.base.messages import quoted, quoted_list, suggestion
 from pactron.tables import limits
 from pactron.tables.formats.headers import SAMPLE_ROWS, Expected, Record, find_layout
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, blank_rows, cell_text, interruptibly

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from pactron.core.arrays import Array, Floats
+from pactron.base.arrays import Array, Floats
+from pactron.base.errors import DataError
+from pactron.base.numbers import WHOLE_IN_DOUBLE
 from pactron.core.columns import Column, LazyColumns, NumberColumn, Table
-from pactron.core.decimals import WHOLE_IN_DOUBLE
-from pactron.core.errors import DataError
 from pactron.core.labels import Labels, Target
-from pactron.tables.memory.levels import with_one_level_per_number
-from pactron.tables.memory.vectors import is_gap, vector_column
+from pactron.tables.memory.vectors import is_gap, vector_column, with_one_level_per_number
 from pactron.tables.names import position_names
 
 _BLOCK_CELLS = 2**14

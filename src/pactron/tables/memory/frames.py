@@ -7,11 +7,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.exceptions import DuplicateError
 
+from pactron.base.errors import DataError, PactronWarning
+from pactron.base.numbers import PLAIN_NUMBER
 from pactron.core.columns import Column, TextColumn
-from pactron.core.decimals import PLAIN_NUMBER
-from pactron.core.errors import DataError, PactronWarning
-from pactron.tables.memory.levels import with_order
-from pactron.tables.memory.vectors import is_gap, object_column, text_column, vector_column
+from pactron.tables.memory.vectors import is_gap, object_column, text_column, vector_column, with_order
 from pactron.tables.names import position_names
 
 _MANY_LEVELS = 20

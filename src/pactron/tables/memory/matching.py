@@ -10,15 +10,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from pactron.core.arrays import Codes
+from pactron.base.arrays import Codes
+from pactron.base.errors import DataError, PactronWarning
+from pactron.base.messages import counted, quoted
+from pactron.base.numbers import DAY, PLAIN_NUMBER, plain
 from pactron.core.columns import YES_NO, Column, NumberColumn, Spelling, Table, TextColumn, fold
 from pactron.core.conditions import InLevels, leaves_on
-from pactron.core.dates import DAY
-from pactron.core.decimals import PLAIN_NUMBER, plain
-from pactron.core.errors import DataError, PactronWarning
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.specs import unfamiliar_cells
-from pactron.core.wording import counted, quoted
 from pactron.tables.memory.arrays import as_matrix, is_frame, matrix_table
 from pactron.tables.memory.vectors import text_column
 from pactron.tables.names import match_names

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from pactron.core.arrays import Array, Floats, Ints
+from pactron.base.arrays import Array, Floats, Ints
+from pactron.base.errors import DataError
 from pactron.core.columns import Column, LazyColumns, NumberColumn, Table
-from pactron.core.errors import DataError
 from pactron.core.labels import Labels
 from pactron.core.record import ModelRecord
 from pactron.core.sample import MOST_COUNTED, Sample
 from pactron.tables.memory.arrays import as_labels, as_table
-from pactron.tables.memory.classes import labels_in
 from pactron.tables.memory.matching import table_for
+from pactron.tables.memory.targets import labels_in
 from pactron.tables.memory.vectors import vector_column
 from pactron.tables.names import match_names, position_names
 

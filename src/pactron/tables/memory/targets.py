@@ -6,16 +6,51 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 import numpy as np
+from msgspec.structs import replace
 
-from pactron.core.arrays import Codes, Ints
+from pactron.base.arrays import Array, Codes, Ints
+from pactron.base.errors import DataError, PactronWarning, UsageError
+from pactron.base.messages import counted, quoted, quoted_list, shell_command, suggestion
+from pactron.base.numbers import PLAIN_NUMBER, plain
 from pactron.core.columns import TextColumn, fold
-from pactron.core.decimals import PLAIN_NUMBER, plain
-from pactron.core.errors import DataError, PactronWarning
-from pactron.core.labels import Label, Target
-from pactron.core.wording import counted, quoted, quoted_list, shell_command, suggestion
+from pactron.core.labels import Label, Labels, Target
 from pactron.tables import limits
 from pactron.tables.names import bare
 from pactron.tables.words import YES_NO_CODES, MissingWords, are_yes_no
+
+
+def class_array(target: Target) -> Array:
+    """The classes as an array, of objects where NumPy would otherwise change one."""
+    array = np.array(target.classes)
+    unchanged = list(map(repr, array.tolist())) == list(map(repr, target.classes))
+    return array if unchanged else np.array(target.classes, dtype=object)
+
+
+def labels_in(target: Target, labels: Labels) -> Labels:
+    """`labels` in the classes of `target`. Each is a class, or a value that training counted as one."""
+    spellings = {fold(value): code for code, values in enumerate(target.members) for value in values}
+
+    def code_of(label: Label) -> int:
+        whole = isinstance(label, float) and label.is_integer()
+        if (spelled := fold(str(int(label) if whole else label))) in spellings:
+            return spellings[spelled]
+        if label in target.classes:
+            return target.classes.index(label)
+        raise DataError(f"y holds {quoted(label)}, but the classes are {quoted_list(target.classes)}.")
+
+    return Labels(
+        target, np.array([code_of(label) for label in labels.target.classes], np.int32)[labels.codes]
+    )
+
+
+def with_positive(labels: Labels, positive: Label) -> Labels:
+    """Two classes in the order that makes `positive` the second."""
+    classes = labels.target.classes
+    if len(classes) != 2 or not np.isscalar(positive) or positive not in classes:
+        raise UsageError(f"positive must be one of two classes, not {positive!r} of {quoted_list(classes)}.")
+    return (
+        labels if positive == classes[1] else labels_in(replace(labels.target, classes=classes[::-1]), labels)
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,22 +1,53 @@
 """One NumPy vector as a typed column."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from itertools import repeat
 from numbers import Integral, Real
+from typing import TypeVar
 
 import numpy as np
 
-from pactron.core.arrays import Array, Bools, Floats
+from pactron.base.arrays import Array, Bools, Floats
+from pactron.base.errors import DataError
+from pactron.base.numbers import DAY, PLAIN_NUMBER, WHOLE_IN_DOUBLE, from_float
 from pactron.core.columns import YES_NO, Column, NumberColumn, Spelling, TextColumn
-from pactron.core.dates import DAY
-from pactron.core.decimals import PLAIN_NUMBER, WHOLE_IN_DOUBLE, from_float
-from pactron.core.errors import DataError
-from pactron.tables.words import SECONDS
+from pactron.tables.words import SECONDS, without_point_zero
+
+AnyColumn = TypeVar("AnyColumn", bound=Column)
 
 _POWERS_OF_TEN = np.array([float(10**exponent) for exponent in range(23)])
 _FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_799  # The years 1 to 9999.
+
+
+def with_one_level_per_number(column: AnyColumn) -> AnyColumn:
+    """`3` and `3.0` as one level, in its more common spelling."""
+    if not isinstance(column, TextColumn):
+        return column
+    keys = list(map(without_point_zero, column.levels))
+    if len(set(keys)) == len(keys):
+        return column
+    rows = column.rows_by_level()
+    shown = {keys[code]: code for code in sorted(range(len(keys)), key=lambda code: (rows[code], -code))}
+    kept = sorted(shown.values())
+    codes = np.append(np.searchsorted(kept, [shown[key] for key in keys]), -1).astype(np.int32)
+    merged = replace(column, codes=codes[column.codes], levels=tuple(column.levels[code] for code in kept))
+    return with_order(merged, column.order)  # type: ignore[return-value]
+
+
+def with_order(column: TextColumn, order: Iterable[str]) -> TextColumn:
+    """The column with its source's order, in its own spellings. An order that omits a level is of no use."""
+    if not (order := tuple(order)):
+        return column
+
+    def key(level: str) -> str:
+        return without_point_zero(column.spelling.key(level))
+
+    own = {key(level): level for level in column.levels}
+    ordered = {key(level): own.get(key(level), level) for level in order}
+    return replace(column, order=tuple(ordered.values()) if own.keys() <= ordered.keys() else ())
 
 
 class CellTypeError(DataError, TypeError):

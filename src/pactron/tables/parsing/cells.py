@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from pactron.core.arrays import Bools, Floats, Ints
+from pactron.base.arrays import Bools, Floats, Ints
 from pactron.tables.formats.sheets import SPACES
-from pactron.tables.parsing.dates import Dates
-from pactron.tables.parsing.numerals import parse_numerals
+from pactron.tables.parsing.spellings import Dates, parse_numerals
 
 _PROBE = 200
 _FEW = 6

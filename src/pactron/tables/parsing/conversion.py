@@ -1,4 +1,4 @@
-"""Cells as values of a type that has been settled."""
+"""Cells as values of a type that has been settled, in columns that grow batch by batch."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -7,24 +7,27 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 
-from pactron.core.arrays import Bools, Codes, Floats, Ints
+from pactron.base.arrays import Bools, Codes, Floats, Ints, Words
+from pactron.base.errors import DataError
+from pactron.base.messages import quoted
+from pactron.base.numbers import DAY, SAFE_DIGITS, WHOLE_IN_DOUBLE, from_float
 from pactron.core.columns import YES_NO, Column, Kind, NumberColumn, Spelling, TextColumn, fold
-from pactron.core.dates import DAY
-from pactron.core.decimals import SAFE_DIGITS, WHOLE_IN_DOUBLE, from_float
-from pactron.core.errors import DataError
 from pactron.core.record import ColumnSpec
-from pactron.core.wording import quoted
-from pactron.tables.formats.sheets import TOO_SMALL
+from pactron.tables import limits
+from pactron.tables.formats.sheets import SPACES, TOO_SMALL
 from pactron.tables.names import tidy
 from pactron.tables.options import DATE_ORDERS
 from pactron.tables.parsing.cells import Cells, Distinct, lengths_of
 from pactron.tables.parsing.inference import Type
-from pactron.tables.parsing.numerals import LONGEST_NUMERAL, beyond
+from pactron.tables.parsing.spellings import LONGEST_NUMERAL, beyond
+from pactron.tables.spill import Spill, Vector
 from pactron.tables.words import HOURS, YES_NO_CODES, MissingWords
 
 _NO_ROWS = np.empty(0, np.int64)
 _NOT_ZERO = "[1-9][0-9.,]*[eE]-|0{300}[1-9]"
 NOUNS = {"number": "a number", "date": "a date", "datetime": "a date", "yesno": "yes or no"}
+
+NO_KEY = np.uint64(0)
 
 
 class Misfit(Exception):
@@ -251,3 +254,73 @@ def parse_levels(column: TextColumn, spec: ColumnSpec, gaps: MissingWords) -> Co
             f"Column {spec.name!r} holds {quoted(misfit.text)} in row {misfit.row} (counted from 0), "
             f"where the model needs {NOUNS[spec.kind]}."
         ) from None
+
+
+class ValueStore:
+    """Numbers, dates, or yes and no."""
+
+    def __init__(self, found: Type, gaps: MissingWords, spill: Spill) -> None:
+        self.type = found
+        self._gaps = gaps
+        self.missing_codes: set[str] = set()
+        self._nearest = Vector(np.float64, spill)
+        self._long_rows = Vector(np.int64, spill)
+        self._long_texts = Vector(np.uint8, spill)  # Each ends with a space.
+
+    def add(self, cells: Cells) -> None:
+        values = convert_values(cells, self.type, self._gaps)
+        self.missing_codes.update(values.missing_codes)
+        if values.long_texts:
+            self._long_rows.append(values.long_rows + self._nearest.size)
+            self._long_texts.append(np.frombuffer(f"{' '.join(values.long_texts)} ".encode(), np.uint8))
+        self._nearest.append(values.nearest)
+
+    def column(self, name: str) -> Column:
+        long_texts = self._long_texts.load().tobytes().decode().split()
+        return value_column(name, self.type, Values(self._nearest.load(), self._long_rows.load(), long_texts))
+
+
+class TextStore:
+    """Levels while they are few enough to list. After that only a hash of each cell, to tell rows apart."""
+
+    def __init__(self, found: Type, gaps: MissingWords, spill: Spill) -> None:
+        self.type = found
+        self.levels = Levels(gaps, folded=found.spelling.folded)
+        self.overflowed = False
+        self._gaps, self._spill = gaps, spill
+        self._cells = Vector(np.int32, spill)
+
+    def add(self, cells: Cells) -> None:
+        if not self.overflowed:
+            self._cells.append(self.levels.encode(cells))
+            if len(self.levels) > limits.LEVELS:
+                self._overflow()
+        else:
+            self._cells.append(self._hashed(cells.texts))
+
+    def _overflow(self) -> None:
+        by_code = np.append(self._hashed(pl.Series(self.levels.spellings, dtype=pl.String)), NO_KEY)
+        codes, self._cells = self._cells.load(), Vector(np.uint64, self._spill)
+        self._cells.append(by_code[codes])
+        gap_spellings = self.levels.gap_spellings
+        self.overflowed, self.levels = True, Levels(self._gaps, folded=True)
+        self.levels.gap_spellings = gap_spellings
+
+    def _hashed(self, texts: pl.Series) -> Words:
+        keys = texts.str.strip_chars(SPACES).str.to_lowercase()
+        is_gap = keys.is_in(list(self._gaps.in_text)).fill_null(True).to_numpy()
+        return np.where(is_gap, NO_KEY, keys.hash().to_numpy())
+
+    def keys(self) -> Words:
+        return self._cells.load()
+
+    def column(self, name: str) -> TextColumn:
+        shown, places = self.levels.sorted()
+        return TextColumn(name, places.take(self._cells.load()), shown, spelling=self.type.spelling)
+
+
+Store = ValueStore | TextStore
+
+
+def new_store(found: Type, gaps: MissingWords, spill: Spill) -> Store:
+    return (TextStore if found.kind == "text" else ValueStore)(found, gaps, spill)

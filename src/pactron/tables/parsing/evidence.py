@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from pactron.core.arrays import Bools
-from pactron.core.dates import DAY, ISO_TIME
+from pactron.base.arrays import Bools
+from pactron.base.numbers import DAY, ISO_TIME
 from pactron.tables.parsing.cells import Cells, Distinct
-from pactron.tables.parsing.dates import by_pattern
+from pactron.tables.parsing.spellings import by_pattern
 from pactron.tables.words import HOURS, YES_NO_CODES, MissingWords
 
 FEW_WORDS = 3

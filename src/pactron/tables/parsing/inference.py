@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from pactron.base.errors import DataError
+from pactron.base.messages import counted, quoted, quoted_list
 from pactron.core.columns import Kind, Spelling
-from pactron.core.errors import DataError
-from pactron.core.wording import counted, quoted, quoted_list
 from pactron.tables.formats.files import Files
 from pactron.tables.options import DATE_ORDERS, DecimalMark
 from pactron.tables.parsing.evidence import FEW_NUMBERS, FEW_WORDS, Evidence, Example

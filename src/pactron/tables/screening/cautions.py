@@ -7,8 +7,8 @@ from itertools import islice
 
 import numpy as np
 
+from pactron.base.errors import PactronWarning
 from pactron.core.columns import Table
-from pactron.core.errors import PactronWarning
 from pactron.core.record import Caution
 from pactron.core.sample import Sample
 from pactron.tables.screening.leaks import leaks

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from pactron.core.arrays import Ints
+from pactron.base.arrays import Ints
+from pactron.base.messages import quoted
 from pactron.core.columns import Column, NumberColumn
-from pactron.core.wording import quoted
 from pactron.tables.names import bare
 from pactron.tables.words import names_an_identifier
 

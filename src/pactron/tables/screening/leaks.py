@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from pactron.core.arrays import Array, Bools, Floats
+from pactron.base.arrays import Array, Bools, Floats
+from pactron.base.messages import listed
 from pactron.core.columns import Column, NumberColumn, TextColumn
 from pactron.core.record import Caution
 from pactron.core.sample import Sample
-from pactron.core.wording import listed
 from pactron.tables.screening.columns import ENOUGH_ROWS, GLANCE
 from pactron.tables.screening.groupings import FEWEST_GROUPS
 from pactron.tables.words import name_words

@@ -7,13 +7,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pactron.base.messages import counted
 from pactron.core.columns import Column, Table, TextColumn
 from pactron.core.labels import Labels
 from pactron.core.record import Caution
-from pactron.core.wording import counted
 from pactron.tables.screening.columns import IDENTIFIER, evenly, reason_to_leave_out
-from pactron.tables.screening.groupings import FEWEST_GROUPS, Grouping, by_value, in_order, near_copies
-from pactron.tables.screening.likeness import Likeness, as_measure, label_likeness, likeness
+from pactron.tables.screening.groupings import (
+    FEWEST_GROUPS,
+    Grouping,
+    Likeness,
+    as_measure,
+    by_value,
+    in_order,
+    label_likeness,
+    likeness,
+    near_copies,
+)
 from pactron.tables.words import name_words, names_an_identifier
 
 _CHANCE = 1e-3

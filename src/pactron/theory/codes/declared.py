@@ -2,15 +2,15 @@
 
 from decimal import Decimal
 
+from pactron.base.errors import UsageError
+from pactron.base.numbers import parse_ordered
 from pactron.core.cards import Term
 from pactron.core.columns import Kind
 from pactron.core.conditions import Comparison, InLevels, meaning
-from pactron.core.dates import parse_ordered
-from pactron.core.errors import UsageError
 from pactron.core.hypothesis import HypothesisClass
-from pactron.theory.classes import IntegerWeights, ScoreCards
 from pactron.theory.codes.setting import Setting
 from pactron.theory.counting import ln_classifiers
+from pactron.theory.model_classes import IntegerWeights, ScoreCards
 from pactron.theory.names import decimal_cost, integer_cost
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import assert_never
 
+from pactron.base.errors import UsageError
 from pactron.core.cards import Term
 from pactron.core.columns import YES_NO, Kind
 from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, meaning
-from pactron.core.errors import UsageError
 from pactron.theory.binomial import ln_add
 from pactron.theory.codes.declared import declared_choices
 from pactron.theory.codes.setting import Cost, Setting

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
+from pactron.base.errors import UsageError
+from pactron.base.numbers import parse_ordered
 from pactron.core.cards import Card, Term
 from pactron.core.columns import Kind, Spelling, fold
-from pactron.core.dates import parse_ordered
-from pactron.core.errors import UsageError
 from pactron.core.hypothesis import HypothesisClass
 from pactron.theory.binomial import ln_add
 from pactron.theory.codes.declared import check_within, closed_nats, declared_choices

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import assert_never
 
+from pactron.base.errors import UsageError
 from pactron.core.cards import Card, Term
 from pactron.core.changes import Added, Change, Dropped, Moved, Rescored, changes_between, cut_direction
-from pactron.core.errors import UsageError
 from pactron.theory.codes import version_1
 from pactron.theory.codes.declared import check_within, closed_nats
 from pactron.theory.codes.normal_form import normal_form

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import TypedDict
 
-from pactron.core.checks import whole
+from pactron.base.checks import whole
 from pactron.theory import planning, support, testing
-from pactron.theory.classes import IntegerWeights, ModelClass, RealWeights, ScoreCards, StatedCost
+from pactron.theory.model_classes import IntegerWeights, ModelClass, RealWeights, ScoreCards, StatedCost
 from pactron.theory.planning import Plan
 from pactron.theory.standing import FormulaValue
 from pactron.theory.study import plan_study

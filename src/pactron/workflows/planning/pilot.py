@@ -3,15 +3,15 @@
 import math
 from dataclasses import dataclass, replace
 
+from pactron.base.errors import DataError, UsageError
+from pactron.base.events import announce
 from pactron.core.certificate import Certificate
-from pactron.core.errors import DataError, UsageError
-from pactron.core.progress import announce
 from pactron.core.sample import Sample
-from pactron.explain.numbers import percent
-from pactron.theory.classes import IntegerWeights, ModelClass, RealWeights, StatedCost
+from pactron.theory.model_classes import IntegerWeights, ModelClass, RealWeights, StatedCost
 from pactron.theory.study import StudyPlan
 from pactron.training.options import Options
 from pactron.training.pilot import run_pilot
+from pactron.wording.numbers import percent
 from pactron.workflows.planning.answers import Answer, Support, answer
 from pactron.workflows.planning.question import Question
 

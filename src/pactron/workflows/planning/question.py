@@ -4,12 +4,12 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
-from pactron.core.checks import check_rate, whole
-from pactron.core.decimals import as_fraction
-from pactron.core.errors import PactronWarning, UsageError
-from pactron.explain.numbers import percent_exact
+from pactron.base.checks import check_rate, whole
+from pactron.base.errors import PactronWarning, UsageError
+from pactron.base.numbers import as_fraction
 from pactron.theory.checks import check_margin
 from pactron.theory.goals import check_suppositions
+from pactron.wording.numbers import percent_exact
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""From columns to the candidate terms that a search is offered."""

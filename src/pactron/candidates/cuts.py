@@ -1,0 +1,235 @@
+"""Where to cut an ordered column, and in what steps to count it."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from itertools import count, pairwise
+from typing import Literal
+
+import numpy as np
+
+from pactron.base.arrays import Array, Bools, Floats, Ints
+from pactron.base.numbers import DAY, EPOCH, EXACT, OrderedKind, from_float
+from pactron.core.columns import NumberColumn
+
+# What the best single cut is best at. On a rare outcome no cut lowers the errors.
+Criterion = Literal["errors", "entropy"]
+
+FEW_GAPS = 15
+# (percent of the rows below a cut, how far it may move to become rounder)
+QUANTILES = ((3, 1.5), (10, 3), (20, 4), (32, 4), (44, 4), (56, 4), (68, 4), (80, 4), (90, 3), (97, 1.5))
+MOST_BIN_EDGES = 3
+STEPS_ACROSS = 10
+_TIED_GAPS = 4  # Of the equally good best cuts, the roundest among this many is taken.
+_BLOCK = 1 << 20
+
+
+def split_gains(mass: Array, positive_mass: Array, total: int, positives: int) -> Floats:
+    """For each split, the nats saved by giving each side its own risk. One side has `mass` of `total`."""
+    sides = _loss(mass, positive_mass) + _loss(total - mass, positives - positive_mass)
+    return np.asarray(_loss(np.array(total), np.array(positives)) - sides)
+
+
+def _loss(mass: Array, positive_mass: Array) -> Floats:
+    return np.asarray(_x_log_x(mass) - (_x_log_x(positive_mass) + _x_log_x(mass - positive_mass)))
+
+
+def _x_log_x(whole: Array) -> Floats:
+    return np.asarray(whole * np.log(np.maximum(whole, 1)))
+
+
+def roundest(low: Decimal, high: Decimal, aim: Decimal, kind: OrderedKind) -> Decimal:
+    """The roundest value with low ≤ value < high, the nearest to `aim` of its equals. `aim` is in range."""
+    if kind != "number" or (low == int(low) and high == int(high)):
+        aim = aim.to_integral_value(ROUND_FLOOR)
+    ladder = _decimals(aim) if kind == "number" else _calendar(int(aim), DAY if kind == "datetime" else 1)
+    within = ([value for value in rung if low <= value < high] for rung in ladder)
+    return min(next(rung for rung in within if rung), key=lambda value: abs(EXACT.subtract(value, aim)))
+
+
+def round_step(least: Decimal) -> Decimal:
+    """The smallest of 1, 2 and 5 times a power of ten that is at least `least`."""
+    steps = (EXACT.scaleb(Decimal(digit), least.adjusted()) for digit in (1, 2, 5, 10))
+    return next(step for step in steps if step >= least)
+
+
+def _around(aim: Decimal, exponent: int, halves: bool = False) -> list[Decimal]:
+    """The multiples of 10^exponent, or of half of it, on both sides of `aim`."""
+    scaled = EXACT.scaleb(EXACT.multiply(aim, 2) if halves else aim, -exponent)
+    ends = [EXACT.scaleb(scaled.to_integral_value(way), exponent) for way in (ROUND_FLOOR, ROUND_CEILING)]
+    return [EXACT.multiply(end, Decimal("0.5")) for end in ends] if halves else ends
+
+
+def _decimals(aim: Decimal) -> Iterator[list[Decimal]]:
+    yield [Decimal(0)]
+    yield _around(aim, aim.adjusted())
+    yield _around(aim, aim.adjusted(), halves=True)
+    for exponent in count(aim.adjusted() - 1, -1):
+        yield _around(aim, exponent)
+
+
+def _calendar(aim: int, per_day: int) -> Iterator[list[Decimal]]:
+    """Ends of years, then of months, then days, hours and minutes."""
+    day = EPOCH.date() + timedelta(days=aim // per_day)
+    if date.min.year < day.year < date.max.year:
+        next_month = (day.replace(day=28) + timedelta(days=4)).replace(day=1)
+        for starts in ((date(day.year, 1, 1), date(day.year + 1, 1, 1)), (day.replace(day=1), next_month)):
+            # "After 31 December" for dates, and "after midnight on 1 January" for times.
+            yield [Decimal((start - EPOCH.date()).days * per_day - (per_day == 1)) for start in starts]
+    for period in (per_day, min(per_day, 3600), min(per_day, 60), 1):
+        yield [Decimal(aim // period * period), Decimal(-(-aim // period) * period)]
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """A column's distinct values, with the weight of all rows and of the positive ones up to each.
+
+    Gap g lies between values g and g + 1.
+    """
+
+    values: Array
+    mass: Ints
+    positive_mass: Ints
+    kind: OrderedKind
+
+    @classmethod
+    def of(cls, column: NumberColumn, positive: Bools, weights: Ints | None) -> "Distribution":
+        present = ~column.missing if weights is None else ~column.missing & (weights > 0)
+        cells: Array = column.values
+        if column.exact is not None:
+            cells = np.array(
+                [column.decimal(row) if known else 0 for row, known in enumerate(present)], object
+            )
+        if weights is None:
+            ordered, positives = cells[present], cells[present & positive]
+            ordered.sort()
+            positives.sort()
+            ends = _run_ends(ordered)
+            values = ordered[ends]
+            del ordered
+            ends += 1
+            return cls(values, ends, np.searchsorted(positives, values, "right"), column.kind)
+        order = np.flatnonzero(present)
+        order = order[np.argsort(cells[order])]
+        ends, weights = _run_ends(cells[order]), weights[order]
+        masses = np.cumsum(weights)[ends], np.cumsum(weights * positive[order])[ends]
+        return cls(cells[order[ends]], *masses, column.kind)
+
+    def value(self, index: int) -> Decimal:
+        value = self.values[index]
+        return value if isinstance(value, Decimal) else from_float(value)
+
+    def first_reaching(self, share: float) -> int:
+        """The first value up to which the rows make at least `share` of all."""
+        return min(int(np.searchsorted(self.mass, int(np.ceil(share * self.mass[-1])))), len(self.mass) - 1)
+
+
+def _run_ends(ordered: Array) -> Ints:
+    return np.flatnonzero(np.append(ordered[1:] != ordered[:-1], len(ordered) > 0))
+
+
+def choose_cuts(column: Distribution, criterion: Criterion = "errors") -> list[Decimal]:
+    """Every gap where there are few; else ten cuts near quantiles, and the best single cut."""
+    gaps = len(column.values) - 1
+    if gaps <= FEW_GAPS:
+        return [_cut_near(column, gap, gap, gap)[1] for gap in range(gaps)]
+    cuts = dict(_cut_at_share(column, share / 100, slack / 100, 0, gaps - 1) for share, slack in QUANTILES)
+    total = int(column.mass[-1])
+    while len(cuts) < len(QUANTILES):
+        # Repeated values took several quantiles, so halve the heaviest stretch that can be halved.
+        stretches = [(low, high) for low, high in pairwise([-1, *sorted(cuts), gaps]) if high - low > 1]
+        weighed = [(int(column.mass[low]) if low >= 0 else 0, low, high) for low, high in stretches]
+        below, low, high = max(weighed, key=lambda stretch: column.mass[stretch[2]] - stretch[0])
+        share = (int(column.mass[high]) - below) / total
+        cuts.update([_cut_at_share(column, below / total + share / 2, share / 4, low + 1, high - 1)])
+    best_gaps = _best_gaps(column) if criterion == "errors" else [_most_telling_gap(column)]
+    best = (_cut_near(column, gap, gap, gap) for gap in best_gaps)
+    cuts.setdefault(*min(best, key=lambda cut: len(EXACT.normalize(cut[1]).as_tuple().digits)))
+    return sorted(cuts.values())
+
+
+def _cut_at_share(
+    column: Distribution, share: float, slack: float, first: int, last: int
+) -> tuple[int, Decimal]:
+    gap = column.first_reaching(share)
+    if gap and int(column.mass[gap]) + int(column.mass[gap - 1]) > 2 * share * int(column.mass[-1]):
+        gap -= 1
+    gap = min(max(gap, first), last)
+    low = max(first, min(gap, column.first_reaching(share - slack)))
+    high = min(last, max(gap, column.first_reaching(share + slack) - 1))
+    return _cut_near(column, gap, low, high)
+
+
+def _cut_near(column: Distribution, gap: int, first: int, last: int) -> tuple[int, Decimal]:
+    """The roundest cut in the gaps from `first` to `last`, near `gap`, with the gap that it falls in."""
+    middle = EXACT.multiply(EXACT.add(column.value(gap), column.value(gap + 1)), Decimal("0.5"))
+    cut = roundest(column.value(first), column.value(last + 1), middle, column.kind)
+    return first + bisect_right(range(first + 1, last + 1), cut, key=column.value), cut
+
+
+def _best_gaps(column: Distribution) -> list[int]:
+    """Some gaps whose sides, each given its heavier label, cost least; the purest first."""
+    total, positives, gaps = column.mass[-1], column.positive_mass[-1], len(column.values) - 1
+    leaders = []
+    for start in range(0, gaps, _BLOCK):
+        block = slice(start, min(start + _BLOCK, gaps))
+        below, hits = column.mass[block], column.positive_mass[block]
+        cost = np.minimum(hits, below - hits) + np.minimum(positives - hits, total - below - positives + hits)
+        tied = np.flatnonzero(cost == cost.min())
+        share, hit_share = below[tied] / total, hits[tied] / total
+        purity = (hit_share - share * (positives / total)) ** 2 / (share * ((total - below[tied]) / total))
+        purest = np.argsort(-purity, kind="stable")[:_TIED_GAPS]
+        leaders += [(int(cost[tied[0]]), -float(purity[index]), start + int(tied[index])) for index in purest]
+    return [gap for cost, _, gap in sorted(leaders)[:_TIED_GAPS] if cost == min(leaders)[0]]
+
+
+def _most_telling_gap(column: Distribution) -> int:
+    """The first gap whose sides, each given its own risk, have the least log loss."""
+    total, positives = int(column.mass[-1]), int(column.positive_mass[-1])
+    gains = split_gains(column.mass[:-1], column.positive_mass[:-1], total, positives)
+    # The margin keeps a platform's rounding from choosing between equals.
+    return int(np.argmax(gains >= gains.max() - 1e-12 * total))
+
+
+def bin_edges(column: Distribution, rows: int) -> list[Decimal]:
+    """Cuts where the risk changes most. Each splits the stretch in which that saves most log loss.
+
+    The weights stand for `rows` rows, and a split must save more than ln(rows) nats.
+    """
+    if len(column.values) - 1 <= FEW_GAPS:
+        return []
+    mass, hits = np.append(0, column.mass), np.append(0, column.positive_mass)
+    margin = 1e-12 * int(mass[-1])
+
+    def best_split(low: int, high: int) -> tuple[float, int]:
+        inner = slice(low + 1, high)
+        totals = int(mass[high] - mass[low]), int(hits[high] - hits[low])
+        gains = split_gains(mass[inner] - mass[low], hits[inner] - hits[low], *totals)
+        return float(gains.max()), low + 1 + int(np.argmax(gains >= gains.max() - margin))
+
+    edges = [0, len(column.values)]
+    for _ in range(MOST_BIN_EDGES):
+        splits = [best_split(low, high) for low, high in pairwise(sorted(edges)) if high - low > 1]
+        most = max(gain for gain, _ in splits)
+        if most * rows / int(mass[-1]) <= math.log(rows):
+            break
+        edges.append(next(edge for gain, edge in splits if gain >= most - margin))
+    return [_cut_near(column, edge - 1, edge - 1, edge - 1)[1] for edge in edges[2:]]
+
+
+def with_cuts(column: Distribution, cuts: list[Decimal], more: list[Decimal]) -> list[Decimal]:
+    """`cuts`, and those of `more` that fall in other gaps."""
+    places = range(len(column.values))
+    return sorted({bisect_right(places, cut, key=column.value): cut for cut in (*more, *cuts)}.values())
+
+
+def choose_step(column: Distribution) -> Decimal:
+    """A round step of which the middle nine tenths of the rows span at most ten."""
+    low, high = column.first_reaching(0.05), column.first_reaching(0.95)
+    if low == high:
+        low, high = 0, len(column.values) - 1
+    step = round_step(EXACT.subtract(column.value(high), column.value(low)) / STEPS_ACROSS)
+    return max(step, Decimal(1)) if np.all(column.values == column.values // 1) else step

@@ -1,0 +1,198 @@
+"""The terms that a card may use. "Optimal" covers every card that can be made of them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from pactron.base.arrays import Bools, Ints
+from pactron.base.errors import DataError, UsageError
+from pactron.base.numbers import as_fraction, ordered_text, parse_ordered, plain
+from pactron.candidates.cuts import Criterion, Distribution, bin_edges, choose_cuts, choose_step, with_cuts
+from pactron.candidates.levels import by_name, count_levels, level_sets, single_levels
+from pactron.candidates.matrix import LevelLookup
+from pactron.core.cards import Op, Term
+from pactron.core.columns import Column, NumberColumn, Table, TextColumn
+from pactron.core.conditions import InLevels, meaning
+from pactron.core.hypothesis import Constraints, HypothesisClass
+from pactron.core.scoring import holds, is_code
+
+MAX_CANDIDATES = 30_000
+# `x <= t` differs from "not x > t" only on missing cells and codes, so it is offered from one in this many.
+ROWS_PER_MISSING_CELL = 20
+
+
+def candidate_terms(
+    table: Table,
+    positive: Bools,
+    hypothesis: HypothesisClass,
+    weights: Ints | None = None,
+    *,
+    criterion: Criterion = "errors",
+    counts: Ints | None = None,
+) -> list[Term]:
+    """The candidates, column by column. A row of weight w counts as w rows.
+
+    Sets of levels must be borne out by enough rows. So where the weights are costs on some other scale,
+    give `counts`, the number of rows that each one stands for.
+    """
+    encoder = _Encoder(positive, hypothesis, weights, weights if counts is None else counts, criterion)
+    terms = [
+        term
+        for name in table.names
+        if name not in hypothesis.constraints.forbidden
+        for term in encoder.terms_on(table[name])
+    ]
+    if len(terms) > MAX_CANDIDATES:
+        widest, count = Counter(term.column for term in terms).most_common(1)[0]
+        raise DataError(
+            f"The table gives {len(terms):,} candidate terms, and the limit is {MAX_CANDIDATES:,}. "
+            f"Column {widest!r} gives the most ({count:,}); leave some columns out."
+        )
+    return terms
+
+
+@dataclass(frozen=True, eq=False)
+class _Encoder:
+    positive: Bools
+    hypothesis: HypothesisClass
+    weights: Ints | None
+    counts: Ints | None
+    criterion: Criterion
+
+    @property
+    def limits(self) -> Constraints:
+        return self.hypothesis.constraints
+
+    def terms_on(self, column: Column) -> list[Term]:
+        terms = self._text_terms(column) if isinstance(column, TextColumn) else self._number_terms(column)
+        if self._weight(column.missing) and not self.limits.no_missing_terms:
+            terms.append(Term(column.name, "missing"))
+        return list(self._supported(terms, column)) if self.limits.min_weight_fraction_leaf else terms
+
+    def _weight(self, rows: Bools) -> int:
+        return int(np.count_nonzero(rows) if self.weights is None else self.weights[rows].sum())
+
+    def _total(self) -> int:
+        return len(self.positive) if self.weights is None else int(self.weights.sum())
+
+    def _supported(self, terms: list[Term], column: Column) -> Iterator[Term]:
+        """`terms`, less the conditions with too little weight on one side."""
+        total = self._total()
+        least = as_fraction(self.limits.min_weight_fraction_leaf) * total
+        if isinstance(column, TextColumn):
+            lookup, by_level = LevelLookup(column), column.rows_by_level(self.weights)
+        for term in terms:
+            if term.is_condition:
+                test = meaning(term)
+                if isinstance(test, InLevels):
+                    true = int(by_level[lookup.codes(test.levels)].sum())
+                else:
+                    true = self._weight(holds(term, column))
+                if min(true, total - true) < least:
+                    continue
+            yield term
+
+    def _needs_opposites(self, column: Column) -> bool:
+        """The opposite of a condition is otherwise a change of sign and of intercept."""
+        gaps = self._weight(column.missing)
+        many_gaps = gaps > 0 and gaps * ROWS_PER_MISSING_CELL >= self._total()
+        return many_gaps or self.hypothesis.max_intercept is not None
+
+    def _text_terms(self, column: TextColumn) -> list[Term]:
+        name = column.name
+        if name in self.limits.cuts:
+            raise UsageError(f"Column {name!r} holds text, so it takes levels and not cuts.")
+        if name in self.limits.special:
+            raise UsageError(f"Column {name!r} holds text, so it has no special codes.")
+        if name in self.limits.levels:
+            levels = _as_spelled(self.limits.levels[name], column)
+        elif name in self.limits.order:
+            return self._level_cuts(column)
+        elif column.kind == "yesno":
+            levels = ["yes", "no"] if self._needs_opposites(column) else ["yes"]
+        elif only := self._one_of_two(column):
+            levels = only
+        elif self.hypothesis.level_sets:
+            return self._levels_and_sets(column)
+        else:
+            present = np.flatnonzero(column.rows_by_level(self.weights))
+            levels = sorted((column.levels[code] for code in present), key=by_name)
+        return [Term(name, "=", level) for level in levels]
+
+    def _one_of_two(self, column: TextColumn) -> list[str]:
+        """For log loss, either of two levels says all. The rarer is taken, so unseen ones join the other."""
+        if self.criterion != "entropy" or column.name in self.limits.points or self._weight(column.missing):
+            return []
+        rows = column.rows_by_level(self.weights)
+        if len(present := np.flatnonzero(rows)) != 2:
+            return []
+        rarer = min(present, key=lambda code: (rows[code], by_name(column.levels[code])))
+        return [column.levels[rarer]]
+
+    def _levels_and_sets(self, column: TextColumn) -> list[Term]:
+        counted = count_levels(column, self.positive, self.counts)
+        sets = level_sets(counted)
+        singles = {*single_levels(counted), *(levels[0] for levels in sets if len(levels) == 1)}
+        if column.name in self.limits.required and not (singles or sets):
+            singles = set(single_levels(counted[:1]))
+        return [
+            *(Term(column.name, "=", level) for level in sorted(singles, key=by_name)),
+            *(Term(column.name, "in", levels=levels) for levels in sets if len(levels) > 1),
+        ]
+
+    def _level_cuts(self, column: TextColumn) -> list[Term]:
+        """The cuts of a column of numbers that holds each level's place in the order."""
+        name, order = column.name, tuple(_as_spelled(self.limits.order[column.name], column))
+        place_of = {level: place for place, level in enumerate(order)}
+        places = np.array([*(place_of.get(level, np.nan) for level in column.levels), np.nan])
+        spread = Distribution.of(NumberColumn(name, places[column.codes]), self.positive, self.weights)
+        cuts = list(map(float, choose_cuts(spread, self.criterion)))
+        starts = [int(place) for place in spread.values[np.searchsorted(spread.values, cuts, "right")]]
+        terms = [Term(name, ">=", order[start], levels=order[start:]) for start in starts]
+        if self._needs_opposites(column):
+            terms += [Term(name, "<", order[start], levels=order[:start]) for start in starts]
+        return terms
+
+    def _number_terms(self, column: NumberColumn) -> list[Term]:
+        for option in ("levels", "order"):
+            if column.name in getattr(self.limits, option):
+                raise UsageError(f"Column {column.name!r} is ordered, so it takes cuts and not {option}.")
+        codes = self.limits.special.get(column.name, ())
+        if not codes:
+            return self._value_terms(column)
+        values = column.without(is_code(column, map(parse_ordered, codes)))
+        on_codes = (Term(column.name, "==", code) for code in codes)
+        return [
+            *(replace(term, excluding=codes) for term in self._value_terms(values)),
+            *(term for term in on_codes if self._weight(holds(term, column))),
+        ]
+
+    def _value_terms(self, column: NumberColumn) -> list[Term]:
+        name, numeric = column.name, self.hypothesis.numeric if column.kind == "number" else "cuts"
+        if name in self.limits.cuts:
+            declared = set(map(parse_ordered, self.limits.cuts[name]))
+            return [Term(name, ">", ordered_text(cut, column.kind)) for cut in sorted(declared)]
+        if name in self.limits.steps:
+            return [Term(name, "per", self.limits.steps[name])]
+        if numeric == "raw":
+            return [Term(name, "times")]
+        spread = Distribution.of(column, self.positive, self.weights)
+        if numeric == "steps" and len(spread.values) > 2:
+            return [Term(name, "per", plain(choose_step(spread)))]
+        ops: tuple[Op, ...] = (">", "<=") if self._needs_opposites(column) else (">",)
+        cuts = choose_cuts(spread, self.criterion)
+        if self.limits.max_columns is not None:
+            present = ~column.missing
+            rows = int(present.sum() if self.counts is None else self.counts[present].sum())
+            cuts = with_cuts(spread, cuts, bin_edges(spread, rows))
+        return [Term(name, op, ordered_text(cut, column.kind)) for op in ops for cut in cuts]
+
+
+def _as_spelled(levels: tuple[str, ...], column: TextColumn) -> list[str]:
+    """Declared levels, each once and as the column spells it."""
+    key = column.spelling.key
+    spelled = {key(level): level for level in column.levels}
+    return list(dict.fromkeys(spelled.get(key(level), level) for level in levels))

@@ -1,0 +1,373 @@
+"""What each line of a card is: points, the threshold, a fact about a column, a risk, or a heading."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import pairwise
+
+from pactron.base.numbers import EXACT
+from pactron.card_text.column_kinds import Declared
+from pactron.card_text.phrases import ConditionReader, Test
+from pactron.card_text.source import DASHES, MAX_PLAIN, MAX_TERMS, NUMBER, Line, number, whole_if_possible
+from pactron.core.record import RiskBand
+from pactron.wording.quoting import BIN_COUNT
+
+RISK_HEADING = re.compile(
+    r"(?:risks?(?: table| by score)?:?"
+    r"|(?:score|total|points)\W+(?:rows|.*risk|mortality)\b.*)",
+    re.IGNORECASE,
+)
+_TO = rf"(?: ?[{DASHES}] ?| to )"
+_ROW = re.compile(
+    rf"(?:(?:score|total)(?: of)? )?(?P<sign>[<>]=?|[≤≥])? ?(?P<low>{NUMBER})(?:{_TO}(?P<high>{NUMBER}))?"
+    r"(?P<open>\+| or (?:more|higher|above|less|fewer|lower|below))?(?: points?)?"
+    rf"(?:\s*(?:[:|=→]|->)\s*|\s+)(?P<counts>[0-9,]+\s+[0-9,]+\s+)?(?:risk )?"
+    rf"[<>]?(?P<risk>{NUMBER}) ?%(?: to [<>]?(?P<last>{NUMBER})%)?(?: risk)?"
+    rf"(?:\s+[0-9,]+\s+[0-9,]+|\s+\(?{NUMBER}%?{_TO}{NUMBER}%\)?)?",
+    re.IGNORECASE,
+)
+_LEAST = 1e-6  # A risk is an estimate, so a paper's 0% or 100% is kept just inside.
+
+SEVERAL_CLASSES = (
+    "A typed card tells two classes apart, so a model of more has no editable text. "
+    "Fit one class against the rest, with the option positive."
+)
+
+_POINTS, _UNIT = rf"(?P<points>{NUMBER})", r"(?:points?|pts?\.?)"
+_SEPARATOR = r"(?:\s*(?:[:|→]|->|\.{3,}|…+)\s*|\s*\t\s*|\s{2,})"
+# In the order in which they are tried.
+_POINT_LINES = (
+    rf"(?:add |score )?{_POINTS}(?: ?{_UNIT})?:?\s+(?P<word>if|for|when)\s+(?P<rest>.*)",
+    rf"(?P<minus>subtract|deduct) {_POINTS}(?: ?{_UNIT})?\s+(?P<word>if|for|when)\s+(?P<rest>.*)",
+    rf"(?:if )?(?P<rest>.*\S)\s+[(\[]{_POINTS} ?{_UNIT}[)\]]",
+    rf"(?:if )?(?P<rest>.*\S)\s+[(\[](?=[-+−–]){_POINTS}[)\]]",
+    rf"(?:if )?(?P<rest>.*?[^\s<>=≤≥])(?:{_SEPARATOR}|,? (?:then |add |= |[-–—] )*){_POINTS} ?{_UNIT}\.?",
+    rf"{_POINTS} ?{_UNIT}(?:{_SEPARATOR}|\s(?:[-–—] )?)(?P<rest>.+)",
+    rf"(?:if )?(?P<rest>.*?[^\s<>=≤≥])(?:{_SEPARATOR}| (?=\+)|,? then (?:add )?){_POINTS}",
+    rf"{_POINTS}(?:{_SEPARATOR}|\s)(?![<>=≤≥])(?P<rest>.+)",
+)
+_START = (
+    rf"{_POINTS}(?: ?{_UNIT})?\s+to start(?: with)?|"
+    rf"(?:start(?: at| with)?|to start with|intercept|base(?: points| score)?)"
+    rf"\s*[:=|]?\s*(?P<late>{NUMBER})(?: ?{_UNIT})?"
+)
+_BULLET = re.compile(r"^(?:[•·▪◦*]\s*|[-–]\s+(?![0-9.½])|[0-9]{1,2}[.)]\s+)")
+_TERM = r"(?:terms?|criteri\w+|conditions?|variables?|items?|(?:risk )?factors?|findings?|features?)"
+_TABLE_HEAD = rf"[-=_:|+\s]+|points\W+{_TERM}|{_TERM}\W+(?:points|score)"
+_HEADING = r"(?P<kind>card|risk score|scorecard|perceptron|score) for (?P<outcome>.+)"
+_SCORE = r"(?:an? |the )?(?:total score|score|total)"
+_THRESHOLDS = (
+    rf"{_SCORE}(?P<cut>[ <>≤≥].*?) (?:predicts|means|indicates|is) (?P<positive>[^<>=≤≥0-9].*?|\S.*?)"
+    r"(?:[;,] (?:any other (?:score|total) predicts|otherwise|else) (?P<negative>.*?))?\.?",
+    rf"(?:predict (?P<positive>.+?)|positive) (?:if|when) {_SCORE}(?P<cut>.+?)"
+    r"(?:[;,] (?:otherwise|else) (?P<negative>.*?))?\.?",
+    r"(?:threshold|cut-?off)\s*[:=]?\s*(?P<cut>.+?)\.?",
+)
+_CONSTANT = r"The card has no terms, so it always predicts (.*)\."
+_SIGN = r"(.*) is in (\S+), without the sign\."
+_MEMBERS = r"(.*) stands for (.*?) = (.*)\."
+_REMARKS = (
+    r'"Per (?:unit|full)": (?:multiply|divide) .*(?:value|points)\.'
+    r'|There, a date .*\.|For dates, ">" means .*\.'
+    r"|If the table's times have a time zone, use UTC\.|A special code is not an amount: .*\."
+    r'|A missing value earns no points(?:, except on a line that says "is missing")?\.'
+    r'|A test of a missing value is false, unless it says "is missing"\.|With whole points, the odds of .*\.'
+    r"|The scores are rounded here\..*|The risks take the rows' .*\."
+    r"|The counts are of training rows\..*\)\)\."
+    r"|The scores include the start of .*\."
+)
+# What `show` may wrap over several lines.
+_WRAPPED = "|".join(
+    (r"A score .* predicts .*; any other score predicts .*\.", _CONSTANT, _SIGN, _MEMBERS, _REMARKS)
+)
+_MOST_WRAPPED = 12
+_PRINTED_POINTS = re.compile(r"\s*[-+]?[0-9.]+\s+(?:if|for|to start)\b")
+# The parts of `show` that are not the card. The first two kinds are claims. `fit` adds notes.
+_FITTED = re.compile(r"(?:Optimal|Not proven optimal|Converged|Not converged|Typed card|Certified)(?::|$)")
+_UNFITTED = re.compile(r"Not certified(?::|$)")
+_LISTING = re.compile(r"Best card |The same without negative points$|Note: ")
+_ON_UNSEEN_ROWS = re.compile(
+    r"Zones$|(?:On|Estimated on) the [0-9,]+ held-out row|Estimated by cross-validation:"
+    r"|Rates by threshold$|Net benefit|Which claims hold together$"
+)
+_CREDIT = (
+    rf"credit scale: (?:steps of (?P<step>[0-9]{{1,9}}), )?(?P<pdo>{NUMBER}) points to double the odds, "
+    rf"odds of (?P<odds>{NUMBER}) to 1 at (?P<base>{NUMBER})\.?"
+)
+_EXPECTED = (
+    "points and a condition, as in '+1 if age >= 65', or a threshold, as in "
+    "'A score of 2 or more predicts ill', or a comment after #"
+)
+
+
+@dataclass(frozen=True)
+class RiskRow:
+    """The risk for the totals from `low` to `high`. An open end is None; a `strict` end is left out."""
+
+    line: Line
+    low: Decimal | None
+    high: Decimal | None
+    strict: bool
+    risk: float
+
+
+def read_row(line: Line) -> RiskRow | None:
+    found = _ROW.fullmatch(line.text.strip("| "))
+    if found is None:
+        return None
+    low, high = number(found["low"], line), number(found["high"] or found["low"], line)
+    percent, sign, end = number(found["risk"], line), found["sign"] or "=", (found["open"] or "").lower()
+    percent = EXACT.multiply(EXACT.add(percent, number(found["last"] or found["risk"], line)), Decimal("0.5"))
+    if not 0 <= percent <= 100 or low > high:
+        raise line.expected("rising scores and a risk from 0% to 100%")
+    downward = sign[0] in "<≤" or end.endswith(("less", "fewer", "lower", "below"))
+    upward = sign[0] in ">≥" or (bool(end) and not downward)
+    risk = min(max(float(EXACT.scaleb(percent, -2)), _LEAST), 1 - _LEAST)
+    return RiskRow(line, None if downward else low, None if upward else high, sign in "<>", risk)
+
+
+def risk_bands(
+    rows: Sequence[RiskRow],
+    score_of: Callable[[Decimal], Decimal],
+    reach: tuple[Decimal, Decimal],
+    step: Decimal,
+) -> tuple[RiskBand, ...]:
+    """`reach` has the least and greatest totals, which close the open ends. Totals lie `step` apart."""
+    bands = []
+    for row in rows:
+        inward = step * row.strict
+        low = None if row.low is None else EXACT.add(row.low, inward)
+        high = None if row.high is None else EXACT.subtract(row.high, inward)
+        known = [end for end in (low, high) if end is not None]
+        ends = (
+            min(reach[0], *known) if low is None else low,
+            max(reach[1], *known) if high is None else high,
+        )
+        first, last = sorted(whole_if_possible(score_of(end)) for end in ends)
+        bands.append((RiskBand(first, last, 0, 0, row.risk, row.risk, row.risk), row.line))
+    bands.sort(key=lambda pair: pair[0].low)
+    for (lower, other), (upper, line) in pairwise(bands):
+        if lower.high >= upper.low:
+            raise line.error(f"these scores already have a risk, on line {other.number}.")
+    return tuple(band for band, _ in bands)
+
+
+def _matched(pattern: str, text: str) -> re.Match[str] | None:
+    return re.fullmatch(pattern, text, re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Points:
+    line: Line
+    points: Decimal
+    words: str
+    may_be_scaled: bool
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """Totals that stand in `test.relation` to `total` are positive. The classes are as they were typed."""
+
+    line: Line
+    relation: str
+    total: Decimal
+    positive: str | None
+    negative: str | None
+
+
+@dataclass
+class Statements:
+    """All that a text says. `printed` means that it is the whole output of `show`, with `claims` in it."""
+
+    heading: Line | None = None
+    start: Decimal | None = None
+    points: list[Points] = field(default_factory=list)
+    threshold: Threshold | None = None
+    constant: str | None = None
+    columns: dict[str, Declared] = field(default_factory=dict)
+    titled: dict[str, str] = field(default_factory=dict)
+    members: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    credit: tuple[Line, int, float, float, float] | None = None
+    risks: list[RiskRow] = field(default_factory=list)
+    printed: bool = False
+    fitted: bool = False
+    claims: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, lines: Sequence[Line]) -> "Statements":
+        found = cls()
+        card = [line for line in found._card_part(lines) if line.text]
+        for place, line in enumerate(_unwrapped(card)):
+            if len(line.text) > MAX_PLAIN:
+                raise line.error(
+                    f"a line may have at most {MAX_PLAIN:,} characters outside quotes and braces."
+                )
+            found._read(line, is_first=not place)
+        return found
+
+    def _card_part(self, lines: Sequence[Line]) -> Iterator[Line]:
+        section, heading = "card", ""
+        for line in lines:
+            if not line.raw[0].isspace():
+                claim = (
+                    _FITTED.match(line.raw)
+                    or _UNFITTED.match(line.raw)
+                    or (self.printed and _ON_UNSEEN_ROWS.match(line.raw))
+                    # Anywhere else, this heads risks that were typed.
+                    or (heading == "Rates by threshold" and line.raw.startswith("Risk by score"))
+                )
+                heading = line.raw
+                section = "claim" if claim else "listing" if _LISTING.match(line.raw) else "card"
+                self.fitted |= bool(_FITTED.match(line.raw))
+            if section == "card":
+                yield line
+            elif section == "claim":
+                if _PRINTED_POINTS.match(line.raw) and line.raw.lstrip()[0] in "+-":
+                    raise line.error("these points stand among the claims; move them up to the card.")
+                self.printed = True
+                self.claims.append(line.raw.strip())
+
+    def _read(self, line: Line, is_first: bool) -> None:
+        if _matched(r"(?:cards|perceptron) for [0-9]+ classes.*", line.text):
+            raise line.error(SEVERAL_CLASSES)
+        if self.heading is None and not self.points and _matched(_HEADING, line.raw.strip()):
+            self.heading = line
+        elif _matched(r"risk of .* by score\b.*", line.raw.strip()) or (
+            _PRINTED_POINTS.match(line.text) and self._points(line)
+        ):
+            return
+        elif row := read_row(line):
+            self.risks.append(row)
+        elif (
+            self._printed_sentence(line)
+            or self._about_column(line)
+            or self._threshold(line)
+            or RISK_HEADING.fullmatch(line.text.strip("| "))
+            or _matched(_TABLE_HEAD, line.text.strip("| ") or "-")
+        ):
+            return
+        elif not self._points(line):
+            # A first line may be a title, unless it could be a condition that lacks its points.
+            if not is_first or re.search(r"[<>=≤≥]|\bif\b", line.text):
+                raise line.expected(_EXPECTED)
+            line.warn(f"{line.restored(line.text)!r} has no points, so it is taken for the card's title.")
+
+    def _points(self, line: Line) -> bool:
+        text = _BULLET.sub("", re.sub(BIN_COUNT, "", line.text)).strip()
+        text = text.strip("| ") if text.startswith("|") else text
+        if found := _matched(_START, text):
+            if self.start is not None:
+                raise line.error("the card has its start already.")
+            self.start = number(found["points"] or found["late"], line)
+            return True
+        for pattern in _POINT_LINES:
+            if found := _matched(pattern, text):
+                if len(self.points) == MAX_TERMS:
+                    raise line.error(f"a card may have at most {MAX_TERMS:,} lines of points.")
+                parts, points = found.groupdict(), number(found["points"], line)
+                points = points.copy_negate() if parts.get("minus") else points
+                words = found["rest"].replace("\t", " ").strip()
+                self.points.append(Points(line, points, words, parts.get("word", "").lower() != "if"))
+                return True
+        return False
+
+    def _printed_sentence(self, line: Line) -> bool:
+        raw = line.raw.strip()
+        if found := re.fullmatch(_CONSTANT, raw):
+            self.constant = found[1]
+        elif found := re.fullmatch(_SIGN, raw):
+            self._declared(found[1], line).sign = found[2]
+        elif found := re.fullmatch(_MEMBERS, raw):
+            if not re.search(r" or [0-9,]+ more$", found[3]):
+                self.members[found[1]] = tuple(re.split(", | or ", found[3]))
+        elif found := _matched(_CREDIT, line.text):
+            pdo, base, odds = (float(number(found[name], line)) for name in ("pdo", "base", "odds"))
+            if not (0 < pdo < 1e9 and 0 < odds < 1e300 and abs(base) < 1e15):
+                raise line.expected("points and odds above 0")
+            self.credit = (line, int(found["step"] or 1) or 1, pdo, base, odds)
+        else:
+            return bool(re.fullmatch(_REMARKS, raw))
+        return True
+
+    def _declared(self, name: str, line: Line) -> Declared:
+        return self.columns.setdefault(self.titled.get(name, name), Declared(line))
+
+    def _about_column(self, line: Line) -> bool:
+        found = _matched(
+            r"(?P<name>.+?) (?:is the column (?P<column>.+?)|is measured in (?P<unit>.+?)"
+            r"|has the special codes? (?P<codes>.+?)|has the levels (?P<levels>.+?)"
+            r"(?P<order>, from lowest to highest)?"
+            r"|(?P<letter>is matched letter for letter)|(?P<text>holds text))\.?",
+            line.text,
+        )
+        if found is None or "; any other score predicts " in line.raw:
+            return False
+        name = line.literal(found["name"])
+        if found["column"]:
+            self.titled[name] = line.literal(found["column"])
+            if name in self.columns:
+                self.columns[self.titled[name]] = self.columns.pop(name)
+            self._declared(name, line).title = name
+            return True
+        declared = self._declared(name, line)
+        declared.by_letter |= bool(found["letter"])
+        declared.is_text |= bool(found["text"])
+        if found["unit"]:
+            declared.unit = line.literal(found["unit"])
+        if found["codes"]:
+            declared.line, declared.codes = (
+                line,
+                tuple(line.members(found["codes"]) or line.items(found["codes"])),
+            )
+        if found["levels"]:
+            declared.levels = tuple(
+                map(line.literal, line.members(found["levels"]) or line.items(found["levels"]))
+            )
+            declared.ordered = bool(found["order"])
+            if len(set(declared.levels)) < len(declared.levels):
+                raise line.expected("each level once", found["levels"])
+        return True
+
+    def _threshold(self, line: Line) -> bool:
+        # A printed class may hold a # or a quote, so the printed sentence is read as it stands.
+        whole = r"A score (?P<cut>.*?) predicts (?P<positive>.*); any other score predicts (?P<negative>.*)\."
+        texts = line.restored(line.text), line.raw.strip()
+        found = _matched(whole, texts[0]) or _matched(whole, texts[1])
+        found = found or next(filter(None, (_matched(pattern, texts[0]) for pattern in _THRESHOLDS)), None)
+        if found is None or not re.search("[0-9½]", found["cut"]):
+            return False
+        if self.threshold is not None:
+            raise line.error(f"a card has one threshold, and line {self.threshold.line.number} gives it.")
+        cut = re.sub(rf"(?i)^(?:is|of) | {_UNIT}", "", found["cut"].strip()).replace("\0", "")
+        test = ConditionReader(line, lambda _: False).read(
+            f"score {'>= ' * bool(_matched(NUMBER, cut))}{cut}"
+        )
+        if not isinstance(test, Test) or test.relation[0] not in "<>" or not _matched(NUMBER, test.values[0]):
+            raise line.expected("a threshold such as 'of 2 or more' or 'above 4'", cut)
+        parts = found.groupdict()
+        total = number(test.values[0], line)
+        self.threshold = Threshold(line, test.relation, total, parts.get("positive"), parts.get("negative"))
+        return True
+
+
+def _unwrapped(lines: Sequence[Line]) -> Iterator[Line]:
+    """The lines, with each sentence that `show` wrapped on one line again."""
+    place = 0
+    while place < len(lines):
+        line, text, taken = lines[place], "", 1
+        for count, later in enumerate(lines[place : place + _MOST_WRAPPED], 1):
+            text = f"{text} {later.raw.strip()}".lstrip()
+            if (
+                not re.match(r" {2}\S", later.raw)
+                or _PRINTED_POINTS.match(later.raw)
+                or len(text) > MAX_PLAIN
+            ):
+                break
+            if text.endswith(".") and re.fullmatch(_WRAPPED, text):
+                line, taken = Line(line.number, text), count
+                break
+            if text.endswith(".") and not text.startswith(("A score ", "The ")):
+                break
+        yield line
+        place += taken

@@ -1,0 +1,1 @@
+"""A finished model on labelled rows: its counts, risks, measures and certificates."""

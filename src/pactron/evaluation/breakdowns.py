@@ -1,0 +1,206 @@
+"""What an evaluation adds on request: the rates within subgroups, and a comparison with a rival.
+
+A rival is another card, or a column of scores.
+"""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from itertools import pairwise
+
+import numpy as np
+
+from pactron.base.arrays import Array, Bools, Floats
+from pactron.base.errors import DataError, PactronWarning, UsageError
+from pactron.base.messages import quoted
+from pactron.base.numbers import ordered_text
+from pactron.core.columns import Column, NumberColumn, TextColumn
+from pactron.core.record import ModelRecord
+from pactron.core.sample import Sample
+from pactron.core.scoring import Scores, card_scores
+from pactron.core.validation import Comparison, Subgroup
+from pactron.evaluation.measures import auc, auc_gain_interval, auc_interval, certified_auc
+from pactron.evaluation.overlap import SEEN, overlap_with_training
+from pactron.evaluation.rate_bounds import auc_lower, paired_test, rate_lower, rate_upper, shared
+from pactron.evaluation.scored_rows import ScoredRows, ranked, ratio
+from pactron.tables.screening.columns import doubt_about_spelling
+
+MOST_LEVELS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """Scores, of which only the order counts, on the rows marked `present`. `positive` is its decision."""
+
+    name: str
+    scores: Scores
+    positive: Bools | None
+    present: Bools
+    saw_rows: bool = False
+
+
+def card_rival(name: str, model: ModelRecord, its_rows: Sample, our_rows: Sample) -> Rival:
+    """`its_rows` are `our_rows` as the rival reads them."""
+    if len(model.cards) > 1:
+        raise UsageError(
+            f"A comparison needs two classes, but {quoted(name)} has {len(model.target.classes)}."
+        )
+    if not np.array_equal(its_rows.labels.codes, our_rows.labels.codes):
+        raise DataError(f"The two cards do not predict the same class: {quoted(name)} is for another.")
+    scores = card_scores(model.cards[0], its_rows.table)
+    seen = overlap_with_training(model, replace(its_rows, counts=our_rows.counts)) in SEEN
+    return Rival(name, scores, scores.positive, np.ones(len(scores.whole), np.bool_), seen)
+
+
+def column_rival(name: str, column: Column, cut: Decimal | None = None, *, or_equal: bool = False) -> Rival:
+    """A higher number means the positive class. Yes and no, or 0 and 1, are decisions without a `cut`."""
+    if not isinstance(column, NumberColumn):
+        if column.kind != "yesno":
+            raise DataError(f"Column {quoted(column.name)} holds text, but a rival needs scores.")
+        column = NumberColumn(column.name, np.where(column.missing, np.nan, column.codes))
+    present = ~column.missing
+    if cut is None and np.isin(column.values[present], (0, 1)).all():
+        cut = Decimal(0)
+    ranks = np.unique(column.values, return_inverse=True)[1]
+    return Rival(
+        name, Scores(ranks, 0), None if cut is None else column.above(cut, or_equal=or_equal), present
+    )
+
+
+def compare(rows: ScoredRows, rival: Rival, confidence: float, nats: float | None) -> Comparison:
+    values, ranks = ranked(rival.scores)
+    ours, theirs = (each.take(rival.present) for each in (rows, replace(rows, values=values, ranks=ranks)))
+    if not ours.tally.rows:
+        raise DataError(
+            f"No labelled row has a score in {quoted(rival.name)}, so there is nothing to compare."
+        )
+    nats = None if rival.saw_rows else nats
+    we_err = (ours.ranks >= ours.tally.place(0)) != ours.positive
+    rival_error = errors = None
+    if rival.positive is not None:
+        they_err = rival.positive[rival.present] != ours.positive
+        rival_error = _count(they_err, ours.counts) / ours.tally.rows
+        counted = ours.counts if ours.drawn is None else ours.drawn
+        wins, losses = _count(they_err & ~we_err, counted), _count(we_err & ~they_err, counted)
+        errors = paired_test(wins, losses, ours.independent.rows, nats)
+    our_area, their_area = auc(ours.tally), auc(theirs.tally)
+    return Comparison(
+        rival=rival.name,
+        rows=ours.tally.rows,
+        auc=our_area,
+        rival_auc=their_area,
+        auc_gain=None if our_area is None or their_area is None else our_area - their_area,
+        auc_gain_interval=auc_gain_interval(ours, theirs, confidence),
+        auc_gain_lower=None if nats is None else _auc_gain_lower(ours, theirs, nats),
+        error_rate=_count(we_err, ours.counts) / ours.tally.rows,
+        rival_error_rate=rival_error,
+        errors=errors,
+        rival_saw_rows=rival.saw_rows,
+    )
+
+
+def _count(marked: Bools, counts: Array | None) -> int:
+    return int(marked.sum() if counts is None else counts[marked].sum())
+
+
+def _auc_gain_lower(ours: ScoredRows, theirs: ScoredRows, nats: float) -> float:
+    """The gain on a pair of rows lies from −1 to 1, so the bound for one area applies to (1 + gain) / 2."""
+    tally = ours.independent
+    our_area, their_area = auc(tally), auc(theirs.independent)
+    if our_area is None or their_area is None:
+        return -1.0
+    return 2 * auc_lower((1 + our_area - their_area) / 2, min(tally.negatives, tally.positives), nats) - 1
+
+
+def as_subgroups(column: Column, cuts: Sequence[Decimal] = ()) -> TextColumn:
+    """The column's levels or distinct numbers, or else the ranges between rising `cuts`."""
+    if isinstance(column, TextColumn):
+        if cuts:
+            raise UsageError(f"Column {quoted(column.name)} holds text, so it cannot be cut into ranges.")
+        present = [column.levels[code] for code in np.flatnonzero(column.rows_by_level())]
+        _check_few(column, len(present))
+        if doubt := doubt_about_spelling(column.name, present):
+            warnings.warn(f"{doubt} Each is a subgroup of its own.", PactronWarning, stacklevel=2)
+        order = sorted(range(len(column.levels)), key=column.levels.__getitem__)
+        codes = np.append(np.argsort(order), -1).astype(np.int32)[column.codes]
+        return TextColumn(column.name, codes, tuple(sorted(column.levels)))
+    codes, levels = _ranges(column, cuts) if cuts else _numbers(column)
+    return TextColumn(column.name, np.where(column.missing, -1, codes).astype(np.int32), tuple(levels))
+
+
+def _numbers(column: NumberColumn) -> tuple[np.ndarray, list[str]]:
+    distinct, first, codes = np.unique(column.values, return_index=True, return_inverse=True)
+    first = first[~np.isnan(distinct)]
+    _check_few(column, len(first))
+    return codes, [column.text(row) for row in first]
+
+
+def _ranges(column: NumberColumn, cuts: Sequence[Decimal]) -> tuple[np.ndarray, list[str]]:
+    texts = [ordered_text(cut, column.kind) for cut in cuts]
+    between = [f"{low} to under {high}" for low, high in pairwise(texts)]
+    codes = np.sum([column.above(cut, or_equal=True) for cut in cuts], axis=0)
+    return codes, [f"under {texts[0]}", *between, f"{texts[-1]} or more"]
+
+
+def _check_few(column: Column, levels: int) -> None:
+    if levels > MOST_LEVELS:
+        advice = f" Name cuts, as in {quoted(column.name + '=40,65')}." * isinstance(column, NumberColumn)
+        raise DataError(
+            f"Column {quoted(column.name)} has {levels:,} values, and subgroups take "
+            f"at most {MOST_LEVELS}.{advice}"
+        )
+
+
+def subgroups(
+    rows: ScoredRows, by: Sequence[TextColumn], risks: Floats | None, confidence: float, nats: float | None
+) -> tuple[Subgroup, ...]:
+    """Each kind of bound holds in all subgroups together.
+
+    Given which rows fall in which subgroup, each one's rows are a sample of it. So it is enough to pay for
+    those that have rows.
+    """
+    parts = [
+        (column.name, level, rows.take(column.codes == code))
+        for column in by
+        for code, level in (*enumerate(column.levels), (-1, None))
+        if (column.codes == code).any()
+    ]
+    each = None if nats is None else shared(nats, len(parts))
+    return tuple(_subgroup(name, level, part, risks, confidence, each) for name, level, part in parts)
+
+
+def _subgroup(
+    name: str,
+    level: str | None,
+    rows: ScoredRows,
+    risks: Floats | None,
+    confidence: float,
+    nats: float | None,
+) -> Subgroup:
+    tally = rows.tally
+    cleared, alarms, missed, caught = tally.confusion(tally.place(0))
+    return Subgroup(
+        name,
+        level,
+        tally.rows,
+        tally.positives,
+        ratio(alarms + missed, tally.rows),
+        ratio(caught, tally.positives),
+        ratio(cleared, tally.negatives),
+        auc(tally),
+        auc_interval(rows, confidence),
+        None if risks is None else ratio((tally.counts * risks).sum(), tally.rows),
+        *(() if nats is None else _bounds(rows, nats)),
+    )
+
+
+def _bounds(rows: ScoredRows, nats: float) -> tuple[float, ...]:
+    tally = rows.independent
+    cleared, alarms, missed, caught = tally.confusion(tally.place(0))
+    return (
+        rate_upper(alarms + missed, tally.rows, nats),
+        rate_lower(caught, tally.positives, nats),
+        rate_lower(cleared, tally.negatives, nats),
+        certified_auc(tally, nats),
+    )

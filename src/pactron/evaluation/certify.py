@@ -1,0 +1,327 @@
+"""Certificates for a model on labelled rows: those it was fitted on, or rows that it never saw.
+
+Fitting chooses one of the `METHODS`, and `verify` looks up the one that is stored. Rosenblatt's
+perceptron has bounds of its own on its training rows, in `perceptron/guarantees.py`.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from msgspec.structs import replace
+
+from pactron.base.checks import check_rate, whole
+from pactron.base.errors import UsageError
+from pactron.core.cards import Card, columns_of
+from pactron.core.certificate import Certificate, Rates
+from pactron.core.columns import TextColumn
+from pactron.core.conditions import InLevels, leaves_on
+from pactron.core.hypothesis import HypothesisClass
+from pactron.core.record import ModelRecord, Sampling
+from pactron.core.sample import Sample
+from pactron.core.scoring import predict_codes
+from pactron.evaluation.confusion import Confusion, confusion, count_predictions, rows_and_errors
+from pactron.evaluation.splits import SplitSample, independent_rows
+from pactron.theory.binomial import error_upper
+from pactron.theory.checks import confidence_nats
+from pactron.theory.code import CODE_VERSION, check_version, model_cost, version_for
+from pactron.theory.codes.declared import is_listed
+from pactron.theory.codes.setting import ColumnType, Cost, Setting
+
+_SLACK = 1e-14  # More than the rounding in the few operations that combine two bounds.
+
+_ROWS = "The rows are independent draws from the population that the model will be used on."
+_GROUPS = (
+    "The groups are independent draws from the population. The bounds are for a random row of a new group."
+)
+_UNFITTED = "No step before this fit, such as scaling or choosing columns, was fitted on these rows."
+_CLASSES = "The population has no class beyond those of the model."
+_PRESPECIFIED = "The class of cards and its columns were fixed before anyone saw these rows."
+_CLOSED = "So were the columns' types, and no cell in the population is missing."
+_START = "The starting card, and the way that its columns are read, were fixed before anyone saw these rows."
+_UNSEEN = "These rows played no part in making or choosing the model."
+_PREVALENCE = (
+    "The error bound is for the classes as they are mixed in these rows, not at the given prevalence."
+)
+
+
+def certificate_from(
+    counted: Confusion,
+    cost: Cost,
+    sampling: Sampling,
+    method: str,
+    assumptions: tuple[str, ...],
+    code_version: int = CODE_VERSION,
+) -> Certificate:
+    """The bound on the error and, for two classes, the bounds on the rates, each at the full confidence."""
+    rows, errors = rows_and_errors(counted)
+    trials = max(rows - cost.named_rows, 0)
+    return Certificate(
+        error_upper=error_upper(errors, trials, cost.nats + confidence_nats(sampling.confidence)),
+        confidence=sampling.confidence,
+        method=method,
+        code_version=code_version,
+        cost_nats=cost.nats,
+        trials=trials,
+        errors=errors,
+        rows=rows,
+        assumptions=assumptions,
+        rates=_rates(counted, cost, sampling) if len(counted) == 2 else None,
+    )
+
+
+def most_errors(rate: float, class_rows: int, cost: Cost, sampling: Sampling) -> int:
+    """The most errors on a class's certified rows that leave its rate certified at `rate`; −1 if none do."""
+    return (
+        bisect_left(
+            range(class_rows + 1),
+            True,
+            key=lambda errors: _complement(_miss_upper(errors, class_rows, cost, sampling)) < rate,
+        )
+        - 1
+    )
+
+
+def _share_nats(sampling: Sampling) -> float:
+    """The rates' δ is split between the two classes, and the prevalence where that must be bounded too."""
+    needs_prevalence = sampling.class_costs is not None and sampling.prevalence is None
+    return confidence_nats(sampling.confidence) + math.log(3 if needs_prevalence else 2)
+
+
+def _miss_upper(errors: int, class_rows: int, cost: Cost, sampling: Sampling) -> float:
+    # Any of the rows that name a level may be of this class.
+    return error_upper(errors, class_rows - cost.named_rows, cost.nats + _share_nats(sampling))
+
+
+def _complement(upper: float) -> float:
+    return max(0.0, math.nextafter(1 - upper, -1))
+
+
+def _rates(counted: Confusion, cost: Cost, sampling: Sampling) -> Rates:
+    negatives, positives = map(sum, counted)
+    false_alarm = _miss_upper(counted[0][1], negatives, cost, sampling)
+    miss = _miss_upper(counted[1][0], positives, cost, sampling)
+    sensitivity, specificity = _complement(miss), _complement(false_alarm)
+    prevalence = sampling.prevalence
+    positive_predictive = negative_predictive = expected_cost = None
+    if prevalence is not None:
+        check_rate("prevalence", prevalence, zero=False, one=False)
+        positive_predictive = _share_down(prevalence * sensitivity, (1 - prevalence) * false_alarm)
+        negative_predictive = _share_down((1 - prevalence) * specificity, prevalence * miss)
+    if sampling.class_costs is not None:
+        if len(sampling.class_costs) != 2 or not all(0 <= each < math.inf for each in sampling.class_costs):
+            raise UsageError(f"Two classes need two costs of at least 0, not {sampling.class_costs}.")
+        false_alarm_cost, miss_cost = sampling.class_costs
+        expected_cost = (1 + _SLACK) * max(
+            miss_cost * share * miss + false_alarm_cost * (1 - share) * false_alarm
+            for share in _prevalences(negatives, positives, sampling)
+        )
+    return Rates(
+        confidence=sampling.confidence,
+        sensitivity_lower=sensitivity,
+        specificity_lower=specificity,
+        balanced_error_upper=min(1.0, (miss + false_alarm) / 2 * (1 + _SLACK)),
+        confusion=counted,
+        expected_cost_upper=expected_cost,
+        prevalence=prevalence,
+        positive_predictive_lower=positive_predictive,
+        negative_predictive_lower=negative_predictive,
+    )
+
+
+def _share_down(part: float, rest: float) -> float:
+    return part / (part + rest) * (1 - _SLACK) if part else 0.0
+
+
+def _prevalences(negatives: int, positives: int, sampling: Sampling) -> tuple[float, ...]:
+    """The given prevalence, or the ends of a two-sided Clopper-Pearson interval for it."""
+    if sampling.prevalence is not None:
+        return (sampling.prevalence,)
+    rows, nats = negatives + positives, _share_nats(sampling) + math.log(2)
+    return _complement(error_upper(negatives, rows, nats)), error_upper(positives, rows, nats)
+
+
+def certify(
+    cards: Sequence[Card],
+    sample: Sample,
+    sampling: Sampling,
+    hypothesis: HypothesisClass | None,
+    code_version: int | None = None,
+) -> Certificate:
+    """Bound the true error of one card, or a decision list, however these rows led to it.
+
+    With probability `sampling.confidence` the bound holds for all models at once, so it may be used to
+    choose among them. `hypothesis` is None for a typed card. It settles the default `code_version`, and
+    lowers the cost only if it, or its starting card, was fixed beforehand. The sample's `table_columns` may
+    leave out ignored columns if the class is prespecified.
+    """
+    version = version_for(hypothesis, sampling) if code_version is None else code_version
+    trials = independent_rows(sample, sampling.seed)
+    counted = confusion(cards, trials)
+    setting = _setting(cards, sample, trials, sampling, hypothesis)
+    assumptions = (
+        _ROWS if sample.groups is None else _GROUPS,
+        _UNFITTED,
+        *[_CLASSES] * (setting.classes > 2),
+        *[_PRESPECIFIED] * sampling.prespecified,
+        *[_CLOSED] * setting.closed,
+        *[_START] * (setting.start is not None and version > 1),
+        *[_PREVALENCE] * (sampling.prevalence is not None),
+    )
+    method = "prespecified" if sampling.prespecified else "occam"
+    cost = model_cost(cards, setting, version)
+    return certificate_from(counted, cost, sampling, method, assumptions, version)
+
+
+def certify_holdout(
+    model: ModelRecord,
+    sample: Sample,
+    sampling: Sampling,
+    *,
+    models: int = 1,
+    code_version: int = CODE_VERSION,
+) -> Certificate:
+    """Bound the true error of any model from rows that played no part in making it.
+
+    `models` counts those, all made without these rows, among which the result will be used to choose.
+    """
+    check_version(code_version)
+    trials = independent_rows(sample, sampling.seed)
+    counted = count_predictions(predict_codes(model, trials.table), trials.labels, trials.counts)
+    assumptions = (
+        _ROWS if sample.groups is None else _GROUPS,
+        _UNSEEN,
+        *[_PREVALENCE] * (sampling.prevalence is not None),
+    )
+    cost = Cost(math.log(whole("models", models, 1)))
+    return certificate_from(counted, cost, sampling, "holdout", assumptions, code_version)
+
+
+def allowed_errors(
+    certificate: Certificate, counted: Confusion, sampling: Sampling, label: int, rate: float
+) -> int:
+    """The most errors on the class `label` at which a card that costs as much is certified at `rate`.
+
+    It is −1 if none is. `counted` is the confusion of the certified rows; only its totals are read. A
+    search may be repeated under such limits at will, as the bound holds for all cards at once. That is
+    not so for a holdout.
+    """
+    if certificate.method == "holdout":
+        raise UsageError("A card cannot be tuned to its holdout; certify minimum rates without one.")
+    cost = Cost(certificate.cost_nats, certificate.rows - certificate.trials)
+    return most_errors(rate, sum(counted[label]), cost, sampling)
+
+
+def _setting(
+    cards: Sequence[Card],
+    sample: Sample,
+    trials: Sample,
+    sampling: Sampling,
+    hypothesis: HypothesisClass | None,
+) -> Setting:
+    table, declared = sample.table, _declared(hypothesis, sampling)
+    names = set(columns_of(cards))
+    columns = whole("table_columns", sample.table_columns, len(names))
+    if declared is not None:
+        offered = set(table.names) - set(declared.constraints.forbidden)
+        if not names <= offered:
+            raise UsageError(f"The card reads {min(names - offered)!r}, which was not prespecified.")
+        names, columns = offered, max(columns, len(table.names)) - (len(table.names) - len(offered))
+    # A column that is counted but absent may have been screened out for what these rows show.
+    types, complete = {}, columns == len(names)
+    for name in names:
+        column = table[name]
+        types[name] = ColumnType(column.kind, column.spelling)
+        if complete and declared is not None:
+            complete = is_listed(declared, name, column.kind) and not column.missing.any()
+    target, near = trials.labels.target, hypothesis and hypothesis.near
+    start = near.card if near and near.fixed_beforehand else None
+    return Setting(
+        columns=columns,
+        rows=trials.table.rows if trials.counts is None else int(trials.counts.sum()),
+        types=types,
+        held=frozenset(_held_levels(cards, trials)),
+        classes=len(target.classes),
+        declared=declared,
+        closed=complete and declared is not None,
+        positive_fixed=(sampling.prespecified or start is not None) and not target.positive_from_data,
+        start=start,
+        log_loss=sampling.ridge is not None,
+    )
+
+
+def _declared(hypothesis: HypothesisClass | None, sampling: Sampling) -> HypothesisClass | None:
+    """The class, if it was fixed before anyone saw the rows."""
+    if not sampling.prespecified:
+        return None
+    if hypothesis is None:
+        raise UsageError("A typed card belongs to no class of cards, so it cannot be prespecified.")
+    if hypothesis.near is not None and not hypothesis.near.fixed_beforehand:
+        raise UsageError("The cards near one that was fitted on these rows are not a prespecified class.")
+    # The intercept of a risk score is only its threshold, which max_intercept does not bind.
+    return hypothesis if sampling.ridge is None else replace(hypothesis, max_intercept=None)
+
+
+def _held_levels(cards: Sequence[Card], trials: Sample) -> Iterator[tuple[str, str]]:
+    """The cards' levels that some certified row holds, as the cards spell them and as they are matched."""
+    for name in columns_of(cards):
+        tests = [leaf for leaf in leaves_on(cards, name) if isinstance(leaf, InLevels)]
+        if tests and isinstance(column := trials.table[name], TextColumn):
+            key = column.spelling.key
+            present = {
+                key(column.levels[code]) for code in np.flatnonzero(column.rows_by_level(trials.counts))
+            }
+            for level in (level for test in tests for level in test.levels if key(level) in present):
+                yield from ((name, level), (name, key(level)))
+
+
+class Method(Protocol):
+    """`held_out` says that the bound rests on rows that the fit never saw."""
+
+    @property
+    def held_out(self) -> bool: ...
+
+    def certify(self, model: ModelRecord, rows: SplitSample, version: int | None = None) -> Certificate:
+        """`version` is that of the certificate code. None is the one that new fits use."""
+
+
+@dataclass(frozen=True)
+class _OnTrainingRows:
+    held_out: bool = False
+
+    def certify(self, model: ModelRecord, rows: SplitSample, version: int | None = None) -> Certificate:
+        if model.hypothesis is None and (model.proofs or model.perceptron):  # A typed card has no class.
+            raise UsageError("The model states no class of cards, which its certificate needs.")
+        return certify(model.cards, rows.training, rows.sampling, model.hypothesis, **_code(version))
+
+
+@dataclass(frozen=True)
+class _OnHeldOutRows:
+    held_out: bool = True
+
+    def certify(self, model: ModelRecord, rows: SplitSample, version: int | None = None) -> Certificate:
+        assert rows.held_out is not None
+        # The holdout needs no code, but the variants are priced by the version that it states.
+        version = version or version_for(model.hypothesis, rows.sampling) if model.hypothesis else version
+        return certify_holdout(model, rows.held_out, rows.sampling, **_code(version))
+
+
+METHODS: dict[str, Method] = {
+    "occam": _OnTrainingRows(),
+    "prespecified": _OnTrainingRows(),
+    "holdout": _OnHeldOutRows(),
+}
+
+
+def method_name(sampling: Sampling) -> str:
+    """The method that a fit with these options uses."""
+    if sampling.holdout is not None:
+        return "holdout"
+    return "prespecified" if sampling.prespecified else "occam"
+
+
+def _code(version: int | None) -> dict[str, int]:
+    return {} if version is None else {"code_version": version}

@@ -1,0 +1,271 @@
+"""A finished model on a labelled table: what it gets right, and what that certifies."""
+
+import dataclasses
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from pactron.base.checks import check_rate, whole
+from pactron.base.errors import DataError, UsageError
+from pactron.core.cards import columns_of
+from pactron.core.certificate import Certificate
+from pactron.core.columns import Table, TextColumn
+from pactron.core.labels import Label
+from pactron.core.record import Caution, ModelRecord, Sampling
+from pactron.core.sample import Sample
+from pactron.core.scoring import Scores, decide, model_scores
+from pactron.core.validation import Calibration, Comparison, NetBenefit, Subgroup, ThresholdRates, Validation
+from pactron.evaluation.breakdowns import Rival, compare, subgroups
+from pactron.evaluation.certify import certify_holdout
+from pactron.evaluation.confusion import Confusion, count_predictions, rows_and_errors
+from pactron.evaluation.measures import measure, risks_by_score
+from pactron.evaluation.overlap import SEEN, overlap_with_training
+from pactron.evaluation.rate_bounds import shared
+from pactron.evaluation.scored_rows import scored_rows
+from pactron.tables.screening.cautions import find_cautions, warn_of
+from pactron.tables.screening.leaks import leaks
+from pactron.theory.checks import confidence_nats
+from pactron.wording import validation as wording
+from pactron.wording.evaluation import Overlap, bound_section, cautions, errors_section
+from pactron.wording.sections import Section, Shown
+
+
+class Evaluation(Shown, frozen=True):
+    """What a model does on labelled rows. `print` shows it.
+
+    `confusion[actual][predicted]` counts the rows by `classes`, and `certificate` bounds the true error
+    from them. `overlap` says how many the model was fitted on: `all`, `many`, `none_found` or `unknown`.
+    The first two get no certificate. `auc` is the area under the ROC curve, for two classes, and `notes`
+    says what the bounds rest on. `cautions` are signs of related rows or of a leak in these rows.
+
+    For two classes, `validation` holds the other measures, and the commonest are attributes here too. A name
+    that ends in `_lower` or `_upper` is certified. All else is an estimate.
+    """
+
+    classes: tuple[Label, ...]
+    confusion: Confusion
+    auc: float | None
+    overlap: Overlap
+    certificate: Certificate | None
+    notes: tuple[str, ...]
+    validation: Validation | None = None
+    subgroups: tuple[Subgroup, ...] = ()
+    comparison: Comparison | None = None
+    confidence: float = 0.95
+    cautions: tuple[Caution, ...] = ()
+    start: int | Decimal = 0  # Of a card for two classes. Every score includes it.
+
+    @property
+    def rows(self) -> int:
+        return rows_and_errors(self.confusion)[0]
+
+    @property
+    def errors(self) -> int:
+        return rows_and_errors(self.confusion)[1]
+
+    @property
+    def error_rate(self) -> float:
+        return self.errors / self.rows
+
+    @property
+    def sensitivity(self) -> float | None:
+        """None without positive rows, or with more than two classes."""
+        return self._recall(1)
+
+    @property
+    def specificity(self) -> float | None:
+        return self._recall(0)
+
+    def _recall(self, label: int) -> float | None:
+        rows = sum(self.confusion[label])
+        return self.confusion[label][label] / rows if rows and len(self.classes) == 2 else None
+
+    @property
+    def auc_interval(self) -> tuple[float, float] | None:
+        return None if self.validation is None else self.validation.auc_interval
+
+    @property
+    def auc_lower(self) -> float | None:
+        return None if self.validation is None else self.validation.auc_lower
+
+    @property
+    def gini(self) -> float | None:
+        return None if self.validation is None else self.validation.gini
+
+    @property
+    def ks(self) -> float | None:
+        return None if self.validation is None else self.validation.ks
+
+    @property
+    def brier(self) -> float | None:
+        return None if self.validation is None else self.validation.brier
+
+    @property
+    def log_loss(self) -> float | None:
+        return None if self.validation is None else self.validation.log_loss
+
+    @property
+    def calibration(self) -> Calibration | None:
+        return None if self.validation is None else self.validation.calibration
+
+    @property
+    def thresholds(self) -> tuple[ThresholdRates, ...]:
+        return () if self.validation is None else self.validation.thresholds
+
+    @property
+    def net_benefit(self) -> tuple[NetBenefit, ...]:
+        return () if self.validation is None else self.validation.net_benefit
+
+    def summary(self) -> list[Section]:
+        """The errors, the main estimates and the main claims."""
+        names, found = [str(name) for name in self.classes], self.validation
+        estimates = [] if found is None else [wording.estimates(found, self.confidence)]
+        claims = list(wording.certified_sentences(found, names)) if found and self.certificate else []
+        return [
+            errors_section(names, self.confusion),
+            *estimates,
+            bound_section(self.certificate, self.rows, claims, self.notes),
+        ]
+
+    def sections(self) -> list[Section]:
+        sections, found = self.summary(), self.validation
+        if found is None:
+            return sections
+        if self.comparison is not None:
+            sections.append(wording.comparison_section(self.comparison, self.rows, self.confidence))
+        if self.subgroups:
+            sections.append(wording.subgroup_table(self.subgroups))
+        sections += [
+            wording.threshold_table(found, self.start),
+            wording.band_table(found),
+            wording.benefit_table(found),
+        ]
+        if self.certificate is not None:
+            sections.append(wording.joint_claims(found, self.subgroups, self.comparison))
+        return sections
+
+    def as_json(self) -> dict[str, Any]:
+        """What `evaluate --json` prints. With more than two classes, the measures for two are None."""
+        fields = msgspec.to_builtins(self, builtin_types=[Decimal])
+        measures = fields.pop("validation") or dict.fromkeys(Validation.__struct_fields__)
+        figures = ("rows", "errors", "error_rate", "sensitivity", "specificity")
+        return {
+            **{name: getattr(self, name) for name in figures},
+            "positives": sum(self.confusion[1]) if len(self.classes) == 2 else None,
+            **fields,
+            **{name: value for name, value in measures.items() if name not in (*fields, "rows", "positives")},
+        }
+
+
+def evaluation_sampling(
+    model: ModelRecord, *, confidence: float | None = None, prevalence: float | None = None, seed: int = 0
+) -> Sampling:
+    """The confidence, costs and prevalence that `model` was fitted with, unless others are given."""
+    fitted = Sampling() if model.fitted_on is None else model.fitted_on.sampling
+    sampling = replace(
+        fitted,
+        confidence=fitted.confidence if confidence is None else confidence,
+        prevalence=fitted.prevalence if prevalence is None else prevalence,
+        seed=whole("seed", seed, 0),
+    )
+    check_rate("confidence", sampling.confidence)
+    if sampling.prevalence is not None:
+        check_rate("prevalence", sampling.prevalence)
+        if len(model.target.classes) > 2:
+            raise UsageError(f"prevalence needs two classes, but the model has {len(model.target.classes)}.")
+    return sampling
+
+
+def evaluate(
+    model: ModelRecord,
+    sample: Sample,
+    sampling: Sampling,
+    models: int = 1,
+    scores: list[Scores] | None = None,
+) -> Evaluation:
+    """Count the errors of `model`, and give the holdout bound unless it was fitted on many of these rows.
+
+    `validation.evaluation.validate` adds the measures for two classes, and passes the `scores` that it has.
+    """
+    whole("models", models, 1)
+    predicted = decide(model, scores or model_scores(model, sample.table))
+    counted = count_predictions(predicted, sample.labels, sample.counts)
+    if not rows_and_errors(counted)[0]:
+        raise DataError("There are no labelled rows to evaluate the model on.")
+    overlap = overlap_with_training(model, sample)
+    certificate = None
+    signs: tuple[Caution, ...] = ()
+    if overlap not in SEEN:
+        signs = check_independence(model, sample, sampling)
+        certificate = certify_holdout(model, sample, sampling, models=models)
+    notes = tuple(cautions(model, overlap))
+    return Evaluation(
+        model.target.classes,
+        counted,
+        None,
+        overlap,
+        certificate,
+        notes,
+        confidence=sampling.confidence,
+        cautions=signs,
+    )
+
+
+def cautions_for(model: ModelRecord, sample: Sample, aside: Table | None = None) -> tuple[Caution, ...]:
+    """Signs of related rows in any column, or else of a leak in a column that the cards read."""
+    read = dataclasses.replace(sample, table=sample.table.select(columns_of(model.cards)))
+    return find_cautions(sample, aside, with_leaks=False) or tuple(leaks(read))
+
+
+def check_independence(model: ModelRecord, sample: Sample, sampling: Sampling) -> tuple[Caution, ...]:
+    """New rows need groups or counts if the fit had them, or their bound would rest on the wrong unit.
+
+    It warns of their cautions, and returns them.
+    """
+    for option, fitted, given, otherwise in (
+        (
+            "groups",
+            sampling.group_column,
+            sample.groups,
+            "If they are independent, give groups=range(len(y))",
+        ),
+        ("counts", sampling.count_column, sample.counts, "If each stands for one, give counts=[1] * len(y)"),
+    ):
+        if fitted is not None and given is None:
+            raise UsageError(
+                f"The model was fitted with {option}; give {option} for these rows too. {otherwise}."
+            )
+    return warn_of(cautions_for(model, sample) if sample.cautions is None else sample.cautions)
+
+
+def validate(
+    model: ModelRecord,
+    sample: Sample,
+    sampling: Sampling,
+    models: int = 1,
+    by: Sequence[TextColumn] = (),
+    against: Rival | None = None,
+) -> Evaluation:
+    """Nothing is certified if the model was fitted on many of these rows."""
+    if len(model.cards) > 1 and (by or against):
+        raise UsageError(
+            f"{'by' if by else 'against'} needs two classes, but the model has {len(model.target.classes)}."
+        )
+    scores = model_scores(model, sample.table)
+    counted = evaluate(model, sample, sampling, models, scores)
+    if len(scores) > 1:
+        return counted
+    rows, confidence = scored_rows(scores[0], sample, sampling.seed), sampling.confidence
+    nats = None if counted.certificate is None else shared(confidence_nats(confidence), models)
+    found = measure(model, rows, sampling, nats)
+    return replace(
+        counted,
+        auc=found.auc,
+        validation=found,
+        start=model.cards[0].intercept,
+        subgroups=subgroups(rows, by, risks_by_score(model, rows), confidence, nats),
+        comparison=None if against is None else compare(rows, against, confidence, nats),
+    )

@@ -1,0 +1,317 @@
+"""Every measure of one card on one set of rows: discrimination, calibration, and what comes of acting on it.
+
+In calibration, `mass[label, i]` is the share of rows with a class and `risks[i]`.
+"""
+
+import math
+from itertools import pairwise
+from statistics import NormalDist
+
+import numpy as np
+
+from pactron.base.arrays import Array, Bools, Floats, Ints
+from pactron.core.record import ModelRecord, Sampling
+from pactron.core.sample import Sample
+from pactron.core.scoring import card_scores
+from pactron.core.validation import Band, Calibration, NetBenefit, PairedTest, ThresholdRates, Validation
+from pactron.evaluation.rate_bounds import (
+    auc_lower,
+    benefit_lower,
+    paired_test,
+    rate_lower,
+    rate_upper,
+    share_lower,
+    shared,
+)
+from pactron.evaluation.risk import ScoreTotals, has_risks, model_risks
+from pactron.evaluation.scored_rows import Grid, Score, ScoredRows, Tally, grid_of, ratio, scored_rows
+from pactron.theory.checks import confidence_nats
+
+_EPSILON = float(np.finfo(np.float64).eps)  # Keeps the loss finite where a risk of 0 or 1 proves wrong.
+
+DECISION_RISKS = (0.001, 0.002, 0.005, *(percent / 100 for percent in (*range(1, 10), *range(10, 100, 5))))
+
+
+def brier(risks: Floats, mass: Floats) -> float:
+    return float((mass[0] * risks**2 + mass[1] * (1 - risks) ** 2).sum())
+
+
+def log_loss(risks: Floats, mass: Floats) -> float:
+    """In nats a row."""
+    return float(-(mass * np.log(np.array([1 - risks, risks]).clip(_EPSILON))).sum())
+
+
+def slope_and_intercept(risks: Floats, mass: Floats) -> tuple[float | None, float | None]:
+    """Risks of 0 and 1 have no log odds, and are left out. No slope fits where the risks part the classes."""
+    usable = (risks > 0) & (risks < 1)
+    distinct, places = np.unique(risks[usable], return_inverse=True)
+    mass = np.array([np.bincount(places, of_class[usable], len(distinct)) for of_class in mass])
+    logits = np.log(distinct) - np.log1p(-distinct)
+    negative, positive = logits[mass[0] > 0], logits[mass[1] > 0]
+    if not (len(negative) and len(positive)):
+        return None, None
+    seen = mass.any(axis=0)
+    centre = float(logits[seen] @ mass.sum(axis=0)[seen] / mass.sum())
+    totals = ScoreTotals(centre, logits[seen] - centre, *mass[:, seen])
+    intercept = totals.fit(0.0, slope=1.0)[0].offset
+    if negative.max() <= positive.min() or positive.max() <= negative.min():
+        return None, intercept
+    return totals.free_slope(), intercept
+
+
+def bands(
+    rows: ScoredRows, grid: Grid, risks: Floats | None, prevalence: float | None, nats: float | None
+) -> tuple[Band, ...]:
+    """The risk in each of the grid's bands. All of their bounds hold together."""
+    tally = rows.tally
+    mass = tally.counts * tally.class_weights(prevalence)[:, None]
+    ends: list[Score | None] = [None, *grid.band_limits, None]
+    places = [0, *map(tally.place, grid.band_limits), mass.shape[1]]
+    one_each = len(grid.scores) == len(grid.band_limits) + 1
+    found = []
+    for index, (start, stop) in enumerate(pairwise(places)):
+        inside = mass[:, start:stop]
+        negatives, positives = map(int, tally.below[:, stop] - tally.below[:, start])
+        bounds: tuple[float, ...] = ()
+        if nats is not None:
+            bounds = _risk_bounds(rows.independent, start, stop, prevalence, shared(nats, len(places) - 1))
+        found.append(
+            Band(
+                ends[index],
+                ends[index + 1],
+                grid.scores[index] if one_each else None,
+                negatives + positives,
+                positives,
+                None if risks is None else ratio((inside * risks[start:stop]).sum(), inside.sum()),
+                ratio(inside[1].sum(), inside.sum()),
+                *bounds,
+            )
+        )
+    return tuple(found)
+
+
+def _risk_bounds(
+    tally: Tally, start: int, stop: int, prevalence: float | None, nats: float
+) -> tuple[float, float]:
+    negatives, positives = tally.below[:, stop] - tally.below[:, start]
+    if prevalence is None:
+        each = shared(nats, 2)
+        return rate_lower(positives, negatives + positives, each), rate_upper(
+            positives, negatives + positives, each
+        )
+    # Bayes' rule, from both ends of the share of each class that falls in the band.
+    (least_well, least_ill), (most_well, most_ill) = (
+        (
+            (1 - prevalence) * bound(negatives, tally.negatives, shared(nats, 4)),
+            prevalence * bound(positives, tally.positives, shared(nats, 4)),
+        )
+        for bound in (rate_lower, rate_upper)
+    )
+    return share_lower(least_ill, most_well), 1 - share_lower(least_well, most_ill)
+
+
+def threshold_rates(
+    rows: ScoredRows, grid: Grid, prevalence: float | None, nats: float | None
+) -> tuple[ThresholdRates, ...]:
+    """All bounds on sensitivity and specificity hold together, and so do all on the predictive values."""
+    tally = rows.tally
+    well, ill = tally.class_weights(prevalence)
+    each = None if nats is None else shared(nats, 2 * len(grid.thresholds))
+    found = []
+    for limit in grid.thresholds:
+        place = tally.place(limit)
+        cleared, alarms, missed, caught = tally.confusion(place)
+        found.append(
+            ThresholdRates(
+                limit,
+                caught,
+                alarms,
+                ratio(caught, tally.positives),
+                ratio(cleared, tally.negatives),
+                ratio(ill * caught, ill * caught + well * alarms),
+                ratio(well * cleared, well * cleared + ill * missed),
+                *(() if each is None else _rate_bounds(rows.independent, place, prevalence, each)),
+            )
+        )
+    return tuple(found)
+
+
+def _rate_bounds(tally: Tally, place: int, prevalence: float | None, nats: float) -> tuple[float, ...]:
+    cleared, alarms, missed, caught = tally.confusion(place)
+    sensitivity = rate_lower(caught, tally.positives, nats)
+    specificity = rate_lower(cleared, tally.negatives, nats)
+    if prevalence is None:
+        positive = rate_lower(caught, caught + alarms, nats)
+        negative = rate_lower(cleared, cleared + missed, nats)
+    else:
+        positive = share_lower(prevalence * sensitivity, (1 - prevalence) * (1 - specificity))
+        negative = share_lower((1 - prevalence) * specificity, prevalence * (1 - sensitivity))
+    return sensitivity, specificity, positive, negative
+
+
+def net_benefit(
+    rows: ScoredRows, grid: Grid, risks: Floats | None, prevalence: float | None, nats: float | None
+) -> tuple[NetBenefit, ...]:
+    """All bounds on the net benefit hold together, and so do all on the gain over treating everyone."""
+    tally = rows.tally
+    well, ill = map(float, tally.class_weights(prevalence))
+    # Each line counts a rule for each decision risk, or else for each score. One rule is left over, treating
+    # no one for the first line and everyone for the second, but its bound is below the true value of 0.
+    rules = 1 if risks is None else min(len(grid.scores) or len(DECISION_RISKS), len(DECISION_RISKS))
+    each = None if nats is None else shared(nats, 2 * rules)
+    found = []
+    for risk in DECISION_RISKS:
+        # A typed table's risks need not rise with the score, so the treated are not those above a threshold.
+        treated = np.arange(tally.counts.shape[1]) >= tally.place(0) if risks is None else risks >= risk
+        alarms, caught = tally.among(treated)
+        price = risk / (1 - risk)
+        found.append(
+            NetBenefit(
+                risk,
+                ill * caught - price * well * alarms,
+                ill * tally.positives - price * well * tally.negatives,
+                *(() if each is None else benefit_bounds(rows.independent, treated, price, prevalence, each)),
+            )
+        )
+    return tuple(found)
+
+
+def benefit_bounds(
+    tally: Tally, treated: Bools, price: float, prevalence: float | None, nats: float
+) -> tuple[float, float]:
+    """On the net benefit, and on the gain over treating everyone. `treated` marks scores."""
+    (alarms, caught), (cleared, missed) = tally.among(treated), tally.among(~treated)
+    if prevalence is None:
+        (well, negatives), (ill, positives) = (1.0, tally.rows), (1.0, tally.rows)
+    else:
+        (well, negatives), (ill, positives) = (1 - prevalence, tally.negatives), (prevalence, tally.positives)
+    return (
+        benefit_lower(
+            ill * rate_lower(caught, positives, nats), well * rate_upper(alarms, negatives, nats), price
+        ),
+        benefit_lower(
+            price * well * rate_lower(cleared, negatives, nats), ill * rate_upper(missed, positives, nats), 1
+        ),
+    )
+
+
+def against_constants(tally: Tally, nats: float | None) -> tuple[PairedTest, PairedTest]:
+    """The card's own rule against always answering no, and always answering yes."""
+    cleared, alarms, missed, caught = tally.confusion(tally.place(0))
+    return paired_test(caught, alarms, tally.rows, nats), paired_test(cleared, missed, tally.rows, nats)
+
+
+def auc(tally: Tally) -> float | None:
+    """The chance that a positive row outscores a negative one, a tie counting half."""
+    beaten = tally.below[0, :-1] + tally.counts[0] / 2
+    area = ratio((tally.counts[1] * beaten).sum(), tally.negatives * tally.positives)
+    return area and min(area, 1.0)
+
+
+def certified_auc(tally: Tally, nats: float) -> float:
+    return auc_lower(auc(tally), min(tally.negatives, tally.positives), nats)
+
+
+def ks(tally: Tally) -> float | None:
+    """The Kolmogorov-Smirnov statistic: the widest gap between the two classes' distributions of scores."""
+    if not (tally.negatives and tally.positives):
+        return None
+    return float(np.abs(tally.below[0] / tally.negatives - tally.below[1] / tally.positives).max())
+
+
+def auc_interval(rows: ScoredRows, confidence: float) -> tuple[float, float] | None:
+    tally, area = rows.tally, auc(rows.tally)
+    if area is None:
+        return None
+    if rows.groups is None:  # Rows of one class and score are alike, so the tally will do.
+        positive = np.repeat([False, True], tally.counts.shape[1])
+        variance = _variance(_influence(tally, area).ravel(), positive, tally.counts.ravel(), None)
+    else:
+        variance = _variance(_row_influence(rows, area), rows.positive, rows.counts, rows.groups)
+    return _interval(area, variance, confidence, 0.0)
+
+
+def auc_gain_interval(ours: ScoredRows, theirs: ScoredRows, confidence: float) -> tuple[float, float] | None:
+    """For the difference between two scores of the same rows."""
+    our_area, their_area = auc(ours.tally), auc(theirs.tally)
+    if our_area is None or their_area is None:
+        return None
+    influence = _row_influence(ours, our_area) - _row_influence(theirs, their_area)
+    variance = _variance(influence, ours.positive, ours.counts, ours.groups)
+    return _interval(our_area - their_area, variance, confidence, -1.0)
+
+
+def _influence(tally: Tally, area: float) -> Floats:
+    """By class and score, how far one row moves the area: its mean over its pairs, less the area, per row."""
+    sizes = tally.below[:, -1:]
+    negatives_below, positives_below = (tally.below[:, :-1] + tally.counts / 2) / sizes
+    return np.asarray((np.array([1 - positives_below, negatives_below]) - area) / sizes)
+
+
+def _row_influence(rows: ScoredRows, area: float) -> Floats:
+    return np.asarray(_influence(rows.tally, area)[rows.positive.astype(np.intp), rows.ranks])
+
+
+def _variance(influence: Floats, positive: Bools, counts: Array | None, groups: Ints | None) -> float | None:
+    """DeLong's. With groups, the influence of a group's rows is added up first, as Obuchowski does."""
+    counts = np.ones(len(influence)) if counts is None else counts
+    sizes = np.bincount(positive, counts, 2)
+    if sizes.min() < 2:
+        return None
+    if groups is None:
+        return float((np.bincount(positive, counts * influence**2, 2) * sizes / (sizes - 1)).sum())
+    units = int(np.count_nonzero(np.bincount(groups, counts)))
+    return ratio((np.bincount(groups, counts * influence) ** 2).sum() * units, units - 1)
+
+
+def _interval(
+    centre: float, variance: float | None, confidence: float, least: float
+) -> tuple[float, float] | None:
+    if variance is None:
+        return None
+    reach = -NormalDist().inv_cdf((1 - confidence) / 2) * math.sqrt(variance)
+    return max(least, centre - reach), min(1.0, centre + reach)
+
+
+def validate_holdout(model: ModelRecord, held_out: Sample, sampling: Sampling) -> Validation | None:
+    """For rows that the caller kept from the fit. None for more than two classes."""
+    if len(model.cards) > 1:
+        return None
+    rows = scored_rows(card_scores(model.cards[0], held_out.table), held_out, sampling.seed)
+    return measure(model, rows, sampling, confidence_nats(sampling.confidence))
+
+
+def risks_by_score(model: ModelRecord, rows: ScoredRows) -> Floats | None:
+    return model_risks(model, rows.values) if has_risks(model) else None
+
+
+def measure(model: ModelRecord, rows: ScoredRows, sampling: Sampling, nats: float | None) -> Validation:
+    """Each claim fails with a chance of at most exp(−`nats`). Without `nats` there are only estimates."""
+    tally, grid, risks = rows.tally, grid_of(model), risks_by_score(model, rows)
+    # One class cannot be mixed to a prevalence.
+    prevalence = sampling.prevalence if tally.negatives and tally.positives else None
+    mass = tally.counts * tally.class_weights(prevalence)[:, None]
+    slope, intercept = (None, None) if risks is None else slope_and_intercept(risks, mass)
+    certain = 0 if risks is None else int(tally.counts[:, (risks == 0) | (risks == 1)].sum())
+    area = auc(tally)
+    # Nor do its bounds at the mix in these rows say anything at the prevalence that was asked for.
+    mixed_nats = nats if prevalence == sampling.prevalence else None
+    return Validation(
+        rows=tally.rows,
+        positives=tally.positives,
+        independent_rows=rows.independent.rows,
+        confidence=None if nats is None else sampling.confidence,
+        prevalence=prevalence,
+        auc=area,
+        auc_interval=auc_interval(rows, sampling.confidence),
+        auc_lower=None if nats is None else certified_auc(rows.independent, nats),
+        gini=None if area is None else 2 * area - 1,
+        ks=ks(tally),
+        brier=None if risks is None else brier(risks, mass),
+        log_loss=None if risks is None else log_loss(risks, mass),
+        calibration=Calibration(slope, intercept, bands(rows, grid, risks, prevalence, mixed_nats), certain),
+        thresholds=threshold_rates(rows, grid, prevalence, mixed_nats),
+        net_benefit=net_benefit(rows, grid, risks, prevalence, mixed_nats),
+        against_constants=against_constants(rows.independent, nats),
+        credit_scale=model.credit_scale,
+    )

@@ -1,0 +1,173 @@
+"""Whether unlabelled rows still look like the training rows.
+
+A change counts as drift only if it is both large and beyond chance, so that neither a small batch nor a
+very large one raises a false alarm.
+"""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+from pactron.base.arrays import Ints
+from pactron.base.checks import check_positive
+from pactron.base.errors import DataError
+from pactron.core.columns import NumberColumn, Table, TextColumn
+from pactron.core.drift import (
+    USUAL_MAX_PSI,
+    ColumnDrift,
+    DriftReason,
+    binned,
+    finite_scores,
+    is_plain,
+    level_profile,
+    number_profile,
+)
+from pactron.core.profile import LevelProfile, NumberProfile, Profile
+from pactron.core.record import ModelRecord
+from pactron.core.scoring import model_scores
+from pactron.theory.binomial import ln_cdf
+from pactron.wording.drift import drift_sections
+from pactron.wording.sections import Section, Shown
+
+_CHANCE = 1e-4  # Of each test's false alarm.
+_LARGE_SHARE = 0.05
+_LARGE_FACTOR = 50
+_MOST_NEW_LEVELS = 20
+
+
+class Drift(Shown, frozen=True):
+    """How some rows differ from the training rows. `print` shows it.
+
+    `psi` is the population stability index of the score; of several cards, the largest. `drifted` says that
+    the score or any of the `columns` has drifted.
+    """
+
+    rows: int
+    training_rows: int
+    psi: float
+    score_drifted: bool
+    columns: tuple[ColumnDrift, ...]
+    drifted: bool
+    max_psi: float
+
+    def sections(self) -> list[Section]:
+        return drift_sections(
+            self.rows, self.training_rows, self.psi, self.score_drifted, self.columns, self.max_psi
+        )
+
+
+def monitor(
+    model: ModelRecord,
+    profile: Profile,
+    table: Table,
+    counts: Ints | None = None,
+    max_psi: float = USUAL_MAX_PSI,
+) -> Drift:
+    check_positive("max_psi", max_psi)
+    counts = np.ones(table.rows, np.int64) if counts is None else counts
+    rows = int(counts.sum())
+    if not (rows and profile.rows):
+        raise DataError(
+            "There are no rows to compare." if profile.rows else "The training table has no rows."
+        )
+    scores = [
+        _stability(then.counts, binned(finite_scores(now), counts, then.cuts).counts, max_psi)
+        for then, now in zip(profile.scores, model_scores(model, table), strict=True)
+    ]
+    columns = tuple(_column_drift(then, profile.rows, table, counts, max_psi) for then in profile.columns)
+    score_drifted = any(drifted for _, drifted in scores)
+    drifted = score_drifted or any(column.drifted for column in columns)
+    return Drift(rows, profile.rows, max(scores)[0], score_drifted, columns, drifted, max_psi)
+
+
+def psi(then: Sequence[int], now: Sequence[int]) -> float:
+    """An empty bin counts as half a row, or as the other table's share if that is less."""
+    counts = np.array([then, now], np.float64)
+    counts = counts[:, counts.any(axis=0)]
+    totals = counts.sum(axis=1, keepdims=True)
+    before, after = np.where(counts > 0, counts / totals, np.minimum(0.5 / totals, (counts / totals)[::-1]))
+    return float(((after - before) * np.log(after / before)).sum())
+
+
+def _stability(then: Sequence[int], now: Sequence[int], max_psi: float) -> tuple[float, bool]:
+    """Without drift the index is about (1/m + 1/n) χ². The quantile of that is Wilson and Hilferty's."""
+    freedom = max(int(np.count_nonzero(np.add(then, now))) - 1, 1)
+    spread = 2 / (9 * freedom)
+    quantile = freedom * (1 - spread - NormalDist().inv_cdf(_CHANCE) * math.sqrt(spread)) ** 3
+    index = psi(then, now)
+    return index, index > max(max_psi, quantile * (1 / sum(then) + 1 / sum(now)))
+
+
+def _share_moved(then: int, then_rows: int, now: int, now_rows: int) -> bool:
+    """Without drift, the marked rows would fall in the two tables in proportion to their sizes."""
+    if abs(now / now_rows - then / then_rows) < _LARGE_SHARE:
+        return False
+    fewer, its_rows = (then, then_rows) if then / then_rows < now / now_rows else (now, now_rows)
+    return ln_cdf(fewer, then + now, its_rows / (then_rows + now_rows)) < math.log(_CHANCE)
+
+
+def _column_drift(
+    then: NumberProfile | LevelProfile, then_rows: int, table: Table, counts: Ints, max_psi: float
+) -> ColumnDrift:
+    column, rows = table[then.name], int(counts.sum())
+    new: dict[str, int] = {}
+    outside, factor = 0, None
+    if isinstance(then, LevelProfile):
+        assert isinstance(column, TextColumn)
+        before, after, new = _level_bins(then, column, counts)
+    else:
+        assert isinstance(column, NumberColumn)
+        before, after, outside, factor = _number_bins(then, column, counts)
+    missing = int(counts[column.missing].sum())
+    index, shifted = _stability([*before, then.missing], [*after, missing], max_psi)
+    checks: dict[DriftReason, bool] = {
+        "unit": factor is not None and not 1 / _LARGE_FACTOR < factor < _LARGE_FACTOR,
+        "psi": shifted,
+        "missing": _share_moved(then.missing, then_rows, missing, rows),
+        "new_levels": _share_moved(0, then_rows, sum(new.values()), rows),
+        "out_of_range": _share_moved(0, then_rows, outside, rows),
+    }
+    return ColumnDrift(
+        name=then.name,
+        psi=index,
+        drifted=any(checks.values()),
+        reasons=tuple(reason for reason, found in checks.items() if found),
+        missing_share=missing / rows,
+        training_missing_share=then.missing / then_rows,
+        new_levels=tuple(sorted(new, key=new.__getitem__, reverse=True)[:_MOST_NEW_LEVELS]),
+        new_level_share=sum(new.values()) / rows,
+        out_of_range_share=outside / rows,
+        size_factor=factor,
+    )
+
+
+def _level_bins(
+    then: LevelProfile, column: TextColumn, counts: Ints
+) -> tuple[list[int], list[int], dict[str, int]]:
+    """The rows of each level then and now, with all new levels in one bin, and the rows of each new level."""
+    key = column.spelling.key
+    after, new = dict.fromkeys(map(key, then.levels), 0), {}
+    for level, rows in level_profile(column, counts).levels.items():
+        if key(level) in after:
+            after[key(level)] += rows
+        else:
+            new[level] = rows
+    return [*then.levels.values(), 0], [*(after[key(level)] for level in then.levels), sum(new.values())], new
+
+
+def _number_bins(
+    then: NumberProfile, column: NumberColumn, counts: Ints
+) -> tuple[list[int], list[int], int, float | None]:
+    """The rows of each bin then and now, those outside the range, and the factor in the typical size."""
+    codes = [code for code, _ in then.codes]
+    now = number_profile(column, counts, codes, then.histogram.cuts)
+    before, after = ([*each.histogram.counts, *(rows for _, rows in each.codes)] for each in (then, now))
+    outside = is_plain(column, codes, counts)
+    if then.low is not None and then.high is not None:
+        outside &= (column.values < then.low) | (column.values > then.high)
+    factor = None
+    if column.kind == "number" and then.typical_size and now.typical_size:
+        factor = min(now.typical_size / then.typical_size, 1e300)
+    return before, after, int(counts[outside].sum()), factor

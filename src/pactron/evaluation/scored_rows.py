@@ -1,0 +1,214 @@
+"""Labelled rows by their score, and the thresholds and bands that every measure is given for.
+
+Those come from the model, never from the new rows.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from decimal import Context, Decimal
+from functools import cached_property
+from itertools import accumulate
+
+import numpy as np
+
+from pactron.base.arrays import Array, Bools, Floats, Ints
+from pactron.base.numbers import EXACT, places, plain, unshifted
+from pactron.core.bins import bins_of
+from pactron.core.cards import Card
+from pactron.core.record import ModelRecord
+from pactron.core.sample import Sample
+from pactron.core.scoring import Scores
+from pactron.evaluation.splits import one_per_group
+
+_DENSE_RANGE = 1 << 16
+
+Score = int | Decimal
+
+_MOST_SCORES = 4096  # Of those that a card can give, to list them at all.
+_MOST_THRESHOLDS = 100
+_QUANTILES = 40
+_MOST_BANDS = 20
+_POOLED_BANDS = 10
+_ROUND_NUMBERS = [
+    Decimal(digits).scaleb(power) for power in range(-2, 3) for digits in (10, 15, 20, 30, 50, 70)
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """`counts[label, i]` rows of a class have the i-th of the rising scores `values`."""
+
+    values: Scores
+    counts: Floats
+
+    @cached_property
+    def below(self) -> Floats:
+        """`below[label, i]` rows of a class have one of the i lowest scores."""
+        return np.column_stack([np.zeros(2), self.counts.cumsum(axis=1)])
+
+    @property
+    def negatives(self) -> int:
+        return int(self.below[0, -1])
+
+    @property
+    def positives(self) -> int:
+        return int(self.below[1, -1])
+
+    @property
+    def rows(self) -> int:
+        return self.negatives + self.positives
+
+    def place(self, limit: int | Decimal) -> int:
+        """How many of `values` are at most `limit`."""
+        whole = math.floor(EXACT.scaleb(Decimal(limit), self.values.digits))
+        return bisect_right(self.values.whole, whole, key=int)
+
+    def confusion(self, place: int) -> tuple[int, int, int, int]:
+        """Rows cleared, false alarms, rows missed and rows caught, if the `place` lowest scores mean no."""
+        cleared, missed = map(int, self.below[:, place])
+        return cleared, self.negatives - cleared, missed, self.positives - missed
+
+    def among(self, marked: Bools) -> tuple[int, int]:
+        """The negative and the positive rows whose score is marked."""
+        negatives, positives = self.counts @ marked
+        return int(negatives), int(positives)
+
+    def class_weights(self, prevalence: float | None) -> Floats:
+        """The share of the population that one row of each class stands for. A prevalence needs both."""
+        if prevalence is None:
+            return np.full(2, 1 / self.rows)
+        return np.array([(1 - prevalence) / self.negatives, prevalence / self.positives])
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredRows:
+    """`ranks` indexes the rising scores `values`. With `groups`, `drawn` marks one row of each."""
+
+    values: Scores
+    ranks: Ints
+    positive: Bools
+    counts: Ints | None = None
+    groups: Ints | None = None
+    drawn: Bools | None = None
+
+    @cached_property
+    def tally(self) -> Tally:
+        return self._tally(self.counts)
+
+    @cached_property
+    def independent(self) -> Tally:
+        """The rows that bounds rest on."""
+        return self.tally if self.drawn is None else self._tally(self.drawn)
+
+    def _tally(self, counts: Array | None) -> Tally:
+        totals = np.bincount(2 * self.ranks + self.positive, counts, 2 * len(self.values.whole))
+        return Tally(self.values, totals.astype(np.float64).reshape(-1, 2).T)
+
+    def take(self, rows: Bools) -> "ScoredRows":
+        counts, groups, drawn = (
+            None if side is None else side[rows] for side in (self.counts, self.groups, self.drawn)
+        )
+        return ScoredRows(self.values, self.ranks[rows], self.positive[rows], counts, groups, drawn)  # type: ignore[arg-type]
+
+
+def scored_rows(scores: Scores, sample: Sample, seed: int) -> ScoredRows:
+    """`seed` draws the row of each group that the certificate counts."""
+    drawn = None
+    if sample.groups is not None:
+        drawn = np.zeros(sample.table.rows, np.bool_)
+        drawn[one_per_group(sample.table, sample.labels, sample.groups, seed, counts=sample.counts)] = True
+    return ScoredRows(*ranked(scores), sample.labels.codes == 1, sample.counts, sample.groups, drawn)
+
+
+def ranked(scores: Scores) -> tuple[Scores, Ints]:
+    """Rising scores that include all of these, and each row's place among them."""
+    whole = scores.whole
+    least, most = int(whole.min()), int(whole.max())
+    if whole.dtype != object and most - least < _DENSE_RANGE:
+        return Scores(np.arange(least, most + 1), scores.digits), whole - least
+    distinct, ranks = np.unique(whole, return_inverse=True)
+    return Scores(distinct, scores.digits), ranks
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Rising limits, each of which parts the scores above it from the rest.
+
+    `scores` holds every score that the card can give, and is empty where there are too many to list.
+    """
+
+    scores: tuple[Score, ...]
+    thresholds: tuple[Score, ...]
+    band_limits: tuple[Score, ...]
+
+
+def grid_of(model: ModelRecord) -> Grid:
+    scores = possible_scores(model)
+    if 0 < len(scores) <= _MOST_THRESHOLDS + 1:
+        thresholds = scores[:-1]
+    else:
+        spread = _training_quantiles(model, _QUANTILES) or _evenly(scores[:-1], _QUANTILES)
+        thresholds = _rising([0, *(spread or [*_ROUND_NUMBERS, *(-each for each in _ROUND_NUMBERS)])])
+    if 0 < len(scores) <= _MOST_BANDS:
+        return Grid(scores, thresholds, thresholds)
+    pooled = _training_quantiles(model, _POOLED_BANDS) or _evenly(thresholds, _MOST_BANDS)
+    return Grid(scores, thresholds, _rising(pooled))
+
+
+def possible_scores(model: ModelRecord) -> tuple[Score, ...]:
+    """Every score that the card can give; none if a term is not a condition, or if there are thousands.
+
+    A condition on several columns is taken to be free of the other terms, which can only add scores.
+    """
+    [card] = model.cards
+    if not all(term.is_condition for term in card.terms):
+        return ()
+    simple = Card(tuple(term for term in card.terms if len(term.columns) == 1), 0)
+    read = {term.column for term in simple.terms}
+    choices = [{each.points for each in bins_of(simple, spec)} for spec in model.columns if spec.name in read]
+    choices += [{0, term.points} for term in card.terms if len(term.columns) > 1]
+    totals = {Decimal(card.intercept)}
+    for points in choices:
+        totals = {EXACT.add(total, each) for total in totals for each in points}
+        if len(totals) > _MOST_SCORES:
+            return ()
+    return _rising(list(totals))
+
+
+def next_score(model: ModelRecord, score: Score, direction: int, least_digits: int = 0) -> Score:
+    """The next score that the card can give above (1) or below (−1), or else one last digit away."""
+    beyond = [each for each in possible_scores(model) if EXACT.subtract(each, score) * direction > 0]
+    if beyond:
+        return beyond[0 if direction > 0 else -1]
+    [card] = model.cards
+    decimals = {spec.name: spec.decimals for spec in model.columns}
+    by_term = (
+        places(term.points) + decimals[term.column] * (not term.has_whole_values) for term in card.terms
+    )
+    digits = max(least_digits, places(score), places(card.intercept), *by_term)
+    return as_score(EXACT.add(score, unshifted(direction, digits)))
+
+
+def as_score(number: Score) -> Score:
+    return int(number) if number == int(number) else Decimal(plain(number))
+
+
+def _rising(numbers: list[Score]) -> tuple[Score, ...]:
+    return tuple(sorted(set(map(as_score, numbers))))
+
+
+def _training_quantiles(model: ModelRecord, parts: int) -> list[Score]:
+    """Scores that cut the training rows into about so many equal parts, with their long fractions rounded."""
+    steps = model.score_counts
+    totals = list(accumulate(step.negatives + step.positives for step in steps))
+    lows = [steps[bisect_left(totals, totals[-1] * part / parts)].low for part in range(1, parts) if steps]
+    return [low if isinstance(low, int) else Context(prec=4).plus(low) for low in lows]
+
+
+def _evenly(scores: tuple[Score, ...], parts: int) -> list[Score]:
+    return [scores[len(scores) * part // parts] for part in range(1, parts) if scores]

@@ -1,0 +1,205 @@
+"""Seeded draws of rows: a holdout, one row of each group, and folds.
+
+They keep groups whole, and are the same for any order of the rows.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from pactron.base.arrays import Ints, Words
+from pactron.base.checks import check_rate, whole
+from pactron.base.errors import DataError
+from pactron.base.messages import counted
+from pactron.core.columns import Table
+from pactron.core.labels import Labels
+from pactron.core.record import Sampling
+from pactron.core.sample import Sample
+from pactron.evaluation.fingerprint import row_hashes, scrambled, table_hash
+
+_HOLDOUT, _GROUPS = 1, 2
+
+
+# Rows are first put in an order that depends on their values alone, so a draw is the same for any order
+# of the file. The values also join the seed: otherwise one seed would pick the same places in that order from
+# every table, and err the same way on all samples of a population with few distinct rows.
+# `RandomState` is used because NumPy promises that its streams never change.
+
+
+class Part(NamedTuple):
+    """Rising indices of rows, and how many of each row's count are in the part, if there are counts."""
+
+    rows: Ints
+    counts: Ints | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class SplitSample:
+    """`training` and `held_out` are the parts into which `sampling` splits `whole`."""
+
+    whole: Sample
+    sampling: Sampling
+    training: Sample
+    held_out: Sample | None
+
+    @classmethod
+    def of(cls, sample: Sample, sampling: Sampling) -> Self:
+        return cls(sample, sampling, *split(sample, sampling))
+
+
+def split(sample: Sample, sampling: Sampling) -> tuple[Sample, Sample | None]:
+    """The rows to train on, and those held out."""
+    if sampling.holdout is None:
+        return sample, None
+    training, held_out = split_holdout(
+        sample.table,
+        sample.labels,
+        sampling.holdout,
+        sampling.seed,
+        counts=sample.counts,
+        groups=sample.groups,
+    )
+    return sample.take(*training), sample.take(*held_out)
+
+
+def independent_rows(sample: Sample, seed: int) -> Sample:
+    """The rows that a certificate counts: all, or one of each group."""
+    if sample.groups is None:
+        return sample
+    return sample.take(one_per_group(sample.table, sample.labels, sample.groups, seed, counts=sample.counts))
+
+
+def split_holdout(
+    table: Table,
+    labels: Labels,
+    fraction: float,
+    seed: int = 0,
+    *,
+    counts: Ints | None = None,
+    groups: Ints | None = None,
+) -> tuple[Part, Part]:
+    """The rows to train on and the rows held out: at random, whatever their labels, in whole groups."""
+    check_rate("holdout", fraction, zero=False, one=False)
+    hashes = row_hashes(table, labels)
+    random = _stream(seed, _HOLDOUT, table_hash(hashes, counts))
+    sizes = np.ones(table.rows, dtype=np.bool_) if counts is None else counts
+    if groups is not None:
+        ranks, units = _group_ranks(hashes, counts, groups)
+        chosen = np.zeros(units, dtype=np.bool_)
+        chosen[random.permutation(units)[: _held_out(fraction, units)]] = True
+        held = sizes * chosen[ranks]
+    elif counts is not None:
+        order = np.lexsort((counts, hashes))
+        held = np.empty_like(counts)
+        held[order] = random.binomial(counts[order], fraction)
+    else:
+        held = np.zeros(table.rows, dtype=np.bool_)
+        order = np.argsort(hashes, kind="stable")
+        random.shuffle(order)
+        held[order[: _held_out(fraction, table.rows)]] = True
+    training, test = _part(~held if counts is None else counts - held, counts), _part(held, counts)
+    if not (len(training.rows) and len(test.rows)):
+        what = "groups" if groups is not None else "rows"
+        raise DataError(f"There are too few {what} to hold out {fraction:g} of them and train on the rest.")
+    return training, test
+
+
+def one_per_group(
+    table: Table, labels: Labels, groups: Ints, seed: int = 0, *, counts: Ints | None = None
+) -> Ints:
+    """Rising indices of one row of each group, drawn evenly, or in proportion to `counts`."""
+    hashes = row_hashes(table, labels)
+    ranks, units = _group_ranks(hashes, counts, groups)
+    order = np.lexsort((hashes, ranks))
+    ends = np.cumsum(np.ones(table.rows, dtype=np.int64) if counts is None else counts[order])
+    group_ends = ends[np.cumsum(np.bincount(ranks, minlength=units)) - 1]
+    sizes = np.diff(group_ends, prepend=0)
+    group_ends, sizes = group_ends[sizes > 0], sizes[sizes > 0]
+    random = _stream(seed, _GROUPS, table_hash(hashes, counts))
+    draws = group_ends - sizes + random.randint(sizes, dtype=np.int64)
+    return np.sort(order[np.searchsorted(ends, draws, side="right")])
+
+
+def _stream(seed: int, purpose: int, contents: int) -> np.random.RandomState:
+    seed = whole("seed", seed, 0, 2**64 - 1)
+    return np.random.RandomState([purpose, *divmod(seed, 2**32), *divmod(contents, 2**32)])
+
+
+def _held_out(fraction: float, units: int) -> int:
+    return math.floor(fraction * units + 0.5)
+
+
+def _part(sizes: np.ndarray, counts: Ints | None) -> Part:
+    rows = np.flatnonzero(sizes)
+    return Part(rows, None if counts is None else sizes[rows])
+
+
+def _group_ranks(hashes: Words, counts: Ints | None, groups: Ints) -> tuple[Ints, int]:
+    """Each row's group, numbered from 0 in an order that depends on the groups' rows and not their names."""
+    names, members = np.unique(groups, return_inverse=True)
+    totals = np.zeros(len(names), dtype=np.uint64)
+    stirred = hashes ^ (hashes >> np.uint64(29))
+    np.add.at(totals, members, stirred if counts is None else stirred * counts.astype(np.uint64))
+    ranks = np.empty(len(names), dtype=np.int64)
+    ranks[np.argsort(totals, kind="stable")] = np.arange(len(names))
+    return ranks[members], len(names)
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Rows are dealt to `folds` folds in turn. Row i's first goes to fold `starts[i]`.
+
+    A row that stands for several is dealt as that many, unless it is in a group, which stays whole.
+    """
+
+    sample: Sample
+    folds: int
+    starts: Ints
+
+    def split(self, fold: int) -> tuple[Sample, Sample]:
+        """The rows to fit on, and those left out."""
+        sample = self.sample
+        sizes = _sizes(sample)
+        turn = (fold - self.starts) % self.folds
+        left_out = (
+            (sizes - turn + self.folds - 1) // self.folds if sample.groups is None else sizes * (turn == 0)
+        )
+        return self._part(sizes - left_out), self._part(left_out)
+
+    def _part(self, sizes: Ints) -> Sample:
+        rows = np.flatnonzero(sizes)
+        return self.sample.take(rows, None if self.sample.counts is None else sizes[rows])
+
+
+def deal(sample: Sample, folds: int, repeats: int, seed: int) -> list[Folds]:
+    """One `Folds` for each repeat. The units, rows or groups, are sorted by class and shuffled within it."""
+    sizes = _sizes(sample)
+    grouped = sample.groups is not None
+    unit_of = (
+        np.unique(sample.groups, return_inverse=True)[1]
+        if sample.groups is not None
+        else np.arange(len(sizes))
+    )
+    unit_rows = np.bincount(unit_of, sizes)
+    turns = (unit_rows > 0 if grouped else unit_rows).astype(np.int64)
+    if turns.sum() < folds:
+        units = counted(int(turns.sum()), "group" if grouped else "row")
+        raise DataError(f"There are too few rows for {folds:,} folds: the table has {units}.")
+    mean_label = np.bincount(unit_of, sizes * sample.labels.codes) / unit_rows.clip(1)
+    contents = np.zeros(len(turns), np.uint64)
+    np.add.at(contents, unit_of, scrambled(row_hashes(sample.table, sample.labels)) * sizes.astype(np.uint64))
+    by_contents = np.argsort(contents, kind="stable")
+    dealt = []
+    for repeat in range(repeats):
+        order = np.random.RandomState([repeat, *divmod(seed, 2**32)]).permutation(by_contents)
+        order = order[np.argsort(mean_label[order], kind="stable")]
+        starts = np.empty_like(turns)
+        starts[order] = (turns[order].cumsum() - turns[order]) % folds
+        dealt.append(Folds(sample, folds, starts[unit_of]))
+    return dealt
+
+
+def _sizes(sample: Sample) -> Ints:
+    return np.ones(sample.table.rows, np.int64) if sample.counts is None else sample.counts

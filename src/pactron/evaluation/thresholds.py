@@ -1,0 +1,252 @@
+"""Rule-out and rule-in scores, certified on new rows. `theory/binomial.py` has the argument."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from msgspec.structs import replace
+
+from pactron.base.checks import check_rate
+from pactron.base.errors import DataError, PactronWarning, UsageError
+from pactron.base.frozen import Frozen
+from pactron.core.cards import Card
+from pactron.core.record import ModelRecord, Sampling
+from pactron.core.sample import Sample
+from pactron.core.scales import CreditScale
+from pactron.core.scoring import card_scores
+from pactron.core.zones import Zone, ZoneClaim, zones_digest
+from pactron.evaluation.evaluate import check_independence
+from pactron.evaluation.overlap import SEEN, overlap_with_training
+from pactron.evaluation.rate_bounds import rate_lower
+from pactron.evaluation.scored_rows import Score, ScoredRows, Tally, as_score, next_score, scored_rows
+from pactron.theory.binomial import allowed_misses, events_needed, ln_cdf
+from pactron.theory.checks import confidence_nats
+from pactron.wording import zones as wording
+from pactron.wording.evaluation import assumptions
+from pactron.wording.sections import Section, Shown
+
+USUAL_MINIMUM = 0.95
+_LIKELY_ENOUGH = 0.9
+
+
+class RuleOut(Frozen, frozen=True):
+    """Scores up to `max_score` are ruled out. `specificity_lower` is a second claim."""
+
+    max_score: Score
+    sensitivity_lower: float
+    specificity_lower: float | None
+    share: float
+
+
+class RuleIn(Frozen, frozen=True):
+    """Scores from `min_score` are ruled in. `sensitivity_lower` is a second claim."""
+
+    min_score: Score
+    specificity_lower: float
+    sensitivity_lower: float | None
+    share: float
+
+
+class Refusal(Frozen, frozen=True):
+    """Why a zone cannot be certified on `rows` rows of its class. It needs `rows_needed`, if any do."""
+
+    zone: str
+    rows: int
+    rows_needed: int | None
+    reason: str
+
+
+class Thresholds(Shown, frozen=True):
+    """The zones that some rows certify for `cards`. `print` shows them, and `Model.with_zones` keeps them."""
+
+    rule_out: RuleOut | None
+    rule_in: RuleIn | None
+    zones: tuple[Zone, ...]
+    refusals: tuple[Refusal, ...]
+    cards: tuple[Card, ...]
+    credit_scale: CreditScale | None = None  # For printing. The scores here are the card's own.
+    notes: tuple[str, ...] = ()
+
+    @property
+    def reason(self) -> str:
+        """Why some zone is not certified, or nothing."""
+        return " ".join(dict.fromkeys(refusal.reason for refusal in self.refusals))
+
+    def sections(self) -> list[Section]:
+        return wording.threshold_sections(
+            self.zones, self.credit_scale, self.cards[0].intercept, self.reason, self.notes
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__struct_fields__ if name != "cards"}
+
+
+@dataclass(frozen=True)
+class _Goal:
+    """A zone may hold few rows of the class `label`, so that the rate of that class is at least `minimum`."""
+
+    zone: str
+    rate: Literal["sensitivity", "specificity"]
+    label: int
+    minimum: float
+
+
+def _goals(min_sensitivity: float | None, min_specificity: float | None) -> list[_Goal]:
+    goals = []
+    if min_sensitivity is not None:
+        goals.append(_Goal(wording.RULE_OUT, "sensitivity", 1, min_sensitivity))
+    if min_specificity is not None:
+        goals.append(_Goal(wording.RULE_IN, "specificity", 0, min_specificity))
+    for goal in goals:
+        check_rate(f"min_{goal.rate}", goal.minimum)
+    return goals
+
+
+def thresholds_on_new_rows(
+    model: ModelRecord,
+    sample: Sample,
+    sampling: Sampling,
+    min_sensitivity: float | None = None,
+    min_specificity: float | None = None,
+) -> tuple[Thresholds, bool]:
+    """The zones, and whether they are what was asked for. With no minimum, either zone at 95% will do."""
+    either = min_sensitivity is None and min_specificity is None
+    minimums = (USUAL_MINIMUM, USUAL_MINIMUM) if either else (min_sensitivity, min_specificity)
+    goals = _goals(*minimums)
+    _check_two_classes(model)
+    overlap = overlap_with_training(model, sample)
+    if overlap in SEEN:
+        refusals = (
+            Refusal(
+                goal.zone, 0, events_needed(goal.minimum, confidence=sampling.confidence), wording.SEEN_ROWS
+            )
+            for goal in goals
+        )
+        return Thresholds(None, None, (), tuple(refusals), model.cards), False
+    check_independence(model, sample, sampling)
+    found = thresholds_on_holdout(model, sample, sampling, *minimums)
+    found = replace(found, notes=tuple(assumptions(model, overlap, grouped=sample.groups is not None)))
+    return found, bool(found.zones) if either else not found.refusals
+
+
+def thresholds_on_holdout(
+    model: ModelRecord,
+    held_out: Sample,
+    sampling: Sampling,
+    min_sensitivity: float | None,
+    min_specificity: float | None,
+) -> Thresholds:
+    """For rows that the caller kept from the fit. A minimum of None asks for no such zone."""
+    _check_two_classes(model)
+    rows = scored_rows(card_scores(model.cards[0], held_out.table), held_out, sampling.seed)
+    if not rows.tally.rows:
+        raise DataError("There are no labelled rows to certify a threshold on.")
+    limits, refusals = {}, []
+    for goal in _goals(min_sensitivity, min_specificity):
+        found = _limit(model, rows, goal, sampling.confidence)
+        if isinstance(found, Refusal):
+            refusals.append(found)
+        else:
+            limits[goal] = found
+    zones = _zones(model, rows, limits, sampling)
+    rule_out = rule_in = None
+    if zones and (claim := zones[0].claim):
+        rule_out = RuleOut(zones[1].above or 0, claim.lower, claim.other_lower, zones[0].share or 0.0)
+    if zones and (claim := zones[-1].claim):
+        lowest = next_score(model, zones[-1].above or 0, 1, rows.values.digits)
+        rule_in = RuleIn(lowest, claim.lower, claim.other_lower, zones[-1].share or 0.0)
+    return Thresholds(rule_out, rule_in, zones, tuple(refusals), model.cards, model.credit_scale)
+
+
+def warn_of_small_holdout(
+    sample: Sample, sampling: Sampling, min_sensitivity: float | None, min_specificity: float | None
+) -> None:
+    """Before the split: warn if the held-out rows may well be too few to certify any threshold."""
+    assert sampling.holdout is not None
+    sizes = np.array(sample.class_sizes())
+    if sample.groups is not None:  # One row of each group counts, so a group adds its share of each class.
+        totals = np.bincount(sample.groups, sample.counts)[sample.groups].clip(1)
+        sizes = np.bincount(sample.labels.codes, (1 if sample.counts is None else sample.counts) / totals, 2)
+    for goal in _goals(min_sensitivity, min_specificity):
+        rows, needed = round(sizes[goal.label]), events_needed(goal.minimum, confidence=sampling.confidence)
+        if 1 - np.exp(ln_cdf(needed - 1, rows, sampling.holdout)) < _LIKELY_ENOUGH:
+            message = wording.small_holdout(goal.rate, goal.minimum, rows, needed, sampling.holdout)
+            warnings.warn(message, PactronWarning, stacklevel=2)
+
+
+def _check_two_classes(model: ModelRecord) -> None:
+    if len(model.cards) > 1:
+        raise UsageError(f"A threshold needs two classes, but the model has {len(model.target.classes)}.")
+
+
+def _limit(model: ModelRecord, rows: ScoredRows, goal: _Goal, confidence: float) -> Score | Refusal:
+    """The zone ends just short of the first row of the class that would be one too many.
+
+    No row of the other class has a say in the limit, so the other rate needs no allowance for the choice.
+    """
+    tally = rows.independent
+    class_rows = int(tally.below[goal.label, -1])
+    needed = events_needed(goal.minimum, confidence=confidence)
+    allowed = allowed_misses(class_rows, goal.minimum, confidence=confidence)
+    if allowed is None:
+        reason = wording.too_few_rows(goal.rate, goal.minimum, class_rows, needed, rows.groups is not None)
+        return Refusal(goal.zone, class_rows, needed, reason)
+    rank = allowed + 1 if goal.label else class_rows - allowed
+    score = as_score(tally.values.decimal(int(np.searchsorted(tally.below[goal.label, 1:], rank))))
+    limit = next_score(model, score, -1) if goal.label else score
+    if not sum(_inside(rows.tally, goal, limit)):
+        tied = int(tally.counts[goal.label, tally.place(score) - 1])
+        hopeful = tied < (1 - goal.minimum) * class_rows
+        more = events_needed(goal.minimum, misses=tied, confidence=confidence) if hopeful else None
+        reason = wording.empty_zone(goal.rate, goal.minimum, tied, allowed, class_rows, more)
+        return Refusal(goal.zone, class_rows, more, reason)
+    return limit
+
+
+def _inside(tally: Tally, goal: _Goal, limit: Score) -> tuple[int, int]:
+    """The zone's rows of the goal's class, and of the other."""
+    cleared, alarms, missed, caught = tally.confusion(tally.place(limit))
+    return (missed, cleared) if goal.label else (alarms, caught)
+
+
+def _zones(
+    model: ModelRecord, rows: ScoredRows, limits: dict[_Goal, Score], sampling: Sampling
+) -> tuple[Zone, ...]:
+    if not limits:
+        return ()
+    ends = list(limits.values())
+    crossed = ends[0] > ends[-1]
+    if crossed:  # A smaller zone keeps its claim, so they meet as near to the card's own rule as they can.
+        ends = [min(max(0, ends[-1]), ends[0])] * 2
+    tally, claims = rows.independent, {}
+    for goal, limit in zip(limits, ends, strict=True):
+        errors, others = _inside(tally, goal, limit)
+        other_lower = rate_lower(
+            others, tally.below[1 - goal.label, -1], confidence_nats(sampling.confidence)
+        )
+        claims[goal.zone] = ZoneClaim(
+            goal.rate,
+            goal.minimum,
+            sampling.confidence,
+            int(tally.below[goal.label, -1]),
+            errors,
+            None if crossed else other_lower,  # Where the zones met, both classes chose the limit.
+            zones_digest(model.cards, sorted(set(ends))),
+        )
+    ends = sorted(set(ends))
+    names = [
+        wording.RULE_OUT if wording.RULE_OUT in claims else wording.NOT_RULED_IN,
+        *[wording.INTERMEDIATE] * (len(ends) - 1),
+        wording.RULE_IN if wording.RULE_IN in claims else wording.NOT_RULED_OUT,
+    ]
+    return tuple(
+        Zone(name, above, share, claims.get(name))
+        for name, above, share in zip(names, [None, *ends], _shares(rows.tally, ends, sampling), strict=True)
+    )
+
+
+def _shares(tally: Tally, limits: list[Score], sampling: Sampling) -> list[float]:
+    weights = tally.class_weights(sampling.prevalence if tally.negatives and tally.positives else None)
+    counts = np.diff(tally.below[:, [0, *map(tally.place, limits), -1]])
+    return [min(float(share), 1.0) for share in weights @ counts]

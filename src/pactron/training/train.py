@@ -1,0 +1,264 @@
+"""From labelled rows and options to a finished model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from dataclasses import replace as changed
+from fractions import Fraction
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from msgspec.structs import replace
+
+from pactron.base.control import Interrupts, watching_interrupts
+from pactron.base.errors import DataError, InfeasibleError, UsageError
+from pactron.core.claims import amended
+from pactron.core.hypothesis import HypothesisClass
+from pactron.core.record import ModelRecord, Sampling, Variant
+from pactron.core.sample import Sample
+from pactron.core.validation import CrossValidation
+from pactron.evaluation.confusion import count_errors
+from pactron.evaluation.crossvalidation import USUAL_REPEATS, cross_validate
+from pactron.evaluation.splits import deal, split
+from pactron.evaluation.thresholds import Thresholds
+from pactron.search.problem import SearchSettings
+from pactron.tables.screening.cautions import screened
+from pactron.training import variants
+from pactron.training.advice import (
+    notes_on,
+    notes_on_time,
+    warn_of_coarse_scale,
+    warn_of_one_answer,
+    warn_of_rounding,
+    warn_of_separation,
+)
+from pactron.training.constraints import read_constraints
+from pactron.training.costs import reported
+from pactron.training.findings import assess, validated, warn_before_split, with_risks
+from pactron.training.fitter import CardFitter
+from pactron.training.losses import LogLossRows, curve_rows, first_rows
+from pactron.training.naming import Naming
+from pactron.training.near import read_near, starting_model
+from pactron.training.options import Options
+from pactron.training.searches import Budget, Searches, Solution
+
+# With more rows, another deal of the folds moves the estimates too little to be worth its time.
+_MOST_ROWS_REPEATED = 2000
+
+_MAIN_SHARE = 0.7  # Of the time limit, where paths or alternatives are wanted too.
+
+
+def check_folds(training: Sample, folds: int, declared: HypothesisClass) -> None:
+    """Before the search, so that a refusal loses no work."""
+    if declared.near is not None and not declared.near.fixed_beforehand:
+        raise UsageError(
+            "cross_validate would flatter this fit, as the starting card may have seen the left-out rows."
+        )
+    deal(training, folds, 1, 0)
+
+
+def cross_validated(
+    learn: Callable[[Sample, SearchSettings], ModelRecord],
+    training: Sample,
+    folds: int,
+    seed: int,
+    settings: SearchSettings,
+    interrupts: Interrupts,
+) -> CrossValidation | None:
+    """The fits share a time limit as long as the main search's, and have a thread each. None after Ctrl-C."""
+    repeats = USUAL_REPEATS if sum(training.class_sizes()) <= _MOST_ROWS_REPEATED else 1
+    fits, limit = folds * repeats, settings.time_limit
+    threads = min(settings.threads, fits)
+    short = SearchSettings(None if limit is None else limit * threads / fits, 1)
+
+    def unless_stopped(rows: Sample) -> ModelRecord:
+        if interrupts.pressed:
+            raise KeyboardInterrupt
+        return learn(rows, short)
+
+    try:
+        found = cross_validate(unless_stopped, training, folds, repeats, seed=seed, threads=threads)
+    except KeyboardInterrupt:
+        if not interrupts.pressed:
+            raise
+        return None
+    return None if interrupts.pressed else found
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`stopped` says that the fit was cut short, which may have been after its card was proven."""
+
+    model: ModelRecord
+    search_seconds: float
+    stopped: Literal["interrupted", "aborted"] | None = None
+    notes: tuple[str, ...] = ()
+    thresholds: Thresholds | None = None  # Where zones were wanted of the holdout.
+
+
+def train(sample: Sample, options: Options, settings: SearchSettings) -> Fit:
+    """Search and certify. Ctrl-C ends the searches, and is raised only if there is no model to return."""
+    budget = Budget(settings.time_limit)
+    check_sample(sample)
+    sample = screened(sample)
+    sampling = sample.described(options.sampling(sample.labels.target))
+    declared, naming = _declared_class(sample, options), Naming.of(options, sample)
+    warn_before_split(sample, sampling, options)
+    training, held_out = split(sample, sampling)
+    if options.folds:
+        check_folds(training, options.folds, declared)
+    rows = first_rows(training, sampling, options.scale)
+    with watching_interrupts() as interrupts:
+        searches = Searches(settings, interrupts)
+        try:
+            model = _search(CardFitter(training, sampling, declared, rows, searches), options, budget)
+        except InfeasibleError as error:
+            if searches.stopped == "interrupted":
+                raise KeyboardInterrupt from None
+            error.search_seconds = searches.seconds
+            raise
+        curves = curve_rows(training, sampling, options.scale)
+        model = naming.applied(assess(_with_curve(model, curves), sample, sampling))
+        warn_of_one_answer(model)
+        warn_of_rounding(model)
+        if isinstance(rows, LogLossRows):
+            warn_of_separation(model, rows)
+        if curves is not None:
+            warn_of_coarse_scale(model, curves)
+        model, thresholds = validated(model, held_out, sampling, options)
+        notes = [*notes_on_time(searches), *notes_on(model, options, training.table)]
+        if options.folds and not searches.stopped:
+            learn = partial(_in_fold, options, replace(sampling, holdout=None), declared, interrupts)
+            try:
+                found = cross_validated(learn, training, options.folds, sampling.seed, settings, interrupts)
+                model = amended(model, cross_validation=found)
+            except DataError as error:
+                notes.append(str(error))
+        return Fit(model, searches.seconds, searches.stopped, tuple(notes), thresholds)
+
+
+def _with_curve(model: ModelRecord, rows: LogLossRows | None) -> ModelRecord:
+    logistic, credit_scale = (None, None) if rows is None else rows.curve(model.cards[0])
+    return replace(model, logistic=logistic, credit_scale=credit_scale)
+
+
+def _in_fold(
+    options: Options,
+    sampling: Sampling,
+    declared: HypothesisClass,
+    interrupts: Interrupts,
+    sample: Sample,
+    settings: SearchSettings,
+) -> ModelRecord:
+    """Every choice that the labels steer is made again, and nothing else is worked out."""
+    check_sample(sample)
+    options = changed(options, size_path=False, weight_path=False, alternatives=0)
+    rows = first_rows(sample, sampling, options.scale)
+    fitter = CardFitter(sample, sampling, declared, rows, Searches(settings, interrupts))
+    model = _search(fitter, options, Budget(settings.time_limit))
+    return with_risks(_with_curve(model, curve_rows(sample, sampling, options.scale)), sample, sampling)
+
+
+def _declared_class(sample: Sample, options: Options) -> HypothesisClass:
+    near, constraints = None, read_constraints(options, sample.table, sample.names)
+    if options.near is not None and options.max_changes is not None:
+        near = read_near(starting_model(options.near), int(options.max_changes), sample, constraints)
+        if options.prespecified and not near.fixed_beforehand:
+            raise UsageError("The starting card was fitted on these rows, so the class is not prespecified.")
+    return replace(options.hypothesis(), constraints=constraints, near=near)
+
+
+def check_sample(sample: Sample) -> None:
+    if not sample.table.names:
+        raise DataError("There are no columns to make a card from, beside the target and those ignored.")
+    present = [
+        label for label, size in zip(sample.labels.target.classes, sample.class_sizes(), strict=True) if size
+    ]
+    if len(present) < 2:
+        found = f"only one class, {present[0]!r}" if present else "no class at all"
+        raise DataError(f"The labels hold {found}; a classifier needs rows of at least two.")
+
+
+def _search(fitter: CardFitter, options: Options, budget: Budget) -> ModelRecord:
+    if options.certified_minimums:
+        fitter.minimums.check_possible()
+    # What a card may get wrong under certified minimums falls with its size, so a smaller one can win.
+    sized_by_search = options.automatic_size or (
+        options.certified_minimums and not options.prespecified and options.near is None
+    )
+    paths = options.size_path and not sized_by_search, options.weight_path, options.max_changes
+    extras = sum(map(bool, (*paths, options.alternatives)))
+    main = budget.part(_MAIN_SHARE if extras else 1)
+    sizes: list[Solution] = []
+    weights: list[Solution] = []
+    if sized_by_search:
+        merit = partial(_certified_loss, fitter) if options.automatic_size else _objective
+        best, sizes = variants.choose_size(fitter, main, merit)
+    else:
+        best = fitter.solve(fitter.declared, main, "Searching")
+        if options.size_path:
+            sizes = variants.size_path(fitter, best, budget.part(1 / extras))
+            best, extras = variants.best_known(best, sizes), extras - 1
+    if options.weight_path:
+        weights = variants.weight_path(fitter, best, budget.part(1 / extras))
+        best = variants.best_known(best, weights)
+    changes: list[Solution] = []
+    if options.near is not None:
+        changes = variants.change_path(fitter, best, budget.part(1 / max(extras, 1)))
+        best = variants.with_fewest_changes(best, changes)
+    others = variants.alternatives(fitter, best, options.alternatives, budget)
+    return ModelRecord(
+        target=fitter.sample.labels.target,
+        cards=best.cards,
+        columns=(),
+        features=fitter.sample.table.names,
+        hypothesis=best.hypothesis,
+        proofs=best.proofs,
+        size_path=tuple(as_variant(fitter, each, max_terms=each.hypothesis.max_terms) for each in sizes),
+        weight_path=tuple(
+            as_variant(fitter, each, max_weight=each.hypothesis.max_weight) for each in weights
+        ),
+        alternatives=tuple(as_variant(fitter, each, without=without) for without, each in others),
+        change_path=tuple(
+            as_variant(fitter, each, max_changes=near.max_changes)
+            for each in changes
+            if (near := each.hypothesis.near)
+        ),
+    )
+
+
+def as_variant(fitter: CardFitter, found: Solution, **limit: Any) -> Variant:
+    return Variant(
+        found.cards,
+        count_errors(found.cards, fitter.sample),
+        found.status,
+        fitter.certify(found.cards).error_upper,
+        cost=None if fitter.rows.kind == "errors" else reported(found.value),
+        **limit,
+    )
+
+
+def _objective(found: Solution) -> Fraction:
+    return found.value
+
+
+def _certified_loss(fitter: CardFitter, found: Solution) -> float:
+    """The bound that answers to what the user minimises: cost, balanced error or error."""
+    if fitter.rows.kind == "log_loss":
+        return _penalised_loss(fitter, found)
+    certificate = fitter.certify(found.cards)
+    rates = certificate.rates
+    if rates is not None and rates.expected_cost_upper is not None:
+        return rates.expected_cost_upper
+    return rates.balanced_error_upper if rates and fitter.sampling.balanced else certificate.error_upper
+
+
+def _penalised_loss(fitter: CardFitter, found: Solution) -> float:
+    """The nats that it takes to state the card and then the labels: the least description length.
+
+    A bound on the error would pick the constant card wherever the outcome is rare.
+    """
+    sample = fitter.sample
+    counts = np.ones(sample.table.rows) if sample.counts is None else sample.counts
+    mean_weight = 1.0 if sample.weights is None else float(np.average(sample.weights, weights=counts))
+    return float(found.value) / mean_weight + fitter.certify(found.cards).cost_nats

@@ -1,0 +1,55 @@
+"""The user's names and levels on a card: as they are, or in quotes where they could be misread.
+
+A printed card can be imported again, so whatever `pactron.card_text` would take for punctuation is quoted.
+"""
+
+import json
+import re
+from itertools import accumulate
+
+from pactron.base.messages import printable
+
+RELATION_SIGNS = "<>=≤≥≠⩽⩾≦≧＜＞＝∈"
+QUOTES = {'"': '"', "“": "”“", "”": "”", "„": "“”", "'": "'", "‘": "’", "«": "»"}
+# What follows a bin: `120 rows (12.0%)`.
+BIN_COUNT = r" {2}[\d,]+ rows? \([\d.]+%\)$"
+# One word, or a few joined as in `mmol/L`, `breaths per minute` and `x 10^9/L`.
+_UNIT_WORD = r"(?:[^\W\d_¼-¾⅐-⅟]|[%°‰$€£¥℃℉])[\w%°^·.]*"
+UNIT = (
+    rf"(?:[x×*] ?10\^?[\d⁰¹²³⁴⁵⁶⁷⁸⁹]+|{_UNIT_WORD}|(?:/ ?|per ){_UNIT_WORD})"
+    rf"(?:(?: ?/ ?| per )(?:[\d.]+ ?)?{_UNIT_WORD}){{0,3}}(?: (?:old|of age|Hg|C|F))?"
+)
+
+_SYNTAX = re.compile(
+    rf"(?:^| )(?:and|or|and/or|&&?|\|\|)(?: |$)|(?:^| )#"
+    rf"|(?<!\w)[{''.join(QUOTES)}]|[{{}}]|[,;]$|[^\S ]|{BIN_COUNT}",
+    re.IGNORECASE,
+)
+_IN_NAME = re.compile(rf"[{RELATION_SIGNS}\"]|^\(|^not ?\(|[!:]$|(?:^| )is$", re.IGNORECASE)
+_IN_SET = re.compile(r"[,;]")
+
+
+def in_quotes(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def visible(text: str) -> str:
+    """`text`, in quotes where its ends could not be seen otherwise."""
+    return text if text and text == text.strip() else in_quotes(text)
+
+
+def level_text(level: str) -> str:
+    """A level after `=`."""
+    depths = [0, *accumulate(1 if char == "(" else -1 for char in level if char in "()")]
+    plain = visible(level) == printable(level) and min(depths) == depths[-1] == 0
+    return level if plain and not _SYNTAX.search(level) else in_quotes(level)
+
+
+def name_text(name: str) -> str:
+    return in_quotes(name) if _IN_NAME.search(name) else level_text(name)
+
+
+def levels_text(levels: tuple[str, ...]) -> str:
+    """`{a, b, c}`."""
+    shown = (in_quotes(level) if _IN_SET.search(level) else level_text(level) for level in levels)
+    return f"{{{', '.join(shown)}}}"

@@ -1,0 +1,310 @@
+"""A two-class card's measures on new rows, in words and tables."""
+
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import TypeVar
+
+from pactron.base.messages import counted, listed
+from pactron.base.numbers import from_float
+from pactron.core.scales import CreditScale
+from pactron.core.validation import Band, Comparison, PairedTest, Subgroup, Validation
+from pactron.wording.figures import (
+    error_figure,
+    fixed,
+    fixed_down,
+    interval,
+    number_figure,
+    rate_figure,
+    score_range,
+    score_text,
+    share,
+    share_down,
+    start_note,
+)
+from pactron.wording.numbers import percent, percent_exact, percent_up
+from pactron.wording.sections import Figure, Section
+
+Row = TypeVar("Row")
+
+_MOST_ROWS = 20
+_SHOWN_RISKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
+
+
+def estimates(found: Validation, confidence: float) -> Section:
+    """`confidence` is that of the interval."""
+    sentences = []
+    if found.auc is not None:
+        ends = found.auc_interval
+        within = "" if ends is None else f" ({percent_exact(confidence)} interval {interval(ends)})"
+        sentences.append(
+            f"Area under the ROC curve: {fixed(found.auc)}{within}. Gini "
+            f"{fixed(found.gini)}, KS {fixed(found.ks)}."
+        )
+    calibration = found.calibration
+    if found.brier is not None:
+        sentences.append(
+            f"Brier score {fixed(found.brier, 4)}, log loss {fixed(found.log_loss, 4)}{_mix(found)}."
+        )
+    if calibration.intercept is not None:
+        slope = "none fits these rows" if calibration.slope is None else fixed(calibration.slope, 2)
+        sentences.append(
+            f"Calibration slope: {slope} (ideal 1). Intercept: {fixed(calibration.intercept, 2)} (ideal 0)."
+        )
+    return Section("Estimated, not certified", (*sentences, *_what_is_lacking(found)))
+
+
+def _what_is_lacking(found: Validation) -> Iterator[str]:
+    if found.auc is None:
+        lacking = "negative" if found.positives else "positive"
+        yield f"There are no {lacking} rows, so there is no area under the ROC curve or calibration slope."
+    if found.brier is None:
+        yield "The card gives no risks, so it has no Brier score, log loss or calibration slope."
+    if found.calibration.certain_rows:
+        rows = counted(found.calibration.certain_rows, "row")
+        yield f"The slope and intercept leave out {rows} with a risk of exactly 0% or 100%."
+
+
+def estimates_table(found: Validation, confidence: float) -> Section:
+    """The figures of `estimates`, as a paper sets them out."""
+    ends, calibration = found.auc_interval, found.calibration
+    rows = {
+        "Rows": f"{found.rows:,}",
+        "Events": f"{found.positives:,} ({percent(found.positives / found.rows)})",
+        "Area under the ROC curve": fixed(found.auc),
+        f"Its {percent_exact(confidence)} interval (DeLong)": "-" if ends is None else interval(ends),
+        "Gini coefficient": fixed(found.gini),
+        "Kolmogorov-Smirnov statistic": fixed(found.ks),
+        "Calibration slope (ideal 1)": fixed(calibration.slope, 2),
+        "Calibration intercept (ideal 0)": fixed(calibration.intercept, 2),
+        "Brier score": fixed(found.brier, 4),
+        "Log loss": fixed(found.log_loss, 4),
+    }
+    mix = [f"The figures for risks are weighted{_mix(found)}."] * bool(
+        _mix(found) and found.brier is not None
+    )
+    known = tuple(row for row in rows.items() if row[1] != "-")
+    return Section("Estimated, not certified", (*mix, *_what_is_lacking(found)), (), known)
+
+
+def certified_sentences(found: Validation, answers: Sequence[str]) -> Iterator[str]:
+    """The claims on the area and against the constant `answers`."""
+    if found.auc is not None and found.auc_lower is not None:
+        yield f"The true area under the ROC curve is at least {fixed_down(found.auc_lower)}."
+    tests = dict(zip(answers, found.against_constants, strict=False))
+    if unbeaten := {name: test for name, test in tests.items() if not test.better}:
+        rivals = listed((f"{name} ({_p_value(test)})" for name, test in unbeaten.items()), "or")
+        yield f"These rows do not show that it makes fewer errors than always predicting {rivals}."
+    else:
+        weakest = max(tests.values(), key=lambda test: test.p_value or 0)
+        gain = min(test.gain_lower or 0 for test in tests.values())
+        yield f"It makes fewer errors than either constant answer ({_p_value(weakest)}){_by_at_least(gain)}."
+    if found.prevalence is not None:
+        yield "Every comparison of errors is for the classes as they are mixed in these rows."
+
+
+def _p_value(test: PairedTest) -> str:
+    assert test.p_value is not None
+    return "p < 0.0001" if test.p_value < 0.0001 else f"p = {test.p_value:.2g}"
+
+
+def _by_at_least(gain: float) -> str:
+    return f", by at least {fixed_down(100 * gain, 1)} in 100 rows" if gain >= 0.001 else ""
+
+
+def _mix(found: Validation) -> str:
+    return "" if found.prevalence is None else f", at a prevalence of {percent_exact(found.prevalence)}"
+
+
+def _spread(rows: Sequence[Row]) -> list[Row]:
+    """At most `_MOST_ROWS`, evenly from first to last."""
+    places = {round(step * (len(rows) - 1) / (_MOST_ROWS - 1)) for step in range(_MOST_ROWS)}
+    return [row for place, row in enumerate(rows) if place in places]
+
+
+def threshold_table(found: Validation, start: int | Decimal) -> Section:
+    distinct = list({(row.true_positives, row.false_positives): row for row in found.thresholds}.values())
+    rows = tuple(
+        (
+            score_range(row.above, None, found.credit_scale),
+            rate_figure(row.sensitivity, row.sensitivity_lower),
+            rate_figure(row.specificity, row.specificity_lower),
+            rate_figure(row.positive_predictive, row.positive_predictive_lower),
+            rate_figure(row.negative_predictive, row.negative_predictive_lower),
+        )
+        for row in _spread(distinct)
+    )
+    notes = [f"PPV and NPV are the positive and negative predictive values{_mix(found)}."]
+    if not rows:
+        notes = ["The card gives one score only, so it has no threshold."]
+    elif found.thresholds[0].sensitivity_lower is not None:
+        notes.append(
+            "In brackets: certified lower bounds, which allow for picking a threshold from this table."
+        )
+    header = ("Score", "Sensitivity", "Specificity", "PPV", "NPV")
+    return Section(
+        "Rates by threshold", (" ".join(notes), *start_note(start, found.credit_scale)), header, rows
+    )
+
+
+def _band_name(band: Band, scale: CreditScale | None) -> str:
+    return score_range(band.above, band.up_to, scale) if band.score is None else score_text(band.score, scale)
+
+
+def band_table(found: Validation) -> Section:
+    bands = found.calibration.bands
+    rows = tuple(
+        (
+            _band_name(band, found.credit_scale),
+            f"{band.rows:,}",
+            f"{band.positives:,}",
+            share(band.predicted),
+            _risk_figure(band),
+        )
+        for band in bands
+        if band.rows
+    )
+    notes = []
+    if bands[0].risk_lower is not None:
+        notes.append(
+            "In brackets: the certified range of the band's mean risk, which says nothing of one case."
+        )
+    if empty := len(bands) - len(rows):
+        notes.append(f"No row fell in {counted(empty, 'other band')}, where the risk may be anything.")
+    header = ("Score", "Rows", "Positives", "Predicted", "Observed")
+    return Section(f"Risk by score{_mix(found)}", (" ".join(notes),) * bool(notes), header, rows)
+
+
+def _risk_figure(band: Band) -> Figure:
+    if band.risk_lower is None or band.risk_upper is None:
+        return Figure(share(band.observed))
+    return Figure(share(band.observed), f"{share_down(band.risk_lower)} to {percent_up(band.risk_upper)}")
+
+
+def benefit_table(found: Validation) -> Section:
+    rows = tuple(
+        (
+            percent_exact(row.risk),
+            number_figure(row.net_benefit, row.net_benefit_lower),
+            fixed(row.treat_all),
+            number_figure(row.net_benefit - row.treat_all, row.gain_lower),
+        )
+        for row in found.net_benefit
+        if row.risk in _SHOWN_RISKS
+    )
+    treated = (
+        "that it predicts to be positive"
+        if found.brier is None
+        else "whose risk is at least the decision risk"
+    )
+    note = (
+        "Net benefit is true positives per row, less false positives priced at "
+        "the odds of the decision risk. "
+        f"The card treats the rows {treated}."
+    )
+    if found.net_benefit[0].net_benefit_lower is not None:
+        note += " In brackets: certified lower bounds."
+    return Section(f"Net benefit{_mix(found)}", (note,), ("Decision risk", "Card", "Treat all", "Gain"), rows)
+
+
+def _subgroup_name(subgroup: Subgroup) -> str:
+    return f"{subgroup.column}: {'(missing)' if subgroup.level is None else subgroup.level}"
+
+
+def subgroup_table(subgroups: Sequence[Subgroup]) -> Section:
+    rows = tuple(
+        (
+            _subgroup_name(each),
+            f"{each.rows:,}",
+            error_figure(each.error_rate, each.error_upper),
+            rate_figure(each.sensitivity, each.sensitivity_lower),
+            rate_figure(each.specificity, each.specificity_lower),
+            number_figure(each.auc, each.auc_lower),
+        )
+        for each in subgroups
+    )
+    notes = []
+    if subgroups[0].error_upper is not None:
+        notes.append(
+            "In brackets: certified bounds, from above on the error and from "
+            "below on the rest. They hold only "
+            "if the subgroups were named before anyone saw the results."
+        )
+    if any(each.auc is None for each in subgroups):
+        notes.append("A dash means that the subgroup has no rows of a class that the figure needs.")
+    header = ("Subgroup", "Rows", "Error", "Sensitivity", "Specificity", "AUC")
+    return Section("Subgroups", tuple(notes), header, rows)
+
+
+def comparison_section(comparison: Comparison, all_rows: int, confidence: float) -> Section:
+    rows = [("Area under the ROC curve", fixed(comparison.auc), fixed(comparison.rival_auc))]
+    sentences = []
+    if comparison.auc_gain is not None:
+        ends = comparison.auc_gain_interval
+        within = "" if ends is None else f" ({percent_exact(confidence)} interval {interval(ends)})"
+        sentences.append(
+            f"Estimated: the card's area less the rival's is {fixed(comparison.auc_gain)}{within}."
+        )
+        if comparison.auc_gain_lower is not None:
+            sentences.append(
+                f"Certified: that difference is at least {fixed_down(comparison.auc_gain_lower)}."
+            )
+    if (test := comparison.errors) is None:
+        sentences.append(f"To compare errors too, give the scores a cut, as in {comparison.rival}>=5.")
+    else:
+        rows.append(("Error", share(comparison.error_rate), share(comparison.rival_error_rate)))
+        sentences.append(
+            f"Only the card is right on {counted(test.wins, 'row')}, and only the rival on {test.losses:,}."
+        )
+        if test.better:
+            sentences.append(
+                "Certified: the card makes fewer errors "
+                f"({_p_value(test)}){_by_at_least(test.gain_lower or 0)}."
+            )
+        elif test.p_value is not None:
+            sentences.append(f"That does not show that the card makes fewer errors ({_p_value(test)}).")
+    if lacking := all_rows - comparison.rows:
+        sentences.append(
+            f"The rival has no score for {counted(lacking, 'row')}, so this is only for rows that have one."
+        )
+    if comparison.rival_saw_rows:
+        sentences.append(
+            "The rival was fitted on these rows, which flatter it, so nothing is certified of the two."
+        )
+    heading = f"Against {comparison.rival}, on {counted(comparison.rows, 'row')}"
+    return Section(heading, tuple(sentences), ("", "Card", "Rival"), tuple(rows))
+
+
+def joint_claims(found: Validation, subgroups: Sequence[Subgroup], comparison: Comparison | None) -> Section:
+    """For rows that certify. Each listed claim spends its own chance of failure."""
+    assert found.confidence is not None
+    claims = {
+        "the bound on the error": 1,
+        "the bounds on the rates at the card's own threshold": 1,
+        "the bound on the area": 1,
+        "the test against the constant answers": 1,
+        "the margin over them": 1,
+        "the sensitivities and specificities at all thresholds": 1,
+        "the predictive values at all thresholds": found.prevalence is None,
+        "the risks of all bands": 1,
+        "the net benefits at all decision risks": 1,
+        "the gains over treating all": 1,
+        "each of the four columns of bounds for subgroups": 4 * bool(subgroups),
+    }
+    if comparison is not None and not comparison.rival_saw_rows:
+        claims["the gain in area over the rival"] = 1
+        claims["the test against the rival's errors"] = claims["the margin over the rival"] = (
+            comparison.errors is not None
+        )
+    total, miss = sum(claims.values()), 1 - from_float(found.confidence)
+    each = percent_exact(found.confidence)
+    return Section(
+        "Which claims hold together",
+        (
+            f"Each of these is one claim, whose bounds all hold together with {each} confidence: "
+            f"{'; '.join(name for name, count in claims.items() if count)}.",
+            f"Chances of failure add up, so any two claims hold together with "
+            f"{percent_exact(max(0.0, float(1 - 2 * miss)))} confidence. For all "
+            f"{total} at once with {each}, "
+            f"evaluate at a confidence of {percent_up(float(1 - miss / total))}.",
+        ),
+    )

@@ -1,0 +1,106 @@
+"""Zones and their claims, in words."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+
+from pactron.base.messages import counted
+from pactron.base.numbers import from_float
+from pactron.core.record import ModelRecord
+from pactron.core.scales import CreditScale
+from pactron.core.zones import Zone, ZoneClaim, claims_in_force, zone_limits
+from pactron.wording.figures import score_range, share, share_down, start_note
+from pactron.wording.numbers import percent_exact
+from pactron.wording.sections import Section
+
+RULE_OUT, INTERMEDIATE, RULE_IN = "rule-out", "intermediate", "rule-in"
+NOT_RULED_OUT, NOT_RULED_IN = "not ruled out", "not ruled in"
+SEEN_ROWS = (
+    "The model was fitted on these rows, or on many of them, so they cannot "
+    "certify a threshold. Give rows that "
+    "it never saw, or fit again with a holdout."
+)
+_CLASS_OF = {"sensitivity": "positive", "specificity": "negative"}
+_OTHER = {"sensitivity": "specificity", "specificity": "sensitivity"}
+
+
+def zone_section(model: ModelRecord) -> Section | None:
+    """The model's zones and what is certified of them."""
+    if not model.zones:
+        return None
+    scale = model.credit_scale
+    return _zones(
+        claims_in_force(model.zones, model.cards), scale, start_note(model.cards[0].intercept, scale)
+    )
+
+
+def threshold_sections(
+    zones: Sequence[Zone], scale: CreditScale | None, start: int | Decimal, refusal: str, notes: Sequence[str]
+) -> list[Section]:
+    sections = [_zones(zones, scale, [*start_note(start, scale), *notes])] if zones else []
+    return [*sections, Section("Not certified", (refusal,))] if refusal else sections
+
+
+def _zones(zones: Sequence[Zone], scale: CreditScale | None, notes: Sequence[str]) -> Section:
+    rows = tuple(
+        (zone.name, score_range(zone.above, up_to, scale), share(zone.share))
+        for zone, up_to in zip(zones, [*zone_limits(zones), None], strict=True)
+    )
+    claims = [zone.claim for zone in zones if zone.claim is not None]
+    sentences = [_claim_text(claim) for claim in claims]
+    if not claims:
+        sentences.append("Nothing is certified of these zones.")
+    elif (total := len(claims) + sum(claim.other_lower is not None for claim in claims)) > 1:
+        miss = 1 - from_float(claims[0].confidence)
+        together = percent_exact(max(0.0, float(1 - total * miss)))
+        sentences.append(
+            f"The {total} claims hold together with {together} confidence. The shares are estimates."
+        )
+    return Section("Zones", (*sentences, *notes), ("Zone", "Score", "Share of rows"), rows, named=2)
+
+
+def _claim_text(claim: ZoneClaim) -> str:
+    action = "ruling out" if claim.rate == "sensitivity" else "ruling in"
+    rows = counted(claim.class_rows, f"{_CLASS_OF[claim.rate]} row")
+    sentence = (
+        f"Certified: {action} has a {claim.rate} of at least {percent_exact(claim.lower)}, with "
+        f"{percent_exact(claim.confidence)} confidence. Of {rows} that the card never saw, "
+        f"{claim.errors:,} fell in that zone."
+    )
+    if claim.other_lower is not None:
+        sentence += (
+            f" As a second claim, its {_OTHER[claim.rate]} is at least {share_down(claim.other_lower)}."
+        )
+    return sentence
+
+
+def too_few_rows(rate: str, minimum: float, rows: int, needed: int, grouped: bool) -> str:
+    counting = ", counting one row of each group" if grouped else ""
+    events = " (events)" if rate == "sensitivity" else ""
+    return (
+        f"To certify a {rate} of {percent_exact(minimum)} takes at least {needed:,} "
+        f"{_CLASS_OF[rate]} rows{events}, "
+        f"and there are {rows:,}{counting}."
+    )
+
+
+def empty_zone(rate: str, minimum: float, tied: int, allowed: int, rows: int, needed: int | None) -> str:
+    end, kind = "lowest" if rate == "sensitivity" else "highest", _CLASS_OF[rate]
+    remedy = (
+        "The card is too coarse for that; lower the minimum, or allow more terms."
+        if needed is None
+        else f"Even if no more had that score, it would take {needed:,} {kind} rows."
+    )
+    return (
+        f"A certified {rate} of {percent_exact(minimum)} allows {allowed:,} of "
+        f"the {rows:,} {kind} rows in the "
+        f"zone, but {tied:,} have the {end} score seen. {remedy}"
+    )
+
+
+def small_holdout(rate: str, minimum: float, rows: int, needed: int, holdout: float) -> str:
+    return (
+        "The holdout will have about "
+        f"{counted(round(rows * holdout), _CLASS_OF[rate] + ' row')}, and it takes at "
+        f"least {needed:,} to certify a {rate} of {percent_exact(minimum)}. Hold out more, ask for less, "
+        "or collect more rows."
+    )

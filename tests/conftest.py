@@ -36,6 +36,8 @@ def cli(capfd):
     def call(*arguments):
         capfd.readouterr()
         status = run([str(argument) for argument in arguments])
-        return Outcome(status, *capfd.readouterr())
+        outcome = Outcome(status, *capfd.readouterr())
+        assert "\ufdd0" not in outcome.out + outcome.err, "an option was mentioned outside a Message"
+        return outcome
 
     return call

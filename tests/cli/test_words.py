@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 import typer
 
-from pactron import load
-from pactron.base import events
-from pactron.cli.flags import in_flags
+from pactron import load, terminal
+from pactron.base.messages import Message, mention
+from pactron.cli.flags import as_flag, flags_of
 from pactron.cli.main import COMMANDS, build_app
 
 PROGRAM = typer.main.get_command(build_app())
@@ -48,17 +48,14 @@ def test_help_is_short_and_help_all_has_every_option(cli, name):
     assert short == full or f"shows {len(full - short)} more option" in cli(name, "--help").out
 
 
-@pytest.mark.parametrize(
-    ("message", "expected"),
-    [
-        ("max_terms must be above 0, not 'max_terms'.", "--max-terms must be above 0, not 'max_terms'."),
-        ("Try holdout=0.3 or size_path=True.", "Try --holdout 0.3 or --size-path."),
-        ("The groups need the option groups.", "The groups need the option --group."),
-        ("n_jobs and some_name stay x=1.", "--jobs and some_name stay x=1."),
-    ],
-)
-def test_python_names_become_flags(message, expected):
-    assert in_flags(message, PROGRAM.commands["fit"]) == expected
+def test_mentioned_options_become_flags_and_the_rest_stays():
+    message = Message(
+        f"Try {mention('holdout', 0.3)}, {mention('size_path', True)} or {mention('groups')}: max_terms."
+    )
+    assert message == "Try holdout=0.3, size_path=True or groups: max_terms."
+    assert message.options == ("holdout", "size_path", "groups")
+    with flags_of(PROGRAM.commands["fit"]):
+        assert message.styled(as_flag) == "Try --holdout 0.3, --size-path or --group: max_terms."
 
 
 @pytest.mark.parametrize(
@@ -122,7 +119,7 @@ def test_a_cost_bound_that_a_constant_would_beat_says_so(cli, log):
 
 
 def test_slow_reading_shows_progress_unless_the_fit_is_quiet(cli, log, monkeypatch):
-    monkeypatch.setattr(events, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(terminal, "QUIET_SECONDS", 0)
     fit = ["fit", *log, "--max-terms", 1]
     assert "Reading 'log.csv': 300 rows" in cli(*fit).err
     assert "Reading" not in cli(*fit, "--quiet").err

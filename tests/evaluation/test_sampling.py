@@ -88,7 +88,7 @@ def test_impossible_splits_are_refused():
 
 
 def test_labels_in_runs_are_warned_of():
-    assert "--group" in runs_of_labels(labels_of(np.repeat(Y[:40], 10))).message
+    assert "group the rows" in runs_of_labels(labels_of(np.repeat(Y[:40], 10))).message
 
 
 def test_independent_sorted_and_constant_labels_are_not():

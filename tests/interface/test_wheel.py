@@ -56,7 +56,7 @@ def test_with_no_cache_kernels_run_and_the_notice_says_how_to_get_one(installed)
     program = """
 import numpy as np
 from pactron.kernels.exact.bitsets import group_rows
-from pactron.base.events import showing_progress
+from pactron.terminal import showing_progress
 from pactron.kernels.compiler import announcing_compiles
 
 slots, groups, firsts = np.zeros((3, 8), np.int32)

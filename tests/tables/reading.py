@@ -1,8 +1,8 @@
 """Reading a table back as plain Python values."""
 
+from pactron.options.reading import ReadOptions
 from pactron.tables.datasets import wanted_columns
 from pactron.tables.for_training import open_training
-from pactron.tables.options import ReadOptions
 from pactron.tables.reader import read_columns
 
 

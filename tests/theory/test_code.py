@@ -14,7 +14,7 @@ from pactron.base.numbers import ordered_text, plain
 from pactron.core.cards import Card, Term
 from pactron.core.columns import Spelling
 from pactron.core.hypothesis import Constraints, HypothesisClass
-from pactron.tables.options import DATE_ORDERS
+from pactron.options.reading import DATE_ORDERS
 from pactron.theory import names
 from pactron.theory.code import model_cost
 from pactron.theory.codes.setting import ColumnType, Setting

@@ -10,10 +10,10 @@ import pytest
 import pactron.search.find
 from pactron import DiscretePerceptron, PactronWarning
 from pactron.base.errors import InfeasibleError
-from pactron.base.events import showing_progress
 from pactron.core.specs import describe_columns
 from pactron.search.problem import Progress
 from pactron.tables.memory.arrays import as_table
+from pactron.terminal import showing_progress
 from pactron.training.fitter import CardFitter
 from pactron.training.searches import ProgressLabel, show_search
 

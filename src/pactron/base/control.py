@@ -7,26 +7,40 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from types import FrameType
 
-from pactron.base.errors import CancelledError
+from pactron.base.errors import CancelledError, PactronError
+from pactron.base.events import Listener, Note, current_listener, listening, send
 
 _cancellation: ContextVar[threading.Event | None] = ContextVar("cancellation", default=None)
 
 
 class Control:
-    """Lets any thread stop the fits that run within `with control.active():`.
+    """Watches and stops the jobs that run within `with control.active():`, from any thread.
+
+    `listener` is called with each `Note`, `Progress` and `Started` of those jobs, on the thread that runs
+    them. It takes the place of Python's warnings, and is also told of an error before that is raised.
 
     `cancel` does what Ctrl-C does. A search ends with the best card that it has found, under the status
     `interrupted`. A fit that has no card yet raises `CancelledError`.
     """
 
-    def __init__(self) -> None:
-        self._cancelled = threading.Event()
+    def __init__(self, listener: Listener | None = None) -> None:
+        self._listener, self._cancelled = listener, threading.Event()
 
     def cancel(self) -> None:
         self._cancelled.set()
 
     @contextmanager
     def active(self) -> Iterator[None]:
+        with listening(self._listener or current_listener()):
+            try:
+                with self._cancellable():
+                    yield
+            except PactronError as error:
+                send(Note("error", error.message))
+                raise
+
+    @contextmanager
+    def _cancellable(self) -> Iterator[None]:
         token = _cancellation.set(self._cancelled)
         try:
             yield

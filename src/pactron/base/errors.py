@@ -2,11 +2,22 @@
 
 from typing import Literal
 
+from pactron.base.messages import Message, mention
+
 
 class PactronError(Exception):
-    """Base of all our errors. The command line prints the message and exits with `exit_status`."""
+    """Base of all our errors. The command line prints the `message` and exits with `exit_status`."""
 
     exit_status = 1
+
+    def __init__(self, message: str) -> None:
+        self.message = Message(message)
+        super().__init__(str(self.message))
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """The options that the message names, as the cause or as a remedy."""
+        return self.message.options
 
 
 class DataError(PactronError, ValueError):
@@ -27,7 +38,7 @@ _NO_CARD = {
     "infeasible": "No card made of the candidate terms meets the constraints, and that is proven. "
     "Relax one, or allow more terms.",
     "no_feasible_found": "No card that meets the constraints was found in time, though one may exist. "
-    "Raise time_limit, or relax a constraint.",
+    f"Raise {mention('time_limit')}, or relax a constraint.",
     "aborted": "The search was aborted before it found a card that meets the constraints.",
 }
 
@@ -45,7 +56,7 @@ class InfeasibleError(PactronError, ValueError):
         self.exit_status = 1 if status == "aborted" else 3
 
     def __reduce__(self) -> tuple[type, tuple[str, str]]:
-        return type(self), (self.status, str(self))
+        return type(self), (self.status, self.message.source)
 
 
 class ExportError(PactronError, ValueError):

@@ -1,86 +1,97 @@
-"""Progress on standard error: one line that is rewritten on a terminal, a line now and then elsewhere.
+"""What a job says while it runs. The library prints nothing: it sends events to a listener."""
 
-Long steps report here whoever called them. Nothing is shown outside `showing_progress`.
-"""
-
-import shutil
-import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import inspect
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Literal
 
-from pactron.base.messages import printable
-
-QUIET_SECONDS = 2.0
-_SECONDS_BETWEEN_LINES = 10.0
-
-
-def write_remark(text: str) -> None:
-    """Write to standard error if that can be done. No remark is worth the loss of a fit."""
-    if sys.stderr is not None:
-        with suppress(OSError, ValueError):
-            print(text, end="", file=sys.stderr, flush=True)
+from pactron.base.errors import PactronWarning
+from pactron.base.messages import Message
 
 
-class _Display:
-    def __init__(self) -> None:
-        self._live = sys.stderr is not None and sys.stderr.isatty()
-        self._due: float | None = None
-        self._width = 0
+@dataclass(frozen=True)
+class Note:
+    """Something that the user should know.
 
-    def status(self, text: str, seconds: float) -> None:
-        now = time.monotonic()
-        if self._due is None:
-            self._due = now + QUIET_SECONDS - seconds
-        if now < self._due:
-            return
-        if self._live:
-            line = printable(text)[: shutil.get_terminal_size().columns - 1]
-            write_remark(f"\r{line:{self._width}}")
-            self._width = len(line)
-        else:
-            write_remark(printable(text) + "\n")
-            self._due = now + _SECONDS_BETWEEN_LINES
+    A `guess` is a choice that pactron made and an option overrules. A `warning` is a doubt about the result,
+    and `advice` is a way to a better one. An `error` ended the job. `category` is that of a Python warning.
+    """
 
-    def announce(self, text: str) -> None:
-        self.clear()
-        write_remark(printable(text) + "\n")
-        self._due = None  # What was announced does not make the next step long.
+    kind: Literal["guess", "warning", "advice", "error"]
+    message: Message
+    category: type[PactronWarning] = PactronWarning
 
-    def clear(self) -> None:
-        if self._width:
-            # Two more blanks cover the terminal's echo of Ctrl-C.
-            write_remark(f"\r{'':{self._width + 2}}\r")
-        self._width = 0
+    @property
+    def options(self) -> tuple[str, ...]:
+        return self.message.options
 
 
-_display: ContextVar[_Display | None] = ContextVar("display", default=None)
+@dataclass(frozen=True)
+class Progress:
+    """Where a long step stands, `seconds` into it. A figure is None where the step has none.
+
+    `done` is a share of the step. For a search, `objective` is that of the best card so far.
+    """
+
+    text: str
+    seconds: float = 0.0
+    done: float | None = None
+    objective: float | None = None
+    seconds_left: float | None = None
+
+
+@dataclass(frozen=True)
+class Started:
+    """A long step has begun that cannot report on the way."""
+
+    text: str
+
+
+Event = Note | Progress | Started
+Listener = Callable[[Event], None]
+
+
+def as_python_warnings(event: Event) -> None:
+    """The listener of a Python program that sets none. Each warning points at the program's own line."""
+    if isinstance(event, Note) and event.kind in ("guess", "warning"):
+        frame, level = inspect.currentframe(), 1
+        while frame is not None and frame.f_globals.get("__name__", "").startswith("pactron."):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(str(event.message), event.category, stacklevel=level)
+
+
+_listener: ContextVar[Listener] = ContextVar("listener", default=as_python_warnings)
+
+
+def current_listener() -> Listener:
+    return _listener.get()
 
 
 @contextmanager
-def showing_progress(wanted: bool) -> Iterator[None]:
-    token = _display.set(_Display() if wanted else None)
+def listening(listener: Listener) -> Iterator[None]:
+    """Send this thread's events to `listener` alone. Another thread joins by copying the context."""
+    token = _listener.set(listener)
     try:
         yield
     finally:
-        clear_status()
-        _display.reset(token)
+        _listener.reset(token)
 
 
-def show_status(text: str, seconds: float = 0.0) -> None:
-    """Where a step stands, `seconds` into it. Work that ends within `QUIET_SECONDS` shows nothing."""
-    if display := _display.get():
-        display.status(text, seconds)
+def ignore(_event: Event) -> None:
+    """The listener for work that repeats what has been reported already."""
 
 
-def announce(text: str) -> None:
-    """A line that stays, before a long step that cannot report on the way."""
-    if display := _display.get():
-        display.announce(text)
+def send(event: Event) -> None:
+    current_listener()(event)
 
 
-def clear_status() -> None:
-    """Make way for other output."""
-    if display := _display.get():
-        display.clear()
+def warn(text: str, category: type[PactronWarning] = PactronWarning) -> None:
+    send(Note("warning", Message(text), category))
+
+
+def note_guesses(*texts: str) -> None:
+    for text in texts:
+        send(Note("guess", Message(text)))

@@ -1,4 +1,4 @@
-"""Users' text and counts, as parts of a message."""
+"""Messages, and their parts: the options that they name, users' text and counts."""
 
 import os
 import re
@@ -6,12 +6,54 @@ import shlex
 import sys
 import textwrap
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
+from typing import Self
 
 WIDTH = 88
 # Persian and Indic words and many emoji need these two, and nothing obeys them.
 _JOINERS = "\u200c\u200d"
+# Unicode reserves these three for a program's own use, so they can carry an option through any f-string.
+_OPEN, _VALUE, _CLOSE = "\ufdd0", "\ufdd1", "\ufdd2"
+_MENTION = re.compile(f"{_OPEN}(\\w+)(?:{_VALUE}([^{_CLOSE}]*))?{_CLOSE}")
+
+# How a front end writes an option, from its name and the value, if any, that a message suggests.
+OptionStyle = Callable[[str, str | None], str]
+
+
+def mention(option: str, value: object = None) -> str:
+    """An option within the text of a `Message`, under its Python name and perhaps with a value to try."""
+    return f"{_OPEN}{option}{'' if value is None else f'{_VALUE}{value}'}{_CLOSE}"
+
+
+def as_keyword(option: str, value: str | None) -> str:
+    return option if value is None else f"{option}={value}"
+
+
+class Message(str):
+    """Text that knows which options it mentions. As a string, it writes them as Python does.
+
+    To build another message around it, use `source`, which still holds the mentions.
+    """
+
+    source: str
+
+    def __new__(cls, text: str) -> Self:
+        source = text.source if isinstance(text, Message) else text
+        message = super().__new__(cls, _styled(source, as_keyword))
+        message.source = source
+        return message
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(found[1] for found in _MENTION.finditer(self.source)))
+
+    def styled(self, style: OptionStyle) -> str:
+        return _styled(self.source, style)
+
+
+def _styled(source: str, style: OptionStyle) -> str:
+    return _MENTION.sub(lambda found: style(found[1], found[2]), source)
 
 
 def printable(text: str) -> str:

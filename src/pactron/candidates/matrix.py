@@ -10,6 +10,7 @@ import numpy as np
 
 from pactron.base.arrays import Array, Bools, Ints
 from pactron.base.errors import DataError
+from pactron.base.messages import mention
 from pactron.core.cards import Term
 from pactron.core.changes import cut_direction
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn
@@ -173,12 +174,12 @@ def _numeric_values(term: Term, test: Scaled, column: Column) -> Bools | Scores:
 def _overflow_message(numeric: list[tuple[Term, Scores]], sizes: list[int], digits: int) -> str:
     start = "Exact scores could overflow 64-bit integers"
     if not numeric:
-        return f"{start}: lower max_weight."
+        return f"{start}: lower {mention('max_weight')}."
     widest = numeric[sizes.index(max(sizes))][0]
     size = len(str(max(sizes) // 10**digits))
     if widest.op == "per":
         return f"{start}: {widest.column!r} has a count of steps with {size} digits. Take a larger step."
     return (
-        f"{start}: column {widest.column!r} has values of {size} digits before the point. Lower max_weight, "
-        "or count it in larger units, with the option steps."
+        f"{start}: column {widest.column!r} has values of {size} digits before the point. Lower "
+        f"{mention('max_weight')}, or count it in larger units, with the option {mention('steps')}."
     )

@@ -2,14 +2,14 @@
 
 import math
 import re
-import warnings
 from collections.abc import Sequence
 from decimal import Decimal, localcontext
 from fractions import Fraction
 
 from msgspec.structs import replace
 
-from pactron.base.errors import PactronWarning, UsageError
+from pactron.base.errors import UsageError
+from pactron.base.events import warn
 from pactron.base.messages import printable, quoted, suggestion
 from pactron.base.numbers import EXACT, places, shifted, unshifted
 from pactron.card_text.column_kinds import Declared, TypedColumn, term_of
@@ -251,11 +251,9 @@ def _limit(said: Statements, terms: Sequence[Term], step: Decimal) -> tuple[Deci
     threshold = said.threshold
     if threshold is None:
         if terms:
-            warnings.warn(
+            warn(
                 "The card states no threshold, so any score above 0 is positive. "
-                "To set one, add a line such as 'A score of 2 or more predicts ill'.",
-                PactronWarning,
-                stacklevel=5,
+                "To set one, add a line such as 'A score of 2 or more predicts ill'."
             )
         return Decimal(0), 1
     sign = 1 if threshold.relation[0] == ">" else -1
@@ -275,13 +273,13 @@ def _with_origin(model: ModelRecord, said: Statements, mark: Mark | None) -> Mod
             return replace(model, logistic=mark.logistic, zones=mark.zones)
         if mark.logistic is not None or mark.zones:
             message = "The card was edited, so the old card's risks and zones are dropped."
-            warnings.warn(message, PactronWarning, stacklevel=4)
+            warn(message)
         return model
     claims = " ".join(said.claims)
     if not said.fitted and "after the fit" not in claims:
         return model
     risks = " Its risks are those of the card before any edit." if model.risk else ""
-    warnings.warn(_UNMARKED + risks, PactronWarning, stacklevel=4)
+    warn(_UNMARKED + risks)
     return replace(model, origin=Origin("cards", _as_far_as_printed(claims)))
 
 

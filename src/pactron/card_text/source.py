@@ -4,13 +4,13 @@ import json
 import re
 import sys
 import textwrap
-import warnings
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
 
-from pactron.base.errors import ModelFileError, PactronWarning
+from pactron.base.errors import ModelFileError
+from pactron.base.events import warn
 from pactron.base.files import PathLike
 from pactron.base.messages import quoted, shown_path
 from pactron.base.numbers import EXACT, OrderedKind, ordered_text, parse_ordered, plain
@@ -117,7 +117,7 @@ class Line:
         return self.error(f"conditions may be nested at most {MAX_DEPTH} deep.")
 
     def warn(self, message: str) -> None:
-        warnings.warn(f"Line {self.number}: {message}", PactronWarning, stacklevel=2)
+        warn(f"Line {self.number}: {message}")
 
 
 def lines_of(text: str) -> list[Line]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import pairwise
 
+from pactron.base.messages import mention
 from pactron.base.numbers import EXACT
 from pactron.card_text.column_kinds import Declared
 from pactron.card_text.phrases import ConditionReader, Test
@@ -31,7 +32,7 @@ _LEAST = 1e-6  # A risk is an estimate, so a paper's 0% or 100% is kept just ins
 
 SEVERAL_CLASSES = (
     "A typed card tells two classes apart, so a model of more has no editable text. "
-    "Fit one class against the rest, with the option positive."
+    f"Fit one class against the rest, with the option {mention('positive')}."
 )
 
 _POINTS, _UNIT = rf"(?P<points>{NUMBER})", r"(?:points?|pts?\.?)"

@@ -7,18 +7,18 @@ from typing import Any, assert_never
 import msgspec
 import typer
 
-from pactron.base.events import clear_status
 from pactron.core.cards import Card, Term
 from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, meaning
 from pactron.core.record import ModelRecord, Proof, Variant
 from pactron.core.zones import claims_in_force
+from pactron.terminal import clear_progress
 from pactron.wording.text import model_lines
 
 _WIDEST = 100
 
 
 def print_model(model: ModelRecord, *, details: bool = False) -> None:
-    clear_status()
+    clear_progress()
     width = min(max(shutil.get_terminal_size().columns, 40), _WIDEST)
     for line in model_lines(model, details=details, width=width):
         # echo drops the style where the output is not a terminal.

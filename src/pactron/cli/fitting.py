@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,17 +10,26 @@ import typer
 
 from pactron.base.control import watching_interrupts
 from pactron.base.errors import InfeasibleError, OutputError, PactronError, UsageError
-from pactron.base.events import showing_progress
+from pactron.base.events import listening
 from pactron.base.messages import paragraph, shown_path
 from pactron.cli import examples, syntax
 from pactron.cli.card_view import model_summary, print_model
-from pactron.cli.flags import in_flags
 from pactron.cli.next_steps import next_steps
-from pactron.cli.output import INTERRUPTED, MISMATCH, check_ending, note, print_json, print_notes, say
+from pactron.cli.output import (
+    INTERRUPTED,
+    MISMATCH,
+    NotePrinter,
+    check_ending,
+    in_flags,
+    note,
+    print_json,
+    print_notes,
+    say,
+)
 from pactron.core.modelfile import write_model
 from pactron.core.sample import Sample
+from pactron.options.reading import ReadOptions
 from pactron.perceptron.settings import Settings
-from pactron.tables.options import ReadOptions
 from pactron.training.near import starting_model
 from pactron.training.options import Options, search_settings
 from pactron.training.train import Fit
@@ -68,7 +77,7 @@ def fit(context: typer.Context, reading: ReadOptions) -> int:
     with (
         examples.data_paths(given.data, given.example) as paths,
         watching_interrupts() as interrupts,
-        showing_progress(not given.quiet),
+        listening(NotePrinter()) if given.quiet else nullcontext(),
     ):
         check_outputs(paths, given.output, given.checkpoint)
         sample = read(paths, _table(given, reading), request.options)
@@ -142,7 +151,7 @@ def _save_and_print(result: Fit, context: typer.Context) -> None:
 
 
 def _print(result: Fit, context: typer.Context) -> None:
-    notes = [in_flags(text, context.command) for text in result.notes]
+    notes = [in_flags(text) for text in result.notes]
     if context.params["as_json"]:
         limits = {name: getattr(result.thresholds, name, None) for name in ("rule_out", "rule_in")}
         print_json(

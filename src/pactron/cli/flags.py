@@ -1,22 +1,98 @@
-"""The library names options as Python does. Here `max_terms` becomes `--max-terms`."""
+"""Flags, made from the declared options, and the options that a message mentions, written as flags."""
 
-import re
-from typing import Any
+import dataclasses
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import wraps
+from typing import Annotated, Any, get_args, get_origin
 
-# Quoted text is the user's own. A single word is a name only at the start, after "option" or before "=".
-_QUOTE_OR_NAME = re.compile(
-    r"""(?<!\w)'[^']*'|"[^"]*"|(?<![\w-])(?P<assigned>[a-z_]+)=(?:True)?"""
-    r"|(?<![\w-])[a-z]+(?:_[a-z]+)+\b|^[a-z]+(?=[ :])|(?<=[Oo]ption )[a-z]+\d*\b"
-)
+import typer
+
+from pactron.options.declaration import Option, flag_of, options_of
+
+Command = Callable[..., Any]
+
+_flags: ContextVar[Mapping[str, str]] = ContextVar("flags")
 
 
-def in_flags(message: object, command: Any) -> str:
-    """`message` with the flags of `command`, whose parameters have their Python names."""
-    flags = {parameter.name: parameter.opts[0] for parameter in command.params if parameter.opts[0][0] == "-"}
+@dataclasses.dataclass(frozen=True)
+class Without:
+    """In `Annotated` beside a class of options: the command lacks those with this tag."""
 
-    def flag(found: re.Match[str]) -> str:
-        if found["assigned"] in flags:
-            return str(flags[found["assigned"]] + " " * found[0].endswith("="))
-        return str(flags.get(found[0], found[0]))
+    tag: str
 
-    return _QUOTE_OR_NAME.sub(flag, str(message))
+
+def with_flags(command: Command) -> Command:
+    """`command`, with a flag for each option in place of each parameter that is a class of options."""
+    signature = inspect.signature(command, eval_str=True)
+    groups = {
+        name: found for name, each in signature.parameters.items() if (found := _group(each.annotation))
+    }
+
+    @wraps(command)
+    def run(**typed: Any) -> Any:
+        for name, (declaring, options) in groups.items():
+            values = ((each, typed.pop(each.name)) for each in options)
+            typed[name] = declaring(**{each.name: _value(each, value) for each, value in values})
+        return command(**typed)
+
+    parameters = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name, each in signature.parameters.items()
+        for parameter in (map(_parameter, groups[name][1]) if name in groups else [each])
+    ]
+    run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _group(annotation: Any) -> tuple[type, list[Option]] | None:
+    declaring, *marks = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
+    if not (isinstance(declaring, type) and dataclasses.is_dataclass(declaring)):
+        return None
+    return declaring, [
+        each for each in options_of(declaring) if not any(mark.tag in each.tags for mark in marks)
+    ]
+
+
+def _parameter(option: Option) -> inspect.Parameter:
+    """Typer reads a plain value. One with a syntax comes as words, and as None if it was not given."""
+    syntax = option.syntax
+    kind = option.kind if syntax is None else list[str] if syntax.repeatable else str
+    flags = "/".join(filter(None, (option.flag, option.negative_flag)))
+    text = f"{option.help} [default: {option.default_text}]" if option.default_text else option.help
+    panel = option.section.title if option.section else None
+    declared = typer.Option(
+        flags, metavar=option.metavar, help=text, rich_help_panel=panel, show_default=False
+    )
+    return inspect.Parameter(
+        option.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None if syntax else option.default,
+        annotation=Annotated[kind | None, declared],
+    )
+
+
+def _value(option: Option, typed: Any) -> Any:
+    if option.syntax is None:
+        return typed
+    if typed in (None, [], ()):
+        return option.default
+    return option.read([typed] if isinstance(typed, str) else typed)
+
+
+@contextmanager
+def flags_of(command: Any) -> Iterator[None]:
+    """While `command` runs, `as_flag` knows those of its flags that differ from their Python names."""
+    token = _flags.set({each.name: each.opts[0] for each in command.params if each.opts[0].startswith("-")})
+    try:
+        yield
+    finally:
+        _flags.reset(token)
+
+
+def as_flag(option: str, value: str | None) -> str:
+    flag = _flags.get({}).get(option) or flag_of(option)
+    return flag if value in (None, "True") else f"{flag} {value}"

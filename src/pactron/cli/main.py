@@ -11,18 +11,22 @@ import typer
 
 from pactron import __version__
 from pactron.base.errors import PactronError
-from pactron.base.events import showing_progress
-from pactron.cli.flags import in_flags
+from pactron.base.events import listening
+from pactron.cli.flags import flags_of, with_flags
 from pactron.cli.help import SectionedCommand, SectionedProgram, meant_flag
-from pactron.cli.output import INTERRUPTED, note
+from pactron.cli.output import INTERRUPTED, NotePrinter, note
 from pactron.cli.streams import guard_streams
+from pactron.terminal import showing_progress
 
-# Each has its module in `commands`. One named after a Python keyword ends in an underscore.
-COMMANDS = (
-    *("fit", "predict", "show", "inspect", "evaluate", "verify", "report", "export", "plan"),
-    *("threshold", "monitor", "import", "example"),
-    *("bounds", "count", "formula", "reproduce", "shatter", "trace"),
-)
+# Each command is the function of its name in one of these modules of `cli`, in the order of the help.
+COMMANDS = {
+    name: f"commands.{name}{'_' * keyword.iskeyword(name)}"
+    for name in (
+        *("fit", "predict", "show", "inspect", "evaluate", "verify", "report", "export", "plan"),
+        *("threshold", "monitor", "import", "example"),
+        *("bounds", "count", "formula", "reproduce", "shatter", "trace"),
+    )
+}
 
 
 def _print_version(wanted: bool) -> None:
@@ -49,7 +53,10 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     )
     app.callback()(_program)
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
-        command = import_module(f"pactron.cli.commands.{name}{'_' * keyword.iskeyword(name)}").run
+        module = import_module(f"pactron.cli.{COMMANDS[name]}")
+        command = with_flags(
+            getattr(module, "run", None) or getattr(module, name + "_" * keyword.iskeyword(name))
+        )
         app.command(
             name, cls=SectionedCommand, short_help=" ".join(command.__doc__.split("\n\n")[0].split())
         )(command)
@@ -61,13 +68,13 @@ def run(arguments: list[str]) -> int:
     arguments = arguments or ["--help"]
     program: Any = typer.main.get_command(build_app(arguments[0]))
     command = program.commands.get(arguments[0], program)
-    with warnings.catch_warnings(), showing_progress(wanted=True):
-        warnings.showwarning = lambda message, *_, **__: note(f"Warning: {in_flags(message, command)}")
+    with flags_of(command), listening(NotePrinter()), showing_progress(), warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")  # Those of libraries.
         try:
             status = program.main(arguments, "pactron", standalone_mode=False)
             sys.stdout.flush()
         except PactronError as error:
-            note(f"Error: {in_flags(error, command)}")
+            note(f"Error: {error.message.source}")
             return error.exit_status
         except (KeyboardInterrupt, typer.Abort):
             return INTERRUPTED

@@ -10,9 +10,13 @@ from typing import Any
 import msgspec
 
 from pactron.base.errors import UsageError
-from pactron.base.events import clear_status, write_remark
+from pactron.base.events import Event, Note
 from pactron.base.files import write_atomically
-from pactron.base.messages import printable, shown_path
+from pactron.base.messages import Message, printable, shown_path
+from pactron.cli.flags import as_flag
+from pactron.documents.text import text_lines
+from pactron.terminal import clear_progress, write_remark
+from pactron.workflows.result import Result
 
 INTERRUPTED = 130
 MISMATCH = 3
@@ -26,20 +30,45 @@ _KNOWN_ENDINGS = {
 
 def say(*lines: str) -> None:
     """Print lines of a result."""
-    clear_status()
+    clear_progress()
     for line in lines:
         print(printable(line))
 
 
+def present(result: Result, as_json: bool) -> None:
+    if as_json:
+        print_json(result.as_json())
+    else:
+        say(*text_lines(result.document(), style=as_flag))
+
+
 def note(message: str) -> None:
     """Print a remark, a warning or an error."""
-    clear_status()
-    write_remark(printable(message) + "\n")
+    clear_progress()
+    write_remark(printable(in_flags(message)) + "\n")
+
+
+def in_flags(message: str) -> str:
+    return Message(message).styled(as_flag)
+
+
+class NotePrinter:
+    """The command line's listener. A job may come upon one doubt several times, and it is shown once."""
+
+    def __init__(self) -> None:
+        self._warned: set[str] = set()
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Note) and event.kind == "guess":
+            note(f"Note: {event.message.source}")
+        elif isinstance(event, Note) and event.kind == "warning" and event.message not in self._warned:
+            self._warned.add(event.message)
+            note(f"Warning: {event.message.source}")
 
 
 def print_json(result: Any) -> None:
     """Print one object. Decimals become JSON numbers with all of their digits."""
-    encoded = msgspec.json.Encoder(decimal_format="number").encode(result)
+    encoded = msgspec.json.Encoder(enc_hook=in_flags, decimal_format="number").encode(result)
     text = msgspec.json.format(encoded).decode()
     deliver(_OBEYED_BY_TERMINALS.sub(lambda code: json.dumps(code[0])[1:-1], text) + "\n", "-")
 
@@ -50,7 +79,7 @@ def deliver(content: str | bytes, output: str) -> None:
         write_atomically(output, content)
         note(f"Wrote {output}.")
         return
-    clear_status()
+    clear_progress()
     sys.stdout.flush()
     sys.stdout.buffer.write(content.encode() if isinstance(content, str) else content)
     sys.stdout.buffer.flush()
@@ -66,4 +95,4 @@ def check_ending(output: str, own: tuple[str, ...], advice: str) -> None:
 def print_notes(notes: Iterable[str]) -> None:
     """Show the reader's guesses."""
     for text in notes:
-        note(f"Note: {text}")
+        note(f"Note: {in_flags(text)}")

@@ -9,7 +9,7 @@ import typer
 
 from pactron.base.messages import listed
 from pactron.cli.options import option
-from pactron.tables.options import DecimalMark, EmptyRows, Format, ReadOptions
+from pactron.options.reading import DecimalMark, EmptyRows, Format, ReadOptions
 
 DataPaths = Annotated[
     list[str],

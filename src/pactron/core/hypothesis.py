@@ -5,6 +5,7 @@ from typing import Literal, get_args
 from pactron.base.checks import check_rate, whole
 from pactron.base.errors import UsageError
 from pactron.base.frozen import Frozen
+from pactron.base.messages import mention
 from pactron.core.cards import Card
 
 NumericMode = Literal["cuts", "steps", "raw"]
@@ -94,4 +95,4 @@ class HypothesisClass(Frozen, frozen=True):
         if self.max_intercept is not None:
             whole("max_intercept", self.max_intercept, 0)
         if self.numeric not in get_args(NumericMode):
-            raise UsageError(f"numeric must be cuts, steps or raw, not {self.numeric!r}.")
+            raise UsageError(f"{mention('numeric')} must be cuts, steps or raw, not {self.numeric!r}.")

@@ -1,14 +1,14 @@
 """The model file: versioned JSON that a person can read. docs/model-file.md describes it."""
 
 import json
-import warnings
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from pactron.base.errors import ModelFileError, PactronWarning
+from pactron.base.errors import ModelFileError
+from pactron.base.events import warn
 from pactron.base.files import PathLike, write_atomically
 from pactron.base.jsontext import JsonError, read_strictly, readable_json, to_plain
 from pactron.base.messages import shown_path
@@ -114,7 +114,7 @@ def _change_in(file: _File) -> Change | None:
 def _dropping_claims(record: ModelRecord, change: Change, lead: str) -> ModelRecord:
     model = without_claims(record, change)
     assert model.origin is not None
-    warnings.warn(f"{lead} {why_no_claims(model.origin)}", PactronWarning, stacklevel=4)
+    warn(f"{lead} {why_no_claims(model.origin)}")
     return model
 
 

@@ -1,6 +1,5 @@
 """Rosenblatt's perceptron as a scikit-learn classifier."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,6 +10,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from pactron.base.arrays import Array, Codes, Floats
 from pactron.base.errors import DataError, UsageError
+from pactron.base.events import warn
 from pactron.base.messages import quoted_list
 from pactron.core.cards import Term
 from pactron.core.claims import amended
@@ -158,11 +158,7 @@ class Perceptron(Classifier):
         # Screening an array would take longer than the fit itself.
         self._cautions = screened(as_sample(as_table(X), labels)).cautions or () if is_frame(X) else ()
         if not learned.converged:
-            warnings.warn(
-                advice_when_unconverged(settings),
-                UnfinishedWarning,
-                stacklevel=2,
-            )
+            warn(advice_when_unconverged(settings), UnfinishedWarning)
         return self
 
     # A pocket is chosen by the errors on all rows, which a stream never has.

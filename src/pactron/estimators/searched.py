@@ -1,7 +1,6 @@
 """What the estimators that search for a card share."""
 
 import os
-import warnings
 from copy import copy
 from dataclasses import fields, replace
 from typing import Any, ClassVar, Self, assert_never
@@ -11,8 +10,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from pactron.base.arrays import Array, Floats, Ints
-from pactron.base.errors import PactronWarning, UsageError
-from pactron.base.events import showing_progress
+from pactron.base.errors import UsageError
+from pactron.base.events import warn
+from pactron.base.messages import mention
 from pactron.core.cards import Term
 from pactron.core.columns import Table, fold
 from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, meaning
@@ -33,13 +33,14 @@ from pactron.search.runtime.checkpoint import Checkpoint
 from pactron.tables.memory.samples import as_sample
 from pactron.tables.memory.targets import with_positive
 from pactron.tables.words import YES_NO_CODES
+from pactron.terminal import showing_progress
 from pactron.training.options import SIDED_OPTIONS, Options, search_settings
 from pactron.training.train import Fit, train
 
 _CUT_SHORT = {
     "time_limit": "The search stopped before a proof, at or ahead of its time limit, so the model is not "
     "proven optimal. Its certificate holds all the same. "
-    "Raise time_limit or lower max_terms for a proof.",
+    f"Raise {mention('time_limit')} or lower {mention('max_terms')} for a proof.",
     "interrupted": "The fit was interrupted; the model is the best found so far, and its certificate holds.",
     "aborted": "The search was aborted; the model is the best found so far, and its certificate holds.",
 }
@@ -70,7 +71,7 @@ class SearchedCard(Classifier):
             fit = train(sample, options, replace(settings, make_executor=make_executor))
         self._keep(fit, np.asarray(y).dtype)
         if message := _CUT_SHORT.get(fit.stopped or str(self.status_)):
-            warnings.warn(message, UnfinishedWarning, stacklevel=2)
+            warn(message, UnfinishedWarning)
         return self
 
     def _options(self) -> dict[str, Any]:
@@ -83,13 +84,13 @@ class SearchedCard(Classifier):
         classes = labels.target.classes
         if labels.target.column in table.columns:
             message = f"X has a column {labels.target.column!r}, as y is named. If it is the label, drop it."
-            warnings.warn(message, PactronWarning, stacklevel=3)
+            warn(message)
         if self.positive is not None:
             return with_positive(labels, self.positive)
         sided = any(getattr(self, name) is not None for name in SIDED_OPTIONS)
         if sided and len(classes) == 2 and [YES_NO_CODES.get(fold(str(name))) for name in classes] != [0, 1]:
             message = f"The positive label is {classes[1]!r}, as it sorts last; set positive to be sure."
-            warnings.warn(message, PactronWarning, stacklevel=3)
+            warn(message)
         return labels
 
     def _search_settings(self) -> SearchSettings:
@@ -111,7 +112,7 @@ class SearchedCard(Classifier):
         self.certificate_ = model.certificate
         self.intercept_ = np.array([card.intercept for card in model.cards])
         self.search_seconds_ = fit.search_seconds
-        self.notes_ = fit.notes
+        self.notes_ = tuple(map(str, fit.notes))
 
     def predict(self, X: Any) -> Array:
         """Each row's label, exactly as the printed card and its exports give it."""

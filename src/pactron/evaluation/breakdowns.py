@@ -3,7 +3,6 @@
 A rival is another card, or a column of scores.
 """
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -12,7 +11,8 @@ from itertools import pairwise
 import numpy as np
 
 from pactron.base.arrays import Array, Bools, Floats
-from pactron.base.errors import DataError, PactronWarning, UsageError
+from pactron.base.errors import DataError, UsageError
+from pactron.base.events import warn
 from pactron.base.messages import quoted
 from pactron.base.numbers import ordered_text
 from pactron.core.columns import Column, NumberColumn, TextColumn
@@ -121,7 +121,7 @@ def as_subgroups(column: Column, cuts: Sequence[Decimal] = ()) -> TextColumn:
         present = [column.levels[code] for code in np.flatnonzero(column.rows_by_level())]
         _check_few(column, len(present))
         if doubt := doubt_about_spelling(column.name, present):
-            warnings.warn(f"{doubt} Each is a subgroup of its own.", PactronWarning, stacklevel=2)
+            warn(f"{doubt} Each is a subgroup of its own.")
         order = sorted(range(len(column.levels)), key=column.levels.__getitem__)
         codes = np.append(np.argsort(order), -1).astype(np.int32)[column.codes]
         return TextColumn(column.name, codes, tuple(sorted(column.levels)))

@@ -1,7 +1,6 @@
 """Estimates for a whole way of fitting, by repeating it on all but one fold of the rows at a time."""
 
 import time
-import warnings
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -13,8 +12,8 @@ import numpy as np
 from pactron.base.arrays import Floats, Ints
 from pactron.base.checks import whole
 from pactron.base.control import cancellation
-from pactron.base.errors import DataError, InfeasibleError, PactronError, PactronWarning
-from pactron.base.events import show_status, showing_progress
+from pactron.base.errors import DataError, InfeasibleError, PactronError
+from pactron.base.events import Progress, ignore, listening, send
 from pactron.core.cards import columns_of
 from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
@@ -59,22 +58,21 @@ def cross_validate(
     folds, repeats = whole("cross_validate", folds, 2), whole("repeats", repeats, 1)
     dealt = deal(sample, folds, repeats, whole("seed", seed, 0, 2**64 - 1))
     started, pool = time.monotonic(), ThreadPoolExecutor(threads)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", PactronWarning)
-        try:
-            with showing_progress(wanted=False):  # The fits keep the caller's `Control`, and report nothing.
-                fits = [
-                    pool.submit(copy_context().run, _fit, learn, each, fold)
-                    for each in dealt
-                    for fold in range(folds)
-                ]
-            for done, fit in enumerate(as_completed(fits), 1):
-                fit.result()
-                if cancellation().is_set():
-                    raise KeyboardInterrupt
-                show_status(f"Cross-validating: {done} of {len(fits)} fits", time.monotonic() - started)
-        finally:
-            pool.shutdown(cancel_futures=True)
+    try:
+        with listening(ignore):  # The fits keep the caller's `Control`, and report nothing.
+            fits = [
+                pool.submit(copy_context().run, _fit, learn, each, fold)
+                for each in dealt
+                for fold in range(folds)
+            ]
+        for done, fit in enumerate(as_completed(fits), 1):
+            fit.result()
+            if cancellation().is_set():
+                raise KeyboardInterrupt
+            text = f"Cross-validating: {done} of {len(fits)} fits"
+            send(Progress(text, time.monotonic() - started, done / len(fits)))
+    finally:
+        pool.shutdown(cancel_futures=True)
     results = [fit.result() for fit in fits]
     outcomes = [result for result in results if isinstance(result, _Outcome)]
     if not outcomes:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from pactron.base.checks import check_rate, whole
 from pactron.base.errors import DataError, UsageError
+from pactron.base.messages import mention
 from pactron.core.cards import columns_of
 from pactron.core.certificate import Certificate
 from pactron.core.columns import Table, TextColumn
@@ -175,7 +176,9 @@ def evaluation_sampling(
     if sampling.prevalence is not None:
         check_rate("prevalence", sampling.prevalence)
         if len(model.target.classes) > 2:
-            raise UsageError(f"prevalence needs two classes, but the model has {len(model.target.classes)}.")
+            raise UsageError(
+                f"{mention('prevalence')} needs two classes, but the model has {len(model.target.classes)}."
+            )
     return sampling
 
 
@@ -238,7 +241,7 @@ def check_independence(model: ModelRecord, sample: Sample, sampling: Sampling) -
             raise UsageError(
                 f"The model was fitted with {option}; give {option} for these rows too. {otherwise}."
             )
-    return warn_of(cautions_for(model, sample) if sample.cautions is None else sample.cautions)
+    return warn_of(cautions_for(model, sample) if sample.cautions is None else sample.cautions, sample)
 
 
 def validate(

@@ -19,8 +19,8 @@ from pactron.core.columns import Column, LazyColumns, NumberColumn, Table, TextC
 from pactron.core.labels import Labels
 from pactron.core.record import ColumnSpec, Feature, ModelRecord
 from pactron.core.sample import Sample
+from pactron.options.reading import ReadOptions
 from pactron.tables.memory.matching import conform
-from pactron.tables.options import ReadOptions
 from pactron.tables.words import MissingWords, are_yes_no
 
 # What some reader takes for a missing cell, even in a column of text.

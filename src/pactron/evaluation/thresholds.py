@@ -1,6 +1,5 @@
 """Rule-out and rule-in scores, certified on new rows. `theory/binomial.py` has the argument."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -8,7 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from pactron.base.checks import check_rate
-from pactron.base.errors import DataError, PactronWarning, UsageError
+from pactron.base.errors import DataError, UsageError
+from pactron.base.events import warn
 from pactron.base.frozen import Frozen
 from pactron.core.cards import Card
 from pactron.core.record import ModelRecord, Sampling
@@ -172,7 +172,7 @@ def warn_of_small_holdout(
         rows, needed = round(sizes[goal.label]), events_needed(goal.minimum, confidence=sampling.confidence)
         if 1 - np.exp(ln_cdf(needed - 1, rows, sampling.holdout)) < _LIKELY_ENOUGH:
             message = wording.small_holdout(goal.rate, goal.minimum, rows, needed, sampling.holdout)
-            warnings.warn(message, PactronWarning, stacklevel=2)
+            warn(message)
 
 
 def _check_two_classes(model: ModelRecord) -> None:

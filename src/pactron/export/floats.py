@@ -1,6 +1,5 @@
 """Exact answers from engines that hold numbers as floats, where a float means its shortest decimal."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
@@ -8,7 +7,9 @@ from typing import assert_never
 
 import numpy as np
 
-from pactron.base.errors import ExportError, PactronWarning
+from pactron.base.errors import ExportError
+from pactron.base.events import warn
+from pactron.base.messages import mention
 from pactron.base.numbers import EXACT, plain, unshifted
 from pactron.core.conditions import Relation
 from pactron.core.record import ModelRecord
@@ -72,11 +73,9 @@ def float_grids(
     columns = [column for column in inputs if column.is_multiplied]
     for column in columns:
         if column.is_per_unit and decimals.get(column.name, column.spec.decimals) < column.spec.decimals:
-            warnings.warn(
+            warn(
                 f"Column {column.name!r} had {column.spec.decimals} decimals in training. Round it to "
-                f"{decimals[column.name]} before {engine} scores it; the model's claims do not cover that.",
-                PactronWarning,
-                stacklevel=2,
+                f"{decimals[column.name]} before {engine} scores it; the model's claims do not cover that."
             )
     for spare in (_SPARE_DECIMALS, 0):
         chosen = {
@@ -107,7 +106,8 @@ def _decimals(column: Input, given: Mapping[str, int], width: Width, spare: int,
         raise ExportError(
             f"{engine} cannot multiply {column.name!r} exactly: values up to {plain(column.training_size)} "
             f"with {decimals} decimals have more digits than {width.name} keeps. Fit a card in "
-            "round steps, or round the column and give the option decimals. PostgreSQL is exact at any size."
+            f"round steps, or round the column and give the option {mention('decimals')}. PostgreSQL is "
+            "exact at any size."
         )
     if column.is_per_unit and column.kind == "number" and column.name not in given:
         while decimals < spare and _whole_size(column, decimals + 1) * 10**_SPARE_DIGITS <= width.largest:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import assert_never
 
 from pactron.base.errors import UsageError
-from pactron.base.messages import suggestion
+from pactron.base.messages import mention, suggestion
 from pactron.base.numbers import places
 from pactron.core.columns import Kind
 from pactron.core.conditions import Comparison, InLevels, IsMissing, Scaled, leaves, meaning
@@ -119,12 +119,14 @@ def check_columns(option: str, by_column: object, model: ModelRecord, *, numbers
     """A column of the fit that no card reads passes, so that a build goes on working after a refit."""
     kinds = {spec.name: spec.kind for spec in model.columns}
     if not isinstance(by_column, Mapping):
-        raise UsageError(f"{option} must be a dictionary with column names as keys, not {by_column!r}.")
+        raise UsageError(
+            f"{mention(option)} must be a dictionary with column names as keys, not {by_column!r}."
+        )
     for name, value in by_column.items():
         if name not in model.features:
             hint = suggestion(str(name), model.features)
-            raise UsageError(f"{option} names {name!r}, which is not a column of the model.{hint}")
+            raise UsageError(f"{mention(option)} names {name!r}, which is not a column of the model.{hint}")
         if numbers and kinds.get(name, "number") != "number":
-            raise UsageError(f"{option} is for numbers, and {name!r} is a {kinds[name]} column.")
+            raise UsageError(f"{mention(option)} is for numbers, and {name!r} is a {kinds[name]} column.")
         if not numbers and not isinstance(value, str):
-            raise UsageError(f"{option} must give text for {name!r}, not {value!r}.")
+            raise UsageError(f"{mention(option)} must give text for {name!r}, not {value!r}.")

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from pactron.base.messages import printable
 from pactron.core.record import ModelRecord
-from pactron.wording import claims, listings
 from pactron.wording.cards import card_texts, decision, headline, tally
+from pactron.wording.listings import listings
 from pactron.wording.notes import scoring_notes
+from pactron.wording.standing import claims
 
 # Also escaped: what GitHub and Pandoc read as mathematics, citations, superscripts and attributes.
 _MARKUP = re.compile(r"[\\`*_\[\]|~&#$@^{}]|<(?![= ])|^[>+=-]|(?<=:)/|(?<=www)\.")

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict, get_args
 
 from pactron.base.errors import UsageError
 from pactron.base.files import PathLike
-from pactron.base.messages import listed, suggestion
+from pactron.base.messages import listed, mention, suggestion
 
 Format = Literal["c", "sql", "onnx", "markdown", "xlsx", "pmml"]
 DialectName = Literal["sqlite", "duckdb", "postgresql", "mysql", "sqlserver"]
@@ -74,7 +74,7 @@ def format_of(path: PathLike | None, options: Iterable[str] = ()) -> Format:
     fitting = [name for name, known in _OPTIONS.items() if set(options) <= set(known)]
     found = FORMAT_OF_SUFFIX.get(Path(path or "").suffix.lower(), fitting[0] if len(fitting) == 1 else None)
     if found is None:
-        raise UsageError(f"Name the format with the option to: {_FORMATS}.")
+        raise UsageError(f"Name the format with the option {mention('to')}: {_FORMATS}.")
     return found
 
 
@@ -94,9 +94,9 @@ def check_options(to: Format, options: Mapping[str, object]) -> None:
         if not formats:
             raise UsageError(f"There is no export option {option!r}.{suggestion(option, _OPTIONS[to])}")
         if to not in formats:
-            raise UsageError(f"The option {option} is for {listed(formats)}, not for {to}.")
+            raise UsageError(f"The option {mention(option)} is for {listed(formats)}, not for {to}.")
         if option in ("name", "table", "schema", "dialect", "prefix") and not isinstance(value, str):
-            raise UsageError(f"{option} must be text, not {value!r}.")
+            raise UsageError(f"{mention(option)} must be text, not {value!r}.")
 
 
 def checked_decimals(decimals: Mapping[str, object]) -> dict[str, int]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from pactron.base.errors import UsageError
+from pactron.base.messages import mention
 from pactron.core.answers import Outputs
 from pactron.core.labels import Label
 from pactron.core.record import ModelRecord
@@ -15,7 +16,7 @@ def check_clash(outputs: Outputs, columns: Iterable[str], key: Callable[[str], s
         if key(name) in taken:
             raise UsageError(
                 f"The table already has a column {taken[key(name)]!r}; rename the added columns "
-                "with the option prefix."
+                f"with the option {mention('prefix')}."
             )
 
 

@@ -7,7 +7,7 @@ from pactron.base.numbers import PLAIN_NUMBER, plain
 from pactron.core.columns import fold
 from pactron.core.record import ModelRecord
 from pactron.export.inputs import Input
-from pactron.tables.options import HEADINGS
+from pactron.options.reading import HEADINGS
 from pactron.tables.words import YES_NO_CODES, MissingWords
 
 

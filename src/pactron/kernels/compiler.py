@@ -18,7 +18,7 @@ from numba.core import event
 from numba.extending import overload
 
 from pactron.base.errors import PactronError
-from pactron.base.events import announce
+from pactron.base.events import Started, send
 from pactron.kernels.deferred import step_options
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -94,7 +94,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
     def on_start(self, _event: Any) -> None:
         if not self.given:
             later = _NO_CACHE if _uncached else "Later runs reuse it."
-            announce(f"Compiling for this processor. {later}")
+            send(Started(f"Compiling for this processor. {later}"))
         self.given = True
 
     def on_end(self, _event: Any) -> None:

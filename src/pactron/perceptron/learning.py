@@ -11,7 +11,8 @@ import numpy as np
 
 from pactron.base.arrays import Bools, Codes, Floats, Ints
 from pactron.base.errors import DataError, UsageError
-from pactron.base.events import show_status
+from pactron.base.events import Progress, send
+from pactron.base.messages import mention
 from pactron.kernels import rosenblatt as kernels
 from pactron.kernels.rosenblatt import SHORT_DIGITS
 from pactron.perceptron.rows import Rows, decide_rows, dense_rows
@@ -143,9 +144,10 @@ def _run(rows: Rows, steps: Floats, start: Floats, settings: Settings, exact: bo
             history.append(culprits)
             if updates * (rows.width + 3) > MOST_TRACE_NUMBERS:
                 raise UsageError(
-                    f"The trace would pass its limit of {MOST_TRACE_NUMBERS:,} numbers; lower max_iter."
+                    f"The trace would pass its limit of {MOST_TRACE_NUMBERS:,} numbers; lower "
+                    f"{mention('max_iter')}."
                 )
-        show_status(f"Pass {passes:,}: {len(culprits):,} updates")
+        send(Progress(f"Pass {passes:,}: {len(culprits):,} updates"))
         if converged := len(culprits) == 0:
             break
     visits = passes * len(active)

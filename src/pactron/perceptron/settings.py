@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from pactron.base.checks import check_switch, whole
 from pactron.base.errors import UsageError
+from pactron.base.messages import mention
 
 Variant = Literal["plain", "pocket", "averaged"]
 
@@ -25,7 +26,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         if self.variant not in get_args(Variant):
-            raise UsageError(f"variant must be plain, pocket or averaged, not {self.variant!r}.")
+            raise UsageError(f"{mention('variant')} must be plain, pocket or averaged, not {self.variant!r}.")
         whole("max_iter", self.max_iter, 1)
         whole("seed", self.seed, 0)
         check_switch("shuffle", self.shuffle)
@@ -35,6 +36,6 @@ class Settings:
 def advice_when_unconverged(settings: Settings) -> str:
     pocket = "" if settings.variant == "pocket" else "the pocket variant or "
     return (
-        "The perceptron was still making mistakes after its last pass. Raise max_iter or, as no weights may "
-        f"separate the classes, use {pocket}the exact search."
+        f"The perceptron was still making mistakes after its last pass. Raise {mention('max_iter')} or, as "
+        f"no weights may separate the classes, use {pocket}the exact search."
     )

@@ -8,8 +8,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from pactron import explain
 from pactron.base.messages import counted, printable
+from pactron.wording.cards import CardLine
+from pactron.wording.numbers import percent, percent_up
 from pactron.wording.quoting import visible
 from pactron.wording.terms import Own
 
@@ -39,7 +40,7 @@ def _code(line: str) -> Markup:
     )
 
 
-def _condition(line: explain.CardLine) -> Markup:
+def _condition(line: CardLine) -> Markup:
     """The line's words, with the user's text isolated so that a right-to-left name cannot turn them round."""
     return Markup().join(
         Markup("<bdi>{}</bdi>").format(printable(piece)) if isinstance(piece, Own) else _typeset(piece)
@@ -68,8 +69,8 @@ def _environment() -> Environment:
         condition=_condition,
         thousands="{:,}".format,
         counted=counted,
-        percent=explain.percent,
-        percent_up=explain.percent_up,
+        percent=percent,
+        percent_up=percent_up,
         level=visible,
     )
     return environment

@@ -2,11 +2,14 @@
 
 from markupsafe import Markup
 
-from pactron import explain
 from pactron.core.claims import in_force
 from pactron.core.record import ModelRecord
 from pactron.report.markup import asset, render
+from pactron.wording.cards import card_texts, decision, headline
+from pactron.wording.listings import listings
+from pactron.wording.notes import scoring_notes
 from pactron.wording.sections import section_html
+from pactron.wording.standing import claims
 from pactron.wording.zones import zone_section
 
 
@@ -17,11 +20,11 @@ def card_html(model: ModelRecord) -> str:
     return render(
         "notebook.html",
         style=asset("notebook.css"),
-        headline=explain.headline(model),
-        cards=explain.card_texts(model),
-        decision=explain.decision(model),
-        notes=explain.scoring_notes(model),
-        risks=[listing for listing in explain.listings(model) if listing.kind == "risk"],
+        headline=headline(model),
+        cards=card_texts(model),
+        decision=decision(model),
+        notes=scoring_notes(model),
+        risks=[listing for listing in listings(model) if listing.kind == "risk"],
         zones=zones and Markup(section_html(zones)),
-        claims=explain.claims(model),
+        claims=claims(model),
     )

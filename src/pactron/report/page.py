@@ -7,7 +7,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from pactron import __version__, explain
+from pactron import __version__
 from pactron.base.messages import counted
 from pactron.core.record import ModelRecord
 from pactron.evaluation.confusion import Confusion, rows_and_errors
@@ -20,12 +20,18 @@ from pactron.report.svg import inline_svg
 from pactron.report.tripod import tripod_items
 from pactron.report.validation import RATES, Validated, slider, validated
 from pactron.wording import validation as wording
+from pactron.wording.cards import card_texts, decision, headline, tallies
 from pactron.wording.claims import Claim
+from pactron.wording.classes import answer, class_name
 from pactron.wording.crossvalidation import cross_validation_section
 from pactron.wording.evaluation import holdout_details
 from pactron.wording.guarantee import bound_statement
+from pactron.wording.listings import listings
+from pactron.wording.notes import scoring_notes
+from pactron.wording.numbers import percent, percent_exact
 from pactron.wording.risks import has_typed_risks
 from pactron.wording.sections import Section, section_html
+from pactron.wording.standing import claims
 from pactron.wording.terms import titled_stability
 from pactron.wording.zones import zone_section
 
@@ -55,7 +61,7 @@ def render_report(
     projected = [] if model.logistic is not None or evaluation is not None else projection(model)
     return render(
         "report.html",
-        title=title or explain.headline(model),
+        title=title or headline(model),
         subtitle=_subtitle(model, titled=bool(title)),
         version=__version__,
         style=asset("report.css"),
@@ -70,13 +76,13 @@ def render_report(
         script_data=calculator.script_data(model, fields),
         fields=fields,
         decimal_points=model.perceptron is not None,
-        classes=[explain.class_name(model, label) for label in range(len(model.target.classes))],
-        cards=explain.card_texts(model),
-        decision=explain.decision(model),
-        notes=explain.scoring_notes(model),
-        tallies=list(zip(explain.card_texts(model), explain.tallies(model), strict=False)),
+        classes=[class_name(model, label) for label in range(len(model.target.classes))],
+        cards=card_texts(model),
+        decision=decision(model),
+        notes=scoring_notes(model),
+        tallies=list(zip(card_texts(model), tallies(model), strict=False)),
         claims=_claims(model, evaluation),
-        listings={listing.kind: listing for listing in explain.listings(model)},
+        listings={listing.kind: listing for listing in listings(model)},
         objective=model.proofs[0].objective.kind if model.proofs else None,
         typed_risks=has_typed_risks(model),
         on_credit_scale=model.credit_scale is not None,
@@ -100,7 +106,7 @@ def render_report(
 
 def _claims(model: ModelRecord, evaluation: Evaluation | None) -> list[Claim]:
     """Where only the new rows certify the card, their bound stands in place of its lack of one."""
-    claims = list(explain.claims(model))
+    found = list(claims(model))
     if model.certificate is None and evaluation is not None and evaluation.certificate is not None:
         cautions = (f"Caution: {caution.message}" for caution in evaluation.cautions)
         details = (
@@ -109,13 +115,13 @@ def _claims(model: ModelRecord, evaluation: Evaluation | None) -> list[Claim]:
             *evaluation.notes,
         )
         bound = bound_statement(evaluation.certificate)
-        claims[-1] = Claim("certificate", not evaluation.cautions, "Certified", bound, details)
-    return claims
+        found[-1] = Claim("certificate", not evaluation.cautions, "Certified", bound, details)
+    return found
 
 
 def _subtitle(model: ModelRecord, titled: bool) -> str:
     size = counted(sum(len(card.terms) for card in model.cards), "term")
-    text = f"{explain.headline(model)}, with {size}" if titled else f"A point score with {size}"
+    text = f"{headline(model)}, with {size}" if titled else f"A point score with {size}"
     if model.training is None:
         return f"{text}."
     return (
@@ -132,10 +138,10 @@ def _validation(model: ModelRecord, rows: Validated, evaluation: Evaluation | No
     found = rows.found
     assert found.confidence is not None
     subgroups, comparison = (evaluation.subgroups, evaluation.comparison) if evaluation else ((), None)
-    answers = [explain.answer(model, label) for label in (0, 1)]
+    answers = [answer(model, label) for label in (0, 1)]
     return {
         "label": rows.label,
-        "confidence": explain.percent_exact(found.confidence),
+        "confidence": percent_exact(found.confidence),
         "estimates": _html(wording.estimates_table(found, found.confidence)),
         "certified": list(wording.certified_sentences(found, answers)),
         "slider": slider(found),
@@ -178,10 +184,10 @@ def _rates(model: ModelRecord, confusion: Confusion) -> list[tuple[str, str]]:
         ]
     else:
         shares += [
-            (f"Sensitivity for {explain.answer(model, label)}", row[label], sum(row))
+            (f"Sensitivity for {answer(model, label)}", row[label], sum(row))
             for label, row in enumerate(confusion)
         ]
-    return [(name, explain.percent(part / whole) if whole else "no rows") for name, part, whole in shares]
+    return [(name, percent(part / whole) if whole else "no rows") for name, part, whole in shares]
 
 
 def _figures(model: ModelRecord, projects: bool, is_validated: bool) -> dict[str, Markup]:

@@ -9,7 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from pactron.base.errors import UsageError
-from pactron.base.messages import printable
+from pactron.base.messages import mention, printable
 from pactron.core.claims import in_force
 from pactron.core.record import ModelRecord
 from pactron.evaluation.evaluate import Evaluation
@@ -137,7 +137,9 @@ def plot_size_path(model: ModelRecord, ax: Axes | None = None) -> Axes:
     """The training error and the certified bound of the best card of each size."""
     model = _fitted(model)
     if not model.size_path or model.training is None:
-        raise UsageError("This model holds no best card for each size; fit it with size_path=True.")
+        raise UsageError(
+            f"This model holds no best card for each size; fit it with {mention('size_path', True)}."
+        )
     ax = rate_axes(ax, "Most terms allowed", "Error")
     sizes = [
         max(len(card.terms) for card in variant.cards) if variant.max_terms is None else variant.max_terms

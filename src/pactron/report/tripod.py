@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
-from pactron import explain
 from pactron.base.messages import counted, listed
 from pactron.core.cards import columns_of
 from pactron.core.record import ModelRecord, Training
 from pactron.core.validation import CrossValidation
 from pactron.evaluation.evaluate import Evaluation
 from pactron.report.validation import Validated
+from pactron.wording.cards import decision
+from pactron.wording.classes import answer
 from pactron.wording.figures import fixed, interval
+from pactron.wording.numbers import percent_exact
 
 # The item's number, its topic, and what the report can say of it.
 Item = tuple[str, str, str]
@@ -32,7 +34,7 @@ def tripod_items(
         (
             "8a",
             "Outcome",
-            f"The card predicts {explain.answer(model, 1)}, against {explain.answer(model, 0)}.",
+            f"The card predicts {answer(model, 1)}, against {answer(model, 0)}.",
         ),
         ("9a", "Candidate predictors", _candidates(model)),
         ("9b", "Predictors", f"The card reads {listed(read) if read else 'no column'}."),
@@ -74,7 +76,7 @@ def _partition(training: Training) -> str:
     sampling = training.sampling
     if sampling.holdout is None:
         return "No row of the training table was held out."
-    share = explain.percent_exact(sampling.holdout)
+    share = percent_exact(sampling.holdout)
     return (
         f"A random {share} of the table (seed {sampling.seed}) was held out, and played no part in the fit."
     )
@@ -130,7 +132,7 @@ def _imbalance(training: Training) -> str:
 
 
 def _output(model: ModelRecord) -> Iterator[str]:
-    yield explain.decision(model)
+    yield decision(model)
     if model.logistic is not None or model.risk:
         yield f"A {'table' if model.logistic is None else 'logistic curve'} turns the score into a risk."
     if model.zones:

@@ -1,8 +1,7 @@
 """What the training table adds to a report."""
 
-import warnings
-
-from pactron.base.errors import DataError, PactronWarning, UsageError
+from pactron.base.errors import DataError, UsageError
+from pactron.base.events import warn
 from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
 from pactron.evaluation.evaluate import Evaluation
@@ -23,5 +22,5 @@ def completed(model: ModelRecord, rows: Sample, result: Evaluation, settings: Se
         try:
             return with_size_path(model, rows, settings)
         except (DataError, UsageError) as error:
-            warnings.warn(f"The report has no error by size. {error}", PactronWarning, stacklevel=3)
+            warn(f"The report has no error by size. {error.message.source}")
     return model

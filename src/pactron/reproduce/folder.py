@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from pactron.base.checks import whole
 from pactron.base.errors import UsageError
-from pactron.base.events import announce
+from pactron.base.events import Started, send
 from pactron.base.files import check_output, write_atomically
 from pactron.base.messages import counted, shown_path
 from pactron.reproduce import drawing
@@ -35,7 +35,7 @@ def reproduce(folder: Path, *, image_format: str, repeats: int, seed: int) -> Re
     except OSError as error:
         raise UsageError(f"Cannot make the folder {shown_path(folder)}: {error.strerror}.") from error
     check_output(folder / "worked-examples.csv")
-    announce("Working out the examples and the two figures...")
+    send(Started("Working out the examples and the two figures..."))
     findings = paper_example() + slides_example()
     files = [_write_rows(folder / "worked-examples.csv", [asdict(finding) for finding in findings])]
     files += _write_figure(folder / f"figure-1.{image_format}", figure_1(), drawing.draw_figure_1)
@@ -46,7 +46,7 @@ def reproduce(folder: Path, *, image_format: str, repeats: int, seed: int) -> Re
         learning_curves,  # It alone needs the search, which starts slowly.
     )
 
-    announce(f"Simulating {counted(repeats, 'study', 'studies')} of each size...")
+    send(Started(f"Simulating {counted(repeats, 'study', 'studies')} of each size..."))
     curves = learning_curves(repeats, seed)
     files += _write_figure(folder / f"learning-curves.{image_format}", curves, drawing.draw_learning_curves)
     return Reproduction(files, findings, _rows(curves))

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pactron.base.checks import check_rate
 from pactron.base.errors import UsageError
-from pactron.base.messages import quoted, suggestion
+from pactron.base.messages import mention, quoted, suggestion
 from pactron.theory import paper, slides
 from pactron.theory.checks import miss_chance
 from pactron.theory.goals import ExcessGoal, capacity_of
@@ -213,5 +213,5 @@ def compare_bounds(
     elif across == "features":
         places, settings = FEATURES, [replace(setting, features=each) for each in FEATURES]
     else:
-        raise UsageError(f"across must be 'epsilon' or 'features', not {across!r}.")
+        raise UsageError(f"{mention('across')} must be 'epsilon' or 'features', not {across!r}.")
     return Bounds(across, setting, places, {name: [*map(CURVES[name].rows, settings)] for name in names})

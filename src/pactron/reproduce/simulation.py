@@ -8,7 +8,7 @@ import numpy as np
 
 from pactron.base.arrays import Bools, Floats, Ints
 from pactron.base.checks import whole
-from pactron.base.events import show_status
+from pactron.base.events import Progress, send
 from pactron.core.columns import NumberColumn, Table
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.scoring import card_scores
@@ -90,7 +90,7 @@ def train_once(world: World, rows: int, random: np.random.Generator) -> tuple[in
 
 
 def _measure(world: World, best: float, rows: int, repeats: int, random: np.random.Generator) -> Row:
-    show_status(f"{world.title}: {rows:,} rows")
+    send(Progress(f"{world.title}: {rows:,} rows"))
     runs = [train_once(world, rows, random) for _ in range(repeats)]
     nats = MODEL_CLASS.ln_classifiers + confidence_nats(CONFIDENCE)
     true = np.array([error for _, error in runs])

@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 
 from pactron.base.arrays import Floats, Ints
 from pactron.base.errors import DataError, UsageError
-from pactron.base.messages import counted, quoted
+from pactron.base.messages import counted, mention, quoted
 from pactron.core.columns import NumberColumn
 from pactron.core.sample import Sample
 from pactron.kernels.compiler import announcing_compiles
@@ -106,7 +106,7 @@ def trace_sample(sample: Sample, max_iter: int) -> Walk:
         if not isinstance(column, NumberColumn) or column.missing.any():
             raise DataError(
                 f"A trace takes numbers with no missing cells, so leave out {quoted(column.name)} with the "
-                "option ignore."
+                f"option {mention('ignore')}."
             )
         values.append(column.values)
     return trace_updates(

@@ -15,6 +15,7 @@ from typing import Any
 
 from pactron import __version__
 from pactron.base.errors import PactronError, UsageError
+from pactron.base.messages import mention
 from pactron.search.losses import loss_of
 from pactron.search.presolve.instance import Instance, RankedCard
 from pactron.search.runtime.executor import Executor, WorkersLostError
@@ -75,7 +76,7 @@ def executors_for(scheduler: Any) -> Iterator[Callable[[Instance], Executor] | N
         yield partial(Cluster, scheduler)
         return
     if not isinstance(scheduler, str) or not scheduler.strip():
-        raise UsageError(f"scheduler must be an address or a Dask client, not {scheduler!r}.")
+        raise UsageError(f"{mention('scheduler')} must be an address or a Dask client, not {scheduler!r}.")
     try:
         client = Client(scheduler, timeout=ANSWER_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

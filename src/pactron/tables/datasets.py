@@ -7,7 +7,7 @@ import numpy as np
 
 from pactron.base.arrays import Bools, Codes, Floats, Ints
 from pactron.base.errors import DataError, UsageError
-from pactron.base.messages import counted, quoted_list
+from pactron.base.messages import counted, mention, quoted_list
 from pactron.base.numbers import WHOLE_IN_DOUBLE
 from pactron.core.columns import Column, LazyColumns, NumberColumn, Table, TextColumn
 from pactron.core.labels import Labels, Target
@@ -67,7 +67,9 @@ def wanted_columns(files: Files, without: Sequence[str] = ()) -> dict[str, Wante
         set(resolve_columns(given, names)) for given in (reading.as_text, reading.as_number)
     )
     if both := as_text & as_number:
-        raise UsageError(f"--as-text and --as-number both name {quoted_list(sorted(both))}.")
+        raise UsageError(
+            f"{mention('as_text')} and {mention('as_number')} both name {quoted_list(sorted(both))}."
+        )
     as_text |= files.first.declared_text
     left = set(without)
     return {

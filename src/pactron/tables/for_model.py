@@ -1,15 +1,16 @@
 """Files read as a fitted model expects them."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from pactron.base.errors import DataError, ModelFileError, PactronWarning, UsageError
-from pactron.base.messages import counted, quoted_list
+from pactron.base import events
+from pactron.base.errors import DataError, ModelFileError, UsageError
+from pactron.base.messages import counted, mention, quoted_list
 from pactron.base.numbers import PLAIN_NUMBER
 from pactron.core.columns import Column, LazyColumns, Table, fold
 from pactron.core.record import ColumnSpec, ModelRecord
+from pactron.options.reading import HEADERLESS_WIDTH, NO_OPTIONS, ReadOptions
 from pactron.tables import limits
 from pactron.tables.datasets import ColumnRoles, Dataset, assemble, label_column, set_aside, wanted_columns
 from pactron.tables.formats.files import Files, open_sources
@@ -19,7 +20,6 @@ from pactron.tables.formats.sources import Paths, Source
 from pactron.tables.memory.matching import conform, specs_to_match, takes_yes_and_no, warn_of_unfamiliar
 from pactron.tables.memory.targets import assign_classes
 from pactron.tables.names import find_name, match_names
-from pactron.tables.options import HEADERLESS_WIDTH, NO_OPTIONS, ReadOptions
 from pactron.tables.parsing.inference import Type, Wanted
 from pactron.tables.reader import Typed, read_columns
 from pactron.tables.words import DURATIONS, HOURS, MissingWords, names_an_identifier
@@ -75,19 +75,15 @@ class Binding:
             then, now = spec.spelling.unit, types[self.names[spec.name]].spelling.unit
             if then in DURATIONS or now in DURATIONS:
                 if HOURS in (then, now) and None in (then, now):
-                    warnings.warn(
+                    events.warn(
                         f"Column {spec.name!r} holds {'plain numbers' if then else 'durations'} here, "
-                        "unlike in training. Both are taken for hours; check that the units agree.",
-                        PactronWarning,
-                        stacklevel=2,
+                        "unlike in training. Both are taken for hours; check that the units agree."
                     )
             elif then != now and ("%" in (then, now) or (then and now)):
-                warnings.warn(
+                events.warn(
                     f"Column {spec.name!r} is written with {now or 'no sign'} here, "
                     f"but was with {then or 'no sign'} "
-                    "in training. Signs are dropped, not converted (12% is 12); check that the units agree.",
-                    PactronWarning,
-                    stacklevel=2,
+                    "in training. Signs are dropped, not converted (12% is 12); check that the units agree."
                 )
 
 
@@ -131,7 +127,8 @@ def _by_position(
     else:
         raise DataError(
             f"{files.name} has no header that names the model's columns, {quoted_list(needed)}. "
-            "Add one, give column_names, or say where it is with skip_rows and header_rows."
+            f"Add one, give {mention('column_names')}, or say where it is with {mention('skip_rows')} and "
+            f"{mention('header_rows')}."
         )
     if found != len(trained):
         raise DataError(
@@ -184,13 +181,14 @@ def _labelled(
     if target is None:
         if model.target.column is None:
             raise UsageError(
-                "The model does not say which column holds the label; name it with the option target."
+                "The model does not say which column holds the label; name it with the option "
+                f"{mention('target')}."
             )
         target = find_name(model.target.column, files.names)
         if target is None or binding.lacks_label:
             raise DataError(
                 f"There is no label column {model.target.column!r} in {files.name}; "
-                "name it with the option target."
+                f"name it with the option {mention('target')}."
             )
     sides = ColumnRoles.find(files.names, target, group, counts, weights)
     if clash := set(sides.wanted) & set(binding.names.values()):

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pactron.base.errors import DataError, UsageError
-from pactron.base.messages import quoted_list
+from pactron.base.messages import mention, quoted_list
+from pactron.options.reading import NO_OPTIONS, ReadOptions
 from pactron.tables import limits
 from pactron.tables.datasets import (
     ColumnRoles,
@@ -19,7 +20,6 @@ from pactron.tables.formats.headers import Expected
 from pactron.tables.formats.sources import Paths
 from pactron.tables.memory.targets import make_classes
 from pactron.tables.names import resolve_columns
-from pactron.tables.options import NO_OPTIONS, ReadOptions
 from pactron.tables.parsing.inference import Wanted
 from pactron.tables.reader import Typed, read_columns
 from pactron.tables.screening.cautions import find_cautions, warn_of
@@ -77,13 +77,15 @@ def training_set(
     usable = [name for name in features if name not in left_out]
     if not usable:
         why = (
-            f": left out {quoted_list(left_out)} (--keep)" if left_out else "; check --separator and --ignore"
+            f": left out {quoted_list(left_out)} ({mention('keep')})"
+            if left_out
+            else f"; check {mention('separator')} and {mention('ignore')}"
         )
         raise DataError(f"There is no column to predict {sides.target!r} from in {files.name}{why}.")
     notes += notes_on_screening(replace(typed, table=typed.table.select(offered)), left_out)
     dataset = assemble(files, typed, typed.table.select(usable), sides, classes, codes, notes, left_out)
     aside = set_aside(typed, [*examined, *left_out]).take(codes >= 0)
-    return replace(dataset, cautions=warn_of(find_cautions(dataset, aside)))
+    return replace(dataset, cautions=warn_of(find_cautions(dataset, aside), dataset))
 
 
 def screen(files: Files, typed: Typed, names: Sequence[str], kept: Sequence[str]) -> dict[str, str]:
@@ -107,5 +109,5 @@ def notes_on_screening(typed: Typed, left_out: dict[str, str]) -> list[str]:
     notes = [note for column in typed.table if (note := doubt_about(column))]
     for reason in dict.fromkeys(left_out.values()):
         names = [name for name in left_out if left_out[name] == reason]
-        notes.append(f"Left out as {reason}: {quoted_list(names, 12)} (--keep).")
+        notes.append(f"Left out as {reason}: {quoted_list(names, 12)} ({mention('keep')}).")
     return notes

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from pactron.base.frozen import Frozen
+from pactron.base.messages import Message
 from pactron.core.columns import Column, Kind, TextColumn
 from pactron.core.labels import Label
+from pactron.options.reading import ReadOptions
 from pactron.tables.datasets import Dataset, wanted_columns
 from pactron.tables.for_training import notes_on_screening, open_training, screen, training_set
 from pactron.tables.formats.files import Files
 from pactron.tables.formats.sources import Paths
 from pactron.tables.names import resolve_columns
-from pactron.tables.options import ReadOptions
 from pactron.tables.reader import read_columns
 from pactron.tables.screening.special_codes import likely_codes, note_on_codes
 
@@ -48,7 +49,7 @@ class Inspection(Frozen, frozen=True):
     rows: int
     columns: tuple[ColumnSummary, ...]
     classes: tuple[ClassSummary, ...]
-    notes: tuple[str, ...]
+    notes: tuple[Message, ...]
 
 
 def inspect_files(
@@ -75,7 +76,13 @@ def inspect_files(
     )
     notes += tuple(note_on_codes(each.name, each.likely_codes) for each in columns if each.likely_codes)
     return Inspection(
-        files.first.format, _separator(files), files.first.has_header, table.rows, columns, classes, notes
+        files.first.format,
+        _separator(files),
+        files.first.has_header,
+        table.rows,
+        columns,
+        classes,
+        tuple(map(Message, notes)),
     )
 
 

@@ -8,17 +8,17 @@ import polars as pl
 
 from pactron.base.arrays import Bools, Codes, Floats
 from pactron.base.errors import DataError, UsageError
-from pactron.base.messages import quoted_list
+from pactron.base.messages import mention, quoted_list
 from pactron.core.answers import Outputs, credit_scores, ranked_reasons, reason_columns
 from pactron.core.columns import Column, Table, fold
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.scoring import Scores, decide, model_scores, zone_of
 from pactron.core.specs import unfamiliar_cells
+from pactron.options.reading import ReadOptions
 from pactron.tables.for_model import Binding
 from pactron.tables.formats.files import Rows, open_sources
 from pactron.tables.formats.sources import Paths
 from pactron.tables.memory.matching import conform, describe_unfamiliar
-from pactron.tables.options import ReadOptions
 from pactron.tables.parsing.conversion import Misfit, convert
 from pactron.tables.parsing.inference import notes_on_spellings
 from pactron.tables.reader import Survey
@@ -108,11 +108,12 @@ class Predictions:
     def _refusal(self, table: Table, odd: dict[str, Bools], start: int, row: int) -> DataError:
         name = next(name for name, rows in odd.items() if rows[row])
         may_be_padding = self.files.first.keeps_empty_rows and all(column.missing[row] for column in table)
+        dropping = f", or drop empty rows with {mention('empty_rows', 'skip')}"
         return DataError(
             f"In {self.files.place(start + row)}, column {name!r} "
             f"{describe_unfamiliar(self._binding.model, table[name], row)}. "
-            "Correct it, or score and mark such rows with --mark-unfamiliar"
-            f"{', or drop empty rows with --empty-rows skip' * may_be_padding}."
+            f"Correct it, or score and mark such rows with {mention('mark_unfamiliar')}"
+            f"{dropping * may_be_padding}."
         )
 
     def added_names(self) -> list[str]:
@@ -120,7 +121,7 @@ class Predictions:
         if clashes := [name for name in added if fold(name) in taken]:
             raise UsageError(
                 f"There is already a column {quoted_list(clashes)} in {self.files.name}; "
-                "give the new columns a prefix, as in --prefix card_."
+                f"give the new columns a prefix, as in {mention('prefix', 'card_')}."
             )
         return added
 

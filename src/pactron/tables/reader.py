@@ -13,12 +13,12 @@ import polars as pl
 
 from pactron.base.arrays import Words
 from pactron.base.errors import DataError
-from pactron.base.messages import quoted, suggestion
+from pactron.base.messages import mention, quoted, suggestion
 from pactron.core.columns import Column, LazyColumns, Spelling, Table, TextColumn, fold
+from pactron.options.reading import DATE_ORDERS
 from pactron.tables.formats.files import Files, Rows
 from pactron.tables.formats.sheets import Sheet
 from pactron.tables.memory.vectors import with_one_level_per_number, with_order
-from pactron.tables.options import DATE_ORDERS
 from pactron.tables.parsing.cells import Cells
 from pactron.tables.parsing.conversion import Misfit, Store, TextStore, new_store
 from pactron.tables.parsing.evidence import Evidence
@@ -185,7 +185,7 @@ def _notes_on_unmatched(survey: Survey, stores: dict[str, Store]) -> list[str]:
                 if is_unknown
                 else ""
             )
-            notes.append(f"--missing {quoted(word)} matches no cell.{hint}")
+            notes.append(f"{mention('missing', quoted(word))} matches no cell.{hint}")
     return notes
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pactron.base.checks import check_rate
 from pactron.base.errors import UsageError
-from pactron.base.messages import listed, quoted, suggestion
+from pactron.base.messages import listed, mention, quoted, suggestion
 from pactron.theory import paper, slides
 from pactron.theory.counting import coprime_tuples, count_hyperplanes
 from pactron.theory.model_classes import IntegerWeights
@@ -58,7 +58,7 @@ def formula(name: str, **arguments: float) -> tuple[FormulaValue, ...]:
     if missing := [key for key, default in wanted.items() if default is None and key not in arguments]:
         raise UsageError(f"This formula needs {listed(map(_with_sources, missing))}.")
     if unused := [key for key in arguments if key not in wanted]:
-        raise UsageError(f"This formula has no use for the option {unused[0]}.")
+        raise UsageError(f"This formula has no use for the option {mention(unused[0])}.")
     if "epsilon" in arguments and "bound" not in wanted:  # Only (2) and (3) are not about error rates.
         check_rate("epsilon", arguments["epsilon"])
     if "risk" in arguments:

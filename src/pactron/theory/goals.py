@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pactron.base.checks import check_rate
 from pactron.base.errors import UsageError
+from pactron.base.messages import mention
 from pactron.base.numbers import as_fraction
 from pactron.theory.binomial import error_upper
 from pactron.theory.checks import SMALLEST_MARGIN, check_likely, check_margin, confidence_nats, miss_chance
@@ -38,11 +39,16 @@ class ExcessGoal:
         check_rate("search_gap", self.search_gap, zero=True)
         check_likely("confidence", self.confidence)
         if self.excess_error - self.search_gap < SMALLEST_MARGIN:
-            raise UsageError("search_gap must be below excess_error: no number of rows makes up for it.")
+            raise UsageError(
+                f"{mention('search_gap')} must be below {mention('excess_error')}: no number of rows makes "
+                "up for it."
+            )
         if self.best_error is not None:
             check_rate("best_error", self.best_error, zero=True)
             if as_fraction(self.best_error) + as_fraction(self.excess_error) >= 1:
-                raise UsageError("best_error and excess_error must add up to less than 1.")
+                raise UsageError(
+                    f"{mention('best_error')} and {mention('excess_error')} must add up to less than 1."
+                )
 
     def sizes(self, capacity: Capacity) -> dict[str, Size]:
         """The rows that each method needs. Any of them keeps the promise."""
@@ -65,7 +71,9 @@ class ExcessGoal:
 
     def _rates(self) -> Separation:
         if self.best_error is None:
-            raise UsageError("A plan for real weights needs a best_error to suppose, such as 0.2.")
+            raise UsageError(
+                f"A plan for real weights needs a {mention('best_error')} to suppose, such as 0.2."
+            )
         best = as_fraction(self.best_error)
         return Separation(
             float(best), float(best + as_fraction(self.excess_error)), as_fraction(self.search_gap)
@@ -100,8 +108,14 @@ class CertificateGoal:
         check_rate("certified_error", self.certified_error)
         check_suppositions(self.best_error, self.search_gap, self.confidence, self.power)
         if self.certified_error - self.best_error - self.search_gap < SMALLEST_MARGIN:
-            floor = "best_error plus search_gap" if self.search_gap else "the error that you suppose"
-            raise UsageError(f"certified_error must be above {floor}: no number of rows certifies less.")
+            floor = (
+                f"{mention('best_error')} plus {mention('search_gap')}"
+                if self.search_gap
+                else "the error that you suppose"
+            )
+            raise UsageError(
+                f"{mention('certified_error')} must be above {floor}: no number of rows certifies less."
+            )
 
     def sizes(self, capacity: Capacity) -> dict[str, Size]:
         return {

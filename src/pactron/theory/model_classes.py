@@ -9,7 +9,7 @@ from typing import Literal
 
 from pactron.base.checks import LARGEST_SIZE, check_positive, whole
 from pactron.base.errors import UsageError
-from pactron.base.messages import counted
+from pactron.base.messages import counted, mention
 from pactron.theory.binomial import ln_add, ln_choose
 from pactron.theory.counting import THRESHOLD_FUNCTIONS, symmetric_box
 from pactron.theory.lattice import (
@@ -52,11 +52,11 @@ class IntegerWeights:
         if self.max_intercept is None:
             raise UsageError("With any intercept the class is infinite; limit it, or plan for RealWeights.")
         if self.intercept_range is not None and self.max_intercept != "max_weight":
-            raise UsageError("Give max_intercept or intercept_range, not both.")
+            raise UsageError(f"Give {mention('max_intercept')} or {mention('intercept_range')}, not both.")
         if self.signed + len(self.ranges) > self.features:
             raise UsageError(f"There are more signs and ranges than the {self.features:,} features.")
         if any(max(-low, high) > self.max_weight for (low, high), _ in self._stated_box.groups):
-            raise UsageError(f"A range goes beyond max_weight, which is {self.max_weight:,}.")
+            raise UsageError(f"A range goes beyond {mention('max_weight')}, which is {self.max_weight:,}.")
         if len(self._stated_box.groups) > MOST_RANGES:
             raise UsageError(f"At most {MOST_RANGES} different ranges can be counted.")
 
@@ -151,7 +151,9 @@ class ScoreCards:
         if self.max_terms is not None:
             whole("max_terms", self.max_terms, 0)
         if self.terms > MOST_CARD_TERMS:
-            raise UsageError(f"Cards can be counted up to {MOST_CARD_TERMS:,} terms; lower max_terms.")
+            raise UsageError(
+                f"Cards can be counted up to {MOST_CARD_TERMS:,} terms; lower {mention('max_terms')}."
+            )
 
     @property
     def terms(self) -> int:

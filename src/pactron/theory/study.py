@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pactron.base.checks import check_rate, whole
 from pactron.base.errors import UsageError
-from pactron.base.messages import counted
+from pactron.base.messages import counted, mention
 from pactron.base.numbers import as_fraction
 from pactron.core.cards import Card, Term
 from pactron.theory.checks import check_margin, miss_chance
@@ -80,7 +80,10 @@ def plan_study(
         excess_error = min((float(gap + part * step) for part in range(_SPLITS // 2, _SPLITS)), key=total)
     check_margin("excess_error", excess_error)
     if trained_error(excess_error) >= certified_error:
-        raise UsageError("best_error and excess_error must add up to less than certified_error.")
+        raise UsageError(
+            f"{mention('best_error')} and {mention('excess_error')} must add up to less than "
+            f"{mention('certified_error')}."
+        )
     development = plan_excess_error(
         model_class, excess_error, best_error=best_error, search_gap=search_gap, confidence=each
     )

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from pactron.base.checks import check_rate, whole
 from pactron.base.errors import UsageError
+from pactron.base.messages import mention
 from pactron.base.numbers import as_fraction
 from pactron.theory.binomial import error_upper, last_passing, least_passing_rate
 from pactron.theory.checks import SMALLEST_MARGIN, check_likely, confidence_nats
@@ -180,9 +181,11 @@ def goal_of(
     if excess_error is not None and certified_error is None:
         return ExcessGoal(excess_error, best_error, search_gap, confidence)
     if certified_error is None or excess_error is not None:
-        raise UsageError("Give either excess_error or certified_error.")
+        raise UsageError(f"Give either {mention('excess_error')} or {mention('certified_error')}.")
     if best_error is None:
-        raise UsageError("A certificate follows the errors made, so its plan needs a best_error to suppose.")
+        raise UsageError(
+            f"A certificate follows the errors made, so its plan needs a {mention('best_error')} to suppose."
+        )
     return CertificateGoal(certified_error, best_error, search_gap, confidence, power)
 
 

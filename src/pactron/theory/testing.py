@@ -8,7 +8,7 @@ import numpy as np
 from pactron.base.arrays import Floats
 from pactron.base.checks import LARGEST_SIZE, check_rate, whole
 from pactron.base.errors import UsageError
-from pactron.base.messages import counted, listed
+from pactron.base.messages import counted, listed, mention
 from pactron.base.numbers import as_fraction
 from pactron.theory.binomial import allowed_misses, events_needed, first_passing, ln_cdf
 from pactron.theory.checks import SMALLEST_MARGIN, check_likely, miss_chance
@@ -88,7 +88,7 @@ def plan_rates(
     }
     goals = {name: _both(name, *rates) for name, rates in asked.items() if rates != (None, None)}
     if not goals:
-        raise UsageError("Give min_sensitivity, min_specificity or both.")
+        raise UsageError(f"Give {mention('min_sensitivity')}, {mention('min_specificity')} or both.")
     check_likely("power", power)
     # A certificate splits its risk between the two rates, and the plan its own among the goals.
     nats, each = math.log(2 * whole("models", models, 1)), 1 - miss_chance(power) / len(goals)

@@ -1,11 +1,10 @@
 """What the user should know about a finished fit."""
 
 import math
-import warnings
 from itertools import accumulate
 
-from pactron.base.errors import PactronWarning
-from pactron.base.messages import counted, listed, quoted, quoted_list
+from pactron.base.events import warn
+from pactron.base.messages import counted, listed, mention, quoted, quoted_list
 from pactron.core.cards import signed_bits
 from pactron.core.columns import NumberColumn, Table
 from pactron.core.hypothesis import HypothesisClass
@@ -31,8 +30,8 @@ _ROWS_FOR_CODES = 20_000
 _DAY = 86_400
 _NEGLIGIBLE = 1e-6  # Of the objective.
 _REMEDIES = (
-    "false_negative_cost, class_weight or min_sensitivity",
-    "false_positive_cost, class_weight or min_specificity",
+    f"{mention('false_negative_cost')}, {mention('class_weight')} or {mention('min_sensitivity')}",
+    f"{mention('false_positive_cost')}, {mention('class_weight')} or {mention('min_specificity')}",
 )
 
 
@@ -41,7 +40,8 @@ def warn_of_separation(model: ModelRecord, rows: LogLossRows) -> None:
     if rows.sampling.ridge == 0 and totals.separable:
         message = (
             "No negative training row scores above a positive one, so the plain log loss has no least value "
-            "and the risks are as near to 0 and 1 as rounding allows. Use ridge=1 for risks that mean more."
+            f"and the risks are as near to 0 and 1 as rounding allows. Use {mention('ridge', 1)} for risks "
+            "that mean more."
         )
     elif totals.separable and not (totals.negatives * totals.positives).any() and not model.cautions:
         message = (
@@ -50,7 +50,7 @@ def warn_of_separation(model: ModelRecord, rows: LogLossRows) -> None:
         )
     else:
         return
-    warnings.warn(message, PactronWarning, stacklevel=4)
+    warn(message)
 
 
 def warn_of_coarse_scale(model: ModelRecord, rows: LogLossRows) -> None:
@@ -61,12 +61,10 @@ def warn_of_coarse_scale(model: ModelRecord, rows: LogLossRows) -> None:
     if abs(doubling / scale.pdo - 1) > _NOTICEABLE:
         # From five points to a step, rounding changes a step by a tenth at most.
         enough = math.ceil(5 * math.log(2) / slope)
-        warnings.warn(
+        warn(
             f"The scale is too coarse for this card: with whole points, the training rows' odds double every "
             f"{amount(doubling, digits=3)} points and not every {amount(scale.pdo)}, so the risks fit them "
-            f"less well. Use pdo={enough} or more, or lower max_weight.",
-            PactronWarning,
-            stacklevel=4,
+            f"less well. Use pdo={enough} or more, or lower max_weight."
         )
 
 
@@ -84,7 +82,7 @@ def notes_on_positives(model: ModelRecord, options: Options) -> list[str]:
             return []
         return [
             f"At a risk of one half, the card {finds}. Other thresholds find more: {others}. "
-            "Choose one with min_sensitivity or false_negative_cost."
+            f"Choose one with {mention('min_sensitivity')} or {mention('false_negative_cost')}."
         ]
     rarer = min(positives, negatives) / (positives + negatives)
     if few and model.cards[0].terms:
@@ -93,7 +91,10 @@ def notes_on_positives(model: ModelRecord, options: Options) -> list[str]:
         cause = f"One class has only {percent(rarer)} of the rows"
     else:
         return []
-    return [f"{cause}. A risk score suits such rows better: use objective=log-loss, or RiskScore in Python."]
+    return [
+        f"{cause}. A risk score suits such rows better: use {mention('objective', 'log-loss')}, or "
+        "RiskScore in Python."
+    ]
 
 
 def _other_thresholds(model: ModelRecord, positives: int, negatives: int) -> str:
@@ -127,11 +128,9 @@ def warn_of_one_answer(model: ModelRecord) -> None:
     ]
     if len(answers) == 1 and model.hypothesis.max_terms != 0 and model.proofs[0].objective.kind != "log_loss":
         remedy = "class_weight" if len(model.cards) > 1 else _REMEDIES[answers[0]]
-        warnings.warn(
+        warn(
             f"The best card found answers {class_name(model, answers[0])} for every training row. If errors "
-            f"on another class matter more, give them a higher cost: see {remedy}.",
-            PactronWarning,
-            stacklevel=4,
+            f"on another class matter more, give them a higher cost: see {remedy}."
         )
 
 
@@ -140,11 +139,9 @@ def warn_of_rounding(model: ModelRecord) -> None:
         proof.tolerance > max(_NEGLIGIBLE * proof.objective.value, TOLERANCE * (model.logistic is not None))
         for proof in model.proofs
     ):
-        warnings.warn(
+        warn(
             "The weights and costs span so many orders of magnitude that the smallest were rounded away. "
-            f"Another card may cost up to {max(proof.tolerance for proof in model.proofs):.3g} less.",
-            PactronWarning,
-            stacklevel=4,
+            f"Another card may cost up to {max(proof.tolerance for proof in model.proofs):.3g} less."
         )
 
 
@@ -154,16 +151,17 @@ def notes_on_time(searches: Searches) -> list[str]:
         stop = "no longer found better cards, and stopped" if first.gave_up else "ran out of time"
         seconds = first.seconds + first.seconds_left
         remedy = (
-            "For a proven card, lower max_terms."
+            f"For a proven card, lower {mention('max_terms')}."
             if seconds > _DAY
-            else f"Try time_limit={_rounded_up(2 * seconds)}."
+            else f"Try {mention('time_limit', _rounded_up(2 * seconds))}."
         )
         notes.append(f"The search {stop}. A proof would take {rough_duration(seconds)}. {remedy}")
     if searches.left_out:
         titles = list(dict.fromkeys(title[0].lower() + title[1:] for title in searches.left_out))
         shown = [*titles[:3], f"{len(titles) - 3} more"] if len(titles) > 4 else titles
         notes.append(
-            f"There was no time for these searches: {'; '.join(shown)}. Raise time_limit to have them."
+            f"There was no time for these searches: {'; '.join(shown)}. Raise {mention('time_limit')} to "
+            "have them."
         )
     return notes
 
@@ -194,8 +192,9 @@ def notes_on(model: ModelRecord, options: Options, table: Table) -> tuple[str, .
     error_matters = not (options.certified_minimums or (on_positives and options.objective == "log_loss"))
     if error_matters and holdout_would_be_tighter(model.certificate):
         notes.append(
-            "Next time, holdout=0.3 would probably certify a lower error, at the price of rows to train on. "
-            "Choose the route beforehand: taking the better of two bounds lowers the confidence."
+            f"Next time, {mention('holdout', 0.3)} would probably certify a lower error, at the price of "
+            "rows to train on. Choose the route beforehand: taking the better of two bounds lowers the "
+            "confidence."
         )
     return tuple(notes)
 
@@ -215,7 +214,7 @@ def _note_on_codes(hypothesis: HypothesisClass, table: Table) -> list[str]:
     shown = [*found[:3], f"more in {len(found) - 3:,} other columns"] if len(found) > 4 else found
     return [
         f"Some values look like special codes: {'; '.join(shown)}. If they are, name them with the option "
-        "special, so that each can earn its own points."
+        f"{mention('special')}, so that each can earn its own points."
     ]
 
 
@@ -226,8 +225,13 @@ def _note_on_bits(model: ModelRecord) -> list[str]:
     most = min(path, key=lambda variant: variant.errors if variant.cost is None else variant.cost).max_weight
     assert most is not None
     if most == path[-1].max_weight:
-        return [f"Points up to {most:,} ({signed_bits(most)} bits) did best; raise max_weight to try more."]
-    return [f"{signed_bits(most)} bits are enough: max_weight={most} does as well as any limit tried."]
+        return [
+            f"Points up to {most:,} ({signed_bits(most)} bits) did best; raise {mention('max_weight')} to "
+            "try more."
+        ]
+    return [
+        f"{signed_bits(most)} bits are enough: {mention('max_weight', most)} does as well as any limit tried."
+    ]
 
 
 def _note_on_open_columns(hypothesis: HypothesisClass, table: Table) -> list[str]:
@@ -241,5 +245,6 @@ def _note_on_open_columns(hypothesis: HypothesisClass, table: Table) -> list[str
         return []
     return [
         f"The rows still decide the terms on {quoted_list(names)}, and the certificate pays for that. A plan "
-        "for declared conditions needs the option cuts or the option levels for each, and no missing cells."
+        f"for declared conditions needs the option {mention('cuts')} or the option {mention('levels')} for "
+        "each, and no missing cells."
     ]

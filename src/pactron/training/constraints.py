@@ -13,7 +13,7 @@ import numpy as np
 
 from pactron.base.checks import check_switch, whole
 from pactron.base.errors import DataError, UsageError
-from pactron.base.messages import quoted, quoted_list, suggestion
+from pactron.base.messages import mention, quoted, quoted_list, suggestion
 from pactron.base.numbers import DAY, ISO_DATE, PLAIN_NUMBER, ordered_text, parse_ordered, plain
 from pactron.candidates.levels import band_order
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn, fold
@@ -35,21 +35,24 @@ def given_order(column: Column, given: object) -> tuple[str, ...]:
     name = quoted(column.name)
     if not isinstance(column, TextColumn) or column.kind == "yesno":
         held = "yes and no" if column.kind == "yesno" else f"{column.kind}s"
-        raise UsageError(f"order needs text, but {name} holds {held}, which have an order already.")
+        raise UsageError(
+            f"{mention('order')} needs text, but {name} holds {held}, which have an order already."
+        )
     is_list = isinstance(given, Iterable) and not isinstance(given, str | Set | Mapping)
     texts = [str(value) for value in given] if is_list else []  # type: ignore[attr-defined]
     if len(texts) < 2:
         raise UsageError(
-            f"order for {name} must list two levels or more, from lowest to highest, not {quoted(given)}."
+            f"{mention('order')} for {name} must list two levels or more, from lowest to highest, not "
+            f"{quoted(given)}."
         )
     order = _as_levels(texts, column)
     if twice := [level for level, times in Counter(map(column.spelling.key, order)).items() if times > 1]:
-        raise UsageError(f"order for {name} lists {quoted(twice[0])} twice.")
+        raise UsageError(f"{mention('order')} for {name} lists {quoted(twice[0])} twice.")
     if unplaced := sorted(set(_present(column)) - set(order)):
         strangers = [text for text in order if text not in column.levels]
         hint = suggestion(strangers[0], unplaced) if strangers else ""
         raise DataError(
-            f"order for {name} must place every level, but lacks {quoted_list(unplaced)}."
+            f"{mention('order')} for {name} must place every level, but lacks {quoted_list(unplaced)}."
             + (f" The column has no {quoted(strangers[0])}.{hint}" if hint else "")
         )
     return order
@@ -98,7 +101,7 @@ def notes_on_unused_orders(table: Table, constraints: Constraints) -> list[str]:
     name, order = next(iter(orders.items()))
     return [
         f"The levels of {quoted_list(orders)} have an order, which this fit does not use. For terms such as "
-        f"{quoted(f'{name} >= {order[len(order) // 2]}')}, list them with the option order."
+        f"{quoted(f'{name} >= {order[len(order) // 2]}')}, list them with the option {mention('order')}."
     ]
 
 
@@ -109,7 +112,9 @@ def read_constraints(options: Options, table: Table, names: Sequence[str]) -> Co
     cuts, steps = (dict(columns.keyed(name, getattr(options, name), wild=True)) for name in ("cuts", "steps"))
     if both := cuts.keys() & steps.keys():
         which = "all other columns" if min(both) == OTHER_NUMBERS else quoted(min(both))
-        raise UsageError(f"Give {which} the option cuts or the option steps, not both.")
+        raise UsageError(
+            f"Give {which} the option {mention('cuts')} or the option {mention('steps')}, not both."
+        )
     own = {*cuts, *steps}
     for column in table if OTHER_NUMBERS in own else ():
         if column.kind == "number" and column.name not in own:
@@ -129,7 +134,9 @@ def read_constraints(options: Options, table: Table, names: Sequence[str]) -> Co
         forbidden=columns.features("forbidden", options.forbidden, lenient=True),
         max_terms_per_column=options.max_terms_per_column and int(options.max_terms_per_column),
         term_limits=tuple(
-            TermLimit(columns.features("term_limits", group), whole("Each of term_limits", most, 0))
+            TermLimit(
+                columns.features("term_limits", group), whole(f"Each of {mention('term_limits')}", most, 0)
+            )
             for group, most in limits.items()
         ),
         cuts={name: _cuts(table[name], values) for name, values in cuts.items() if name != OTHER_NUMBERS},
@@ -157,18 +164,20 @@ class Columns:
     def find(self, option: str, wanted: object) -> str:
         if not isinstance(wanted, str) and str(wanted) not in self.names:
             # Python counts from 0 and a COLUMN from 1, so a bare number could silently mean a neighbour.
-            raise UsageError(f"{option} takes column names, such as {self.names[0]!r}, not {wanted!r}.")
+            raise UsageError(
+                f"{mention(option)} takes column names, such as {self.names[0]!r}, not {wanted!r}."
+            )
         try:
             return resolve_column(str(wanted), self.names)
         except DataError as error:
-            raise DataError(f"{option}: {error}") from None
+            raise DataError(f"{mention(option)}: {error.message.source}") from None
 
     def feature(self, option: str, wanted: object) -> str:
         name = self.find(option, wanted)
         if name not in self.table.columns:
             raise UsageError(
-                f"{option} names {quoted(name)}, which no card may read: it is the target, is ignored, "
-                "or holds weights, counts or groups."
+                f"{mention(option)} names {quoted(name)}, which no card may read: it is the target, is "
+                "ignored, or holds weights, counts or groups."
             )
         return name
 
@@ -184,14 +193,14 @@ class Columns:
         for wanted, value in ({} if given is None else _mapping(option, given)).items():
             name = OTHER_NUMBERS if wild and wanted == OTHER_NUMBERS else self.feature(option, wanted)
             if name in values:
-                raise UsageError(f"{option} names the column {quoted(name)} twice.")
+                raise UsageError(f"{mention(option)} names the column {quoted(name)} twice.")
             values[name] = value
         return ((name, values[name]) for name in (*self.table.names, OTHER_NUMBERS) if name in values)
 
 
 def _mapping(option: str, given: object) -> Mapping[Any, Any]:
     if not isinstance(given, Mapping):
-        raise UsageError(f"{option} must be a dict keyed by column, not {given!r}.")
+        raise UsageError(f"{mention(option)} must be a dict keyed by column, not {given!r}.")
     return given
 
 
@@ -206,7 +215,7 @@ def _max_columns(given: int | None, required: Sequence[str]) -> int | None:
         return None
     most = whole("max_columns", given, 1)
     if len(required) > most:
-        raise UsageError(f"max_columns is {most}, but {len(required)} columns are required.")
+        raise UsageError(f"{mention('max_columns')} is {most}, but {len(required)} columns are required.")
     return most
 
 
@@ -214,7 +223,10 @@ def _orders(options: Options, columns: Columns, levels: Mapping[str, object]) ->
     table = columns.table
     orders = {name: given_order(table[name], value) for name, value in columns.keyed("order", options.order)}
     if both := orders.keys() & levels.keys():
-        raise UsageError(f"Give {quoted(min(both))} the option order or the option levels, not both.")
+        raise UsageError(
+            f"Give {quoted(min(both))} the option {mention('order')} or the option {mention('levels')}, not "
+            "both."
+        )
     # An order that the rows suggest was not fixed before they were seen.
     if options.objective == "log_loss" and not options.prespecified:
         orders |= implied_orders(table, {*orders, *levels})
@@ -239,14 +251,14 @@ def _special(given: object, columns: Columns) -> dict[str, tuple[str, ...]]:
         # The rows must not decide which version of the code prices the card, so the option never lapses.
         special = (special | holding) or every
         if not special:
-            raise UsageError("special needs a column of numbers, and the table has none.")
+            raise UsageError(f"{mention('special')} needs a column of numbers, and the table has none.")
     return {name: special[name] for name in table.names if name in special}
 
 
 def _codes(column: Column, values: list[Any]) -> tuple[str, ...]:
     if isinstance(column, TextColumn):
         raise UsageError(
-            f"special needs numbers or dates, but {quoted(column.name)} holds text, "
+            f"{mention('special')} needs numbers or dates, but {quoted(column.name)} holds text, "
             "where each level can earn points already."
         )
     return _ordered_texts("special", column, values)
@@ -257,9 +269,9 @@ def _check_sign(column: Column, given: object) -> None:
     is_sign = isinstance(given, str) and given.strip() in ("+", "-")
     if is_sign and isinstance(column, TextColumn) and np.count_nonzero(column.rows_by_level()) > 2:
         raise UsageError(
-            f"points for {quoted(column.name)} has a sign, but the column is text whose levels have no order "
-            "for the score to follow. List them from lowest to highest with the option order, or name those "
-            "that the sign is for with the option levels."
+            f"{mention('points')} for {quoted(column.name)} has a sign, but the column is text whose levels "
+            "have no order for the score to follow. List them from lowest to highest with the option "
+            f"{mention('order')}, or name those that the sign is for with the option {mention('levels')}."
         )
 
 
@@ -267,11 +279,13 @@ def _point_range(column: str, given: object, max_weight: int) -> tuple[int, int]
     ends = _range_ends(given)
     if len(ends) != 2 or not all(end is None or _is_whole(end) for end in ends):
         raise UsageError(
-            f"points for {quoted(column)} must be +, - or a whole-number range such as 1:3, not {given!r}."
+            f"{mention('points')} for {quoted(column)} must be +, - or a whole-number range such as 1:3, "
+            f"not {given!r}."
         )
     if any(end is not None and abs(end) > max_weight for end in ends):
         raise UsageError(
-            f"points for {quoted(column)} go beyond max_weight, which is {max_weight}; raise it."
+            f"{mention('points')} for {quoted(column)} go beyond {mention('max_weight')}, which is "
+            f"{max_weight}; raise it."
         )
     low, high = ends
     return -max_weight if low is None else int(low), max_weight if high is None else int(high)
@@ -292,7 +306,7 @@ def _is_whole(value: object) -> bool:
 def _cuts(column: NumberColumn | TextColumn, values: object) -> tuple[str, ...]:
     if isinstance(column, TextColumn):
         raise UsageError(
-            f"cuts needs numbers or dates, but {quoted(column.name)} holds text; give it levels."
+            f"{mention('cuts')} needs numbers or dates, but {quoted(column.name)} holds text; give it levels."
         )
     return _ordered_texts("cuts", column, values)
 
@@ -314,18 +328,21 @@ def _number(option: str, column: NumberColumn, value: object) -> Decimal:
         if seconds % DAY == 0:
             return seconds // DAY
     raise UsageError(
-        f"{option} for {quoted(column.name)} must be like {_CUT_EXAMPLES[column.kind]}, not {quoted(text)}."
+        f"{mention(option)} for {quoted(column.name)} must be like {_CUT_EXAMPLES[column.kind]}, not "
+        f"{quoted(text)}."
     )
 
 
 def _step(column: NumberColumn | TextColumn, value: object) -> str:
     if column.kind != "number":
-        raise UsageError(f"steps needs a column of numbers, which {quoted(column.name)} is not.")
+        raise UsageError(f"{mention('steps')} needs a column of numbers, which {quoted(column.name)} is not.")
     text = str(value).strip()
     if not (
         PLAIN_NUMBER.fullmatch(text) and Decimal(text) > 0 and len(plain(Decimal(text))) <= _MOST_CUT_DIGITS
     ):
-        raise UsageError(f"steps for {quoted(column.name)} must be a number above 0, not {quoted(text)}.")
+        raise UsageError(
+            f"{mention('steps')} for {quoted(column.name)} must be a number above 0, not {quoted(text)}."
+        )
     return plain(Decimal(text))
 
 
@@ -340,7 +357,9 @@ def _seconds(text: str) -> Decimal | None:
 
 def _levels(column: NumberColumn | TextColumn, values: object) -> tuple[str, ...]:
     if isinstance(column, NumberColumn):
-        raise UsageError(f"levels needs text, but {quoted(column.name)} holds {column.kind}s; give it cuts.")
+        raise UsageError(
+            f"{mention('levels')} needs text, but {quoted(column.name)} holds {column.kind}s; give it cuts."
+        )
     return tuple(sorted({_level(column, value) for value in _several(values)}))
 
 
@@ -353,5 +372,7 @@ def _level(column: TextColumn, value: object) -> str:
     alike = [level for level in column.levels if fold(level) == fold(text)]
     if len(alike) != 1:
         hint = suggestion(text, column.levels) or f" Its levels are {quoted_list(column.levels)}."
-        raise DataError(f"levels: Column {quoted(column.name)} has no level {quoted(text)}.{hint}")
+        raise DataError(
+            f"{mention('levels')}: Column {quoted(column.name)} has no level {quoted(text)}.{hint}"
+        )
     return alike[0]

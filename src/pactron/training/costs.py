@@ -10,6 +10,7 @@ import numpy as np
 
 from pactron.base.arrays import Array, Bools, Codes, Floats, Ints
 from pactron.base.errors import DataError, UsageError
+from pactron.base.messages import mention
 from pactron.base.numbers import as_fraction, from_float, places
 from pactron.core.columns import NumberColumn
 from pactron.core.labels import Labels
@@ -84,7 +85,9 @@ def whole_costs(sample: Sample, sampling: Sampling) -> Costs:
     )
     total = len(labels.codes) if costs.rows is None else int(costs.rows.sum())
     if total == 0 and costs.unrounded is not None and costs.unrounded.any():
-        raise UsageError("term_price is so far above the cost of all errors together that no term can pay.")
+        raise UsageError(
+            f"{mention('term_price')} is so far above the cost of all errors together that no term can pay."
+        )
     if total == 0:
         raise DataError("Every row has a weight or cost of zero, so there is nothing to learn from.")
     if (total + costs.term_price) * costs.unit > _LARGEST_TOTAL:

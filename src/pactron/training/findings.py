@@ -1,6 +1,5 @@
 """What a model says about its rows. `assess` attaches it, and `verify` works it out again."""
 
-import warnings
 from dataclasses import replace as changed
 from functools import partial
 
@@ -8,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from pactron.base.arrays import Codes
-from pactron.base.errors import PactronWarning
+from pactron.base.events import warn
 from pactron.core.cards import columns_of
 from pactron.core.claims import amended, in_force, sealed
 from pactron.core.columns import Table
@@ -46,7 +45,7 @@ def validated(
     found = holdout_zones(model, held_out, sampling, *options.rates_to_certify)
     for refusal in found.refusals:
         message = f"The held-out rows certify no {refusal.zone} score. {refusal.reason}"
-        warnings.warn(message, PactronWarning, stacklevel=4)
+        warn(message)
     return amended(model, zones=found.zones), found
 
 

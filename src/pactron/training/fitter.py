@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from pactron.base.errors import InfeasibleError
+from pactron.base.messages import mention
 from pactron.core.cards import Card
 from pactron.core.certificate import Certificate
 from pactron.core.hypothesis import Constraints, HypothesisClass
@@ -57,7 +58,7 @@ class CertifiedMinimums:
             raise InfeasibleError(
                 "no_feasible_found" if self.sampling.prespecified else "infeasible",
                 "There are too few rows to certify those minimum rates, even for a card without errors. "
-                "Lower them or the confidence, or drop certified_minimums.",
+                f"Lower them or the confidence, or drop {mention('certified_minimums')}.",
             )
 
     def solve(self, hypothesis: HypothesisClass, budget: Budget, title: str) -> Solution:
@@ -79,7 +80,7 @@ class CertifiedMinimums:
         raise InfeasibleError(
             "no_feasible_found",
             "No card was found whose certified rates reach the minimums, though one may exist. "
-            "Lower them or the confidence, or drop certified_minimums.",
+            f"Lower them or the confidence, or drop {mention('certified_minimums')}.",
         )
 
     def _improved(self, found: Solution, limits: Limits, budget: Budget, title: str) -> Solution:

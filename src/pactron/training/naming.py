@@ -7,7 +7,7 @@ from typing import Self, TypeVar
 from msgspec.structs import replace
 
 from pactron.base.errors import UsageError
-from pactron.base.messages import quoted
+from pactron.base.messages import mention, quoted
 from pactron.core.record import ColumnSpec, Feature, ModelRecord
 from pactron.core.sample import Sample
 from pactron.tables.names import find_name, tidy
@@ -31,7 +31,9 @@ class Naming:
         units = _texts("units", options.units, columns)
         for name in units:
             if sample.table[name].kind != "number":
-                raise UsageError(f"units needs a column of numbers, which {quoted(name)} is not.")
+                raise UsageError(
+                    f"{mention('units')} needs a column of numbers, which {quoted(name)} is not."
+                )
         for spec in () if options.near is None else starting_model(options.near).columns:
             name = find_name(spec.name, sample.table.names) or spec.name
             if spec.title:
@@ -55,5 +57,5 @@ def _texts(option: str, given: object, columns: Columns) -> dict[str, str]:
     texts = dict(columns.keyed(option, given))
     for name, text in texts.items():
         if not (isinstance(text, str) and tidy(text)):
-            raise UsageError(f"{option} needs some text for {quoted(name)}, not {text!r}.")
+            raise UsageError(f"{mention(option)} needs some text for {quoted(name)}, not {text!r}.")
     return {name: tidy(text) for name, text in texts.items()}

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from pactron.base.errors import DataError, UsageError
-from pactron.base.messages import quoted
+from pactron.base.messages import mention, quoted
 from pactron.base.numbers import PLAIN_NUMBER
 from pactron.core.cards import Card, Term
 from pactron.core.changes import with_whole_points
@@ -29,9 +29,9 @@ def starting_model(given: Any) -> ModelRecord:
     """`given` is a model, a fitted estimator or the path of a model file."""
     model = read_model(given) if isinstance(given, str | os.PathLike) else getattr(given, "model_", given)
     if not isinstance(model, ModelRecord):
-        raise UsageError(f"near takes a model or the path of a model file, not {quoted(given)}.")
+        raise UsageError(f"{mention('near')} takes a model or the path of a model file, not {quoted(given)}.")
     if len(model.cards) > 1 or model.perceptron is not None:
-        raise UsageError("near needs one card of points, for two classes.")
+        raise UsageError(f"{mention('near')} needs one card of points, for two classes.")
     return model
 
 
@@ -50,7 +50,8 @@ def read_near(model: ModelRecord, max_changes: int, sample: Sample, constraints:
         if len(term.columns) > 1 and (constraints.max_columns or constraints.max_terms_per_column):
             raise UsageError(
                 f"The starting card's term {quoted(term.text)} reads several columns, so it goes with "
-                "neither max_columns nor max_terms_per_column; limit max_terms or max_changes instead."
+                f"neither {mention('max_columns')} nor {mention('max_terms_per_column')}; limit "
+                f"{mention('max_terms')} or {mention('max_changes')} instead."
             )
     fixed_beforehand = model.fitted_on is None or (
         all(name == column.name for name, column in columns.items())
@@ -64,7 +65,7 @@ def _check_classes(start: Target, now: Target) -> None:
     if theirs == ours[::-1]:
         raise UsageError(
             f"The starting card gives points for {quoted(start.classes[1])}, but this fit's positive label "
-            f"is {quoted(now.classes[1])}; make them agree with the option positive."
+            f"is {quoted(now.classes[1])}; make them agree with the option {mention('positive')}."
         )
 
 

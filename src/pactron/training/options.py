@@ -11,7 +11,7 @@ from joblib import effective_n_jobs
 
 from pactron.base.checks import check_positive, check_rate, check_switch, whole
 from pactron.base.errors import DataError, UsageError
-from pactron.base.messages import quoted, quoted_list
+from pactron.base.messages import mention, quoted, quoted_list
 from pactron.core.columns import fold
 from pactron.core.hypothesis import HypothesisClass, NumericMode
 from pactron.core.labels import Target
@@ -96,7 +96,8 @@ class Options:
         check_positive("min_weight_fraction_leaf", self.min_weight_fraction_leaf, zero=True)
         if self.min_weight_fraction_leaf > 0.5:
             raise UsageError(
-                "min_weight_fraction_leaf is a share for both sides, so at most 0.5 (5% is 0.05)."
+                f"{mention('min_weight_fraction_leaf')} is a share for both sides, so at most 0.5 (5% is "
+                "0.05)."
             )
         whole("seed", self.seed, 0)
         whole("alternatives", self.alternatives, 0)
@@ -107,11 +108,14 @@ class Options:
 
     def _check_objective(self) -> None:
         if self.objective not in ("errors", "log_loss"):
-            raise UsageError(f"objective must be errors or log_loss, not {self.objective!r}.")
+            raise UsageError(f"{mention('objective')} must be errors or log_loss, not {self.objective!r}.")
         if self.ridge is not None:
             check_positive("ridge", self.ridge, zero=True)
             if self.objective == "errors":
-                raise UsageError("ridge belongs to objective='log-loss', and would do nothing here.")
+                raise UsageError(
+                    f"{mention('ridge')} belongs to {mention('objective', repr('log-loss'))}, and would do "
+                    "nothing here."
+                )
         if self.level_sets is not None:
             check_switch("level_sets", self.level_sets)
         for name in self._given(("pdo", "base_odds")):
@@ -119,20 +123,29 @@ class Options:
         if self.base_score is not None:
             check_positive("base_score", self.base_score, zero=True)
         if self.scale is not None and self.numeric == "raw":
-            raise UsageError("A credit scale has whole points, which numeric='raw' does not give; use steps.")
+            raise UsageError(
+                f"A credit scale has whole points, which {mention('numeric', repr('raw'))} does not give; "
+                "use steps."
+            )
 
     def _check_near(self) -> None:
         if self.near is None:
             if self.max_changes is not None:
-                raise UsageError("max_changes needs the option near, to name the card that may change.")
+                raise UsageError(
+                    f"{mention('max_changes')} needs the option {mention('near')}, to name the card that "
+                    "may change."
+                )
             return
         if self.max_changes is None:
-            raise UsageError("near needs max_changes: the most to allow. 0 only refits the threshold.")
+            raise UsageError(
+                f"{mention('near')} needs {mention('max_changes')}: the most to allow. 0 only refits the "
+                "threshold."
+            )
         whole("max_changes", self.max_changes, 0)
         if self.automatic_size or self.size_path or self.weight_path:
             raise UsageError(
-                "near gives the best card for each number of changes, in place of size_path, weight_path "
-                "or an automatic size."
+                f"{mention('near')} gives the best card for each number of changes, in place of "
+                f"{mention('size_path')}, {mention('weight_path')} or an automatic size."
             )
 
     @property
@@ -147,26 +160,39 @@ class Options:
         for name in self._given(_ERROR_COSTS):
             check_positive(name, getattr(self, name), zero=True)
             if self.class_weight is not None:
-                raise UsageError(f"class_weight and {name} both set the cost of an error; give one of them.")
+                raise UsageError(
+                    f"{mention('class_weight')} and {mention(name)} both set the cost of an error; give one "
+                    "of them."
+                )
         if isinstance(self.class_weight, Mapping):
             for label, weight in self.class_weight.items():
-                check_positive(f"class_weight for {quoted(label)}", weight, zero=True)
+                check_positive(f"{mention('class_weight')} for {quoted(label)}", weight, zero=True)
         elif not (self.class_weight is None or _is_word(self.class_weight, "balanced")):
             raise UsageError(
-                f"class_weight must be 'balanced' or give labels their weights, not {self.class_weight!r}."
+                f"{mention('class_weight')} must be 'balanced' or give labels their weights, not "
+                f"{self.class_weight!r}."
             )
 
     def _check_combinations(self) -> None:
         if self.automatic_size and self.prespecified:
-            raise UsageError("A size chosen from the rows is not prespecified; give max_terms a number.")
+            raise UsageError(
+                f"A size chosen from the rows is not prespecified; give {mention('max_terms')} a number."
+            )
         if self.certified_minimums and not self._given(_MINIMUMS):
-            raise UsageError("certified_minimums needs min_sensitivity or min_specificity.")
+            raise UsageError(
+                f"{mention('certified_minimums')} needs {mention('min_sensitivity')} or "
+                f"{mention('min_specificity')}."
+            )
         if self.certified_minimums and self.holdout is not None:
             raise UsageError(
-                "Held-out rows must not steer the search, so certified_minimums cannot go with a holdout."
+                f"Held-out rows must not steer the search, so {mention('certified_minimums')} cannot go "
+                "with a holdout."
             )
         if (zones := self._given(_ZONES)) and self.holdout is None:
-            raise UsageError(f"{zones[0]} is certified on rows that the fit never saw; add holdout=0.3.")
+            raise UsageError(
+                f"{mention(zones[0])} is certified on rows that the fit never saw; add "
+                f"{mention('holdout', 0.3)}."
+            )
 
     @property
     def folds(self) -> int | None:
@@ -203,7 +229,7 @@ class Options:
         if _is_word(terms, "usual"):
             terms = self._usual_terms()
         if isinstance(terms, str):
-            raise UsageError(f"max_terms must be a whole number, None or 'auto', not {terms!r}.")
+            raise UsageError(f"{mention('max_terms')} must be a whole number, None or 'auto', not {terms!r}.")
         return HypothesisClass(
             None if terms is None else whole("max_terms", terms, 0),
             whole("max_weight", self.max_weight, 1),
@@ -224,13 +250,13 @@ class Options:
         if len(target.classes) > 2 and self.objective == "log_loss":
             raise DataError(
                 "Only binary classification is supported. A risk score needs two classes, but the labels "
-                f"have {len(target.classes)}; name the positive ones with the option positive, or fit for "
-                "the fewest errors (in Python, with DiscretePerceptron)."
+                f"have {len(target.classes)}; name the positive ones with the option {mention('positive')}, "
+                "or fit for the fewest errors (in Python, with DiscretePerceptron)."
             )
         if len(target.classes) > 2 and (names := self._given((*SIDED_OPTIONS, *_USUAL_SCALE, "near"))):
             raise UsageError(
-                f"{names[0]} needs two classes, but the labels have {len(target.classes)}; "
-                "merge them into a positive and a negative one, or use class_weight."
+                f"{mention(names[0])} needs two classes, but the labels have {len(target.classes)}; "
+                f"merge them into a positive and a negative one, or use {mention('class_weight')}."
             )
         return Sampling(
             confidence=as_float(self.confidence),
@@ -252,7 +278,7 @@ class Options:
             return None
         by_class = {_find_class(label, target): weight for label, weight in self.class_weight.items()}
         if len(by_class) < len(self.class_weight):
-            raise UsageError("class_weight names one class twice.")
+            raise UsageError(f"{mention('class_weight')} names one class twice.")
         return tuple(as_float(by_class.get(code, 1)) for code in range(len(target.classes)))
 
 
@@ -266,7 +292,9 @@ def search_settings(time_limit: float | None, n_jobs: int | None) -> SearchSetti
     if time_limit is not None and time_limit != math.inf:
         check_positive("time_limit", time_limit, zero=True)
     if n_jobs is not None and (isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise UsageError(f"n_jobs must be a number of threads, or -1 for all cores, not {n_jobs!r}.")
+        raise UsageError(
+            f"{mention('n_jobs')} must be a number of threads, or -1 for all cores, not {n_jobs!r}."
+        )
     seconds = None if time_limit in (None, math.inf) else float(time_limit or 0)
     return SearchSettings(seconds, min(int(effective_n_jobs(n_jobs)), _MOST_THREADS))
 
@@ -283,5 +311,5 @@ def _find_class(label: object, target: Target) -> int:
         if fold(str(label)) in map(fold, spellings):
             return code
     raise UsageError(
-        f"class_weight names {quoted(label)}, but the classes are {quoted_list(target.classes)}."
+        f"{mention('class_weight')} names {quoted(label)}, but the classes are {quoted_list(target.classes)}."
     )

@@ -1,13 +1,13 @@
 """What a pilot table suggests about a study: a card's error and cost. These are estimates."""
 
 import math
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pactron.base.checks import whole
-from pactron.base.errors import DataError, PactronWarning
+from pactron.base.errors import DataError
+from pactron.base.events import ignore, listening
 from pactron.core.certificate import Certificate
 from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
@@ -78,8 +78,7 @@ def _cross_validated_errors(
     errors, finished = 0, True
     for fold in range(FOLDS):
         kept, left_out = (sample.take(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", PactronWarning)  # The fit to all rows has given them.
+        with listening(ignore):  # The fit to all rows has given them.
             model = _fit(kept, options, settings)
         errors += count_errors(model.cards, left_out)
         finished = finished and _is_proven(model)

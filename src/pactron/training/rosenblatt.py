@@ -1,8 +1,7 @@
 """Rosenblatt's perceptron through the same workflow: the same holdout, findings and model file."""
 
-import warnings
-
-from pactron.base.errors import PactronWarning, UsageError
+from pactron.base.errors import UsageError
+from pactron.base.events import warn
 from pactron.core.certificate import Certificate
 from pactron.core.record import ModelRecord, PerceptronRun, Sampling
 from pactron.core.sample import Sample
@@ -32,11 +31,7 @@ def train_perceptron(sample: Sample, options: Options, settings: Settings) -> Fi
     with announcing_compiles():
         model = _run(training, settings, sampling)
     if model.perceptron is not None and not model.perceptron.converged:
-        warnings.warn(
-            advice_when_unconverged(settings),
-            PactronWarning,
-            stacklevel=2,
-        )
+        warn(advice_when_unconverged(settings))
     model, thresholds = validated(
         naming.applied(assess(model, sample, sampling)), held_out, sampling, options
     )

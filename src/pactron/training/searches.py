@@ -6,8 +6,8 @@ from fractions import Fraction
 from functools import partial
 from typing import Literal
 
+from pactron.base import events
 from pactron.base.control import Interrupts
-from pactron.base.events import show_status
 from pactron.base.messages import counted
 from pactron.core.cards import Card
 from pactron.core.hypothesis import HypothesisClass
@@ -116,7 +116,10 @@ def show_search(label: ProgressLabel, progress: Progress, *, to_the_end: bool = 
         parts.append(f"proven to {counted(progress.proven_terms, 'term')}")
     if to_the_end and progress.seconds_left is not None:
         parts.append(f"{rough_duration(progress.seconds_left)} to a proof")
-    show_status(f"{label.title}, {progress.seconds:.0f} s: {', '.join(parts)}", progress.seconds)
+    text = f"{label.title}, {progress.seconds:.0f} s: {', '.join(parts)}"
+    objective = None if progress.value is None else float(progress.value * label.unit)
+    seconds_left = progress.seconds_left if to_the_end else None
+    events.send(events.Progress(text, progress.seconds, progress.covered, objective, seconds_left))
 
 
 def rough_duration(seconds: float) -> str:

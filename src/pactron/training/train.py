@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from pactron.base.control import Interrupts, watching_interrupts
 from pactron.base.errors import DataError, InfeasibleError, UsageError
+from pactron.base.messages import Message, mention
 from pactron.core.claims import amended
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.record import ModelRecord, Sampling, Variant
@@ -52,7 +53,8 @@ def check_folds(training: Sample, folds: int, declared: HypothesisClass) -> None
     """Before the search, so that a refusal loses no work."""
     if declared.near is not None and not declared.near.fixed_beforehand:
         raise UsageError(
-            "cross_validate would flatter this fit, as the starting card may have seen the left-out rows."
+            f"{mention('cross_validate')} would flatter this fit, as the starting card may have seen the "
+            "left-out rows."
         )
     deal(training, folds, 1, 0)
 
@@ -92,7 +94,7 @@ class Fit:
     model: ModelRecord
     search_seconds: float
     stopped: Literal["interrupted", "aborted"] | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Message, ...] = ()
     thresholds: Thresholds | None = None  # Where zones were wanted of the holdout.
 
 
@@ -133,8 +135,8 @@ def train(sample: Sample, options: Options, settings: SearchSettings) -> Fit:
                 found = cross_validated(learn, training, options.folds, sampling.seed, settings, interrupts)
                 model = amended(model, cross_validation=found)
             except DataError as error:
-                notes.append(str(error))
-        return Fit(model, searches.seconds, searches.stopped, tuple(notes), thresholds)
+                notes.append(error.message)
+        return Fit(model, searches.seconds, searches.stopped, tuple(map(Message, notes)), thresholds)
 
 
 def _with_curve(model: ModelRecord, rows: LogLossRows | None) -> ModelRecord:

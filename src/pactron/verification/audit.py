@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from pactron.base.errors import DataError, UsageError
-from pactron.base.messages import counted, quoted_list
+from pactron.base.messages import counted, mention, quoted_list
 from pactron.base.numbers import SAFE_DIGITS
 from pactron.core.cards import Card
 from pactron.core.certificate import Certificate
@@ -176,7 +176,8 @@ class Audit:
         if self.stated.table_columns < paid_for:
             yield (
                 f"The certificate pays for a choice among {counted(self.stated.table_columns, 'column')}, "
-                f"but the table has {paid_for:,}. Name those that the fit never saw with --added-column."
+                f"but the table has {paid_for:,}. Name those that the fit never saw with "
+                f"{mention('added_column')}."
             )
         for check in (
             self._findings,

@@ -11,7 +11,7 @@ from typing import Literal
 from pactron.base.control import watching_interrupts
 from pactron.base.errors import DataError, ModelFileError, UsageError
 from pactron.base.frozen import Frozen
-from pactron.base.messages import counted, printable, quoted_list
+from pactron.base.messages import Message, counted, mention, printable, quoted_list
 from pactron.core.cards import Card
 from pactron.core.claims import change_since_fit, why_no_claims
 from pactron.core.columns import Column, LazyColumns, Table
@@ -48,7 +48,7 @@ class Verification(Frozen, frozen=True):
     `checked` names the parts of the model that were worked out again, and `unchecked` those that were not.
     """
 
-    mismatches: tuple[str, ...]
+    mismatches: tuple[Message, ...]
     checked: tuple[str, ...]
     optimality: Optimality
     unchecked: tuple[str, ...] = ()
@@ -182,8 +182,8 @@ def _of_changed(origin: Origin, sample: Sample) -> Verification:
     if origin.as_written is not None and origin.as_written.training is not None:
         with suppress(UsageError, DataError):
             found = _verified(origin.as_written, sample, None)
-            return Verification((changed_model, *found.mismatches), found.checked, "not_claimed")
-    return Verification((changed_model,), (), "not_claimed")
+            return Verification((Message(changed_model), *found.mismatches), found.checked, "not_claimed")
+    return Verification((Message(changed_model),), (), "not_claimed")
 
 
 def _verified(model: ModelRecord, sample: Sample, search: SearchSettings | None) -> Verification:
@@ -200,7 +200,7 @@ def _verified(model: ModelRecord, sample: Sample, search: SearchSettings | None)
     optimality: Optimality = "not_rechecked" if model.proofs else "not_claimed"
     if search is not None and model.proofs and not mismatches:
         optimality, mismatches = repeat_proofs(model, audit.card_rows, search)
-    return Verification(tuple(mismatches), _checked(model), optimality, _unchecked(model))
+    return Verification(tuple(map(Message, mismatches)), _checked(model), optimality, _unchecked(model))
 
 
 def training_of(model: ModelRecord) -> Training:
@@ -216,9 +216,9 @@ def _check_side_columns(sampling: Sampling, sample: Sample) -> None:
         ("groups", sampling.group_column, sample.groups),
     ):
         if stated is not None and given is None:
-            raise UsageError(f"The model was fitted with {option}; give the same to verify it.")
+            raise UsageError(f"The model was fitted with {mention(option)}; give the same to verify it.")
         if stated is None and given is not None:
-            raise UsageError(f"The model was fitted without {option}; leave that out to verify it.")
+            raise UsageError(f"The model was fitted without {mention(option)}; leave that out to verify it.")
 
 
 def _as_the_model_reads(table: Table, model: ModelRecord) -> Table:

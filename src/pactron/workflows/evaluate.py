@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from pactron.base.errors import DataError, UsageError
-from pactron.base.messages import quoted
+from pactron.base.messages import mention, quoted
 from pactron.base.numbers import parse_ordered
 from pactron.core.columns import Column, Table, TextColumn
 from pactron.core.modelfile import read_model
@@ -95,7 +95,7 @@ def rival_in(against: Any, X: Any, y: Any, sample: Sample) -> Rival | None:
         return named_rival(against, table.names, lambda name, _: table[name])
     column, *others = _vectors(against, "against", sample.table.rows)
     if others:
-        raise UsageError("against takes one column of scores.")
+        raise UsageError(f"{mention('against')} takes one column of scores.")
     return column_rival(column.name, column)
 
 
@@ -112,5 +112,5 @@ def _vectors(given: Any, option: str, rows: int) -> Iterator[Column]:
     elif np.ndim(given) == 1:
         table = Table.of([vector_column(option, np.asarray(given))])
     if table is None or table.rows != rows:
-        raise DataError(f"{option} needs one value for each of the {rows:,} rows.")
+        raise DataError(f"{mention(option)} needs one value for each of the {rows:,} rows.")
     yield from table

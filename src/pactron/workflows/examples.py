@@ -9,6 +9,7 @@ from typing import Literal
 
 from pactron.base.checks import whole
 from pactron.base.errors import UsageError
+from pactron.base.messages import mention
 from pactron.workflows.made_up import Row, loan_applicant, pneumonia_patient
 
 ExampleName = Literal["breast-cancer", "pneumonia", "credit"]
@@ -42,7 +43,10 @@ def example_csv(name: ExampleName, rows: int | None = None, seed: int | None = N
     elif rows is None and seed is None:
         table = _breast_cancer()
     else:
-        raise UsageError(f"{name} is a real table, so it takes neither the option rows nor the option seed.")
+        raise UsageError(
+            f"{name} is a real table, so it takes neither the option {mention('rows')} nor the option "
+            f"{mention('seed')}."
+        )
     text = io.StringIO()
     writer = csv.DictWriter(text, list(table[0]), lineterminator="\n")
     writer.writeheader()

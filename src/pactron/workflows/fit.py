@@ -12,8 +12,10 @@ from msgspec.structs import replace
 
 from pactron.base.errors import UsageError
 from pactron.base.files import PathLike, check_output
+from pactron.base.messages import mention
 from pactron.core.cards import columns_of
 from pactron.core.sample import Sample
+from pactron.options.reading import NO_OPTIONS, ReadOptions
 from pactron.perceptron.settings import Settings
 from pactron.search.cluster import executors_for
 from pactron.search.problem import SearchSettings
@@ -21,7 +23,6 @@ from pactron.tables.datasets import Dataset
 from pactron.tables.for_training import read_training
 from pactron.tables.formats.sources import expand
 from pactron.tables.names import resolve_columns
-from pactron.tables.options import NO_OPTIONS, ReadOptions
 from pactron.training.constraints import OTHER_NUMBERS
 from pactron.training.near import starting_model
 from pactron.training.options import Options
@@ -59,7 +60,10 @@ def check_outputs(paths: Sequence[str], output: PathLike | None, checkpoint: Pat
     for path in outputs:
         check_output(path, expand(paths))
     if len({Path(path).resolve() for path in outputs}) < len(outputs):
-        raise UsageError("checkpoint and the option output name the same file; give each its own.")
+        raise UsageError(
+            f"{mention('checkpoint')} and the option {mention('output')} name the same file; give each its "
+            "own."
+        )
 
 
 def read(paths: Sequence[str], table: TableRequest, options: Options) -> Dataset:

@@ -6,14 +6,14 @@ from msgspec.structs import replace
 
 from pactron.base.arrays import Ints
 from pactron.base.errors import DataError, UsageError
-from pactron.base.messages import quoted
+from pactron.base.messages import mention, quoted
 from pactron.core.columns import Table
 from pactron.core.drift import table_profile
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.evaluation.monitoring import Drift, monitor
+from pactron.options.reading import ReadOptions
 from pactron.tables.for_model import read_unlabelled
 from pactron.tables.memory.samples import row_amounts
-from pactron.tables.options import ReadOptions
 
 # A table, and how many rows each of its rows stands for, if not one.
 Counted = tuple[Table, Ints | None]
@@ -24,7 +24,7 @@ def check_reference(model: ModelRecord, has_training_table: bool) -> None:
         raise UsageError(
             "The model holds no counts of its training rows, as it was typed, edited "
             "or saved by an older pactron. "
-            "Give its training table with the option training."
+            f"Give its training table with the option {mention('training')}."
         )
 
 
@@ -58,5 +58,5 @@ def whole_counts(given: object, rows: int) -> Ints | None:
         return None
     amounts = row_amounts("counts", given, rows)
     if (amounts % 1).any() or amounts.sum() >= 2**52:
-        raise DataError("counts must be whole numbers of rows, and add up to less than 2^52.")
+        raise DataError(f"{mention('counts')} must be whole numbers of rows, and add up to less than 2^52.")
     return amounts.astype("int64")

@@ -1,13 +1,13 @@
 """A typed or edited card on a labelled table: its counts, risks and certificate, and what the edit cost."""
 
 import math
-import warnings
 from dataclasses import replace as changed
 
 import numpy as np
 from msgspec.structs import replace
 
-from pactron.base.errors import DataError, PactronWarning, UsageError
+from pactron.base.errors import DataError, UsageError
+from pactron.base.events import warn
 from pactron.card_text.editable import Mark
 from pactron.core.cards import Card
 from pactron.core.claims import amended
@@ -57,10 +57,10 @@ def on_rows(model: ModelRecord, sample: Sample, mark: Mark | None) -> ModelRecor
     found = assess(replace(model, features=features, zones=()), sample, sampling)
     if fitted is not None and fitted.fingerprint and match in ("different", "unknown"):
         # A model remembers one table, and the card must not forget the one that it was fitted on.
-        warnings.warn(_OTHER_TABLE, PactronWarning, stacklevel=2)
+        warn(_OTHER_TABLE)
         return amended(model, risk=found.risk, score_counts=found.score_counts)
     if model.origin is None:
-        warnings.warn(_FIXED_BEFOREHAND, PactronWarning, stacklevel=2)
+        warn(_FIXED_BEFOREHAND)
     if mark is not None and mark.optimum is not None:
         as_fitted = as_in_training(
             model, sample.table.select([name for name in mark.features if name in features])
@@ -70,7 +70,7 @@ def on_rows(model: ModelRecord, sample: Sample, mark: Mark | None) -> ModelRecor
     try:
         return amended(found, certificate=certify(found.cards, sample, sampling, None))
     except UsageError as error:
-        warnings.warn(f"The card gets no certificate on these rows. {error}", PactronWarning, stacklevel=2)
+        warn(f"The card gets no certificate on these rows. {error.message.source}")
         return found
 
 

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from pactron.base.errors import DataError
 from pactron.base.files import temporary_space
+from pactron.base.messages import mention
 from pactron.core.cards import Card
 from pactron.core.columns import Column
 from pactron.core.modelfile import read_model
@@ -20,8 +21,8 @@ from pactron.core.record import ColumnSpec, ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.evaluation.breakdowns import Rival, card_rival
 from pactron.evaluation.evaluate import Evaluation, validate
+from pactron.options.reading import ReadOptions
 from pactron.tables.for_model import read_labelled
-from pactron.tables.options import ReadOptions
 from pactron.workflows.evaluate import named_rival, named_subgroups, names_a_model
 
 
@@ -78,6 +79,7 @@ class LabelledFiles:
         rows = read_labelled(self.paths, model, target=target, strict=strict, reading=self.reading)
         if rows.table.rows != self.sample.table.rows:
             raise DataError(
-                "The table gave other rows when it was read again; give header_rows and skip_rows."
+                f"The table gave other rows when it was read again; give {mention('header_rows')} and "
+                f"{mention('skip_rows')}."
             )
         return rows

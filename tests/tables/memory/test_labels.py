@@ -5,9 +5,9 @@ import pytest
 
 from pactron.base.errors import DataError, PactronWarning, UsageError
 from pactron.core.modelfile import read_model
+from pactron.options.reading import ReadOptions
 from pactron.tables.for_model import read_labelled
 from pactron.tables.for_training import read_training
-from pactron.tables.options import ReadOptions
 
 
 def labelled(*labels):

@@ -6,6 +6,7 @@ import pytest
 
 import pactron
 from pactron.base.errors import DataError
+from pactron.base.messages import Message
 from pactron.core.columns import NumberColumn
 from pactron.tables.screening.special_codes import likely_codes
 from tests.tables.reading import cells_of, contents, read_typed
@@ -74,10 +75,10 @@ def test_a_missing_word_for_one_column(saved):
 
 def test_a_missing_word_that_matches_nothing_gets_a_note(saved):
     typed = read_typed(saved("income,heat\n1,-7\n2,3\n"), missing=("-7", "income=-7", "incme=1", "gone"))
-    assert typed.notes == [
-        "--missing 'income=-7' matches no cell.",
-        "--missing 'incme=1' matches no cell. There is no column 'incme'. Did you mean 'income'?",
-        "--missing 'gone' matches no cell.",
+    assert list(map(Message, typed.notes)) == [
+        "missing='income=-7' matches no cell.",
+        "missing='incme=1' matches no cell. There is no column 'incme'. Did you mean 'income'?",
+        "missing='gone' matches no cell.",
     ]
 
 

@@ -109,14 +109,14 @@ def test_frames_are_screened(estimator):
     for dropped, words in ((["sick"], "'tag' repeats"), (["sick", "tag"], "near copies")):
         with warnings.catch_warnings(record=True, action="always") as caught:
             [caution] = estimator.fit(frame.drop(columns=dropped), frame.sick).model_.cautions
-        assert words in caution.message and caution.message in [str(each.message) for each in caught]
+        assert words in caution.message and any(caution.message in str(each.message) for each in caught)
 
 
 def test_a_unit_that_settles_the_label_is_not_called_a_leak():
     frame = herds().sample(frac=1, random_state=0)
-    with pytest.warns(PactronWarning, match="--group 'tag'") as caught:
+    with pytest.warns(PactronWarning, match="groups='tag'") as caught:
         DiscretePerceptron(1).fit(frame.drop(columns="sick"), frame.tag < "T3")
-    assert not any("--ignore" in str(each.message) for each in caught)
+    assert not any("(ignore" in str(each.message) for each in caught)
 
 
 def test_small_groups_are_found_in_a_table_that_is_only_glanced_at(monkeypatch):

@@ -6,7 +6,7 @@ from pactron.cli import options
 from pactron.cli.options import option, share_option
 from pactron.cli.output import note, print_json, say
 from pactron.cli.reading import DataPaths, reads_tables_for_model
-from pactron.tables.options import ReadOptions
+from pactron.options.reading import ReadOptions
 
 _AS_FITTED = "[default: as in the fit]"
 Confidence = Annotated[float | None, share_option(None, f"How sure the bounds are. {_AS_FITTED}")]

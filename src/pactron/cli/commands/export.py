@@ -20,7 +20,7 @@ from pactron.export.options import (
     check_options,
     format_of,
 )
-from pactron.tables.options import ReadOptions
+from pactron.options.reading import ReadOptions
 
 _ADDING = "Added columns"
 

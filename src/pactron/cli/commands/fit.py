@@ -8,7 +8,7 @@ from pactron.cli import options
 from pactron.cli.examples import Example, OptionalData
 from pactron.cli.options import Texts, option, share_option
 from pactron.cli.reading import reads_tables
-from pactron.tables.options import ReadOptions
+from pactron.options.reading import ReadOptions
 
 _KIND, _LIMITS, _COSTS = "The kind of card", "Constraints", "Costs of errors"
 _BOUND, _MORE, _SEARCH, _CLASSIC = "The certificate", "More cards", "Search", "Rosenblatt's perceptron"

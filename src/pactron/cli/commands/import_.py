@@ -9,7 +9,7 @@ from pactron.cli import options
 from pactron.cli.options import option
 from pactron.cli.output import check_ending, note, print_json
 from pactron.cli.reading import reads_tables_for_model
-from pactron.tables.options import NO_OPTIONS, ReadOptions
+from pactron.options.reading import NO_OPTIONS, ReadOptions
 
 
 @reads_tables_for_model

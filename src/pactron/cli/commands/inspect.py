@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from pactron.base.errors import UsageError
 from pactron.base.messages import aligned, counted
 from pactron.cli.options import Ignore, JsonFlag, Positive, Target
-from pactron.cli.output import print_json, say
+from pactron.cli.output import in_flags, print_json, say
 from pactron.cli.reading import DataPaths, reads_tables
-from pactron.tables.options import ReadOptions
+from pactron.options.reading import ReadOptions
 
 if TYPE_CHECKING:
     from pactron.tables.inspection import ColumnSummary, Inspection
@@ -58,7 +58,7 @@ def _lines(found: "Inspection") -> list[str]:
             for each in found.classes
         )
         lines += ["", f"Classes: {', '.join(sizes)}"]
-    return [*lines, *[""] * bool(found.notes), *found.notes]
+    return [*lines, *[""] * bool(found.notes), *map(in_flags, found.notes)]
 
 
 def _row(column: "ColumnSummary") -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from pactron.cli.options import option
 from pactron.cli.output import MISMATCH, print_json, print_notes, say
 from pactron.cli.reading import DataPaths, reads_tables_for_model
 from pactron.core.drift import USUAL_MAX_PSI
-from pactron.tables.options import ReadOptions
+from pactron.options.reading import ReadOptions
 
 
 @reads_tables_for_model

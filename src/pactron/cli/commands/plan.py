@@ -12,7 +12,7 @@ from pactron.cli.options import Texts, option, share_option
 from pactron.cli.output import print_json, print_notes, say
 from pactron.cli.planning import classes
 from pactron.cli.reading import reads_tables
-from pactron.tables.options import ReadOptions
+from pactron.options.reading import ReadOptions
 
 _GOAL, _TEST, _PILOT = "The goal", "Testing a finished model", "A pilot table"
 _RATES = ("min_sensitivity", "true_sensitivity", "min_specificity", "true_specificity", "prevalence")

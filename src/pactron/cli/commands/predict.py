@@ -10,13 +10,13 @@ from typing import IO, TYPE_CHECKING, Annotated, Any
 import typer
 
 from pactron.base.errors import DataError, UsageError
-from pactron.base.events import clear_status
 from pactron.base.files import check_output, replacing, temporary_space
 from pactron.base.messages import counted, shown_path
 from pactron.cli.options import JsonFlag, ModelPath, Output, option
 from pactron.cli.output import check_ending, note, print_json, print_notes
 from pactron.cli.reading import DataPaths, reads_tables_for_model
-from pactron.tables.options import ReadOptions
+from pactron.options.reading import ReadOptions
+from pactron.terminal import clear_progress
 
 if TYPE_CHECKING:
     from pactron.tables.predictions import Predictions
@@ -103,7 +103,7 @@ def run(
             with temporary_space():
                 _write_csv(predictions, held, ",", escape=escape, excel=excel, terminal=sys.stdout.isatty())
                 held.seek(0)
-            clear_status()
+            clear_progress()
             sys.stdout.flush()
             shutil.copyfileobj(held, sys.stdout.buffer)
             sys.stdout.buffer.flush()

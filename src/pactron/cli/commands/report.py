@@ -12,7 +12,7 @@ from pactron.cli.examples import Example, OptionalData, data_paths
 from pactron.cli.options import option
 from pactron.cli.output import check_ending, deliver, note
 from pactron.cli.reading import reads_tables_for_model
-from pactron.tables.options import ReadOptions
+from pactron.options.reading import ReadOptions
 
 
 @reads_tables_for_model

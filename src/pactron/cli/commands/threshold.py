@@ -12,7 +12,7 @@ from pactron.cli.commands.evaluate import Confidence, Prevalence, Seed
 from pactron.cli.options import option, share_option
 from pactron.cli.output import MISMATCH, check_ending, note, print_json, say
 from pactron.cli.reading import DataPaths, reads_tables_for_model
-from pactron.tables.options import ReadOptions
+from pactron.options.reading import ReadOptions
 
 
 @reads_tables_for_model

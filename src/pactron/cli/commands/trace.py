@@ -15,7 +15,7 @@ from pactron.cli.figures import IMAGES, check_figure, write_figure
 from pactron.cli.options import option
 from pactron.cli.output import deliver, print_json, print_notes, say
 from pactron.cli.reading import reads_tables
-from pactron.tables.options import ReadOptions
+from pactron.options.reading import ReadOptions
 
 if TYPE_CHECKING:
     from pactron.reproduce.updates import Walk

@@ -9,9 +9,9 @@ from pactron.base.errors import UsageError
 from pactron.cli import options, syntax
 from pactron.cli.examples import Example, OptionalData, data_paths
 from pactron.cli.options import option
-from pactron.cli.output import MISMATCH, print_json, say
+from pactron.cli.output import MISMATCH, in_flags, print_json, say
 from pactron.cli.reading import reads_tables_for_model
-from pactron.tables.options import ReadOptions
+from pactron.options.reading import ReadOptions
 
 
 @reads_tables_for_model
@@ -59,7 +59,7 @@ def run(
             record, as_at_the_fit(rows, record, added_column or ()), settings if optimality else None
         )
     if as_json:
-        print_json({"verified": result.verified, **msgspec.to_builtins(result)})
+        print_json({"verified": result.verified, **msgspec.to_builtins(result, enc_hook=in_flags)})
     else:
         say(*str(result).split("\n"))
     raise typer.Exit(0 if result else MISMATCH)

@@ -1,11 +1,10 @@
 """The text of the header."""
 
 import math
-import warnings
 import zlib
 from decimal import Decimal
 
-from pactron.base.errors import PactronWarning
+from pactron.base.events import warn
 from pactron.base.numbers import plain, unshifted
 from pactron.core.cards import signed_bits
 from pactron.core.columns import Table
@@ -46,7 +45,7 @@ def _caveats(layout: Layout) -> Lines:
     for name, field in layout.fields.items():
         if isinstance(field, NumberField) and field.shortfall:
             message = f"Column {name!r} {field.shortfall}. The model's claims do not cover what that changes."
-            warnings.warn(message, PactronWarning, stacklevel=2)
+            warn(message)
             lines += ["", *wrapped(f"WARNING: {message}")]
     return lines
 

@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Literal, assert_never
 
 from pactron.base.errors import ExportError, UsageError
+from pactron.base.messages import mention
 from pactron.base.numbers import EXACT, places, plain, unshifted
 from pactron.core.conditions import Comparison
 from pactron.core.labels import Label
@@ -189,7 +190,8 @@ def _rounding(column: Input, decimals: int) -> Rounding | None:
 def lay_out(model: ModelRecord, name: str, decimals: Mapping[str, int], ranges: Ranges) -> Layout:
     if not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,23}", name):
         raise UsageError(
-            f"name must be a letter and then up to 23 letters, digits or underscores, not {name!r}."
+            f"{mention('name')} must be a letter and then up to 23 letters, digits or underscores, not "
+            f"{name!r}."
         )
     inputs = model_inputs(model)
     grids, types = _choose_grids(model, [column for column in inputs if column.is_ordered], decimals, ranges)
@@ -256,12 +258,13 @@ def _choose_grids(
         grid = grids[too_wide[0]]
         raise ExportError(
             f"C cannot hold {too_wide[0]!r} in 64 bits, with {grid.decimals} decimals. Fit a card in round "
-            "steps (fit --steps), or else lower the option decimals or narrow the option ranges."
+            f"steps (fit {mention('steps')}), or else lower the option {mention('decimals')} or narrow the "
+            f"option {mention('ranges')}."
         )
     raise ExportError(
         f"C cannot hold this model's scores in 64 bits: they have {whole.digits} decimals and up to "
-        f"{len(str(whole.largest))} digits. Lower the option decimals, "
-        "narrow the option ranges, or fit a card in round steps (fit --steps)."
+        f"{len(str(whole.largest))} digits. Lower the option {mention('decimals')}, "
+        f"narrow the option {mention('ranges')}, or fit a card in round steps (fit {mention('steps')})."
     )
 
 

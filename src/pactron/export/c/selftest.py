@@ -7,6 +7,7 @@ import numpy as np
 
 from pactron.base.arrays import Ints
 from pactron.base.errors import DataError
+from pactron.base.messages import mention
 from pactron.base.numbers import EXACT, plain
 from pactron.core.cards import Card
 from pactron.core.columns import Column, NumberColumn, Table
@@ -128,12 +129,13 @@ def _fixed_point(field: NumberField, column: NumberColumn, index: int, row: int)
     where = f"Row {row} of the self-test has {plain(value)} for {column.name!r}"
     if scaled.denominator > 1 and field.rounding is None:
         raise DataError(
-            f"{where}, which needs more than {grid.decimals} decimals. Raise the option decimals."
+            f"{where}, which needs more than {grid.decimals} decimals. Raise the option "
+            f"{mention('decimals')}."
         )
     below, above = math.floor(scaled), math.ceil(scaled)
     whole = below if field.rounding == "down" or (field.rounding == "odd" and below % 2) else above
     if whole in field.codes:
         return whole
     if field.column.is_multiplied and not grid.low <= whole <= grid.high:
-        raise DataError(f"{where}, which is outside the valid range. Widen the option ranges.")
+        raise DataError(f"{where}, which is outside the valid range. Widen the option {mention('ranges')}.")
     return min(max(whole, grid.low), grid.high)

@@ -1,10 +1,10 @@
 """The table that a query reads: what it calls the model's columns, and which names are free."""
 
-import warnings
 from collections.abc import Mapping
 
-from pactron.base.errors import ExportError, PactronWarning, UsageError
-from pactron.base.messages import quoted_list
+from pactron.base.errors import ExportError, UsageError
+from pactron.base.events import warn
+from pactron.base.messages import mention, quoted_list
 from pactron.core.answers import Outputs
 from pactron.core.record import ModelRecord
 from pactron.export.inputs import Input, model_inputs
@@ -12,7 +12,7 @@ from pactron.export.names import Names
 from pactron.export.outputs import check_clash
 from pactron.export.spellings import stored_headings
 from pactron.export.sql.dialect import Dialect
-from pactron.tables.options import DATE_ORDERS
+from pactron.options.reading import DATE_ORDERS
 
 
 class Source:
@@ -38,11 +38,9 @@ class Source:
         _warn_of_spellings(self.inputs)
         untidy = (self.columns[each.name] for each in self.inputs if each.name not in columns)
         if as_in_file := [name for name in untidy if name not in known]:
-            warnings.warn(
+            warn(
                 f"The query spells {quoted_list(as_in_file)} as the training file's header did. If the table "
-                "has other names, give them with the option columns.",
-                PactronWarning,
-                stacklevel=2,
+                f"has other names, give them with the option {mention('columns')}."
             )
 
     def raw(self, name: str) -> str:
@@ -78,9 +76,7 @@ def _warn_of_spellings(inputs: list[Input]) -> None:
             "dates that are not spelled like 2024-01-31 09:30": written.non_iso or patterned,
         }
         if found := [habit for habit, shown in habits.items() if shown]:
-            warnings.warn(
+            warn(
                 f"The training file wrote {column.name!r} with {' and '.join(found)}, which the query does "
-                f"not read. Load that column as {'numbers' if column.kind == 'number' else 'dates'}.",
-                PactronWarning,
-                stacklevel=2,
+                f"not read. Load that column as {'numbers' if column.kind == 'number' else 'dates'}."
             )

@@ -6,14 +6,14 @@ state would give a false "optimal", so a file is used only if it is whole and ma
 
 import hashlib
 import time
-import warnings
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from pactron.base.errors import ModelFileError, PactronError, PactronWarning
+from pactron.base.errors import ModelFileError, PactronError
+from pactron.base.events import warn
 from pactron.base.files import PathLike, check_output, write_atomically
 from pactron.base.frozen import Frozen
 from pactron.base.messages import shown_path
@@ -76,7 +76,7 @@ class Checkpoint:
         except PactronError as error:
             if not self._warned:
                 message = f"{error} The search goes on; any earlier checkpoint stays as it was."
-                warnings.warn(message, PactronWarning, stacklevel=1)
+                warn(message)
             self._warned = True
 
 

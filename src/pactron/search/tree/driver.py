@@ -2,11 +2,10 @@
 
 import math
 import time
-import warnings
 from concurrent.futures import FIRST_COMPLETED, wait
 from fractions import Fraction
 
-from pactron.base.errors import PactronWarning
+from pactron.base.events import warn
 from pactron.core.record import Status
 from pactron.search.incumbents import Incumbents
 from pactron.search.losses import loss_of
@@ -92,7 +91,7 @@ class BranchAndBound:
             while not (self._settled() or self._clock.passed() or self.gave_up or self._has_reached_goal()):
                 self._advance()
         except WorkersLostError as error:
-            warnings.warn(f"The search was cut short: {error}", PactronWarning, stacklevel=1)
+            warn(f"The search was cut short: {error}")
             return "aborted"
         feasible = self.incumbents.best != self.instance.no_card
         # Once the bound meets the value no card is better; time would only choose among equally good ones.

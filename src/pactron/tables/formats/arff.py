@@ -7,10 +7,10 @@ from itertools import islice
 from pactron.base.errors import DataError
 from pactron.base.messages import counted, quoted
 from pactron.core.columns import fold
+from pactron.options.reading import ReadOptions
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, SparseRow, batched_rows
 from pactron.tables.formats.sources import Source
 from pactron.tables.formats.text import Text
-from pactron.tables.options import ReadOptions
 from pactron.tables.words import YES_NO_CODES
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

@@ -13,8 +13,9 @@ import numpy as np
 import polars as pl
 
 from pactron.base.errors import DataError
-from pactron.base.messages import counted, quoted
+from pactron.base.messages import counted, mention, quoted
 from pactron.core.columns import fold
+from pactron.options.reading import SEPARATORS, ReadOptions
 from pactron.tables import limits
 from pactron.tables.formats.headers import (
     SAMPLE_ROWS,
@@ -28,7 +29,6 @@ from pactron.tables.formats.headers import (
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, blank_rows, cell_too_long
 from pactron.tables.formats.sources import Source
 from pactron.tables.formats.text import Text
-from pactron.tables.options import SEPARATORS, ReadOptions
 
 _MARKS = "\t;|,"
 _SNIFFED_LINES = 60
@@ -48,7 +48,7 @@ class QuoteError(DataError):
     """A quoted cell that starts on `line` does not end as it should."""
 
     def __init__(self, line: int, *, unfinished: bool = False, too_long: bool = False) -> None:
-        super().__init__(line)
+        super().__init__(f"The quoted cell that starts on line {line} does not end as it should.")
         self.line, self.unfinished, self.too_long = line, unfinished, too_long
 
 
@@ -162,7 +162,7 @@ class Delimited(Sheet):
         layout = find_layout(records, reading, expected, source.name, marks_names=marks_names)
         if separator is None and self.separator != "," and len(layout.headings) > 1:
             word = next((word for word, mark in SEPARATORS.items() if mark == self.separator), "nothing")
-            self.notes.append(f"The separator in {source.name} is the {word} (--separator).")
+            self.notes.append(f"The separator in {source.name} is the {word} ({mention('separator')}).")
         self.notes += layout.notes
         self.has_header, self._first_line = layout.has_header, layout.first_line
         self._name_columns(layout.headings)
@@ -301,12 +301,12 @@ class Delimited(Sheet):
         advice = (
             "Put quotes around cells that hold the separator"
             if count > width
-            else "Complete the line, or drop closing lines with skip_footer"
+            else f"Complete the line, or drop closing lines with {mention('skip_footer')}"
         )
         return DataError(
             f"Line {line:,} of {self.source.name} has {counted(count, 'cell')}, but the table has "
             f"{counted(width, 'column')}: {quoted(self._dialect.separator.join(cells))}. "
-            f"{advice}, or check skip_rows and the option separator."
+            f"{advice}, or check {mention('skip_rows')} and the option {mention('separator')}."
         )
 
     def _explain(self, error: QuoteError) -> DataError:

@@ -12,16 +12,16 @@ import polars as pl
 
 from pactron.base.arrays import Ints
 from pactron.base.errors import DataError, UsageError
-from pactron.base.events import show_status
-from pactron.base.messages import counted, quoted, quoted_list
+from pactron.base.events import Progress, send
+from pactron.base.messages import counted, mention, quoted, quoted_list
 from pactron.core.columns import fold
+from pactron.options.reading import ReadOptions
 from pactron.tables import limits
 from pactron.tables.formats.delimited import Delimited
 from pactron.tables.formats.headers import Expected
 from pactron.tables.formats.sheets import Batch, Sheet, cell_too_long
 from pactron.tables.formats.sources import Paths, Source, expand, guess_format
 from pactron.tables.names import find_name
-from pactron.tables.options import ReadOptions
 from pactron.tables.words import MissingWords
 
 _TOTALS = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|totaal|average|mean):?")
@@ -70,7 +70,8 @@ class Files:
                 sheet.format not in formats for sheet in self.sheets
             ):
                 raise UsageError(
-                    f"The option {option} does not apply to {self.name}, read as {self.first.format}."
+                    f"The option {mention(option)} does not apply to {self.name}, read as "
+                    f"{self.first.format}."
                 )
         self.keep_empty_rows(reading.empty_rows == "keep")
 
@@ -108,7 +109,7 @@ class Files:
     def notes(self) -> list[str]:
         notes = [note for sheet in self.sheets for note in sheet.notes]
         if empty := sum(sheet.empty_rows for sheet in self.sheets):
-            notes.append(f"Skipped {counted(empty, 'empty row')} (--empty-rows).")
+            notes.append(f"Skipped {counted(empty, 'empty row')} ({mention('empty_rows')}).")
         return notes
 
     def batches(self, shortcuts: Mapping[str, type[pl.DataType]]) -> Iterator[Rows]:
@@ -125,7 +126,7 @@ class Files:
                     self._check_cell_sizes(rows)
                 yield rows
                 start += len(batch)
-                show_status(f"Reading {sheet.source.name}: {counted(start, 'row')}")
+                send(Progress(f"Reading {sheet.source.name}: {counted(start, 'row')}"))
             if batch is not None and self.reading.skip_footer is None and sheet.format in _GRIDS:
                 self._check_for_totals(batch, start - 1)
         self.rows = start
@@ -137,7 +138,7 @@ class Files:
         if _TOTALS.fullmatch(fold(cells[-1])) and (cells == cells[-1]).sum() == 1:
             raise DataError(
                 f"The last row, {self.place(row)}, starts with {quoted(cells[-1])} and looks like totals. "
-                "Drop it with skip_footer=1, or keep it with skip_footer=0."
+                f"Drop it with {mention('skip_footer', 1)}, or keep it with {mention('skip_footer', 0)}."
             )
 
     def _check_cell_sizes(self, rows: Rows) -> None:

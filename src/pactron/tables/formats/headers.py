@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pactron.base.errors import DataError
-from pactron.base.messages import counted, quoted, quoted_list
+from pactron.base.messages import counted, mention, quoted, quoted_list
 from pactron.core.columns import fold
+from pactron.options.reading import ReadOptions
 from pactron.tables.formats.sheets import SPACES, unnamed
-from pactron.tables.options import ReadOptions
 from pactron.tables.words import YES_NO_CODES, MissingWords, names_an_identifier
 
 SAMPLE_ROWS = 300
@@ -77,7 +77,7 @@ def find_layout(
         title = quoted(" ".join(filter(None, rows[0].cells)), 40)
         notes.append(
             f"Skipped {counted(rows[start].line - 1, 'line')} above the table in {where}: "
-            f"{title} (--skip-rows)."
+            f"{title} ({mention('skip_rows')})."
         )
     width = max((filled_width(row.cells) for row in body), default=0)
     if not header:
@@ -87,7 +87,7 @@ def find_layout(
             return Layout(_given_names(reading.column_names, width, where), True, rows[start].line, notes)
         notes.append(
             f"{where} has no header, so its columns are {unnamed(0)} to {unnamed(width - 1)} "
-            "(--header-rows, --column-names)."
+            f"({mention('header_rows')}, {mention('column_names')})."
         )
         return Layout([""] * width, False, rows[start].line, notes)
 
@@ -96,17 +96,17 @@ def find_layout(
         names = rows[named] if named is not None else max(header, key=lambda row: _worth_as_names(row.cells))
         notes.append(
             f"{where} has {count} header rows; the names are those of line {names.line} "
-            "(--header-rows, --skip-rows)."
+            f"({mention('header_rows')}, {mention('skip_rows')})."
         )
     elif reading.header_rows is None and (numbers := [cell for cell in names.cells if is_value(fold(cell))]):
         notes.append(
             f"Line {names.line} of {where} is taken for a header, "
-            f"though it holds {quoted_list(numbers, 3)} (--header-rows)."
+            f"though it holds {quoted_list(numbers, 3)} ({mention('header_rows')})."
         )
     elif reading.header_rows is None and named is None and grid.echoes_its_columns(start):
         notes.append(
             f"Line {names.line} of {where} is taken for a header, "
-            "though it resembles the rows (--header-rows)."
+            f"though it resembles the rows ({mention('header_rows')})."
         )
     headings = _headings(names, header)
     if has_row_names := _has_row_names(headings, body, marks_names):
@@ -125,7 +125,8 @@ def _given_names(text: str, width: int, where: str) -> list[str]:
     names = [name for row in csv.reader(text.splitlines(), skipinitialspace=True) for name in row]
     if len(names) != width:
         raise DataError(
-            f"column_names has {counted(len(names), 'name')}, but {where} has {counted(width, 'column')}."
+            f"{mention('column_names')} has {counted(len(names), 'name')}, but {where} has "
+            f"{counted(width, 'column')}."
         )
     return names
 

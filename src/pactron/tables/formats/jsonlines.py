@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import msgspec
 
 from pactron.base.errors import DataError
+from pactron.options.reading import ReadOptions
 from pactron.tables import limits
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, batched_rows
 from pactron.tables.formats.sources import Source
 from pactron.tables.formats.text import Text
-from pactron.tables.options import ReadOptions
 
 # Values stay as they are written, so that a number keeps all of its digits.
 _Row = dict[str, msgspec.Raw]

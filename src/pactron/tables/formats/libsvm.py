@@ -12,12 +12,12 @@ from sklearn.datasets import load_svmlight_file
 
 from pactron.base.errors import DataError
 from pactron.base.messages import quoted
+from pactron.options.reading import ReadOptions
 from pactron.tables import limits
 from pactron.tables.formats.headers import Expected
 from pactron.tables.formats.sheets import TOO_SMALL, Batch, Sheet, Shortcuts, plain_cells
 from pactron.tables.formats.sources import Source
 from pactron.tables.formats.text import Text
-from pactron.tables.options import ReadOptions
 
 _FEATURE = re.compile(r"feature_(\d{1,9})")
 _TINY = re.compile(rb":[-+]?[0.]*+[1-9][\d.]*+[eE]-\d{3,}")

@@ -19,8 +19,8 @@ from typing import IO, Any
 from pactron.base.errors import DataError, UsageError
 from pactron.base.files import PathLike, temporary_space
 from pactron.base.messages import quoted, quoted_list, shown_path
+from pactron.options.reading import Format
 from pactron.tables import limits
-from pactron.tables.options import Format
 from pactron.tables.spill import temporary_file
 
 Paths = PathLike | Sequence[PathLike]

@@ -8,14 +8,14 @@ from typing import Any
 import polars as pl
 
 from pactron.base.errors import DataError
-from pactron.base.messages import install_command, quoted_list
+from pactron.base.messages import install_command, mention, quoted_list
 from pactron.core.columns import fold
+from pactron.options.reading import ReadOptions
 from pactron.tables import limits
 from pactron.tables.formats.headers import Expected
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, cell_text, interruptibly, plain_cells
 from pactron.tables.formats.sources import SAS_TRANSPORT, SPSS_PORTABLE, Source
 from pactron.tables.names import resolve_columns, tidy
-from pactron.tables.options import ReadOptions
 from pactron.tables.words import HOURS, are_yes_no
 
 _PROGRAMS = {"spss": "an SPSS", "stata": "a Stata", "sas": "a SAS"}
@@ -70,7 +70,7 @@ class Statistical(Sheet):
         if unused:
             self.notes.append(
                 f"Most values of {quoted_list(unused)} have no value label, so the codes are read "
-                "(--missing COLUMN=CODE)."
+                f"({mention('missing', 'COLUMN=CODE')})."
             )
 
     def _declare_levels(self, name: str, labels: dict[str, str], measure: str | None) -> None:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from pactron.base.errors import DataError
+from pactron.base.messages import mention
 from pactron.tables import limits
 from pactron.tables.formats.sources import Source, not_a_table
 
@@ -99,13 +100,13 @@ class Text:
             )
         name = "Windows-1252" if best.encoding == "cp1252" else best.encoding.replace("_", "-").upper()
         if name != "UTF-8":
-            self._notes.append(f"{self.source.name} is read as {name} (--encoding).")
+            self._notes.append(f"{self.source.name} is read as {name} ({mention('encoding')}).")
         return name
 
     def _undecodable(self, position: int) -> DataError:
         return DataError(
             f"{self.source.name} is not {self._encoding or 'UTF-8 or Windows-1252'} text throughout "
-            f"(see byte {position:,}); give the option encoding, or save it as UTF-8."
+            f"(see byte {position:,}); give the option {mention('encoding')}, or save it as UTF-8."
         )
 
 

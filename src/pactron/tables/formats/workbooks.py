@@ -11,13 +11,13 @@ import polars as pl
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from pactron.base.errors import DataError
-from pactron.base.messages import quoted, quoted_list, suggestion
+from pactron.base.messages import mention, quoted, quoted_list, suggestion
+from pactron.options.reading import ReadOptions
 from pactron.tables import limits
 from pactron.tables.formats.headers import SAMPLE_ROWS, Expected, Record, find_layout
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, blank_rows, cell_text, interruptibly
 from pactron.tables.formats.sources import ZIP_MAGIC, Source
 from pactron.tables.names import find_name
-from pactron.tables.options import ReadOptions
 from pactron.tables.words import HOURS
 
 # A cell with content; one that only has a style closes at once, and takes no room.
@@ -107,7 +107,8 @@ class Workbook(Sheet):
         chosen = next(name for name in names if 4 * sizes[name] >= max(sizes.values()))
         if others := [name for name in names if sizes[name] and name != chosen]:
             self.notes.append(
-                f"Read the sheet {quoted(chosen)} of {self.source.name}, not {quoted_list(others)} (--sheet)."
+                f"Read the sheet {quoted(chosen)} of {self.source.name}, not {quoted_list(others)} "
+                f"({mention('sheet')})."
             )
         return sheet if sheet.name == chosen else book.get_sheet_by_name(chosen)
 

@@ -1,13 +1,13 @@
 """Data frames of any library that narwhals knows, column by column."""
 
-import warnings
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.exceptions import DuplicateError
 
-from pactron.base.errors import DataError, PactronWarning
+from pactron.base import events
+from pactron.base.errors import DataError
 from pactron.base.numbers import PLAIN_NUMBER
 from pactron.core.columns import Column, TextColumn
 from pactron.tables.memory.vectors import is_gap, object_column, text_column, vector_column, with_order
@@ -65,9 +65,7 @@ def _warn_of_numbers_as_text(column: TextColumn) -> None:
     sample = column.levels[:: max(1, len(column.levels) // 100)]
     numbers = sum(PLAIN_NUMBER.fullmatch(level.strip()) is not None for level in sample)
     if len(sample) > _MANY_LEVELS and numbers >= 0.9 * len(sample):
-        warnings.warn(
+        events.warn(
             f"Column {column.name!r} holds numbers written as text, so each is a level of its own; "
-            "convert it to numbers, or to a categorical type if they are codes.",
-            PactronWarning,
-            stacklevel=2,
+            "convert it to numbers, or to a categorical type if they are codes."
         )

@@ -1,6 +1,5 @@
 """Arrays and frames as the table that a fitted model expects."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -10,18 +9,19 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from pactron.base import events
 from pactron.base.arrays import Codes
-from pactron.base.errors import DataError, PactronWarning
+from pactron.base.errors import DataError
 from pactron.base.messages import counted, quoted
 from pactron.base.numbers import DAY, PLAIN_NUMBER, plain
 from pactron.core.columns import YES_NO, Column, NumberColumn, Spelling, Table, TextColumn, fold
 from pactron.core.conditions import InLevels, leaves_on
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.specs import unfamiliar_cells
+from pactron.options.reading import ReadOptions
 from pactron.tables.memory.arrays import as_matrix, is_frame, matrix_table
 from pactron.tables.memory.vectors import text_column
 from pactron.tables.names import match_names
-from pactron.tables.options import ReadOptions
 from pactron.tables.words import DURATIONS, HOUR_DIGITS, HOURS, YES_NO_CODES, MissingWords, without_point_zero
 
 TOTAL_RULE = "a condition on such a cell is false, except 'is missing', and a numeric term adds 0"
@@ -210,10 +210,8 @@ def warn_of_unfamiliar(model: ModelRecord, table: Table, place: Callable[[int], 
         odd = unfamiliar_cells(spec, column)
         if odd.any():
             row = int(odd.argmax())
-            warnings.warn(
+            events.warn(
                 f"Column {spec.name!r} has {counted(int(odd.sum()), 'unfamiliar cell')}: {place(row)} "
                 f"{describe_unfamiliar(model, column, row)}. "
-                f"Such rows are scored all the same: {TOTAL_RULE}.",
-                PactronWarning,
-                stacklevel=3,
+                f"Such rows are scored all the same: {TOTAL_RULE}."
             )

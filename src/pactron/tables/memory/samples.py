@@ -8,6 +8,7 @@ import numpy as np
 
 from pactron.base.arrays import Array, Floats, Ints
 from pactron.base.errors import DataError
+from pactron.base.messages import mention
 from pactron.core.columns import Column, LazyColumns, NumberColumn, Table
 from pactron.core.labels import Labels
 from pactron.core.record import ModelRecord
@@ -98,9 +99,12 @@ def row_amounts(name: str, given: Any, rows: int) -> Floats:
 def _counts(given: Any, rows: int) -> Ints:
     values = row_amounts("counts", given, rows)
     if (np.rint(values) != values).any():
-        raise DataError("counts must be whole numbers of rows; for other weights, use sample_weight.")
+        raise DataError(
+            f"{mention('counts')} must be whole numbers of rows; for other weights, use "
+            f"{mention('sample_weight')}."
+        )
     if values.sum() >= MOST_COUNTED:
-        raise DataError(f"counts must add up to less than {MOST_COUNTED:,}.")
+        raise DataError(f"{mention('counts')} must add up to less than {MOST_COUNTED:,}.")
     return values.astype(np.int64)
 
 

@@ -1,6 +1,5 @@
 """The label column: its values, the classes that they make, and which is positive."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -9,8 +8,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from pactron.base.arrays import Array, Codes, Ints
-from pactron.base.errors import DataError, PactronWarning, UsageError
-from pactron.base.messages import counted, quoted, quoted_list, shell_command, suggestion
+from pactron.base.errors import DataError, UsageError
+from pactron.base.events import warn
+from pactron.base.messages import counted, mention, quoted, quoted_list, shell_command, suggestion
 from pactron.base.numbers import PLAIN_NUMBER, plain
 from pactron.core.columns import TextColumn, fold
 from pactron.core.labels import Label, Labels, Target
@@ -47,7 +47,9 @@ def with_positive(labels: Labels, positive: Label) -> Labels:
     """Two classes in the order that makes `positive` the second."""
     classes = labels.target.classes
     if len(classes) != 2 or not np.isscalar(positive) or positive not in classes:
-        raise UsageError(f"positive must be one of two classes, not {positive!r} of {quoted_list(classes)}.")
+        raise UsageError(
+            f"{mention('positive')} must be one of two classes, not {positive!r} of {quoted_list(classes)}."
+        )
     return (
         labels if positive == classes[1] else labels_in(replace(labels.target, classes=classes[::-1]), labels)
     )
@@ -122,7 +124,8 @@ def too_many_labels(name: str, count: str) -> DataError:
     return DataError(
         f"The target {name!r} has {count} different values, "
         f"too many for classes (the limit is {limits.CLASSES}). "
-        "Change the option target, or name the positive values with the option positive."
+        f"Change the option {mention('target')}, or name the positive values with the option "
+        f"{mention('positive')}."
     )
 
 
@@ -143,7 +146,9 @@ def make_classes(
             raise too_many_labels(name, f"{len(values):,}")
         groups = [[value] for value in values]
         sizes = ", ".join(f"{quoted(value.spellings[0], 30)} ({value.rows:,})" for value in values)
-        notes.append(f"The target {name!r} has {len(values)} classes: {sizes}. For two, use --positive.")
+        notes.append(
+            f"The target {name!r} has {len(values)} classes: {sizes}. For two, use {mention('positive')}."
+        )
     else:
         ones = [value for value in values if value.key in ("1", "true", "yes")]
         from_data = len(ones) != 1
@@ -151,10 +156,12 @@ def make_classes(
         groups = [[value for value in values if value is not best], [best]]
         if from_data:
             why = "the rarer" if values[0].rows != values[1].rows else "the later of two equally common ones"
-            notes.append(f"The positive label is {quoted(best.spellings[0])}, {why} (--positive).")
+            notes.append(f"The positive label is {quoted(best.spellings[0])}, {why} ({mention('positive')}).")
         elif YES_NO_CODES.get(groups[0][0].key) != 0 and groups[0][0].key != "-1":
             other = quoted(groups[0][0].spellings[0])
-            notes.append(f"The positive label is {quoted(best.spellings[0])}, not {other} (--positive).")
+            notes.append(
+                f"The positive label is {quoted(best.spellings[0])}, not {other} ({mention('positive')})."
+            )
             _warn_of_majority(best, groups[0][0])
     _refuse_slips(column, groups, place)
     class_of = np.full(len(column.levels) + 1, -1, dtype=np.int32)
@@ -167,12 +174,10 @@ def make_classes(
 def _warn_of_majority(positive: Value, other: Value) -> None:
     """Where labels are 1 and 2, the event is as often the 2, and it is usually the rarer."""
     if positive.rows > other.rows:
-        warnings.warn(
+        warn(
             f"The positive label {quoted(positive.spellings[0])} is the majority, with {positive.rows:,} of "
             f"{positive.rows + other.rows:,} rows. If the event is the other label, "
-            f"use positive={shell_command(other.spellings[:1])}.",
-            PactronWarning,
-            stacklevel=3,
+            f"use {mention('positive', shell_command(other.spellings[:1]))}."
         )
 
 
@@ -189,7 +194,7 @@ def _refuse_slips(column: TextColumn, groups: list[list[Value]], place: Callable
                     f"The target {column.name!r} holds both {quoted(usual.spellings[0])} and, "
                     f"in {place(row)}, "
                     f"{quoted(rare.spellings[0])}. Spell them alike, or put them on one side "
-                    "with the option positive."
+                    f"with the option {mention('positive')}."
                 )
 
 
@@ -215,7 +220,9 @@ def _chosen(name: str, values: list[Value], positive: Sequence[str]) -> list[Val
             )
         found.update(indices)
     if len(found) == len(values):
-        raise DataError(f"The option positive names every value of {name!r}, which leaves no negative rows.")
+        raise DataError(
+            f"The option {mention('positive')} names every value of {name!r}, which leaves no negative rows."
+        )
     return [value for index, value in enumerate(values) if index in found]
 
 
@@ -244,10 +251,8 @@ def assign_classes(
         found = f"Column {column.name!r} holds {quoted(level)} in {place(int(rows[0]))}"
         if not is_rest:
             raise DataError(f"{found}, but the model's labels are {quoted_list(target.classes, 10)}.")
-        warnings.warn(
+        warn(
             f"{found}, a label that training never saw; "
-            f"such labels ({counted(len(rows), 'row')}) count as negative.",
-            PactronWarning,
-            stacklevel=2,
+            f"such labels ({counted(len(rows), 'row')}) count as negative."
         )
     return np.array([*by_level, -1], dtype=np.int32)[column.codes]

@@ -9,14 +9,14 @@ import polars as pl
 
 from pactron.base.arrays import Bools, Codes, Floats, Ints, Words
 from pactron.base.errors import DataError
-from pactron.base.messages import quoted
+from pactron.base.messages import mention, quoted
 from pactron.base.numbers import DAY, SAFE_DIGITS, WHOLE_IN_DOUBLE, from_float
 from pactron.core.columns import YES_NO, Column, Kind, NumberColumn, Spelling, TextColumn, fold
 from pactron.core.record import ColumnSpec
+from pactron.options.reading import DATE_ORDERS
 from pactron.tables import limits
 from pactron.tables.formats.sheets import SPACES, TOO_SMALL
 from pactron.tables.names import tidy
-from pactron.tables.options import DATE_ORDERS
 from pactron.tables.parsing.cells import Cells, Distinct, lengths_of
 from pactron.tables.parsing.inference import Type
 from pactron.tables.parsing.spellings import LONGEST_NUMERAL, beyond
@@ -40,7 +40,7 @@ class Misfit(Exception):
     def explained(self, name: str, kind: Kind, place: str) -> DataError:
         return DataError(
             f"Column {name!r} holds {quoted(self.text)} in {place}, which is not {NOUNS[kind]}. "
-            f"Correct it, or use missing={quoted(self.text)} if it means missing."
+            f"Correct it, or use {mention('missing', quoted(self.text))} if it means missing."
         )
 
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from pactron.base.errors import DataError
-from pactron.base.messages import counted, quoted, quoted_list
+from pactron.base.messages import counted, mention, quoted, quoted_list
 from pactron.core.columns import Kind, Spelling
+from pactron.options.reading import DATE_ORDERS, DecimalMark
 from pactron.tables.formats.files import Files
-from pactron.tables.options import DATE_ORDERS, DecimalMark
 from pactron.tables.parsing.evidence import FEW_NUMBERS, FEW_WORDS, Evidence, Example
 from pactron.tables.words import DURATIONS, HOURS, SECONDS, are_yes_no
 
@@ -102,7 +102,8 @@ class TypeInference:
         more = f" and {counted(strays - 1, 'more cell')} like it" if strays > 1 else ""
         raise DataError(
             f"Column {name!r} holds {kind}s, but also {self._cite(stray)}{more}. Correct it, or use "
-            f"missing={quoted(stray.text)} if it means missing, or as_text={name!r} to read levels."
+            f"{mention('missing', quoted(stray.text))} if it means missing, or "
+            f"{mention('as_text', repr(name))} to read levels."
         )
 
     def _notes_on_mixture(self, name: str, evidence: Evidence) -> tuple[str, ...]:
@@ -113,7 +114,8 @@ class TypeInference:
         return (
             f"Column {name!r} is read as text: it has "
             f"{counted(max(evidence.numbers, evidence.dates), noun)} but "
-            f"also words, first {self._cite(evidence.first['word'])} (--missing, --as-number).",
+            f"also words, first {self._cite(evidence.first['word'])} ({mention('missing')}, "
+            f"{mention('as_number')}).",
         )
 
     def _number(self, name: str, evidence: Evidence, wanted: Wanted) -> Type:
@@ -142,7 +144,7 @@ class TypeInference:
         if "padded" in evidence.first and wanted.kind is None:
             notes.append(
                 f"Column {name!r} is read as numbers, though {quoted(evidence.first['padded'].text)} "
-                "has a leading zero, as codes do (--as-text)."
+                f"has a leading zero, as codes do ({mention('as_text')})."
             )
         grouped = any(f"{other}?" in evidence.first for other in ".," if mark and other != mark)
         return Type("number", Spelling(decimal_mark=mark, grouped=grouped, unit=unit), tuple(notes))
@@ -174,7 +176,8 @@ class TypeInference:
         role = "the decimal mark" if mark == sign else "a thousands separator"
         example = quoted(first[f"{sign}?"].text)
         return mark, [
-            f"In column {name!r}, the {_MARK_WORDS[sign]} of {example} is read as {role} (--decimal-mark)."
+            f"In column {name!r}, the {_MARK_WORDS[sign]} of {example} is read as {role} "
+            f"({mention('decimal_mark')})."
         ]
 
     def _likely_mark(self, sign: DecimalMark, trained: Spelling | None) -> DecimalMark | None:
@@ -190,7 +193,7 @@ class TypeInference:
     def _ambiguous_number(self, name: str, example: Example) -> DataError:
         return DataError(
             f"Column {name!r} is ambiguous: {self._cite(example)} may have a decimal mark or a thousands "
-            "separator. Say which with decimal_mark=. or decimal_mark=,"
+            f"separator. Say which with {mention('decimal_mark', '.')} or {mention('decimal_mark', ',')}"
         )
 
     def _date(self, name: str, evidence: Evidence, wanted: Wanted) -> Type:
@@ -205,7 +208,9 @@ class TypeInference:
             return Type(kind, Spelling(date_format=given, non_iso=non_iso), tuple(notes))
         order = given or self._order(name, evidence, wanted.trained)
         if order is not None and given is None:
-            notes.append(f"Column {name!r} is read as dates, {order.replace('-', ' ')} (--date-format).")
+            notes.append(
+                f"Column {name!r} is read as dates, {order.replace('-', ' ')} ({mention('date_format')})."
+            )
         return Type(kind, Spelling(date_format=order, non_iso=non_iso), tuple(notes))
 
     def _order(self, name: str, evidence: Evidence, trained: Spelling | None) -> str | None:
@@ -225,7 +230,7 @@ class TypeInference:
                 return order
         raise DataError(
             f"Column {name!r} is ambiguous: {self._cite(first['open'])} may be {' or '.join(orders)}. "
-            f"Say which, as in date_format={orders[0]}."
+            f"Say which, as in {mention('date_format', orders[0])}."
         )
 
 
@@ -241,8 +246,8 @@ def notes_on_spellings(types: dict[str, Type], missing: dict[str, int]) -> list[
     """One note for all columns with decimal commas, and one for the words that were taken for missing."""
     notes = [note for found in types.values() for note in found.notes]
     if commas := [name for name, found in types.items() if found.spelling.decimal_mark == ","]:
-        notes.append(f"The decimal mark is the comma in {quoted_list(commas)} (--decimal-mark).")
+        notes.append(f"The decimal mark is the comma in {quoted_list(commas)} ({mention('decimal_mark')}).")
     if words := sorted(word for word in missing if word):
         cells = counted(sum(missing[word] for word in words), "cell")
-        notes.append(f"Read {quoted_list(words)} as missing, in {cells} (--not-missing).")
+        notes.append(f"Read {quoted_list(words)} as missing, in {cells} ({mention('not_missing')}).")
     return notes

@@ -1,13 +1,13 @@
 """All that a table shows against taking a certificate from it at face value."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
-from pactron.base.errors import PactronWarning
+from pactron.base.events import warn
+from pactron.base.messages import mention
 from pactron.core.columns import Table
 from pactron.core.record import Caution
 from pactron.core.sample import Sample
@@ -53,14 +53,21 @@ def screened(sample: Sample) -> Sample:
     """`sample` with its cautions. They are looked for and warned of once, by the reader or else here."""
     if sample.cautions is not None:
         return sample
-    return replace(sample, cautions=warn_of(find_cautions(sample)))
+    return replace(sample, cautions=warn_of(find_cautions(sample), sample))
 
 
-def warn_of(cautions: Iterable[Caution]) -> tuple[Caution, ...]:
+def warn_of(cautions: Iterable[Caution], sample: Sample) -> tuple[Caution, ...]:
     cautions = tuple(cautions)
     for caution in cautions:
-        warnings.warn(caution.message, PactronWarning, stacklevel=5)
+        warn(f"{caution.message} ({_remedy(caution, sample)})")
     return cautions
+
+
+def _remedy(caution: Caution, sample: Sample) -> str:
+    """The option to give. A model keeps the message without it, as any front end may show that."""
+    columns = [name for name in caution.columns if name != sample.group_column]
+    value = repr(columns[0]) if len(columns) == 1 else None
+    return mention("ignore" if caution.kind == "leak" else "groups", value)
 
 
 def _one_of_each(sample: Sample) -> np.ndarray:

@@ -83,7 +83,7 @@ def leaks(sample: Sample) -> Iterator[Caution]:
 
 def _alone(tally: _Tally, sample: Sample) -> str | None:
     name, rows = tally.column.name, int(tally.totals.sum())
-    advice = f"If it is not known at prediction time, use --ignore {name!r} (in Python, drop it)."
+    advice = "If it is not known at prediction time, leave it out."
     if _KNOWN_AFTERWARDS.fullmatch(name_words(name)) and _separation(tally) >= 0.2:
         return (
             f"Column {name!r} is closely tied to the label, and its name suggests that it is known only "
@@ -91,7 +91,7 @@ def _alone(tally: _Tally, sample: Sample) -> str | None:
         )
     if (right := _rows_right(tally)) is not None:
         if isinstance(tally.column, TextColumn) and len(tally.column.levels) >= FEWEST_GROUPS:
-            advice = f"If it names a patient or other unit, use --group {name!r}. Otherwise drop it."
+            advice = "If it names a patient or other unit, group the rows by it. Otherwise leave it out."
         return (
             f"Column {name!r} gives the label away: alone, it gets {right:,} of {rows:,} rows right. {advice}"
         )
@@ -174,5 +174,5 @@ def _together(sample: Sample, label: int, flags: dict[str, Bools]) -> Iterator[C
         tuple(flags),
         f"{columns} {listed(map(repr, flags))} may be known only after the outcome: a value of {each} all "
         f"but guarantees the class {sample.labels.target.classes[label]!r}, and such values mark {covered:,} "
-        f"of its {total:,} rows. If so, leave {them} out with --ignore (in Python, drop {them}).",
+        f"of its {total:,} rows. If so, leave {them} out.",
     )

@@ -92,7 +92,7 @@ def _caution(message: str, *columns: str) -> Caution:
 
 
 def _advice(column: str) -> str:
-    return f"{_ASSUMED} If such rows belong together, use --group {column!r} (in Python, give it as groups)."
+    return f"{_ASSUMED} If such rows belong together, group them by {column!r}."
 
 
 def alike_rows(table: Table, labels: Labels, aside: Table) -> Caution | None:
@@ -109,8 +109,8 @@ def alike_rows(table: Table, labels: Labels, aside: Table) -> Caution | None:
         ):
             return _caution(
                 "The rows seem related: they fall into groups of near copies, with labels that are alike. "
-                f"{_ASSUMED} If a group is one patient or other unit, name the column that identifies it "
-                "with --group (in Python, give groups to fit; in a grid search, by metadata routing)."
+                f"{_ASSUMED} If a group is one patient or other unit, group the rows by the column that "
+                "identifies it. A grid search passes groups on by metadata routing."
             )
     if best is None:
         return None
@@ -192,7 +192,7 @@ def _numbers_rows_afresh(column: Column) -> bool:
 def groups_of_one(column: str) -> Caution:
     return _caution(
         f"Every group in {column!r} has one row, so grouping by it changes nothing. If rows are related, "
-        "give --group the unit that they share, such as the patient and not the visit.",
+        "group them by the unit that they share, such as the patient and not the visit.",
         column,
     )
 
@@ -222,7 +222,7 @@ def runs_of_labels(labels: Labels, *tables: Table) -> Caution | None:
     return _caution(
         f"Labels come in runs: they change {changes:,} times from row to row, where independent rows would "
         f"give about {expected:,.0f}. If neighbouring rows are related, as in a log or repeated visits, the "
-        "certificate does not hold: name the independent unit with --group (in Python, groups). If the table "
+        "certificate does not hold: group the rows by the independent unit. If the table "
         "is merely sorted, all is well."
     )
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pactron.base.arrays import Floats, Ints
-from pactron.base.messages import listed, shell_command
+from pactron.base.messages import listed, mention, shell_command
 from pactron.base.numbers import from_float, plain
 from pactron.core.columns import NumberColumn
 
@@ -36,7 +36,7 @@ def likely_codes(column: NumberColumn) -> tuple[str, ...]:
 
 
 def note_on_codes(name: str, codes: Sequence[str]) -> str:
-    option = shell_command(["--special", f"{name}={','.join(codes)}"])
+    option = mention("special", shell_command([f"{name}={','.join(codes)}"]))
     return (
         f"Column {name!r} has values that look like special codes: {listed(codes)}. "
         f"If they are, give them points of their own with {option}."

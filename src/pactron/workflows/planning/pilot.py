@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass, replace
 
 from pactron.base.errors import DataError, UsageError
-from pactron.base.events import announce
+from pactron.base.events import Started, send
+from pactron.base.messages import mention
 from pactron.core.certificate import Certificate
 from pactron.core.sample import Sample
 from pactron.theory.model_classes import IntegerWeights, ModelClass, RealWeights, StatedCost
@@ -45,8 +46,10 @@ def answer_from_pilot(
     guessed = question.best_error is not None
     at_cost = model_class is None and question.test_models is None
     if guessed and not at_cost:
-        raise UsageError("The options leave nothing for the pilot to estimate; drop --pilot or your guess.")
-    announce("Fitting the pilot table...")
+        raise UsageError(
+            f"The options leave nothing for the pilot to estimate; drop {mention('pilot')} or your guess."
+        )
+    send(Started("Fitting the pilot table..."))
     pilot = run_pilot(sample, _fit_options(card, model_class), time_limit, seed, estimate_error=not guessed)
     if pilot.error is not None:
         _check_goal(question, pilot.error)
@@ -86,7 +89,7 @@ def _warning_of_constant(found: Answer, constant_error: float) -> str | None:
     return (
         f"An error of {percent(aim)} is no better than a constant answer: always giving the commonest class "
         f"errs on {percent(constant_error)} of the pilot. Aim below that or, for a rare outcome, plan with "
-        "--rule-out."
+        f"{mention('rule_out')}."
     )
 
 

@@ -1,11 +1,12 @@
 """What a study's designer asks about the error."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 from pactron.base.checks import check_rate, whole
-from pactron.base.errors import PactronWarning, UsageError
+from pactron.base.errors import UsageError
+from pactron.base.events import warn
+from pactron.base.messages import mention
 from pactron.base.numbers import as_fraction
 from pactron.theory.checks import check_margin
 from pactron.theory.goals import check_suppositions
@@ -39,17 +40,23 @@ class Question:
         if self.certified_error is not None:
             check_rate("certified_error", self.certified_error)
         if self.develop and (self.certified_error is None or self.rows is not None):
-            raise UsageError("--develop needs a --certified-error or --rule-out, and takes no --rows.")
+            raise UsageError(
+                f"{mention('develop')} needs a {mention('certified_error')} or {mention('rule_out')}, and "
+                f"takes no {mention('rows')}."
+            )
         if not self.develop and self.excess_error is not None and self.certified_error is not None:
-            raise UsageError("Plan for one goal at a time: --excess-error or --certified-error.")
+            raise UsageError(
+                f"Plan for one goal at a time: {mention('excess_error')} or {mention('certified_error')}."
+            )
         if self.rows is None and not self.has_goal:
-            raise UsageError("Give a goal, such as --certified-error 20%, or ask what some --rows support.")
+            raise UsageError(
+                f"Give a goal, such as {mention('certified_error', '20%')}, or ask what some "
+                f"{mention('rows')} support."
+            )
         if (error := max(self.certified_error or 0, self.best_error or 0)) > 0.5:
-            warnings.warn(
+            warn(
                 f"Plans take errors. If {percent_exact(error)} is an accuracy, the error is "
-                f"{percent_exact(float(1 - as_fraction(error)))}.",
-                PactronWarning,
-                stacklevel=1,
+                f"{percent_exact(float(1 - as_fraction(error)))}."
             )
 
     @property
@@ -59,7 +66,7 @@ class Question:
     @property
     def supposed_error(self) -> float:
         if self.best_error is None:
-            flag = "--best-error" if self.test_models is None else "--true-error"
+            flag = mention("best_error" if self.test_models is None else "true_error")
             raise UsageError(f"A certificate follows the errors made, so its plan needs a {flag} to suppose.")
         return self.best_error
 

@@ -1,0 +1,126 @@
+"""The reader's options. Each overrides one of its guesses."""
+
+import codecs
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, get_args
+
+import msgspec
+
+from pactron.base.checks import whole
+from pactron.base.errors import ModelFileError, UsageError
+from pactron.base.messages import listed, mention
+from pactron.options.declaration import Section, check_kinds, given, option, options_of
+from pactron.options.syntax import texts
+
+Format = Literal["csv", "xlsx", "xls", "parquet", "jsonl", "arff", "libsvm", "spss", "stata", "sas"]
+DecimalMark = Literal[".", ","]
+EmptyRows = Literal["skip", "keep"]
+
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
+DATE_ORDERS = ("day-first", "month-first", "year-first")
+HEADERLESS_WIDTH = "headerless_columns"
+HEADINGS = "headings"
+_FILE_DIGEST = "file"
+
+# An option with the first tag says what a word means, so it holds for every file that a model meets. The
+# rest describe one file. One with the second chooses or types a column, which a model has settled already.
+_OF_THE_DATA, FOR_TRAINING = "of the data", "for training"
+_READING = Section("Reading the table")
+
+
+def _guessed(metavar: str | None, text: str, usual: str | None = "guessed") -> Any:
+    return option(None, metavar, text, _READING, usual=usual)
+
+
+def _words(metavar: str, text: str, *tags: str) -> Any:
+    return option((), texts(metavar), text, _READING, tags=(_OF_THE_DATA, *tags))
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """None and () leave the matter to the reader."""
+
+    input_format: Format | None = _guessed("FORMAT", f"{listed(get_args(Format), 'or')}.")
+    encoding: str | None = _guessed("NAME", "Such as utf-8, utf-16 or cp1252.")
+    separator: str | None = _guessed("MARK", "comma, semicolon, tab, bar, space or one character.")
+    sheet: str | None = _guessed(
+        "SHEET", "A workbook's sheet, by name or position.", "the first with a table"
+    )
+    skip_rows: int | None = _guessed("N", "Lines above the table, such as a title.")
+    header_rows: int | None = _guessed("N", "Header rows, the first with the names; 0 for none.")
+    column_names: str | None = _guessed(
+        "NAMES", "A name for each column, in order, with commas between.", None
+    )
+    skip_footer: int | None = _guessed("N", "Rows to drop from the end, such as totals.", None)
+    empty_rows: EmptyRows | None = _guessed(None, "Whether a row of empty cells counts as a row.")
+    decimal_mark: DecimalMark | None = _guessed("MARK", "A point or a comma.")
+    date_format: str | None = _guessed(
+        "FORMAT", "day-first, month-first, year-first or a pattern such as %Y%m%d.", None
+    )
+    missing: tuple[str, ...] = _words("[COLUMN=]WORD", "One more spelling of a missing cell. Repeatable.")
+    not_missing: tuple[str, ...] = _words("WORD", "A spelling, such as NA, that is a real value. Repeatable.")
+    as_text: tuple[str, ...] = _words("COLUMNS", "Read these as levels.", FOR_TRAINING)
+    as_number: tuple[str, ...] = _words("COLUMNS", "Read these as numbers.", FOR_TRAINING)
+    keep: tuple[str, ...] = _words(
+        "COLUMNS", "Offer these to the search though they look like identifiers.", FOR_TRAINING
+    )
+
+    def __post_init__(self) -> None:
+        check_kinds(self)
+        for name in ("skip_rows", "header_rows", "skip_footer"):
+            if getattr(self, name) is not None:
+                whole(name, getattr(self, name), 0)
+        mark = self.separator_character
+        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
+            raise UsageError(
+                f"{mention('separator')} must be one character or {', '.join(SEPARATORS)}, not {mark!r}."
+            )
+        if self.date_format not in (None, *DATE_ORDERS) and "%" not in str(self.date_format):
+            raise UsageError(
+                f"{mention('date_format')} must be {', '.join(DATE_ORDERS)} or a pattern such as %Y%m%d, "
+                f"not {self.date_format!r}."
+            )
+        if self.encoding is not None:
+            try:
+                "a".encode(self.encoding)
+                codecs.getincrementaldecoder(self.encoding)
+            except (LookupError, ValueError):
+                raise UsageError(f"There is no encoding {self.encoding!r}; try utf-8 or cp1252.") from None
+
+    @property
+    def separator_character(self) -> str | None:
+        return (
+            None
+            if self.separator is None
+            else {**SEPARATORS, "\\t": "\t"}.get(self.separator, self.separator)
+        )
+
+    def stored(self, digest: str, headerless_width: int | None, headings: dict[str, str]) -> dict[str, Any]:
+        """What a model keeps of the options that its training file, known by `digest`, was read with."""
+        changed = {each.name: list(value) if each.syntax else value for each, value in given(self)}
+        if set(changed) - _of_the_data():
+            changed[_FILE_DIGEST] = digest
+        if headerless_width is not None:
+            changed[HEADERLESS_WIDTH] = headerless_width
+        if headings:
+            changed[HEADINGS] = headings
+        return changed
+
+    def after(self, stored: dict[str, Any], digest: str) -> Self:
+        """These options on top of a model's. Those that describe one file apply to that file only."""
+        same_file, lasting = stored.get(_FILE_DIGEST) == digest, _of_the_data()
+        try:
+            earlier = msgspec.convert(
+                {name: value for name, value in stored.items() if same_file or name in lasting}, type(self)
+            )
+        except msgspec.ValidationError as error:
+            raise ModelFileError(f"The model's reading options are damaged: {error}.") from None
+        joined = {name: getattr(earlier, name) + getattr(self, name) for name in lasting}
+        return replace(earlier, **{each.name: value for each, value in given(self)} | joined)
+
+
+def _of_the_data() -> set[str]:
+    return {each.name for each in options_of(ReadOptions) if _OF_THE_DATA in each.tags}
+
+
+NO_OPTIONS = ReadOptions()

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from pactron.core.hypothesis import Constraints, HypothesisClass, TermLimit
 from pactron.core.record import Objective, PerceptronRun, RiskBand, Sampling
+from pactron.wording.claims import claims
 from pactron.wording.listings import listings
 from pactron.wording.numbers import percent, percent_down, percent_exact, percent_up
-from pactron.wording.standing import claims
 from tests.report.models import certificate, every_kind, fitted, proof
 
 

@@ -18,9 +18,9 @@ from pactron.core.scoring import card_scores
 from pactron.core.specs import describe_columns
 from pactron.report.notebook import card_html
 from pactron.wording.cards import tallies
+from pactron.wording.claims import claims
 from pactron.wording.listings import listings
 from pactron.wording.numbers import risk_text
-from pactron.wording.standing import claims
 from pactron.wording.text import model_lines, model_text
 from tests.report.models import fitted, proof
 

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from pactron.base.errors import UsageError
 from pactron.base.frozen import Frozen
 from pactron.base.jsontext import to_plain
-from pactron.base.messages import printable
 from pactron.card_text.source import MAX_LINE, Line
 from pactron.card_text.statements import SEVERAL_CLASSES
 from pactron.core.cards import Card
@@ -21,10 +20,12 @@ from pactron.core.optimum import Optimum
 from pactron.core.record import ColumnSpec, ModelRecord, Training
 from pactron.core.scales import Logistic
 from pactron.core.zones import Zone
+from pactron.documents.blocks import Block, Lines
+from pactron.documents.text import text_lines
 from pactron.wording.cards import card_texts
-from pactron.wording.listings import listings
+from pactron.wording.listings import risk_listing
+from pactron.wording.model import cards_block
 from pactron.wording.risks import has_typed_risks
-from pactron.wording.text import card_lines, listing_lines
 
 PREFIX = "#pactron1 "
 _WIDTH = 100
@@ -98,9 +99,9 @@ def editable_text(model: ModelRecord) -> str:
     if len(model.cards) > 1:
         raise UsageError(SEVERAL_CLASSES)
     model = in_force(model)
-    lines = [*card_lines(model, card_texts(model, model.cards, importable=True), MAX_LINE)]
-    if has_typed_risks(model):
-        lines += ["", *listing_lines(listings(model)[0], MAX_LINE)]
+    document: list[Block] = [cards_block(model, card_texts(model, model.cards, importable=True))]
+    if has_typed_risks(model) and (risks := risk_listing(model)):
+        document.append(risks)
     if model.fitted_on is not None or model.origin is not None:
-        lines += ["", *_ABOUT_THE_MARK, *mark_lines(mark_of(model))]
-    return "".join(f"{printable(line)}\n" for line in lines)
+        document.append(Lines((*_ABOUT_THE_MARK, *mark_lines(mark_of(model)))))
+    return "".join(f"{line}\n" for line in text_lines(document, MAX_LINE))

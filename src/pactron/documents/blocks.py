@@ -1,7 +1,27 @@
-"""The blocks of a document."""
+"""The blocks of a document. They say what their text is, and each renderer decides how it looks.
+
+Every string is plain text, which may be the user's. A renderer escapes it for its medium.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any, NamedTuple
+
+from pactron.base.messages import Message, OptionStyle
+
+
+class Figure(NamedTuple):
+    """An estimate, and the certified `bound` that stands beside it in brackets, if there is one."""
+
+    estimate: str
+    bound: str = ""
+
+
+Cell = str | Figure
+
+
+def as_figure(cell: Cell) -> Figure:
+    return Figure(cell) if isinstance(cell, str) else cell
 
 
 @dataclass(frozen=True)
@@ -11,5 +31,195 @@ class Lines:
     lines: tuple[str, ...]
 
 
-Block = Lines
+@dataclass(frozen=True)
+class Paragraph:
+    """`lead` labels the text, as in `Note: `, and ends in a space."""
+
+    text: str
+    lead: str = ""
+
+
+@dataclass(frozen=True)
+class Bullets:
+    """A list under a title. With no items, nothing is shown."""
+
+    title: str
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """`figures` are the places of the columns that hold numbers. `header` may be empty."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    figures: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading, a table and then sentences. The first `named` columns are words, the rest figures."""
+
+    heading: str
+    sentences: tuple[str, ...] = ()
+    header: tuple[str, ...] = ()
+    rows: tuple[tuple[Cell, ...], ...] = ()
+    named: int = 1
+
+    @property
+    def table(self) -> Table | None:
+        return Table(self.header, self.rows, range(self.named, len(self.rows[0]))) if self.rows else None
+
+
+class Own(str):
+    """The user's text within a term, which a renderer must not typeset."""
+
+    __slots__ = ()
+
+
+Words = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CardLine:
+    """`+2` and `age > 60`. On a bin, `column` is set, and `rows` counts its training rows if it can."""
+
+    points: str
+    words: Words
+    is_condition: bool = True
+    column: str | None = None
+    rows: str = ""
+
+    @property
+    def text(self) -> str:
+        return "".join(self.words)
+
+    @property
+    def phrase(self) -> str:
+        """What follows the points in a sentence."""
+        return f"if {self.text}" if self.is_condition else f"for {self.text}"
+
+
+@dataclass(frozen=True)
+class CardText:
+    """One card. The score is `start` plus the points of the lines; it speaks for the class `label`."""
+
+    title: str
+    label: str
+    start: str
+    lines: tuple[CardLine, ...]
+
+
+@dataclass(frozen=True)
+class Cards:
+    """Cards, and all that is needed to apply them. `definitions` say what their words stand for."""
+
+    heading: str
+    cards: tuple[CardText, ...]
+    decision: str
+    notes: tuple[str, ...] = ()
+    definitions: tuple[str, ...] = ()
+
+    @property
+    def instructions(self) -> str:
+        """All but the points, as one paragraph."""
+        return " ".join([self.decision, *self.notes, *self.definitions])
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A card with no negative points and no start: it answers `label` from a total of `threshold`.
+
+    `decision` says so. The total is the card's score plus `threshold` − 1, on every row.
+    """
+
+    title: str
+    label: str
+    lines: tuple[CardLine, ...]
+    threshold: int
+    decision: str
+
+
+@dataclass(frozen=True)
+class Tallies:
+    heading: str
+    tallies: tuple[Tally, ...]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`verdict` and `statement` make a heading: `Optimal`, `14 errors on 683 training rows (2.0%)`.
+
+    `details` are sentences that always go with it. `fine_print` explains it, in a document with room.
+    """
+
+    holds: bool
+    verdict: str
+    statement: str
+    details: tuple[str, ...] = ()
+    fine_print: tuple[str, ...] = ()
+
+    @property
+    def heading(self) -> str:
+        return f"{self.verdict}: {self.statement}" if self.statement else self.verdict
+
+    @property
+    def summary(self) -> str:
+        """The heading and the details, as one paragraph."""
+        return " ".join([f"{self.heading.rstrip('.')}.", *self.details])
+
+
+@dataclass(frozen=True)
+class VariantText:
+    """`without` is empty, or says `without age`. `cards` is empty where they are those of the row above."""
+
+    without: str
+    cards: tuple[CardText, ...]
+
+    @property
+    def text(self) -> str:
+        parts = [self.without] if self.without else []
+        for card in self.cards:
+            parts.append(f"{card.title}, start {card.start}" if card.title else f"start {card.start}")
+            parts.extend(f"{line.points} {line.phrase}" for line in card.lines)
+        return "; ".join(parts if self.cards else [*parts, "as above"])
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A table of figures that goes with a card. If it has `variants`, each row is about one of them."""
+
+    title: str
+    header: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    note: str = ""
+    variants: tuple[VariantText, ...] = ()
+
+
+@dataclass(frozen=True)
+class Group:
+    """Blocks that belong together, so that no space comes between them."""
+
+    blocks: Sequence["Block"]
+
+
+Block = Lines | Paragraph | Bullets | Table | Section | Cards | Tallies | Claim | Listing | Group
 Document = Sequence[Block]
+
+
+def with_options(document: Document, style: OptionStyle) -> Document:
+    """`document`, with the options that any `Message` in it mentions written in `style`."""
+    return [_styled(block, style) for block in document]
+
+
+def _styled(part: Any, style: OptionStyle) -> Any:
+    if isinstance(part, Message):
+        return part.styled(style)
+    if isinstance(part, Figure):
+        return Figure(*(_styled(text, style) for text in part))
+    if isinstance(part, tuple | list):
+        return tuple(_styled(each, style) for each in part)
+    if is_dataclass(part) and not isinstance(part, type):
+        return replace(part, **{each.name: _styled(getattr(part, each.name), style) for each in fields(part)})
+    return part

@@ -19,6 +19,7 @@ from pactron.core.record import Caution, ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, decide, model_scores
 from pactron.core.validation import Calibration, Comparison, NetBenefit, Subgroup, ThresholdRates, Validation
+from pactron.documents.blocks import Section
 from pactron.evaluation.breakdowns import Rival, compare, subgroups
 from pactron.evaluation.certify import certify_holdout
 from pactron.evaluation.confusion import Confusion, count_predictions, rows_and_errors
@@ -31,7 +32,7 @@ from pactron.tables.screening.leaks import leaks
 from pactron.theory.checks import confidence_nats
 from pactron.wording import validation as wording
 from pactron.wording.evaluation import Overlap, bound_section, cautions, errors_section
-from pactron.wording.sections import Section, Shown
+from pactron.wording.sections import Shown
 
 
 class Evaluation(Shown, frozen=True):
@@ -131,7 +132,7 @@ class Evaluation(Shown, frozen=True):
             bound_section(self.certificate, self.rows, claims, self.notes),
         ]
 
-    def sections(self) -> list[Section]:
+    def document(self) -> list[Section]:
         sections, found = self.summary(), self.validation
         if found is None:
             return sections

@@ -7,7 +7,9 @@ very large one raises a false alarm.
 import math
 from collections.abc import Sequence
 from statistics import NormalDist
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from pactron.base.arrays import Ints
@@ -27,9 +29,10 @@ from pactron.core.drift import (
 from pactron.core.profile import LevelProfile, NumberProfile, Profile
 from pactron.core.record import ModelRecord
 from pactron.core.scoring import model_scores
+from pactron.documents.blocks import Section
 from pactron.theory.binomial import ln_cdf
 from pactron.wording.drift import drift_sections
-from pactron.wording.sections import Section, Shown
+from pactron.wording.sections import Shown
 
 _CHANCE = 1e-4  # Of each test's false alarm.
 _LARGE_SHARE = 0.05
@@ -52,10 +55,15 @@ class Drift(Shown, frozen=True):
     drifted: bool
     max_psi: float
 
-    def sections(self) -> list[Section]:
+    def document(self) -> list[Section]:
         return drift_sections(
             self.rows, self.training_rows, self.psi, self.score_drifted, self.columns, self.max_psi
         )
+
+    def as_json(self) -> dict[str, Any]:
+        """What `monitor --json` prints."""
+        fields: dict[str, Any] = msgspec.to_builtins(self)
+        return fields
 
 
 def monitor(

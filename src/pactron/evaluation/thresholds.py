@@ -16,6 +16,7 @@ from pactron.core.sample import Sample
 from pactron.core.scales import CreditScale
 from pactron.core.scoring import card_scores
 from pactron.core.zones import Zone, ZoneClaim, zones_digest
+from pactron.documents.blocks import Section
 from pactron.evaluation.evaluate import check_independence
 from pactron.evaluation.overlap import SEEN, overlap_with_training
 from pactron.evaluation.rate_bounds import rate_lower
@@ -24,7 +25,7 @@ from pactron.theory.binomial import allowed_misses, events_needed, ln_cdf
 from pactron.theory.checks import confidence_nats
 from pactron.wording import zones as wording
 from pactron.wording.evaluation import assumptions
-from pactron.wording.sections import Section, Shown
+from pactron.wording.sections import Shown
 
 USUAL_MINIMUM = 0.95
 _LIKELY_ENOUGH = 0.9
@@ -73,7 +74,7 @@ class Thresholds(Shown, frozen=True):
         """Why some zone is not certified, or nothing."""
         return " ".join(dict.fromkeys(refusal.reason for refusal in self.refusals))
 
-    def sections(self) -> list[Section]:
+    def document(self) -> list[Section]:
         return wording.threshold_sections(
             self.zones, self.credit_scale, self.cards[0].intercept, self.reason, self.notes
         )

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from pactron.base.messages import printable
 from pactron.core.record import ModelRecord
-from pactron.wording.cards import card_texts, decision, headline, tally
-from pactron.wording.listings import listings
+from pactron.wording.cards import card_texts, decision, headline, tallies
+from pactron.wording.claims import claims
+from pactron.wording.listings import risk_listing
 from pactron.wording.notes import scoring_notes
-from pactron.wording.standing import claims
 
 # Also escaped: what GitHub and Pandoc read as mathematics, citations, superscripts and attributes.
 _MARKUP = re.compile(r"[\\`*_\[\]|~&#$@^{}]|<(?![= ])|^[>+=-]|(?<=:)/|(?<=www)\.")
@@ -47,15 +47,14 @@ def markdown(model: ModelRecord) -> str:
         words = _text(" ".join([statement, *claim.details, *claim.fine_print]))
         blocks.append(f"**{_text(claim.verdict)}{':' if statement else '.'}** {words}".rstrip())
     blocks += _without_negative_points(model)
-    for listing in listings(model):
-        if not listing.variants:
-            blocks += [f"### {_text(listing.title)}", _table(listing.header, listing.rows, listing.figures)]
-            blocks.append(_text(listing.note))
+    if listing := risk_listing(model):
+        blocks += [f"### {_text(listing.title)}", _table(listing.header, listing.rows, len(listing.header))]
+        blocks.append(_text(listing.note))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _without_negative_points(model: ModelRecord) -> list[str]:
-    form = tally(model, model.cards[0]) if len(model.cards) == 1 else None
+    form = found.tallies[0] if (found := tallies(model)) and len(model.cards) == 1 else None
     if form is None:
         return []
     return [

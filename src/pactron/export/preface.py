@@ -4,8 +4,8 @@ from pactron import __version__
 from pactron.base.messages import paragraph, printable
 from pactron.core.record import ModelRecord
 from pactron.wording.cards import card_texts, decision, headline
+from pactron.wording.claims import claims
 from pactron.wording.notes import scoring_notes
-from pactron.wording.standing import claims
 
 _WIDTH = 96
 

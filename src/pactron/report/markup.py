@@ -9,10 +9,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pactron.base.messages import counted, printable
-from pactron.wording.cards import CardLine
+from pactron.documents.blocks import CardLine, Own
 from pactron.wording.numbers import percent, percent_up
 from pactron.wording.quoting import visible
-from pactron.wording.terms import Own
 
 _LEADING_MINUS = re.compile(r"(?<![^ ])-(?=\d)")
 _SIGNS = {"<=": "≤", ">=": "≥", "<": "<", ">": ">"}

@@ -6,10 +6,10 @@ from pactron.core.claims import in_force
 from pactron.core.record import ModelRecord
 from pactron.report.markup import asset, render
 from pactron.wording.cards import card_texts, decision, headline
-from pactron.wording.listings import listings
+from pactron.wording.claims import claims
+from pactron.wording.listings import risk_listing
 from pactron.wording.notes import scoring_notes
 from pactron.wording.sections import section_html
-from pactron.wording.standing import claims
 from pactron.wording.zones import zone_section
 
 
@@ -24,7 +24,7 @@ def card_html(model: ModelRecord) -> str:
         cards=card_texts(model),
         decision=decision(model),
         notes=scoring_notes(model),
-        risks=[listing for listing in listings(model) if listing.kind == "risk"],
+        risks=[risks] if (risks := risk_listing(model)) else [],
         zones=zones and Markup(section_html(zones)),
         claims=claims(model),
     )

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from pactron import __version__
 from pactron.base.messages import counted
 from pactron.core.record import ModelRecord
+from pactron.documents.blocks import Claim, Section
 from pactron.evaluation.confusion import Confusion, rows_and_errors
 from pactron.evaluation.evaluate import Evaluation
 from pactron.report import calculator, plots, validation_plots
@@ -21,18 +22,16 @@ from pactron.report.tripod import tripod_items
 from pactron.report.validation import RATES, Validated, slider, validated
 from pactron.wording import validation as wording
 from pactron.wording.cards import card_texts, decision, headline, tallies
-from pactron.wording.claims import Claim
+from pactron.wording.claims import claims
 from pactron.wording.classes import answer, class_name
 from pactron.wording.crossvalidation import cross_validation_section
 from pactron.wording.evaluation import holdout_details
 from pactron.wording.guarantee import bound_statement
-from pactron.wording.listings import listings
+from pactron.wording.listings import risk_listing, variant_listings
 from pactron.wording.notes import scoring_notes
 from pactron.wording.numbers import percent, percent_exact
 from pactron.wording.risks import has_typed_risks
-from pactron.wording.sections import Section, section_html
-from pactron.wording.standing import claims
-from pactron.wording.terms import titled_stability
+from pactron.wording.sections import section_html
 from pactron.wording.zones import zone_section
 
 
@@ -80,9 +79,10 @@ def render_report(
         cards=card_texts(model),
         decision=decision(model),
         notes=scoring_notes(model),
-        tallies=list(zip(card_texts(model), tallies(model), strict=False)),
+        tallies=tallies(model),
         claims=_claims(model, evaluation),
-        listings={listing.kind: listing for listing in listings(model)},
+        risks=risk_listing(model),
+        variants=variant_listings(model),
         objective=model.proofs[0].objective.kind if model.proofs else None,
         typed_risks=has_typed_risks(model),
         on_credit_scale=model.credit_scale is not None,
@@ -95,7 +95,7 @@ def render_report(
         projection=projected,
         figures=_figures(model, bool(projected), rows is not None) | _validation_figures(source, rows),
         zones=_html(zone_section(model)),
-        cross_validation=_html(crossed and cross_validation_section(titled_stability(model, crossed))),
+        cross_validation=_html(cross_validation_section(model)),
         validation=rows and _validation(model, rows, evaluation),
         tripod=tripod_items(model, rows, evaluation, crossed, description and " ".join(description.split()))
         if len(model.cards) == 1
@@ -115,7 +115,7 @@ def _claims(model: ModelRecord, evaluation: Evaluation | None) -> list[Claim]:
             *evaluation.notes,
         )
         bound = bound_statement(evaluation.certificate)
-        found[-1] = Claim("certificate", not evaluation.cautions, "Certified", bound, details)
+        found[-1] = Claim(not evaluation.cautions, "Certified", bound, details)
     return found
 
 

@@ -12,7 +12,8 @@ from pactron.core.columns import YES_NO
 from pactron.core.profile import LevelProfile, NumberProfile
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.specs import level_order, special_codes
-from pactron.wording.terms import Wording, Words
+from pactron.documents.blocks import Words
+from pactron.wording.terms import Wording
 
 _MOST_NAMED = 6  # Other levels beyond so many are not listed.
 

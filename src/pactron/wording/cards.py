@@ -1,61 +1,17 @@
 """The card in words. Applied by hand, they give the score and the class that `predict` gives."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from decimal import Decimal
 
 from pactron.base.messages import counted
 from pactron.base.numbers import plain
-from pactron.core.cards import Card, Term
+from pactron.core.cards import Card
 from pactron.core.record import ModelRecord
+from pactron.documents.blocks import CardLine, CardText, Tallies, Tally
 from pactron.wording.bins import bin_lines, reads_as_bins
 from pactron.wording.classes import answer, class_name, outcome
 from pactron.wording.numbers import percent, signed
-from pactron.wording.terms import Wording, Words
-
-__all__ = ["answer"]  # Other modules find it here too.
-
-
-@dataclass(frozen=True)
-class CardLine:
-    """`+2` and `age > 60`. On a bin, `column` is set, and `rows` counts its training rows if it can."""
-
-    points: str
-    words: Words
-    term: Term
-    column: str | None = None
-    rows: str = ""
-
-    @property
-    def text(self) -> str:
-        return "".join(self.words)
-
-    @property
-    def phrase(self) -> str:
-        """What follows the points in a sentence."""
-        return f"if {self.text}" if self.term.is_condition else f"for {self.text}"
-
-
-@dataclass(frozen=True)
-class CardText:
-    """One card. The score is `start` plus the points of the lines; it speaks for the class `label`."""
-
-    title: str
-    label: str
-    start: str
-    lines: tuple[CardLine, ...]
-
-
-@dataclass(frozen=True)
-class Tally:
-    """A card with no negative points and no start: it answers its class from a total of `threshold`.
-
-    The total is the card's score plus `threshold` − 1, on every row.
-    """
-
-    lines: tuple[CardLine, ...]
-    threshold: int
-    highest: int
+from pactron.wording.terms import Wording
 
 
 def headline(model: ModelRecord) -> str:
@@ -108,7 +64,7 @@ def _lines(model: ModelRecord, card: Card, wording: Wording, binned: bool) -> It
         if term.column in done:
             continue
         if not (binned and reads_as_bins(card, specs[term.column])):
-            yield CardLine(shown_points(model, term.points), wording.words(term), term)
+            yield CardLine(shown_points(model, term.points), wording.words(term), term.is_condition)
         else:
             done.add(term.column)
             bins = list(bin_lines(model, card, specs[term.column], wording))
@@ -117,7 +73,7 @@ def _lines(model: ModelRecord, card: Card, wording: Wording, binned: bool) -> It
                 count = (
                     "" if rows is None or not total else f"{counted(rows, 'row')} ({percent(rows / total)})"
                 )
-                yield CardLine(shown_points(model, each.points), words, each, term.column, count)
+                yield CardLine(shown_points(model, each.points), words, each.is_condition, term.column, count)
 
 
 def _whole_scores(card: Card) -> bool:
@@ -143,29 +99,34 @@ def decision(model: ModelRecord) -> str:
     return f"A score {enough} predicts {name}; any other score predicts {other}."
 
 
-def tally(model: ModelRecord, card: Card) -> Tally | None:
-    """The form that clinicians know. None for a card with no terms, or with one that is no condition.
+def tallies(model: ModelRecord) -> Tallies | None:
+    """The form that clinicians know, if every card has terms and they are all conditions.
 
-    A risk score and a card in bins have none either: each is read on one scale only.
+    A risk score and a card in bins have none: each is read on one scale only.
     """
-    if model.logistic is not None or is_binned(model):
+    if model.rule != "first" or model.logistic is not None or is_binned(model):
         return None
-    if not card.terms or not _whole_scores(card) or not all(term.is_condition for term in card.terms):
+    if not all(
+        card.terms and _whole_scores(card) and all(term.is_condition for term in card.terms)
+        for card in model.cards
+    ):
         return None
     wording = Wording(model)
+    forms = tuple(
+        _tally(card, text, wording) for card, text in zip(model.cards, card_texts(model), strict=True)
+    )
+    note = "The first card to reach its total gives the class." if len(forms) > 1 else ""
+    return Tallies("The same without negative points", forms, note)
+
+
+def _tally(card: Card, text: CardText, wording: Wording) -> Tally:
     lines = tuple(
         CardLine(
-            plain(abs(int(term.points))),
-            wording.negation(term) if term.points < 0 else wording.words(term),
-            term,
+            plain(abs(int(term.points))), wording.negation(term) if term.points < 0 else wording.words(term)
         )
         for term in card.terms
     )
-    least_score = int(card.intercept + sum(min(term.points, 0) for term in card.terms))
-    return Tally(lines, 1 - least_score, sum(abs(int(term.points)) for term in card.terms))
-
-
-def tallies(model: ModelRecord) -> tuple[Tally, ...]:
-    """A tally for each card, or none at all if the model cannot be applied by tallies alone."""
-    forms = tuple(form for card in model.cards if (form := tally(model, card)))
-    return forms if model.rule == "first" and len(forms) == len(model.cards) else ()
+    threshold = 1 - int(card.intercept + sum(min(term.points, 0) for term in card.terms))
+    return Tally(
+        text.title, text.label, lines, threshold, f"A total of {threshold} or more predicts {text.label}."
+    )

@@ -1,16 +1,19 @@
 """The estimates of a cross-validation, in words."""
 
 from pactron.base.messages import counted, listed
-from pactron.core.validation import CrossValidation
+from pactron.core.record import ModelRecord
+from pactron.documents.blocks import Section
 from pactron.wording.figures import fixed
 from pactron.wording.numbers import percent
-from pactron.wording.sections import Section
+from pactron.wording.terms import Wording
 
 _MOST_ROWS = 20
 
 
-def cross_validation_section(found: CrossValidation) -> Section:
-    """For `fit`, `show` and the report."""
+def cross_validation_section(model: ModelRecord) -> Section | None:
+    found = model.cross_validation
+    if found is None:
+        return None
     figures = {
         "sensitivity": found.sensitivity is not None and percent(found.sensitivity),
         "specificity": found.specificity is not None and percent(found.specificity),
@@ -35,7 +38,9 @@ def cross_validation_section(found: CrossValidation) -> Section:
         sentences.append(
             f"No card was found in {found.failed} of {fits} fits. Leaving those out may flatter the rest."
         )
-    chosen = sorted(found.stability.items(), key=lambda pair: (-pair[1], pair[0]))
+    titles = Wording(model).titles
+    titled = {titles.get(name, name): often for name, often in found.stability.items()}
+    chosen = sorted(titled.items(), key=lambda pair: (-pair[1], pair[0]))
     if len(chosen) > _MOST_ROWS:
         sentences.append(f"Another {counted(len(chosen) - _MOST_ROWS, 'column')} were chosen less often.")
     rows = tuple((name, percent(how_often)) for name, how_often in chosen[:_MOST_ROWS])

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from pactron.base.messages import counted, listed, quoted, quoted_list
 from pactron.core.drift import ColumnDrift
+from pactron.documents.blocks import Section
 from pactron.wording.figures import fixed
 from pactron.wording.numbers import amount, percent
-from pactron.wording.sections import Section
 
 
 def drift_sections(

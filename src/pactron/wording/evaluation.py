@@ -6,10 +6,10 @@ from typing import Literal
 from pactron.base.messages import counted
 from pactron.core.certificate import Certificate
 from pactron.core.record import ModelRecord
+from pactron.documents.blocks import Section
 from pactron.wording.figures import share
 from pactron.wording.guarantee import bound_statement, rate_sentences
 from pactron.wording.numbers import percent, percent_up
-from pactron.wording.sections import Section
 
 Overlap = Literal["all", "many", "none_found", "unknown"]
 

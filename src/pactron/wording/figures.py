@@ -4,8 +4,8 @@ from decimal import ROUND_FLOOR, ROUND_HALF_UP, Decimal
 
 from pactron.base.numbers import EXACT, from_float, plain
 from pactron.core.scales import CreditScale
+from pactron.documents.blocks import Figure
 from pactron.wording.numbers import percent, percent_down, percent_up
-from pactron.wording.sections import Figure
 
 _LEAST_SHOWN = 0.001
 

@@ -1,13 +1,12 @@
 """A result as headed sentences and tables, which a terminal, a notebook and the report all show."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from html import escape
-from typing import NamedTuple
 
 from pactron.base.frozen import Frozen
-from pactron.base.messages import WIDTH, aligned, paragraph, printable
+from pactron.base.messages import printable
+from pactron.documents.blocks import Figure, Section
+from pactron.documents.text import as_text
 
 _LEADING_MINUS = re.compile(r"(?<![^ \[])-(?=\d)")
 _NOTEBOOK_STYLE = """
@@ -21,62 +20,20 @@ div.pactron-result .bound { font-weight: 600; white-space: nowrap; }
 """
 
 
-class Figure(NamedTuple):
-    """An estimate, and the certified `bound` that stands beside it in brackets, if there is one."""
-
-    estimate: str
-    bound: str = ""
-
-
-@dataclass(frozen=True)
-class Section:
-    """A heading, a table and then sentences. The first `named` columns are words, the rest figures."""
-
-    heading: str
-    sentences: tuple[str, ...] = ()
-    header: tuple[str, ...] = ()
-    rows: tuple[tuple[str | Figure, ...], ...] = ()
-    named: int = 1
-
-
 class Shown(Frozen, frozen=True):
     """A result that `print` and Jupyter show."""
 
-    def sections(self) -> list[Section]:
+    def document(self) -> list[Section]:
         raise NotImplementedError
 
     def __str__(self) -> str:
-        return "\n".join(section_lines(self.sections()))
+        return as_text(self.document())
 
     def _repr_html_(self) -> str:
-        body = "".join(f"<h3>{_text(each.heading)}</h3>{section_html(each)}" for each in self.sections())
+        body = "".join(f"<h3>{_text(each.heading)}</h3>{section_html(each)}" for each in self.document())
         # The last two classes keep MathJax from typesetting names that hold dollar signs.
         classes = "pactron-result tex2jax_ignore mathjax_ignore"
         return f'<div class="{classes}"><style>{_NOTEBOOK_STYLE}</style>{body}</div>'
-
-
-def section_lines(sections: Iterable[Section], width: int = WIDTH) -> list[str]:
-    """Ready to print. Headings start at the margin and all else is indented."""
-    return [line for section in sections for line in ("", *_lines(section, width))][1:]
-
-
-def _lines(section: Section, width: int) -> Iterator[str]:
-    yield printable(section.heading)
-    if section.rows:
-        body = list(zip(*map(_column_texts, zip(*section.rows, strict=True)), strict=True))
-        table = [tuple(map(printable, section.header)), *body] if section.header else body
-        yield from (f"  {line}" for line in aligned(table, ("<" * section.named).ljust(len(body[0]), ">")))
-    for sentence in section.sentences:
-        yield from paragraph(sentence, "  ", "  ", width)
-
-
-def _column_texts(cells: tuple[str | Figure, ...]) -> list[str]:
-    figures = [Figure(cell) if isinstance(cell, str) else cell for cell in cells]
-    bounds = [f" [{figure.bound}]" if figure.bound else "" for figure in figures]
-    room = max(map(len, bounds))
-    return [
-        printable(figure.estimate) + bound.rjust(room) for figure, bound in zip(figures, bounds, strict=True)
-    ]
 
 
 def section_html(section: Section) -> str:

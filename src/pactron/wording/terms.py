@@ -13,22 +13,13 @@ from pactron.core.columns import YES_NO, fold
 from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, leaves_on, meaning
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.specs import level_order, special_codes
-from pactron.core.validation import CrossValidation
+from pactron.documents.blocks import Own, Words
 from pactron.wording.quoting import UNIT, level_text, levels_text, name_text, visible
 
 _OPPOSITE: dict[Op, Op] = {">": "<=", "<=": ">", ">=": "<", "<": ">="}
 _MIRRORED = {">": "<", ">=": "<="}
 # After a number, these would read as part of it or of the sentence.
 _NO_UNITS = re.compile(r"(?:and|or|to|k|e\d*|thousand|million|billion|points?|pts?)(?!\w)", re.IGNORECASE)
-
-
-class Own(str):
-    """The user's text, which a medium must leave as it is."""
-
-    __slots__ = ()
-
-
-Words = tuple[str, ...]
 
 
 def is_unit(text: str) -> bool:
@@ -47,14 +38,6 @@ def _described(model: ModelRecord) -> dict[str, ColumnSpec]:
         if feature.name in read and (feature.title or feature.unit)
     }
     return others | {spec.name: spec for spec in model.columns}
-
-
-def titled_stability(model: ModelRecord, found: CrossValidation) -> CrossValidation:
-    """`found` with its columns under the names that the card shows."""
-    titles = Wording(model).titles
-    return replace(
-        found, stability={titles.get(name, name): often for name, often in found.stability.items()}
-    )
 
 
 class Wording:

@@ -8,6 +8,7 @@ from pactron.base.messages import counted, listed
 from pactron.base.numbers import from_float
 from pactron.core.scales import CreditScale
 from pactron.core.validation import Band, Comparison, PairedTest, Subgroup, Validation
+from pactron.documents.blocks import Figure, Section
 from pactron.wording.figures import (
     error_figure,
     fixed,
@@ -22,7 +23,6 @@ from pactron.wording.figures import (
     start_note,
 )
 from pactron.wording.numbers import percent, percent_exact, percent_up
-from pactron.wording.sections import Figure, Section
 
 Row = TypeVar("Row")
 

@@ -20,9 +20,9 @@ from pactron.export.inputs import Input
 from pactron.export.outputs import check_clash
 from pactron.export.xlsx.formulas import CardCells, Formulas
 from pactron.wording.cards import card_texts, decision, headline, shown_score
+from pactron.wording.claims import claims
 from pactron.wording.classes import answer
 from pactron.wording.notes import scoring_notes
-from pactron.wording.standing import claims
 from pactron.wording.terms import term_text
 
 MOST_ROWS = 1000

@@ -178,7 +178,7 @@ class Model(ModelRecord, frozen=True):
             if X is None or y is None:
                 raise UsageError("Give the report both X and y, or no rows at all.")
             from pactron.report.with_rows import completed
-            from pactron.training.options import search_settings
+            from pactron.training.checked_options import search_settings
 
             rows = sample_for(self, X, y, sample_weight, counts, groups)
             result = self._evaluate(X, y, rows, self._sampling(confidence, prevalence, 0), 1, by, against)
@@ -280,7 +280,7 @@ class Model(ModelRecord, frozen=True):
         Give the `sample_weight`, `counts` and `groups` that `fit` had. `optimality=True` repeats the search
         too, within `time_limit` and on `n_jobs` threads.
         """
-        from pactron.training.options import search_settings
+        from pactron.training.checked_options import search_settings
         from pactron.verification.verify import verify
 
         settings = search_settings(time_limit, n_jobs)

@@ -7,10 +7,10 @@ from pactron.base.control import Control
 from pactron.base.errors import CancelledError
 from pactron.search.problem import SearchSettings
 from pactron.training import searches
-from pactron.training.options import Options
+from pactron.training.checked_options import CheckedOptions
 from pactron.workflows.fit import FitRequest, TableRequest, learn, read
 
-ENDLESS = FitRequest(Options(max_terms=7), SearchSettings(None, 1))
+ENDLESS = FitRequest(CheckedOptions(max_terms=7), SearchSettings(None, 1))
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def test_a_cancelled_search_keeps_its_best_card_and_later_fits_go_on(noise, monk
     monkeypatch.setattr(searches, "show_search", lambda *_, **__: control.cancel())
     fit = learn_in_a_thread(noise, control)
     assert fit.stopped == fit.model.proofs[0].status == "interrupted" and fit.model.certificate
-    assert learn(noise, FitRequest(Options(max_terms=1), ENDLESS.search)).stopped is None
+    assert learn(noise, FitRequest(CheckedOptions(max_terms=1), ENDLESS.search)).stopped is None
 
 
 def test_a_fit_that_is_cancelled_before_its_first_card_raises(noise):

@@ -19,7 +19,7 @@ from pactron.evaluation.evaluate import evaluate
 from pactron.search.problem import SearchSettings
 from pactron.tables.memory.samples import as_sample
 from pactron.theory.binomial import error_upper
-from pactron.training.options import Options
+from pactron.training.checked_options import CheckedOptions
 from pactron.training.train import train
 from tests.evaluation.tables import labels_of, table_of
 
@@ -103,7 +103,7 @@ def readings():
 
 def fit(sample, **options):
     options = {"max_terms": 2, "confidence": CONFIDENCE, **options}
-    return train(sample, Options(**options), SearchSettings(time_limit=None)).model
+    return train(sample, CheckedOptions(**options), SearchSettings(time_limit=None)).model
 
 
 def draws(count=DRAWS):

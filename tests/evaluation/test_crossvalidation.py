@@ -14,7 +14,7 @@ from pactron.evaluation.splits import deal, split
 from pactron.search.problem import SearchSettings
 from pactron.tables.memory.arrays import as_labels, as_table
 from pactron.tables.memory.samples import as_sample
-from pactron.training.options import Options
+from pactron.training.checked_options import CheckedOptions
 from pactron.training.train import train
 from pactron.wording.crossvalidation import cross_validation_section
 from pactron.wording.sections import section_lines
@@ -28,7 +28,7 @@ def sample_of(X, y, **sides):
 
 
 def learn(sample):
-    return train(sample, Options(max_terms=1), SearchSettings(None)).model
+    return train(sample, CheckedOptions(max_terms=1), SearchSettings(None)).model
 
 
 def test_folds_are_even_in_each_class_and_follow_counts():

@@ -7,8 +7,8 @@ import pytest
 
 from pactron.base.errors import DataError, UsageError
 from pactron.core.columns import Table
+from pactron.training.checked_options import CheckedOptions
 from pactron.training.constraints import notes_on_unused_orders, read_constraints
-from pactron.training.options import Options
 from tests.evaluation.tables import column, table_of
 
 STAGES = ("low", "mid", "high")
@@ -28,7 +28,7 @@ TABLE = Table.of(
 
 
 def read(table=TABLE, **options):
-    return read_constraints(Options(**options), table, table.names)
+    return read_constraints(CheckedOptions(**options), table, table.names)
 
 
 def test_an_order_is_spelled_as_the_column_is_and_may_place_further_levels():

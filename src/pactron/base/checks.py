@@ -2,6 +2,7 @@
 
 import math
 from numbers import Integral, Real
+from typing import Any
 
 from pactron.base.errors import UsageError
 from pactron.base.messages import mention
@@ -44,3 +45,8 @@ def _is_number(value: object) -> bool:
 def check_switch(name: str, value: object) -> None:
     if type(value).__name__ != "bool":  # Python's or NumPy's.
         raise UsageError(f"{_subject(name)} must be True or False, not {value!r}.")
+
+
+def as_float(number: Any) -> float:
+    """A double with the same shortest decimal: float32's 0.8 is 0.8."""
+    return float(str(number) if hasattr(number, "dtype") else number)

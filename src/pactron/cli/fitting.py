@@ -30,8 +30,8 @@ from pactron.core.modelfile import write_model
 from pactron.core.sample import Sample
 from pactron.options.reading import ReadOptions
 from pactron.perceptron.settings import Settings
+from pactron.training.checked_options import CheckedOptions, search_settings
 from pactron.training.near import starting_model
-from pactron.training.options import Options, search_settings
 from pactron.training.train import Fit
 from pactron.workflows.examples import EXAMPLES
 from pactron.workflows.fit import FitRequest, TableRequest, check_outputs, learn, read
@@ -40,7 +40,7 @@ from pactron.workflows.fit import FitRequest, TableRequest, check_outputs, learn
 _OF_THE_RUN = {"data", "output", "as_json", "n_jobs", "quiet", "checkpoint", "scheduler"}
 _OF_THE_PERCEPTRON = {"variant", "max_iter", "shuffle"}
 _OF_THE_SEARCH = {
-    *(option.name for option in dataclasses.fields(Options)),
+    *(option.name for option in dataclasses.fields(CheckedOptions)),
     *("time_limit", "checkpoint", "scheduler"),
 } - {"confidence", "holdout", "seed", "rule_out", "rule_in", "display_names", "units"}
 _EXIT_STATUS = {None: 0, "aborted": 1, "interrupted": INTERRUPTED}
@@ -103,20 +103,20 @@ def fit(context: typer.Context, reading: ReadOptions) -> int:
     return _EXIT_STATUS[stopped] or (MISMATCH if refused else 0)
 
 
-def _options(typed: dict[str, Any]) -> Options:
-    values = {field.name: typed[field.name] for field in dataclasses.fields(Options)}
+def _options(typed: dict[str, Any]) -> CheckedOptions:
+    typed = typed | {"random_state": typed["seed"], "time_limit": syntax.seconds(typed["time_limit"])}
+    values = {field.name: typed[field.name] for field in dataclasses.fields(CheckedOptions)}
     parsed = {name: parse(values[name]) for name, parse in _PARSERS.items() if values[name] is not None}
-    return Options(**{name: value for name, value in values.items() if value is not None} | parsed)
+    return CheckedOptions(**{name: value for name, value in values.items() if value is not None} | parsed)
 
 
 def _request(context: typer.Context) -> FitRequest:
     given = SimpleNamespace(**context.params)
     options = _options(context.params)
     search = search_settings(syntax.seconds(given.time_limit), -1 if given.n_jobs is None else given.n_jobs)
-    _check_learner(context)
     perceptron = None
     if given.learner == "perceptron":
-        perceptron = Settings(given.variant, given.max_iter, given.shuffle, options.seed)
+        perceptron = Settings(given.variant, given.max_iter, given.shuffle, options.random_state)
     return FitRequest(options, search, given.checkpoint, given.scheduler, perceptron, _command_of(context))
 
 

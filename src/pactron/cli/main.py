@@ -58,7 +58,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
             getattr(module, "run", None) or getattr(module, name + "_" * keyword.iskeyword(name))
         )
         app.command(
-            name, cls=SectionedCommand, short_help=" ".join(command.__doc__.split("\n\n")[0].split())
+            name, cls=SectionedCommand, short_help=" ".join(str(command.__doc__).split("\n\n")[0].split())
         )(command)
     return app
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pactron.base.files import PathLike
 from pactron.core.hypothesis import NumericMode
 from pactron.estimators.searched import SearchedCard
-from pactron.training.options import USUAL_TERMS
+from pactron.options.fit import USUAL_TERMS
 
 
 class DiscretePerceptron(SearchedCard):

@@ -9,6 +9,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from pactron.base.arrays import Array, Codes, Floats
+from pactron.base.checks import as_float
 from pactron.base.errors import DataError, UsageError
 from pactron.base.events import warn
 from pactron.base.messages import quoted_list
@@ -27,6 +28,7 @@ from pactron.estimators.conventions import (
     training_table,
 )
 from pactron.model import Model, as_model
+from pactron.options.fit import PerceptronVariant
 from pactron.perceptron.fitting import (
     check_task,
     table_model,
@@ -35,7 +37,7 @@ from pactron.perceptron.inputs import table_inputs, table_rows
 from pactron.perceptron.learning import Learned, card_labels, learn
 from pactron.perceptron.matrix_fit import MatrixFit, continued_fit, whole_fit
 from pactron.perceptron.rows import Rows, dense_rows, scipy_rows
-from pactron.perceptron.settings import Settings, Variant, advice_when_unconverged
+from pactron.perceptron.settings import Settings, advice_when_unconverged
 from pactron.tables.memory.arrays import as_matrix, as_table, is_frame
 from pactron.tables.memory.matching import table_for
 from pactron.tables.memory.samples import as_sample, row_amounts
@@ -43,7 +45,6 @@ from pactron.tables.memory.targets import class_array, labels_in
 from pactron.tables.memory.vectors import widened
 from pactron.tables.names import position_names
 from pactron.tables.screening.cautions import screened
-from pactron.training.options import as_float
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +115,7 @@ class Perceptron(Classifier):
         self,
         *,
         max_iter: int = 1000,
-        variant: Variant = "plain",
+        variant: PerceptronVariant = "plain",
         shuffle: bool = False,
         random_state: Any = 0,
         confidence: float = 0.95,

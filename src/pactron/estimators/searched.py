@@ -34,7 +34,7 @@ from pactron.tables.memory.samples import as_sample
 from pactron.tables.memory.targets import with_positive
 from pactron.tables.words import YES_NO_CODES
 from pactron.terminal import showing_progress
-from pactron.training.options import SIDED_OPTIONS, Options, search_settings
+from pactron.training.checked_options import CheckedOptions, search_settings
 from pactron.training.train import Fit, train
 
 _CUT_SHORT = {
@@ -63,7 +63,7 @@ class SearchedCard(Classifier):
         Constraints that no card meets raise `InfeasibleError`, whose `status` says if that is proven.
         """
         self.__dict__.pop("model_", None)
-        options = Options(**self._options(), seed=read_seed(self.random_state))
+        options = replace(CheckedOptions(**self._options()), random_state=read_seed(self.random_state))
         settings = self._search_settings()
         table = training_table(self, X)
         sample = as_sample(table, self._labels(y, table), sample_weight, counts, groups)
@@ -76,7 +76,7 @@ class SearchedCard(Classifier):
 
     def _options(self) -> dict[str, Any]:
         """Those of the constructor's that `Options` takes."""
-        names = {option.name for option in fields(Options)}
+        names = {option.name for option in fields(CheckedOptions)} - {"random_state"}
         return {name: value for name, value in self.get_params(deep=False).items() if name in names}
 
     def _labels(self, y: Any, table: Table) -> Labels:
@@ -87,7 +87,7 @@ class SearchedCard(Classifier):
             warn(message)
         if self.positive is not None:
             return with_positive(labels, self.positive)
-        sided = any(getattr(self, name) is not None for name in SIDED_OPTIONS)
+        sided = CheckedOptions(**self._options()).sided
         if sided and len(classes) == 2 and [YES_NO_CODES.get(fold(str(name))) for name in classes] != [0, 1]:
             message = f"The positive label is {classes[1]!r}, as it sorts last; set positive to be sure."
             warn(message)

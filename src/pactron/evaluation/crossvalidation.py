@@ -24,10 +24,10 @@ from pactron.evaluation.confusion import count_predictions
 from pactron.evaluation.measures import auc, risks_by_score
 from pactron.evaluation.scored_rows import ScoredRows, Tally, ranked, ratio
 from pactron.evaluation.splits import Folds, deal
+from pactron.options.fit import USUAL_FOLDS
 
 Learner = Callable[[Sample], ModelRecord]
 
-USUAL_FOLDS = 10
 USUAL_REPEATS = 5
 
 

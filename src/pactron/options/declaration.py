@@ -92,7 +92,6 @@ def option(
     usual: str | None = None,
     python: str | None = None,
     tags: Collection[str] = (),
-    positional: bool = False,
 ) -> Any:
     """A field that is an option. `form` is its syntax, or what the help calls a plain value.
 
@@ -107,7 +106,7 @@ def option(
             name, kind, default, text, metavar, syntax, section, named, usual, python, frozenset(tags)
         )
 
-    return field(default=default, kw_only=not positional, metadata={Option: declared})
+    return field(default=default, metadata={Option: declared})
 
 
 def flag_of(name: str) -> str:
@@ -179,8 +178,13 @@ def _as_value(declared: Option, value: Any) -> Any:
     return value
 
 
+def words_of(options: Any, without: str | None = None) -> list[str]:
+    """The options that were given, as they are typed, but for those with the tag `without`."""
+    return [word for each, value in given(options) if without not in each.tags for word in each.words(value)]
+
+
 def from_words(words: Sequence[str], declaring: type) -> dict[str, Any]:
-    """The values in words that `Option.words` wrote. Flags that `declaring` lacks are passed over."""
+    """The values in the words that `words_of` wrote. Flags that `declaring` lacks are passed over."""
     known = {flag: each for each in options_of(declaring) for flag in (each.flag, each.negative_flag)}
     texts: dict[Option, list[str]] = {}
     for word, after in zip(words, [*words[1:], ""], strict=False):

@@ -36,7 +36,7 @@ def _words(metavar: str, text: str, *tags: str) -> Any:
     return option((), texts(metavar), text, _READING, tags=(_OF_THE_DATA, *tags))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """None and () leave the matter to the reader."""
 

@@ -100,7 +100,8 @@ def pairs(
     def words(given: Any) -> list[str]:
         keyed = given if isinstance(given, Mapping) else {OTHER_NUMBERS: given}
         return [
-            write(value) if key == OTHER_NUMBERS else f"{key}={write(value)}" for key, value in keyed.items()
+            write(value) if for_all and key == OTHER_NUMBERS else f"{key}={write(value)}"
+            for key, value in keyed.items()
         ]
 
     return Syntax(metavar, parse, words, True)

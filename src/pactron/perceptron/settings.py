@@ -1,13 +1,12 @@
 """How the perceptron is run."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import get_args
 
 from pactron.base.checks import check_switch, whole
 from pactron.base.errors import UsageError
 from pactron.base.messages import mention
-
-Variant = Literal["plain", "pocket", "averaged"]
+from pactron.options.fit import PerceptronVariant
 
 
 @dataclass(frozen=True)
@@ -18,14 +17,14 @@ class Settings:
     of the weights after every row. `trace` keeps a list of the updates.
     """
 
-    variant: Variant = "plain"
+    variant: PerceptronVariant = "plain"
     max_iter: int = 1000
     shuffle: bool = False
     seed: int = 0
     trace: bool = False
 
     def __post_init__(self) -> None:
-        if self.variant not in get_args(Variant):
+        if self.variant not in get_args(PerceptronVariant):
             raise UsageError(f"{mention('variant')} must be plain, pocket or averaged, not {self.variant!r}.")
         whole("max_iter", self.max_iter, 1)
         whole("seed", self.seed, 0)

@@ -13,9 +13,9 @@ from pactron.evaluation.projection import holdout_would_be_tighter
 from pactron.tables.screening.columns import evenly
 from pactron.tables.screening.special_codes import likely_codes
 from pactron.theory.codes.declared import is_listed
+from pactron.training.checked_options import CheckedOptions
 from pactron.training.constraints import notes_on_unused_orders
 from pactron.training.losses import TOLERANCE, LogLossRows
-from pactron.training.options import Options
 from pactron.training.searches import Searches, rough_duration
 from pactron.wording.cards import shown_score
 from pactron.wording.classes import class_name
@@ -68,7 +68,7 @@ def warn_of_coarse_scale(model: ModelRecord, rows: LogLossRows) -> None:
         )
 
 
-def notes_on_positives(model: ModelRecord, options: Options) -> list[str]:
+def notes_on_positives(model: ModelRecord, options: CheckedOptions) -> list[str]:
     assert model.training is not None
     if len(model.target.classes) > 2:
         return []
@@ -171,7 +171,7 @@ def _rounded_up(seconds: float) -> int:
     return int(-(-seconds // step) * step)
 
 
-def notes_on(model: ModelRecord, options: Options, table: Table) -> tuple[str, ...]:
+def notes_on(model: ModelRecord, options: CheckedOptions, table: Table) -> tuple[str, ...]:
     assert model.certificate is not None and model.hypothesis is not None
     notes = []
     size = model.hypothesis.max_terms

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from pactron.base.checks import check_switch, whole
+from pactron.base.checks import as_float, whole
 from pactron.base.errors import DataError, UsageError
 from pactron.base.messages import mention, quoted, quoted_list, suggestion
 from pactron.base.numbers import DAY, ISO_DATE, PLAIN_NUMBER, ordered_text, parse_ordered, plain
@@ -19,15 +19,15 @@ from pactron.candidates.levels import band_order
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn, fold
 from pactron.core.hypothesis import Constraints, TermLimit
 from pactron.core.scoring import is_code
+from pactron.options.syntax import OTHER_NUMBERS, several
 from pactron.tables.names import resolve_column, split_lists
 from pactron.tables.words import YES_NO_CODES
-from pactron.training.options import Options, as_float
+from pactron.training.checked_options import CheckedOptions
 
 _END = r"\s*([+-]?\d{1,18})?\s*"
 _RANGE = re.compile(f"{_END}:{_END}", re.ASCII)
 _CUT_EXAMPLES = {"number": "2.5", "date": "2024-01-31", "datetime": "2024-01-31 09:30:00"}
 _MOST_CUT_DIGITS = 400
-OTHER_NUMBERS = "*"  # Every column of numbers that the option does not name.
 
 
 def given_order(column: Column, given: object) -> tuple[str, ...]:
@@ -105,7 +105,7 @@ def notes_on_unused_orders(table: Table, constraints: Constraints) -> list[str]:
     ]
 
 
-def read_constraints(options: Options, table: Table, names: Sequence[str]) -> Constraints:
+def read_constraints(options: CheckedOptions, table: Table, names: Sequence[str]) -> Constraints:
     """`names` lists all of the source's columns, so that a position means what it does in the file."""
     columns = Columns(table, names)
     limits = {} if options.term_limits is None else _mapping("term_limits", options.term_limits)
@@ -127,7 +127,6 @@ def read_constraints(options: Options, table: Table, names: Sequence[str]) -> Co
         if name not in order and name not in levels:
             _check_sign(table[name], points[name])
     required = columns.features("required", options.required)
-    check_switch("missing_terms", options.missing_terms)
     return Constraints(
         points={name: _point_range(name, value, int(options.max_weight)) for name, value in points.items()},
         required=required,
@@ -184,7 +183,7 @@ class Columns:
     def features(self, option: str, wanted: object, *, lenient: bool = False) -> tuple[str, ...]:
         found = {
             (self.find if lenient else self.feature)(option, one)
-            for one in split_lists(_several(wanted), self.names)
+            for one in split_lists(several(wanted), self.names)
         }
         return tuple(name for name in self.table.names if name in found) if found else ()
 
@@ -204,12 +203,6 @@ def _mapping(option: str, given: object) -> Mapping[Any, Any]:
     return given
 
 
-def _several(given: object) -> list[Any]:
-    if given is None:
-        return []
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-
-
 def _max_columns(given: int | None, required: Sequence[str]) -> int | None:
     if given is None:
         return None
@@ -219,7 +212,9 @@ def _max_columns(given: int | None, required: Sequence[str]) -> int | None:
     return most
 
 
-def _orders(options: Options, columns: Columns, levels: Mapping[str, object]) -> dict[str, tuple[str, ...]]:
+def _orders(
+    options: CheckedOptions, columns: Columns, levels: Mapping[str, object]
+) -> dict[str, tuple[str, ...]]:
     table = columns.table
     orders = {name: given_order(table[name], value) for name, value in columns.keyed("order", options.order)}
     if both := orders.keys() & levels.keys():
@@ -236,8 +231,8 @@ def _orders(options: Options, columns: Columns, levels: Mapping[str, object]) ->
 def _special(given: object, columns: Columns) -> dict[str, tuple[str, ...]]:
     table = columns.table
     if not isinstance(given, Mapping):
-        given = {OTHER_NUMBERS: codes} if (codes := _several(given)) else {}
-    wanted = {name: _several(codes) for name, codes in columns.keyed("special", given, wild=True)}
+        given = {OTHER_NUMBERS: codes} if (codes := several(given)) else {}
+    wanted = {name: several(codes) for name, codes in columns.keyed("special", given, wild=True)}
     for_others = wanted.pop(OTHER_NUMBERS, [])
     special = {name: _codes(table[name], codes) for name, codes in wanted.items() if codes}
     if for_others:
@@ -293,7 +288,7 @@ def _point_range(column: str, given: object, max_weight: int) -> tuple[int, int]
 
 def _range_ends(given: object) -> list[Any]:
     if not isinstance(given, str):
-        return _several(given)
+        return several(given)
     if match := _RANGE.fullmatch({"+": "0:", "-": ":0"}.get(given.strip(), given)):
         return [end and int(end) for end in match.groups()]
     return []
@@ -312,7 +307,7 @@ def _cuts(column: NumberColumn | TextColumn, values: object) -> tuple[str, ...]:
 
 
 def _ordered_texts(option: str, column: NumberColumn, values: object) -> tuple[str, ...]:
-    numbers = sorted({_number(option, column, value) for value in _several(values)})
+    numbers = sorted({_number(option, column, value) for value in several(values)})
     return tuple(ordered_text(number, column.kind) for number in numbers)
 
 
@@ -360,7 +355,7 @@ def _levels(column: NumberColumn | TextColumn, values: object) -> tuple[str, ...
         raise UsageError(
             f"{mention('levels')} needs text, but {quoted(column.name)} holds {column.kind}s; give it cuts."
         )
-    return tuple(sorted({_level(column, value) for value in _several(values)}))
+    return tuple(sorted({_level(column, value) for value in several(values)}))
 
 
 def _level(column: TextColumn, value: object) -> str:

@@ -25,22 +25,22 @@ from pactron.evaluation.overlap import sketch
 from pactron.evaluation.risk import curve_table, half_a_row, risk_table, score_counts
 from pactron.evaluation.splits import SplitSample
 from pactron.evaluation.thresholds import Thresholds, thresholds_on_holdout, warn_of_small_holdout
-from pactron.training.options import Options
+from pactron.training.checked_options import CheckedOptions
 
 
-def warn_before_split(sample: Sample, sampling: Sampling, options: Options) -> None:
+def warn_before_split(sample: Sample, sampling: Sampling, options: CheckedOptions) -> None:
     if sampling.holdout is not None:
         warn_of_small_holdout(sample, sampling, *options.rates_to_certify)
 
 
 def validated(
-    model: ModelRecord, held_out: Sample | None, sampling: Sampling, options: Options
+    model: ModelRecord, held_out: Sample | None, sampling: Sampling, options: CheckedOptions
 ) -> tuple[ModelRecord, Thresholds | None]:
     """A zone that the rows cannot certify is left out with a warning, as the card is still worth keeping."""
     if held_out is None:
         return model, None
     model = amended(model, validation=validate_holdout(model, held_out, sampling))
-    if not options.wants_zones:
+    if not any(options.rates_to_certify):
         return model, None
     found = holdout_zones(model, held_out, sampling, *options.rates_to_certify)
     for refusal in found.refusals:

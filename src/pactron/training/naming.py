@@ -11,9 +11,9 @@ from pactron.base.messages import mention, quoted
 from pactron.core.record import ColumnSpec, Feature, ModelRecord
 from pactron.core.sample import Sample
 from pactron.tables.names import find_name, tidy
+from pactron.training.checked_options import CheckedOptions
 from pactron.training.constraints import Columns
 from pactron.training.near import starting_model
-from pactron.training.options import Options
 
 Described = TypeVar("Described", ColumnSpec, Feature)
 
@@ -24,7 +24,7 @@ class Naming:
     units: Mapping[str, str]
 
     @classmethod
-    def of(cls, options: Options, sample: Sample) -> Self:
+    def of(cls, options: CheckedOptions, sample: Sample) -> Self:
         """The options come first, then a starting card's own words, then the labels in the file."""
         columns = Columns(sample.table, sample.names)
         titles = _texts("display_names", options.display_names, columns)

@@ -13,7 +13,7 @@ from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
 from pactron.evaluation.confusion import count_errors
 from pactron.search.problem import SearchSettings
-from pactron.training.options import Options, search_settings
+from pactron.training.checked_options import CheckedOptions, search_settings
 from pactron.training.train import train
 
 FOLDS = 5
@@ -33,7 +33,7 @@ class Pilot:
 
 
 def run_pilot(
-    sample: Sample, options: Options, time_limit: float | None, seed: int, *, estimate_error: bool
+    sample: Sample, options: CheckedOptions, time_limit: float | None, seed: int, *, estimate_error: bool
 ) -> Pilot:
     rows, seed = sample.table.rows, whole("seed", seed, 0)
     if rows < FEWEST_ROWS:
@@ -56,7 +56,7 @@ def _is_proven(model: ModelRecord) -> bool:
     return all(proof.status == "optimal" for proof in model.proofs)
 
 
-def _fit(sample: Sample, options: Options, settings: SearchSettings) -> ModelRecord:
+def _fit(sample: Sample, options: CheckedOptions, settings: SearchSettings) -> ModelRecord:
     fit = train(sample, options, settings)
     if fit.stopped:
         raise KeyboardInterrupt
@@ -64,7 +64,7 @@ def _fit(sample: Sample, options: Options, settings: SearchSettings) -> ModelRec
 
 
 def _cross_validated_errors(
-    sample: Sample, options: Options, settings: SearchSettings, seed: int
+    sample: Sample, options: CheckedOptions, settings: SearchSettings, seed: int
 ) -> tuple[int, bool]:
     """The errors on rows that each fit left out, and whether every search finished."""
     if min(size for size in sample.class_sizes() if size) < 2:

@@ -10,13 +10,13 @@ from pactron.kernels.compiler import announcing_compiles
 from pactron.perceptron.fitting import certify, fit_table
 from pactron.perceptron.settings import Settings, advice_when_unconverged
 from pactron.tables.screening.cautions import screened
+from pactron.training.checked_options import CheckedOptions
 from pactron.training.findings import assess, validated, warn_before_split
 from pactron.training.naming import Naming
-from pactron.training.options import Options
 from pactron.training.train import Fit, check_sample
 
 
-def train_perceptron(sample: Sample, options: Options, settings: Settings) -> Fit:
+def train_perceptron(sample: Sample, options: CheckedOptions, settings: Settings) -> Fit:
     """Of `options`, only the confidence, the holdout, its zones, the seed and the names count."""
     check_sample(sample)
     if sample.counts is not None:

@@ -33,6 +33,7 @@ from pactron.training.advice import (
     warn_of_rounding,
     warn_of_separation,
 )
+from pactron.training.checked_options import CheckedOptions
 from pactron.training.constraints import read_constraints
 from pactron.training.costs import reported
 from pactron.training.findings import assess, validated, warn_before_split, with_risks
@@ -40,7 +41,6 @@ from pactron.training.fitter import CardFitter
 from pactron.training.losses import LogLossRows, curve_rows, first_rows
 from pactron.training.naming import Naming
 from pactron.training.near import read_near, starting_model
-from pactron.training.options import Options
 from pactron.training.searches import Budget, Searches, Solution
 
 # With more rows, another deal of the folds moves the estimates too little to be worth its time.
@@ -98,7 +98,7 @@ class Fit:
     thresholds: Thresholds | None = None  # Where zones were wanted of the holdout.
 
 
-def train(sample: Sample, options: Options, settings: SearchSettings) -> Fit:
+def train(sample: Sample, options: CheckedOptions, settings: SearchSettings) -> Fit:
     """Search and certify. Ctrl-C ends the searches, and is raised only if there is no model to return."""
     budget = Budget(settings.time_limit)
     check_sample(sample)
@@ -145,7 +145,7 @@ def _with_curve(model: ModelRecord, rows: LogLossRows | None) -> ModelRecord:
 
 
 def _in_fold(
-    options: Options,
+    options: CheckedOptions,
     sampling: Sampling,
     declared: HypothesisClass,
     interrupts: Interrupts,
@@ -161,7 +161,7 @@ def _in_fold(
     return with_risks(_with_curve(model, curve_rows(sample, sampling, options.scale)), sample, sampling)
 
 
-def _declared_class(sample: Sample, options: Options) -> HypothesisClass:
+def _declared_class(sample: Sample, options: CheckedOptions) -> HypothesisClass:
     near, constraints = None, read_constraints(options, sample.table, sample.names)
     if options.near is not None and options.max_changes is not None:
         near = read_near(starting_model(options.near), int(options.max_changes), sample, constraints)
@@ -181,7 +181,7 @@ def check_sample(sample: Sample) -> None:
         raise DataError(f"The labels hold {found}; a classifier needs rows of at least two.")
 
 
-def _search(fitter: CardFitter, options: Options, budget: Budget) -> ModelRecord:
+def _search(fitter: CardFitter, options: CheckedOptions, budget: Budget) -> ModelRecord:
     if options.certified_minimums:
         fitter.minimums.check_possible()
     # What a card may get wrong under certified minimums falls with its size, so a smaller one can win.

@@ -16,6 +16,7 @@ from pactron.base.messages import mention
 from pactron.core.cards import columns_of
 from pactron.core.sample import Sample
 from pactron.options.reading import NO_OPTIONS, ReadOptions
+from pactron.options.syntax import OTHER_NUMBERS
 from pactron.perceptron.settings import Settings
 from pactron.search.cluster import executors_for
 from pactron.search.problem import SearchSettings
@@ -23,9 +24,8 @@ from pactron.tables.datasets import Dataset
 from pactron.tables.for_training import read_training
 from pactron.tables.formats.sources import expand
 from pactron.tables.names import resolve_columns
-from pactron.training.constraints import OTHER_NUMBERS
+from pactron.training.checked_options import CheckedOptions
 from pactron.training.near import starting_model
-from pactron.training.options import Options
 from pactron.training.train import Fit, train
 
 
@@ -46,7 +46,7 @@ class TableRequest:
 class FitRequest:
     """`perceptron` asks for Rosenblatt's algorithm in place of the search. The model keeps `command`."""
 
-    options: Options
+    options: CheckedOptions
     search: SearchSettings
     checkpoint: PathLike | None = None
     scheduler: str | None = None
@@ -66,7 +66,7 @@ def check_outputs(paths: Sequence[str], output: PathLike | None, checkpoint: Pat
         )
 
 
-def read(paths: Sequence[str], table: TableRequest, options: Options) -> Dataset:
+def read(paths: Sequence[str], table: TableRequest, options: CheckedOptions) -> Dataset:
     """The labelled rows, with the number of columns that a certificate must pay for."""
     special = options.special if isinstance(options.special, Mapping) else None
     started = options.near and columns_of(starting_model(options.near).cards)

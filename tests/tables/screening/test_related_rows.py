@@ -12,7 +12,7 @@ from pactron import DiscretePerceptron, PactronWarning, Perceptron, load
 from pactron.tables.screening import columns, groupings
 from pactron.tables.screening.cautions import find_cautions
 from pactron.tables.screening.groupings import likeness
-from pactron.training.options import Options, search_settings
+from pactron.training.checked_options import CheckedOptions, search_settings
 from pactron.training.train import train
 from tests.evaluation.clusters import clustered, honest
 from tests.evaluation.tables import labels_of, sample_of, table_of
@@ -59,7 +59,9 @@ def test_tables_whose_certificate_is_false_are_noticed(with_identifier):
     noticed = []
     for seed in range(1000, 1000 + TABLES):
         sample = clustered(np.random.default_rng(seed), with_identifier)
-        model = train(replace(sample, cautions=()), Options(max_terms=2), search_settings(None, 1)).model
+        model = train(
+            replace(sample, cautions=()), CheckedOptions(max_terms=2), search_settings(None, 1)
+        ).model
         if model.certificate.error_upper < 0.5:
             noticed.append(any(caution.kind == "related_rows" for caution in find_cautions(sample)))
     assert len(noticed) > TABLES / 3 and np.mean(noticed) >= 0.95

@@ -189,7 +189,7 @@ def _for_errors(given: SimpleNamespace, named: classes.ClassOptions, reading: Re
     if not given.pilot:
         return answer_summary(answer(None if given.test_set else named.model_class(), question))
     from pactron.tables.for_training import read_training
-    from pactron.training.options import Options
+    from pactron.training.checked_options import CheckedOptions
     from pactron.workflows.planning.pilot import answer_from_pilot
 
     if given.target is None:
@@ -199,7 +199,7 @@ def _for_errors(given: SimpleNamespace, named: classes.ClassOptions, reading: Re
     )
     print_notes(sample.notes)
     model_class = named.model_class() if set(named.given) - {"max_terms", "max_weight"} else None
-    card = Options(named.terms(classes.DEFAULT_TERMS), named.weight)
+    card = CheckedOptions(named.terms(classes.DEFAULT_TERMS), max_weight=named.weight)
     found, estimates = answer_from_pilot(
         sample, model_class, card, question, syntax.seconds(given.time_limit), given.seed
     )

@@ -75,7 +75,7 @@ def run(
     from pactron.cli.labelled import read_sample
     from pactron.evaluation.evaluate import evaluation_sampling
     from pactron.report.with_rows import completed
-    from pactron.training.options import search_settings
+    from pactron.training.checked_options import search_settings
     from pactron.workflows.rereading import LabelledFiles, rereadable
 
     settings = search_settings(syntax.seconds(time_limit), -1 if n_jobs is None else n_jobs)

@@ -44,7 +44,7 @@ def run(
     """
     from pactron.cli.labelled import read_sample
     from pactron.core.modelfile import read_model
-    from pactron.training.options import search_settings
+    from pactron.training.checked_options import search_settings
     from pactron.verification.verify import training_of, verify
     from pactron.workflows.verify import as_at_the_fit
 

@@ -10,7 +10,7 @@ from pactron.core.certificate import Certificate
 from pactron.core.sample import Sample
 from pactron.theory.model_classes import IntegerWeights, ModelClass, RealWeights, StatedCost
 from pactron.theory.study import StudyPlan
-from pactron.training.options import Options
+from pactron.training.checked_options import CheckedOptions
 from pactron.training.pilot import run_pilot
 from pactron.wording.numbers import percent
 from pactron.workflows.planning.answers import Answer, Support, answer
@@ -34,7 +34,7 @@ class PilotEstimates:
 def answer_from_pilot(
     sample: Sample,
     model_class: ModelClass | None,
-    card: Options,
+    card: CheckedOptions,
     question: Question,
     time_limit: float | None,
     seed: int,
@@ -68,10 +68,12 @@ def answer_from_pilot(
     )
 
 
-def _fit_options(card: Options, model_class: ModelClass | None) -> Options:
+def _fit_options(card: CheckedOptions, model_class: ModelClass | None) -> CheckedOptions:
     if isinstance(model_class, IntegerWeights | RealWeights):
         intercept = max(map(abs, model_class.intercept)) if isinstance(model_class, IntegerWeights) else None
-        return Options(model_class.terms, card.max_weight, intercept, numeric="raw")
+        return CheckedOptions(
+            model_class.terms, max_weight=card.max_weight, max_intercept=intercept, numeric="raw"
+        )
     return card
 
 

@@ -1,89 +1,50 @@
-"""Every option of a fit under its public name, and the checks that need no table."""
+"""The options of a fit after the checks that need no table, and what follows from them."""
 
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
 
-from pactron.base.checks import check_positive, check_rate, check_switch, whole
+from pactron.base.checks import as_float, check_positive, check_rate, whole
 from pactron.base.errors import DataError, UsageError
 from pactron.base.messages import mention, quoted, quoted_list
 from pactron.core.columns import fold
-from pactron.core.hypothesis import HypothesisClass, NumericMode
+from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Target
 from pactron.core.record import Sampling
-from pactron.evaluation.crossvalidation import USUAL_FOLDS
 from pactron.evaluation.risk import ScaleRequest
+from pactron.options.declaration import check_kinds, given, options_of
+from pactron.options.fit import (
+    ANY_LEARNER,
+    SIDED,
+    USUAL_FOLDS,
+    USUAL_RIDGE,
+    USUAL_SCALE,
+    USUAL_TERMS,
+    CardOptions,
+    FitOptions,
+    LogLossOptions,
+    MethodOptions,
+    PerceptronOptions,
+)
 from pactron.search.problem import SearchSettings
 
-USUAL_TERMS = 5
-_USUAL_SCALE = {"pdo": 20.0, "base_score": 600.0, "base_odds": 50.0}
 _MOST_THREADS = 1024
-_SWITCHES = ("prespecified", "certified_minimums", "size_path", "weight_path")
 _ERROR_COSTS = ("false_positive_cost", "false_negative_cost")  # In the order of the classes.
 _MINIMUMS = ("min_sensitivity", "min_specificity")
 _ZONES = ("rule_out", "rule_in")
-# Their meaning rests on which class is positive.
-SIDED_OPTIONS = (*_ERROR_COSTS, *_MINIMUMS, *_ZONES, "prevalence")
 
 
-@dataclass(frozen=True)
-class Options:
-    """`DiscretePerceptron` describes each one. Those that name columns are checked by `read_constraints`."""
-
-    max_terms: int | Literal["auto", "usual"] | None = "usual"
-    max_weight: int = 5
-    max_intercept: int | None = None
-    numeric: NumericMode = "cuts"
-    confidence: float = 0.95
-    prespecified: bool = False
-    points: Mapping[str, Any] | None = None
-    required: Iterable[str] | None = None
-    forbidden: Iterable[str] | None = None
-    max_terms_per_column: int | None = None
-    term_limits: Mapping[Any, int] | None = None
-    cuts: Mapping[str, Any] | None = None
-    levels: Mapping[str, Any] | None = None
-    steps: Mapping[str, Any] | None = None
-    min_weight_fraction_leaf: float = 0.0
-    min_sensitivity: float | None = None
-    min_specificity: float | None = None
-    certified_minimums: bool = False
-    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
-    false_negative_cost: float | None = None
-    false_positive_cost: float | None = None
-    term_price: float = 0.0
-    prevalence: float | None = None
-    holdout: float | None = None
-    seed: int = 0
-    size_path: bool = False
-    weight_path: bool = False
-    alternatives: int = 0
-    objective: Literal["errors", "log_loss"] = "errors"
-    order: Mapping[str, Any] | None = None
-    special: Any = None
-    max_columns: int | None = None
-    missing_terms: bool = True
-    ridge: float | None = None
-    level_sets: bool | None = None
-    pdo: float | None = None
-    base_score: float | None = None
-    base_odds: float | None = None
-    near: Any = None
-    max_changes: int | None = None
-    display_names: Mapping[str, str] | None = None
-    units: Mapping[str, str] | None = None
-    cross_validate: int | bool | None = None
-    rule_out: float | None = None
-    rule_in: float | None = None
+@dataclass(eq=False, repr=False)
+class CheckedOptions(FitOptions):
+    """Those that name columns are checked later, by `read_constraints`."""
 
     def __post_init__(self) -> None:
-        for name in _SWITCHES:
-            check_switch(name, getattr(self, name))
+        check_kinds(self)
         self._check_objective()
         self._check_near()
         self.hypothesis()
@@ -99,12 +60,13 @@ class Options:
                 f"{mention('min_weight_fraction_leaf')} is a share for both sides, so at most 0.5 (5% is "
                 "0.05)."
             )
-        whole("seed", self.seed, 0)
+        whole("random_state", self.random_state, 0)
         whole("alternatives", self.alternatives, 0)
         if not isinstance(self.cross_validate, bool | np.bool_ | None):
             whole("cross_validate", self.cross_validate, 2)
         self._check_costs()
         self._check_combinations()
+        self._check_learner()
 
     def _check_objective(self) -> None:
         if self.objective not in ("errors", "log_loss"):
@@ -116,8 +78,6 @@ class Options:
                     f"{mention('ridge')} belongs to {mention('objective', repr('log-loss'))}, and would do "
                     "nothing here."
                 )
-        if self.level_sets is not None:
-            check_switch("level_sets", self.level_sets)
         for name in self._given(("pdo", "base_odds")):
             check_positive(name, getattr(self, name))
         if self.base_score is not None:
@@ -150,10 +110,10 @@ class Options:
 
     @property
     def scale(self) -> ScaleRequest | None:
-        if not self._given(_USUAL_SCALE):
+        if not self._given(USUAL_SCALE):
             return None
-        given = {name: as_float(getattr(self, name)) for name in self._given(_USUAL_SCALE)}
-        return ScaleRequest(**_USUAL_SCALE | given)
+        asked = USUAL_SCALE | {name: getattr(self, name) for name in self._given(USUAL_SCALE)}
+        return ScaleRequest(**{name: as_float(value) for name, value in asked.items()})
 
     def _check_costs(self) -> None:
         check_positive("term_price", self.term_price, zero=True)
@@ -194,6 +154,25 @@ class Options:
                 f"{mention('holdout', 0.3)}."
             )
 
+    def _check_learner(self) -> None:
+        owners: tuple[type, ...] = (PerceptronOptions,)
+        other = "perceptron"
+        if self.learner == "perceptron":
+            owners, other = (CardOptions, LogLossOptions, MethodOptions), "exact"
+        foreign = {
+            each.name for owner in owners for each in options_of(owner) if ANY_LEARNER not in each.tags
+        }
+        for each, _ in given(self):
+            if each.name in foreign:
+                raise UsageError(
+                    f"{mention(each.name)} belongs to {mention('learner', other)}, and would do nothing here."
+                )
+
+    @property
+    def sided(self) -> list[str]:
+        """The given options whose meaning rests on which class is positive."""
+        return [each.name for each, _ in given(self) if SIDED in each.tags]
+
     @property
     def folds(self) -> int | None:
         if isinstance(self.cross_validate, bool | np.bool_ | None):
@@ -210,11 +189,6 @@ class Options:
         rates = (getattr(self, name) for name in (_ZONES if self._given(_ZONES) else _MINIMUMS))
         sensitivity, specificity = (as_float(rate) if rate and rate < 1 else None for rate in rates)
         return sensitivity, specificity
-
-    @property
-    def wants_zones(self) -> bool:
-        """Zones add a column to the predictions, so a fewest-errors fit gets them only when it asks."""
-        return bool(self._given(_ZONES)) or (self.objective == "log_loss" and any(self.rates_to_certify))
 
     def _given(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if getattr(self, name) is not None]
@@ -253,7 +227,7 @@ class Options:
                 f"have {len(target.classes)}; name the positive ones with the option {mention('positive')}, "
                 "or fit for the fewest errors (in Python, with DiscretePerceptron)."
             )
-        if len(target.classes) > 2 and (names := self._given((*SIDED_OPTIONS, *_USUAL_SCALE, "near"))):
+        if len(target.classes) > 2 and (names := self._given((*self.sided, *USUAL_SCALE, "near"))):
             raise UsageError(
                 f"{mention(names[0])} needs two classes, but the labels have {len(target.classes)}; "
                 f"merge them into a positive and a negative one, or use {mention('class_weight')}."
@@ -262,12 +236,14 @@ class Options:
             confidence=as_float(self.confidence),
             prespecified=bool(self.prespecified),
             holdout=None if self.holdout is None else as_float(self.holdout),
-            seed=int(self.seed),
+            seed=int(self.random_state),
             class_costs=self._class_costs(target),
             balanced=_is_word(self.class_weight, "balanced"),
             term_price=as_float(self.term_price),
             prevalence=None if self.prevalence is None else as_float(self.prevalence),
-            ridge=None if self.objective == "errors" else as_float(1 if self.ridge is None else self.ridge),
+            ridge=None
+            if self.objective == "errors"
+            else as_float(USUAL_RIDGE if self.ridge is None else self.ridge),
         )
 
     def _class_costs(self, target: Target) -> tuple[float, ...] | None:
@@ -280,11 +256,6 @@ class Options:
         if len(by_class) < len(self.class_weight):
             raise UsageError(f"{mention('class_weight')} names one class twice.")
         return tuple(as_float(by_class.get(code, 1)) for code in range(len(target.classes)))
-
-
-def as_float(number: Any) -> float:
-    """A double with the same shortest decimal: float32's 0.8 is 0.8."""
-    return float(str(number) if isinstance(number, np.floating) else number)
 
 
 def search_settings(time_limit: float | None, n_jobs: int | None) -> SearchSettings:

@@ -1,0 +1,413 @@
+"""The options of a fit, for `pactron fit`, `pactron.fit` and the estimators.
+
+A new option of the search is one more field of `CardOptions`. `training/checked_options.py` checks values.
+"""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+from pactron.core.hypothesis import NumericMode
+from pactron.options.declaration import Section, Syntax, option
+from pactron.options.syntax import (
+    SECONDS,
+    SHARE,
+    items,
+    items_text,
+    limit,
+    number_text,
+    one,
+    pairs,
+    texts,
+)
+
+ExampleName = Literal["breast-cancer", "pneumonia", "credit"]
+PerceptronVariant = Literal["plain", "pocket", "averaged"]
+
+USUAL_TERMS = 5
+USUAL_FOLDS = 10
+USUAL_RIDGE = 1
+USUAL_SCALE = {"pdo": 20, "base_score": 600, "base_odds": 50}
+
+# It says where or how a fit runs. It stays out of the model, which is then the same on any machine.
+OF_THE_RUN = "of the run"
+# It serves Rosenblatt's perceptron too. Any other option of `CardOptions` belongs to the exact search.
+ANY_LEARNER = "any learner"
+SIDED = "sided"  # Its meaning rests on which class is positive.
+
+_KIND = Section("The kind of card")
+_NEAR = Section("Improving a card")
+_SCALE = Section("A credit scale")
+_WORDS = Section("Words on the card")
+_LIMITS = Section("Constraints")
+_COSTS = Section("Costs of errors")
+_BOUND = Section("The certificate")
+_MORE = Section("More cards")
+SEARCH = Section("Search")
+_CLASSIC = Section("Rosenblatt's perceptron")
+
+
+def _objective(text: str) -> str:
+    if (name := text.replace("-", "_")) not in ("errors", "log_loss"):
+        raise ValueError(text)
+    return name
+
+
+def _range_text(given: Any) -> str:
+    return given if isinstance(given, str) else ":".join("" if end is None else str(end) for end in given)
+
+
+_LIMIT_PAIRS = pairs("COLUMNS=N", "columns, = and a whole number, as in a,b=1", int)
+_WEIGHT_PAIRS = pairs("LABEL=COST", "LABEL=COST, or balanced alone", float, number_text)
+
+
+def _term_limits(name: str, typed: Sequence[str]) -> dict[tuple[str, ...], int]:
+    return {items(columns): most for columns, most in _LIMIT_PAIRS.parse(name, typed).items()}
+
+
+def _term_limit_words(given: Mapping[Any, int]) -> list[str]:
+    return [f"{items_text(columns)}={most}" for columns, most in given.items()]
+
+
+def _class_weight(name: str, typed: Sequence[str]) -> Any:
+    return "balanced" if list(typed) == ["balanced"] else _WEIGHT_PAIRS.parse(name, typed)
+
+
+def _class_weight_words(given: Any) -> list[str]:
+    return [given] if isinstance(given, str) else _WEIGHT_PAIRS.write(given)
+
+
+def _model_word(given: Any) -> str:
+    return os.fspath(given) if isinstance(given, str | os.PathLike) else "STARTING_CARD"
+
+
+def _folds(text: str) -> int | bool:
+    return int(text) if text else True
+
+
+_OBJECTIVE = one("<errors|log-loss>", _objective, "errors or log-loss", lambda name: name.replace("_", "-"))
+_TERMS = limit("N", int, "a whole number, all or auto", "all", "auto", "usual")
+_INTERCEPT = limit("B", int, "a whole number or any", "any")
+_CUTS = pairs("[COLUMN=]CUTS", "COLUMN=CUT,CUT", items, items_text, for_all=True)
+_STEPS = pairs("[COLUMN=]STEP", "COLUMN=STEP", for_all=True)
+_LEVELS = pairs("COLUMN=LEVELS", "COLUMN=LEVEL,LEVEL", items, items_text, at_first=True)
+_ORDER = pairs("COLUMN=LEVELS", "COLUMN=LOWEST,...,HIGHEST", items, items_text, at_first=True)
+_CODES = pairs("[COLUMN=]CODES", "COLUMN=CODE,CODE", items, items_text, for_all=True)
+_POINTS = pairs("COLUMN=RANGE", "COLUMN=+, COLUMN=- or COLUMN=LOW:HIGH", write=_range_text)
+_TERM_LIMITS = Syntax(_LIMIT_PAIRS.metavar, _term_limits, _term_limit_words, repeatable=True)
+_CLASS_WEIGHT = Syntax(_WEIGHT_PAIRS.metavar, _class_weight, _class_weight_words, repeatable=True)
+_FOLDS = one(
+    "[K]", _folds, "a whole number of folds", lambda folds: "" if str(folds) == "True" else str(folds)
+)
+_COLUMNS = texts("COLUMNS")
+
+
+def time_limit_option(default: float | None) -> Any:
+    usual = "none" if default is None else None
+    return option(default, SECONDS, "For all searches together, or none.", SEARCH, usual=usual)
+
+
+def jobs_option() -> Any:
+    return option(
+        -1,
+        "N",
+        "Threads.",
+        SEARCH,
+        flag="--jobs",
+        usual="all cores",
+        python="-1 is one for each core. By default, an estimator or a `Model` takes one thread.",
+        tags=[OF_THE_RUN, ANY_LEARNER],
+    )
+
+
+def _positive_option() -> Any:
+    return option(
+        None,
+        texts("LABELS"),
+        "The labels of the positive class.",
+        usual="1, true, yes or the rarer",
+        python="An estimator takes one of two labels, and without it `classes_[1]`.",
+        tags=[ANY_LEARNER],
+    )
+
+
+# The estimators inherit from these classes, so they leave equality and printing to scikit-learn.
+@dataclass(kw_only=True, eq=False, repr=False)
+class CertificateOptions:
+    """What every learner takes."""
+
+    confidence: float = option(0.95, SHARE, "How sure the bounds are.", _BOUND, tags=[ANY_LEARNER])
+    random_state: Any = option(
+        0,
+        one("N", int, "a whole number"),
+        "For the holdout, the draw from each group and any shuffling.",
+        _BOUND,
+        flag="--seed",
+        python="Given None or a `RandomState`, an estimator draws a seed, which the model keeps.",
+        tags=[ANY_LEARNER],
+    )
+
+
+@dataclass(eq=False, repr=False)
+class CardOptions(CertificateOptions):
+    """What the exact search takes, whatever it minimises and wherever its rows come from."""
+
+    max_terms: int | Literal["auto", "usual"] | None = option(
+        "usual",
+        _TERMS,
+        "The most terms: a number, all, or auto to choose one.",
+        _KIND,
+        usual=str(USUAL_TERMS),
+        python='None is no limit. The default, "usual", allows 3 for each of `max_columns`, or any with `near`.',
+    )
+    _: KW_ONLY
+    positive: Any = _positive_option()
+    max_columns: int | None = option(
+        None, "N", "The most columns, each shown in bins. Allows 3 terms for each.", _KIND
+    )
+    max_weight: int = option(5, "K", "A term's points, its weight, run from -K to K.", _KIND)
+    max_intercept: int | None = option(
+        None, _INTERCEPT, "The score starts at a number from -B to B.", _KIND, usual="any"
+    )
+    numeric: NumericMode = option("cuts", None, "Points for passing a cut, per step, or per unit.", _KIND)
+    cuts: Mapping[str, Any] | None = option(
+        None,
+        _CUTS,
+        "The only cuts to try, as in age=40,65. Repeatable.",
+        _KIND,
+        python='`{"age": [40, 65]}`. The key `"*"` stands for every other column of numbers.',
+    )
+    steps: Mapping[str, Any] | None = option(
+        None,
+        _STEPS,
+        "Count in these steps, as in volts=0.01: fixed point. Repeatable.",
+        _KIND,
+        python='`{"volts": 0.01}`. The key `"*"` stands for every other column of numbers.',
+    )
+    levels: Mapping[str, Any] | None = option(
+        None, _LEVELS, "The only levels to try. Repeatable.", _KIND, python='`{"ward": ["north", "east"]}`.'
+    )
+    level_sets: bool | None = option(
+        None, None, "Try terms such as job in {a, b}.", _KIND, usual="for log loss"
+    )
+    order: Mapping[str, Any] | None = option(
+        None,
+        _ORDER,
+        "Levels from lowest to highest, to be cut like numbers. Repeatable.",
+        _KIND,
+        python='`{"stage": ["mild", "severe"]}`.',
+    )
+    special: Any = option(
+        None,
+        _CODES,
+        "Numbers that are codes, as in months=-7,99. Repeatable.",
+        _KIND,
+        python='`{"months": [-7, 99]}`, or a list for all columns.',
+    )
+    missing_terms: bool = option(True, None, "Let a missing cell earn points.", _KIND)
+
+    near: Any = option(
+        None,
+        one("MODEL", str, "a model file", _model_word),
+        "Start from this card, and change it little.",
+        _NEAR,
+        python="A `Model`, a fitted estimator or a path.",
+    )
+    max_changes: int | None = option(
+        None, "N", "The most terms to add, drop, move or give other points.", _NEAR
+    )
+
+    pdo: float | None = option(
+        None, "POINTS", "Show the card on a credit scale: so many points double the odds.", _SCALE
+    )
+    base_score: float | None = option(
+        None, "SCORE", "One score of that scale.", _SCALE, usual=str(USUAL_SCALE["base_score"])
+    )
+    base_odds: float | None = option(
+        None, "ODDS", "The odds of a good outcome at that score.", _SCALE, usual=str(USUAL_SCALE["base_odds"])
+    )
+
+    display_names: Mapping[str, str] | None = option(
+        None,
+        pairs("COLUMN=NAME", "COLUMN=NAME", at_first=True),
+        "What to call a column. Repeatable.",
+        _WORDS,
+        flag="--display-name",
+        python='`{"sbp": "Systolic pressure"}`.',
+        tags=[ANY_LEARNER],
+    )
+    units: Mapping[str, str] | None = option(
+        None,
+        pairs("COLUMN=UNIT", "COLUMN=UNIT"),
+        "What its numbers measure. Repeatable.",
+        _WORDS,
+        flag="--unit",
+        python='`{"sbp": "mmHg"}`.',
+        tags=[ANY_LEARNER],
+    )
+
+    min_sensitivity: float | None = option(
+        None, SHARE, "The least share of positives to find.", _LIMITS, tags=[SIDED]
+    )
+    min_specificity: float | None = option(
+        None, SHARE, "The least share of negatives to clear.", _LIMITS, tags=[SIDED]
+    )
+    certified_minimums: bool = option(
+        False, None, "Those two bind the certified rates, not the training rates.", _LIMITS
+    )
+    points: Mapping[str, Any] | None = option(
+        None,
+        _POINTS,
+        "+ or - for the way it may move the score, or LOW:HIGH. Repeatable.",
+        _LIMITS,
+        python='`{"age": "+", "dose": (1, 3)}`.',
+    )
+    required: Iterable[str] | None = option(None, _COLUMNS, "These must be on the card.", _LIMITS)
+    forbidden: Iterable[str] | None = option(
+        None, _COLUMNS, "These must not. Unlike for ignored columns, the card's claim says so.", _LIMITS
+    )
+    max_terms_per_column: int | None = option(None, "N", "The most terms on any one column.", _LIMITS)
+    term_limits: Mapping[Any, int] | None = option(
+        None,
+        _TERM_LIMITS,
+        "The most terms on these together: a,b=1. Repeatable.",
+        _LIMITS,
+        flag="--term-limit",
+        python='`{("a", "b"): 1}`.',
+    )
+    min_weight_fraction_leaf: float = option(
+        0.0, SHARE, "The least share of the rows on each side of a condition.", _LIMITS
+    )
+
+    false_negative_cost: float | None = option(
+        None, "COST", "Of a missed positive.", _COSTS, usual="1", tags=[SIDED]
+    )
+    false_positive_cost: float | None = option(
+        None, "COST", "Of a false alarm.", _COSTS, usual="1", tags=[SIDED]
+    )
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = option(
+        None,
+        _CLASS_WEIGHT,
+        "Of an error on a class. Repeatable. Or: balanced.",
+        _COSTS,
+        python='`{"yes": 5}` or `"balanced"`.',
+    )
+    term_price: float = option(0.0, "COST", "What each term adds to the cost.", _COSTS)
+
+    holdout: float | None = option(
+        None, SHARE, "Keep these rows back and certify on them.", _BOUND, tags=[ANY_LEARNER]
+    )
+    rule_out: float | None = option(
+        None,
+        SHARE,
+        "Certify a rule-out score with this sensitivity on the holdout.",
+        _BOUND,
+        tags=[ANY_LEARNER, SIDED],
+    )
+    rule_in: float | None = option(
+        None,
+        SHARE,
+        "Certify a rule-in score with this specificity on the holdout.",
+        _BOUND,
+        tags=[ANY_LEARNER, SIDED],
+    )
+    cross_validate: int | bool | None = option(
+        None,
+        _FOLDS,
+        f"Also estimate how the whole fit does, in K folds ({USUAL_FOLDS} if no K).",
+        _BOUND,
+        python=f"True is {USUAL_FOLDS} folds.",
+    )
+    prespecified: bool = option(
+        False, None, "The kind of card was fixed before anyone saw these rows.", _BOUND
+    )
+    prevalence: float | None = option(
+        None, SHARE, "Certify predictive values at this share of positives.", _BOUND, tags=[SIDED]
+    )
+
+    size_path: bool = option(False, None, "The best of each smaller size.", _MORE)
+    weight_path: bool = option(
+        False, None, "The best with smaller points, and so how many bits they need.", _MORE
+    )
+    alternatives: int = option(0, "N", "N cards that each do without a column.", _MORE)
+
+    time_limit: float | None = time_limit_option(30)
+    n_jobs: int | None = jobs_option()
+    checkpoint: str | os.PathLike[str] | None = option(
+        None,
+        one("FILE", str, "a file"),
+        "Save the search here as it goes, and go on from it if it exists.",
+        SEARCH,
+        tags=[OF_THE_RUN],
+    )
+    scheduler: Any = option(
+        None,
+        one("ADDRESS", str, "an address"),
+        "Use the workers of this Dask scheduler.",
+        SEARCH,
+        python="It may be a `distributed.Client`. A pickle keeps its address in its place.",
+        tags=[OF_THE_RUN],
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LogLossOptions:
+    """What only a risk score takes."""
+
+    ridge: float | None = option(
+        None, "R", "How strongly log loss holds the risks back from 0 and 1.", _KIND, usual=str(USUAL_RIDGE)
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PerceptronOptions(CertificateOptions):
+    """What Rosenblatt's algorithm takes."""
+
+    variant: PerceptronVariant = option("plain", None, "Its last, best or mean weights.", _CLASSIC)
+    max_iter: int = option(1000, "N", "The most passes over the rows.", _CLASSIC)
+    shuffle: bool = option(False, None, "Visit the rows in random order.", _CLASSIC)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ExampleOption:
+    example: ExampleName | None = option(
+        None, "NAME", "A built-in table in place of DATA: breast-cancer, or the made-up pneumonia or credit."
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LabelOptions:
+    """Which column of a table holds the labels, and which are not to be read."""
+
+    target: str | None = option(None, "COLUMN", "The column to predict.")
+    positive: Any = _positive_option()
+    ignore: tuple[str, ...] = option((), _COLUMNS, "Do not read these columns at all.")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MethodOptions:
+    """What an estimator settles by its class."""
+
+    objective: Literal["errors", "log_loss"] = option(
+        "errors",
+        _OBJECTIVE,
+        "The fewest errors, or the least log loss: a risk score, for a rare outcome.",
+        _KIND,
+    )
+    learner: Literal["exact", "perceptron"] = option(
+        "exact", None, "The exact search, or Rosenblatt's algorithm.", _CLASSIC, tags=[ANY_LEARNER]
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class FitOptions(PerceptronOptions, LogLossOptions, CardOptions, MethodOptions, LabelOptions, ExampleOption):
+    """All of them. An estimator is given the last three as arrays, in its method `fit`."""
+
+    sample_weight: str | None = option(
+        None, "COLUMN", "Of an error on each row. The certificate still counts rows.", _COSTS
+    )
+    groups: str | None = option(
+        None, "COLUMN", "Marks related rows, such as one patient's visits.", _BOUND, flag="--group"
+    )
+    counts: str | None = option(None, "COLUMN", "How many independent rows each stands for.", _BOUND)

@@ -19,15 +19,11 @@ from pactron.export.options import (
     checked_dialect,
     checked_ranges,
 )
+from pactron.export.sql.databases import DuckDB, MySQL, PostgreSQL, SQLite, SQLServer
 from pactron.export.sql.dialect import Dialect, TextDialect
-from pactron.export.sql.duckdb import DuckDB
-from pactron.export.sql.mysql import MySQL
-from pactron.export.sql.postgresql import PostgreSQL
 from pactron.export.sql.query import Query
 from pactron.export.sql.readable import ReadableQuery
 from pactron.export.sql.source import Source
-from pactron.export.sql.sqlite import SQLite
-from pactron.export.sql.sqlserver import SQLServer
 
 _DIALECTS: dict[str, Dialect] = {
     "sqlite": SQLite(),
@@ -90,7 +86,7 @@ def _write(model: ModelRecord, to: Format, options: ExportOptions) -> str | byte
                 raise PactronError(
                     f"The export to ONNX needs the package onnx. Install it with: {install_command('onnx')}"
                 )
-            from pactron.export.graph import Graph
+            from pactron.export.onnx import Graph
 
             return Graph(model, outputs, decimals, options.get("float32", False)).serialised()
         case _:

@@ -16,13 +16,11 @@ from pactron.core.conditions import AllOf, AnyOf, Comparison, Condition, InLevel
 from pactron.core.record import ModelRecord
 from pactron.core.scales import LEAST_RISK
 from pactron.core.zones import zone_limits
-from pactron.export.floats import DOUBLE, ROUNDING_ROOM, float_grids, grid_text
-from pactron.export.inputs import Input, model_inputs
-from pactron.export.names import Names
-from pactron.export.outputs import check_clash, typed_labels
-from pactron.export.parts import Lookup, Part, Product, parts_of
+from pactron.export.fixed_point import DOUBLE, ROUNDING_ROOM, float_grids, grid_text
+from pactron.export.inputs import Input, gap_numbers, gap_words, model_inputs, spellings
+from pactron.export.names import Names, check_clash, typed_labels
 from pactron.export.preface import preface, wrapped
-from pactron.export.spellings import gap_numbers, gap_words, spellings
+from pactron.export.terms import Lookup, Part, Product, parts_of
 from pactron.tables.words import YES_NO_CODES
 
 _USUAL_REASONS = 4

@@ -14,7 +14,7 @@ from pactron.core.conditions import Comparison
 from pactron.core.labels import Label
 from pactron.core.record import ModelRecord
 from pactron.export.c.syntax import RESERVED, IntType, narrowest, signed_type
-from pactron.export.fixed import INT64_MAX, Grid, WholeModel, whole_model
+from pactron.export.fixed_point import INT64_MAX, Grid, WholeModel, whole_model
 from pactron.export.inputs import Input, model_inputs
 from pactron.export.names import Names, slug
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pactron.base.errors import ExportError
 from pactron.base.messages import printable
-from pactron.export.fixed import INT64_MAX
+from pactron.export.fixed_point import INT64_MAX
 from pactron.export.preface import wrapped
 
 Lines = list[str]

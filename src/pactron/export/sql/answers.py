@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pactron.core.record import ModelRecord
 from pactron.core.scales import LEAST_RISK, Logistic
-from pactron.export.outputs import typed_labels
+from pactron.export.names import typed_labels
 from pactron.export.sql.dialect import Dialect, chain, chunks, indented, lines
 
 _WIDEST_LOGIT = 36  # Beyond it a risk is at its limit, and PostgreSQL's exp() would come to fail.

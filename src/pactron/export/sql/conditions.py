@@ -10,8 +10,7 @@ from decimal import Decimal
 from typing import assert_never
 
 from pactron.core.conditions import AllOf, AnyOf, Comparison, Condition, InLevels, IsMissing, Relation
-from pactron.export.inputs import Input
-from pactron.export.spellings import spellings
+from pactron.export.inputs import Input, spellings
 from pactron.export.sql.dialect import as_folded
 
 

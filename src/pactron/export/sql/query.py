@@ -11,12 +11,10 @@ from pactron.core.columns import YES_NO
 from pactron.core.conditions import Relation, Scaled, meaning
 from pactron.core.record import ModelRecord
 from pactron.core.zones import zone_limits
-from pactron.export.floats import grid_text
-from pactron.export.inputs import UNITS
+from pactron.export.fixed_point import grid_text
+from pactron.export.inputs import UNITS, gap_words, typed_spellings
 from pactron.export.names import slug
-from pactron.export.parts import Lookup, parts_of
 from pactron.export.preface import preface, wrapped
-from pactron.export.spellings import gap_words, typed_spellings
 from pactron.export.sql import answers
 from pactron.export.sql.conditions import ConditionWriter, level_forms
 from pactron.export.sql.dialect import (
@@ -33,6 +31,7 @@ from pactron.export.sql.dialect import (
 )
 from pactron.export.sql.source import Source
 from pactron.export.sql.sums import DecimalSums, FloatDialect, WholeSums, fixed_point
+from pactron.export.terms import Lookup, parts_of
 from pactron.tables.words import YES_NO_CODES
 from pactron.wording.terms import term_text
 

@@ -11,12 +11,10 @@ from pactron.core.columns import YES_NO
 from pactron.core.conditions import Relation
 from pactron.core.record import ModelRecord
 from pactron.core.zones import zone_limits
-from pactron.export.floats import DOUBLE, ROUNDING_ROOM, float_grids, grid_text
-from pactron.export.inputs import Input
+from pactron.export.fixed_point import DOUBLE, ROUNDING_ROOM, float_grids, grid_text
+from pactron.export.inputs import Input, gap_numbers, gap_words
 from pactron.export.names import slug
-from pactron.export.parts import Lookup, Part, Product, parts_of
 from pactron.export.preface import preface, wrapped
-from pactron.export.spellings import gap_numbers, gap_words
 from pactron.export.sql import answers
 from pactron.export.sql.conditions import ConditionWriter, level_forms
 from pactron.export.sql.dialect import (
@@ -35,6 +33,7 @@ from pactron.export.sql.dialect import (
 )
 from pactron.export.sql.source import Source
 from pactron.export.sql.sums import fixed_point
+from pactron.export.terms import Lookup, Part, Product, parts_of
 from pactron.wording.cards import shown_score
 
 _INT32_MAX = 2**31 - 1

@@ -7,10 +7,8 @@ from pactron.base.events import warn
 from pactron.base.messages import mention, quoted_list
 from pactron.core.answers import Outputs
 from pactron.core.record import ModelRecord
-from pactron.export.inputs import Input, model_inputs
-from pactron.export.names import Names
-from pactron.export.outputs import check_clash
-from pactron.export.spellings import stored_headings
+from pactron.export.inputs import Input, model_inputs, stored_headings
+from pactron.export.names import Names, check_clash
 from pactron.export.sql.dialect import Dialect
 from pactron.options.reading import DATE_ORDERS
 

@@ -9,8 +9,7 @@ from pactron.core.cards import Term
 from pactron.core.conditions import Scaled, meaning
 from pactron.core.record import ModelRecord
 from pactron.core.scales import CreditScale
-from pactron.export.fixed import Grid
-from pactron.export.floats import DOUBLE, float_grids
+from pactron.export.fixed_point import DOUBLE, Grid, float_grids
 from pactron.export.inputs import Input
 from pactron.export.sql.dialect import Dialect, TextDialect, lines
 

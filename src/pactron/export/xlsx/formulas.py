@@ -16,10 +16,9 @@ from pactron.core.answers import Outputs
 from pactron.core.conditions import AllOf, AnyOf, Comparison, Condition, InLevels, IsMissing, Meaning, Scaled
 from pactron.core.record import ModelRecord
 from pactron.core.zones import zone_limits
-from pactron.export.floats import DOUBLE, ROUNDING_ROOM, float_grids
-from pactron.export.inputs import Input, model_inputs
-from pactron.export.outputs import typed_labels
-from pactron.export.spellings import gap_numbers, gap_words, spellings
+from pactron.export.fixed_point import DOUBLE, ROUNDING_ROOM, float_grids
+from pactron.export.inputs import Input, gap_numbers, gap_words, model_inputs, spellings
+from pactron.export.names import typed_labels
 from pactron.tables.words import YES_NO_CODES
 
 _DAYS_TO_1970 = 25_569  # From Excel's day 0.

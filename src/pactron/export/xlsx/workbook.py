@@ -15,9 +15,9 @@ from pactron.base.messages import printable
 from pactron.core.answers import Outputs
 from pactron.core.conditions import meaning
 from pactron.core.record import ModelRecord
-from pactron.export.floats import grid_text
+from pactron.export.fixed_point import grid_text
 from pactron.export.inputs import Input
-from pactron.export.outputs import check_clash
+from pactron.export.names import check_clash
 from pactron.export.xlsx.formulas import CardCells, Formulas
 from pactron.wording.cards import card_texts, decision, headline, shown_score
 from pactron.wording.claims import claims

@@ -16,13 +16,19 @@ from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissin
 from pactron.core.record import ModelRecord
 from pactron.core.scales import LEAST_RISK
 from pactron.core.zones import zone_limits
-from pactron.export.fixed import INT64_MAX, WholeCard
-from pactron.export.floats import DOUBLE, SINGLE, Width, float_grids, grid_text, threshold
-from pactron.export.inputs import UNITS, Input, model_inputs
-from pactron.export.names import Names
-from pactron.export.outputs import check_clash, typed_labels
+from pactron.export.fixed_point import (
+    DOUBLE,
+    INT64_MAX,
+    SINGLE,
+    WholeCard,
+    Width,
+    float_grids,
+    grid_text,
+    threshold,
+)
+from pactron.export.inputs import UNITS, Input, gap_numbers, gap_words, model_inputs, spellings
+from pactron.export.names import Names, check_clash, typed_labels
 from pactron.export.preface import preface, wrapped
-from pactron.export.spellings import gap_numbers, gap_words, spellings
 
 # Opset and IR version. Equal takes strings from opset 19 on.
 _VERSIONS = {"numbers": (17, 8), "strings": (19, 9)}

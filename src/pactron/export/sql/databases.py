@@ -1,0 +1,401 @@
+"""The dialect of each database."""
+
+import string
+from collections.abc import Iterable
+from decimal import Decimal
+from fractions import Fraction
+
+from pactron.base.errors import ExportError
+from pactron.base.numbers import (
+    DAY,
+    SAFE_DIGITS,
+    WHOLE_IN_DOUBLE,
+    OrderedKind,
+    from_float,
+    places,
+    plain,
+    unshifted,
+)
+from pactron.core.conditions import Relation
+from pactron.core.record import ModelRecord
+from pactron.export.fixed_point import DOUBLE, INT64_MAX, threshold
+from pactron.export.sql.dialect import (
+    FRACTION,
+    OTHER_SPACES,
+    WITH_ZONE,
+    WITHOUT_ZONE,
+    Cell,
+    Dialect,
+    Stage,
+    TextDialect,
+    bracketed,
+    lines,
+    named,
+    nested,
+    relation_sign,
+    select,
+    value_list,
+)
+from pactron.export.sql.sums import FloatDialect
+
+_POSTGRESQL_COLUMNS = 1664
+_NAME_BYTES = 63
+_NUMBER = "'^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,3})?$'"
+_WHOLE_IN_REAL = 2**24
+
+_DECIMAL_DIGITS = 38
+
+# With more decimals than this, SQLite now and then reads text as a double next to the nearest one.
+_SAFE_DECIMALS = 4
+_SQLITE_COLUMNS = 2000
+_DAYS_BEFORE_1970 = 719_162
+
+
+class PostgreSQL(TextDialect):
+    title = "PostgreSQL"
+    oldest = "12"  # Earlier ones drop a float's last digits from its text.
+
+    def has_room(self, working_columns: int, table_columns: int) -> bool:
+        return working_columns + table_columns <= _POSTGRESQL_COLUMNS
+
+    def name_key(self, name: str) -> str:
+        return name.encode()[:_NAME_BYTES].decode(errors="ignore")
+
+    def is_text(self, raw: str) -> str:
+        return f"pg_typeof({raw})::text IN ('text', 'character varying')"
+
+    def text(self, raw: str) -> str:
+        return f'CAST({raw} AS text) COLLATE "C"'
+
+    def time_text(self, raw: str) -> str:
+        # JSON spells dates the ISO way under any DateStyle.
+        return f"upper(trim(to_json({raw}) #>> '{{}}') COLLATE \"C\")"
+
+    def number(self, cell: Cell) -> str:
+        number, column = f"{cell.text}::numeric", cell.column
+        if not column.is_multiplied and all(cut.copy_abs() < _WHOLE_IN_REAL for cut in column.cuts):
+            return f"CASE WHEN {cell.text} ~ {_NUMBER} THEN {number} END"
+        # A decimal halfway between two floats is never printed, even where it is the shortest: the real 9e9
+        # comes out as 8.999999e9. That takes a whole number too large for the float to hold exactly.
+        shorter = f"round({number}, -k)"
+        return lines(
+            f"CASE WHEN {cell.text} ~ {_NUMBER} THEN",
+            f"  CASE WHEN abs({number}) < {_WHOLE_IN_REAL} THEN {number} ELSE coalesce((",
+            f"    SELECT {shorter} FROM generate_series(1, 23) AS k",
+            f"    WHERE CASE pg_typeof({cell.raw})::text",
+            f"      WHEN 'real' THEN {shorter}::real = {number}::real",
+            f"      WHEN 'double precision' THEN {shorter}::float8 = {number}::float8 END",
+            f"    ORDER BY k DESC LIMIT 1), {number}) END",
+            "END",
+        )
+
+    def time(self, cell: Cell, unit: int) -> str:
+        def units(kind: str) -> str:
+            moment = f"regexp_replace({cell.text}, {FRACTION}, '')::{kind}"
+            return f"    THEN floor(extract(epoch FROM {moment}) / {unit})::numeric"
+
+        return lines(
+            "CASE",
+            f"  WHEN {cell.text} ~ {WITHOUT_ZONE}",
+            units("timestamp"),
+            f"  WHEN {cell.text} ~ {WITH_ZONE}",
+            units("timestamptz"),
+            "END",
+        )
+
+    def assemble(self, table: str, stages: list[Stage], sums: Stage, results: Stage) -> str:
+        # OFFSET 0 keeps the planner from pasting each expression into every place that uses it.
+        sources = [f"{table} AS t"]
+        for number, stage in enumerate((*stages, sums), 1):
+            sources.append(f"LATERAL {bracketed(lines(select(named(stage)), 'OFFSET 0'))} AS stage_{number}")
+        return select(["t.*", *named(results)], lines(*(f"{source}," for source in sources))[:-1])
+
+
+def _whole_digits(value: Decimal) -> int:
+    return max(value.adjusted() + 1, 0) if value else 0
+
+
+class DuckDB(FloatDialect):
+    title = "DuckDB"
+    oldest = "1.1"  # Earlier ones read no time without seconds.
+    room = 10 ** (_DECIMAL_DIGITS - 1)
+
+    def imported(self, heading: str) -> str:
+        return heading.strip()
+
+    def is_text(self, raw: str) -> str:
+        return f"typeof({raw}) = 'VARCHAR'"
+
+    def text(self, raw: str) -> str:
+        # By way of bytes, which have no collation.
+        return f"decode(encode(CAST({raw} AS VARCHAR)))"
+
+    def among(self, value: str, texts: Iterable[str]) -> str:
+        # DuckDB turns each long IN or list_contains into a join, and takes minutes to plan a wide model.
+        # An absent value is at position 0 before DuckDB 1.1, and at NULL since.
+        return f"(coalesce(list_position([{value_list(map(self.string, texts))[1:-1]}], {value}), 0) > 0)"
+
+    def folded(self, text: str) -> str:
+        trimmed = f"trim({self.single_spaced(text)})"
+        return f"translate({trimmed}, '{string.ascii_uppercase}', '{string.ascii_lowercase}')"
+
+    def number_text(self, raw: str) -> str:
+        # DuckDB prints some FLOATs with more digits than their shortest decimal has.
+        return lines(
+            f"CASE WHEN typeof({raw}) = 'FLOAT' THEN",
+            f"    [s FOR s IN [printf('%.' || n || 'g', TRY_CAST({raw} AS DOUBLE)) FOR n IN [6, 7, 8, 9]]",
+            f"      IF CAST(s AS FLOAT) = TRY_CAST({raw} AS FLOAT)][1]",
+            f"  ELSE CAST({raw} AS VARCHAR) END",
+        )
+
+    def number(self, cell: Cell) -> str:
+        number = f"TRY_CAST({cell.text} AS DOUBLE)"
+        # The cast alone would take 1_0 for 10, and +-1 for -1.
+        return lines(
+            f"CASE WHEN isfinite({number})",
+            f"  AND NOT regexp_matches({cell.text}, '_|[+]-') THEN {number} END",
+        )
+
+    def time(self, cell: Cell, unit: int) -> str:
+        def units(kind: str) -> str:
+            moment = f"TRY_CAST(regexp_replace({cell.text}, {FRACTION}, '') AS {kind})"
+            return f"    THEN CAST(floor(epoch({moment}) / {unit}) AS BIGINT)"
+
+        return lines(
+            "CASE",
+            f"  WHEN regexp_matches({cell.text}, {WITHOUT_ZONE})",
+            units("TIMESTAMP"),
+            f"  WHEN regexp_matches({cell.text}, {WITH_ZONE})",
+            units("TIMESTAMPTZ"),
+            "END",
+        )
+
+    def compare(self, cell: Cell, relation: Relation, cut: Decimal) -> str:
+        op = relation_sign(relation)
+        column, whole_digits = cell.column, _whole_digits(cut)
+        cut_digits = whole_digits + places(cut)
+        nearest = plain(cut) if cut_digits <= SAFE_DIGITS else self.double(float(cut))
+        if max(cut_digits, _whole_digits(column.training_size) + column.spec.decimals) <= SAFE_DIGITS:
+            return f"{cell.value} {op} {nearest}"
+        if cut_digits < _DECIMAL_DIGITS:
+            # Rounding to a double keeps order, so only a cell on the cut's own double needs its digits.
+            kind = f"DECIMAL({_DECIMAL_DIGITS}, {_DECIMAL_DIGITS - 1 - whole_digits})"
+            exactly = f"CAST({cell.text} AS {kind}) {op} CAST('{plain(cut)}' AS {kind})"
+            return f"CASE WHEN {cell.value} = {nearest} THEN {exactly} ELSE {cell.value} {op} {nearest} END"
+        if from_float(float(cut)) != cut:
+            raise ExportError(
+                f"DuckDB cannot hold the cut {plain(cut)} of {column.name!r}: it is neither a double nor a "
+                f"decimal of under {_DECIMAL_DIGITS} digits. Export for PostgreSQL instead."
+            )
+        return f"{cell.value} {op} {nearest}"
+
+    def whole_literal(self, value: int, reach: int) -> str:
+        if reach < 2**31:
+            return str(value)
+        return f"CAST({value} AS {'BIGINT' if reach <= INT64_MAX else 'HUGEINT'})"
+
+    def steps(self, whole: str, step: int) -> str:
+        return f"({whole} // {step} - CAST({whole} % {step} < 0 AS INTEGER))"
+
+    def score(self, total: str, digits: int) -> str:
+        if not digits:
+            return total
+        return f"CAST({total} AS DECIMAL({_DECIMAL_DIGITS}, 0)) * {plain(unshifted(1, digits))}"
+
+    def assemble(self, table: str, stages: list[Stage], sums: Stage, results: Stage) -> str:
+        # Plain subqueries keep the rows in order, which a lateral join does not.
+        source = table
+        for stage in (*stages, sums):
+            source = bracketed(select(["*", *named(stage)], f"{source} AS t"))
+        working = value_list(item.name for stage in (*stages, sums) for item in stage)
+        return select([f"* EXCLUDE {working}", *named(results)], f"{source} AS t")
+
+
+def _exact_double(value: float) -> str:
+    """Arithmetic on integers that gives this very double."""
+    ratio = Fraction(from_float(value))
+    if max(abs(ratio.numerator), ratio.denominator) >= WHOLE_IN_DOUBLE:
+        ratio = Fraction(value)
+    return " * ".join(["1.0", *_factors(ratio.numerator)]) + "".join(
+        f" / {factor}" for factor in _factors(ratio.denominator)
+    )
+
+
+def _factors(whole: int) -> list[str]:
+    factors = []
+    while abs(whole) > INT64_MAX:
+        power = min(whole & -whole, 2**62)
+        factors.append(power)
+        whole //= power
+    return [str(factor) for factor in (whole, *factors) if factor != 1]
+
+
+class SQLite(FloatDialect):
+    title = "SQLite"
+    oldest = "3.22"
+    character = "char"
+    greatest = "max"
+    true, false = "1", "0"
+    integer_type = "INTEGER"
+    room = INT64_MAX
+
+    def requirement(self, model: ModelRecord) -> str:
+        if model.logistic is None:
+            return super().requirement(model)
+        return "For SQLite 3.35 and later, built with its mathematical functions: the risk needs exp()."
+
+    def has_room(self, working_columns: int, table_columns: int) -> bool:
+        return working_columns <= _SQLITE_COLUMNS
+
+    def double(self, value: float) -> str:
+        short = places(from_float(value)) <= _SAFE_DECIMALS and abs(value) < 1e11
+        return repr(value) if short else f"({_exact_double(value)})"
+
+    def is_text(self, raw: str) -> str:
+        return f"typeof({raw}) = 'text'"
+
+    def text(self, raw: str) -> str:
+        return f"CAST({raw} AS TEXT) COLLATE BINARY"
+
+    def single_spaced(self, text: str) -> str:
+        for space in OTHER_SPACES:
+            text = f"replace({text}, char({ord(space)}), ' ')"
+        # No tab is left, so one can mark each space, and go with the space that follows it.
+        return f"replace(replace(replace({text}, ' ', char(32, 9)), char(9, 32), ''), char(9), '')"
+
+    def number(self, cell: Cell) -> str:
+        # The comparison converts text only if all of it is a number; a cast alone would make "12 kg" 12.
+        number = f"CAST({cell.raw} AS NUMERIC)"
+        return lines(
+            f"CASE WHEN {cell.text} IS NOT NULL AND {number} = {cell.raw}",
+            f"  AND {number} NOT IN (9e999, -9e999) THEN {number} END",
+        )
+
+    def time(self, cell: Cell, unit: int) -> str:
+        day = f"substr({cell.text}, 1, 10)"
+        no_fraction = f"substr({cell.text}, 1, 19) || ltrim(substr({cell.text}, 20), '.0123456789')"
+        units = f"CAST(strftime('%s', {no_fraction}) AS INTEGER)"
+        if unit > 1:  # Division rounds towards 0, so count from the year 1.
+            units = f"({units} + {_DAYS_BEFORE_1970 * unit}) / {unit} - {_DAYS_BEFORE_1970}"
+        return lines(f"CASE WHEN date({day}, '+0 days') = {day} THEN", f"  {units} END")
+
+    def compare(self, cell: Cell, relation: Relation, cut: Decimal) -> str:
+        op, size = relation_sign(relation), cut.copy_abs()
+        if not places(cut) and size <= INT64_MAX:
+            if size < WHOLE_IN_DOUBLE:
+                return f"{cell.value} {op} {plain(cut)}"
+            nearest = threshold(relation, cut, DOUBLE)
+            for_doubles = "9e999" if nearest is None else self.double(nearest)  # No cell equals infinity.
+            by_type = f"CASE typeof({cell.value}) WHEN 'integer' THEN {plain(cut)} ELSE {for_doubles} END"
+            return f"{cell.value} {op} {by_type}"
+        if from_float(float(cut)) != cut:
+            raise ExportError(
+                f"SQLite cannot hold the cut {plain(cut)} of {cell.column.name!r}: it has more digits than a "
+                "double keeps. Export for PostgreSQL, or round the column before fitting."
+            )
+        literal, exact = repr(float(cut)), self.double(float(cut))
+        # A cell on the cut is the true double if a program stored it, or SQLite's reading of its text.
+        if literal == exact:
+            return f"{cell.value} {op} {literal}"
+        if relation == "==":
+            return f"{cell.value} IN ({literal}, {exact})"
+        return f"{cell.value} {op} {'max' if relation in ('>', '<=') else 'min'}({literal}, {exact})"
+
+    def moment(self, text: str, kind: OrderedKind) -> str:
+        return f"'{text}'"
+
+    def typed_moment(self, raw: str, kind: OrderedKind) -> str:
+        return f"{kind}({raw})"
+
+    def since_1970(self, raw: str, kind: OrderedKind) -> str:
+        seconds = f"CAST(strftime('%s', {self.typed_moment(raw, kind)}) AS INTEGER)"
+        return f"({seconds} / {DAY})" if kind == "date" else seconds
+
+    def exactly(self, total: str, digits: int) -> str:
+        return f"round({total}, {digits})" if digits else total
+
+    def grid_doubles(self, whole: str, decimals: int) -> list[str]:
+        doubles = super().grid_doubles(whole, decimals)
+        if decimals <= _SAFE_DECIMALS:
+            return doubles
+        return [*doubles, f"CAST({whole} || 'e-{decimals}' AS REAL)"]
+
+    def steps(self, whole: str, step: int) -> str:
+        return f"({whole} / {step} - ({whole} % {step} < 0))"
+
+    def score(self, total: str, digits: int) -> str:
+        if not digits:
+            return total
+        unit = 10**digits
+        return f"CASE WHEN {total} % {unit} = 0 THEN {total} / {unit} ELSE {total} / 1e{digits} END"
+
+    def assemble(self, table: str, stages: list[Stage], sums: Stage, results: Stage) -> str:
+        # With no lateral join, each result has a subquery of its own. To compute one from another by name
+        # would silently take the table's column of that name, if it had one.
+        def subquery(expression: str) -> str:
+            used = [item for item in sums if item.name in expression]
+            needed = [stage for stage in (*stages, used) if stage]
+            return bracketed(select([expression], bracketed(nested(needed)) if needed else ""))
+
+        columns = (f"{subquery(item.expression)} AS {item.name}" for item in results)
+        return select(["t.*", *columns], f"{table} AS t")
+
+
+class MySQL(Dialect):
+    title = "MySQL"
+    oldest = "8.0.17 (or MariaDB 10.4)"
+    greatest = "GREATEST"
+    double_type, integer_type = "DOUBLE", "SIGNED"
+    quotes = "``"
+    longest_name = 64
+    most_digits = 30
+
+    def name_key(self, name: str) -> str:
+        return name.lower()
+
+    def imported(self, heading: str) -> str:
+        return heading.rstrip()  # No name can end in a space.
+
+    def string(self, text: str) -> str:
+        # What a backslash means depends on the server's mode, and || is "or".
+        if text.isprintable() and "\\" not in text:
+            return super().string(text)
+        return f"_utf8mb4 X'{text.encode().hex()}'"
+
+    def level(self, raw: str, folded: bool) -> str:
+        # The usual collations ignore letter case, accents and closing spaces.
+        text = f"CONVERT({raw} USING utf8mb4)"
+        return f"CAST({f'LOWER(TRIM({text}))' if folded else text} AS BINARY)"
+
+    def since_1970(self, raw: str, kind: OrderedKind) -> str:
+        if kind == "date":
+            return f"DATEDIFF({raw}, '1970-01-01')"
+        return f"TIMESTAMPDIFF(SECOND, '1970-01-01', {raw})"
+
+
+class SQLServer(Dialect):
+    title = "SQL Server"
+    oldest = "2017"
+    character, joiner, string_prefix = "NCHAR", "+", "N"
+    greatest = None
+    double_type = "FLOAT"
+    true, false = "1", "0"
+    quotes = "[]"
+    longest_name = 128
+    most_digits = 30
+
+    def name_key(self, name: str) -> str:
+        return name.lower().rstrip(" ")
+
+    def level(self, raw: str, folded: bool) -> str:
+        text = f"CAST({raw} AS NVARCHAR(MAX))"
+        return f"{f'LOWER(TRIM({text}))' if folded else text} COLLATE Latin1_General_100_BIN2"
+
+    def moment(self, text: str, kind: OrderedKind) -> str:
+        return f"CAST('{text}' AS {'DATE' if kind == 'date' else 'DATETIME2'})"
+
+    def since_1970(self, raw: str, kind: OrderedKind) -> str:
+        return f"DATEDIFF_BIG({'day' if kind == 'date' else 'second'}, '19700101', {raw})"
+
+    def rounded(self, number: str) -> str:
+        return f"CAST(ROUND({number}, 0) AS BIGINT)"

@@ -1,5 +1,7 @@
 import io
 import json
+import struct
+import zipfile
 from datetime import date, time, timedelta
 
 import pandas as pd
@@ -99,6 +101,56 @@ def test_a_clock_in_text_is_a_duration_only_if_asked(saved):
     assert cells_of(read_typed(path, as_number=("x",)).table["x"]) == ["36.5", "0.25"]
     with pytest.raises(DataError, match="mixes units"):
         read_typed(saved("x,n\n36:30,1\n1.5,1\n"), as_number=("x",))
+
+
+def test_an_error_cell_is_missing(saved):
+    def write(sheet, _):
+        sheet.write_row(0, 0, ["ward", "n"])
+        sheet.write_column(1, 0, ["north", None, "south"])
+        sheet.write_formula(2, 0, "=1/0", None, "#DIV/0!")
+        sheet.write_column(1, 1, [1, 2, 3])
+
+    assert cells_of(read_typed(saved(book(write))).table["ward"]) == ["north", None, "south"]
+
+
+def binary_book(rows, merged):
+    """A bare xlsb workbook, which none of our libraries writes. `merged` is top, bottom, left, right."""
+
+    def record(kind, body=b""):
+        return bytes([kind] if kind < 128 else [kind & 127 | 128, kind >> 7]) + bytes([len(body)]) + body
+
+    def text(words):
+        return struct.pack("<I", len(words)) + words.encode("utf-16-le")
+
+    def cell(column, value):
+        place = struct.pack("<II", column, 0)
+        is_text = isinstance(value, str)
+        return record(6, place + text(value)) if is_text else record(5, place + struct.pack("<d", value))
+
+    sheet = record(129) + record(148, struct.pack("<4I", 0, len(rows) - 1, 0, len(rows[0]) - 1)) + record(145)
+    for index, row in enumerate(rows):
+        sheet += record(0, struct.pack("<I", index) + bytes(13))
+        sheet += b"".join(cell(column, value) for column, value in enumerate(row) if value is not None)
+    sheet += record(146) + record(177, struct.pack("<I", 1)) + record(176, struct.pack("<4I", *merged))
+    listing = record(156, struct.pack("<II", 0, 1) + text("rId1") + text("Data"))
+    links = '<Relationships><Relationship Id="{}" Type="{}" Target="{}"/></Relationships>'
+    kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/"
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("_rels/.rels", links.format("rId1", kinds + "officeDocument", "xl/workbook.bin"))
+        archive.writestr("xl/workbook.bin", record(131) + record(143) + listing + record(144) + record(132))
+        archive.writestr(
+            "xl/_rels/workbook.bin.rels", links.format("rId1", kinds + "worksheet", "worksheets/sheet1.bin")
+        )
+        archive.writestr("xl/worksheets/sheet1.bin", sheet + record(178) + record(130))
+    return content.getvalue()
+
+
+def test_a_binary_workbook_with_merged_cells(saved):
+    path = saved(binary_book([["site", "dose"], ["north", 0.5], [None, 7], ["south", 2]], (1, 2, 0, 0)))
+    assert contents(read_typed(path).table) == {
+        "site": ("text", ["north", "north", "south"]),
+        "dose": ("number", ["0.5", "7", "2"]),
+    }
 
 
 def test_an_old_workbook(saved):

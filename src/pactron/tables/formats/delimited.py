@@ -246,7 +246,18 @@ class Delimited(Sheet):
         header = separator.join(f"{self._dialect.quote}{name}{self._dialect.quote}" for name in schema)
         try:
             frame = pl.read_csv(
-                header.encode() + b"\n" + block, schema=schema, separator=separator, quote_char=quote.decode()
+                header.encode() + b"\n" + block,
+                schema=schema,
+                separator=separator,
+                quote_char=quote.decode(),
+                has_header=True,
+                # Every line is a row and every cell is kept as written. What does not fit is an error.
+                comment_prefix=None,
+                null_values=None,
+                empty_string_is_null=True,
+                decimal_comma=False,
+                ignore_errors=False,
+                truncate_ragged_lines=False,
             )
         except pl.exceptions.PolarsError:
             return self._split_quickly(block, line, {}) if shortcuts else None

@@ -56,7 +56,9 @@ class Libsvm(Sheet):
                 f"Line {line:,} of {self.source.name} has {quoted(tiny[0][1:].decode())}, {TOO_SMALL}"
             )
         try:
-            features, labels = load_svmlight_file(io.BytesIO(block), zero_based=True)
+            features, labels = load_svmlight_file(
+                io.BytesIO(block), dtype=np.float64, multilabel=False, zero_based=True, query_id=False
+            )
         except (ValueError, OverflowError):
             if (middle := block.rfind(b"\n", 0, max(len(block) // 2, block.find(b"\n") + 1)) + 1) < len(
                 block

@@ -8,7 +8,7 @@ import polars as pl
 from pactron.base.errors import DataError
 from pactron.tables import limits
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, plain_cells
-from pactron.tables.formats.sources import Source
+from pactron.tables.formats.sources import Source, refusing_damage
 from pactron.tables.words import SECONDS
 
 _FIRST_ROWS = 64
@@ -40,21 +40,17 @@ class Parquet(Sheet):
 
     @contextmanager
     def _scan(self) -> Iterator[pl.LazyFrame]:
+        refusal = f"Cannot read {self.source.name}, which is not a sound Parquet file"
         # An open file, as Polars would read a name as a pattern or an address.
-        try:
-            with self.source.open() as stream:
-                yield pl.scan_parquet(stream)
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            cause = str(error).partition("\n")[0]
-            raise DataError(
-                f"Cannot read {self.source.name}, which is not a sound Parquet file: {cause}."
-            ) from None
+        with self.source.open() as stream, refusing_damage(refusal, pl.exceptions.PolarsError, OSError):
+            yield pl.scan_parquet(stream)
 
     def batches(self, shortcuts: Shortcuts) -> Iterator[Batch]:
         start, count = 0, max(_FIRST_ROWS, limits.FIRST_BLOCK_BYTES // 8 // len(self.names))
         while start < self._rows:
             with self._scan() as scan:
-                columns = [plain_cells(cells) for cells in scan.slice(start, count).collect().rechunk()]
+                frame = scan.slice(start, count).collect()
+            columns = [plain_cells(cells) for cells in frame.rechunk()]
             end = start + len(columns[0])
             if end == start:
                 raise DataError(f"{self.source.name} is damaged: it has fewer rows than it says.")

@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from pactron.base.errors import DataError, UsageError
+from pactron.base.errors import DataError, PactronError, UsageError
 from pactron.base.files import PathLike, temporary_space
 from pactron.base.messages import quoted, quoted_list, shown_path
 from pactron.options.reading import Format
@@ -26,6 +26,7 @@ from pactron.tables.spill import temporary_file
 Paths = PathLike | Sequence[PathLike]
 
 ZIP_MAGIC = b"PK\x03\x04"
+# zipfile raises RuntimeError for a password or an unknown method, and ValueError for a bad name or offset.
 DAMAGED_ARCHIVE = (
     OSError,
     EOFError,
@@ -136,16 +137,12 @@ class Source:
 
     def _unpack(self) -> None:
         most = max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * self.size)
-        try:
-            with self.open() as stream:
-                if (unpacked := self._unpacker(stream)) is None:
-                    return
-                with unpacked:
-                    self._take_copy(unpacked, most)
-        except DataError:
-            raise
-        except DAMAGED_ARCHIVE as error:
-            raise DataError(f"Cannot unpack {self.name}, which is damaged or cut short: {error}.") from None
+        refusal = f"Cannot unpack {self.name}, which is damaged or cut short"
+        with self.open() as stream, refusing_damage(refusal, *DAMAGED_ARCHIVE):
+            if (unpacked := self._unpacker(stream)) is None:
+                return
+            with unpacked:
+                self._take_copy(unpacked, most)
         self._measure()
 
     def _unpacker(self, stream: IO[bytes]) -> Any:
@@ -195,6 +192,20 @@ class Source:
                 copy.write(chunk)
                 copy.flush()
         self._copy, self.path = copy, None
+
+
+@contextmanager
+def refusing_damage(refusal: str, *errors: type[Exception]) -> Iterator[None]:
+    """Refuse the file if a library raises one of `errors` or panics. All else is not the file's fault."""
+    try:
+        yield
+    except BaseException as error:
+        # Each library in Rust has a class of its own for a panic, which it need not export.
+        is_damage = isinstance(error, errors) or type(error).__module__ == "pyo3_runtime"
+        if not is_damage or isinstance(error, PactronError):
+            raise
+        cause = str(error).partition("\n")[0]
+        raise DataError(f"{refusal}: {cause}.") from None
 
 
 def expand(paths: Paths) -> list[PathLike]:

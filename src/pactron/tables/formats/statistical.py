@@ -14,12 +14,23 @@ from pactron.options.reading import ReadOptions
 from pactron.tables import limits
 from pactron.tables.formats.headers import Expected
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, cell_text, interruptibly, plain_cells
-from pactron.tables.formats.sources import SAS_TRANSPORT, SPSS_PORTABLE, Source
+from pactron.tables.formats.sources import SAS_TRANSPORT, SPSS_PORTABLE, Source, refusing_damage
 from pactron.tables.names import resolve_columns, tidy
 from pactron.tables.words import HOURS, are_yes_no
 
 _PROGRAMS = {"spss": "an SPSS", "stata": "a Stata", "sas": "a SAS"}
 _DURATION = re.compile("[DM]?TIME|HHMM")
+# Codes in place of labels, and gaps for declared missing values, from each reader that has the choice.
+_CODES, _GAPS = {"apply_value_formats": False}, {"user_missing": False}
+_SETTINGS = {
+    "read_sav": _CODES | _GAPS,
+    "read_por": _CODES,
+    "read_dta": _CODES | _GAPS,
+    "read_sas7bdat": _GAPS,
+    "read_xport": {},
+}
+# pyreadstat lets these through from a damaged text, date or count of rows.
+_DAMAGED_CELLS = (ValueError, OverflowError, IndexError, pl.exceptions.PolarsError)
 
 
 class _Content(io.BytesIO):
@@ -89,34 +100,30 @@ class Statistical(Sheet):
                 f"Install it with: {install_command('pyreadstat')}"
             ) from None
         head = self.source.head
-        read: Any = {
-            "spss": pyreadstat.read_por if re.match(SPSS_PORTABLE, head, re.DOTALL) else pyreadstat.read_sav,
-            "stata": pyreadstat.read_dta,
-            "sas": pyreadstat.read_xport if re.match(SAS_TRANSPORT, head) else pyreadstat.read_sas7bdat,
+        reader = {
+            "spss": "read_por" if re.match(SPSS_PORTABLE, head, re.DOTALL) else "read_sav",
+            "stata": "read_dta",
+            "sas": "read_xport" if re.match(SAS_TRANSPORT, head) else "read_sas7bdat",
         }[self.format]
-        options = {"encoding": encoding} if encoding and read is not pyreadstat.read_por else {}
+        settings = _SETTINGS[reader] | ({"encoding": encoding} if encoding and reader != "read_por" else {})
+        refusal = f"Cannot read {self.source.name} as {what}"
+        errors = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, *_DAMAGED_CELLS)
         with self.source.open() as stream:
             content = _Content(stream.read())
-        try:
-            frame, about = read(content, output_format="polars", **options)
-            # The library wraps a duration at 24 hours, as on a clock, so such columns are read as seconds.
-            if spans := [
-                name for name in frame.columns if _DURATION.match(about.original_variable_types[name] or "")
-            ]:
-                content.seek(0)
-                seconds, _ = read(
-                    content,
-                    output_format="polars",
-                    usecols=spans,
-                    disable_datetime_conversion=True,
-                    **options,
-                )
-                frame = frame.with_columns((seconds * 10**6).select(pl.all().round().cast(pl.Duration("us"))))
-        except MemoryError:
-            raise
-        except Exception as error:  # A damaged file fails in many ways, some of them as IndexError.
-            cause = str(error).partition("\n")[0]
-            raise DataError(f"Cannot read {self.source.name} as {what}: {cause}.") from None
+
+        def read(**choices: Any) -> Any:
+            content.seek(0)
+            with refusing_damage(refusal, *errors):
+                return getattr(pyreadstat, reader)(content, output_format="polars", **settings, **choices)
+
+        frame, about = read(disable_datetime_conversion=False)
+        # The library wraps a duration at 24 hours, as on a clock, so such columns are read as seconds.
+        formats = about.original_variable_types
+        if spans := [name for name in frame.columns if _DURATION.match(formats[name] or "")]:
+            seconds, _ = read(usecols=spans, disable_datetime_conversion=True)
+            with refusing_damage(refusal, pl.exceptions.InvalidOperationError):
+                lengths = (seconds * 10**6).select(pl.all().round().cast(pl.Duration("us"), strict=True))
+            frame = frame.with_columns(lengths)
         return frame, about
 
     def batches(self, shortcuts: Shortcuts) -> Iterator[Batch]:

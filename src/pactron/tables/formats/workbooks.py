@@ -8,7 +8,7 @@ from itertools import count, islice
 from typing import IO
 
 import polars as pl
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from pactron.base.errors import DataError
 from pactron.base.messages import mention, quoted, quoted_list, suggestion
@@ -16,7 +16,7 @@ from pactron.options.reading import ReadOptions
 from pactron.tables import limits
 from pactron.tables.formats.headers import SAMPLE_ROWS, Expected, Record, find_layout
 from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, blank_rows, cell_text, interruptibly
-from pactron.tables.formats.sources import ZIP_MAGIC, Source
+from pactron.tables.formats.sources import DAMAGED_ARCHIVE, ZIP_MAGIC, Source, refusing_damage
 from pactron.tables.names import find_name
 from pactron.tables.words import HOURS
 
@@ -67,23 +67,20 @@ class Workbook(Sheet):
 
     def _load(self, wanted: str | None) -> CalamineSheet:
         is_zip = self.format == "xlsx"
-        try:
-            with self.source.open() as stream:
-                if is_zip:
+        what = (
+            "not a sound xlsx workbook"
+            if is_zip
+            else "a password-protected or damaged Excel file (.xls, .xlsx), or no workbook at all"
+        )
+        refusal = f"Cannot read {self.source.name}, which is {what}"
+        with self.source.open() as stream:
+            if is_zip:
+                with refusing_damage(refusal, *DAMAGED_ARCHIVE):
                     _check_size(stream, self.source.name)
-                stream.seek(0)
+            stream.seek(0)
+            with refusing_damage(refusal, CalamineError):
                 book = CalamineWorkbook.from_filelike(stream)
-            return self._main_sheet(book) if wanted is None else self._named_sheet(book, wanted)
-        except (DataError, MemoryError):
-            raise
-        except BaseException as error:  # Rust may panic; Ctrl-C does not reach this thread.
-            what = (
-                "not a sound xlsx workbook"
-                if is_zip
-                else "a password-protected or damaged Excel file (.xls, .xlsx), or no workbook at all"
-            )
-            cause = str(error).partition("\n")[0]
-            raise DataError(f"Cannot read {self.source.name}, which is {what}: {cause}.") from None
+                return self._main_sheet(book) if wanted is None else self._named_sheet(book, wanted)
 
     def _named_sheet(self, book: CalamineWorkbook, wanted: str) -> CalamineSheet:
         names = book.sheet_names
@@ -93,13 +90,13 @@ class Workbook(Sheet):
                 f"{self.source.name} has no sheet {quoted(wanted)}, "
                 f"only {quoted_list(names)}.{suggestion(wanted, names)}"
             )
-        return book.get_sheet_by_name(name)
+        return _sheet(book, name)
 
     def _main_sheet(self, book: CalamineWorkbook) -> CalamineSheet:
         names = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
         sizes = {}
         for name in names:
-            sheet = book.get_sheet_by_name(name)
+            sheet = _sheet(book, name)
             sizes[name] = sheet.width * sheet.height
         if not any(sizes.values()):
             raise DataError(f"There is no table in {self.source.name}: its visible sheets are empty.")
@@ -110,12 +107,17 @@ class Workbook(Sheet):
                 f"Read the sheet {quoted(chosen)} of {self.source.name}, not {quoted_list(others)} "
                 f"({mention('sheet')})."
             )
-        return sheet if sheet.name == chosen else book.get_sheet_by_name(chosen)
+        return sheet if sheet.name == chosen else _sheet(book, chosen)
 
     def batches(self, shortcuts: Shortcuts) -> Iterator[Batch]:
         self.empty_rows = 0
         if len(batch := self._without_empty_rows(self._batch)):
             yield batch
+
+
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    # Only OpenDocument files have no merged cells to load, and `Source` has refused those.
+    return book.get_sheet_by_name(name, load_merged_cells=True)
 
 
 class _Grid:
@@ -124,7 +126,8 @@ class _Grid:
     def __init__(self, sheet: CalamineSheet) -> None:
         columns = [pl.Series(str(index), dtype=pl.String) for index in range(sheet.width)]
         self._last_rows: list[dict[type, int]] = [{} for _ in columns]
-        rows = sheet.iter_rows() if columns else iter(())
+        # Both an empty cell and an error such as #DIV/0! come as "".
+        rows = sheet.iter_rows(preserve_errors=False, empty_as_none=False) if columns else iter(())
         while chunk := list(islice(rows, _CHUNK_ROWS)):
             by_column = zip(*chunk, strict=True)
             for column, last_rows, cells in zip(columns, self._last_rows, by_column, strict=True):
@@ -160,7 +163,7 @@ def _merged_columns(
     """The columns that have merged cells in the table's body, with each value in all cells that it covers."""
     margin = sheet.start[1] if sheet.start else 0
     fills: dict[int, tuple[list[int], list[str]]] = {}
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
         rows = range(top, min(bottom + 1, cells.height))
         columns = range(left - margin, min(right - margin + 1, span.stop))
         if (

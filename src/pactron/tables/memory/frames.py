@@ -21,7 +21,7 @@ class Frame:
 
     def __init__(self, data: Any) -> None:
         try:
-            frame = nw.from_native(data)
+            frame = nw.from_native(data, pass_through=False, eager_only=False)
         except DuplicateError:
             names = list(data.columns)
             twice = next(name for name in names if names.count(name) > 1)

@@ -308,7 +308,7 @@ class TextStore:
 
     def _hashed(self, texts: pl.Series) -> Words:
         keys = texts.str.strip_chars(SPACES).str.to_lowercase()
-        is_gap = keys.is_in(list(self._gaps.in_text)).fill_null(True).to_numpy()
+        is_gap = keys.is_in(list(self._gaps.in_text), nulls_equal=False).fill_null(True).to_numpy()
         return np.where(is_gap, NO_KEY, keys.hash().to_numpy())
 
     def keys(self) -> Words:

@@ -78,7 +78,9 @@ def parse_numerals(texts: pl.Series) -> pl.DataFrame:
         .unnest("text")
     )
     bracketed = pl.col("open").is_not_null() | (pl.col("inner") == "(")
-    minuses = pl.sum_horizontal(bracketed, *(pl.col(name) == "-" for name in ("sign", "inner", "trailing")))
+    minuses = pl.sum_horizontal(
+        bracketed, *(pl.col(name) == "-" for name in ("sign", "inner", "trailing")), ignore_nulls=True
+    )
     sound = (bracketed == pl.col("close").is_not_null()) & (minuses <= 1)
     sign = pl.when(sound).then(pl.when(minuses == 1).then(pl.lit("-")).otherwise(pl.lit("")))
 
@@ -100,7 +102,9 @@ def parse_numerals(texts: pl.Series) -> pl.DataFrame:
 def _hours(texts: pl.Expr) -> pl.Expr:
     clock = texts.str.extract_groups(_CLOCK)
     hours, minutes, seconds = (clock.struct.field(name).cast(pl.Float64) for name in "hms")
-    length = ((hours * 3600 + minutes * 60 + seconds.fill_null(0)) / 3600).round(HOUR_DIGITS)
+    length = ((hours * 3600 + minutes * 60 + seconds.fill_null(0)) / 3600).round(
+        HOUR_DIGITS, mode="half_to_even"
+    )
     return clock.struct.field("minus").fill_null("") + length.cast(pl.String)
 
 
@@ -223,7 +227,7 @@ def _iso_seconds(texts: pl.Series) -> Floats | None:
     ):
         return None
     moments = texts.str.replace("t", " ", literal=True).str.to_datetime(
-        _ISO_BY_LENGTH[lengths[0]], time_unit="ms", strict=False, cache=False
+        _ISO_BY_LENGTH[lengths[0]], time_unit="ms", strict=False, exact=True, cache=False
     )
     return None if moments.null_count() else moments.dt.epoch("s").cast(pl.Float64).to_numpy()
 

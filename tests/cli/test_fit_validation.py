@@ -135,12 +135,6 @@ def test_a_start_that_saw_the_rows_cannot_be_cross_validated():
         RiskScore(near=RiskScore(1).fit(X, Y), max_changes=1, cross_validate=True).fit(X, Y)
 
 
-def test_a_certificate_under_the_wrong_code_does_not_verify():
-    model = DiscretePerceptron(1, holdout=0.3).fit(X, Y).model_
-    other = amended(model, certificate=replace(model.certificate, code_version=2))
-    assert "code_version" in other.verify(X, Y).mismatches[0]
-
-
 def test_held_out_rows_give_one_verdict_on_the_constant_answers(fit):
     said = " ".join(fit("--objective", "log-loss", "--max-terms", 1, "--holdout", 0.1).out.split())
     assert said.count("always predicting") + said.count("either constant answer") == 1

@@ -91,18 +91,32 @@ WORKED = {
 @pytest.mark.parametrize("name", WORKED)
 def test_worked_cards(name):
     card, predicted, share, named_rows, pinned = WORKED[name]
-    found = certify([card], sample_of(TABLE, labels_of(predicted ^ NOISE), 6), FREE, ANY)
+    found = certify([card], sample_of(TABLE, labels_of(predicted ^ NOISE), 6), FREE, ANY, 1)
     assert (found.errors, found.rows, found.trials) == (NOISE.sum(), 400, 400 - named_rows)
     assert just_above(found.cost_nats, -log(share))
     assert just_above(found.error_upper, upper(found.errors, found.trials, log(20 / share)))
     assert (found.code_version, found.cost_nats) == (1, pytest.approx(pinned, abs=1e-6))
 
 
+@pytest.mark.parametrize("name", WORKED)
+def test_the_newest_code_is_the_default_and_charges_at_most_a_bit_more(name):
+    card, predicted, share, named_rows, _ = WORKED[name]
+    found = certify([card], sample_of(TABLE, labels_of(predicted ^ NOISE), 6), FREE, ANY)
+    assert (found.code_version, found.trials) == (2, 400 - named_rows)
+    assert found.cost_nats <= -log(share / 2) * (1 + 1e-9)
+    assert just_above(found.error_upper, upper(found.errors, found.trials, found.cost_nats + log(20)))
+
+
+def test_one_cut_takes_half_of_its_share_in_the_first_code():
+    found = certify([OLD], sample_of(TABLE, LABELS, 6), FREE, ANY)
+    assert just_above(found.cost_nats, -log(WORKED["one cut"][2] / 2))
+
+
 def test_rates_split_delta_between_the_classes_and_each_lose_the_named_rows():
     card, predicted, share, *_ = WORKED["a cut, a yes and a level"]
     actual = predicted ^ NOISE
     sampling = Sampling(prevalence=0.02, class_costs=(1, 30))
-    rates = certify([card], sample_of(TABLE, labels_of(actual), 6), sampling, ANY).rates
+    rates = certify([card], sample_of(TABLE, labels_of(actual), 6), sampling, ANY, 1).rates
     miss, alarm = (
         upper(int((rows & NOISE).sum()), int(rows.sum()) - 1, log(40 / share)) for rows in (actual, ~actual)
     )
@@ -192,7 +206,7 @@ def test_a_level_of_no_certified_row_is_spelled_out():
 def test_several_classes_get_one_bound_for_the_whole_list():
     actual = np.where(AGE > 60, 2, np.where(SMOKER, 0, 1))
     cards = [Card(OLD.terms, 0, 2), Card((Term("smoker", "=", "yes", 1),), 0, 0)]
-    found = certify(cards, sample_of(TABLE, labels_of((actual + NOISE) % 3, 3), 6), FREE, ANY)
+    found = certify(cards, sample_of(TABLE, labels_of((actual + NOISE) % 3, 3), 6), FREE, ANY, 1)
     share = WORKED["one cut"][2] * (0.08 * 0.7 / 4 / 6 * 0.12) / math.factorial(3)
     assert (found.errors, found.rates) == (NOISE.sum(), None)
     assert just_above(found.error_upper, upper(found.errors, 400, log(20 / share)))

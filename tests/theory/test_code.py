@@ -34,7 +34,7 @@ def decimals(length, decades):
 
 def nats(terms, intercept=0, **setting):
     setting = {"columns": 2, "rows": 10, "types": {"a": NUMBER, "b": NUMBER}, **setting}
-    return model_cost([Card(tuple(terms), intercept)], Setting(**setting)).nats
+    return model_cost([Card(tuple(terms), intercept)], Setting(**setting), 1).nats
 
 
 def cells_of(tests):
@@ -287,7 +287,7 @@ def test_a_decision_list_pays_for_each_card_and_the_order_of_the_classes():
     first, second = Card((Term("a", ">", "3", 1),), 0, 2), Card((), 1, 0)
     setting = Setting(2, 10, {"a": NUMBER}, classes=3)
     expected = nats(first.terms) + nats([]) + math.log(6)
-    assert model_cost([first, second], setting).nats == pytest.approx(expected)
+    assert model_cost([first, second], setting, 1).nats == pytest.approx(expected)
     with pytest.raises(UsageError, match="a card for each class but one"):
         model_cost([first], setting)
 
@@ -312,7 +312,7 @@ def test_the_order_of_terms_does_not_move_the_cost():
 def test_a_level_is_spelled_out_unless_a_certified_row_names_it_for_less():
     def cost(level, rows, held):
         setting = Setting(1, rows, {"a": TEXT}, frozenset({("a", level)} if held else ()))
-        return model_cost([Card((Term("a", "=", level, 1),), 0)], setting)
+        return model_cost([Card((Term("a", "=", level, 1),), 0)], setting, 1)
 
     assert cost("married", 1000, held=True).named_rows == 1
     assert cost("married", 1000, held=False).named_rows == 0

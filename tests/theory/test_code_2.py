@@ -14,7 +14,7 @@ from pactron.core.columns import Spelling
 from pactron.core.hypothesis import Constraints, HypothesisClass, Near
 from pactron.core.record import Sampling
 from pactron.theory import names
-from pactron.theory.code import model_cost, version_for
+from pactron.theory.code import code_of_earlier_releases, model_cost
 from pactron.theory.codes.setting import ColumnType, Setting
 from pactron.theory.codes.terms import TermNamer
 
@@ -261,9 +261,9 @@ def test_a_term_that_does_not_suit_its_column_is_refused():
         nats([Term("a", "in", None, 1, ("p", "q"))])
 
 
-def test_the_options_alone_settle_the_version():
+def test_the_options_alone_settled_the_version_of_earlier_releases():
     old = Constraints(required=("a",), required_by_value=True, levels={"job": ("p",)})
-    assert version_for(HypothesisClass(constraints=old), Sampling()) == 1
+    assert code_of_earlier_releases(HypothesisClass(constraints=old), Sampling()) == 1
     new = [
         {"order": {"job": ("p", "q")}},
         {"special": {"a": ("9",)}},
@@ -272,8 +272,19 @@ def test_the_options_alone_settle_the_version():
     ]
     classes = [None, HypothesisClass(level_sets=True), HypothesisClass(near=Near(Card((), 0), 1))]
     classes += [HypothesisClass(constraints=Constraints(**each)) for each in new]
-    assert {version_for(each, Sampling()) for each in classes} == {2}
-    assert version_for(HypothesisClass(), Sampling(ridge=0.0)) == 2
+    assert {code_of_earlier_releases(each, Sampling()) for each in classes} == {2}
+    assert code_of_earlier_releases(HypothesisClass(), Sampling(ridge=0.0)) == 2
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_no_card_is_cheaper_than_a_constant(version):
+    """The proof that certified minimums cannot be met rests on this. One column makes terms cheapest."""
+    tests = {"a": [(">", "0"), (">", "1"), ("times", None), ("per", "1")], "ill": [("=", "yes"), ("=", "no")]}
+    constant = nats([], version=version, columns=1)
+    for column, size, intercept in product(tests, (1, 2, 3), (0, 1)):
+        for chosen in combinations(tests[column], size):
+            terms = [Term(column, op, value, 1) for op, value in chosen]
+            assert nats(terms, intercept, version, columns=1) > constant
 
 
 START = Card((Term("a", ">=", "65", 2), Term("b", "<", "90", 1), Term("ill", "=", "yes", 1)), 0)

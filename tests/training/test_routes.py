@@ -96,6 +96,19 @@ def test_certified_minimums_are_called_infeasible_only_with_a_proof(rows, minimu
     assert refusal.value.status == status
 
 
+def test_certified_minimums_allow_for_a_fixed_start_being_cheaper_than_a_constant():
+    X, y = votes(600)
+    text = DiscretePerceptron(3).fit(*votes(600, seed=1)).model_.editable()
+    start = pactron.parse("\n".join(line for line in text.splitlines() if not line.startswith("#")))
+    free = DiscretePerceptron(near=start, max_changes=1).fit(X, y).certificate_
+    reached = {
+        "min_sensitivity": free.rates.sensitivity_lower - 0.001,
+        "min_specificity": free.rates.specificity_lower - 0.001,
+    }
+    bound = DiscretePerceptron(near=start, max_changes=1, certified_minimums=True, **reached).fit(X, y)
+    assert bound.certificate_ == free
+
+
 def test_held_out_groups_never_reach_a_search(searches):
     X, y = votes(400)
     groups = np.arange(400) // 4

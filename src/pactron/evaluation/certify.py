@@ -27,11 +27,12 @@ from pactron.evaluation.confusion import Confusion, confusion, count_predictions
 from pactron.evaluation.splits import SplitSample, independent_rows
 from pactron.theory.binomial import error_upper
 from pactron.theory.checks import confidence_nats
-from pactron.theory.code import CODE_VERSION, check_version, model_cost, version_for
+from pactron.theory.code import NEWEST_CODE, check_version, code_of_earlier_releases, model_cost
 from pactron.theory.codes.declared import is_listed
 from pactron.theory.codes.setting import ColumnType, Cost, Setting
 
 _SLACK = 1e-14  # More than the rounding in the few operations that combine two bounds.
+_NO_CARD_PRICED = 1  # The `code_version` of a holdout bound that comes with no bound on training rows.
 
 _ROWS = "The rows are independent draws from the population that the model will be used on."
 _GROUPS = (
@@ -54,7 +55,7 @@ def certificate_from(
     sampling: Sampling,
     method: str,
     assumptions: tuple[str, ...],
-    code_version: int = CODE_VERSION,
+    code_version: int,
 ) -> Certificate:
     """The bound on the error and, for two classes, the bounds on the rates, each at the full confidence."""
     rows, errors = rows_and_errors(counted)
@@ -149,16 +150,15 @@ def certify(
     sample: Sample,
     sampling: Sampling,
     hypothesis: HypothesisClass | None,
-    code_version: int | None = None,
+    code_version: int = NEWEST_CODE,
 ) -> Certificate:
     """Bound the true error of one card, or a decision list, however these rows led to it.
 
     With probability `sampling.confidence` the bound holds for all models at once, so it may be used to
-    choose among them. `hypothesis` is None for a typed card. It settles the default `code_version`, and
-    lowers the cost only if it, or its starting card, was fixed beforehand. The sample's `table_columns` may
-    leave out ignored columns if the class is prespecified.
+    choose among them. `hypothesis` is None for a typed card. It lowers the cost only if it, or its starting
+    card, was fixed beforehand. The sample's `table_columns` may leave out ignored columns if the class is
+    prespecified.
     """
-    version = version_for(hypothesis, sampling) if code_version is None else code_version
     trials = independent_rows(sample, sampling.seed)
     counted = confusion(cards, trials)
     setting = _setting(cards, sample, trials, sampling, hypothesis)
@@ -168,12 +168,12 @@ def certify(
         *[_CLASSES] * (setting.classes > 2),
         *[_PRESPECIFIED] * sampling.prespecified,
         *[_CLOSED] * setting.closed,
-        *[_START] * (setting.start is not None and version > 1),
+        *[_START] * (setting.start is not None and code_version > 1),
         *[_PREVALENCE] * (sampling.prevalence is not None),
     )
     method = "prespecified" if sampling.prespecified else "occam"
-    cost = model_cost(cards, setting, version)
-    return certificate_from(counted, cost, sampling, method, assumptions, version)
+    cost = model_cost(cards, setting, code_version)
+    return certificate_from(counted, cost, sampling, method, assumptions, code_version)
 
 
 def certify_holdout(
@@ -182,7 +182,7 @@ def certify_holdout(
     sampling: Sampling,
     *,
     models: int = 1,
-    code_version: int = CODE_VERSION,
+    code_version: int = _NO_CARD_PRICED,
 ) -> Certificate:
     """Bound the true error of any model from rows that played no part in making it.
 
@@ -295,7 +295,8 @@ class _OnTrainingRows:
     def certify(self, model: ModelRecord, rows: SplitSample, version: int | None = None) -> Certificate:
         if model.hypothesis is None and (model.proofs or model.perceptron):  # A typed card has no class.
             raise UsageError("The model states no class of cards, which its certificate needs.")
-        return certify(model.cards, rows.training, rows.sampling, model.hypothesis, **_code(version))
+        version = NEWEST_CODE if version is None else version
+        return certify(model.cards, rows.training, rows.sampling, model.hypothesis, version)
 
 
 @dataclass(frozen=True)
@@ -305,8 +306,9 @@ class _OnHeldOutRows:
     def certify(self, model: ModelRecord, rows: SplitSample, version: int | None = None) -> Certificate:
         assert rows.held_out is not None
         # The holdout needs no code, but the variants are priced by the version that it states.
-        version = version or version_for(model.hypothesis, rows.sampling) if model.hypothesis else version
-        return certify_holdout(model, rows.held_out, rows.sampling, **_code(version))
+        if version is None:
+            version = _NO_CARD_PRICED if model.hypothesis is None else NEWEST_CODE
+        return certify_holdout(model, rows.held_out, rows.sampling, code_version=version)
 
 
 METHODS: dict[str, Method] = {
@@ -323,5 +325,15 @@ def method_name(sampling: Sampling) -> str:
     return "prespecified" if sampling.prespecified else "occam"
 
 
-def _code(version: int | None) -> dict[str, int]:
-    return {} if version is None else {"code_version": version}
+def code_of(model: ModelRecord, sampling: Sampling) -> int:
+    """The version of the code that prices the cards of a finished model, and any that are added to it."""
+    if model.certificate is None:
+        return code_of_earlier_releases(model.hypothesis, sampling)
+    return model.certificate.code_version
+
+
+def accepted_codes(model: ModelRecord, sampling: Sampling) -> set[int]:
+    """The versions that pactron has ever given such a model. A free choice among codes would have a cost."""
+    if model.hypothesis is None and sampling.holdout is not None:
+        return {NEWEST_CODE, _NO_CARD_PRICED}
+    return {NEWEST_CODE, code_of_earlier_releases(model.hypothesis, sampling)}

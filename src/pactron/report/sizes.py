@@ -9,6 +9,7 @@ from pactron.base.control import watching_interrupts
 from pactron.base.errors import DataError
 from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
+from pactron.evaluation.certify import code_of
 from pactron.evaluation.splits import split
 from pactron.search.problem import SearchSettings
 from pactron.training import variants
@@ -30,7 +31,8 @@ def with_size_path(model: ModelRecord, sample: Sample, settings: SearchSettings)
     rows = first_rows(training, stated.sampling)
     with watching_interrupts() as interrupts:
         searches = Searches(settings, interrupts)
-        fitter = CardFitter(training, stated.sampling, model.hypothesis, rows, searches)
+        code = code_of(model, stated.sampling)
+        fitter = CardFitter(training, stated.sampling, model.hypothesis, rows, searches, code)
         value = Fraction(fitter.rows.total(model.cards))
         best = Solution(model.hypothesis, model.cards, model.proofs, value)
         path = variants.size_path(fitter, best, Budget(settings.time_limit))

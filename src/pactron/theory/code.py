@@ -1,7 +1,7 @@
 """The cost of a model: its length, in nats, in a code that was fixed before any data was seen.
 
 Each part of a model takes a share of a total of 1, so Σ exp(−cost) ≤ 1 over all predictors, which is
-what lets one bound hold for all of them at once. docs/certificates.md has the tables and the proof.
+what lets one bound hold for all of them at once. docs/internals/certificate-codes.md has the tables.
 
 Model files are checked against this code for good. Never change a share: add a version to `codes/`.
 """
@@ -15,14 +15,15 @@ from pactron.core.record import Sampling
 from pactron.theory.codes import version_1, version_2
 from pactron.theory.codes.setting import Cost, Setting
 
-CODE_VERSION = 1  # Of a holdout, which prices no card, and of a fit that needs no later version.
 CODES: dict[int, Callable[[Sequence[Card], Setting], Cost]] = {1: version_1.cost, 2: version_2.cost}
+# Every fit uses this one, whatever its options, so that their bounds hold together.
+NEWEST_CODE = max(CODES)
 
 _ROUNDING = 1e-13  # A cost is a sum of rounded logarithms, and must not fall short.
 
 
-def version_for(hypothesis: HypothesisClass | None, sampling: Sampling) -> int:
-    """The options alone settle it. If the rows or the card had a say, the choice would have a cost."""
+def code_of_earlier_releases(hypothesis: HypothesisClass | None, sampling: Sampling) -> int:
+    """The version that stored models have from the releases which chose it by a fit's options."""
     if hypothesis is None or sampling.ridge is not None:
         return 2
     limits = hypothesis.constraints
@@ -30,7 +31,7 @@ def version_for(hypothesis: HypothesisClass | None, sampling: Sampling) -> int:
     return 2 if new_terms or hypothesis.near or limits.max_columns or limits.no_missing_terms else 1
 
 
-def model_cost(cards: Sequence[Card], setting: Setting, version: int = CODE_VERSION) -> Cost:
+def model_cost(cards: Sequence[Card], setting: Setting, version: int = NEWEST_CODE) -> Cost:
     """The cost of one card for two classes, or of a decision list with a card for each class but one."""
     check_version(version)
     if len({card.label for card in cards}) != len(cards) or len(cards) != setting.classes - 1:

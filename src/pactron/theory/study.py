@@ -28,7 +28,7 @@ def typical_card_cost(columns: int, *, max_terms: int = 5, max_weight: int = 5) 
     It is an estimate: rounder cuts and yes/no columns cost less, and longer cuts and text levels more.
 
     >>> typical_card_cost(12, max_terms=3).nats
-    37.4
+    38.1
     """
     names = [str(place) for place in range(whole("max_terms", max_terms, 0, MOST_CARD_TERMS))]
     card = Card(tuple(Term(name, ">", "63", whole("max_weight", max_weight, 1)) for name in names), 0)

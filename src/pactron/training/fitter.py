@@ -20,6 +20,7 @@ from pactron.evaluation.certify import allowed_errors, certify
 from pactron.evaluation.confusion import confusion
 from pactron.evaluation.splits import independent_rows
 from pactron.search.problem import Result
+from pactron.theory.code import NEWEST_CODE
 from pactron.training.card_rows import CardRows, Limits, minimum_rates, training_limits
 from pactron.training.searches import Budget, ProgressLabel, Searches, Solution
 
@@ -39,9 +40,7 @@ class CertifiedMinimums:
     declared: HypothesisClass
     searches: Searches
     search: Callable[[HypothesisClass, Limits, Budget, str], Solution]
-
-    def certify(self, cards: tuple[Card, ...]) -> Certificate:
-        return certify(cards, self.sample, self.sampling, self.declared)
+    certify: Callable[[tuple[Card, ...]], Certificate]
 
     @cached_property
     def _certified_rows(self) -> Sample:
@@ -49,9 +48,16 @@ class CertifiedMinimums:
 
     @cached_property
     def _loosest_limits(self) -> Limits:
-        """What the cheapest card of all, a constant one, may get wrong and still be certified."""
-        constant = (Card((), 0),)
-        return self._allowance(constant, self.certify(constant))
+        """What the cheapest card of all may get wrong and still be certified. That is a constant one.
+
+        From a start that was fixed beforehand, a constant pays for every term that it drops. There the
+        limits are those of a card that costs nothing.
+        """
+        constant, near = (Card((), 0),), self.declared.near
+        cheapest = self.certify(constant)
+        if near is not None and near.fixed_beforehand:
+            cheapest = replace(cheapest, cost_nats=0.0)
+        return self._allowance(constant, cheapest)
 
     def check_possible(self) -> None:
         if _impossible(self._loosest_limits):
@@ -147,6 +153,7 @@ class CardFitter:
     declared: HypothesisClass
     rows: CardRows
     searches: Searches
+    code_version: int = NEWEST_CODE
     # Under log loss, other limits on errors only move the cutoff of a card that is already known.
     _known: list[tuple[HypothesisClass, Result]] = field(default_factory=list)
     _order: list[int] = field(default_factory=list)
@@ -154,10 +161,12 @@ class CardFitter:
     @cached_property
     def minimums(self) -> CertifiedMinimums:
         search = partial(self._card, self.rows, 1)
-        return CertifiedMinimums(self.sample, self.sampling, self.declared, self.searches, search)
+        return CertifiedMinimums(
+            self.sample, self.sampling, self.declared, self.searches, search, self.certify
+        )
 
     def certify(self, cards: tuple[Card, ...]) -> Certificate:
-        return certify(cards, self.sample, self.sampling, self.declared)
+        return certify(cards, self.sample, self.sampling, self.declared, self.code_version)
 
     def solve(
         self, hypothesis: HypothesisClass, budget: Budget, title: str, *, optional: bool = False

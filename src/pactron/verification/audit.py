@@ -20,14 +20,14 @@ from pactron.core.record import ColumnSpec, ModelRecord, Proof, Training, Varian
 from pactron.core.sample import Sample
 from pactron.core.scoring import card_scores
 from pactron.core.zones import claims_in_force
-from pactron.evaluation.certify import METHODS, method_name
+from pactron.evaluation.certify import METHODS, accepted_codes, code_of, method_name
 from pactron.evaluation.confusion import count_errors
 from pactron.evaluation.fingerprint import column_digest, match_training
 from pactron.evaluation.measures import validate_holdout
 from pactron.evaluation.risk import ScaleRequest
 from pactron.evaluation.splits import SplitSample
 from pactron.theory.binomial import allowed_misses
-from pactron.theory.code import CODES, version_for
+from pactron.theory.code import NEWEST_CODE
 from pactron.training.card_rows import CardRows, Limits, training_limits
 from pactron.training.costs import reported
 from pactron.training.findings import holdout_zones, with_findings
@@ -253,13 +253,10 @@ class Audit:
         pairs = zip(self.card_rows.errors_by_class(cards[0]), limits, strict=True)
         return all(limit is None or errors <= limit for errors, limit in pairs)
 
-    @property
-    def _code_version(self) -> int | None:
-        return self.model.certificate.code_version if self.model.certificate else None
-
     def _on_training_rows(self, cards: tuple[Card, ...]) -> Certificate:
         method = METHODS[method_name(replace(self.stated.sampling, holdout=None))]
-        return method.certify(replace(self.model, cards=cards), self.rows, self._code_version)
+        version = code_of(self.model, self.stated.sampling)
+        return method.certify(replace(self.model, cards=cards), self.rows, version)
 
     def _certificate(self) -> Mismatches:
         model, sampling, stated = self.model, self.stated.sampling, self.model.certificate
@@ -277,10 +274,8 @@ class Audit:
                 yield from differences("certificate.method", stated.method, method_name(sampling))
                 return
             found = method.certify(model, self.rows, stated.code_version)
-            if model.hypothesis and stated.code_version != (due := version_for(model.hypothesis, sampling)):
-                yield f"certificate.code_version is {stated.code_version}, but this class is priced by {due}."
-        if found is not None and found.code_version not in CODES:
-            found = replace(found, assumptions=stated.assumptions)  # Their wording may have moved on.
+            if (version := stated.code_version) not in accepted_codes(model, sampling):
+                yield f"certificate.code_version is {version}, but this class is priced by {NEWEST_CODE}."
         yield from differences("certificate", stated, found)
 
     def _held_out(self) -> Mismatches:

@@ -19,13 +19,14 @@ from pactron.core.modelfile import read_model, write_model
 from pactron.core.record import ModelRecord, ModelStatus, Sampling, overall_status
 from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, decide, model_scores, zone_of
+from pactron.documents.text import as_text
 from pactron.evaluation.risk import has_risks, model_risks
 from pactron.export.options import ExportOptions, Format, format_of
 from pactron.tables.memory.matching import table_for
 from pactron.tables.memory.samples import sample_for
 from pactron.tables.memory.targets import class_array
 from pactron.wording.cards import headline
-from pactron.wording.text import model_text
+from pactron.wording.model import model_document
 
 if TYPE_CHECKING:
     from pactron.evaluation.evaluate import Evaluation
@@ -288,7 +289,7 @@ class Model(ModelRecord, frozen=True):
         return verify(self, rows, settings if optimality else None)
 
     def __str__(self) -> str:
-        return model_text(in_force(self))
+        return as_text(model_document(self))
 
     def __repr__(self) -> str:
         return f"<pactron.Model: {headline(in_force(self))}>"

@@ -10,9 +10,10 @@ from pactron.card_text.editable import editable_text
 from pactron.card_text.parser import parse
 from pactron.card_text.source import CardTextError
 from pactron.core.scoring import card_scores
+from pactron.documents.text import as_text
 from pactron.tables.memory.matching import table_for
 from pactron.wording.cards import shown_score
-from pactron.wording.text import model_text
+from pactron.wording.model import model_document
 
 ABOVE_0 = "\nA score above 0 predicts yes"
 
@@ -142,8 +143,8 @@ def test_a_table_of_risks_follows_the_threshold_and_is_kept_in_the_editable_text
         (2, 3, 0.4),
     ]
     assert [band.risk for band in parse(editable_text(model)).risk][1:] == [0.032, 0.4]
-    assert "as typed, not checked" in model_text(model)
-    assert "claims nothing" in model_text(model)
+    assert "as typed, not checked" in as_text(model_document(model))
+    assert "claims nothing" in as_text(model_document(model))
 
 
 def test_points_that_are_off_the_steps_of_a_credit_scale_are_kept_whole():

@@ -12,9 +12,10 @@ from pactron.card_text.parser import parse
 from pactron.card_text.source import CardTextError
 from pactron.core.modelfile import read_model, write_model
 from pactron.core.scoring import card_scores
+from pactron.documents.text import as_text, text_lines
 from pactron.tables.memory.matching import table_for
 from pactron.wording.cards import shown_score
-from pactron.wording.text import model_lines
+from pactron.wording.model import model_document
 from tests.card_text.cards import AWKWARD, RandomCard
 
 pytestmark = pytest.mark.filterwarnings("ignore::pactron.base.errors.PactronWarning")
@@ -23,8 +24,8 @@ _CARDS = 2000 if os.environ.get("PACTRON_SLOW") else 80
 _RARE_CARDS = (1907, 2012, 2512)  # A unit of ½, one bin for all numbers, and a class called `5 or more`.
 PRINTERS = {
     "editable": editable_text,
-    "shown": lambda model: "\n".join(model_lines(model)),
-    "narrow with details": lambda model: "\n".join(model_lines(model, details=True, width=40)),
+    "shown": lambda model: as_text(model_document(model)),
+    "narrow with details": lambda model: "\n".join(text_lines(model_document(model, details=True), 40)),
 }
 
 
@@ -79,7 +80,7 @@ def test_damaged_text_gives_a_model_or_names_its_fault(tmp_path):
             assert re.match(r"Line \d+: |The ", str(error)), error
             outcomes.add("refused")
         else:
-            model_lines(model, details=True)
+            text_lines(model_document(model, details=True))
             editable_text(model)
             outcomes.add("read")
     assert outcomes == {"refused", "read"}

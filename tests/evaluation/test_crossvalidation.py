@@ -4,6 +4,7 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 import pytest
+from msgspec import structs
 
 from pactron import DataError, InfeasibleError
 from pactron.core.record import Sampling
@@ -16,8 +17,7 @@ from pactron.tables.memory.arrays import as_labels, as_table
 from pactron.tables.memory.samples import as_sample
 from pactron.training.checked_options import CheckedOptions
 from pactron.training.train import train
-from pactron.wording.crossvalidation import cross_validation_section
-from pactron.wording.sections import section_lines
+from pactron.wording.validation import cross_validation_section
 from tests.evaluation.cards import line, risk_score, rows
 
 X, y = rows(200, 4)
@@ -76,7 +76,8 @@ def test_folds_without_a_card_are_counted():
         return line()
 
     found = cross_validate(sometimes, sample_of(X, y), 3, 1)
-    assert "No card was found in 2 of 3 fits" in " ".join(section_lines([cross_validation_section(found)]))
+    section = cross_validation_section(structs.replace(line(), cross_validation=found))
+    assert "No card was found in 2 of 3 fits" in " ".join(section.sentences)
 
 
 def test_noise_labels_give_an_error_of_a_half():

@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from pactron import InfeasibleError, PactronWarning, UsageError, load
 from pactron.core.record import Sampling
 from pactron.core.scales import CreditScale
+from pactron.documents.text import text_lines
 from pactron.evaluation.thresholds import warn_of_small_holdout
 from pactron.tables.memory.samples import sample_for
 from pactron.theory.binomial import allowed_misses
-from pactron.wording.text import model_lines
+from pactron.wording.model import model_document
 from tests.evaluation.cards import card, line, rows
 
 X, y = rows(900, 2)
@@ -62,10 +63,12 @@ def test_a_refusal_says_what_it_would_take():
 def test_a_claim_goes_with_its_card_and_its_limits():
     found = card().threshold(X, y, min_sensitivity=0.9)
     zoned = card().with_zones(found)
-    assert "Certified: ruling out has a sensitivity of at least 90%" in " ".join(model_lines(zoned))
+    assert "Certified: ruling out has a sensitivity of at least 90%" in " ".join(
+        text_lines(model_document(zoned))
+    )
     moved = (zoned.zones[0], replace(zoned.zones[1], above=3))
     for changed in (replace(zoned, cards=card((1, 2, 3)).cards), replace(zoned, zones=moved)):
-        assert "Certified: ruling" not in " ".join(model_lines(changed))
+        assert "Certified: ruling" not in " ".join(text_lines(model_document(changed)))
     with pytest.raises(UsageError, match="another card"):
         card((1, 2, 3)).with_zones(found)
 

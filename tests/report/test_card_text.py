@@ -16,10 +16,11 @@ from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Target
 from pactron.core.modelfile import write_model
 from pactron.core.scoring import model_scores, predict_codes
+from pactron.documents.text import as_text
 from pactron.wording.cards import decision, tallies
-from pactron.wording.notes import scoring_notes
+from pactron.wording.model import model_document
+from pactron.wording.scoring_notes import general_notes
 from pactron.wording.terms import term_text
-from pactron.wording.text import model_lines, model_text
 from tests.report.models import CONDITIONS, STEPS, cases, every_kind, fitted, hostile, model_of, table_of
 
 
@@ -74,7 +75,7 @@ def test_the_form_without_negative_points_predicts_alike_with_missing_cells(seed
     pool = (*CONDITIONS, Term("smoker", "=", "no"))
     terms = tuple(replace(term, points=int(random.choice([-3, -2, -1, 1, 2]))) for term in pool)
     model = model_of(Card(terms, -sum(term.points for term in terms) // 2))
-    printed = "\n".join(model_lines(model, details=True)).partition("without negative points")[2]
+    printed = as_text(model_document(model, details=True)).partition("without negative points")[2]
     threshold = int(re.search(r"A total of (\S+) or more predicts ill", printed)[1])
     assert not re.search(r"^ +-\d", printed, re.MULTILINE)
     rows = cases(150, seed)
@@ -118,7 +119,7 @@ def test_labels_that_are_numbers_are_named_with_their_column():
 def test_the_notes_cover_missing_cells_steps_dates_and_merged_classes():
     model = model_of(Card(STEPS, 0))
     model = replace(model, target=Target(("well", "ill"), "stage", (("0",), ("1", "2", "3"))))
-    notes = " ".join(scoring_notes(model))
+    notes = " ".join(general_notes(model))
     for words in (
         "round down",
         "days since 1970",
@@ -133,7 +134,7 @@ def test_a_level_with_spaces_at_its_ends_is_quoted():
 
 
 def test_users_text_cannot_steer_the_terminal():
-    text = model_text(hostile())
+    text = as_text(model_document(hostile()))
     assert "\x1b" not in text
     assert '-1  if "two\\nlines\\u001b[31m" > 1' in text
     assert "年齢 العمر > 1" in text

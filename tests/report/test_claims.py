@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from pactron.core.hypothesis import Constraints, HypothesisClass, TermLimit
 from pactron.core.record import Objective, PerceptronRun, RiskBand, Sampling
 from pactron.wording.claims import claims
-from pactron.wording.listings import listings
+from pactron.wording.listings import risk_listing, variant_listings
 from pactron.wording.numbers import percent, percent_down, percent_exact, percent_up
 from tests.report.models import certificate, every_kind, fitted, proof
 
@@ -140,7 +140,7 @@ def test_a_bound_of_little_use_is_called_so():
 def test_a_holdout_names_its_rows_and_sets_the_paths_bounds_apart():
     model = fitted(certificate=certificate(method="holdout", errors=33, rows=250, trials=250))
     assert "33 errors in 250 held-out rows" in said(model, 1)
-    assert "training rows" in listings(model)[1].note
+    assert "training rows" in variant_listings(model)["size_path"].note
 
 
 @pytest.mark.parametrize(("converged", "verdict"), [(True, "Converged"), (False, "Not converged")])
@@ -153,6 +153,6 @@ def test_a_perceptron_is_never_called_optimal(converged, verdict):
 def test_long_scores_in_the_risk_table_are_shortened_but_never_merged():
     ends = [Decimal(text) for text in ("-454.75818111", "-0.000376968", "64.733468", "64.733901")]
     bands = tuple(RiskBand(low, high, 10, 5, 0.5, 0.2, 0.8) for low, high in (ends[:2], ends[2:]))
-    table = listings(fitted(risk=bands))[0]
+    table = risk_listing(fitted(risk=bands))
     assert [row[0] for row in table.rows] == ["-454.76 to -0.00037697", "64.733 to 64.734"]
     assert "rounded" in table.note

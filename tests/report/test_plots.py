@@ -9,8 +9,8 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from pactron import UsageError
 from pactron.core.labels import Target
 from pactron.report import plot_confusion, plot_more_rows, plot_risk, plot_roc, plot_size_path
-from pactron.report.curves import area_under, roc_points
 from pactron.report.page import render_report
+from pactron.report.plots import training_auc
 from tests.report.models import HOSTILE, certificate, every_kind, fitted
 
 PLOTS = [plot_confusion, plot_more_rows, plot_risk, plot_roc, plot_size_path]
@@ -36,7 +36,7 @@ def test_the_roc_curve_is_scikit_learns():
     assert lines["Threshold in use"][0] == pytest.approx(
         [(scores[labels == side] > 0).mean() for side in (0, 1)]
     )
-    assert area_under(roc_points(model)) == pytest.approx(roc_auc_score(labels, scores))
+    assert training_auc(model) == pytest.approx(roc_auc_score(labels, scores))
 
 
 def test_the_plots_draw_what_the_model_holds():

@@ -23,9 +23,8 @@ from pactron.core.zones import Zone
 from pactron.documents.blocks import Block, Lines
 from pactron.documents.text import text_lines
 from pactron.wording.cards import card_texts
-from pactron.wording.listings import risk_listing
+from pactron.wording.listings import has_typed_risks, risk_listing
 from pactron.wording.model import cards_block
-from pactron.wording.risks import has_typed_risks
 
 PREFIX = "#pactron1 "
 _WIDTH = 100

@@ -24,7 +24,7 @@ from pactron.core.labels import Label, Target
 from pactron.core.model_checks import find_fault
 from pactron.core.record import ColumnSpec, ModelRecord, Origin, Training
 from pactron.core.scales import CreditScale
-from pactron.wording.classes import answer, outcome
+from pactron.wording.cards import answer, outcome
 
 _OPPOSITES = {"1": "0", "yes": "no", "true": "false", "positive": "negative"}
 

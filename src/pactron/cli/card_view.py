@@ -11,8 +11,9 @@ from pactron.core.cards import Card, Term
 from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, meaning
 from pactron.core.record import ModelRecord, Proof, Variant
 from pactron.core.zones import claims_in_force
+from pactron.documents.text import text_lines
 from pactron.terminal import clear_progress
-from pactron.wording.text import model_lines
+from pactron.wording.model import model_document
 
 _WIDEST = 100
 
@@ -20,7 +21,7 @@ _WIDEST = 100
 def print_model(model: ModelRecord, *, details: bool = False) -> None:
     clear_progress()
     width = min(max(shutil.get_terminal_size().columns, 40), _WIDEST)
-    for line in model_lines(model, details=details, width=width):
+    for line in text_lines(model_document(model, details=details), width):
         # echo drops the style where the output is not a terminal.
         typer.echo(typer.style(line, bold=True) if line[:1].strip() else line)
 

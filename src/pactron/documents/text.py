@@ -109,7 +109,7 @@ def _points(title: str, lines: Sequence[CardLine], start: str | None = None) -> 
     # Points come first and lines are never wrapped, so no name can upset the layout or hide a digit.
     room = max(len(points) for points in (start or "", *(line.points for line in lines)))
     widest = max((len(printable(line.phrase)) for line in lines if line.rows), default=0)
-    digits = max((line.rows.find(" ") for line in lines), default=0)
+    digits = max((len(line.rows.partition(" ")[0]) for line in lines), default=0)
     yield ""
     if title:
         yield _INDENT + title

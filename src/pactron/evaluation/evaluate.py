@@ -20,6 +20,7 @@ from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, decide, model_scores
 from pactron.core.validation import Calibration, Comparison, NetBenefit, Subgroup, ThresholdRates, Validation
 from pactron.documents.blocks import Section
+from pactron.documents.shown import Shown
 from pactron.evaluation.breakdowns import Rival, compare, subgroups
 from pactron.evaluation.certify import certify_holdout
 from pactron.evaluation.confusion import Confusion, count_predictions, rows_and_errors
@@ -32,7 +33,6 @@ from pactron.tables.screening.leaks import leaks
 from pactron.theory.checks import confidence_nats
 from pactron.wording import validation as wording
 from pactron.wording.evaluation import Overlap, bound_section, cautions, errors_section
-from pactron.wording.sections import Shown
 
 
 class Evaluation(Shown, frozen=True):

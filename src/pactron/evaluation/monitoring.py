@@ -30,9 +30,9 @@ from pactron.core.profile import LevelProfile, NumberProfile, Profile
 from pactron.core.record import ModelRecord
 from pactron.core.scoring import model_scores
 from pactron.documents.blocks import Section
+from pactron.documents.shown import Shown
 from pactron.theory.binomial import ln_cdf
-from pactron.wording.drift import drift_sections
-from pactron.wording.sections import Shown
+from pactron.wording.evaluation import drift_sections
 
 _CHANCE = 1e-4  # Of each test's false alarm.
 _LARGE_SHARE = 0.05

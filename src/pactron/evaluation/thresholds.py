@@ -17,6 +17,7 @@ from pactron.core.scales import CreditScale
 from pactron.core.scoring import card_scores
 from pactron.core.zones import Zone, ZoneClaim, zones_digest
 from pactron.documents.blocks import Section
+from pactron.documents.shown import Shown
 from pactron.evaluation.evaluate import check_independence
 from pactron.evaluation.overlap import SEEN, overlap_with_training
 from pactron.evaluation.rate_bounds import rate_lower
@@ -25,7 +26,6 @@ from pactron.theory.binomial import allowed_misses, events_needed, ln_cdf
 from pactron.theory.checks import confidence_nats
 from pactron.wording import zones as wording
 from pactron.wording.evaluation import assumptions
-from pactron.wording.sections import Shown
 
 USUAL_MINIMUM = 0.95
 _LIKELY_ENOUGH = 0.9

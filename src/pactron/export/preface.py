@@ -3,9 +3,7 @@
 from pactron import __version__
 from pactron.base.messages import paragraph, printable
 from pactron.core.record import ModelRecord
-from pactron.wording.cards import card_texts, decision, headline
-from pactron.wording.claims import claims
-from pactron.wording.notes import scoring_notes
+from pactron.wording.model import model_blocks
 
 _WIDTH = 96
 
@@ -16,17 +14,18 @@ def wrapped(text: str, indent: str = "") -> list[str]:
 
 
 def preface(model: ModelRecord) -> list[str]:
-    lines = wrapped(f"{headline(model)}. Exported by pactron {__version__}.")
-    for card in card_texts(model):
+    blocks = model_blocks(model)
+    lines = wrapped(f"{blocks.cards.heading}. Exported by pactron {__version__}.")
+    for card in blocks.cards.cards:
         rows = [(card.start, "to start with"), *((line.points, line.text) for line in card.lines)]
         width = max(len(points) for points, _ in rows)
         lines += ["", *wrapped(card.title)]
         lines += [printable(f"  {points:>{width}}  {text}") for points, text in rows]
-    lines += ["", *wrapped(" ".join([decision(model), *scoring_notes(model)]))]
+    lines += ["", *wrapped(blocks.cards.instructions)]
     if scale := model.credit_scale:
         formula = f"{scale.origin} - {scale.multiplier} x the output score"
         both = f"The score of this card is the credit score: {formula}."
         lines += ["", *wrapped(both)]
-    for claim in claims(model):
-        lines += ["", *wrapped(" ".join([f"{claim.heading.rstrip('.')}.", *claim.details]))]
+    for claim in blocks.claims:
+        lines += ["", *wrapped(claim.summary)]
     return lines

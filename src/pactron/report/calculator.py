@@ -24,9 +24,9 @@ from pactron.core.conditions import (
 from pactron.core.profile import NumberProfile
 from pactron.core.record import ColumnSpec, ModelRecord, RiskBand
 from pactron.core.scales import LEAST_RISK
-from pactron.wording.classes import answer, class_name
+from pactron.wording.cards import answer, class_name
+from pactron.wording.listings import interval_text
 from pactron.wording.numbers import percent
-from pactron.wording.risks import interval_text
 
 _LONGEST_HINT = 12
 

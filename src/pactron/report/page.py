@@ -3,36 +3,34 @@
 import base64
 import hashlib
 import re
+from functools import cache
 from typing import Any
 
+from jinja2 import Template
 from markupsafe import Markup
 
 from pactron import __version__
-from pactron.base.messages import counted
+from pactron.base.messages import counted, printable
 from pactron.core.record import ModelRecord
-from pactron.documents.blocks import Claim, Section
+from pactron.documents.blocks import Claim
+from pactron.documents.html import asset, capitalised, environment
 from pactron.evaluation.confusion import Confusion, rows_and_errors
 from pactron.evaluation.evaluate import Evaluation
-from pactron.report import calculator, plots, validation_plots
-from pactron.report.curves import area_under, projection, roc_points
-from pactron.report.markup import asset, render
+from pactron.report import calculator
+from pactron.report.figures import training_figures, validation_figures
+from pactron.report.plots import projection, training_auc
 from pactron.report.recipe import recipe
-from pactron.report.svg import inline_svg
 from pactron.report.tripod import tripod_items
-from pactron.report.validation import RATES, Validated, slider, validated
-from pactron.wording import validation as wording
-from pactron.wording.cards import card_texts, decision, headline, tallies
-from pactron.wording.claims import claims
-from pactron.wording.classes import answer, class_name
-from pactron.wording.crossvalidation import cross_validation_section
+from pactron.report.validation import validated, validation_parts
+from pactron.wording.cards import answer, class_name, headline
+from pactron.wording.claims import bound_statement
 from pactron.wording.evaluation import holdout_details
-from pactron.wording.guarantee import bound_statement
-from pactron.wording.listings import risk_listing, variant_listings
-from pactron.wording.notes import scoring_notes
-from pactron.wording.numbers import percent, percent_exact
-from pactron.wording.risks import has_typed_risks
-from pactron.wording.sections import section_html
-from pactron.wording.zones import zone_section
+from pactron.wording.listings import has_typed_risks
+from pactron.wording.model import model_blocks
+from pactron.wording.numbers import percent, percent_up
+from pactron.wording.quoting import visible
+
+_PACKAGE = "pactron.report"
 
 
 def lacks_size_path(model: ModelRecord) -> bool:
@@ -53,17 +51,16 @@ def render_report(
     if evaluation is not None and evaluation.certificate is None:
         evaluation = None
     source = evaluation or model
-    rows, crossed = validated(source), getattr(model, "cross_validation", None)
-    scripts = {name: asset(f"{name}.js") for name in ("calculator", "slider")}
+    blocks, rows = model_blocks(model), validated(source)
+    scripts = {name: asset(_PACKAGE, f"{name}.js") for name in ("calculator", "slider")}
     fields = calculator.fields(model)
     # A risk score is not judged by its error, and new rows have replaced the projection.
     projected = [] if model.logistic is not None or evaluation is not None else projection(model)
-    return render(
-        "report.html",
+    return _template().render(
         title=title or headline(model),
         subtitle=_subtitle(model, titled=bool(title)),
         version=__version__,
-        style=asset("report.css"),
+        style=asset(_PACKAGE, "report.css"),
         scripts=scripts,
         script_hashes=[
             base64.b64encode(hashlib.sha256(each.encode()).digest()).decode() for each in scripts.values()
@@ -76,13 +73,8 @@ def render_report(
         fields=fields,
         decimal_points=model.perceptron is not None,
         classes=[class_name(model, label) for label in range(len(model.target.classes))],
-        cards=card_texts(model),
-        decision=decision(model),
-        notes=scoring_notes(model),
-        tallies=tallies(model),
-        claims=_claims(model, evaluation),
-        risks=risk_listing(model),
-        variants=variant_listings(model),
+        blocks=blocks,
+        claims=_claims(model, blocks.claims, evaluation),
         objective=model.proofs[0].objective.kind if model.proofs else None,
         typed_risks=has_typed_risks(model),
         on_credit_scale=model.credit_scale is not None,
@@ -91,22 +83,20 @@ def render_report(
         training=model.training,
         training_rates=_rates(model, model.training.confusion) if model.training else [],
         new_rows=None if evaluation is None else _new_rows(model, evaluation),
-        area=area_under(roc_points(model)),
+        area=training_auc(model),
         projection=projected,
-        figures=_figures(model, bool(projected), rows is not None) | _validation_figures(source, rows),
-        zones=_html(zone_section(model)),
-        cross_validation=_html(cross_validation_section(model)),
-        validation=rows and _validation(model, rows, evaluation),
-        tripod=tripod_items(model, rows, evaluation, crossed, description and " ".join(description.split()))
+        figures=training_figures(model, bool(projected), rows is not None) | validation_figures(source, rows),
+        validation=rows and validation_parts(model, rows, evaluation),
+        tripod=tripod_items(model, rows, evaluation, description and " ".join(description.split()))
         if len(model.cards) == 1
         else [],
         recipe=recipe(model),
     )
 
 
-def _claims(model: ModelRecord, evaluation: Evaluation | None) -> list[Claim]:
+def _claims(model: ModelRecord, own: tuple[Claim, ...], evaluation: Evaluation | None) -> list[Claim]:
     """Where only the new rows certify the card, their bound stands in place of its lack of one."""
-    found = list(claims(model))
+    found = list(own)
     if model.certificate is None and evaluation is not None and evaluation.certificate is not None:
         cautions = (f"Caution: {caution.message}" for caution in evaluation.cautions)
         details = (
@@ -128,33 +118,6 @@ def _subtitle(model: ModelRecord, titled: bool) -> str:
         f"{text}, {'fitted' if model.proofs or model.perceptron else 'assessed'} on "
         f"{counted(model.training.rows, 'row')}."
     )
-
-
-def _html(section: Section | None) -> dict[str, str] | None:
-    return None if section is None else {"heading": section.heading, "body": Markup(section_html(section))}
-
-
-def _validation(model: ModelRecord, rows: Validated, evaluation: Evaluation | None) -> dict[str, Any]:
-    found = rows.found
-    assert found.confidence is not None
-    subgroups, comparison = (evaluation.subgroups, evaluation.comparison) if evaluation else ((), None)
-    answers = [answer(model, label) for label in (0, 1)]
-    return {
-        "label": rows.label,
-        "confidence": percent_exact(found.confidence),
-        "estimates": _html(wording.estimates_table(found, found.confidence)),
-        "certified": list(wording.certified_sentences(found, answers)),
-        "slider": slider(found),
-        "rate_names": RATES,
-        "thresholds": _html(wording.threshold_table(found, model.cards[0].intercept)),
-        "bands": _html(wording.band_table(found)),
-        "benefit": _html(wording.benefit_table(found)),
-        "subgroups": _html(wording.subgroup_table(subgroups) if subgroups else None),
-        "comparison": _html(
-            wording.comparison_section(comparison, found.rows, found.confidence) if comparison else None
-        ),
-        "together": _html(wording.joint_claims(found, subgroups, comparison)),
-    }
 
 
 def _new_rows(model: ModelRecord, evaluation: Evaluation) -> dict[str, Any]:
@@ -190,44 +153,28 @@ def _rates(model: ModelRecord, confusion: Confusion) -> list[tuple[str, str]]:
     return [(name, percent(part / whole) if whole else "no rows") for name, part, whole in shares]
 
 
-def _figures(model: ModelRecord, projects: bool, is_validated: bool) -> dict[str, Markup]:
-    trained = model.training is not None
-    wanted = (
-        (
-            "roc",
-            trained and not is_validated and roc_points(model),
-            plots.plot_roc,
-            "The ROC curve on the training rows",
-        ),
-        ("risk", model.risk, plots.plot_risk, "Estimated risk by score, as in the table"),
-        (
-            "sizes",
-            trained and model.size_path,
-            plots.plot_size_path,
-            "Error and bound by size, as in the table",
-        ),
-        ("more_rows", projects, plots.plot_more_rows, "The projected bound by rows, as in the table"),
-    )
-    return {
-        name: inline_svg(plot, model, description) for name, drawable, plot, description in wanted if drawable
-    }
+def _sentence(text: str) -> str:
+    return re.sub(r"(?<=points from )-|(?<=start from )-", "−", capitalised(text))
 
 
-def _validation_figures(source: ModelRecord | Evaluation, rows: Validated | None) -> dict[str, Markup]:
-    if rows is None:
-        return {}
-    wanted = (
-        ("validation_roc", rows.found.auc is not None, plots.plot_validation_roc, "The ROC curve"),
-        (
-            "calibration",
-            validation_plots.predicted_bands(rows.found),
-            validation_plots.plot_calibration,
-            "Calibration",
-        ),
-        ("decision_curve", True, validation_plots.plot_decision_curve, "The decision curve"),
+def _code(line: str) -> Markup:
+    """A line of code that a narrow page will not break within an option."""
+    words = printable(line).split(" ")
+    return Markup(" ").join(
+        Markup("<span>{}</span>").format(word) if word[:1] == "-" else word for word in words
     )
-    return {
-        name: inline_svg(plot, source, f"{what} on {rows.label}")
-        for name, drawable, plot, what in wanted
-        if drawable
-    }
+
+
+@cache
+def _template() -> Template:
+    templates = environment(_PACKAGE)
+    templates.filters.update(
+        code=_code,
+        sentence=_sentence,
+        thousands="{:,}".format,
+        counted=counted,
+        percent=percent,
+        percent_up=percent_up,
+        level=visible,
+    )
+    return templates.get_template("report.html")

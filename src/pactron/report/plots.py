@@ -1,6 +1,7 @@
-"""Plots of a model. Each draws on `ax`, or on a new pyplot figure, and returns the axes."""
+"""Plots of a model or an evaluation. Each draws on `ax`, or on a new pyplot figure, and returns the axes."""
 
 from decimal import Decimal
+from itertools import accumulate
 from textwrap import fill
 
 import numpy as np
@@ -12,15 +13,88 @@ from pactron.base.errors import UsageError
 from pactron.base.messages import mention, printable
 from pactron.core.claims import in_force
 from pactron.core.record import ModelRecord
+from pactron.core.scoring import Scores
+from pactron.core.validation import Band, Validation
 from pactron.evaluation.evaluate import Evaluation
-from pactron.report.axes import BOUND, GUIDE, MEASURED, diagonal, new_axes, percent_tick, rate_axes
-from pactron.report.curves import Point, projection, roc_points
+from pactron.evaluation.measures import auc
+from pactron.evaluation.projection import projected_error_upper
+from pactron.evaluation.scored_rows import Tally
 from pactron.report.validation import required
-from pactron.report.validation_plots import validation_roc_points
-from pactron.wording.cards import shown_score
-from pactron.wording.classes import class_name
+from pactron.wording.cards import class_name, shown_score
 
+# The two lines of a plot also differ in their dashes, for print and for colour-blind readers.
+_MEASURED = "#17605b"
+_BOUND = "#9c4a17"
+_GUIDE = "#838b91"
+_GRID = "#e6e8e9"
+
+_DOUBLINGS = 6
 _NAME_WIDTH = 12
+
+Point = tuple[float, float]
+
+
+def _new_axes(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot  # Chooses a backend, which the report has no need of.
+
+    return pyplot.subplots(figsize=(5, 3.6), layout="constrained")[1]
+
+
+def _percent_tick(share: float, _: float) -> str:
+    return f"{100 * share:g}%"
+
+
+def _rate_axes(ax: Axes | None, across: str, up: str) -> Axes:
+    ax = _new_axes(ax)
+    ax.set(xlabel=across, ylabel=up, axisbelow=True)
+    ax.spines[["top", "right", "left"]].set_visible(False)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(axis="y", color=_GRID)
+    ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
+    ax.yaxis.set_major_formatter(_percent_tick)
+    return ax
+
+
+def _diagonal(ax: Axes) -> None:
+    ax.plot((0, 1), (0, 1), color=_GUIDE, linewidth=0.8, linestyle=(0, (3, 3)))
+
+
+def roc_points(model: ModelRecord) -> list[Point]:
+    """(1 − specificity, sensitivity) in training as the threshold falls. Empty without both classes."""
+    falling = model.score_counts[::-1]
+    negatives = list(accumulate((count.negatives for count in falling), initial=0))
+    positives = list(accumulate((count.positives for count in falling), initial=0))
+    if not negatives[-1] or not positives[-1]:
+        return []
+    return [
+        (false / negatives[-1], true / positives[-1])
+        for false, true in zip(negatives, positives, strict=True)
+    ]
+
+
+def training_auc(model: ModelRecord) -> float | None:
+    """The area under the curve of `roc_points`."""
+    bands = model.score_counts
+    ranks = Scores(np.arange(len(bands)), digits=0)
+    counts = [[band.negatives for band in bands], [band.positives for band in bands]]
+    return auc(Tally(ranks, np.array(counts, np.float64)))
+
+
+def projection(model: ModelRecord, per_doubling: int = 1) -> list[tuple[int, float]]:
+    """(rows, bound), starting from the certificate itself. Empty where it does not project."""
+    certificate = model.certificate
+    if certificate is None:
+        return []
+    points = [(certificate.rows, certificate.error_upper)]
+    for step in range(1, _DOUBLINGS * per_doubling + 1):
+        rows = round(certificate.rows * 2 ** (step / per_doubling))
+        bound = projected_error_upper(certificate, rows)
+        if bound is None:
+            return []
+        points.append((rows, bound))
+    return points
 
 
 def _finish_errors(ax: Axes, highest: float) -> Axes:
@@ -45,28 +119,28 @@ def plot_risk(model: ModelRecord, ax: Axes | None = None) -> Axes:
     model = _fitted(model)
     if not model.risk:
         raise UsageError("This model has no risk table: only a fitted card for two classes has one.")
-    ax = rate_axes(ax, "Score", "Estimated risk")
+    ax = _rate_axes(ax, "Score", "Estimated risk")
     ends = [(band.low, band.high) for band in model.risk]
     low, high = np.array([[shown_score(model, end) for end in span] for span in ends], np.float64).T
     middle, whole = (low + high) / 2, all(end == int(end) for span in ends for end in span)
     decision = shown_score(model, Decimal("0.5") if whole else 0)
-    ax.axvline(float(decision), color=GUIDE, linewidth=0.8, linestyle=(0, (3, 3)))
+    ax.axvline(float(decision), color=_GUIDE, linewidth=0.8, linestyle=(0, (3, 3)))
     if model.logistic is None:
         risk, lower, upper = np.array(
             [(band.risk, band.risk_lower, band.risk_upper) for band in model.risk]
         ).T
         if any(band.rows for band in model.risk):
-            ax.vlines(middle, lower, upper, color=MEASURED, alpha=0.35, linewidth=3)
-        ax.hlines(risk, low, high, color=MEASURED, linewidth=1.2)
-        ax.plot(middle, risk, "o", color=MEASURED, markersize=5, label="Estimated risk")
+            ax.vlines(middle, lower, upper, color=_MEASURED, alpha=0.35, linewidth=3)
+        ax.hlines(risk, low, high, color=_MEASURED, linewidth=1.2)
+        ax.plot(middle, risk, "o", color=_MEASURED, markersize=5, label="Estimated risk")
     else:
         curve = model.logistic.risk(np.linspace(float(ends[0][0]), float(ends[-1][1]), 100))
         ax.plot(
-            np.linspace(low[0], high[-1], 100), curve, color=MEASURED, linewidth=1.6, label="Estimated risk"
+            np.linspace(low[0], high[-1], 100), curve, color=_MEASURED, linewidth=1.6, label="Estimated risk"
         )
         seen = [band.positives / band.rows if band.rows else np.nan for band in model.risk]
         ax.plot(
-            middle, seen, "o", color=MEASURED, markerfacecolor="white", markersize=5, label="Training rows"
+            middle, seen, "o", color=_MEASURED, markerfacecolor="white", markersize=5, label="Training rows"
         )
         ax.legend(frameon=False, loc="best")
     ax.xaxis.set_major_locator(MaxNLocator(10 if abs(high[-1] - low[0]) <= 10 else 5, integer=whole))
@@ -89,7 +163,7 @@ def plot_roc(model: ModelRecord | Evaluation, ax: Axes | None = None) -> Axes:
 def plot_validation_roc(evaluation: Evaluation | ModelRecord, ax: Axes | None = None) -> Axes:
     """The ROC curve of an evaluation, or of a model on its held-out rows."""
     rows = required(evaluation, "ROC curve on new rows")
-    if not (points := validation_roc_points(rows.found)):
+    if not (points := _validation_roc_points(rows.found)):
         raise UsageError("These rows have one class only, so they give no ROC curve.")
     own = [
         (1 - (row.specificity or 0), row.sensitivity or 0) for row in rows.found.thresholds if row.above <= 0
@@ -100,12 +174,14 @@ def plot_validation_roc(evaluation: Evaluation | ModelRecord, ax: Axes | None = 
 
 
 def _roc(ax: Axes | None, points: list[Point], in_use: Point | None, label: str) -> Axes:
-    ax = rate_axes(ax, "1 − specificity", "Sensitivity")
-    diagonal(ax)
-    ax.plot(*zip(*points, strict=True), color=MEASURED, linewidth=1.6, label=label)
+    ax = _rate_axes(ax, "1 − specificity", "Sensitivity")
+    _diagonal(ax)
+    ax.plot(*zip(*points, strict=True), color=_MEASURED, linewidth=1.6, label=label)
     if in_use is not None:
-        ax.plot(*in_use, "o", color=MEASURED, markersize=8, markeredgecolor="white", label="Threshold in use")
-    ax.xaxis.set_major_formatter(percent_tick)
+        ax.plot(
+            *in_use, "o", color=_MEASURED, markersize=8, markeredgecolor="white", label="Threshold in use"
+        )
+    ax.xaxis.set_major_formatter(_percent_tick)
     ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
     ax.legend(frameon=False, loc="lower right")
     return ax
@@ -116,10 +192,10 @@ def plot_confusion(model: ModelRecord, ax: Axes | None = None) -> Axes:
     model = _fitted(model)
     if model.training is None:
         raise UsageError("This model has no confusion matrix: it holds no record of its training.")
-    ax = new_axes(ax)
+    ax = _new_axes(ax)
     counts = np.array(model.training.confusion)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    ax.imshow(shares, cmap=LinearSegmentedColormap.from_list("share", ["#f3f5f4", MEASURED]), vmin=0, vmax=1)
+    ax.imshow(shares, cmap=LinearSegmentedColormap.from_list("share", ["#f3f5f4", _MEASURED]), vmin=0, vmax=1)
     for (actual, predicted), rows in np.ndenumerate(counts):
         colour = "white" if shares[actual, predicted] > 0.65 else "black"
         ax.text(predicted, actual, f"{rows:,}", ha="center", va="center", color=colour)
@@ -140,15 +216,15 @@ def plot_size_path(model: ModelRecord, ax: Axes | None = None) -> Axes:
         raise UsageError(
             f"This model holds no best card for each size; fit it with {mention('size_path', True)}."
         )
-    ax = rate_axes(ax, "Most terms allowed", "Error")
+    ax = _rate_axes(ax, "Most terms allowed", "Error")
     sizes = [
         max(len(card.terms) for card in variant.cards) if variant.max_terms is None else variant.max_terms
         for variant in model.size_path
     ]
     bounds = [variant.error_upper for variant in model.size_path]
     rates = [variant.errors / model.training.rows for variant in model.size_path]
-    ax.plot(sizes, bounds, "s--", color=BOUND, linewidth=1.4, markersize=4.5, label="Certified bound")
-    ax.plot(sizes, rates, "o-", color=MEASURED, linewidth=1.4, markersize=5, label="Training error")
+    ax.plot(sizes, bounds, "s--", color=_BOUND, linewidth=1.4, markersize=4.5, label="Certified bound")
+    ax.plot(sizes, rates, "o-", color=_MEASURED, linewidth=1.4, markersize=5, label="Training error")
     ax.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
     return _finish_errors(ax, max(*bounds, *rates))
 
@@ -159,17 +235,76 @@ def plot_more_rows(model: ModelRecord, ax: Axes | None = None) -> Axes:
     points = projection(model, per_doubling=4)
     if not points or model.certificate is None:
         raise UsageError("This model has no certificate that can be projected to more rows.")
-    ax = rate_axes(ax, "Rows", "Error")
+    ax = _rate_axes(ax, "Rows", "Error")
     rows, bounds = zip(*points, strict=True)
     rate = model.certificate.errors / model.certificate.rows
-    ax.plot(rows, bounds, "--", color=BOUND, linewidth=1.4, label="Projected bound")
-    ax.plot(rows[0], bounds[0], "s", color=BOUND, markersize=5)
-    ax.annotate("Certified", points[0], xytext=(7, 2), textcoords="offset points", color=BOUND)
+    ax.plot(rows, bounds, "--", color=_BOUND, linewidth=1.4, label="Projected bound")
+    ax.plot(rows[0], bounds[0], "s", color=_BOUND, markersize=5)
+    ax.annotate("Certified", points[0], xytext=(7, 2), textcoords="offset points", color=_BOUND)
     ax.plot(
-        (rows[0], rows[-1]), (rate, rate), color=MEASURED, linewidth=1.4, label="Error so far", clip_on=False
+        (rows[0], rows[-1]), (rate, rate), color=_MEASURED, linewidth=1.4, label="Error so far", clip_on=False
     )
     ax.set_xscale("log")
     ticks = [count for count, _ in projection(model)[::2]]
     ax.set_xticks(ticks, [f"{count:,}" for count in ticks])
     ax.xaxis.set_minor_locator(NullLocator())
     return _finish_errors(ax, max(bounds))
+
+
+def _validation_roc_points(found: Validation) -> list[Point]:
+    """(1 − specificity, sensitivity) as the threshold falls. Empty without both classes."""
+    if found.auc is None:
+        return []
+    inner = [(1 - (row.specificity or 0), row.sensitivity or 0) for row in found.thresholds[::-1]]
+    return [(0, 0), *inner, (1, 1)]
+
+
+def predicted_bands(found: Validation) -> list[Band]:
+    return [band for band in found.calibration.bands if band.predicted is not None]
+
+
+def plot_calibration(evaluation: Evaluation | ModelRecord, ax: Axes | None = None) -> Axes:
+    """The observed risk in each band of scores against the predicted, with the certified ranges."""
+    rows = required(evaluation, "calibration plot")
+    if not (bands := predicted_bands(rows.found)):
+        raise UsageError("This model gives no risks, so it has no calibration plot.")
+    ax = _rate_axes(ax, "Predicted risk", "Observed risk")
+    predicted, observed, lower, upper = np.array(
+        [(band.predicted, band.observed, band.risk_lower, band.risk_upper) for band in bands], np.float64
+    ).T
+    _diagonal(ax)
+    if bands[0].risk_lower is not None:
+        ax.vlines(predicted, lower, upper, color=_BOUND, alpha=0.45, linewidth=2.5, label="Certified range")
+    ax.plot(predicted, observed, "o", color=_MEASURED, markersize=5, label=rows.label)
+    top = min(1.0, 1.25 * max(predicted.max(), observed.max(), 0.01))
+    ax.set(xlim=(-0.03 * top, 1.03 * top), ylim=(-0.03 * top, 1.03 * top))
+    ax.xaxis.set_major_formatter(_percent_tick)
+    ax.legend(frameon=False, loc="best")
+    return ax
+
+
+def plot_decision_curve(evaluation: Evaluation | ModelRecord, ax: Axes | None = None) -> Axes:
+    """Net benefit by decision risk, for the card and for treating all or none."""
+    rows = required(evaluation, "decision curve")
+    ax = _new_axes(ax)
+    risks, card, everyone, lower = np.array(
+        [(row.risk, row.net_benefit, row.treat_all, row.net_benefit_lower) for row in rows.found.net_benefit],
+        np.float64,
+    ).T
+    ax.axhline(0, color=_GUIDE, linewidth=0.8, label="Treat none")
+    ax.plot(risks, everyone, ":", color=_GUIDE, linewidth=1.4, label="Treat all")
+    if not np.isnan(lower).all():
+        ax.plot(risks, lower, "--", color=_BOUND, linewidth=1.2, label="Certified at least")
+    ax.plot(risks, card, color=_MEASURED, linewidth=1.6, label=rows.label)
+    top = 1.1 * max(card.max(), everyone.max(), 0.001)
+    useful = risks[card > 0.02 * top].max(initial=0.1)
+    ax.set(
+        xlabel="Decision risk",
+        ylabel="Net benefit",
+        xlim=(0, min(1.3 * useful, risks[-1])),
+        ylim=(-0.2 * top, top),
+    )
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.xaxis.set_major_formatter(_percent_tick)
+    ax.legend(frameon=False, loc="best", reverse=True, fontsize="small")
+    return ax

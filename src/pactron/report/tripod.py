@@ -5,13 +5,10 @@ from collections.abc import Iterator
 from pactron.base.messages import counted, listed
 from pactron.core.cards import columns_of
 from pactron.core.record import ModelRecord, Training
-from pactron.core.validation import CrossValidation
 from pactron.evaluation.evaluate import Evaluation
 from pactron.report.validation import Validated
-from pactron.wording.cards import decision
-from pactron.wording.classes import answer
-from pactron.wording.figures import fixed, interval
-from pactron.wording.numbers import percent_exact
+from pactron.wording.cards import answer, decision
+from pactron.wording.numbers import fixed, interval, percent_exact
 
 # The item's number, its topic, and what the report can say of it.
 Item = tuple[str, str, str]
@@ -21,7 +18,6 @@ def tripod_items(
     model: ModelRecord,
     rows: Validated | None,
     evaluation: Evaluation | None,
-    crossed: CrossValidation | None,
     description: str | None,
 ) -> list[Item]:
     """For a model of two classes. An item with nothing to say is left out."""
@@ -45,7 +41,7 @@ def tripod_items(
             + (f" Training had missing values in {listed(gaps)}." if gaps else ""),
         ),
         ("12a", "Use of the data", _partition(training) if training else ""),
-        ("12c", "Type of model and its fitting", " ".join(_fitting(model, crossed))),
+        ("12c", "Type of model and its fitting", " ".join(_fitting(model))),
         ("12d", "Clustering", _clustering(training) if training else ""),
         ("12e", "Measures of performance", _MEASURES if rows else ""),
         ("12f", "Model updating", _updating(model)),
@@ -82,7 +78,7 @@ def _partition(training: Training) -> str:
     )
 
 
-def _fitting(model: ModelRecord, crossed: CrossValidation | None) -> Iterator[str]:
+def _fitting(model: ModelRecord) -> Iterator[str]:
     if model.perceptron is not None:
         yield "A linear score, fitted by Rosenblatt's algorithm."
     elif model.proofs and model.hypothesis is not None:
@@ -99,7 +95,7 @@ def _fitting(model: ModelRecord, crossed: CrossValidation | None) -> Iterator[st
         )
     else:
         yield "A point score that was typed or edited, not fitted here."
-    if crossed is not None:
+    if (crossed := model.cross_validation) is not None:
         yield (
             f"Internal validation was by {crossed.folds}-fold cross-validation, in "
             f"{counted(crossed.repeats, 'round')}."

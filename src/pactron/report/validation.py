@@ -9,9 +9,11 @@ from pactron.core.claims import in_force
 from pactron.core.record import ModelRecord
 from pactron.core.validation import ThresholdRates, Validation
 from pactron.evaluation.evaluate import Evaluation
-from pactron.wording.figures import score_range, share, share_down
+from pactron.wording import validation as wording
+from pactron.wording.cards import answer
+from pactron.wording.numbers import percent_exact, score_range, share, share_down
 
-RATES = {
+_RATES = {
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
     "positive_predictive": "Positive predictive value",
@@ -29,7 +31,7 @@ class Validated:
 
 def validated(source: ModelRecord | Evaluation) -> Validated | None:
     source = in_force(source) if isinstance(source, ModelRecord) else source
-    found: Validation | None = getattr(source, "validation", None)
+    found = source.validation
     if found is None:
         return None
     if isinstance(source, ModelRecord):
@@ -45,7 +47,31 @@ def required(source: ModelRecord | Evaluation, what: str) -> Validated:
     return rows
 
 
-def slider(found: Validation) -> dict[str, Any] | None:
+def validation_parts(model: ModelRecord, rows: Validated, evaluation: Evaluation | None) -> dict[str, Any]:
+    """What `validation.html` shows."""
+    found = rows.found
+    assert found.confidence is not None
+    subgroups, comparison = (evaluation.subgroups, evaluation.comparison) if evaluation else ((), None)
+    answers = [answer(model, label) for label in (0, 1)]
+    return {
+        "label": rows.label,
+        "confidence": percent_exact(found.confidence),
+        "estimates": wording.estimates_table(found, found.confidence),
+        "certified": list(wording.certified_sentences(found, answers)),
+        "slider": _slider(found),
+        "rate_names": _RATES,
+        "thresholds": wording.threshold_table(found, model.cards[0].intercept),
+        "bands": wording.band_table(found),
+        "benefit": wording.benefit_table(found),
+        "subgroups": wording.subgroup_table(subgroups) if subgroups else None,
+        "comparison": wording.comparison_section(comparison, found.rows, found.confidence)
+        if comparison
+        else None,
+        "together": wording.joint_claims(found, subgroups, comparison),
+    }
+
+
+def _slider(found: Validation) -> dict[str, Any] | None:
     """Text for each threshold, so that the script does no arithmetic. It starts at the card's own."""
     rows = found.thresholds
     if not rows or rows[0].sensitivity_lower is None:
@@ -63,7 +89,7 @@ def _step(found: Validation, row: ThresholdRates) -> dict[str, str]:
         "flagged": f"That flags {flagged:,} of {counted(found.rows, 'row')}, and misses "
         f"{found.positives - row.true_positives:,} of {counted(found.positives, 'positive')}.",
     }
-    for rate in RATES:
+    for rate in _RATES:
         step[rate] = share(getattr(row, rate))
         step[f"{rate}_lower"] = f"at least {share_down(getattr(row, f'{rate}_lower'))}"
     return step

@@ -17,8 +17,7 @@ from pactron.training.checked_options import CheckedOptions
 from pactron.training.constraints import notes_on_unused_orders
 from pactron.training.losses import TOLERANCE, LogLossRows
 from pactron.training.searches import Searches, rough_duration
-from pactron.wording.cards import shown_score
-from pactron.wording.classes import class_name
+from pactron.wording.cards import class_name, shown_score
 from pactron.wording.numbers import amount, percent
 
 _FEW_FOUND = 0.5  # A sensitivity below this is poor.

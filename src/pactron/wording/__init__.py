@@ -1,5 +1,5 @@
 """A model in plain words, for any medium.
 
-Our own words are ASCII. The user's names and levels pass through as they are, so escape every string for
-the medium; only `model_lines` and `model_text` are ready to print.
+Our own words are ASCII. The user's names and levels pass through as they are. The renderers of
+`pactron.documents` escape them, and so must any other code that shows these strings.
 """

@@ -1,15 +1,18 @@
 """The two claims, kept apart: optimal is about the training rows, certified is about new ones."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from decimal import ROUND_CEILING
 
-from pactron.base.messages import counted
+from pactron.base.messages import counted, listed
+from pactron.base.numbers import from_float
+from pactron.core.certificate import Certificate, Rates
 from pactron.core.claims import in_force, why_no_claims
 from pactron.core.record import ModelRecord, PerceptronRun, Training
 from pactron.documents.blocks import Claim
-from pactron.wording.guarantee import bound_details, bound_fine_print, bound_statement, seen_rates
-from pactron.wording.numbers import amount, percent
-from pactron.wording.optimality import proof_details
-from pactron.wording.provenance import change_sentences, distance_sentences
+from pactron.wording.cards import answer
+from pactron.wording.numbers import amount, percent, percent_down, percent_exact, percent_up, share_down
+from pactron.wording.optimality import change_sentences, distance_sentences, proof_details
 
 _PROVEN = {"optimal": "Optimal", "optimal_per_card": "Optimal card by card"}
 _TRAINING_ALONE = (
@@ -17,6 +20,130 @@ _TRAINING_ALONE = (
     "of another sort may do better, and so may another card of this kind on new rows."
 )
 _TYPED = "The card was typed, not fitted, so it claims nothing."
+
+
+def bound_statement(certificate: Certificate) -> str:
+    bound, confidence = percent_up(certificate.error_upper), percent_exact(certificate.confidence)
+    return f"true error at most {bound}, with {confidence} confidence"
+
+
+def _bound_details(model: ModelRecord, certificate: Certificate) -> Iterator[str]:
+    if certificate.method == "holdout":
+        errors, rows = counted(certificate.errors, "error"), counted(certificate.rows, "held-out row")
+        seen = "" if certificate.rates is None else f", with {seen_rates(certificate.rates.confusion)}"
+        yield f"This rests on {errors} in {rows}{seen}."
+    elif model.training is not None and certificate.rows != model.training.rows:
+        errors, rows = counted(certificate.errors, "error"), counted(certificate.rows, "row")
+        yield f"This rests on {errors} in the {rows} that count as independent."
+    yield from _weakness(model, certificate)
+    if certificate.rates is not None:
+        balanced = model.training is not None and model.training.sampling.balanced
+        yield from rate_sentences(certificate.rates, balanced)
+    yield "Assumed: " + " ".join(
+        certificate.assumptions or ["The rows are independent draws from the population."]
+    )
+
+
+def _bound_fine_print(model: ModelRecord, certificate: Certificate) -> Iterator[str]:
+    risk = float(1 - from_float(certificate.confidence))
+    yield (
+        "True error is the share of wrong predictions in the whole population, missing values and unseen "
+        f"levels included. Of all the samples that could have been drawn, at most {percent_exact(risk)} "
+        "would give a bound that is too low. It promises nothing for one case or one subgroup."
+    )
+    if certificate.method == "holdout":
+        yield "The held-out rows serve once: refitting until this bound looks good makes it untrue."
+    elif model.proofs:
+        yield (
+            "The bound allows for the card having been chosen on the same rows. It holds whether or not the "
+            "search finished."
+        )
+    if certificate.rates is not None:
+        yield (
+            f"Sensitivity is the share of cases of {answer(model, 1)} that the model finds. Specificity is "
+            "the share of the other cases that it clears."
+        )
+        both = max(0.0, float(from_float(certificate.rates.confidence) - from_float(risk)))
+        yield (
+            "The bounds on these rates hold together. The bound on the error is another claim, so the "
+            f"confidence in all of them at once is at least {percent_exact(both)}."
+        )
+    yield (
+        "Rows are not independent if they repeat a person or a device, follow each other in a log, or were "
+        "duplicated or picked by their outcome. The bound does not carry over to a population that differs, "
+        "such as another site or a later year."
+    )
+
+
+def seen_rates(confusion: tuple[tuple[int, ...], ...]) -> str:
+    """Of two classes."""
+    return listed(
+        f"a {name} of {percent(confusion[label][label] / sum(confusion[label]))}"
+        if any(confusion[label])
+        else f"no rows to show the {name}"
+        for label, name in ((1, "sensitivity"), (0, "specificity"))
+    )
+
+
+def _weakness(model: ModelRecord, certificate: Certificate) -> Iterator[str]:
+    """Say so where the bound is true but of little use."""
+    if certificate.error_upper >= 1:
+        yield "That says nothing: there are too few rows to certify this model."
+        return
+    if model.training is None or not any(card.terms for card in model.cards):
+        return
+    sampling, rates = model.training.sampling, certificate.rates
+    shares = [sum(row) / model.training.rows for row in model.training.confusion]
+    if sampling.balanced:
+        if rates is not None and rates.balanced_error_upper >= 0.5:
+            yield "The rates below do not show that it beats a coin, whose balanced error is 50%."
+    elif sampling.class_costs:
+        if rates is not None and rates.expected_cost_upper is not None:
+            shares = shares if rates.prevalence is None else [1 - rates.prevalence, rates.prevalence]
+            cost, label = min((sampling.class_costs[1 - said] * shares[1 - said], said) for said in (0, 1))
+            if rates.expected_cost_upper >= cost:
+                yield (
+                    f"The cost below does not show that it beats always predicting {answer(model, label)}, "
+                    f"which costs {amount(cost, digits=3)} a row{_at_prevalence(rates)}."
+                )
+    elif certificate.error_upper >= 1 - max(shares) and not _has_paired_test(model):
+        yield (
+            "That does not show that it errs less than always predicting "
+            f"{answer(model, shares.index(max(shares)))}, which is wrong on {percent(1 - max(shares))} "
+            "of the training rows."
+        )
+
+
+def _has_paired_test(model: ModelRecord) -> bool:
+    """Held-out rows test the card against the constant answers, which is sharper than the bound."""
+    return model.validation is not None and model.validation.confidence is not None
+
+
+def rate_sentences(rates: Rates, balanced: bool = False) -> Iterator[str]:
+    bounds = [
+        f"sensitivity at least {share_down(rates.sensitivity_lower)}",
+        f"specificity at least {share_down(rates.specificity_lower)}",
+    ]
+    if balanced:
+        bounds.append(f"balanced error at most {percent_up(rates.balanced_error_upper)}")
+    if rates.expected_cost_upper is not None:
+        cost = amount(rates.expected_cost_upper, ROUND_CEILING, 3)
+        bounds.append(f"expected cost at most {cost} a row{_at_prevalence(rates)}")
+    yield f"A second claim, with its own {percent_exact(rates.confidence)} confidence: {listed(bounds)}."
+    predictive = [
+        f"{name} predictive value at least {percent_down(bound)}"
+        for name, bound in (
+            ("positive", rates.positive_predictive_lower),
+            ("negative", rates.negative_predictive_lower),
+        )
+        if bound is not None
+    ]
+    if predictive:
+        yield f"From those rates{_at_prevalence(rates)}: {listed(predictive)}."
+
+
+def _at_prevalence(rates: Rates) -> str:
+    return "" if rates.prevalence is None else f" at a prevalence of {percent_exact(rates.prevalence)}"
 
 
 def claims(model: ModelRecord) -> tuple[Claim, ...]:
@@ -103,6 +230,6 @@ def _guarantee(model: ModelRecord) -> Claim:
         not cautions,
         "Certified",
         bound_statement(certificate),
-        (*cautions, *bound_details(model, certificate)),
-        tuple(bound_fine_print(model, certificate)),
+        (*cautions, *_bound_details(model, certificate)),
+        tuple(_bound_fine_print(model, certificate)),
     )

@@ -1,18 +1,24 @@
 """The small tables that go with a model: risk by score, the paths and the alternatives."""
 
 from collections.abc import Iterable
+from decimal import Context, Decimal
+from itertools import count, pairwise
 
+import numpy as np
 from msgspec.structs import replace
 
 from pactron.base.messages import listed
+from pactron.base.numbers import plain
+from pactron.core.bins import bins_of, has_bins
 from pactron.core.cards import signed_bits
-from pactron.core.record import ModelRecord, Variant
+from pactron.core.record import ModelRecord, RiskBand, Variant
+from pactron.core.scales import Logistic
 from pactron.documents.blocks import Listing, VariantText
-from pactron.wording.cards import card_texts
-from pactron.wording.classes import answer
-from pactron.wording.numbers import amount, percent_up
-from pactron.wording.risks import has_typed_risks, risk_columns
+from pactron.wording.cards import answer, card_texts, shown_score
+from pactron.wording.numbers import amount, percent_down, percent_exact, percent_up, risk_text
 
+_FEWEST_DIGITS = 4
+_MOST_SCORES = 60  # With more possible scores than this, only those of the training rows are listed.
 _APART_FROM_HOLDOUT = (
     "These bounds come from the training rows, not from the held-out ones. They are a claim of their own."
 )
@@ -20,8 +26,86 @@ _UNSCALED = "These cards are not on the credit scale: here, more points mean mor
 _OPTIMAL = {"optimal": "yes", "optimal_per_card": "per card"}
 
 
+def interval_text(band: RiskBand) -> str:
+    return f"{percent_down(band.risk_lower)} to {percent_up(band.risk_upper)}"
+
+
+def has_typed_risks(model: ModelRecord) -> bool:
+    """Whether the risks came with a typed card, so that no rows stand behind them."""
+    return bool(model.risk) and model.logistic is None and not any(band.rows for band in model.risk)
+
+
+def _risk_columns(model: ModelRecord) -> tuple[dict[str, list[str]], list[str]]:
+    """The table's cells under each heading, by rising printed score, and its notes."""
+    bands = list(model.risk if model.logistic is None else _with_unseen_scores(model))
+    spans = [(band.low, band.high) for band in bands]
+    if model.credit_scale is not None:
+        bands, spans = bands[::-1], [(high, low) for low, high in spans[::-1]]
+    ends = _short_ends({shown_score(model, end) for span in spans for end in span})
+    scores = [_span(*(ends[shown_score(model, end)] for end in span)) for span in spans]
+    counts = {
+        "Rows": [f"{band.rows:,}" for band in bands],
+        "Positives": [f"{band.positives:,}" for band in bands],
+    }
+    notes = ["The scores are rounded here."] if any(text != plain(end) for end, text in ends.items()) else []
+    if model.training is not None and model.training.sampling.weight_column is not None:
+        notes.append("The risks take the rows' weights into account; the counts do not.")
+    if (curve := model.logistic) is not None:
+        risks = [_span(*map(risk_text, curve.risk(np.array(span, float)).tolist())) for span in spans]
+        notes.append(f"The counts are of training rows. Any score has the risk {_formula(model, curve)}.")
+        return {"Score": scores, "Risk": risks, **counts}, notes
+    risks = [risk_text(band.risk) for band in bands]
+    if has_typed_risks(model):
+        if start := shown_score(model, model.cards[0].intercept):
+            notes.append(f"The scores include the start of {plain(start)}.")
+        return {"Score": scores, "Risk": risks}, notes
+    level = f"{percent_exact(model.training.sampling.confidence)} interval" if model.training else "Interval"
+    return {"Score": scores, **counts, "Risk": risks, level: list(map(interval_text, bands))}, notes
+
+
+def _span(first: str, last: str) -> str:
+    return first if first == last else f"{first} to {last}"
+
+
+def _short_ends(scores: set[int | Decimal]) -> dict[int | Decimal, str]:
+    """Whole scores as they are; the others to four digits, or as many as keep them apart."""
+    ends = sorted(scores)
+    for digits in count(_FEWEST_DIGITS):
+        short = [end if end == int(end) else Context(prec=digits).plus(end) for end in ends]
+        if all(lower < upper for lower, upper in pairwise(short)):
+            break
+    return {end: plain(rounded) for end, rounded in zip(ends, short, strict=True)}
+
+
+def _formula(model: ModelRecord, curve: Logistic) -> str:
+    slope, offset = -curve.slope, -curve.offset
+    if (scale := model.credit_scale) is not None:
+        slope, offset = -slope / scale.multiplier, offset + slope * scale.origin / scale.multiplier
+    return f"1 / (1 + exp({offset + 0:.6g} {'-' if slope < 0 else '+'} {abs(slope):.6g} * score))"
+
+
+def _with_unseen_scores(model: ModelRecord) -> list[RiskBand]:
+    unseen = [
+        RiskBand(score, score, 0, 0, 0.0, 0.0, 0.0)
+        for score in _possible_scores(model)
+        if not any(band.low <= score <= band.high for band in model.risk)
+    ]
+    return sorted((*model.risk, *unseen), key=lambda band: band.low)
+
+
+def _possible_scores(model: ModelRecord) -> set[int | Decimal]:
+    """Every score that some row could get. Empty if there are too many, or if the card has no bins."""
+    card = model.cards[0]
+    scores = {card.intercept}
+    for spec in model.columns:
+        if not has_bins(card, spec.name) or len(scores) > _MOST_SCORES:
+            return set()
+        scores = {score + each.points for each in bins_of(card, spec) for score in scores}
+    return scores if len(scores) <= _MOST_SCORES else set()
+
+
 def risk_listing(model: ModelRecord) -> Listing | None:
-    columns, notes = risk_columns(model)
+    columns, notes = _risk_columns(model)
     standing = "as typed, not checked" if has_typed_risks(model) else "an estimate, not certified"
     title = f"Risk of {answer(model, model.cards[0].label)} by score: {standing}"
     rows = tuple(zip(*columns.values(), strict=True))

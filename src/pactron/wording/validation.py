@@ -1,4 +1,4 @@
-"""A two-class card's measures on new rows, in words and tables."""
+"""A card's measures on rows that it never saw, in words and tables."""
 
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
@@ -6,15 +6,19 @@ from typing import TypeVar
 
 from pactron.base.messages import counted, listed
 from pactron.base.numbers import from_float
+from pactron.core.record import ModelRecord
 from pactron.core.scales import CreditScale
 from pactron.core.validation import Band, Comparison, PairedTest, Subgroup, Validation
 from pactron.documents.blocks import Figure, Section
-from pactron.wording.figures import (
+from pactron.wording.numbers import (
     error_figure,
     fixed,
     fixed_down,
     interval,
     number_figure,
+    percent,
+    percent_exact,
+    percent_up,
     rate_figure,
     score_range,
     score_text,
@@ -22,12 +26,14 @@ from pactron.wording.figures import (
     share_down,
     start_note,
 )
-from pactron.wording.numbers import percent, percent_exact, percent_up
+from pactron.wording.terms import Wording
 
 Row = TypeVar("Row")
 
 _MOST_ROWS = 20
 _SHOWN_RISKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
+
+_MOST_COLUMNS = 20
 
 
 def estimates(found: Validation, confidence: float) -> Section:
@@ -308,3 +314,41 @@ def joint_claims(found: Validation, subgroups: Sequence[Subgroup], comparison: C
             f"evaluate at a confidence of {percent_up(float(1 - miss / total))}.",
         ),
     )
+
+
+def cross_validation_section(model: ModelRecord) -> Section | None:
+    found = model.cross_validation
+    if found is None:
+        return None
+    figures = {
+        "sensitivity": found.sensitivity is not None and percent(found.sensitivity),
+        "specificity": found.specificity is not None and percent(found.specificity),
+        "area under the ROC curve": found.auc is not None and fixed(found.auc),
+        "log loss": found.log_loss is not None and fixed(found.log_loss, 4),
+        "calibration slope": found.calibration_slope is not None and fixed(found.calibration_slope, 2),
+    }
+    fits = found.folds * found.repeats
+    rounds = "" if found.repeats == 1 else f", {found.repeats} times over"
+    sentences = [
+        f"The whole fit was repeated with each of {found.folds} folds left "
+        f"out{rounds}. These figures describe "
+        "that way of fitting, not this card, and are not certified."
+    ]
+    if known := [f"{name} {text}" for name, text in figures.items() if text]:
+        sentences.insert(0, f"On the left-out rows: {listed(known)}.")
+    if found.unfinished:
+        sentences.append(
+            f"The search ran out of time in {found.unfinished} of {fits} fits, and gave its best card so far."
+        )
+    if found.failed:
+        sentences.append(
+            f"No card was found in {found.failed} of {fits} fits. Leaving those out may flatter the rest."
+        )
+    titles = Wording(model).titles
+    titled = {titles.get(name, name): often for name, often in found.stability.items()}
+    chosen = sorted(titled.items(), key=lambda pair: (-pair[1], pair[0]))
+    if len(chosen) > _MOST_COLUMNS:
+        sentences.append(f"Another {counted(len(chosen) - _MOST_COLUMNS, 'column')} were chosen less often.")
+    rows = tuple((name, percent(how_often)) for name, how_often in chosen[:_MOST_COLUMNS])
+    heading = f"Estimated by cross-validation: an error of {percent(found.error)}"
+    return Section(heading, tuple(sentences), ("Column", "Chosen in"), rows)

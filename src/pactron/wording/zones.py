@@ -9,8 +9,7 @@ from pactron.core.record import ModelRecord
 from pactron.core.scales import CreditScale
 from pactron.core.zones import Zone, ZoneClaim, claims_in_force, zone_limits
 from pactron.documents.blocks import Section
-from pactron.wording.figures import score_range, share, share_down, start_note
-from pactron.wording.numbers import percent_exact
+from pactron.wording.numbers import percent_exact, score_range, share, share_down, start_note
 
 RULE_OUT, INTERMEDIATE, RULE_IN = "rule-out", "intermediate", "rule-in"
 NOT_RULED_OUT, NOT_RULED_IN = "not ruled out", "not ruled in"

@@ -14,7 +14,7 @@ from pactron.core.zones import zone_limits
 from pactron.export.c.layout import Field, Layout, LevelField, NumberField, whole_cut
 from pactron.export.c.syntax import Lines, comment, define, function, integer, signed_type, string
 from pactron.export.fixed_point import Addend, WholeCard
-from pactron.wording.classes import answer
+from pactron.wording.cards import answer
 from pactron.wording.terms import term_text
 
 RISK_SCALE = 10_000

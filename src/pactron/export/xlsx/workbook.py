@@ -19,10 +19,8 @@ from pactron.export.fixed_point import grid_text
 from pactron.export.inputs import Input
 from pactron.export.names import check_clash
 from pactron.export.xlsx.formulas import CardCells, Formulas
-from pactron.wording.cards import card_texts, decision, headline, shown_score
-from pactron.wording.claims import claims
-from pactron.wording.classes import answer
-from pactron.wording.notes import scoring_notes
+from pactron.wording.cards import answer, card_texts, headline, shown_score
+from pactron.wording.model import model_blocks
 from pactron.wording.terms import term_text
 
 MOST_ROWS = 1000
@@ -141,9 +139,10 @@ class _Sheets:
                 places.append(f"Card!{xl_rowcol_to_cell(place, 0, True, True)}")
             cells.append(CardCells(places[0], places[1:]))
             row += len(lines) + 2
+        blocks = model_blocks(model)
         sentences = [
-            " ".join([decision(model), *scoring_notes(model)]),
-            *(" ".join([f"{claim.heading.rstrip('.')}.", *claim.details]) for claim in claims(model)),
+            blocks.cards.instructions,
+            *(claim.summary for claim in blocks.claims),
             "The other sheets take their points from this one. If you change any, no claim holds any more.",
         ]
         for place, sentence in enumerate(sentences, row):

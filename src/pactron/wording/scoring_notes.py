@@ -10,14 +10,10 @@ from pactron.core.columns import YES_NO, fold
 from pactron.core.conditions import Comparison, InLevels, IsMissing, Scaled, leaves, leaves_on, meaning
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.specs import level_order, special_codes
-from pactron.wording.classes import answer, class_name
+from pactron.wording.cards import answer, class_name
 from pactron.wording.numbers import amount, exact
 from pactron.wording.quoting import levels_text, name_text
 from pactron.wording.terms import Wording
-
-
-def scoring_notes(model: ModelRecord) -> tuple[str, ...]:
-    return (*general_notes(model), *defining_notes(model))
 
 
 def general_notes(model: ModelRecord) -> tuple[str, ...]:

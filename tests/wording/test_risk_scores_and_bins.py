@@ -16,12 +16,13 @@ from pactron.core.record import Objective, RiskBand, Sampling
 from pactron.core.scales import CreditScale, Logistic
 from pactron.core.scoring import card_scores
 from pactron.core.specs import describe_columns
+from pactron.documents.text import as_text, text_lines
 from pactron.report.notebook import card_html
 from pactron.wording.cards import tallies
 from pactron.wording.claims import claims
-from pactron.wording.listings import listings
+from pactron.wording.listings import risk_listing
+from pactron.wording.model import model_document
 from pactron.wording.numbers import risk_text
-from pactron.wording.text import model_lines, model_text
 from tests.report.models import fitted, proof
 
 RANDOM = np.random.default_rng(0)
@@ -40,7 +41,7 @@ U_SHAPE = Card(
 
 
 def said(model):
-    return " ".join(model_text(model).split())
+    return " ".join(as_text(model_document(model)).split())
 
 
 def binned(**fields):
@@ -65,7 +66,7 @@ def risk_score(status="optimal", **fields):
 
 
 def test_a_u_shaped_risk_reads_as_three_bins_with_their_rows():
-    lines = re.findall(r"^ +(\S+)  if (.*?) +(\d+) rows", model_text(binned()), re.MULTILINE)
+    lines = re.findall(r"^ +(\S+)  if (.*?) +(\d+) rows", as_text(model_document(binned())), re.MULTILINE)
     assert [(points, text, int(rows)) for points, text, rows in lines] == [
         ("0", "Sodium <= 133 mmol/L", ((SODIUM <= 133) & (SODIUM != -7)).sum()),
         ("-2", "133 < Sodium <= 147 mmol/L", ((SODIUM > 133) & (SODIUM <= 147)).sum()),
@@ -87,7 +88,7 @@ def test_a_u_shaped_risk_reads_as_three_bins_with_their_rows():
 
 def test_the_printed_points_of_a_scorecard_add_up_to_the_credit_score():
     model = binned(logistic=Logistic(0.5, -2.0), credit_scale=CreditScale(545, 14, 20.0, 600.0, 50.0))
-    text = model_text(model)
+    text = as_text(model_document(model))
     start, low, middle, high, code, missing, chosen, others = map(
         int, re.findall(r"^ +(\S+)  (?:if|to) ", text, re.MULTILINE)
     )
@@ -97,7 +98,7 @@ def test_the_printed_points_of_a_scorecard_add_up_to_the_credit_score():
     by_hand = start + sodium + np.where(JOBS % 2, others, chosen)
     assert by_hand.tolist() == (545 - 14 * card_scores(U_SHAPE, TABLE).whole).tolist()
     assert "A score below 545 predicts ill" in text
-    table = listings(model)[0]
+    table = risk_listing(model)
     assert [int(row[0]) for row in table.rows] == sorted(set(by_hand))
     offset, slope = map(float, re.search(r"exp\((\S+) \+ (\S+) \* score", table.note).groups())
     for score, risk, *_ in table.rows:
@@ -107,11 +108,11 @@ def test_the_printed_points_of_a_scorecard_add_up_to_the_credit_score():
 
 
 def test_a_risk_score_has_one_scale_and_its_table_comes_before_the_claims():
-    lines = model_lines(risk_score(), details=True)
+    lines = text_lines(model_document(risk_score(), details=True))
     headings = [line.partition(":")[0] for line in lines if line[:1].strip()]
     assert headings[:4] == ["Risk score for outcome = ill", "Risk of ill by score", "Optimal", "Certified"]
     assert not tallies(risk_score())
-    rows = listings(risk_score())[0].rows
+    rows = risk_listing(risk_score()).rows
     assert (rows[0], rows[2], rows[-1]) == (
         ("-2", "<0.01%", "0", "0"),
         ("0", "26.9%", "140", "30"),
@@ -140,7 +141,7 @@ def test_a_tiny_share_of_the_search_is_given_in_words(covered, words):
 
 def test_no_risk_prints_as_a_certainty():
     model = fitted(risk=(RiskBand(0, 0, 15, 0, 0.0, 0.0, 0.2), RiskBand(1, 1, 15, 15, 1.0, 0.8, 1.0)))
-    assert [row[3] for row in listings(model)[0].rows] == ["<0.01%", ">99.99%"]
+    assert [row[3] for row in risk_listing(model).rows] == ["<0.01%", ">99.99%"]
     assert risk_text(0.0004) == "0.04%"
 
 
@@ -150,7 +151,7 @@ def test_negations_take_in_missing_cells_and_codes():
         Term("ward", "in", None, -1, ("east", "west")),
         Term("age", "any", None, -1, parts=(Term("age", "<", "5"), Term("dose", "missing"))),
     )
-    (form,) = tallies(fitted(cards=(Card(terms, 2),)))
+    (form,) = tallies(fitted(cards=(Card(terms, 2),))).tallies
     assert [line.text for line in form.lines] == [
         "age < 60, or in {99}, or missing",
         "ward is not in {east, west}, or missing",

@@ -110,7 +110,7 @@ def test_identifiers_too_many_to_list_still_make_groups(saved, tiny_batches, mon
     monkeypatch.setattr(limits, "LEVELS", 100)
     path = saved("id,x,y\n" + "".join(f"P{row % 250},{row % 7},{row % 3 // 2}\n" for row in range(500)))
     with pytest.warns(PactronWarning, match="500 rows have 250 different values"):
-        assert read_training(path, "y").left_out == {"id": "an identifier"}
+        assert read_training(path, "y").roles == {"id": "identifier", "x": "predictor", "y": "target"}
     groups = read_training(path, "y", group="id").groups
     assert len(set(groups)) == 250
     assert (groups[:250] == groups[250:]).all()

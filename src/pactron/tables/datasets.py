@@ -16,48 +16,28 @@ from pactron.tables import limits
 from pactron.tables.formats.files import Files
 from pactron.tables.memory.samples import block_of_each_row
 from pactron.tables.memory.targets import too_many_labels
-from pactron.tables.names import resolve_column, resolve_columns
+from pactron.tables.names import resolve_columns
 from pactron.tables.parsing.conversion import NO_KEY
 from pactron.tables.parsing.inference import Wanted
 from pactron.tables.reader import Typed
+from pactron.tables.roles import GivenRoles, Roles
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Dataset(Sample):
-    """The rows that have a label, with the reader's guesses and the columns that it left out, and why."""
+    """The rows that have a label, with the reader's guesses and the role of every column of the source."""
 
     notes: tuple[str, ...]
-    left_out: dict[str, str]
+    roles: Roles
     identifiers: Table | None = None  # Columns that no card reads, whose repeats show related rows.
 
 
-@dataclass(frozen=True)
-class ColumnRoles:
-    """The columns that describe rows rather than predict them."""
-
-    target: str
-    group: str | None
-    counts: str | None
-    weights: str | None
-
-    @classmethod
-    def find(cls, names: Sequence[str], target: str, *others: str | None) -> "ColumnRoles":
-        sides = cls(
-            resolve_column(target, names),
-            *(None if name is None else resolve_column(name, names) for name in others),
-        )
-        if len(sides.wanted) < 1 + sum(name is not None for name in others):
-            raise UsageError("The target, groups, row counts and weights each need a column of their own.")
-        return sides
-
-    @property
-    def wanted(self) -> dict[str, Wanted]:
-        roles = zip(
-            (self.target, self.group, self.counts, self.weights),
-            ("text", "text", "number", "number"),
-            strict=True,
-        )
-        return {name: Wanted(kind) for name, kind in roles if name is not None}  # type: ignore[arg-type]
+def wanted_sides(given: GivenRoles) -> dict[str, Wanted]:
+    """The columns that describe the rows, with the kinds that their roles need."""
+    return {
+        name: Wanted("number" if role in ("counts", "weight") else "text")
+        for name, role in given.sides.items()
+    }
 
 
 def wanted_columns(files: Files, without: Sequence[str] = ()) -> dict[str, Wanted]:
@@ -79,7 +59,9 @@ def wanted_columns(files: Files, without: Sequence[str] = ()) -> dict[str, Wante
     }
 
 
-def label_column(typed: Typed, name: str) -> TextColumn:
+def label_column(typed: Typed, given: GivenRoles) -> TextColumn:
+    name = given.target
+    assert name is not None
     if name in typed.keys:
         raise too_many_labels(name, f"over {limits.LEVELS:,}")
     column = typed.table[name]
@@ -110,16 +92,16 @@ def assemble(
     files: Files,
     typed: Typed,
     table: Table,
-    sides: ColumnRoles,
+    given: GivenRoles,
+    roles: Roles,
     target: Target,
     codes: Codes,
     notes: list[str],
-    left_out: dict[str, str],
 ) -> Dataset:
     labelled = codes >= 0
     unlabelled = len(codes) - int(np.count_nonzero(labelled))
     if unlabelled == len(codes):
-        raise DataError(f"The target {sides.target!r} has no labels at all in {files.name}.")
+        raise DataError(f"The target {given.target!r} has no labels at all in {files.name}.")
     if unlabelled:
         table, codes = table.take(labelled), codes[labelled]
         first = files.place(int(labelled.argmin()))
@@ -127,21 +109,21 @@ def assemble(
     if typed.in_memory:
         table = Table(dict(table.columns), table.rows)
     side = _SideReader(typed, labelled, files.place, [])
-    groups = None if sides.group is None else side.groups(sides.group)
+    groups = None if given.group is None else side.groups(given.group)
     return Dataset(
         table,
         Labels(target, codes),
         tuple(files.names),
         len(files.names) - 1,  # A card could have used any, had none been ignored or left out.
-        None if sides.weights is None else side.amounts(sides.weights, whole=False),
-        None if sides.counts is None else side.amounts(sides.counts, whole=True).astype(np.int64),
+        None if given.weights is None else side.amounts(given.weights, whole=False),
+        None if given.counts is None else side.amounts(given.counts, whole=True).astype(np.int64),
         groups,
-        sides.weights,
-        sides.counts,
-        sides.group,
+        given.weights,
+        given.counts,
+        given.group,
         files.stored_reading(),
         notes=(*typed.notes, *notes, *side.notes),
-        left_out=left_out,
+        roles=roles,
     )
 
 

@@ -1,4 +1,4 @@
-"""Files read as a fitted model expects them."""
+"""Files or a frame, read as a fitted model expects them."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -12,16 +12,16 @@ from pactron.core.columns import Column, LazyColumns, Table, fold
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.options.reading import HEADERLESS_WIDTH, NO_OPTIONS, ReadOptions
 from pactron.tables import limits
-from pactron.tables.datasets import ColumnRoles, Dataset, assemble, label_column, set_aside, wanted_columns
-from pactron.tables.formats.files import Files, open_sources
+from pactron.tables.datasets import Dataset, assemble, label_column, set_aside, wanted_columns, wanted_sides
+from pactron.tables.formats.files import Files, Sources
 from pactron.tables.formats.headers import Expected
 from pactron.tables.formats.sheets import unnamed
-from pactron.tables.formats.sources import Paths, Source
 from pactron.tables.memory.matching import conform, specs_to_match, takes_yes_and_no, warn_of_unfamiliar
 from pactron.tables.memory.targets import assign_classes
 from pactron.tables.names import find_name, match_names
 from pactron.tables.parsing.inference import Type, Wanted
-from pactron.tables.reader import Typed, read_columns
+from pactron.tables.reader import Data, Typed, open_sources, read_columns
+from pactron.tables.roles import GivenRoles, column_roles
 from pactron.tables.words import DURATIONS, HOURS, MissingWords, names_an_identifier
 
 
@@ -35,7 +35,7 @@ class Binding:
 
     @classmethod
     def open(
-        cls, sources: list[Source], model: ModelRecord, reading: ReadOptions, needed: Sequence[str]
+        cls, sources: Sources, model: ModelRecord, reading: ReadOptions, needed: Sequence[str]
     ) -> "Binding":
         new_missing = reading.missing
         reading = reading.after(model.fitted_on.reading if model.fitted_on else {}, sources[0].digest)
@@ -140,7 +140,7 @@ def _by_position(
 
 
 def read_labelled(
-    paths: Paths,
+    paths: Data,
     model: ModelRecord,
     *,
     target: str | None = None,
@@ -150,7 +150,7 @@ def read_labelled(
     strict: bool = False,
     reading: ReadOptions = NO_OPTIONS,
 ) -> Dataset:
-    """Read files in the model's kinds and classes, with all of its features and the weights.
+    """Read the rows in the model's kinds and classes, with all of its features and the weights.
 
     Unless `strict`, it does without the weights, and then without the columns that no card reads, if the
     table lacks them or has faults in them.
@@ -190,22 +190,31 @@ def _labelled(
                 f"There is no label column {model.target.column!r} in {files.name}; "
                 f"name it with the option {mention('target')}."
             )
-    sides = ColumnRoles.find(files.names, target, group, counts, weights)
-    if clash := set(sides.wanted) & set(binding.names.values()):
+    given, predictors = (
+        GivenRoles.find(files.names, target, group, counts, weights),
+        set(binding.names.values()),
+    )
+    if clash := predictors.intersection(given.sides):
         raise UsageError(
             f"The model reads {quoted_list(sorted(clash))}, which cannot also describe the rows."
         )
-    wanted = wanted_columns(files, sorted(set(files.names) - set(binding.names.values()))) | binding.wanted
-    named = [name for name in files.names if names_an_identifier(name) and name not in wanted | sides.wanted]
-    typed = read_columns(files, wanted | sides.wanted | dict.fromkeys(named, Wanted("text")))
-    codes = assign_classes(label_column(typed, sides.target), model.target, files.gaps, files.place)
+    # The model has chosen its columns already.
+    others = [name for name in files.names if name not in predictors]
+    given = replace(
+        given, kept=list(predictors), ignored=[name for name in others if name not in given.sides]
+    )
+    wanted = wanted_columns(files, others) | binding.wanted | wanted_sides(given)
+    named = list(filter(names_an_identifier, given.ignored))
+    typed = read_columns(files, wanted | dict.fromkeys(named, Wanted("text")))
+    codes = assign_classes(label_column(typed, given), model.target, files.gaps, files.place)
     table = _for_model(binding, typed, warn)
-    dataset = assemble(files, typed, table, sides, model.target, codes, [], {})
+    roles = column_roles(files.names, given, typed.table, typed.keys)
+    dataset = assemble(files, typed, table, given, roles, model.target, codes, [])
     return replace(dataset, identifiers=set_aside(typed, named).take(codes >= 0))
 
 
 def read_unlabelled(
-    paths: Paths,
+    paths: Data,
     model: ModelRecord,
     *,
     reading: ReadOptions = NO_OPTIONS,

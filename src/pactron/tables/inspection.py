@@ -9,12 +9,11 @@ from pactron.base.messages import Message
 from pactron.core.columns import Column, Kind, TextColumn
 from pactron.core.labels import Label
 from pactron.options.reading import ReadOptions
-from pactron.tables.datasets import Dataset, wanted_columns
-from pactron.tables.for_training import notes_on_screening, open_training, screen, training_set
+from pactron.tables.datasets import Dataset
+from pactron.tables.for_training import notes_on_columns, open_training, read_with_roles, training_set
 from pactron.tables.formats.files import Files
-from pactron.tables.formats.sources import Paths
-from pactron.tables.names import resolve_columns
-from pactron.tables.reader import read_columns
+from pactron.tables.reader import Data
+from pactron.tables.roles import LEFT_OUT_AS, GivenRoles, Role
 from pactron.tables.screening.special_codes import likely_codes, note_on_codes
 
 _LEVELS_SHOWN = 10
@@ -53,25 +52,21 @@ class Inspection(Frozen, frozen=True):
 
 
 def inspect_files(
-    paths: Paths, reading: ReadOptions, target: str | None, positive: Sequence[str], ignore: Sequence[str]
+    paths: Data, reading: ReadOptions, target: str | None, positive: Sequence[str], ignore: Sequence[str]
 ) -> Inspection:
     """Read as `fit` would. With a target, the summaries are of the rows that have a label."""
     files = open_training(paths, target, reading)
-    uses = dict.fromkeys(resolve_columns(ignore, files.names), "ignored")
+    given = GivenRoles.find(files.names, target, ignore=ignore, keep=reading.keep)
     if target is not None:
-        dataset = training_set(files, target, positive, ignore)
-        uses[str(dataset.labels.target.column)] = "target"
-        table, left_out, notes, classes = dataset.table, dataset.left_out, dataset.notes, _classes(dataset)
+        dataset = training_set(files, given, positive)
+        table, roles, notes, classes = dataset.table, dataset.roles, dataset.notes, _classes(dataset)
     else:
-        wanted = wanted_columns(files, list(uses))
-        typed = read_columns(files, wanted)
-        left_out = screen(files, typed, list(wanted), resolve_columns(reading.keep, files.names))
-        table, notes, classes = typed.table, (*typed.notes, *notes_on_screening(typed, left_out)), ()
-    uses |= {name: f"left out as {reason}" for name, reason in left_out.items()}
+        typed, roles = read_with_roles(files, given)
+        table, notes, classes = typed.table, (*typed.notes, *notes_on_columns(typed, roles)), ()
     columns = tuple(
-        _summary(position, table[name], uses.get(name))
+        _summary(position, table[name], _use(roles[name]))
         if name in table.columns
-        else ColumnSummary(position, name, uses[name])
+        else ColumnSummary(position, name, _use(roles[name]))
         for position, name in enumerate(files.names, 1)
     )
     notes += tuple(note_on_codes(each.name, each.likely_codes) for each in columns if each.likely_codes)
@@ -84,6 +79,12 @@ def inspect_files(
         classes,
         tuple(map(Message, notes)),
     )
+
+
+def _use(role: Role) -> str | None:
+    if role in LEFT_OUT_AS:
+        return f"left out as {LEFT_OUT_AS[role]}"
+    return None if role == "predictor" else role
 
 
 def _separator(files: Files) -> str | None:

@@ -16,12 +16,12 @@ from pactron.core.scoring import Scores, decide, model_scores, zone_of
 from pactron.core.specs import unfamiliar_cells
 from pactron.options.reading import ReadOptions
 from pactron.tables.for_model import Binding
-from pactron.tables.formats.files import Rows, open_sources
+from pactron.tables.formats.files import Rows
 from pactron.tables.formats.sources import Paths
 from pactron.tables.memory.matching import conform, describe_unfamiliar
 from pactron.tables.parsing.conversion import Misfit, convert
 from pactron.tables.parsing.inference import notes_on_spellings
-from pactron.tables.reader import Survey
+from pactron.tables.reader import Survey, open_sources
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,23 +1,27 @@
-"""Files to typed columns, in bounded memory.
+"""Files or a frame to typed columns, in bounded memory.
 
 Each column is converted as its first batch suggests, while the evidence of every cell is gathered. The
 type is then settled on the whole column, and the few columns that began under another are read again.
 """
 
+import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import polars as pl
 
 from pactron.base.arrays import Words
-from pactron.base.errors import DataError
+from pactron.base.errors import DataError, UsageError
 from pactron.base.messages import mention, quoted, suggestion
 from pactron.core.columns import Column, LazyColumns, Spelling, Table, TextColumn, fold
 from pactron.options.reading import DATE_ORDERS
-from pactron.tables.formats.files import Files, Rows
+from pactron.tables.formats.files import Files, Rows, Sources
 from pactron.tables.formats.sheets import Sheet
+from pactron.tables.formats.sources import Paths, Source, expand
+from pactron.tables.memory.arrays import is_frame
 from pactron.tables.memory.vectors import with_one_level_per_number, with_order
 from pactron.tables.parsing.cells import Cells
 from pactron.tables.parsing.conversion import Misfit, Store, TextStore, new_store
@@ -25,6 +29,33 @@ from pactron.tables.parsing.evidence import Evidence
 from pactron.tables.parsing.inference import TEXT, Type, TypeInference, Wanted, notes_on_spellings
 from pactron.tables.spill import Spill
 from pactron.tables.words import DURATIONS, HOURS, column_words
+
+
+class DataFrame(Protocol):
+    """A frame of pandas, Polars or another library that narwhals knows. It may be lazy."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+Data = Paths | DataFrame
+
+
+def open_sources(data: Data) -> Sources:
+    if is_frame(data):
+        from pactron.tables.memory.frames import Frame
+
+        return [Frame(data).as_source()]
+    paths: Sequence[Any] = data if isinstance(data, list | tuple) else [data]
+    for path in paths:
+        if not isinstance(path, str | os.PathLike):
+            found = "None" if path is None else f"of type {type(path).__name__}"
+            raise UsageError(
+                "The data must be a path, a list of paths or one data frame, but "
+                f"{'it is' if path is data else 'an item of the list is'} {found}. "
+                "Make a frame of the rows first, as with pandas.DataFrame or pandas.concat."
+            )
+    return [Source(path) for path in expand(paths)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -94,11 +94,15 @@ def test_identifiers_and_free_text_are_left_out_but_paid_for(saved):
     )
     dataset = read_training(saved(text), "y", ignore=["skipped"])
     assert dataset.table.names == ("x", "ward_id")
-    assert dataset.left_out == {
-        "PatientID": "an identifier",
-        "code": "an identifier",
-        "remark": "free text",
+    assert dataset.roles == {
+        "PatientID": "identifier",
+        "code": "identifier",
+        "remark": "free_text",
+        "x": "predictor",
+        "ward_id": "predictor",
         "blank": "empty",
+        "skipped": "ignored",
+        "y": "target",
     }
     assert dataset.table_columns == 7
     assert "code" in read_training(saved(text), "y", ignore=["skipped"], keep=["code"]).table.names

@@ -1,8 +1,8 @@
-"""One or more files with the same columns, as one run of batches."""
+"""One or more files with the same columns, or a data frame, as one run of batches."""
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
@@ -17,12 +17,15 @@ from pactron.base.messages import counted, mention, quoted, quoted_list
 from pactron.core.columns import fold
 from pactron.options.reading import ReadOptions
 from pactron.tables import limits
+from pactron.tables.formats.columnar import FrameSheet, FrameSource, Parquet
 from pactron.tables.formats.delimited import Delimited
 from pactron.tables.formats.headers import Expected
 from pactron.tables.formats.sheets import Batch, Sheet, cell_too_long
-from pactron.tables.formats.sources import Paths, Source, expand, guess_format
+from pactron.tables.formats.sources import Source, guess_format
 from pactron.tables.names import find_name
 from pactron.tables.words import MissingWords
+
+Sources = Sequence[Source | FrameSource]
 
 _TOTALS = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|totaal|average|mean):?")
 _GRIDS = ("csv", "xlsx", "xls")
@@ -42,14 +45,10 @@ class Rows:
     count: int
 
 
-def open_sources(paths: Paths) -> list[Source]:
-    return [Source(path) for path in expand(paths)]
-
-
 class Files:
     """The first file names the columns. The others may have them in any order and any format."""
 
-    def __init__(self, sources: list[Source], reading: ReadOptions, expected: Expected) -> None:
+    def __init__(self, sources: Sources, reading: ReadOptions, expected: Expected) -> None:
         self.reading, self.gaps = reading, MissingWords.of(reading.missing, reading.not_missing)
         self.first = _open_sheet(sources[0], reading, expected)
         self.names = self.first.names
@@ -182,16 +181,19 @@ def _read_ahead(
                 raise
 
 
-def _open_sheet(source: Source, reading: ReadOptions, expected: Expected) -> Sheet:
-    # Each format's module loads on demand, to keep the start short.
+def _open_sheet(source: Source | FrameSource, reading: ReadOptions, expected: Expected) -> Sheet:
+    if isinstance(source, FrameSource):
+        for option in ("input_format", "encoding", *_FORMATS_OF_OPTION):
+            if getattr(reading, option) is not None:
+                raise UsageError(f"The option {mention(option)} is for files, and does not apply to a frame.")
+        return FrameSheet(source)
+    # The formats that need a library load on demand, to keep the start short.
     match found := reading.input_format or guess_format(source):
         case "xlsx" | "xls":
             from pactron.tables.formats.workbooks import Workbook
 
             return Workbook(source, reading, expected)
         case "parquet":
-            from pactron.tables.formats.parquet import Parquet
-
             return Parquet(source)
         case "jsonl":
             from pactron.tables.formats.jsonlines import JsonLines

@@ -30,6 +30,7 @@ def _strict(text: str) -> str:
 
 class JsonLines(Sheet):
     format = "jsonl"
+    source: Source
 
     def __init__(self, source: Source, reading: ReadOptions) -> None:
         super().__init__(source)

@@ -6,7 +6,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from datetime import time, timedelta
 from threading import Thread
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,6 @@ from pactron.base.arrays import Array, Ints
 from pactron.base.errors import DataError
 from pactron.base.messages import quoted_list
 from pactron.tables import limits
-from pactron.tables.formats.sources import Source
 from pactron.tables.names import tidy
 
 SPACES = " \t\r\n\x0b\x0c\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
@@ -48,6 +47,18 @@ class Batch:
         return cls(columns, np.array(lines, dtype=np.int64))
 
 
+class Origin(Protocol):
+    """A file or a frame, with its name for messages, the notes on opening it and a digest for models."""
+
+    name: str
+
+    @property
+    def notes(self) -> Sequence[str]: ...
+
+    @property
+    def digest(self) -> str: ...
+
+
 class Sheet(ABC):
     """One file's table. `headings` are the header's cells as they stand; `names` are distinct and tidy."""
 
@@ -56,7 +67,7 @@ class Sheet(ABC):
     separator: str | None = None
     reads_ahead = False  # Worth a thread only where Polars does the splitting.
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Origin) -> None:
         self.source = source
         self.notes = list(source.notes)
         self.headings: list[str] = []
@@ -101,8 +112,8 @@ class Sheet(ABC):
         if width > limits.COLUMNS:
             raise DataError(f"{self.source.name} has {width:,} columns; the limit is {limits.COLUMNS:,}.")
 
-    def _check_cells(self, rows: int) -> None:
-        most = max(limits.UNPACKED_BYTES, limits.PARQUET_CELLS_PER_BYTE * self.source.size)
+    def _check_cells(self, rows: int, size: int) -> None:
+        most = max(limits.UNPACKED_BYTES, limits.PARQUET_CELLS_PER_BYTE * size)
         if rows * len(self.names) > most:
             raise DataError(
                 f"{self.source.name} unpacks to more than the limit of {most:,} cells for a file of its size."

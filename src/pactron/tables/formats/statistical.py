@@ -44,6 +44,7 @@ class Statistical(Sheet):
     """Cells that the file declares missing are missing."""
 
     line_word = "row"
+    source: Source
 
     def __init__(self, source: Source, format: str, reading: ReadOptions, expected: Expected) -> None:
         super().__init__(source)

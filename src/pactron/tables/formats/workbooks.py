@@ -28,6 +28,7 @@ _DAY_ZERO = {"1900": datetime(1899, 12, 31), "1904": datetime(1904, 1, 1)}
 
 class Workbook(Sheet):
     line_word = "sheet row"
+    source: Source
 
     def __init__(self, source: Source, reading: ReadOptions, expected: Expected) -> None:
         super().__init__(source)

@@ -19,7 +19,8 @@ _MOST_CELLS_COPIED = 2**26
 
 
 def is_frame(data: object) -> bool:
-    return hasattr(data, "columns") and not isinstance(data, Table)
+    # The class is asked first, as a lazy frame warns of the work that it takes to list its columns.
+    return (hasattr(type(data), "columns") or hasattr(data, "columns")) and not isinstance(data, Table)
 
 
 def as_table(data: Any) -> Table:

@@ -1,4 +1,4 @@
-"""Columns that should not be on a card: identifiers and free text."""
+"""Columns that are read as they stand, though they may have been meant otherwise."""
 
 import re
 from collections.abc import Iterable
@@ -9,51 +9,11 @@ from pactron.base.arrays import Ints
 from pactron.base.messages import quoted
 from pactron.core.columns import Column, NumberColumn
 from pactron.tables.names import bare
-from pactron.tables.words import names_an_identifier
+from pactron.tables.roles import GLANCE
 
-IDENTIFIER = "an identifier"
-FREE_TEXT = "free text"
-EMPTY = "empty"
-
-ENOUGH_ROWS = 20
-GLANCE = 20_000
-_SENTENCE_WORDS = 4
 _SERIAL_DAYS = (36_526, 49_310)  # The years 2000 to 2034, as Excel counts days.
 _NUMBER_AND_UNIT = re.compile(r"[-+<>]?\d[\d.,]* ?[^\W\d]{1,8}(/\w{1,5})?")
 _HEXADECIMAL = re.compile("0x[0-9a-f]+", re.IGNORECASE)
-
-
-def reason_to_leave_out(column: Column, *, unnamed: bool) -> str | None:
-    """A column of numbers needs a name that says so, or none at all, to pass for an identifier."""
-    by_name = names_an_identifier(column.name)
-    if isinstance(column, NumberColumn):
-        if np.isnan(column.values[0]) and column.missing.all():
-            return EMPTY
-        if column.kind != "number" or not (by_name or unnamed):
-            return None
-        values = column.values[~column.missing]
-        if (values % 1).any():
-            return None
-        distinct = len(np.unique(values[:GLANCE]))
-        is_many = distinct >= min(ENOUGH_ROWS, max(3, len(values) // 2))
-        return IDENTIFIER if (is_many if by_name else distinct == min(len(values), GLANCE) > 2) else None
-    if column.kind == "yesno":
-        return None
-    levels = len(column.levels)
-    if not levels:
-        return EMPTY
-    if levels < 3:
-        return None
-    rows = column.rows_by_level()
-    present = int(rows.sum())
-    if by_name and levels >= min(ENOUGH_ROWS, present // 2):
-        return IDENTIFIER
-    words = np.mean([len(level.split()) for level in column.levels[:GLANCE]])
-    if words >= _SENTENCE_WORDS and levels >= 5 and 2 * np.count_nonzero(rows <= 2) > levels:
-        return FREE_TEXT
-    if (levels >= ENOUGH_ROWS and 2 * levels > present) or levels == present >= ENOUGH_ROWS // 2:
-        return FREE_TEXT if words > 2 else IDENTIFIER
-    return None
 
 
 def doubt_about(column: Column) -> str | None:

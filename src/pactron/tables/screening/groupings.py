@@ -9,7 +9,8 @@ from pactron.base.arrays import Bools, Codes, Floats, Ints
 from pactron.base.numbers import PLAIN_NUMBER
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn
 from pactron.tables.memory.samples import block_of_each_row
-from pactron.tables.screening.columns import GLANCE, evenly
+from pactron.tables.roles import GLANCE
+from pactron.tables.screening.columns import evenly
 from pactron.tables.words import name_words, names_an_identifier
 
 _CLASSES_TRIED = 3

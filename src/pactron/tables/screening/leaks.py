@@ -12,7 +12,7 @@ from pactron.base.messages import listed
 from pactron.core.columns import Column, NumberColumn, TextColumn
 from pactron.core.record import Caution
 from pactron.core.sample import Sample
-from pactron.tables.screening.columns import ENOUGH_ROWS, GLANCE
+from pactron.tables.roles import ENOUGH_ROWS, GLANCE
 from pactron.tables.screening.groupings import FEWEST_GROUPS
 from pactron.tables.words import name_words
 

@@ -11,7 +11,8 @@ from pactron.base.messages import counted
 from pactron.core.columns import Column, Table, TextColumn
 from pactron.core.labels import Labels
 from pactron.core.record import Caution
-from pactron.tables.screening.columns import IDENTIFIER, evenly, reason_to_leave_out
+from pactron.tables.roles import apparent_role
+from pactron.tables.screening.columns import evenly
 from pactron.tables.screening.groupings import (
     FEWEST_GROUPS,
     Grouping,
@@ -162,7 +163,7 @@ def repeated_identifiers(columns: Table) -> Iterator[Caution]:
     """Any repeat counts in a column that has an identifier's name and many values, unless it numbers rows."""
     for name in filter(names_an_identifier, columns.names):
         column = columns[name]
-        if reason_to_leave_out(column, unnamed=False) != IDENTIFIER:
+        if apparent_role(column, unnamed=False) != "identifier":
             continue
         present = column.take(~column.missing)
         if isinstance(present, TextColumn):

@@ -1,0 +1,156 @@
+"""The one role that each column of a table has: a card may read it, or it describes the rows, or neither."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from pactron.base.errors import DataError, UsageError
+from pactron.base.messages import mention, quoted_list
+from pactron.core.columns import Column, NumberColumn, Table
+from pactron.tables import limits
+from pactron.tables.names import resolve_column, resolve_columns
+from pactron.tables.words import names_an_identifier
+
+Role = Literal[
+    "predictor", "target", "identifier", "group", "weight", "counts", "free_text", "empty", "ignored"
+]
+Roles = Mapping[str, Role]
+
+# The roles for which the reader leaves a column out unasked, as messages word them.
+LEFT_OUT_AS: dict[Role, str] = {"identifier": "an identifier", "free_text": "free text", "empty": "empty"}
+
+ENOUGH_ROWS = 20
+GLANCE = 20_000
+_SENTENCE_WORDS = 4
+
+
+@dataclass(frozen=True)
+class GivenRoles:
+    """The roles that options or a model give, by the table's own names. Those `kept` are not screened."""
+
+    target: str | None = None
+    group: str | None = None
+    counts: str | None = None
+    weights: str | None = None
+    ignored: Sequence[str] = ()
+    kept: Sequence[str] = ()
+
+    @classmethod
+    def find(
+        cls,
+        names: Sequence[str],
+        target: str | None,
+        group: str | None = None,
+        counts: str | None = None,
+        weights: str | None = None,
+        ignore: Sequence[str] = (),
+        keep: Sequence[str] = (),
+    ) -> Self:
+        """From columns as the user calls them."""
+        sides = [
+            None if name is None else resolve_column(name, names) for name in (target, group, counts, weights)
+        ]
+        named = [name for name in sides if name is not None]
+        if len(set(named)) < len(named):
+            raise UsageError("The target, groups, row counts and weights each need a column of their own.")
+        target, group, counts, weights = sides
+        ignored = resolve_columns(ignore, names)
+        if target in ignored:
+            raise UsageError(f"The target {target!r} cannot be ignored.")
+        ignored = [name for name in ignored if name not in named]
+        return cls(target, group, counts, weights, ignored, resolve_columns(keep, names))
+
+    @property
+    def sides(self) -> dict[str, Role]:
+        """The columns that describe the rows."""
+        columns: dict[Role, str | None] = {
+            "target": self.target,
+            "group": self.group,
+            "counts": self.counts,
+            "weight": self.weights,
+        }
+        return {name: role for role, name in columns.items() if name is not None}
+
+
+def column_roles(
+    names: Sequence[str],
+    given: GivenRoles,
+    table: Table,
+    overflowed: Collection[str],
+    unnamed: str | None = None,
+) -> Roles:
+    """The role of each of `names`: the one that is given, or else the one that its name and cells suggest.
+
+    `table` has the cells, but for the `overflowed` columns, which have too many levels to list. `unnamed` is
+    a first column whose heading is blank.
+    """
+    sides, ignored, kept = given.sides, set(given.ignored), set(given.kept)
+
+    def role(name: str) -> Role:
+        if name in sides:
+            return sides[name]
+        if name in ignored:
+            return "ignored"
+        if name in overflowed and name in kept:
+            raise DataError(
+                f"Column {name!r} has more levels than the limit of {limits.LEVELS:,}; it cannot be kept."
+            )
+        if name in overflowed:
+            return "identifier"
+        return "predictor" if name in kept else apparent_role(table[name], unnamed=name == unnamed)
+
+    return {name: role(name) for name in names}
+
+
+def apparent_role(column: Column, *, unnamed: bool) -> Role:
+    """What the name and the cells suggest.
+
+    A column of numbers needs a name that says so, or none at all, to pass for an identifier.
+    """
+    by_name = names_an_identifier(column.name)
+    if isinstance(column, NumberColumn):
+        if np.isnan(column.values[0]) and column.missing.all():
+            return "empty"
+        if column.kind != "number" or not (by_name or unnamed):
+            return "predictor"
+        values = column.values[~column.missing]
+        if (values % 1).any():
+            return "predictor"
+        distinct = len(np.unique(values[:GLANCE]))
+        is_many = distinct >= min(ENOUGH_ROWS, max(3, len(values) // 2))
+        return (
+            "identifier"
+            if (is_many if by_name else distinct == min(len(values), GLANCE) > 2)
+            else "predictor"
+        )
+    if column.kind == "yesno":
+        return "predictor"
+    levels = len(column.levels)
+    if not levels:
+        return "empty"
+    if levels < 3:
+        return "predictor"
+    rows = column.rows_by_level()
+    present = int(rows.sum())
+    if by_name and levels >= min(ENOUGH_ROWS, present // 2):
+        return "identifier"
+    words = np.mean([len(level.split()) for level in column.levels[:GLANCE]])
+    if words >= _SENTENCE_WORDS and levels >= 5 and 2 * np.count_nonzero(rows <= 2) > levels:
+        return "free_text"
+    if (levels >= ENOUGH_ROWS and 2 * levels > present) or levels == present >= ENOUGH_ROWS // 2:
+        return "free_text" if words > 2 else "identifier"
+    return "predictor"
+
+
+def columns_with(roles: Roles, *wanted: Role) -> list[str]:
+    return [name for name, role in roles.items() if role in wanted]
+
+
+def notes_on_roles(roles: Roles) -> list[str]:
+    return [
+        f"Left out as {LEFT_OUT_AS[role]}: {quoted_list(columns_with(roles, role), 12)} ({mention('keep')})."
+        for role in dict.fromkeys(roles.values())
+        if role in LEFT_OUT_AS
+    ]

@@ -9,9 +9,8 @@ import pytest
 from pactron import theory
 from pactron.base.errors import UsageError
 from pactron.core.hypothesis import HypothesisClass
-from pactron.theory import IntegerWeights, ScoreCards, lattice
-from pactron.theory.counting import ln_classifiers
-from pactron.theory.lattice import ln_rules
+from pactron.theory import IntegerWeights, ScoreCards, counting
+from pactron.theory.counting import ln_classifiers, ln_rules
 
 
 def rules_by_enumeration(ranges, max_terms, intercepts):
@@ -33,7 +32,7 @@ def truth_tables(inputs, max_weight, max_terms):
 
 
 def test_mobius_by_its_defining_sum():
-    table = lattice.mobius_table(3000)
+    table = counting.mobius_table(3000)
     assert [theory.mobius(n) for n in range(1, 3001)] == table[1:].tolist()
     for n in range(1, 300):
         assert sum(theory.mobius(j) for j in range(1, n + 1) if n % j == 0) == (n == 1)
@@ -93,9 +92,9 @@ def test_runs_of_the_mertens_function_equal_the_plain_sum(monkeypatch, last, bou
     def term(j):
         return math.prod(3 + bound // j for bound in [last, *bounds])
 
-    monkeypatch.setattr(lattice, "_LARGEST_DIRECT", 10)
+    monkeypatch.setattr(counting, "_LARGEST_DIRECT", 10)
     plain = sum(theory.mobius(j) * term(j) for j in range(1, last + 1))
-    assert sum(weight * term(j) for j, weight in lattice.mobius_runs(last, bounds)) == plain
+    assert sum(weight * term(j) for j, weight in counting.mobius_runs(last, bounds)) == plain
 
 
 @pytest.mark.parametrize(

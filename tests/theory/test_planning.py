@@ -10,7 +10,7 @@ from scipy import optimize, stats
 
 from pactron import theory
 from pactron.base.errors import UsageError
-from pactron.theory import IntegerWeights, RealWeights, ScoreCards, StatedCost, separation
+from pactron.theory import IntegerWeights, RealWeights, ScoreCards, StatedCost, goals
 from pactron.theory.halfspaces import ln_labellings
 
 PAPER = IntegerWeights(2, 4)
@@ -45,7 +45,7 @@ def test_the_split_size_is_just_past_the_last_failure(best, excess, gap):
 def test_a_scan_that_is_cut_short_stays_safe_and_says_so(monkeypatch):
     options = {"best_error": 0.1, "search_gap": 0.01}
     full = theory.plan_excess_error(PAPER, 0.05, **options)
-    monkeypatch.setattr(separation, "MOST_SCAN_STEPS", 10)
+    monkeypatch.setattr(goals, "MOST_SCAN_STEPS", 10)
     short = theory.plan_excess_error(PAPER, 0.05, **options)
     assert sizes_by_method(short)["split"] > full.rows
     assert not full.notes

@@ -10,8 +10,8 @@ from pytest import approx, mark
 from pactron import theory
 from pactron.theory import IntegerWeights, paper, slides
 from pactron.theory.binomial import error_upper
-from pactron.theory.lattice import ln_rounded_up
-from pactron.theory.separation import Separation, SplitTest, pair_rows
+from pactron.theory.counting import ln_rounded_up
+from pactron.theory.goals import Separation, SplitTest, pair_rows
 
 
 def hyperplanes(x):

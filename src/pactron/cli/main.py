@@ -27,6 +27,8 @@ COMMANDS = {
         *("bounds", "count", "formula", "reproduce", "shatter", "trace"),
     )
 }
+COMMANDS |= dict.fromkeys(("plan", "count"), "planning")
+COMMANDS |= dict.fromkeys(("formula", "bounds", "shatter", "trace", "reproduce"), "teaching")
 
 
 def _print_version(wanted: bool) -> None:

@@ -6,6 +6,8 @@ A bound keeps its colour and its dashes from one figure to the next.
 import io
 import math
 from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter, StrMet
 from pactron.base.arrays import Floats, Ints
 from pactron.base.checks import whole
 from pactron.base.errors import UsageError
+from pactron.base.files import temporary_space
 from pactron.base.messages import printable
 from pactron.reproduce.sample_sizes import CURVES, Bounds, Panel
 from pactron.reproduce.updates import Walk
@@ -80,6 +83,13 @@ def image_of(figure: Figure, image_format: str) -> bytes:
     image = io.BytesIO()
     figure.savefig(image, format=image_format, dpi=150)
     return image.getvalue()
+
+
+def gif_of(animation: FuncAnimation) -> bytes:
+    with temporary_space(), TemporaryDirectory() as folder:
+        draft = Path(folder) / "animation.gif"  # An animation is saved only by name.
+        animation.save(draft, writer="pillow")
+        return draft.read_bytes()
 
 
 def plot_panel(panel: Panel, ax: Axes | None = None, *, legend: bool = True) -> Axes:

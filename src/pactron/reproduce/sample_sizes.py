@@ -7,6 +7,7 @@ from typing import Literal
 from pactron.base.checks import check_rate
 from pactron.base.errors import UsageError
 from pactron.base.messages import mention, quoted, suggestion
+from pactron.options.teaching import Across
 from pactron.theory import paper, slides
 from pactron.theory.checks import miss_chance
 from pactron.theory.goals import ExcessGoal, capacity_of
@@ -16,7 +17,6 @@ from pactron.theory.standing import SampleSize
 CONFIDENCE = 0.95
 Row = dict[str, float | int | str]
 
-Across = Literal["epsilon", "features"]
 Verdict = Literal["holds", "unproven", "false"]
 EPSILONS = (0.01, 0.015, 0.02, 0.03, 0.04, 0.05, 0.06, 0.08, 0.1, 0.15, 0.2)
 FEATURES = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50)

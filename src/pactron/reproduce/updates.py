@@ -14,13 +14,13 @@ from pactron.base.messages import counted, mention, quoted
 from pactron.core.columns import NumberColumn
 from pactron.core.sample import Sample
 from pactron.kernels.compiler import announcing_compiles
+from pactron.options.teaching import MOST_PASSES
 from pactron.perceptron.guarantees import most_updates
 from pactron.perceptron.learning import learn
 from pactron.perceptron.rows import decide_rows, dense_rows
 from pactron.perceptron.settings import Settings
 from pactron.theory.perceptron import mistake_bound
 
-MOST_PASSES = 100
 # Small whole numbers, so that a class can follow each update by hand.
 EXAMPLE_POINTS = ((2, 3), (-1, 1), (4, -1), (1, -2), (-1, 4), (-3, 2), (3, 1), (-2, -2), (1, 0), (1, 2))
 EXAMPLE_LABELS = (1, -1, 1, -1, 1, -1, 1, -1, -1, 1)
@@ -80,7 +80,7 @@ def trace_updates(
         raise DataError("A trace needs one label for each row, and exactly two classes.")
     names = [f"x{number + 1}" for number in range(points.shape[1])] if names is None else names
     if len(names) != points.shape[1]:
-        raise UsageError(f"names must have one name for each of the {points.shape[1]} columns.")
+        raise UsageError(f"{mention('names')} must have one name for each of the {points.shape[1]} columns.")
     with announcing_compiles():
         rows = dense_rows(points)
         assert rows is not None

@@ -1,14 +1,24 @@
 from . import paper, slides
 from .binomial import binomial_error_upper
-from .counting import coprime_tuples, count_hyperplanes, list_hyperplanes, threshold_functions
+from .counting import coprime_tuples, count_hyperplanes, list_hyperplanes, mobius, threshold_functions
 from .formulas import FORMULAS, formula
 from .halfspaces import Labelling, Shattering, halfspace_error_upper, shatter
-from .lattice import mobius
 from .model_classes import IntegerWeights, RealWeights, ScoreCards, StatedCost
 from .perceptron import compression_certificate, mistake_bound, update_certificate
 from .planning import Plan, plan_certificate, plan_excess_error
 from .standing import FormulaValue, SampleSize
-from .study import StudyPlan, plan_risk_study, plan_study, risk_model_rows, typical_card_cost
+from .studies import (
+    RatesPlan,
+    RuleOutPlan,
+    StudyPlan,
+    plan_rates,
+    plan_risk_study,
+    plan_rule_out,
+    plan_study,
+    plan_test_set,
+    risk_model_rows,
+    typical_card_cost,
+)
 from .support import (
     best_error_lower,
     supported_bits,
@@ -16,7 +26,6 @@ from .support import (
     supported_excess_error,
     supported_terms,
 )
-from .testing import RatesPlan, RuleOutPlan, plan_rates, plan_rule_out, plan_test_set
 
 __all__ = [
     "FORMULAS",

@@ -20,6 +20,15 @@ _DERIVED: dict[str, tuple[tuple[str, ...], Callable[..., int]]] = {
     "vc_dimension": (("features",), slides.vc_dimension),
     "classifiers": (("features", "max_weight"), lambda d, k: IntegerWeights(d, k).classifiers),
 }
+# The functions behind the formulas refuse a value under the name of their own parameter.
+_COMMON_NAMES = {
+    "deviation": "epsilon",
+    "excess_error": "epsilon",
+    "best_error": "risk",
+    "separator_norm": "norm",
+    "length": "features",
+    "largest": "max_weight",
+}
 
 
 @dataclass(frozen=True)
@@ -63,7 +72,10 @@ def formula(name: str, **arguments: float) -> tuple[FormulaValue, ...]:
         check_rate("epsilon", arguments["epsilon"])
     if "risk" in arguments:
         check_rate("risk", arguments["risk"], zero=True)
-    found = chosen.compute(**arguments)
+    try:
+        found = chosen.compute(**arguments)
+    except UsageError as error:
+        raise UsageError(error.message.styled(_under_common_name)) from None
     return (found,) if isinstance(found, FormulaValue) else tuple(found)
 
 
@@ -77,11 +89,15 @@ def find_formula(name: str) -> Formula:
 
 
 def _with_sources(argument: str) -> str:
+    own = f"the option {mention(argument)}"
     if argument not in _DERIVED:
-        return f"the option {argument}"
-    return (
-        f"{' with '.join(f'the option {name}' for name in _DERIVED[argument][0])} (or the option {argument})"
-    )
+        return own
+    sources = " with ".join(f"the option {mention(name)}" for name in _DERIVED[argument][0])
+    return f"{sources} (or {own})"
+
+
+def _under_common_name(parameter: str, value: str | None) -> str:
+    return mention(_COMMON_NAMES.get(parameter, parameter), value)
 
 
 def _break_even(features: int, epsilon: float, risk: float, confidence: float = 0.95) -> list[FormulaValue]:

@@ -9,7 +9,7 @@ import numpy as np
 from pactron.base.checks import whole
 from pactron.theory.binomial import least_passing, ln_choose, ln_pmf
 from pactron.theory.checks import confidence_nats
-from pactron.theory.lattice import ln_weight_vectors
+from pactron.theory.counting import ln_weight_vectors
 
 MOST_FEATURES = 12
 Point = tuple[int, ...]

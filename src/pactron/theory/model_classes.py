@@ -11,15 +11,16 @@ from pactron.base.checks import LARGEST_SIZE, check_positive, whole
 from pactron.base.errors import UsageError
 from pactron.base.messages import counted, mention
 from pactron.theory.binomial import ln_add, ln_choose
-from pactron.theory.counting import THRESHOLD_FUNCTIONS, symmetric_box
-from pactron.theory.lattice import (
+from pactron.theory.counting import (
     SEARCH_WORK,
+    THRESHOLD_FUNCTIONS,
     Box,
     Range,
     count_rules,
     exact_work,
     ln_rules,
     ln_weight_vectors,
+    symmetric_box,
 )
 
 MOST_CARD_TERMS = 10_000

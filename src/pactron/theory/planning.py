@@ -11,9 +11,16 @@ from pactron.base.errors import UsageError
 from pactron.base.numbers import as_fraction
 from pactron.theory import paper, slides
 from pactron.theory.checks import confidence_nats
-from pactron.theory.goals import CertificateGoal, ExcessGoal, Goal, capacity_of, charged_class, hoeffding_rows
+from pactron.theory.goals import (
+    CertificateGoal,
+    ExcessGoal,
+    Goal,
+    Size,
+    capacity_of,
+    charged_class,
+    hoeffding_rows,
+)
 from pactron.theory.model_classes import IntegerWeights, ModelClass, RealWeights, StatedCost
-from pactron.theory.separation import Size
 from pactron.theory.standing import SampleSize
 from pactron.wording.numbers import percent_exact
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pactron.base.checks import check_positive, whole
 from pactron.base.errors import UsageError
+from pactron.base.messages import mention
 from pactron.theory.checks import check_margin, confidence_nats, miss_chance
 from pactron.theory.standing import SampleSize
 
@@ -45,7 +46,9 @@ def fundamental_theorem(
     elif form in ("uniform convergence", "agnostic"):
         lower = upper = (dimension + nats) / excess_error**2
     else:
-        raise UsageError(f"form must be 'uniform convergence', 'agnostic' or 'realizable', not {form!r}.")
+        raise UsageError(
+            f"{mention('form')} must be 'uniform convergence', 'agnostic' or 'realizable', not {form!r}."
+        )
     note = "The theorem names no constants."
     return (
         SampleSize(f"slides, {form}, lower", c1 * lower, "comparison only", note),

@@ -1,1 +1,1 @@
-"""From a planning question, and perhaps a pilot table, to its answer."""
+"""The jobs `count` and `plan`: from a class and a question, and perhaps a pilot table, to an answer."""

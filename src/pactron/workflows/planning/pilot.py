@@ -3,18 +3,29 @@
 import math
 from dataclasses import dataclass, replace
 
+from pactron.base.checks import whole
 from pactron.base.errors import DataError, UsageError
-from pactron.base.events import Started, send
-from pactron.base.messages import mention
+from pactron.base.events import Started, ignore, listening, note_guesses, send
+from pactron.base.messages import Message, mention
 from pactron.core.certificate import Certificate
+from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
+from pactron.evaluation.confusion import count_errors
+from pactron.evaluation.splits import deal
+from pactron.options.planning import PlanOptions
+from pactron.options.reading import ReadOptions
+from pactron.search.problem import SearchSettings
+from pactron.tables.for_training import read_training
 from pactron.theory.model_classes import IntegerWeights, ModelClass, RealWeights, StatedCost
-from pactron.theory.study import StudyPlan
-from pactron.training.checked_options import CheckedOptions
-from pactron.training.pilot import run_pilot
+from pactron.theory.studies import StudyPlan
+from pactron.training.checked_options import CheckedOptions, search_settings
+from pactron.training.train import train
 from pactron.wording.numbers import percent
-from pactron.workflows.planning.answers import Answer, Support, answer
-from pactron.workflows.planning.question import Question
+from pactron.workflows.planning.count import class_options, planned_class, term_limit, weight_limit
+from pactron.workflows.planning.questions import Answer, Question, Support, answer
+
+FOLDS = 5
+FEWEST_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -28,21 +39,30 @@ class PilotEstimates:
     finished: bool
     cost_nats: float | None
     constant_error: float
-    warning: str | None
+    warning: Message | None
+
+
+@dataclass(frozen=True)
+class _PilotFit:
+    """`error` is the true error to suppose; it and `cross_validated_error` are None unless asked for."""
+
+    training_error: float
+    certificate: Certificate
+    finished: bool
+    cross_validated_error: float | None = None
+    error: float | None = None
 
 
 def answer_from_pilot(
-    sample: Sample,
-    model_class: ModelClass | None,
-    card: CheckedOptions,
-    question: Question,
-    time_limit: float | None,
-    seed: int,
+    options: PlanOptions, reading: ReadOptions, question: Question
 ) -> tuple[Answer, PilotEstimates]:
-    """The pilot supplies what is left open: the error, and the cost if there is no `model_class`.
-
-    `card` has the limits of the card that is fitted to the pilot.
-    """
+    """The pilot supplies what is left open: the error, and the cost if the options name no class."""
+    sample = _read(options, reading)
+    rows = sample.table.rows
+    model_class = (
+        planned_class(options) if set(class_options(options)) - {"max_terms", "max_weight"} else None
+    )
+    card = _card_limits(options, model_class)
     guessed = question.best_error is not None
     at_cost = model_class is None and question.test_models is None
     if guessed and not at_cost:
@@ -50,17 +70,17 @@ def answer_from_pilot(
             f"The options leave nothing for the pilot to estimate; drop {mention('pilot')} or your guess."
         )
     send(Started("Fitting the pilot table..."))
-    pilot = run_pilot(sample, _fit_options(card, model_class), time_limit, seed, estimate_error=not guessed)
+    pilot = _fit_pilot(sample, card, options.time_limit, options.seed, estimate_error=not guessed)
     if pilot.error is not None:
         _check_goal(question, pilot.error)
         question = replace(question, best_error=pilot.error)
     found = _answer_at_cost(pilot.certificate, question) if at_cost else answer(model_class, question)
-    constant_error = (pilot.rows - max(sample.class_sizes())) / pilot.rows
+    constant_error = (rows - max(sample.class_sizes())) / rows
     return found, PilotEstimates(
-        pilot.rows,
+        rows,
         pilot.training_error,
         pilot.cross_validated_error,
-        pilot.error and math.sqrt(pilot.error * (1 - pilot.error) / pilot.rows),
+        pilot.error and math.sqrt(pilot.error * (1 - pilot.error) / rows),
         pilot.finished,
         pilot.certificate.cost_nats if at_cost else None,
         constant_error,
@@ -68,31 +88,73 @@ def answer_from_pilot(
     )
 
 
-def _fit_options(card: CheckedOptions, model_class: ModelClass | None) -> CheckedOptions:
-    if isinstance(model_class, IntegerWeights | RealWeights):
-        intercept = max(map(abs, model_class.intercept)) if isinstance(model_class, IntegerWeights) else None
-        return CheckedOptions(
-            model_class.terms, max_weight=card.max_weight, max_intercept=intercept, numeric="raw"
-        )
-    return card
-
-
-def _warning_of_constant(found: Answer, constant_error: float) -> str | None:
-    question = found.question
-    if question.certified_error is not None:
-        aim = question.certified_error
-    elif question.excess_error is not None:
-        aim = question.supposed_error + question.excess_error
-    else:
-        assert isinstance(found.result, Support)
-        aim = found.result.supported["certified_error"]
-    if aim < constant_error:
-        return None
-    return (
-        f"An error of {percent(aim)} is no better than a constant answer: always giving the commonest class "
-        f"errs on {percent(constant_error)} of the pilot. Aim below that or, for a rare outcome, plan with "
-        f"{mention('rule_out')}."
+def _read(options: PlanOptions, reading: ReadOptions) -> Sample:
+    if options.target is None:
+        raise UsageError(f"Name the pilot's outcome with {mention('target')}.")
+    sample = read_training(
+        options.pilot, options.target, positive=options.positive, ignore=options.ignore, reading=reading
     )
+    note_guesses(*sample.notes)
+    return sample
+
+
+def _card_limits(options: PlanOptions, model_class: ModelClass | None) -> CheckedOptions:
+    weight = weight_limit(options)
+    if not isinstance(model_class, IntegerWeights | RealWeights):
+        return CheckedOptions(max_terms=term_limit(options), max_weight=weight)
+    intercept = max(map(abs, model_class.intercept)) if isinstance(model_class, IntegerWeights) else None
+    return CheckedOptions(
+        max_terms=model_class.terms, max_weight=weight, max_intercept=intercept, numeric="raw"
+    )
+
+
+def _fit_pilot(
+    sample: Sample, card: CheckedOptions, time_limit: float | None, seed: int, *, estimate_error: bool
+) -> _PilotFit:
+    rows, seed = sample.table.rows, whole("seed", seed, 0)
+    if rows < FEWEST_ROWS:
+        raise DataError(f"A pilot needs at least {FEWEST_ROWS} rows; this one has {rows}.")
+    settings = search_settings(time_limit, -1)
+    if estimate_error and settings.time_limit is not None:
+        settings = replace(settings, time_limit=settings.time_limit / (FOLDS + 1))
+    model = _fit(sample, card, settings)
+    assert model.training is not None and model.certificate is not None
+    errors, finished = model.training.errors, _is_proven(model)
+    if not estimate_error:
+        return _PilotFit(errors / rows, model.certificate, finished)
+    unseen, all_finished = _cross_validated_errors(sample, card, settings, seed)
+    # One more error keeps a lucky pilot from passing for a problem with no noise.
+    error = math.ceil((max(errors, unseen) + 1) / (rows + 2) * 10**4) / 10**4
+    return _PilotFit(errors / rows, model.certificate, finished and all_finished, unseen / rows, error)
+
+
+def _fit(sample: Sample, card: CheckedOptions, settings: SearchSettings) -> ModelRecord:
+    fit = train(sample, card, settings)
+    if fit.stopped:
+        raise KeyboardInterrupt
+    return fit.model
+
+
+def _is_proven(model: ModelRecord) -> bool:
+    return all(proof.status == "optimal" for proof in model.proofs)
+
+
+def _cross_validated_errors(
+    sample: Sample, card: CheckedOptions, settings: SearchSettings, seed: int
+) -> tuple[int, bool]:
+    """The errors on rows that each fit left out, and whether every search finished."""
+    if min(size for size in sample.class_sizes() if size) < 2:
+        raise DataError(
+            "A class of the pilot has a single row, too few to cross-validate; give a guess at the error."
+        )
+    (folds,) = deal(sample, FOLDS, 1, seed)
+    errors, finished = 0, True
+    for kept, left_out in map(folds.split, range(FOLDS)):
+        with listening(ignore):  # The fit to all rows has given the warnings.
+            model = _fit(kept, card, settings)
+        errors += count_errors(model.cards, left_out)
+        finished = finished and _is_proven(model)
+    return errors, finished
 
 
 def _check_goal(question: Question, error: float) -> None:
@@ -114,3 +176,21 @@ def _answer_at_cost(certificate: Certificate, question: Question) -> Answer:
         if training.rows <= rows or not named_rows:
             return found
         rows = training.rows
+
+
+def _warning_of_constant(found: Answer, constant_error: float) -> Message | None:
+    question = found.question
+    if question.certified_error is not None:
+        aim = question.certified_error
+    elif question.excess_error is not None:
+        aim = question.supposed_error + question.excess_error
+    else:
+        assert isinstance(found.result, Support)
+        aim = found.result.supported["certified_error"]
+    if aim < constant_error:
+        return None
+    return Message(
+        f"An error of {percent(aim)} is no better than a constant answer: always giving the commonest class "
+        f"errs on {percent(constant_error)} of the pilot. Aim below that or, for a rare outcome, plan with "
+        f"{mention('rule_out')}."
+    )

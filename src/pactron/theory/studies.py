@@ -1,4 +1,4 @@
-"""How many rows it takes to test a finished model, or to certify a rule-out threshold."""
+"""Studies with test rows: to certify a finished model or a threshold, or to develop and validate a card."""
 
 import math
 from dataclasses import dataclass
@@ -10,15 +10,21 @@ from pactron.base.checks import LARGEST_SIZE, check_rate, whole
 from pactron.base.errors import UsageError
 from pactron.base.messages import counted, listed, mention
 from pactron.base.numbers import as_fraction
+from pactron.core.cards import Card, Term
 from pactron.theory.binomial import allowed_misses, events_needed, first_passing, ln_cdf
-from pactron.theory.checks import SMALLEST_MARGIN, check_likely, miss_chance
-from pactron.theory.goals import CertificateGoal
-from pactron.theory.planning import Plan, certificate_promise, size_notes, within_limit
-from pactron.theory.separation import Size, scan_down
+from pactron.theory.checks import SMALLEST_MARGIN, check_likely, check_margin, miss_chance
+from pactron.theory.code import model_cost
+from pactron.theory.codes.setting import ColumnType, Setting
+from pactron.theory.goals import CertificateGoal, ExcessGoal, Size, capacity_of, rows_rounded_up, scan_down
+from pactron.theory.model_classes import MOST_CARD_TERMS, ModelClass, StatedCost
+from pactron.theory.planning import Plan, certificate_promise, plan_excess_error, size_notes, within_limit
 from pactron.wording.numbers import percent_exact
 
 _MOST_TABULATED_EVENTS = 20_000
 _SLACK = 1e-9  # Against rounding in a sum of chances.
+
+_SPLITS = 20  # The margin is tried in so many parts, between developing and validating.
+_SHRINKAGE, _OPTIMISM, _RISK_MARGIN = 0.9, 0.05, 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,10 +58,10 @@ def plan_test_set(
 
 
 def holdout_assumptions(true_error: float, models: int) -> tuple[str, ...]:
-    return *of_test_rows(models), f"The model has a true error of at most {percent_exact(true_error)}."
+    return *_of_test_rows(models), f"The model has a true error of at most {percent_exact(true_error)}."
 
 
-def of_test_rows(models: int) -> tuple[str, str]:
+def _of_test_rows(models: int) -> tuple[str, str]:
     return (
         "The test rows are independent, and drawn from where the model will be used.",
         f"{'The model is' if models == 1 else f'All {models:,} models are'} fixed before anyone sees them.",
@@ -94,7 +100,7 @@ def plan_rates(
     nats, each = math.log(2 * whole("models", models, 1)), 1 - miss_chance(power) / len(goals)
     sizes = {
         name: within_limit(
-            CertificateGoal(*miss_rates(name, least, true), 0.0, confidence, each).sizes(nats)["binomial"]
+            CertificateGoal(*_miss_rates(name, least, true), 0.0, confidence, each).sizes(nats)["binomial"]
         )
         for name, (least, true) in goals.items()
     }
@@ -115,7 +121,7 @@ def plan_rates(
     )
     supposed = listed(f"a {name} of at least {percent_exact(true)}" for name, (_, true) in goals.items())
     assumptions = (
-        *of_test_rows(models),
+        *_of_test_rows(models),
         f"In truth the model has {supposed}.",
         "If errors have costs, the certificate is given a prevalence.",
     )
@@ -126,16 +132,22 @@ def plan_rates(
 
 def _both(name: str, least: float | None, true: float | None) -> tuple[float, float]:
     if least is None or true is None:
-        raise UsageError(f"Give both min_{name}, the goal, and true_{name}, which you suppose the model has.")
+        raise UsageError(
+            f"Give both {mention(f'min_{name}')}, the goal, and {mention(f'true_{name}')}, which you suppose "
+            "the model has."
+        )
     return least, true
 
 
-def miss_rates(name: str, least: float, true: float) -> tuple[float, float]:
+def _miss_rates(name: str, least: float, true: float) -> tuple[float, float]:
     """One less each of a sensitivity or specificity to certify and the true one, once they are checked."""
     check_rate(f"min_{name}", least)
     check_rate(f"true_{name}", true, one=True)
     if true - least < SMALLEST_MARGIN:
-        raise UsageError(f"min_{name} must be below true_{name}: no number of rows certifies more.")
+        raise UsageError(
+            f"{mention(f'min_{name}')} must be below {mention(f'true_{name}')}: no number of rows certifies "
+            "more."
+        )
     return float(1 - as_fraction(least)), float(1 - as_fraction(true))
 
 
@@ -167,7 +179,7 @@ def plan_rule_out(
     (286, 8, 2635)
     """
     check_likely("power", power)
-    allowed, supposed = miss_rates("sensitivity", min_sensitivity, true_sensitivity)
+    allowed, supposed = _miss_rates("sensitivity", min_sensitivity, true_sensitivity)
     events = _events(allowed, supposed, confidence, power)
     misses = allowed_misses(events.rows, min_sensitivity, confidence=confidence)
     assert misses is not None
@@ -183,7 +195,7 @@ def plan_rule_out(
         "for one that rules out more."
     )
     assumptions = (
-        *of_test_rows(1),
+        *_of_test_rows(1),
         f"Some threshold that is worth having has a true sensitivity of at least {true}.",
         "The rule-out threshold has the whole confidence to itself.",
     )
@@ -205,7 +217,7 @@ def _events(allowed: float, supposed: float, confidence: float, power: float) ->
 
 def _rows(least: float, true: float, prevalence: float, confidence: float, power: float) -> Size:
     """The rows from which the chance of success, averaged over their number of events, is always `power`."""
-    allowed, supposed = miss_rates("sensitivity", least, true)
+    allowed, supposed = _miss_rates("sensitivity", least, true)
     # Enough for certain: allow half the chance of failure for too few events, and half for too many misses.
     half = miss_chance(power) / 2
     events = _events(allowed, supposed, confidence, 1 - half).rows
@@ -241,3 +253,149 @@ def _mean(values: Floats, rows: int, prevalence: float) -> float:
     ratios = np.log((rows - counts) / (counts + 1) * (prevalence / (1 - prevalence)))
     masses = np.exp(rows * math.log1p(-prevalence) + np.cumsum(np.append(0.0, ratios)))
     return float(masses @ values[: len(masses)] + (1 - masses.sum()) * values[-1])
+
+
+def typical_card_cost(columns: int, *, max_terms: int = 5, max_weight: int = 5) -> StatedCost:
+    """The cost of a full card on a table of `columns` columns, if each term is a cut such as `age > 63`.
+
+    It is an estimate: rounder cuts and yes/no columns cost less, and longer cuts and text levels more.
+
+    >>> typical_card_cost(12, max_terms=3).nats
+    38.1
+    """
+    names = [str(place) for place in range(whole("max_terms", max_terms, 0, MOST_CARD_TERMS))]
+    card = Card(tuple(Term(name, ">", "63", whole("max_weight", max_weight, 1)) for name in names), 0)
+    setting = Setting(whole("columns", columns, 1), 0, dict.fromkeys(names, ColumnType("number")))
+    return StatedCost(math.ceil(10 * model_cost([card], setting).nats) / 10)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyPlan(Plan):
+    """`rows` is the sum of the rows for `development` and those for `validation`."""
+
+    development: Plan
+    validation: Plan
+
+
+def plan_study(
+    model_class: ModelClass,
+    certified_error: float,
+    *,
+    best_error: float,
+    excess_error: float | None = None,
+    search_gap: float = 0.0,
+    confidence: float = 0.95,
+    power: float = 0.9,
+) -> StudyPlan:
+    """The rows to train a model, and new rows that certify it at `certified_error`, with probability `power`.
+
+    Training aims within `excess_error` of `best_error`. Left out, that is chosen for a small total.
+
+    >>> from pactron.theory import ScoreCards
+    >>> plan = plan_study(ScoreCards(100), 0.2, best_error=0.1)
+    >>> plan.rows == plan.development.rows + plan.validation.rows
+    True
+    """
+    CertificateGoal(certified_error, best_error, search_gap, confidence, power)  # It checks them.
+    each = float(1 - as_fraction(miss_chance(power)) / 2)  # Either stage may fail.
+
+    def trained_error(excess: float) -> float:
+        return float(as_fraction(best_error) + as_fraction(excess))
+
+    def total(excess: float) -> int:
+        training = ExcessGoal(excess, best_error, search_gap, each).sizes(capacity_of(model_class))
+        testing = CertificateGoal(certified_error, trained_error(excess), 0.0, confidence, each).sizes(0.0)
+        return min(size.rows for size in training.values()) + testing["binomial"].rows
+
+    if excess_error is None:
+        gap = as_fraction(search_gap)
+        step = (as_fraction(certified_error) - as_fraction(best_error) - gap) / _SPLITS
+        excess_error = min((float(gap + part * step) for part in range(_SPLITS // 2, _SPLITS)), key=total)
+    check_margin("excess_error", excess_error)
+    if trained_error(excess_error) >= certified_error:
+        raise UsageError(
+            f"{mention('best_error')} and {mention('excess_error')} must add up to less than "
+            f"{mention('certified_error')}."
+        )
+    development = plan_excess_error(
+        model_class, excess_error, best_error=best_error, search_gap=search_gap, confidence=each
+    )
+    validation = plan_test_set(
+        certified_error, true_error=trained_error(excess_error), confidence=confidence, power=each
+    )
+    assumptions = (
+        *development.assumptions,
+        "The card is fixed before anyone sees the rows that validate it.",
+    )
+    notes = (f"Developing: {development.promise}", *development.notes, *validation.notes)
+    promise = certificate_promise(certified_error, confidence, power)
+    return _study(development, validation, promise, assumptions, notes)
+
+
+def plan_risk_study(
+    columns: int,
+    min_sensitivity: float,
+    *,
+    true_sensitivity: float,
+    prevalence: float,
+    explained: float = 0.15,
+    confidence: float = 0.95,
+    power: float = 0.9,
+) -> StudyPlan:
+    """The rows to develop a risk score from `columns` columns, and new rows to certify a rule-out threshold.
+
+    The first number is an estimate, by `risk_model_rows`. The second is that of `plan_rule_out`.
+
+    >>> plan = plan_risk_study(12, 0.95, true_sensitivity=0.98, prevalence=0.1, power=0.8)
+    >>> plan.development.rows, plan.validation.rows
+    (1446, 2635)
+    """
+    rows = risk_model_rows(whole("columns", columns, 1), prevalence, explained=explained)
+    development = Plan(
+        rows,
+        "shrinkage",
+        "The rows to develop are an estimate, by Riley's criteria for a logistic model with one parameter "
+        "for each column. A card that tries many cuts and levels may need more.",
+        (f"The risk score has a Nagelkerke R-squared of {percent_exact(explained)}.",),
+    )
+    validation = plan_rule_out(
+        min_sensitivity,
+        true_sensitivity=true_sensitivity,
+        prevalence=prevalence,
+        confidence=confidence,
+        power=power,
+    )
+    promise = f"{development.promise} To validate: {validation.promise}"
+    assumptions = (*development.assumptions, *validation.assumptions)
+    return _study(development, validation, promise, assumptions, validation.notes)
+
+
+def risk_model_rows(parameters: int, prevalence: float, *, explained: float = 0.15) -> int:
+    """An estimate of the rows on which a logistic model overfits little, by the criteria of Riley and others.
+
+    Its slopes should need shrinking by at most 10%, its Nagelkerke R² of `explained` should be overstated by
+    at most 0.05, and the overall risk should be known to within 0.05.
+    """
+    check_rate("prevalence", prevalence)
+    check_rate("explained", explained)
+    entropy = -prevalence * math.log(prevalence) - (1 - prevalence) * math.log1p(-prevalence)
+    cox_snell = explained * -math.expm1(-2 * entropy)
+    shrinkage = max(_SHRINKAGE, explained / (explained + _OPTIMISM))
+    for_slopes = whole("parameters", parameters, 1) / ((shrinkage - 1) * math.log1p(-cox_snell / shrinkage))
+    for_risk = (1.96 / _RISK_MARGIN) ** 2 * prevalence * (1 - prevalence)
+    return within_limit(Size(rows_rounded_up(max(for_slopes, for_risk)), least=True)).rows
+
+
+def _study(
+    development: Plan, validation: Plan, promise: str, assumptions: tuple[str, ...], notes: tuple[str, ...]
+) -> StudyPlan:
+    return StudyPlan(
+        development.rows + validation.rows,
+        "study",
+        f"Develop the card on {counted(development.rows, 'row')}, and validate it on {validation.rows:,} "
+        f"others. {promise}",
+        assumptions,
+        tuple(dict.fromkeys(notes)),
+        development=development,
+        validation=validation,
+    )

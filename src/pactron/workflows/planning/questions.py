@@ -1,16 +1,91 @@
-"""The plan that answers a question, or what the question's rows support."""
+"""What a study's designer asks about the error, and the plan that answers it or what its rows support."""
 
 import math
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any, TypedDict
 
-from pactron.base.checks import whole
-from pactron.theory import planning, support, testing
+from pactron.base.checks import check_rate, whole
+from pactron.base.errors import UsageError
+from pactron.base.events import warn
+from pactron.base.messages import mention
+from pactron.base.numbers import as_fraction
+from pactron.theory import planning, studies, support
+from pactron.theory.checks import check_margin
+from pactron.theory.goals import check_suppositions
 from pactron.theory.model_classes import IntegerWeights, ModelClass, RealWeights, ScoreCards, StatedCost
 from pactron.theory.planning import Plan
 from pactron.theory.standing import FormulaValue
-from pactron.theory.study import plan_study
-from pactron.workflows.planning.question import Question
+from pactron.wording.numbers import percent_exact
+
+
+@dataclass(frozen=True)
+class Question:
+    """A goal for the error, or with `rows` what those support.
+
+    `test_models` asks about test rows for so many finished models, and `best_error` is then their true
+    error. `develop` asks for training rows and test rows together.
+    """
+
+    rows: int | None
+    excess_error: float | None
+    certified_error: float | None
+    best_error: float | None
+    search_gap: float
+    confidence: float
+    power: float
+    test_models: int | None = None
+    develop: bool = False
+
+    def __post_init__(self) -> None:
+        check_suppositions(self.best_error or 0.0, self.search_gap, self.confidence, self.power)
+        if self.rows is not None:
+            whole("rows", self.rows, 1)
+        if self.excess_error is not None:
+            check_margin("excess_error", self.excess_error)
+        if self.certified_error is not None:
+            check_rate("certified_error", self.certified_error)
+        if self.develop and (self.certified_error is None or self.rows is not None):
+            raise UsageError(
+                f"{mention('develop')} needs a {mention('certified_error')} or {mention('rule_out')}, and "
+                f"takes no {mention('rows')}."
+            )
+        if not self.develop and self.excess_error is not None and self.certified_error is not None:
+            raise UsageError(
+                f"Plan for one goal at a time: {mention('excess_error')} or {mention('certified_error')}."
+            )
+        if self.rows is None and not self.has_goal:
+            raise UsageError(
+                f"Give a goal, such as {mention('certified_error', '20%')}, or ask what some "
+                f"{mention('rows')} support."
+            )
+        if (error := max(self.certified_error or 0, self.best_error or 0)) > 0.5:
+            warn(
+                f"Plans take errors. If {percent_exact(error)} is an accuracy, the error is "
+                f"{percent_exact(float(1 - as_fraction(error)))}."
+            )
+
+    @property
+    def has_goal(self) -> bool:
+        return self.excess_error is not None or self.certified_error is not None
+
+    @property
+    def supposed_error(self) -> float:
+        if self.best_error is None:
+            guess = mention("best_error" if self.test_models is None else "true_error")
+            raise UsageError(
+                f"A certificate follows the errors made, so its plan needs a {guess} to suppose."
+            )
+        return self.best_error
+
+    @property
+    def suppositions(self) -> dict[str, Any]:
+        return {"best_error": self.best_error, "search_gap": self.search_gap, "confidence": self.confidence}
+
+    @property
+    def goal(self) -> dict[str, Any]:
+        """The arguments that the functions of `theory.support` take."""
+        errors = {"excess_error": self.excess_error, "certified_error": self.certified_error}
+        return errors | self.suppositions | {"power": self.power}
 
 
 class Supported(TypedDict, total=False):
@@ -59,7 +134,7 @@ def _plan(model_class: ModelClass, question: Question) -> Plan:
         return planning.plan_excess_error(model_class, question.excess_error, **question.suppositions)
     supposed = question.suppositions | {"best_error": question.supposed_error, "power": question.power}
     if question.develop:
-        return plan_study(
+        return studies.plan_study(
             model_class, question.certified_error, excess_error=question.excess_error, **supposed
         )
     return planning.plan_certificate(model_class, question.certified_error, **supposed)
@@ -70,7 +145,7 @@ def _for_test_rows(question: Question) -> Plan | Support:
     models = whole("models", question.test_models, 1)
     if question.rows is None:
         assert question.certified_error is not None
-        return testing.plan_test_set(
+        return studies.plan_test_set(
             question.certified_error, true_error=error, models=models, confidence=confidence, power=power
         )
     cost = StatedCost(math.log(models))
@@ -79,7 +154,7 @@ def _for_test_rows(question: Question) -> Plan | Support:
     if question.certified_error is not None:
         supported["enough"] = _is_enough(cost, question, question.rows)
     promise = planning.certificate_promise(bound, confidence, power)
-    return Support(question.rows, supported, promise, testing.holdout_assumptions(error, models))
+    return Support(question.rows, supported, promise, studies.holdout_assumptions(error, models))
 
 
 def _support(model_class: ModelClass, question: Question, rows: int) -> Support:

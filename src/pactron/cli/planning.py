@@ -1,0 +1,41 @@
+"""The commands `plan` and `count`."""
+
+from pactron.cli.options import JsonFlag
+from pactron.cli.output import present
+from pactron.options.planning import CountOptions, PlanOptions
+from pactron.options.reading import ReadOptions
+
+
+def plan(options: PlanOptions, as_json: JsonFlag = False, *, reading: ReadOptions) -> None:
+    """Plan how many rows a study needs, or what a number of rows supports.
+
+    Give a goal, and the kind of model, a pilot table, --test-set or --rule-out. Goals are errors, not
+    accuracies. A SHARE is 0.05 or 5%.
+
+    \b
+    Examples:
+      pactron plan --columns 12 --max-terms 3 --best-error 10% --certified-error 20%
+      pactron plan --pilot pilot.csv --target outcome --certified-error 25%
+      pactron plan --test-set --true-error 10% --certified-error 15%
+      pactron plan --rule-out --min-sensitivity 95% --true-sensitivity 98% --prevalence 10%
+      pactron plan --develop --columns 12 --best-error 10% --certified-error 20%
+      pactron plan --features 2 --max-weight 4 --best-error 0.1 --excess-error 0.05
+    """
+    from pactron.workflows.planning.plan import plan as job
+
+    present(job(options, reading), as_json)
+
+
+def count(options: CountOptions, as_json: JsonFlag = False) -> None:
+    """Count the hyperplanes and classifiers that integer weights can make.
+
+    Counts are exact up to 4000 digits and weights of about 10^11. A larger class gets its logarithm.
+
+    \b
+    Examples:
+      pactron count --features 2 --max-weight 4
+      pactron count --conditions 100 --max-terms 3
+    """
+    from pactron.workflows.planning.count import count as job
+
+    present(job(options), as_json)

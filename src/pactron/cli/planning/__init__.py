@@ -1,1 +1,0 @@
-"""What `count` and `plan` are asked, and how they print the answer."""

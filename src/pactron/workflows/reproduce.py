@@ -1,0 +1,116 @@
+"""The job `reproduce`: the figures, their data and the worked examples, written into one folder."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from pactron.base.checks import whole
+from pactron.base.errors import UsageError
+from pactron.base.events import Started, send
+from pactron.base.files import check_output, temporary_space, write_atomically
+from pactron.base.messages import counted, shown_path
+from pactron.documents.blocks import Block, Document, Lines
+from pactron.options.teaching import ReproduceOptions
+from pactron.reproduce.sample_sizes import Panel, Row, figure_1, figure_2
+from pactron.reproduce.worked_examples import Finding, paper_example, slides_example
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_REPEATS = 10_000
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """In how many of its `runs` the true error exceeded the planner's promise, and the certificate."""
+
+    runs: int
+    planner_broken: int
+    certificate_broken: int
+
+    @classmethod
+    def of(cls, curves: list[Panel]) -> Self:
+        keys = ("repeats", "planner_broken", "certificate_broken")
+        return cls(*(sum(int(row[key]) for row in _rows(curves)) for key in keys))
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    files: list[Path]
+    examples: list[Finding]
+    simulation: Simulation | None = None
+
+    def document(self) -> Document:
+        blocks: list[Block] = list(self._example_tables())
+        if found := self.simulation:
+            outcome = (
+                f"In {found.runs:,} runs of exact training, the true error exceeded the planner's promise "
+                f"{found.planner_broken} times",
+                f"and the certificate {found.certificate_broken} times. Each may fail in 5% of runs.",
+            )
+            blocks.append(Lines(outcome))
+        return [*blocks, Lines(tuple(f"Wrote {path}" for path in self.files))]
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self) | {"files": list(map(str, self.files))}
+
+    def _example_tables(self) -> Iterator[Lines]:
+        """Each row has its note on a line below it."""
+        for example, findings in groupby(self.examples, key=lambda finding: finding.example):
+            lines = [f"Example of the {example}", f"  {'':<28}{'Printed':>8}  {'Recomputed':>17}"]
+            for each in findings:
+                lines.append(f"  {each.quantity:<28}{each.printed:>8}  {each.recomputed:>17}  {each.verdict}")
+                lines.append(f"      {each.note}")
+            yield Lines(tuple(lines))
+
+
+def reproduce(folder: Path, options: ReproduceOptions) -> Reproduction:
+    with temporary_space():  # Matplotlib cannot load without a folder to write to.
+        from pactron.reproduce import drawing
+
+    repeats, seed = whole("repeats", options.repeats, 0, MOST_REPEATS), whole("seed", options.seed, 0)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"Cannot make the folder {shown_path(folder)}: {error.strerror}.") from error
+    check_output(folder / "worked-examples.csv")
+    send(Started("Working out the examples and the two figures..."))
+    examples = paper_example() + slides_example()
+    files = [_write_rows(folder / "worked-examples.csv", [asdict(finding) for finding in examples])]
+
+    def write_figure(name: str, panels: list[Panel], draw: "Callable[[list[Panel]], Figure]") -> None:
+        path = folder / f"{name}.{options.image_format}"
+        write_atomically(path, drawing.image_of(draw(panels), options.image_format))
+        files.extend((path, _write_rows(path.with_suffix(".csv"), _rows(panels))))
+
+    write_figure("figure-1", figure_1(), drawing.draw_figure_1)
+    write_figure("figure-2", figure_2(), drawing.draw_figure_2)
+    if not repeats:
+        return Reproduction(files, examples)
+    # The simulation alone needs the search, which starts slowly.
+    from pactron.reproduce.simulation import learning_curves
+
+    send(Started(f"Simulating {counted(repeats, 'study', 'studies')} of each size..."))
+    curves = learning_curves(repeats, seed)
+    write_figure("learning-curves", curves, drawing.draw_learning_curves)
+    return Reproduction(files, examples, Simulation.of(curves))
+
+
+def _rows(panels: list[Panel]) -> list[Row]:
+    return [{"panel": panel.letter, **row} for panel in panels for row in panel.rows]
+
+
+def _write_rows(path: Path, rows: Sequence[Row]) -> Path:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    for row in rows:
+        writer.writerow(
+            {key: f"{cell:.6g}" if isinstance(cell, float) else cell for key, cell in row.items()}
+        )
+    write_atomically(path, text.getvalue())
+    return path

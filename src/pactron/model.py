@@ -1,7 +1,6 @@
 """A fitted model in the user's hands: it predicts, saves, exports and reports without the solver."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
@@ -350,12 +349,10 @@ def parse(
         return as_model(model)
     if X is None or y is None:
         raise UsageError("Give parse both X and y, or no rows at all.")
-    from pactron.evaluation.evaluate import check_independence, evaluation_sampling
     from pactron.workflows.own_cards import on_rows
 
     rows = sample_for(model, X, y, sample_weight, counts, groups)
-    cautions = check_independence(model, rows, evaluation_sampling(model))
-    return as_model(on_rows(model, replace(rows, cautions=cautions), mark))
+    return as_model(on_rows(model, rows, mark))
 
 
 def _by_card(scores: list[Array]) -> Array:

@@ -15,7 +15,7 @@ from scipy.stats import binom
 from pactron.core.columns import Table
 from pactron.core.record import Sampling
 from pactron.core.scoring import predict_codes
-from pactron.evaluation.evaluate import evaluate
+from pactron.evaluation.evaluate import validate
 from pactron.search.problem import SearchSettings
 from pactron.tables.memory.samples import as_sample
 from pactron.theory.binomial import error_upper
@@ -244,7 +244,7 @@ def test_a_holdout_bound_fails_nearly_as_often_as_it_may_and_no_more():
     population, sampling = clinic(), Sampling(confidence=0.8)
     model = fit(population.sample(300, np.random.default_rng(0)))
     samples = [population.sample(500, random) for random in draws(500)]
-    found = [evaluate(model, sample, sampling).certificate for sample in samples]
+    found = [validate(model, sample, sampling).certificate for sample in samples]
     risk = population.risk(model)
     assert 60 < sum(risk > each.error_upper for each in found) <= binom.isf(0.01, 500, 0.2)
     assert 50 < sum(population.rates_fail(model, each.rates) for each in found) <= binom.isf(0.01, 500, 0.2)

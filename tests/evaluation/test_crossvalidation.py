@@ -94,6 +94,6 @@ def test_a_holdouts_validation_is_that_of_evaluate_and_can_be_stored():
     sampling = Sampling(holdout=0.4)
     sample = sample_of(X, y, groups=np.arange(200) // 2)
     _, held_out = split(replace(sample, table=sample.table.select(["x"])), sampling)
-    found = validate_holdout(line(), held_out, sampling)
+    found = validate_holdout(line(), held_out, sampling, certified=True)
     assert found == line().evaluate(held_out.table, held_out.labels.codes, groups=held_out.groups).validation
     assert msgspec.json.decode(msgspec.json.encode(found), type=Validation) == found

@@ -8,6 +8,7 @@ from pactron.core.claims import sealed
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.scales import Logistic
 from pactron.core.scoring import Scores
+from pactron.evaluation.gate import Verdict
 from pactron.evaluation.risk import half_a_row, risk_table
 from pactron.training.findings import assess
 from pactron.verification.verify import verify
@@ -46,7 +47,12 @@ def test_a_logistic_curve_gets_an_unpooled_table_that_verifies(values):
     x, y = random.integers(values, size=2000), random.random(2000) < 0.3
     sample, curve = sample_of(table_of(x=x), labels_of(y)), Logistic(3 / values, -1.0)
     card = Card((Term("x", "times", None, 1),), -2)
-    model = assess(ModelRecord(sample.labels.target, (card,), (), ("x",), logistic=curve), sample, Sampling())
+    model = assess(
+        ModelRecord(sample.labels.target, (card,), (), ("x",), logistic=curve),
+        sample,
+        Sampling(),
+        Verdict(sample),
+    )
     assert len(model.risk) == 6 if values == 6 else 18 <= len(model.risk) <= 21
     for band in model.risk:
         inside = (band.low <= x - 2) & (x - 2 <= band.high)

@@ -7,7 +7,7 @@ from pactron.base.errors import DataError
 from pactron.cli.output import print_notes
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
-from pactron.evaluation.evaluate import cautions_for
+from pactron.evaluation.gate import cautions_for
 from pactron.options.reading import ReadOptions
 from pactron.tables.for_model import read_labelled
 from pactron.tables.names import NoSuchColumn

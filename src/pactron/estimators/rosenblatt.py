@@ -14,6 +14,7 @@ from pactron.base.errors import DataError, UsageError
 from pactron.base.events import warn
 from pactron.base.messages import quoted_list
 from pactron.core.cards import Term
+from pactron.core.certificate import Certificate
 from pactron.core.claims import amended
 from pactron.core.columns import Table
 from pactron.core.labels import Labels, Target
@@ -27,6 +28,7 @@ from pactron.estimators.conventions import (
     read_seed,
     training_table,
 )
+from pactron.evaluation.gate import Fitting, judge
 from pactron.model import Model, as_model
 from pactron.options.fit import PerceptronVariant
 from pactron.perceptron.fitting import (
@@ -44,7 +46,6 @@ from pactron.tables.memory.samples import as_sample, row_amounts
 from pactron.tables.memory.targets import class_array, labels_in
 from pactron.tables.memory.vectors import widened
 from pactron.tables.names import position_names
-from pactron.tables.screening.cautions import screened
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +110,7 @@ class Perceptron(Classifier):
     (array([[3., 2.]]), array([-4.]), True)
     """
 
+    certificate_: Certificate | None
     _cautions: tuple[Caution, ...] = ()
 
     def __init__(
@@ -157,7 +159,11 @@ class Perceptron(Classifier):
             model = as_model(table_model(data, inputs, labels, learned, sampling))
             self._keep(_TableFit(model, inputs.terms, learned.weights), learned)
         # Screening an array would take longer than the fit itself.
-        self._cautions = screened(as_sample(as_table(X), labels)).cautions or () if is_frame(X) else ()
+        rows = as_sample(as_table(X) if is_frame(X) else Table({}, _length(data)), labels)
+        verdict = judge(Fitting(), rows if is_frame(X) else replace(rows, cautions=()), sampling)
+        self._cautions = verdict.cautions
+        if not verdict.certifies:
+            self.certificate_ = None
         if not learned.converged:
             warn(advice_when_unconverged(settings), UnfinishedWarning)
         return self
@@ -200,7 +206,7 @@ class Perceptron(Classifier):
     def model_(self) -> Model:
         fit = self._fitted()
         model = fit.model if isinstance(fit, _TableFit) else as_model(fit.record(self._names()))
-        return amended(model, cautions=self._cautions)
+        return amended(model, certificate=self.certificate_, cautions=self._cautions)
 
     @property
     def inputs_(self) -> tuple[Term, ...]:

@@ -16,12 +16,12 @@ from pactron.base.events import warn
 from pactron.base.messages import quoted
 from pactron.base.numbers import ordered_text
 from pactron.core.columns import Column, NumberColumn, TextColumn
-from pactron.core.record import ModelRecord
+from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, card_scores
 from pactron.core.validation import Comparison, Subgroup
+from pactron.evaluation.gate import Comparing, judge
 from pactron.evaluation.measures import auc, auc_gain_interval, auc_interval, certified_auc
-from pactron.evaluation.overlap import SEEN, overlap_with_training
 from pactron.evaluation.rate_bounds import auc_lower, paired_test, rate_lower, rate_upper, shared
 from pactron.evaluation.scored_rows import ScoredRows, ranked, ratio
 from pactron.tables.screening.columns import doubt_about_spelling
@@ -31,13 +31,17 @@ MOST_LEVELS = 50
 
 @dataclass(frozen=True, eq=False)
 class Rival:
-    """Scores, of which only the order counts, on the rows marked `present`. `positive` is its decision."""
+    """Scores, of which only the order counts, on the rows marked `present`. `positive` is its decision.
+
+    A rival that is a card has its `model`, and the rows as it reads them.
+    """
 
     name: str
     scores: Scores
     positive: Bools | None
     present: Bools
-    saw_rows: bool = False
+    model: ModelRecord | None = None
+    rows: Sample | None = None
 
 
 def card_rival(name: str, model: ModelRecord, its_rows: Sample, our_rows: Sample) -> Rival:
@@ -49,8 +53,8 @@ def card_rival(name: str, model: ModelRecord, its_rows: Sample, our_rows: Sample
     if not np.array_equal(its_rows.labels.codes, our_rows.labels.codes):
         raise DataError(f"The two cards do not predict the same class: {quoted(name)} is for another.")
     scores = card_scores(model.cards[0], its_rows.table)
-    seen = overlap_with_training(model, replace(its_rows, counts=our_rows.counts)) in SEEN
-    return Rival(name, scores, scores.positive, np.ones(len(scores.whole), np.bool_), seen)
+    rows = replace(its_rows, counts=our_rows.counts)
+    return Rival(name, scores, scores.positive, np.ones(len(scores.whole), np.bool_), model, rows)
 
 
 def column_rival(name: str, column: Column, cut: Decimal | None = None, *, or_equal: bool = False) -> Rival:
@@ -68,14 +72,15 @@ def column_rival(name: str, column: Column, cut: Decimal | None = None, *, or_eq
     )
 
 
-def compare(rows: ScoredRows, rival: Rival, confidence: float, nats: float | None) -> Comparison:
+def compare(rows: ScoredRows, rival: Rival, sampling: Sampling, nats: float | None) -> Comparison:
     values, ranks = ranked(rival.scores)
     ours, theirs = (each.take(rival.present) for each in (rows, replace(rows, values=values, ranks=ranks)))
     if not ours.tally.rows:
         raise DataError(
             f"No labelled row has a score in {quoted(rival.name)}, so there is nothing to compare."
         )
-    nats = None if rival.saw_rows else nats
+    withheld = not _passes_gate(rival, sampling)
+    nats = None if withheld else nats
     we_err = (ours.ranks >= ours.tally.place(0)) != ours.positive
     rival_error = errors = None
     if rival.positive is not None:
@@ -91,13 +96,20 @@ def compare(rows: ScoredRows, rival: Rival, confidence: float, nats: float | Non
         auc=our_area,
         rival_auc=their_area,
         auc_gain=None if our_area is None or their_area is None else our_area - their_area,
-        auc_gain_interval=auc_gain_interval(ours, theirs, confidence),
+        auc_gain_interval=auc_gain_interval(ours, theirs, sampling.confidence),
         auc_gain_lower=None if nats is None else _auc_gain_lower(ours, theirs, nats),
         error_rate=_count(we_err, ours.counts) / ours.tally.rows,
         rival_error_rate=rival_error,
         errors=errors,
-        rival_saw_rows=rival.saw_rows,
+        rival_saw_rows=withheld,
     )
+
+
+def _passes_gate(rival: Rival, sampling: Sampling) -> bool:
+    """A column of scores is a part of the rows, which have been judged already."""
+    if rival.model is None or rival.rows is None:
+        return True
+    return judge(Comparing(rival.model), rival.rows, sampling).certifies
 
 
 def _count(marked: Bools, counts: Array | None) -> int:

@@ -1,6 +1,5 @@
 """A finished model on a labelled table: what it gets right, and what that certifies."""
 
-import dataclasses
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -11,25 +10,22 @@ from msgspec.structs import replace
 from pactron.base.checks import check_rate, whole
 from pactron.base.errors import DataError, UsageError
 from pactron.base.messages import mention
-from pactron.core.cards import columns_of
 from pactron.core.certificate import Certificate
-from pactron.core.columns import Table, TextColumn
+from pactron.core.columns import TextColumn
 from pactron.core.labels import Label
 from pactron.core.record import Caution, ModelRecord, Sampling
 from pactron.core.sample import Sample
-from pactron.core.scoring import Scores, decide, model_scores
+from pactron.core.scoring import decide, model_scores
 from pactron.core.validation import Calibration, Comparison, NetBenefit, Subgroup, ThresholdRates, Validation
 from pactron.documents.blocks import Section
 from pactron.documents.shown import Shown
 from pactron.evaluation.breakdowns import Rival, compare, subgroups
 from pactron.evaluation.certify import certify_holdout
 from pactron.evaluation.confusion import Confusion, count_predictions, rows_and_errors
+from pactron.evaluation.gate import Evaluating, judge
 from pactron.evaluation.measures import measure, risks_by_score
-from pactron.evaluation.overlap import SEEN, overlap_with_training
 from pactron.evaluation.rate_bounds import shared
 from pactron.evaluation.scored_rows import scored_rows
-from pactron.tables.screening.cautions import find_cautions, warn_of
-from pactron.tables.screening.leaks import leaks
 from pactron.theory.checks import confidence_nats
 from pactron.wording import validation as wording
 from pactron.wording.evaluation import Overlap, bound_section, cautions, errors_section
@@ -183,68 +179,6 @@ def evaluation_sampling(
     return sampling
 
 
-def evaluate(
-    model: ModelRecord,
-    sample: Sample,
-    sampling: Sampling,
-    models: int = 1,
-    scores: list[Scores] | None = None,
-) -> Evaluation:
-    """Count the errors of `model`, and give the holdout bound unless it was fitted on many of these rows.
-
-    `validation.evaluation.validate` adds the measures for two classes, and passes the `scores` that it has.
-    """
-    whole("models", models, 1)
-    predicted = decide(model, scores or model_scores(model, sample.table))
-    counted = count_predictions(predicted, sample.labels, sample.counts)
-    if not rows_and_errors(counted)[0]:
-        raise DataError("There are no labelled rows to evaluate the model on.")
-    overlap = overlap_with_training(model, sample)
-    certificate = None
-    signs: tuple[Caution, ...] = ()
-    if overlap not in SEEN:
-        signs = check_independence(model, sample, sampling)
-        certificate = certify_holdout(model, sample, sampling, models=models)
-    notes = tuple(cautions(model, overlap))
-    return Evaluation(
-        model.target.classes,
-        counted,
-        None,
-        overlap,
-        certificate,
-        notes,
-        confidence=sampling.confidence,
-        cautions=signs,
-    )
-
-
-def cautions_for(model: ModelRecord, sample: Sample, aside: Table | None = None) -> tuple[Caution, ...]:
-    """Signs of related rows in any column, or else of a leak in a column that the cards read."""
-    read = dataclasses.replace(sample, table=sample.table.select(columns_of(model.cards)))
-    return find_cautions(sample, aside, with_leaks=False) or tuple(leaks(read))
-
-
-def check_independence(model: ModelRecord, sample: Sample, sampling: Sampling) -> tuple[Caution, ...]:
-    """New rows need groups or counts if the fit had them, or their bound would rest on the wrong unit.
-
-    It warns of their cautions, and returns them.
-    """
-    for option, fitted, given, otherwise in (
-        (
-            "groups",
-            sampling.group_column,
-            sample.groups,
-            "If they are independent, give groups=range(len(y))",
-        ),
-        ("counts", sampling.count_column, sample.counts, "If each stands for one, give counts=[1] * len(y)"),
-    ):
-        if fitted is not None and given is None:
-            raise UsageError(
-                f"The model was fitted with {option}; give {option} for these rows too. {otherwise}."
-            )
-    return warn_of(cautions_for(model, sample) if sample.cautions is None else sample.cautions, sample)
-
-
 def validate(
     model: ModelRecord,
     sample: Sample,
@@ -253,23 +187,37 @@ def validate(
     by: Sequence[TextColumn] = (),
     against: Rival | None = None,
 ) -> Evaluation:
-    """Nothing is certified if the model was fitted on many of these rows."""
+    """The errors of `model` and, for two classes, its other measures. They have bounds if the gate allows."""
     if len(model.cards) > 1 and (by or against):
         raise UsageError(
             f"{'by' if by else 'against'} needs two classes, but the model has {len(model.target.classes)}."
         )
     scores = model_scores(model, sample.table)
-    counted = evaluate(model, sample, sampling, models, scores)
+    whole("models", models, 1)
+    counted = count_predictions(decide(model, scores), sample.labels, sample.counts)
+    if not rows_and_errors(counted)[0]:
+        raise DataError("There are no labelled rows to evaluate the model on.")
+    verdict, confidence = judge(Evaluating(model), sample, sampling), sampling.confidence
+    errors = Evaluation(
+        model.target.classes,
+        counted,
+        None,
+        verdict.overlap,
+        certify_holdout(model, verdict.rows, sampling, models=models) if verdict.certifies else None,
+        tuple(cautions(model, verdict.overlap, verdict.not_certified)),
+        confidence=confidence,
+        cautions=verdict.cautions,
+    )
     if len(scores) > 1:
-        return counted
-    rows, confidence = scored_rows(scores[0], sample, sampling.seed), sampling.confidence
-    nats = None if counted.certificate is None else shared(confidence_nats(confidence), models)
+        return errors
+    rows = scored_rows(scores[0], verdict.rows, sampling.seed)
+    nats = shared(confidence_nats(confidence), models) if verdict.certifies else None
     found = measure(model, rows, sampling, nats)
     return replace(
-        counted,
+        errors,
         auc=found.auc,
         validation=found,
         start=model.cards[0].intercept,
         subgroups=subgroups(rows, by, risks_by_score(model, rows), confidence, nats),
-        comparison=None if against is None else compare(rows, against, confidence, nats),
+        comparison=None if against is None else compare(rows, against, sampling, nats),
     )

@@ -273,12 +273,14 @@ def _interval(
     return max(least, centre - reach), min(1.0, centre + reach)
 
 
-def validate_holdout(model: ModelRecord, held_out: Sample, sampling: Sampling) -> Validation | None:
+def validate_holdout(
+    model: ModelRecord, held_out: Sample, sampling: Sampling, *, certified: bool
+) -> Validation | None:
     """For rows that the caller kept from the fit. None for more than two classes."""
     if len(model.cards) > 1:
         return None
     rows = scored_rows(card_scores(model.cards[0], held_out.table), held_out, sampling.seed)
-    return measure(model, rows, sampling, confidence_nats(sampling.confidence))
+    return measure(model, rows, sampling, confidence_nats(sampling.confidence) if certified else None)
 
 
 def risks_by_score(model: ModelRecord, rows: ScoredRows) -> Floats | None:

@@ -26,7 +26,6 @@ from pactron.evaluation.fingerprint import (
 )
 from pactron.wording.evaluation import Overlap
 
-SEEN: tuple[Overlap, ...] = ("all", "many")
 _DEVIATIONS = 5.0
 _MANY_REPEATS = 0.02
 _FEWEST_SUMS_IN_USE = 20

@@ -18,8 +18,7 @@ from pactron.core.scoring import card_scores
 from pactron.core.zones import Zone, ZoneClaim, zones_digest
 from pactron.documents.blocks import Section
 from pactron.documents.shown import Shown
-from pactron.evaluation.evaluate import check_independence
-from pactron.evaluation.overlap import SEEN, overlap_with_training
+from pactron.evaluation.gate import Evaluating, Verdict, judge
 from pactron.evaluation.rate_bounds import rate_lower
 from pactron.evaluation.scored_rows import Score, ScoredRows, Tally, as_score, next_score, scored_rows
 from pactron.theory.binomial import allowed_misses, events_needed, ln_cdf
@@ -114,21 +113,29 @@ def thresholds_on_new_rows(
     """The zones, and whether they are what was asked for. With no minimum, either zone at 95% will do."""
     either = min_sensitivity is None and min_specificity is None
     minimums = (USUAL_MINIMUM, USUAL_MINIMUM) if either else (min_sensitivity, min_specificity)
-    goals = _goals(*minimums)
+    _goals(*minimums)  # It checks them.
     _check_two_classes(model)
-    overlap = overlap_with_training(model, sample)
-    if overlap in SEEN:
-        refusals = (
-            Refusal(
-                goal.zone, 0, events_needed(goal.minimum, confidence=sampling.confidence), wording.SEEN_ROWS
-            )
-            for goal in goals
-        )
-        return Thresholds(None, None, (), tuple(refusals), model.cards), False
-    check_independence(model, sample, sampling)
-    found = thresholds_on_holdout(model, sample, sampling, *minimums)
-    found = replace(found, notes=tuple(assumptions(model, overlap, grouped=sample.groups is not None)))
-    return found, bool(found.zones) if either else not found.refusals
+    verdict = judge(Evaluating(model, "zones"), sample, sampling)
+    if not verdict.certifies:
+        return withheld_thresholds(model, verdict, sampling, *minimums), False
+    found = thresholds_on_holdout(model, verdict.rows, sampling, *minimums)
+    notes = assumptions(model, verdict.overlap, grouped=verdict.rows.groups is not None)
+    return replace(found, notes=tuple(notes)), bool(found.zones) if either else not found.refusals
+
+
+def withheld_thresholds(
+    model: ModelRecord,
+    verdict: Verdict,
+    sampling: Sampling,
+    min_sensitivity: float | None,
+    min_specificity: float | None,
+) -> Thresholds:
+    """Every zone that was wanted is refused, for the gate's reason."""
+    refusals = (
+        Refusal(goal.zone, 0, events_needed(goal.minimum, confidence=sampling.confidence), verdict.reason)
+        for goal in _goals(min_sensitivity, min_specificity)
+    )
+    return Thresholds(None, None, (), tuple(refusals), model.cards)
 
 
 def thresholds_on_holdout(
@@ -138,7 +145,7 @@ def thresholds_on_holdout(
     min_sensitivity: float | None,
     min_specificity: float | None,
 ) -> Thresholds:
-    """For rows that the caller kept from the fit. A minimum of None asks for no such zone."""
+    """For rows that the gate has passed. A minimum of None asks for no such zone."""
     _check_two_classes(model)
     rows = scored_rows(card_scores(model.cards[0], held_out.table), held_out, sampling.seed)
     if not rows.tally.rows:

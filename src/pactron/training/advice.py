@@ -171,7 +171,7 @@ def _rounded_up(seconds: float) -> int:
 
 
 def notes_on(model: ModelRecord, options: CheckedOptions, table: Table) -> tuple[str, ...]:
-    assert model.certificate is not None and model.hypothesis is not None
+    assert model.hypothesis is not None
     notes = []
     size = model.hypothesis.max_terms
     if options.automatic_size and size is not None:
@@ -189,7 +189,7 @@ def notes_on(model: ModelRecord, options: CheckedOptions, table: Table) -> tuple
     if options.prespecified:
         notes += _note_on_open_columns(model.hypothesis, table)
     error_matters = not (options.certified_minimums or (on_positives and options.objective == "log_loss"))
-    if error_matters and holdout_would_be_tighter(model.certificate):
+    if error_matters and model.certificate and holdout_would_be_tighter(model.certificate):
         notes.append(
             f"Next time, {mention('holdout', 0.3)} would probably certify a lower error, at the price of "
             "rows to train on. Choose the route beforehand: taking the better of two bounds lowers the "

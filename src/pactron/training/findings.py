@@ -20,11 +20,17 @@ from pactron.core.zones import Zone
 from pactron.evaluation.certify import METHODS, method_name
 from pactron.evaluation.confusion import Confusion, count_predictions, rows_and_errors
 from pactron.evaluation.fingerprint import describe_features, fingerprint, loosely
+from pactron.evaluation.gate import Verdict
 from pactron.evaluation.measures import validate_holdout
 from pactron.evaluation.overlap import sketch
 from pactron.evaluation.risk import curve_table, half_a_row, risk_table, score_counts
 from pactron.evaluation.splits import SplitSample
-from pactron.evaluation.thresholds import Thresholds, thresholds_on_holdout, warn_of_small_holdout
+from pactron.evaluation.thresholds import (
+    Thresholds,
+    thresholds_on_holdout,
+    warn_of_small_holdout,
+    withheld_thresholds,
+)
 from pactron.training.checked_options import CheckedOptions
 
 
@@ -34,15 +40,19 @@ def warn_before_split(sample: Sample, sampling: Sampling, options: CheckedOption
 
 
 def validated(
-    model: ModelRecord, held_out: Sample | None, sampling: Sampling, options: CheckedOptions
+    model: ModelRecord, held_out: Sample | None, sampling: Sampling, options: CheckedOptions, verdict: Verdict
 ) -> tuple[ModelRecord, Thresholds | None]:
     """A zone that the rows cannot certify is left out with a warning, as the card is still worth keeping."""
     if held_out is None:
         return model, None
-    model = amended(model, validation=validate_holdout(model, held_out, sampling))
+    validation = validate_holdout(model, held_out, sampling, certified=verdict.certifies)
+    model = amended(model, validation=validation)
     if not any(options.rates_to_certify):
         return model, None
-    found = holdout_zones(model, held_out, sampling, *options.rates_to_certify)
+    if verdict.certifies:
+        found = holdout_zones(model, held_out, sampling, *options.rates_to_certify)
+    else:
+        found = withheld_thresholds(model, verdict, sampling, *options.rates_to_certify)
     for refusal in found.refusals:
         message = f"The held-out rows certify no {refusal.zone} score. {refusal.reason}"
         warn(message)
@@ -65,7 +75,7 @@ def _marked(zone: Zone) -> Zone:
     return replace(zone, claim=zone.claim and replace(zone.claim, held_out=True))
 
 
-def assess(model: ModelRecord, sample: Sample, sampling: Sampling) -> ModelRecord:
+def assess(model: ModelRecord, sample: Sample, sampling: Sampling, verdict: Verdict) -> ModelRecord:
     """`model` with its certificate and findings, and the digest that ties all of its claims to its cards.
 
     `sample` is the whole table that it was fitted on, held-out rows included. The learner has put in what
@@ -74,9 +84,13 @@ def assess(model: ModelRecord, sample: Sample, sampling: Sampling) -> ModelRecor
     """
     model, rows = in_force(model), SplitSample.of(sample, sampling)
     method = METHODS[method_name(sampling)]
-    if method.held_out or model.hypothesis is not None:
+    if not verdict.certifies:  # Each variant states a bound too.
+        model = replace(
+            model, certificate=None, size_path=(), weight_path=(), alternatives=(), change_path=()
+        )
+    elif method.held_out or model.hypothesis is not None:
         model = replace(model, certificate=method.certify(model, rows))
-    return sealed(replace(with_findings(model, rows), cautions=sample.cautions or (), origin=None))
+    return sealed(replace(with_findings(model, rows), cautions=verdict.cautions, origin=None))
 
 
 def with_findings(model: ModelRecord, rows: SplitSample, *, version_1: bool = False) -> ModelRecord:

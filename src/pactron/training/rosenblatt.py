@@ -5,11 +5,11 @@ from pactron.base.events import warn
 from pactron.core.certificate import Certificate
 from pactron.core.record import ModelRecord, PerceptronRun, Sampling
 from pactron.core.sample import Sample
+from pactron.evaluation.gate import Fitting, judge
 from pactron.evaluation.splits import split
 from pactron.kernels.compiler import announcing_compiles
 from pactron.perceptron.fitting import certify, fit_table
 from pactron.perceptron.settings import Settings, advice_when_unconverged
-from pactron.tables.screening.cautions import screened
 from pactron.training.checked_options import CheckedOptions
 from pactron.training.findings import assess, validated, warn_before_split
 from pactron.training.naming import Naming
@@ -23,8 +23,9 @@ def train_perceptron(sample: Sample, options: CheckedOptions, settings: Settings
         raise UsageError("The perceptron takes rows one by one, so it cannot use counts.")
     if sample.groups is not None and options.holdout is None:
         raise UsageError("With groups, the perceptron is certified on held-out groups only; give a holdout.")
-    sample = screened(sample)
-    sampling = sample.described(options.sampling(sample.labels.target))
+    wanted = options.sampling(sample.labels.target)
+    verdict = judge(Fitting(), sample, wanted)
+    sample, sampling = verdict.rows, verdict.rows.described(wanted)
     naming = Naming.of(options, sample)
     warn_before_split(sample, sampling, options)
     training, held_out = split(sample, sampling)
@@ -33,7 +34,7 @@ def train_perceptron(sample: Sample, options: CheckedOptions, settings: Settings
     if model.perceptron is not None and not model.perceptron.converged:
         warn(advice_when_unconverged(settings))
     model, thresholds = validated(
-        naming.applied(assess(model, sample, sampling)), held_out, sampling, options
+        naming.applied(assess(model, sample, sampling, verdict)), held_out, sampling, options, verdict
     )
     return Fit(model, 0.0, thresholds=thresholds)
 

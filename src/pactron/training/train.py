@@ -20,10 +20,10 @@ from pactron.core.sample import Sample
 from pactron.core.validation import CrossValidation
 from pactron.evaluation.confusion import count_errors
 from pactron.evaluation.crossvalidation import USUAL_REPEATS, cross_validate
+from pactron.evaluation.gate import Fitting, judge
 from pactron.evaluation.splits import deal, split
 from pactron.evaluation.thresholds import Thresholds
 from pactron.search.problem import SearchSettings
-from pactron.tables.screening.cautions import screened
 from pactron.training import variants
 from pactron.training.advice import (
     notes_on,
@@ -102,9 +102,10 @@ def train(sample: Sample, options: CheckedOptions, settings: SearchSettings) -> 
     """Search and certify. Ctrl-C ends the searches, and is raised only if there is no model to return."""
     budget = Budget(settings.time_limit)
     check_sample(sample)
-    sample = screened(sample)
-    sampling = sample.described(options.sampling(sample.labels.target))
+    wanted = options.sampling(sample.labels.target)
     declared, naming = _declared_class(sample, options), Naming.of(options, sample)
+    verdict = judge(Fitting(declared.near), sample, wanted)
+    sample, sampling = verdict.rows, verdict.rows.described(wanted)
     warn_before_split(sample, sampling, options)
     training, held_out = split(sample, sampling)
     if options.folds:
@@ -120,14 +121,14 @@ def train(sample: Sample, options: CheckedOptions, settings: SearchSettings) -> 
             error.search_seconds = searches.seconds
             raise
         curves = curve_rows(training, sampling, options.scale)
-        model = naming.applied(assess(_with_curve(model, curves), sample, sampling))
+        model = naming.applied(assess(_with_curve(model, curves), sample, sampling, verdict))
         warn_of_one_answer(model)
         warn_of_rounding(model)
         if isinstance(rows, LogLossRows):
             warn_of_separation(model, rows)
         if curves is not None:
             warn_of_coarse_scale(model, curves)
-        model, thresholds = validated(model, held_out, sampling, options)
+        model, thresholds = validated(model, held_out, sampling, options, verdict)
         notes = [*notes_on_time(searches), *notes_on(model, options, training.table)]
         if options.folds and not searches.stopped:
             learn = partial(_in_fold, options, replace(sampling, holdout=None), declared, interrupts)

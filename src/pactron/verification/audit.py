@@ -82,7 +82,9 @@ def _shown(value: Any) -> str:
 def validation_mismatches(model: ModelRecord, rows: SplitSample) -> Mismatches:
     if (stated := model.validation) is None:
         return
-    found = None if rows.held_out is None else validate_holdout(model, rows.held_out, rows.sampling)
+    found, certified = None, model.certificate is not None
+    if rows.held_out is not None:
+        found = validate_holdout(model, rows.held_out, rows.sampling, certified=certified)
     if found is not None:
         pairs = {
             name: (getattr(stated.calibration, name), getattr(found.calibration, name))

@@ -14,14 +14,9 @@ from pactron.wording.numbers import amount, fixed, percent, percent_up, share
 Overlap = Literal["all", "many", "none_found", "unknown"]
 
 
-def cautions(model: ModelRecord, overlap: Overlap) -> Iterator[str]:
-    if overlap in ("all", "many"):
-        yield (
-            "This is the table that the model was made from."
-            if overlap == "all"
-            else "Many of these rows are in the table that the model was made from."
-        )
-        yield "Rows that a model has seen flatter it, so give it only others."
+def cautions(model: ModelRecord, overlap: Overlap, not_certified: Sequence[str]) -> Iterator[str]:
+    if not_certified:
+        yield from not_certified
         if model.certificate is not None:
             yield f"Its own certificate stands: {bound_statement(model.certificate)}."
         return

@@ -13,11 +13,6 @@ from pactron.wording.numbers import percent_exact, score_range, share, share_dow
 
 RULE_OUT, INTERMEDIATE, RULE_IN = "rule-out", "intermediate", "rule-in"
 NOT_RULED_OUT, NOT_RULED_IN = "not ruled out", "not ruled in"
-SEEN_ROWS = (
-    "The model was fitted on these rows, or on many of them, so they cannot "
-    "certify a threshold. Give rows that "
-    "it never saw, or fit again with a holdout."
-)
 _CLASS_OF = {"sensitivity": "positive", "specificity": "negative"}
 _OTHER = {"sensitivity": "specificity", "specificity": "sensitivity"}
 

@@ -18,17 +18,14 @@ from pactron.core.sample import Sample
 from pactron.core.scales import Logistic
 from pactron.core.scoring import card_scores
 from pactron.evaluation.certify import certify
-from pactron.evaluation.fingerprint import as_in_training, match_training
+from pactron.evaluation.fingerprint import as_in_training
+from pactron.evaluation.gate import Importing, judge
 from pactron.evaluation.risk import ScoreTotals
 from pactron.evaluation.splits import split_holdout
 from pactron.training.card_rows import CardRows
 from pactron.training.costs import reported, whole_costs
 from pactron.training.findings import assess
 
-_OTHER_TABLE = (
-    "This is not the table that the card's model was fitted on, so it gives the card risks and no claim. "
-    "The card will not recognise these rows later, so evaluate it only on others."
-)
 _FIXED_BEFOREHAND = (
     "The card now counts as having seen these rows. If it was fixed before anyone saw them, import it "
     "without data and evaluate it on them, which gives a tighter bound."
@@ -45,8 +42,9 @@ def on_rows(model: ModelRecord, sample: Sample, mark: Mark | None) -> ModelRecor
     """A card from `typed.parse_marked` with all that `sample` shows of it."""
     if 0 in sample.class_sizes():
         raise DataError("The table needs rows of both classes to give the card risks.")
-    fitted, sampling = model.fitted_on, sample.described(_sampling_for(model))
-    match = match_training(model, sample.table, sample.labels, sample.counts)
+    fitted, wanted = model.fitted_on, _sampling_for(model)
+    verdict = judge(Importing(model), sample, wanted)
+    sample, sampling = verdict.rows, verdict.rows.described(wanted)
     if sampling.ridge is not None:
         model = replace(model, logistic=_least_loss(model.cards[0], sample, sampling)[0])
     features = tuple(name for name in model.features if name in sample.table.names)
@@ -54,10 +52,9 @@ def on_rows(model: ModelRecord, sample: Sample, mark: Mark | None) -> ModelRecor
     columns = max(sample.table_columns, fitted.table_columns if fitted else 0)
     reading = sample.reading or (fitted.reading if fitted else {})
     sample = changed(sample, table=sample.table.select(features), table_columns=columns, reading=reading)
-    found = assess(replace(model, features=features, zones=()), sample, sampling)
-    if fitted is not None and fitted.fingerprint and match in ("different", "unknown"):
-        # A model remembers one table, and the card must not forget the one that it was fitted on.
-        warn(_OTHER_TABLE)
+    found = assess(replace(model, features=features, zones=()), sample, sampling, verdict)
+    if not verdict.certifies:
+        warn(verdict.reason)
         return amended(model, risk=found.risk, score_counts=found.score_counts)
     if model.origin is None:
         warn(_FIXED_BEFOREHAND)

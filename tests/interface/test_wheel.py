@@ -55,7 +55,7 @@ def test_the_wheel_holds_every_file_of_the_package(wheel):
 def test_with_no_cache_kernels_run_and_the_notice_says_how_to_get_one(installed):
     program = """
 import numpy as np
-from pactron.kernels.exact.bitsets import group_rows
+from pactron.kernels.scan.rows import group_rows
 from pactron.terminal import showing_progress
 from pactron.kernels.compiler import announcing_compiles
 

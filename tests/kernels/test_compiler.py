@@ -2,12 +2,14 @@
 
 import importlib
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numba
 import pytest
 
-from pactron.kernels import compiler, deferred
+from pactron.base.events import Started, listening
+from pactron.kernels import compiler
 
 SOURCE = """
 from pactron.kernels.compiler import inlined_step, lean_kernel, step
@@ -39,6 +41,21 @@ def test_the_installed_numba_runs_a_kernel_with_steps(run_kernel):
     assert run_kernel(4) == 25
 
 
+def test_a_compile_is_announced_once_and_only_to_the_job_that_waits_for_it(run_kernel):
+    mine, theirs = [], []
+
+    def other_job():
+        with listening(theirs.append), compiler.announcing_compiles():
+            return run_kernel(4)
+
+    with listening(mine.append), compiler.announcing_compiles():
+        with ThreadPoolExecutor(1) as thread:
+            assert thread.submit(other_job).result() == 25
+        assert not mine
+        assert run_kernel(0.5) == 2.25
+    assert list(map(type, mine)) == list(map(type, theirs)) == [Started]
+
+
 @pytest.mark.parametrize("name", ["_cache", "save_overload", "load_overload", "flush", "get_call_template"])
 def test_a_numba_without_a_private_name_runs_a_kernel(name, run_kernel, monkeypatch):
     refused = []
@@ -64,7 +81,7 @@ def test_a_numba_without_a_private_name_runs_a_kernel(name, run_kernel, monkeypa
 def test_a_numba_that_was_not_tried_compiles_in_the_usual_way(version, run_kernel, monkeypatch):
     with monkeypatch.context() as patched:
         patched.setattr(numba, "version_info", SimpleNamespace(short=version))
-        assert deferred.step_options() == {}
+        assert compiler.step_options() == {}
     usual = {name: value for name, value in compiler._STEP_OPTIONS.items() if name != "pipeline_class"}
     monkeypatch.setattr(compiler, "_STEP_OPTIONS", usual)
     assert run_kernel(4) == 25

@@ -5,18 +5,23 @@ import sys
 import numpy as np
 import pytest
 
-from pactron.search.bounds import cell_bound, entropy_bound, layout, spans, weights
-from pactron.search.runtime import worker
+from pactron.search import layout, worker
+from pactron.search.errors import bounds as error_bounds
+from pactron.search.errors import points
+from pactron.search.errors import worker as error_worker
+from pactron.search.log_loss import bounds as log_loss_bounds
+from pactron.search.log_loss import worker as log_loss_worker
 
 
 @pytest.fixture
 def cramped(monkeypatch):
     """So little room and time that every task is split and resumed."""
     monkeypatch.setattr(worker, "SCAN_BUDGET", -(10**9))
-    monkeypatch.setattr(worker, "WEIGHT_SEARCH_BUDGET", 1)
-    monkeypatch.setattr(weights, "ARENA_ITEMS", 1)
-    monkeypatch.setattr(spans, "QUEUE_SIZE", 32)
-    monkeypatch.setattr(spans, "SURVIVORS", 32)
+    for module in (error_worker, log_loss_worker):
+        monkeypatch.setattr(module, "WEIGHT_SEARCH_BUDGET", 1)
+    monkeypatch.setattr(points, "ARENA_ITEMS", 1)
+    monkeypatch.setattr(worker, "QUEUE_SIZE", 32)
+    monkeypatch.setattr(worker, "SURVIVORS", 32)
 
 
 def before_a_guard_page(array):
@@ -37,10 +42,10 @@ def guard_pages(monkeypatch):
     if sys.platform == "win32":
         pytest.skip("needs mprotect")
     for module, names in (
-        (spans, ("Tile", "Scan")),
+        (worker, ("Tile", "Scan")),
         (layout, ("Index",)),
-        (cell_bound, ("Errors",)),
-        (entropy_bound, ("Entropies", "SetFits")),
+        (error_bounds, ("Errors",)),
+        (log_loss_bounds, ("Entropies", "SetFits")),
     ):
         for name in names:
             kind = getattr(module, name)

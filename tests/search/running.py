@@ -1,7 +1,6 @@
 """The search on problems whose terms are still to be worked out, as training does before each search."""
 
-from pactron.search import find
-from pactron.search.presolve import build
+from pactron.search import find, losses
 from pactron.training.card_rows import with_terms
 
 
@@ -10,4 +9,4 @@ def find_best_card(problem, *arguments):
 
 
 def build_instance(problem, rules):
-    return build.build_instance(with_terms(problem), rules)
+    return losses.build_instance(with_terms(problem), rules)

@@ -12,12 +12,11 @@ import pytest
 
 from pactron.base.errors import ModelFileError, PactronWarning
 from pactron.core.hypothesis import Constraints, HypothesisClass
+from pactron.search import checkpoint, schedule, stages
+from pactron.search.checkpoint import Checkpoint
+from pactron.search.frontier import Frontier
 from pactron.search.problem import Problem, SearchSettings
 from pactron.search.rules import Rules
-from pactron.search.runtime import checkpoint, clock
-from pactron.search.runtime.checkpoint import Checkpoint
-from pactron.search.tree import stages
-from pactron.search.tree.frontier import Frontier
 from tests.search.problems import long_problem, table_of, wide_problem
 from tests.search.running import find_best_card
 
@@ -34,7 +33,7 @@ def search(problem, path, seconds=None, rules=PLAIN):
 def test_many_short_runs_add_up_to_the_whole_search(seed, numeric, size, tmp_path, monkeypatch, cramped):
     problem = replace(wide_problem(seed, 7, size, 2), hypothesis=HypothesisClass(size, 2, None, numeric))
     expected, ticks = find_best_card(problem, SearchSettings(None), PLAIN), count()
-    monkeypatch.setattr(clock.Clock, "seconds", property(lambda _: next(ticks)))
+    monkeypatch.setattr(schedule.Clock, "seconds", property(lambda _: next(ticks)))
     results = [search(problem, tmp_path / "state", 8)]
     while results[-1].status != "optimal":
         assert results[-1].lower_bound <= expected.value and len(results) < 60
@@ -53,7 +52,7 @@ def test_a_resumed_search_keeps_the_choices_of_columns_that_it_has_done(tmp_path
     problem = Problem(table_of(matrix), positive, hypothesis)
     expected = find_best_card(problem, SearchSettings(None), PLAIN)
     monkeypatch.setattr(stages, "SETS_WORTH_A_STAGE", -100)
-    monkeypatch.setattr(clock.Clock, "seconds", property(lambda _: next(ticks)))
+    monkeypatch.setattr(schedule.Clock, "seconds", property(lambda _: next(ticks)))
     left = []
     while (result := search(problem, tmp_path / "state", 30)).status != "optimal":
         [state], ticks = Checkpoint(tmp_path / "state").states.values(), count()
@@ -64,7 +63,7 @@ def test_a_resumed_search_keeps_the_choices_of_columns_that_it_has_done(tmp_path
 
 KILLED = """
 import os, signal, sys
-from pactron.search.runtime import checkpoint
+from pactron.search import checkpoint
 from tests.search.running import find_best_card
 from pactron.search.problem import Problem, SearchSettings
 from tests.search.problems import long_problem

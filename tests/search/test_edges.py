@@ -13,13 +13,12 @@ import pytest
 
 from pactron.base.errors import DataError
 from pactron.core.hypothesis import Constraints, HypothesisClass
-from pactron.search.bounds import row_weights, suffix_bound
-from pactron.search.heuristics import schedule
-from pactron.search.presolve import bitsets
+from pactron.search import bitsets, layout
+from pactron.search.checkpoint import Checkpoint
+from pactron.search.errors import bounds, heuristics
 from pactron.search.problem import Problem, SearchSettings
 from pactron.search.rules import Rules
-from pactron.search.runtime import clock
-from pactron.search.runtime.checkpoint import Checkpoint
+from pactron.search.schedule import Clock
 from tests.search.oracle import card_value, enumerate_optimum, random_problem
 from tests.search.problems import mixed_problem, table_of, wide_problem
 from tests.search.running import build_instance, find_best_card
@@ -134,7 +133,7 @@ def test_rows_too_many_to_fold(seed, monkeypatch):
     ]
     problem = replace(problem, **changes[seed % 5])
     expected = summary(problem)
-    for module in (schedule, suffix_bound, row_weights, bitsets):
+    for module in (heuristics, bounds, layout, bitsets):
         monkeypatch.setattr(module, "MAX_FOLDED_ROWS", 64)
     for rules in (Rules(), PLAIN):
         result = find_best_card(problem, NO_LIMIT, rules)
@@ -177,7 +176,7 @@ def test_a_stage_with_multipliers_resumes_from_a_checkpoint(seed, tmp_path, monk
     problem = wide_problem(seed, 6, 4 + seed % 2, 2)
     problem = replace(problem, max_false_negatives=int(problem.positive.sum()) // 20, term_price=seed // 2)
     expected, ticks = summary(problem), count()
-    monkeypatch.setattr(clock.Clock, "seconds", property(lambda _: next(ticks) / 1000))
+    monkeypatch.setattr(Clock, "seconds", property(lambda _: next(ticks) / 1000))
     for run in range(1, 60):
         settings = SearchSettings(0.03 + 0.01 * run**2, 2, checkpoint=Checkpoint(tmp_path / "state"))
         result = find_best_card(problem, settings)
@@ -204,7 +203,7 @@ def answers_in_every_lane():
 GENERIC = """
 import json
 from numba.core.registry import cpu_target
-from pactron.kernels.exact import simd
+from pactron.kernels.scan import simd
 from tests.search.test_edges import answers_in_every_lane
 
 simd.HAS_BIT_MASKS = False  # As on Arm.

@@ -11,7 +11,7 @@ from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.scoring import holds
 from pactron.search.problem import Problem, SearchSettings
 from pactron.search.rules import Rules
-from pactron.search.runtime import clock
+from pactron.search.schedule import Clock
 from tests.search.oracle import card_value, enumerate_optimum, optimum_of_conditions, random_problem
 from tests.search.problems import table_of, wide_problem
 from tests.search.running import find_best_card
@@ -148,7 +148,7 @@ def test_a_stopped_search_claims_only_what_is_true(seed, monkeypatch, cramped):
         for size in range(5)
     ]
     ticks = count()
-    monkeypatch.setattr(clock.Clock, "seconds", property(lambda _: next(ticks)))
+    monkeypatch.setattr(Clock, "seconds", property(lambda _: next(ticks)))
     stopped = 0
     for limit in (0, *(int(1.5**power) for power in range(3, 17))):
         ticks, reports = count(), []

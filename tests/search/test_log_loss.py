@@ -10,12 +10,11 @@ import pytest
 
 from pactron.core.cards import Term
 from pactron.core.hypothesis import Constraints, HypothesisClass
-from pactron.search.bounds import superset_bound
-from pactron.search.bounds.superset_fit import SupersetFit
+from pactron.search.checkpoint import Checkpoint
+from pactron.search.log_loss.bounds import SupersetBounds, SupersetFit
 from pactron.search.problem import LogLoss, Problem, SearchSettings
 from pactron.search.rules import Rules
-from pactron.search.runtime import clock
-from pactron.search.runtime.checkpoint import Checkpoint
+from pactron.search.schedule import Clock
 from pactron.training.card_rows import with_terms
 from tests.search.log_loss_oracle import card_loss, enumerate_log_loss
 from tests.search.oracle import allowed_points, may_stand_together, random_problem
@@ -71,8 +70,8 @@ def close(problem, left, right):
 
 @pytest.fixture
 def eager_supersets(monkeypatch):
-    monkeypatch.setattr(superset_bound, "_SHARE", 1e9)
-    monkeypatch.setattr("pactron.search.tree.enumeration._PASSES_WORTH_A_BOUND", 0)
+    monkeypatch.setattr("pactron.search.log_loss.bounds._SHARE", 1e9)
+    monkeypatch.setattr("pactron.search.frontier._PASSES_WORTH_A_BOUND", 0)
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -185,7 +184,7 @@ def test_stopped_searches_claim_only_what_is_true_and_add_up(
     problem = for_log_loss(wide_problem(seed, 7, 4, 2), seed % 2, 0.5 * (seed % 3))
     whole = find_best_card(problem, NO_LIMIT)
     ticks = count()
-    monkeypatch.setattr(clock.Clock, "seconds", property(lambda _: next(ticks)))
+    monkeypatch.setattr(Clock, "seconds", property(lambda _: next(ticks)))
     for limit in (10 * 2**turn for turn in range(20)):
         ticks = count()
         result = find_best_card(problem, SearchSettings(limit, checkpoint=Checkpoint(tmp_path / "state")))
@@ -198,7 +197,7 @@ def test_stopped_searches_claim_only_what_is_true_and_add_up(
 @pytest.mark.parametrize("seed", range(6))
 def test_the_bound_from_columns_holds_and_rises_above_the_fit_on_all(seed):
     problem = for_log_loss(wide_problem(seed, 8, 2 + seed % 2, 3), 1)
-    bounds = superset_bound.SupersetBounds(build_instance(problem, Rules()))
+    bounds = SupersetBounds(build_instance(problem, Rules()))
     bounds.tighten(60, 0)
     on_all = bounds.known(0)
     while bounds.tighten(60, 2**62):
@@ -235,7 +234,7 @@ def test_no_bound_of_the_column_tree_passes_the_optimum(seed):
     limits = Constraints(max_columns=2 if seed % 3 == 0 else None)
     problem = replace(problem, hypothesis=msgspec.structs.replace(problem.hypothesis, constraints=limits))
     bounds, best = (
-        superset_bound.SupersetBounds(build_instance(problem, Rules())),
+        SupersetBounds(build_instance(problem, Rules())),
         find_best_card(problem, NO_LIMIT),
     )
     while bounds.tighten(60, 2**62):
@@ -247,9 +246,9 @@ def test_no_bound_of_the_column_tree_passes_the_optimum(seed):
 def test_the_column_tree_stays_below_the_optimum_of_enumeration(seed):
     problem = small_problem(seed)
     expected, instance = enumerate_log_loss(problem), build_instance(problem, Rules())
-    without = superset_bound.SupersetBounds(build_instance(problem, Rules(column_tree=False)))
+    without = SupersetBounds(build_instance(problem, Rules(column_tree=False)))
     assert not without.tighten(60, 2**62) and without.known(0) == 0
-    bounds = superset_bound.SupersetBounds(instance)
+    bounds = SupersetBounds(instance)
     while instance.terms and bounds.tighten(60, 2**62):
         pass
     bound = bounds.known(0) * problem.log_loss.value_unit

@@ -12,9 +12,9 @@ from pactron.core.changes import changes_between
 from pactron.core.columns import NumberColumn, Table, TextColumn
 from pactron.core.hypothesis import Constraints, HypothesisClass, Near
 from pactron.core.scoring import card_scores, holds_in
+from pactron.search import stages
 from pactron.search.problem import LogLoss, Problem, SearchSettings
 from pactron.search.rules import Rules
-from pactron.search.tree import stages
 from pactron.training.card_rows import with_terms
 from pactron.verification.membership import breaches
 from tests.search.log_loss_oracle import least_losses
@@ -100,7 +100,7 @@ def test_each_kind_of_term_and_limit(seed, kind, log_loss, monkeypatch):
 @pytest.mark.parametrize("log_loss", [None, LogLoss(1, 1)], ids=["errors", "log_loss"])
 @pytest.mark.parametrize("seed", range(4))
 def test_a_stage_for_each_choice_of_columns_loses_no_card(seed, log_loss, monkeypatch):
-    monkeypatch.setattr("pactron.search.bounds.superset_bound._SECONDS_FOR_A_SET", 1)
+    monkeypatch.setattr("pactron.search.log_loss.bounds._SECONDS_FOR_A_SET", 1)
     hypothesis = HypothesisClass(4 + seed % 2, 2, constraints=Constraints(max_columns=2 + seed // 2))
     problem = replace(wide_problem(seed, 7, 4, 2), hypothesis=hypothesis, log_loss=log_loss)
     cards = set()

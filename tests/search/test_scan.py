@@ -9,13 +9,13 @@ from scipy.special import xlogy
 
 from pactron.core.columns import NumberColumn, Table, TextColumn
 from pactron.core.hypothesis import HypothesisClass
-from pactron.search.bounds import layout
-from pactron.search.bounds.suffix_bound import SuffixBounds
-from pactron.search.losses import loss_of
+from pactron.core.objectives import FEWEST_ERRORS
+from pactron.search import layout
+from pactron.search.frontier import TaskGenerator
+from pactron.search.losses import LOSSES
 from pactron.search.problem import LogLoss, Problem
 from pactron.search.rules import Rules
 from pactron.search.tasks import Stage
-from pactron.search.tree.enumeration import TaskGenerator
 from tests.search.problems import table_of
 from tests.search.running import build_instance
 
@@ -56,15 +56,16 @@ def cell_losses(instance, sets):
         )
         for side in (rows.positive, ~rows.positive)
     )
-    if instance.log_loss is None:
+    if instance.objective == FEWEST_ERRORS:
         return np.minimum(positives, negatives).sum(axis=1)
     both = positives + negatives
     return (xlogy(both, both) - xlogy(positives, positives) - xlogy(negatives, negatives)).sum(axis=1)
 
 
 def scanned_sets(instance, stage, allowed, budget):
-    worker, found, counted = loss_of(instance).worker(instance), [], 0
-    generator = TaskGenerator(worker, stage, SuffixBounds(instance))
+    loss = LOSSES[instance.objective]
+    worker, found, counted = loss.worker(instance), [], 0
+    generator = TaskGenerator(worker, stage, loss.bounds(instance))
     for position, task in generator.tasks(()):
         assert generator.sets_from(position) == generator.sets - counted
         assert next(generator.tasks(position))[1].span == task.span
@@ -120,7 +121,8 @@ def test_the_scan_stays_within_its_buffers(kind, size, log_loss, monkeypatch, gu
     problem = Problem(table_of(matrix), positive, hypothesis, costs, log_loss=log_loss)
     instance = build_instance(problem, Rules(order_bound=False, twins=False))
     stage = Stage(size, tuple(range(instance.numeric, len(instance.terms))), scanned=True)
-    arranged, is_large = layout.build_layout(instance, stage), size + bool(log_loss) <= 7
+    arranged = LOSSES[instance.objective].worker(instance).layout(stage)
+    is_large = size + bool(log_loss) <= 7
     if kind == "flags":
         assert arranged.most_bins == (16 if is_large else 8)
     if kind == "cuts":

@@ -7,13 +7,12 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
-from pactron.search.bounds import threshold_bound
-from pactron.search.bounds.suffix_bound import SuffixBounds
+from pactron.search.errors import bounds as error_bounds
+from pactron.search.errors.worker import ErrorWorker
+from pactron.search.frontier import TaskGenerator
 from pactron.search.problem import SearchSettings
 from pactron.search.rules import Rules
-from pactron.search.runtime.worker import Worker
 from pactron.search.tasks import MixedTask, Stage
-from pactron.search.tree.enumeration import TaskGenerator
 from tests.search.oracle import card_value, enumerate_optimum, random_problem
 from tests.search.problems import mixed_problem
 from tests.search.running import build_instance, find_best_card
@@ -41,8 +40,8 @@ def with_free_thresholds(problem, terms, max_weight):
 
 @pytest.fixture
 def eager(monkeypatch):
-    monkeypatch.setattr(threshold_bound, "_FEWEST_SETS", 0)
-    monkeypatch.setattr(threshold_bound, "_FEWEST_CONDITIONS", 0)
+    monkeypatch.setattr(error_bounds, "_FEWEST_SETS", 0)
+    monkeypatch.setattr(error_bounds, "_FEWEST_CONDITIONS", 0)
 
 
 def bounded(problem, task, max_weight):
@@ -54,8 +53,8 @@ def bounded(problem, task, max_weight):
         for last in range(middle + 1, len(instance.terms))
     ]
     bounds = [with_free_thresholds(problem, [instance.terms[i] for i in each], max_weight) for each in sets]
-    order_bound = threshold_bound.ThresholdBound(
-        instance, threshold_bound.build_columns(instance), len(sets[0]), np.zeros(1, np.int64)
+    order_bound = error_bounds.ThresholdBound(
+        instance, error_bounds.build_columns(instance), len(sets[0]), np.zeros(1, np.int64)
     )
     for allowed in sorted({bound - less for bound in bounds for less in (0, 1)}):
         passed = list(map(tuple, order_bound.survivors(task, allowed).tolist()))
@@ -86,7 +85,7 @@ def test_just_the_sets_within_the_bound_pass(seed, numeric, conditions, task, ma
 def test_coarse_hurried_or_rounded_it_loses_no_set(
     name, value, scale, numeric, conditions, task, max_weight, eager, monkeypatch
 ):
-    monkeypatch.setattr(threshold_bound, name, value)
+    monkeypatch.setattr(error_bounds, name, value)
     problem = mixed_problem(0, numeric, conditions, len(task.outer) + 2, max_weight, scale)
     assert bool(build_instance(problem, Rules()).rows.blur) == (scale > 1)
     for passed, within in bounded(problem, task, max_weight):
@@ -94,10 +93,10 @@ def test_coarse_hurried_or_rounded_it_loses_no_set(
 
 
 def test_the_tasks_hold_each_set_once_from_any_position(eager, monkeypatch):
-    monkeypatch.setattr("pactron.search.tree.enumeration._SETS_IN_A_MIXED_TASK", 12)
+    monkeypatch.setattr("pactron.search.frontier._SETS_IN_A_MIXED_TASK", 12)
     instance = build_instance(mixed_problem(0, 4, 7, 4, 2), Rules())
     generator = TaskGenerator(
-        Worker(instance), Stage(4, tuple(range(11)), mixed=True), SuffixBounds(instance)
+        ErrorWorker(instance), Stage(4, tuple(range(11)), mixed=True), error_bounds.MinorityBounds(instance)
     )
     every = [each for each in combinations(range(11), 4) if each[0] < 4]
     for position, _ in generator.tasks(()):
@@ -125,7 +124,7 @@ def test_the_card_is_that_of_a_search_set_by_set(seed):
 def test_random_problems_against_enumeration(constrained, eager):
     problems = (random_problem(seed, constrained) for seed in range(1000, 1400))
     chosen = [
-        each for each in problems if threshold_bound.can_bound_thresholds(build_instance(each, Rules()), 3)
+        each for each in problems if error_bounds.can_bound_thresholds(build_instance(each, Rules()), 3)
     ][:40]
     assert len(chosen) == 40
     for problem in chosen:

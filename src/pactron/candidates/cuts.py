@@ -7,16 +7,13 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from itertools import count, pairwise
-from typing import Literal
 
 import numpy as np
 
 from pactron.base.arrays import Array, Bools, Floats, Ints
 from pactron.base.numbers import DAY, EPOCH, EXACT, OrderedKind, from_float
 from pactron.core.columns import NumberColumn
-
-# What the best single cut is best at. On a rare outcome no cut lowers the errors.
-Criterion = Literal["errors", "entropy"]
+from pactron.core.objectives import Criterion
 
 FEW_GAPS = 15
 # (percent of the rows below a cut, how far it may move to become rounder)

@@ -140,7 +140,7 @@ def _blurred(exact: Exact, step: int, positive: Bools) -> Array:
     """The numbers in quarters of `step`: exactly where that is a multiple of 4, and otherwise an odd number.
 
     The search gives a row the benefit of the doubt for each odd number, so it never finds a card worse
-    than it is, and its lower bounds hold; `search/bounds/recount.py` then scores the cards that pass. The two
+    than it is, and its lower bounds hold; `search/errors/points.py` then scores the cards that pass. The two
     labels get different odd numbers, as rows that only look alike must not count as a forced error.
     """
     kept, inexact = (exact.values // step).astype(np.int64), (exact.values % step != 0).astype(np.bool_)

@@ -10,13 +10,14 @@ from msgspec.structs import replace
 from pactron.base.arrays import Bools, Ints
 from pactron.base.errors import DataError, UsageError
 from pactron.base.numbers import as_fraction, ordered_text, parse_ordered, plain
-from pactron.candidates.cuts import Criterion, Distribution, bin_edges, choose_cuts, choose_step, with_cuts
+from pactron.candidates.cuts import Distribution, bin_edges, choose_cuts, choose_step, with_cuts
 from pactron.candidates.levels import by_name, count_levels, level_sets, single_levels
 from pactron.candidates.matrix import LevelLookup
 from pactron.core.cards import Op, Term
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn
 from pactron.core.conditions import InLevels, meaning
 from pactron.core.hypothesis import Constraints, HypothesisClass
+from pactron.core.objectives import Criterion
 from pactron.core.scoring import holds, is_code
 
 MAX_CANDIDATES = 30_000

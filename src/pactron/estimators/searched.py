@@ -27,9 +27,9 @@ from pactron.estimators.conventions import (
     training_table,
 )
 from pactron.model import Model, as_model
+from pactron.search.checkpoint import Checkpoint
 from pactron.search.cluster import executors_for
 from pactron.search.problem import SearchSettings
-from pactron.search.runtime.checkpoint import Checkpoint
 from pactron.tables.memory.samples import as_sample
 from pactron.tables.memory.targets import with_positive
 from pactron.tables.words import YES_NO_CODES

@@ -7,26 +7,65 @@ private names of Numba, a version that lacks them must still compile and run eve
 import gc
 import hashlib
 import inspect
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numba
+from llvmlite import binding
 from numba import config, njit, types
 from numba.core import event
 from numba.extending import overload
 
 from pactron.base.errors import PactronError
 from pactron.base.events import Started, send
-from pactron.kernels.deferred import step_options
+
+_TRIED = (0, 61), (0, 68)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def step_options() -> dict[str, Any]:
+    """Options for `numba.njit` that leave a step's optimisation and machine code to the kernel that calls it.
+
+    Numba optimises each function and makes machine code for it, then does both again in every caller. Python
+    never calls a step, so that work is lost, and it is a third of the time of a first fit. Skipping it takes
+    private names of Numba. Any version that this was not tried with therefore compiles in the usual way.
+    """
+    if not _TRIED[0] <= tuple(numba.version_info.short) <= _TRIED[1]:
+        return {}
+    from numba.core.codegen import JITCodeLibrary
+    from numba.core.compiler import Compiler
+
+    class Library(JITCodeLibrary):  # type: ignore[misc]
+        def _optimize_final_module(self: Any) -> None:
+            """Keep the code for callers to link, and compile only the variables that Numba goes on to set."""
+            self._shared_module = module = self._final_module
+            for function in module.functions:
+                if not function.is_declaration and function.linkage == binding.Linkage.external:
+                    function.linkage = "linkonce_odr"
+            names = (each.name for each in module.global_variables if each.linkage == binding.Linkage.common)
+            self._final_module = binding.parse_assembly(
+                "".join(f'@"{name}" = common global i64 0\n' for name in names)
+            )
+
+    class Pipeline(Compiler):  # type: ignore[misc]
+        def compile_extra(self, function: Any) -> Any:
+            self.state.library = Library(self.state.targetctx.codegen(), function.__qualname__)
+            return super().compile_extra(function)
+
+    return {"pipeline_class": Pipeline}
+
+
 _STEP_OPTIONS = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True, **step_options()}
 _NO_CACHE = "To keep it for later runs, set NUMBA_CACHE_DIR to a writable folder."
-_BUILDS_ON = {"risk": ("exact",)}  # The folders whose code the kernels of another include.
+# The folders whose code the kernels of another include.
+_BUILDS_ON = {"errors": ("scan",), "log_loss": ("scan",)}
 _uncached: list[str] = []
 
 if config.DISABLE_JIT:
@@ -89,13 +128,15 @@ def _tolerate_damage(store: Any) -> None:
 
 
 class _Notice(event.Listener):  # type: ignore[misc]
-    given = False
+    def __init__(self) -> None:
+        self._thread, self._given = threading.get_ident(), False
 
     def on_start(self, _event: Any) -> None:
-        if not self.given:
+        # Numba calls every listener of the process, on whichever thread compiles.
+        if threading.get_ident() == self._thread and not self._given:
+            self._given = True
             later = _NO_CACHE if _uncached else "Later runs reuse it."
             send(Started(f"Compiling for this processor. {later}"))
-        self.given = True
 
     def on_end(self, _event: Any) -> None:
         pass
@@ -103,7 +144,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
 
 @contextmanager
 def announcing_compiles() -> Iterator[None]:
-    """Within this, the first kernel that is not on disk is announced."""
+    """Within this, the first kernel that this thread has to compile is announced."""
     collecting = gc.isenabled()
     gc.disable()  # Compiling makes millions of objects, and looking for cycles among them takes seconds.
     try:

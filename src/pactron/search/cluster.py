@@ -16,11 +16,10 @@ from typing import Any
 from pactron import __version__
 from pactron.base.errors import PactronError, UsageError
 from pactron.base.messages import mention
-from pactron.search.losses import loss_of
-from pactron.search.presolve.instance import Instance, RankedCard
-from pactron.search.runtime.executor import Executor, WorkersLostError
-from pactron.search.runtime.worker import BatchResult, Worker
-from pactron.search.tasks import Stage, Task
+from pactron.search.instance import Instance, RankedCard
+from pactron.search.losses import ready_worker
+from pactron.search.tasks import BatchResult, Executor, Stage, Task, WorkersLostError
+from pactron.search.worker import Worker
 
 ANSWER_SECONDS = 10
 WORKER_WAIT_SECONDS = 60
@@ -48,9 +47,7 @@ def _open(shared: _SharedInstance) -> Worker:
         if shared.version != __version__:
             raise PactronError(f"A worker runs pactron {__version__}, and this is {shared.version}.")
         if shared.worker is None:
-            loss = loss_of(shared.instance)
-            loss.warm_up(shared.instance)
-            shared.worker = loss.worker(shared.instance)
+            shared.worker = ready_worker(shared.instance)
         return shared.worker
 
 

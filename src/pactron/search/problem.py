@@ -8,13 +8,14 @@ from pactron.base.arrays import Bools, Ints
 from pactron.core.cards import Card, Term
 from pactron.core.columns import Table
 from pactron.core.hypothesis import HypothesisClass
+from pactron.core.objectives import FEWEST_ERRORS, LEAST_LOG_LOSS, ObjectiveSpec
 from pactron.core.record import Status
 from pactron.search.constraints import point_range
 
-if TYPE_CHECKING:
-    from pactron.search.presolve.instance import Instance
-    from pactron.search.runtime.checkpoint import Checkpoint
-    from pactron.search.runtime.executor import Executor
+if TYPE_CHECKING:  # These load Numba.
+    from pactron.search.checkpoint import Checkpoint
+    from pactron.search.instance import Instance
+    from pactron.search.tasks import Executor
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,10 @@ class Problem:
     max_false_positives: int | None = None
     log_loss: LogLoss | None = None
     terms: Sequence[Term] | None = None  # `training/card_rows.py` fills these in.
+
+    @property
+    def objective(self) -> ObjectiveSpec:
+        return FEWEST_ERRORS if self.log_loss is None else LEAST_LOG_LOSS
 
     @property
     def limited(self) -> bool:

@@ -1,11 +1,13 @@
-"""The units of work.
+"""The units of work, and what an executor of them must offer.
 
 A *stage* is the cards of one size that are examined in one way, and a *task* is a part of a stage. Both are
 plain values, so threads, a cluster and a checkpoint can all hold them. The tags and the names given to
 `field` are keys in stored checkpoints and must not change.
 """
 
+from concurrent.futures import Future
 from math import comb
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from msgspec import field
@@ -13,14 +15,14 @@ from msgspec.structs import replace
 
 from pactron.base.arrays import Ints
 from pactron.base.frozen import Frozen
-from pactron.kernels.exact.nodes import HIGH, LOW
-from pactron.kernels.exact.tiles import Span
-from pactron.search.presolve.instance import Instance
+from pactron.kernels.scan.nodes import HIGH, LOW
+from pactron.kernels.scan.tiles import Span
+from pactron.search.instance import Instance, RankedCard
 
 # Where a stage has got to: a set, as indices into the stage's terms. For a scan it is the outer terms,
 # counted from the highest position, and then the highest group. () is the start.
 Position = tuple[int, ...]
-Multipliers = tuple[float, float]  # On a false positive and on a false negative (`bounds/row_weights.py`).
+Multipliers = tuple[float, float]  # On a false positive and on a false negative (`errors/bounds.py`).
 NO_MULTIPLIERS = (0.0, 0.0)
 
 
@@ -96,7 +98,7 @@ class MixedTask(Frozen, frozen=True, tag="sift"):
 
 
 class NodeTask(Frozen, frozen=True, tag="regions"):
-    """Nodes (`kernels/exact/nodes.py`) as little-endian bytes. No card in them costs below `lower_bound`."""
+    """Nodes (`kernels/scan/nodes.py`) as little-endian bytes. No card in them costs below `lower_bound`."""
 
     packed: bytes
     lower_bound: int = field(name="floor")
@@ -116,3 +118,36 @@ class NodeTask(Frozen, frozen=True, tag="regions"):
 
 
 Task = ScanTask | MixedTask | NodeTask
+
+
+class BatchResult(NamedTuple):
+    """The result of a batch. Every card of its tasks has been examined, except those in the stack `left`."""
+
+    best: RankedCard
+    left: list[Task]
+    finished: int  # How many of the given tasks were taken up.
+
+
+class WorkersLostError(Exception):
+    """The workers cannot be reached any more."""
+
+
+class Executor(Protocol):
+    """What runs batches: threads or a cluster. A *batch* is some tasks and a time to spend on them."""
+
+    @property
+    def batch_seconds(self) -> float:
+        """How long a worker goes on before it reports."""
+
+    @property
+    def slots(self) -> int:
+        """How many batches can run at once."""
+
+    def submit(
+        self, stage: Stage, tasks: list[Task], best: RankedCard, seconds: float
+    ) -> Future[BatchResult]: ...
+
+    def request_stop(self) -> None:
+        """Ask the running batches to report at once."""
+
+    def close(self) -> None: ...

@@ -13,7 +13,6 @@ import numpy as np
 
 from pactron.base.arrays import Bools, Codes, Ints
 from pactron.base.numbers import as_fraction
-from pactron.candidates.cuts import Criterion
 from pactron.candidates.offered import candidate_terms
 from pactron.core.cards import Card, Term
 from pactron.core.changes import term_key
@@ -64,9 +63,13 @@ def _encode(problem: Problem) -> list[Term]:
     counts = (
         np.ones(rows.table.rows, np.int64) if rows.counts is None and weights is not None else rows.counts
     )
-    criterion: Criterion = "errors" if problem.log_loss is None else "entropy"
     terms = candidate_terms(
-        rows.table, rows.positive, rows.hypothesis, weights, criterion=criterion, counts=counts
+        rows.table,
+        rows.positive,
+        rows.hypothesis,
+        weights,
+        criterion=problem.objective.criterion,
+        counts=counts,
     )
     if near is None:
         return terms

@@ -112,7 +112,7 @@ def _train(sample: Sample, request: FitRequest) -> Fit:
         from pactron.training.rosenblatt import train_perceptron
 
         return train_perceptron(sample, request.options, request.perceptron)
-    from pactron.search.runtime.checkpoint import Checkpoint
+    from pactron.search.checkpoint import Checkpoint
 
     checkpoint = None if request.checkpoint is None else Checkpoint(request.checkpoint)
     with executors_for(request.scheduler) as make_executor:

@@ -1,0 +1,1 @@
+"""The kernels of the search for the fewest errors."""

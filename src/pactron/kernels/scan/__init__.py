@@ -1,0 +1,1 @@
+"""What the kernels of both objectives share: vectors, rows, nodes and the scan over sets of terms."""

@@ -1,0 +1,1 @@
+"""The parts of the search that are for the fewest errors alone."""

@@ -1,0 +1,163 @@
+"""The worker for log loss, with its search for one set's points and the kernels to compile for it.
+
+Nodes go into that search, and the best card and the unfinished nodes come out. It runs
+`kernels/log_loss/points.py`.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache, partial
+from typing import cast
+
+import numpy as np
+
+from pactron.base.arrays import Floats, Ints
+from pactron.base.errors import DataError
+from pactron.kernels.log_loss.logistic import CELL_LINES, FEATURE_LINES, Regression, add_products, sum_where
+from pactron.kernels.log_loss.points import Stack, WorkLimits, solve_points
+from pactron.kernels.log_loss.reals import DOUBLES
+from pactron.kernels.scan.nodes import HIGH, LOW
+from pactron.kernels.scan.tiles import Span
+from pactron.search.bitsets import aligned
+from pactron.search.instance import Instance, RankedCard
+from pactron.search.layout import Layout, WeightedRows
+from pactron.search.log_loss.bounds import EntropyBound, weigh_for_log_loss
+from pactron.search.log_loss.instance import LogLossInstance, presolve_log_loss
+from pactron.search.presolve import tiny_problem
+from pactron.search.problem import LogLoss
+from pactron.search.rules import Rules
+from pactron.search.tasks import Stage
+from pactron.search.worker import (
+    TIE_WORK_STEP,
+    WEIGHT_SEARCH_BUDGET,
+    SpanScan,
+    Worker,
+    as_matrix,
+    as_ranked,
+    empty_cells,
+    first_equal,
+    root_nodes,
+)
+
+_ENDLESS = -1
+_NO_FITS = np.empty((0, 0))
+
+
+class PointSearch:
+    """One thread's memory for sets of `size` terms."""
+
+    def __init__(self, instance: LogLossInstance, size: int, stop: Ints) -> None:
+        self._instance, self._size, self._stop = instance, size, stop
+        self._cells = empty_cells(instance, size)
+        count = -(-len(self._cells.keys) // DOUBLES) * DOUBLES
+        features, depth = size + 2, 2 * size + 4
+
+        def lines(number: int) -> Floats:
+            return aligned(number * count, np.float64).reshape(number, count)
+
+        self._regression = Regression(
+            lines(features),
+            lines(CELL_LINES),
+            np.zeros((FEATURE_LINES, features)),
+            np.zeros((features, features)),
+        )
+        self._stack = Stack(
+            np.zeros((depth, HIGH + 1, size + 1), np.int64), np.zeros((depth, size + 2)), lines(size)
+        )
+        self._left = np.empty((depth, 4, size + 1), np.int64)
+
+    def improve(
+        self,
+        nodes: Ints,
+        best: RankedCard,
+        budget: int,
+        patience: int = _ENDLESS,
+        smallest_first: bool = False,
+    ) -> tuple[RankedCard, Ints, Ints]:
+        """The best card so far, the nodes not begun, and the open parts of one, the most promising last.
+
+        With `patience`, a node is dropped after so much work, which only a heuristic may do.
+        """
+        card = as_matrix(best, self._size)
+        begun, parts = self._run(nodes, budget, patience, smallest_first, card, _NO_FITS, self._stop)
+        return as_ranked(card), nodes[begun:], self._left[:parts].copy()
+
+    def fit(self, sets: Ints) -> Floats:
+        """For each set, its logistic regression: the terms' real coefficients, the offset and the loss."""
+        fits, card = np.empty((len(sets), self._size + 2)), as_matrix(self._instance.no_card, self._size)
+        nodes = root_nodes(self._instance, sets)
+        nodes[:, HIGH, :-1] += 1  # So that no term counts as fixed.
+        self._run(nodes, 1 << 62, 0, False, card, fits, np.zeros(1, np.int64))
+        return fits
+
+    def _run(
+        self,
+        nodes: Ints,
+        budget: int,
+        patience: int,
+        smallest_first: bool,
+        card: Ints,
+        fits: Floats,
+        stop: Ints,
+    ) -> tuple[int, int]:
+        instance, rules = self._instance, self._instance.rules
+        work_limits = WorkLimits(budget, patience, smallest_first, rules.fit_bound, rules.ratios)
+        memory = self._cells, self._stack, self._regression, self._left, fits
+        begun, parts = solve_points(instance.rows, instance.log_loss, nodes, work_limits, card, *memory, stop)
+        if parts < 0:
+            raise DataError(
+                "The risks of a card could not be fitted, as the weights or the values span too many orders "
+                "of magnitude. Narrow the weights, raise ridge, or use cuts in place of raw numbers."
+            )
+        return begun, parts
+
+
+class LogLossWorker(Worker):
+    instance: LogLossInstance
+
+    def _weighted_rows(self, stage: Stage) -> WeightedRows:
+        return weigh_for_log_loss(self.instance, np.array(stage.terms, np.int64))
+
+    def _new_scan(self, layout: Layout, size: int) -> SpanScan:
+        return EntropyBound(self.instance, layout, size, self.stop)
+
+    def point_search(self, size: int) -> PointSearch:
+        own = self._point_searches
+        if getattr(own, "size", None) != size:
+            own.search, own.size = PointSearch(self.instance, size, self.stop), size
+        return cast(PointSearch, own.search)
+
+    def improve(self, nodes: Ints, best: RankedCard) -> tuple[RankedCard, Ints, Ints]:
+        return self.point_search(nodes.shape[2] - 1).improve(nodes, best, WEIGHT_SEARCH_BUDGET)
+
+    def break_ties(self, found: RankedCard, out_of_time: Callable[[], bool]) -> RankedCard:
+        """The first of the equally good points that a search from the smallest meets."""
+        instance, search = self.instance, self.point_search(found.length)
+        nodes = root_nodes(instance, np.array([found.terms]))
+        improve = partial(search.improve, budget=TIE_WORK_STEP, smallest_first=True)
+        found = first_equal(improve, [nodes], found, out_of_time)
+        reduced = np.array(found.points) // math.gcd(*found.points)
+        allowed = (nodes[0, LOW, :-1] <= reduced).all() and (reduced <= nodes[0, HIGH, :-1]).all()
+        return found._replace(points=tuple(reduced.tolist())) if allowed else found
+
+
+def warm_up_log_loss(instance: Instance) -> None:
+    _compile_point_search()
+    if len(instance.terms) > instance.numeric and instance.rules.cell_bound:
+        _compile_entropy_bound()
+
+
+@cache
+def _compile_point_search() -> None:
+    instance = presolve_log_loss(tiny_problem(1, log_loss=LogLoss(1.0, 1.0)), Rules())
+    PointSearch(instance, 2, np.zeros(1, np.int64)).fit(np.array([[0, 1]]))
+    nothing, no_codes = np.zeros((0, 0)), np.zeros(0, np.int32)
+    sum_where(instance.rows.planes, instance.rows.plane_of, nothing.astype(np.float32), nothing)
+    add_products(no_codes, no_codes, np.zeros(0), np.zeros(0), nothing)
+
+
+@cache
+def _compile_entropy_bound() -> None:
+    instance = presolve_log_loss(tiny_problem(1, log_loss=LogLoss(1.0, 1.0)), Rules())
+    layout = LogLossWorker(instance).layout(Stage(2, (0, 1)))
+    EntropyBound(instance, layout, 2, np.zeros(1, np.int64)).scan((), Span(2, 0, 0, 0, 0, 0), 0, 1)

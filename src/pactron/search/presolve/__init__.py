@@ -1,1 +1,0 @@
-"""From a problem to the arrays that the kernels read."""

@@ -1,1 +1,0 @@
-"""Running tasks: workers, executors, the clock and checkpoints."""

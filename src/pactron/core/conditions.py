@@ -62,6 +62,7 @@ class Scaled:
 
 Condition = Comparison | InLevels | IsMissing | AllOf | AnyOf
 Meaning = Condition | Scaled
+Leaf = Comparison | InLevels | IsMissing | Scaled
 
 
 def meaning(term: Term) -> Meaning:
@@ -96,14 +97,14 @@ def condition(term: Term) -> Condition:
     return found
 
 
-def leaves(whole: Meaning) -> list[Comparison | InLevels | IsMissing | Scaled]:
+def leaves(whole: Meaning) -> list[Leaf]:
     """The parts that each read one column."""
     if isinstance(whole, AllOf | AnyOf):
         return [leaf for part in whole.parts for leaf in leaves(part)]
     return [whole]
 
 
-def leaves_on(cards: Iterable[Card], column: str) -> list[Comparison | InLevels | IsMissing | Scaled]:
+def leaves_on(cards: Iterable[Card], column: str) -> list[Leaf]:
     """All that `cards` ask of one column."""
     found = (leaf for card in cards for term in card.terms for leaf in leaves(meaning(term)))
     return [leaf for leaf in found if leaf.column == column]

@@ -16,9 +16,16 @@ from pactron.base.numbers import EXACT, places, plain, shifted, unshifted
 from pactron.core.cards import Card, Term
 from pactron.core.conditions import Meaning, Relation, Scaled, meaning
 from pactron.core.record import ModelRecord
-from pactron.export.inputs import Input
+from pactron.export.inputs import Input, model_inputs
 
+INT32_MAX = 2**31 - 1
 INT64_MAX = 2**63 - 1
+# Sums of doubles that stay below this, counted in their last decimal, can be rounded back to the exact sum.
+ROUNDING_ROOM = 10**14
+
+# Later rows may be finer or larger than those of training: what is allowed for, where there is room.
+_SPARE_DECIMALS = 6
+_SPARE_DIGITS = 3
 
 
 @dataclass(frozen=True)
@@ -131,9 +138,10 @@ def _addend(term: Term, grids: Mapping[str, Grid], digits: int) -> Addend:
 
 @dataclass(frozen=True)
 class Width:
-    """Up to `largest`, every n / 10^d with d ≤ `decimals` is the shortest decimal of its nearest float.
+    """A type of float. A float stands for its shortest decimal.
 
-    10^d is then a float too, so one division gives that nearest float.
+    Up to `largest`, every n / 10^d with d ≤ `decimals` is the shortest decimal of its nearest float. 10^d is
+    then a float too, so one division gives that nearest float.
     """
 
     type: type[np.float32] | type[np.float64]
@@ -144,13 +152,6 @@ class Width:
 
 DOUBLE = Width(np.float64, "a double", 10**15 - 1, 22)
 SINGLE = Width(np.float32, "a float32", 8 * 10**6, 10)
-
-# Sums of doubles that stay below this, counted in their last decimal, can be rounded back to the exact sum.
-ROUNDING_ROOM = 10**14
-
-# Later rows may be finer or larger than those of training: what is allowed for, where there is room.
-_SPARE_DECIMALS = 6
-_SPARE_DIGITS = 3
 
 
 def threshold(relation: Relation, cut: Decimal, width: Width) -> float | None:
@@ -175,14 +176,13 @@ def threshold(relation: Relation, cut: Decimal, width: Width) -> float | None:
 
 def float_grids(
     model: ModelRecord,
-    inputs: list[Input],
     decimals: Mapping[str, int],
-    width: Callable[[Input], Width],
     room: int,
     engine: str,
+    width: Callable[[Input], Width] = lambda _: DOUBLE,
 ) -> tuple[dict[str, Grid], WholeModel]:
     """The most generous grids for the multiplied columns under which no sum exceeds `room`."""
-    columns = [column for column in inputs if column.is_multiplied]
+    columns = [column for column in model_inputs(model).values() if column.is_multiplied]
     for column in columns:
         if column.is_per_unit and decimals.get(column.name, column.spec.decimals) < column.spec.decimals:
             warn(
@@ -242,3 +242,12 @@ def grid_text(column: Input, grid: Grid) -> str:
         if column.is_per_unit and column.kind == "number"
         else size
     )
+
+
+def grid_rules(inputs: Mapping[str, Input], grids: Mapping[str, Grid], ending: str) -> list[str]:
+    """A sentence for each multiplied column of numbers, for the comment that opens an export."""
+    return [
+        f'"{name}" must be {grid_text(inputs[name], grid)}, {ending}.'
+        for name, grid in grids.items()
+        if inputs[name].kind == "number"
+    ]

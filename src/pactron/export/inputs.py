@@ -1,7 +1,7 @@
 """The columns that a model reads: what its terms ask of each, and how a table may spell its cells."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -10,8 +10,8 @@ from typing import assert_never
 from pactron.base.errors import UsageError
 from pactron.base.messages import mention, suggestion
 from pactron.base.numbers import PLAIN_NUMBER, places, plain
-from pactron.core.columns import Kind, fold
-from pactron.core.conditions import Comparison, InLevels, IsMissing, Scaled, leaves, meaning
+from pactron.core.columns import YES_NO, Kind, fold
+from pactron.core.conditions import Comparison, InLevels, IsMissing, Leaf, Scaled, leaves, meaning
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.options.reading import HEADINGS
 from pactron.tables.words import YES_NO_CODES, MissingWords
@@ -22,7 +22,7 @@ UNITS = {"date": "days since 1970-01-01", "datetime": "seconds since 1970-01-01 
 @dataclass(frozen=True)
 class Input:
     spec: ColumnSpec
-    uses: tuple[Comparison | InLevels | IsMissing | Scaled, ...]
+    uses: tuple[Leaf, ...]
 
     @property
     def name(self) -> str:
@@ -107,15 +107,14 @@ class Input:
         return found
 
 
-def model_inputs(model: ModelRecord) -> list[Input]:
-    uses: dict[str, list[Comparison | InLevels | IsMissing | Scaled]] = {
-        spec.name: [] for spec in model.columns
-    }
+def model_inputs(model: ModelRecord) -> dict[str, Input]:
+    """By name, in the model's order."""
+    uses: dict[str, list[Leaf]] = {spec.name: [] for spec in model.columns}
     for card in model.cards:
         for term in card.terms:
             for leaf in leaves(meaning(term)):
                 uses[leaf.column].append(leaf)
-    return [Input(spec, tuple(uses[spec.name])) for spec in model.columns if uses[spec.name]]
+    return {spec.name: Input(spec, tuple(uses[spec.name])) for spec in model.columns if uses[spec.name]}
 
 
 def check_columns(option: str, by_column: object, model: ModelRecord, *, numbers: bool) -> None:
@@ -154,6 +153,11 @@ def typed_spellings(column: Input) -> dict[str, str]:
         elif fold(level) in YES_NO_CODES:
             found["true" if YES_NO_CODES[fold(level)] else "false"] = level
     return {typed: level for typed, level in found.items() if typed not in column.levels}
+
+
+def yes_no_words(levels: Container[str]) -> list[str]:
+    """The words, in lower case, that a column of yes and no may have for one of `levels`."""
+    return [word for word, code in YES_NO_CODES.items() if YES_NO[code] in levels]
 
 
 def stored_headings(model: ModelRecord) -> dict[str, str]:

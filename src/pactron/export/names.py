@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 from pactron.base.errors import UsageError
 from pactron.base.messages import mention
+from pactron.base.numbers import WHOLE_IN_DOUBLE
 from pactron.core.answers import Outputs
 from pactron.core.labels import Label
 from pactron.core.record import ModelRecord
@@ -54,7 +55,9 @@ def typed_labels(model: ModelRecord) -> tuple[Label, ...]:
     """The classes as values of one type that a database or a tensor holds exactly; text if there is none."""
     classes = model.target.classes
     types = set(map(type, classes))
-    if types == {int, float} and all(abs(label) <= 2**53 for label in classes if isinstance(label, int)):
+    if types == {int, float} and all(
+        abs(label) <= WHOLE_IN_DOUBLE for label in classes if isinstance(label, int)
+    ):
         return tuple(map(float, classes))
     if len(types) == 1 and all(abs(label) <= INT64_MAX for label in classes if isinstance(label, int)):
         return classes

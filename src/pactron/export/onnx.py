@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from decimal import Decimal
 from functools import reduce
-from typing import Any, assert_never
+from typing import Any
 
 import numpy as np
 from onnx import helper, numpy_helper
@@ -12,7 +12,7 @@ from onnx import helper, numpy_helper
 from pactron import __version__
 from pactron.base.errors import ExportError
 from pactron.core.answers import Outputs
-from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Meaning, Relation, Scaled
+from pactron.core.conditions import Comparison, Meaning, Relation, Scaled
 from pactron.core.record import ModelRecord
 from pactron.core.scales import LEAST_RISK
 from pactron.core.zones import zone_limits
@@ -29,6 +29,7 @@ from pactron.export.fixed_point import (
 from pactron.export.inputs import UNITS, Input, gap_numbers, gap_words, model_inputs, spellings
 from pactron.export.names import Names, check_clash, typed_labels
 from pactron.export.preface import preface, wrapped
+from pactron.export.terms import ConditionWriter
 
 # Opset and IR version. Equal takes strings from opset 19 on.
 _VERSIONS = {"numbers": (17, 8), "strings": (19, 9)}
@@ -59,12 +60,6 @@ class Nodes:
     def cast(self, value: str, kind: type) -> str:
         return self("Cast", value, to=_tensor_type(kind))
 
-    def any_of(self, truths: list[str]) -> str:
-        return reduce(lambda left, right: self("Or", left, right), truths)
-
-    def all_of(self, truths: list[str]) -> str:
-        return reduce(lambda left, right: self("And", left, right), truths)
-
     def among(self, value: str, texts: list[str]) -> str:
         matches = self("Equal", self("Unsqueeze", value, np.array([1])), np.array(texts, dtype=object))
         return self.cast(self("ReduceMax", self.cast(matches, np.int32), np.array([1]), keepdims=0), np.bool_)
@@ -74,17 +69,15 @@ def _tensor_type(kind: Any) -> Any:
     return helper.np_dtype_to_tensor_dtype(np.dtype(kind))
 
 
-class Graph:
+class Graph(ConditionWriter[str]):
     def __init__(
         self, model: ModelRecord, outputs: Outputs, decimals: Mapping[str, int], float32: bool
     ) -> None:
         self.model, self.outputs = model, outputs
-        self.inputs = {column.name: column for column in model_inputs(model)}
+        self.inputs = model_inputs(model)
         self.number_width = SINGLE if float32 else DOUBLE
         self._check_names()
-        self.grids, self.whole = float_grids(
-            model, list(self.inputs.values()), decimals, self._width, INT64_MAX, "ONNX"
-        )
+        self.grids, self.whole = float_grids(model, decimals, INT64_MAX, "ONNX", self._width)
         self.node = Nodes([*self.inputs, *outputs.names])
         # Something must tell a constant model how many rows there are.
         self.row_source = next(iter(self.inputs), None) or self.node.names.claim("rows")
@@ -130,7 +123,7 @@ class Graph:
             return node.among(column.name, self._gap_strings(column))
         codes = gap_numbers(self.model, column) if column.kind not in UNITS else []
         coded = (node("Equal", column.name, self._width(column).type(code)) for code in codes)
-        return node.any_of([node("IsNaN", column.name), *coded])
+        return self.any_of([node("IsNaN", column.name), *coded])
 
     def _value(self, column: Input) -> str:
         """The cell, with 0 for a missing number."""
@@ -179,32 +172,31 @@ class Graph:
 
     def _term_value(self, what: Meaning) -> str:
         """Truth values for a condition, and otherwise the cell as a whole number."""
-        node = self.node
-        match what:
-            case IsMissing():
-                return self.missing[what.column]
-            case InLevels():
-                return self._among(self.inputs[what.column], what.levels)
-            case Comparison():
-                holds = self._compare(self.inputs[what.column], what.relation, what.number)
-                return node("And", holds, self._is_plain(what.column, what.excluding))
-            case AllOf():
-                return node.all_of(list(map(self._term_value, what.parts)))
-            case AnyOf():
-                return node.any_of(list(map(self._term_value, what.parts)))
-            case Scaled():
-                plain = self._is_plain(what.column, what.excluding)
-                return node("Where", plain, self.wholes[what.column], np.int64(0))
-            case _:
-                assert_never(what)
+        if not isinstance(what, Scaled):
+            return self.condition(what)
+        plain = self._is_plain(what.column, what.excluding)
+        return self.node("Where", plain, self.wholes[what.column], np.int64(0))
 
-    def _among(self, column: Input, levels: tuple[str, ...]) -> str:
-        node, value = self.node, self.values[column.name]
-        if column.kind == "text":
-            known = (column.levels[column.level_key(level)] for level in levels)
-            return node.among(value, [form for level in known for form in spellings(column, level)])
-        answers = [node("Equal", value, self._width(column).type(level == "yes")) for level in levels]
-        return node("And", node.any_of(answers), self._is_plain(column.name, ()))
+    def is_missing(self, column: str) -> str:
+        return self.missing[column]
+
+    def is_among(self, column: str, levels: tuple[str, ...]) -> str:
+        node, read, value = self.node, self.inputs[column], self.values[column]
+        if read.kind == "text":
+            known = (read.levels[read.level_key(level)] for level in levels)
+            return node.among(value, [form for level in known for form in spellings(read, level)])
+        answers = [node("Equal", value, self._width(read).type(level == "yes")) for level in levels]
+        return node("And", self.any_of(answers), self._is_plain(column, ()))
+
+    def comparison(self, test: Comparison) -> str:
+        holds = self._compare(self.inputs[test.column], test.relation, test.number)
+        return self.node("And", holds, self._is_plain(test.column, test.excluding))
+
+    def all_of(self, parts: list[str]) -> str:
+        return reduce(lambda left, right: self.node("And", left, right), parts)
+
+    def any_of(self, parts: list[str]) -> str:
+        return reduce(lambda left, right: self.node("Or", left, right), parts)
 
     def _compare(self, column: Input, relation: Relation, number: Decimal) -> str:
         width = self._width(column)
@@ -217,7 +209,7 @@ class Graph:
     def _is_plain(self, name: str, codes: tuple[Decimal, ...]) -> str:
         """Where the cell is neither missing nor one of `codes`."""
         coded = (self._compare(self.inputs[name], "==", code) for code in codes)
-        return self.node("Not", self.node.any_of([self.missing[name], *coded]))
+        return self.node("Not", self.any_of([self.missing[name], *coded]))
 
     def _sum(self, card: WholeCard) -> str:
         node = self.node
@@ -252,7 +244,7 @@ class Graph:
             if column.has_closed_levels:
                 seen = [form for level in column.spec.levels for form in spellings(column, level)]
                 tests.append(node("Not", node.among(name, [*seen, *self._gap_strings(column)])))
-        return node.any_of(tests)
+        return self.any_of(tests)
 
     def _score(self, total: str, name: str, meaning: str) -> Any:
         node, digits = self.node, self.whole.digits

@@ -12,16 +12,15 @@ from pactron import __version__
 from pactron.base.errors import ExportError
 from pactron.base.numbers import DAY, from_float, places, plain, shifted
 from pactron.core.answers import Outputs, reason_columns, why_no_reasons
-from pactron.core.conditions import AllOf, AnyOf, Comparison, Condition, InLevels, IsMissing, Relation, Scaled
+from pactron.core.conditions import Comparison, IsMissing, Relation, Scaled
 from pactron.core.record import ModelRecord
 from pactron.core.scales import LEAST_RISK
 from pactron.core.zones import zone_limits
-from pactron.export.fixed_point import DOUBLE, ROUNDING_ROOM, float_grids, grid_text
-from pactron.export.inputs import Input, gap_numbers, gap_words, model_inputs, spellings
+from pactron.export.fixed_point import ROUNDING_ROOM, float_grids, grid_rules
+from pactron.export.inputs import Input, gap_numbers, gap_words, model_inputs, spellings, yes_no_words
 from pactron.export.names import Names, check_clash, typed_labels
 from pactron.export.preface import preface, wrapped
-from pactron.export.terms import Lookup, Part, Product, parts_of
-from pactron.tables.words import YES_NO_CODES
+from pactron.export.terms import ConditionWriter, Lookup, Part, Product, parts_of
 
 _USUAL_REASONS = 4
 _OPERATORS = {">": "greaterThan", ">=": "greaterOrEqual", "<": "lessThan", "<=": "lessOrEqual", "==": "equal"}
@@ -69,22 +68,20 @@ def _nearest_whole(number: Element) -> Element:
     return _apply("rint", number)
 
 
-class Scorecard:
+class Scorecard(ConditionWriter[Element]):
     def __init__(self, model: ModelRecord, outputs: Outputs, decimals: Mapping[str, int]) -> None:
         if len(model.cards) > 1:
             raise ExportError(
                 f"A PMML Scorecard is one card, and this model has {len(model.cards)}. Export SQL or ONNX."
             )
         self.model = model
-        self.inputs = {column.name: column for column in model_inputs(model)}
+        self.inputs = model_inputs(model)
         self.ranked = reason_columns(model) if outputs.reasons or not why_no_reasons(model) else []
         count = len(outputs.reasons) or min(len(self.ranked), _USUAL_REASONS)
         names = Outputs.of(model, outputs.prefix, risk=False, reasons=count if self.ranked else 0, flag=False)
         self.outputs = replace(outputs, reasons=names.reasons)
         check_clash(self.outputs, self.inputs)
-        self.grids, whole = float_grids(
-            model, list(self.inputs.values()), decimals, lambda _: DOUBLE, ROUNDING_ROOM, "PMML"
-        )
+        self.grids, whole = float_grids(model, decimals, ROUNDING_ROOM, "PMML")
         self.digits = whole.digits
         self.names = Names([*self.inputs, *self.outputs.names])
         self.total = self.names.claim(f"{outputs.prefix}points")
@@ -114,11 +111,7 @@ class Scorecard:
         return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'.replace("\r", "&#13;")
 
     def _conventions(self) -> list[str]:
-        rules = [
-            f'"{name}" must be {grid_text(self.inputs[name], grid)}, for the sum to be exact.'
-            for name, grid in self.grids.items()
-            if self.inputs[name].kind == "number"
-        ]
+        rules = grid_rules(self.inputs, self.grids, "for the sum to be exact")
         if self.ranked:
             rules.append("A reason is a column on which a row has more points than the column's best bin.")
         return [line for rule in rules for line in wrapped(rule)]
@@ -162,32 +155,28 @@ class Scorecard:
         self.derived.append(_element("DerivedField", present, name=name, optype=optype, dataType=data_type))
         return name
 
-    def _predicate(self, test: Condition) -> Element:
-        match test:
-            case IsMissing():
-                return _element("SimplePredicate", field=test.column, operator="isMissing")
-            case InLevels():
-                field, forms = self.values[test.column], self._forms(self.inputs[test.column], test.levels)
-                return _joined(
-                    "or",
-                    [
-                        _element("SimplePredicate", field=field, operator="equal", value=form)
-                        for form in forms
-                    ],
-                )
-            case Comparison():
-                codes = (self._compare(test.column, None, code) for code in test.excluding)
-                return _joined("and", [self._compare(test.column, test.relation, test.number), *codes])
-            case AllOf():
-                return _joined("and", list(map(self._predicate, test.parts)))
-            case AnyOf():
-                return _joined("or", list(map(self._predicate, test.parts)))
-            case _:
-                assert_never(test)
+    def is_missing(self, column: str) -> Element:
+        return _element("SimplePredicate", field=column, operator="isMissing")
+
+    def is_among(self, column: str, levels: tuple[str, ...]) -> Element:
+        field, forms = self.values[column], self._forms(self.inputs[column], levels)
+        return self.any_of(
+            [_element("SimplePredicate", field=field, operator="equal", value=form) for form in forms]
+        )
+
+    def comparison(self, test: Comparison) -> Element:
+        codes = (self._compare(test.column, None, code) for code in test.excluding)
+        return self.all_of([self._compare(test.column, test.relation, test.number), *codes])
+
+    def all_of(self, parts: list[Element]) -> Element:
+        return _joined("and", parts)
+
+    def any_of(self, parts: list[Element]) -> Element:
+        return _joined("or", parts)
 
     def _forms(self, column: Input, levels: tuple[str, ...]) -> list[str]:
         if column.kind == "yesno":
-            return [word for word, said in YES_NO_CODES.items() if ("yes" if said else "no") in levels]
+            return yes_no_words(levels)
         if not column.spec.spelling.folded:
             return list(levels)
         return list(
@@ -231,7 +220,7 @@ class Scorecard:
             case _:
                 assert_never(part)
         attributes = (
-            _element("Attribute", self._predicate(test), partialScore=plain(points)) for test, points in cases
+            _element("Attribute", self.condition(test), partialScore=plain(points)) for test, points in cases
         )
         return _element("Characteristic", *attributes, last, name=self.names.claim(f"{part.name} points"))
 

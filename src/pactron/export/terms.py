@@ -1,15 +1,52 @@
-"""A card as a scorecard: a look-up of points for each column, and a part for each term that fits in none."""
+"""A card's terms as the exports write them: the walk through a condition, and the parts of a scorecard."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import assert_never
+from typing import Generic, TypeVar, assert_never
 
 from pactron.core.bins import Bin, bins_of
 from pactron.core.cards import Card, Term
-from pactron.core.conditions import Comparison, Condition, InLevels, IsMissing, Scaled, meaning
+from pactron.core.conditions import AllOf, AnyOf, Comparison, Condition, InLevels, IsMissing, Scaled, meaning
 from pactron.core.record import ModelRecord
 from pactron.export.inputs import model_inputs
 from pactron.wording.terms import term_text
+
+Truth = TypeVar("Truth")
+
+
+class ConditionWriter(ABC, Generic[Truth]):
+    """Writes conditions in one format, in which a `Truth` stands for a value that is true or false."""
+
+    def condition(self, test: Condition) -> Truth:
+        match test:
+            case IsMissing():
+                return self.is_missing(test.column)
+            case InLevels():
+                return self.is_among(test.column, test.levels)
+            case Comparison():
+                return self.comparison(test)
+            case AllOf():
+                return self.all_of(list(map(self.condition, test.parts)))
+            case AnyOf():
+                return self.any_of(list(map(self.condition, test.parts)))
+            case _:
+                assert_never(test)
+
+    @abstractmethod
+    def is_missing(self, column: str) -> Truth: ...
+
+    @abstractmethod
+    def is_among(self, column: str, levels: tuple[str, ...]) -> Truth: ...
+
+    @abstractmethod
+    def comparison(self, test: Comparison) -> Truth: ...
+
+    @abstractmethod
+    def all_of(self, parts: list[Truth]) -> Truth: ...
+
+    @abstractmethod
+    def any_of(self, parts: list[Truth]) -> Truth: ...
 
 
 @dataclass(frozen=True)
@@ -42,8 +79,11 @@ Part = Lookup | Product
 
 
 def parts_of(model: ModelRecord, card: Card) -> list[Part]:
-    """In the order of the card. The score is the card's intercept plus all of them."""
-    inputs = {column.name: column for column in model_inputs(model)}
+    """A look-up of points for each column, and a part for each term that fits in none.
+
+    They are in the order of the card. The score is the card's intercept plus all of them.
+    """
+    inputs = model_inputs(model)
     binned: dict[str, list[Term]] = {}
     for term in card.terms:
         if term.is_condition and len(term.columns) == 1:

@@ -16,7 +16,7 @@ from pactron.core.cards import Card, signed_bits
 from pactron.core.columns import Column, NumberColumn, Table
 from pactron.core.scoring import card_scores, compare, decide, model_scores
 from pactron.export.c.layout import Field, Layout, LevelField, NumberField, YesNoField
-from pactron.export.c.scores import division, is_missing, limits, reading_sections, score_functions
+from pactron.export.c.scores import Conditions, division, limits, reading_sections, score_functions
 from pactron.export.c.syntax import Lines, block_comment, comment, define, function, integer, string
 from pactron.export.inputs import UNITS
 from pactron.export.preface import preface, wrapped
@@ -241,7 +241,7 @@ def _unfamiliar(layout: Layout) -> Lines:
     for field in layout.fields.values():
         spec = field.column.spec
         if not spec.had_missing:
-            tests.append(is_missing(field))
+            tests.append(Conditions(layout).is_missing(spec.name))
         if isinstance(field, LevelField):
             if field.column.has_closed_levels:
                 tests.append(f"in->{field.name} == {field.other_code}")

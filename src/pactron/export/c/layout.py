@@ -14,7 +14,7 @@ from pactron.core.conditions import Comparison
 from pactron.core.labels import Label
 from pactron.core.record import ModelRecord
 from pactron.export.c.syntax import RESERVED, IntType, narrowest, signed_type
-from pactron.export.fixed_point import INT64_MAX, Grid, WholeModel, whole_model
+from pactron.export.fixed_point import INT32_MAX, INT64_MAX, Grid, WholeModel, whole_model
 from pactron.export.inputs import Input, model_inputs
 from pactron.export.names import Names, slug
 
@@ -27,7 +27,6 @@ _HEADROOM = 10
 _KEPT_DECIMALS = 3
 # What stands in for the largest value of training where a typed card has none.
 _USUAL_SIZES = {"number": 1000, "date": 10**4, "datetime": 4 * 10**8}
-_INT32_MAX = 2**31 - 1
 _MOST_TRIALS = 50
 _OWN_MACROS = ("CARDS", "SCORE_SCALE", "SELF_TEST", "SELF_TEST_MAIN", "SELF_TEST_ROWS", "RISK_SCALE")
 
@@ -193,7 +192,7 @@ def lay_out(model: ModelRecord, name: str, decimals: Mapping[str, int], ranges: 
             f"{mention('name')} must be a letter and then up to 23 letters, digits or underscores, not "
             f"{name!r}."
         )
-    inputs = model_inputs(model)
+    inputs = model_inputs(model).values()
     grids, types = _choose_grids(model, [column for column in inputs if column.is_ordered], decimals, ranges)
     macros = Names(f"{name.upper()}_{own}" for own in _OWN_MACROS)
 
@@ -286,7 +285,7 @@ def _grid(column: Input, decimals: int | None, span: tuple[Decimal, Decimal] | N
     if column.is_multiplied and column.cuts and not untrained:
         return _on_grid(span, max(needed, seen))
     kept = max(needed, seen if seen <= _KEPT_DECIMALS else 0)
-    while kept > needed and max(-_floor(span[0], kept), _ceiling(span[1], kept)) > _INT32_MAX:
+    while kept > needed and max(-_floor(span[0], kept), _ceiling(span[1], kept)) > INT32_MAX:
         kept -= 1
     needs_spare = (may_be_finer or seen > kept) and _rounding(column, kept) is None
     return _on_grid(span, kept + needs_spare)
@@ -307,10 +306,10 @@ def _widened(
     model: ModelRecord, grids: dict[str, Grid], types: dict[str, IntType], ranges: Ranges
 ) -> dict[str, Grid]:
     """Give each column the whole range of its type where there is room, so that it needs no clamping."""
-    multiplied = [column.name for column in model_inputs(model) if column.is_multiplied]
+    multiplied = [name for name, column in model_inputs(model).items() if column.is_multiplied]
     whole = whole_model(model, grids)
     # A range that was only guessed from training is no reason to keep the sums below 32 bits.
-    least_room = 0 if all(name in ranges for name in multiplied) else _INT32_MAX
+    least_room = 0 if all(name in ranges for name in multiplied) else INT32_MAX
     score_room = max(signed_type(whole.reach).high, least_room)
     quotient_room = max(_quotient_type(whole).high, least_room)
     full = {name: replace(grids[name], low=kind.low, high=kind.high) for name, kind in types.items()}

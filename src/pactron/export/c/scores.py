@@ -4,16 +4,16 @@ import math
 import textwrap
 from decimal import Decimal
 from fractions import Fraction
-from typing import assert_never
 
 import numpy as np
 
-from pactron.core.conditions import AllOf, AnyOf, Comparison, Condition, InLevels, IsMissing, Scaled
+from pactron.core.conditions import Comparison, Scaled
 from pactron.core.scales import CreditScale, Logistic
 from pactron.core.zones import zone_limits
-from pactron.export.c.layout import Field, Layout, LevelField, NumberField, whole_cut
+from pactron.export.c.layout import Layout, LevelField, NumberField, whole_cut
 from pactron.export.c.syntax import Lines, comment, define, function, integer, signed_type, string
 from pactron.export.fixed_point import Addend, WholeCard
+from pactron.export.terms import ConditionWriter
 from pactron.wording.cards import answer
 from pactron.wording.terms import term_text
 
@@ -77,50 +77,48 @@ def _score_body(layout: Layout, card: WholeCard) -> Lines:
         if isinstance(what := addend.meaning, Scaled):
             lines += _numeric_term(layout, what, addend, change)
         else:
-            lines.append(f"if ({_condition(layout, what)}) {change};")
+            lines.append(f"if ({Conditions(layout).condition(what)}) {change};")
     return [*lines, *([] if card.addends else ["(void)in;"]), "return score;"]
 
 
-def is_missing(field: Field) -> str:
-    return (
-        f"in->{field.name} == {field.missing_code}"
-        if isinstance(field, LevelField)
-        else f"in->{field.missing}"
-    )
+class Conditions(ConditionWriter[str]):
+    """Tests on the members of `in`."""
 
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
 
-def _condition(layout: Layout, test: Condition) -> str:
-    match test:
-        case IsMissing():
-            return is_missing(layout.fields[test.column])
-        case InLevels():
-            return _among(layout.fields[test.column], test.levels)
-        case Comparison():
-            field = _number_field(layout, test.column)
-            cut = whole_cut(test, field.grid.decimals)
-            holds = "false" if cut is None else f"in->{field.name} {test.relation} {integer(cut)}"
-            return f"{_is_plain(field, test.excluding)} && {holds}"
-        case AllOf():
-            return " && ".join(f"({_condition(layout, part)})" for part in test.parts)
-        case AnyOf():
-            return " || ".join(f"({_condition(layout, part)})" for part in test.parts)
-        case _:
-            assert_never(test)
+    def is_missing(self, column: str) -> str:
+        field = self.layout.fields[column]
+        if isinstance(field, LevelField):
+            return f"in->{field.name} == {field.missing_code}"
+        return f"in->{field.missing}"
+
+    def is_among(self, column: str, levels: tuple[str, ...]) -> str:
+        field = self.layout.fields[column]
+        if isinstance(field, LevelField):
+            macros = dict.fromkeys(field.levels[field.column.level_key(level)] for level in levels)
+            return " || ".join(f"in->{field.name} == {macro}" for macro in macros)
+        if len(set(levels)) > 1:
+            return f"!in->{field.missing}"
+        return f"!in->{field.missing} && {'' if levels[0] == 'yes' else '!'}in->{field.name}"
+
+    def comparison(self, test: Comparison) -> str:
+        field = _number_field(self.layout, test.column)
+        cut = whole_cut(test, field.grid.decimals)
+        holds = "false" if cut is None else f"in->{field.name} {test.relation} {integer(cut)}"
+        return f"{_is_plain(field, test.excluding)} && {holds}"
+
+    def all_of(self, parts: list[str]) -> str:
+        return " && ".join(f"({part})" for part in parts)
+
+    def any_of(self, parts: list[str]) -> str:
+        return " || ".join(f"({part})" for part in parts)
 
 
 def _number_field(layout: Layout, column: str) -> NumberField:
     field = layout.fields[column]
     assert isinstance(field, NumberField)
     return field
-
-
-def _among(field: Field, levels: tuple[str, ...]) -> str:
-    if isinstance(field, LevelField):
-        macros = dict.fromkeys(field.levels[field.column.level_key(level)] for level in levels)
-        return " || ".join(f"in->{field.name} == {macro}" for macro in macros)
-    if len(set(levels)) > 1:
-        return f"!in->{field.missing}"
-    return f"!in->{field.missing} && {'' if levels[0] == 'yes' else '!'}in->{field.name}"
 
 
 def _is_plain(field: NumberField, codes: tuple[Decimal, ...]) -> str:

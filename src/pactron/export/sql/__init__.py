@@ -1,1 +1,1 @@
-"""A model as one SELECT for SQLite, DuckDB or PostgreSQL."""
+"""A model as one SELECT for SQLite, DuckDB, PostgreSQL, MySQL or SQL Server."""

@@ -1,13 +1,14 @@
 """The dialect of each database."""
 
 import string
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 
 from pactron.base.errors import ExportError
 from pactron.base.numbers import (
     DAY,
+    ISO_TIME,
     SAFE_DIGITS,
     WHOLE_IN_DOUBLE,
     OrderedKind,
@@ -18,12 +19,9 @@ from pactron.base.numbers import (
 )
 from pactron.core.conditions import Relation
 from pactron.core.record import ModelRecord
-from pactron.export.fixed_point import DOUBLE, INT64_MAX, threshold
+from pactron.export.fixed_point import DOUBLE, INT32_MAX, INT64_MAX, threshold
 from pactron.export.sql.dialect import (
-    FRACTION,
     OTHER_SPACES,
-    WITH_ZONE,
-    WITHOUT_ZONE,
     Cell,
     Dialect,
     Stage,
@@ -31,35 +29,38 @@ from pactron.export.sql.dialect import (
     bracketed,
     lines,
     named,
-    nested,
     relation_sign,
     select,
     value_list,
 )
-from pactron.export.sql.sums import FloatDialect
+
+_WITHOUT_ZONE = f"'{ISO_TIME})?$'"
+_WITH_ZONE = f"'{ISO_TIME} ?(Z|[+-][0-9]{{2}}(:?[0-9]{{2}}){{0,2}}))$'"
+_FRACTION = "'[.][0-9]+'"
+_NUMBER = "'^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,3})?$'"
 
 _POSTGRESQL_COLUMNS = 1664
-_NAME_BYTES = 63
-_NUMBER = "'^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,3})?$'"
+_POSTGRESQL_NAME_BYTES = 63
 _WHOLE_IN_REAL = 2**24
-
-_DECIMAL_DIGITS = 38
-
-# With more decimals than this, SQLite now and then reads text as a double next to the nearest one.
-_SAFE_DECIMALS = 4
+_DUCKDB_DIGITS = 38
 _SQLITE_COLUMNS = 2000
+# With more decimals than this, SQLite now and then reads text as a double next to the nearest one.
+_SQLITE_DECIMALS = 4
 _DAYS_BEFORE_1970 = 719_162
 
 
 class PostgreSQL(TextDialect):
+    """Everything is in `numeric`, which is exact at any size."""
+
     title = "PostgreSQL"
     oldest = "12"  # Earlier ones drop a float's last digits from its text.
+    room = None
 
     def has_room(self, working_columns: int, table_columns: int) -> bool:
         return working_columns + table_columns <= _POSTGRESQL_COLUMNS
 
     def name_key(self, name: str) -> str:
-        return name.encode()[:_NAME_BYTES].decode(errors="ignore")
+        return name.encode()[:_POSTGRESQL_NAME_BYTES].decode(errors="ignore")
 
     def is_text(self, raw: str) -> str:
         return f"pg_typeof({raw})::text IN ('text', 'character varying')"
@@ -91,17 +92,20 @@ class PostgreSQL(TextDialect):
 
     def time(self, cell: Cell, unit: int) -> str:
         def units(kind: str) -> str:
-            moment = f"regexp_replace({cell.text}, {FRACTION}, '')::{kind}"
+            moment = f"regexp_replace({cell.text}, {_FRACTION}, '')::{kind}"
             return f"    THEN floor(extract(epoch FROM {moment}) / {unit})::numeric"
 
         return lines(
             "CASE",
-            f"  WHEN {cell.text} ~ {WITHOUT_ZONE}",
+            f"  WHEN {cell.text} ~ {_WITHOUT_ZONE}",
             units("timestamp"),
-            f"  WHEN {cell.text} ~ {WITH_ZONE}",
+            f"  WHEN {cell.text} ~ {_WITH_ZONE}",
             units("timestamptz"),
             "END",
         )
+
+    def literal(self, value: int | Decimal, reach: int) -> str:
+        return plain(value) if reach < 2**30 else f"CAST({plain(value)} AS numeric)"
 
     def assemble(self, table: str, stages: list[Stage], sums: Stage, results: Stage) -> str:
         # OFFSET 0 keeps the planner from pasting each expression into every place that uses it.
@@ -115,10 +119,12 @@ def _whole_digits(value: Decimal) -> int:
     return max(value.adjusted() + 1, 0) if value else 0
 
 
-class DuckDB(FloatDialect):
+class DuckDB(TextDialect):
+    """Numbers are doubles, and sums are integers of up to 128 bits."""
+
     title = "DuckDB"
     oldest = "1.1"  # Earlier ones read no time without seconds.
-    room = 10 ** (_DECIMAL_DIGITS - 1)
+    room = 10 ** (_DUCKDB_DIGITS - 1)
 
     def imported(self, heading: str) -> str:
         return heading.strip()
@@ -158,14 +164,14 @@ class DuckDB(FloatDialect):
 
     def time(self, cell: Cell, unit: int) -> str:
         def units(kind: str) -> str:
-            moment = f"TRY_CAST(regexp_replace({cell.text}, {FRACTION}, '') AS {kind})"
+            moment = f"TRY_CAST(regexp_replace({cell.text}, {_FRACTION}, '') AS {kind})"
             return f"    THEN CAST(floor(epoch({moment}) / {unit}) AS BIGINT)"
 
         return lines(
             "CASE",
-            f"  WHEN regexp_matches({cell.text}, {WITHOUT_ZONE})",
+            f"  WHEN regexp_matches({cell.text}, {_WITHOUT_ZONE})",
             units("TIMESTAMP"),
-            f"  WHEN regexp_matches({cell.text}, {WITH_ZONE})",
+            f"  WHEN regexp_matches({cell.text}, {_WITH_ZONE})",
             units("TIMESTAMPTZ"),
             "END",
         )
@@ -177,21 +183,21 @@ class DuckDB(FloatDialect):
         nearest = plain(cut) if cut_digits <= SAFE_DIGITS else self.double(float(cut))
         if max(cut_digits, _whole_digits(column.training_size) + column.spec.decimals) <= SAFE_DIGITS:
             return f"{cell.value} {op} {nearest}"
-        if cut_digits < _DECIMAL_DIGITS:
+        if cut_digits < _DUCKDB_DIGITS:
             # Rounding to a double keeps order, so only a cell on the cut's own double needs its digits.
-            kind = f"DECIMAL({_DECIMAL_DIGITS}, {_DECIMAL_DIGITS - 1 - whole_digits})"
+            kind = f"DECIMAL({_DUCKDB_DIGITS}, {_DUCKDB_DIGITS - 1 - whole_digits})"
             exactly = f"CAST({cell.text} AS {kind}) {op} CAST('{plain(cut)}' AS {kind})"
             return f"CASE WHEN {cell.value} = {nearest} THEN {exactly} ELSE {cell.value} {op} {nearest} END"
         if from_float(float(cut)) != cut:
             raise ExportError(
                 f"DuckDB cannot hold the cut {plain(cut)} of {column.name!r}: it is neither a double nor a "
-                f"decimal of under {_DECIMAL_DIGITS} digits. Export for PostgreSQL instead."
+                f"decimal of under {_DUCKDB_DIGITS} digits. Export for PostgreSQL instead."
             )
         return f"{cell.value} {op} {nearest}"
 
-    def whole_literal(self, value: int, reach: int) -> str:
-        if reach < 2**31:
-            return str(value)
+    def literal(self, value: int | Decimal, reach: int) -> str:
+        if reach <= INT32_MAX:
+            return plain(value)
         return f"CAST({value} AS {'BIGINT' if reach <= INT64_MAX else 'HUGEINT'})"
 
     def steps(self, whole: str, step: int) -> str:
@@ -200,7 +206,7 @@ class DuckDB(FloatDialect):
     def score(self, total: str, digits: int) -> str:
         if not digits:
             return total
-        return f"CAST({total} AS DECIMAL({_DECIMAL_DIGITS}, 0)) * {plain(unshifted(1, digits))}"
+        return f"CAST({total} AS DECIMAL({_DUCKDB_DIGITS}, 0)) * {plain(unshifted(1, digits))}"
 
     def assemble(self, table: str, stages: list[Stage], sums: Stage, results: Stage) -> str:
         # Plain subqueries keep the rows in order, which a lateral join does not.
@@ -230,7 +236,17 @@ def _factors(whole: int) -> list[str]:
     return [str(factor) for factor in (whole, *factors) if factor != 1]
 
 
-class SQLite(FloatDialect):
+def _nested(stages: Sequence[Stage]) -> str:
+    """A subquery of one row with the items of all `stages`, each of which may use those before it."""
+    query = select(named(stages[0]))
+    for stage in stages[1:]:
+        query = select(["*", *named(stage)], f"{bracketed(query)} AS cells")
+    return query
+
+
+class SQLite(TextDialect):
+    """A cell may have any type, whatever its column declares, and every fraction is a double."""
+
     title = "SQLite"
     oldest = "3.22"
     character = "char"
@@ -248,7 +264,7 @@ class SQLite(FloatDialect):
         return working_columns <= _SQLITE_COLUMNS
 
     def double(self, value: float) -> str:
-        short = places(from_float(value)) <= _SAFE_DECIMALS and abs(value) < 1e11
+        short = places(from_float(value)) <= _SQLITE_DECIMALS and abs(value) < 1e11
         return repr(value) if short else f"({_exact_double(value)})"
 
     def is_text(self, raw: str) -> str:
@@ -316,7 +332,7 @@ class SQLite(FloatDialect):
 
     def grid_doubles(self, whole: str, decimals: int) -> list[str]:
         doubles = super().grid_doubles(whole, decimals)
-        if decimals <= _SAFE_DECIMALS:
+        if decimals <= _SQLITE_DECIMALS:
             return doubles
         return [*doubles, f"CAST({whole} || 'e-{decimals}' AS REAL)"]
 
@@ -335,7 +351,7 @@ class SQLite(FloatDialect):
         def subquery(expression: str) -> str:
             used = [item for item in sums if item.name in expression]
             needed = [stage for stage in (*stages, used) if stage]
-            return bracketed(select([expression], bracketed(nested(needed)) if needed else ""))
+            return bracketed(select([expression], bracketed(_nested(needed)) if needed else ""))
 
         columns = (f"{subquery(item.expression)} AS {item.name}" for item in results)
         return select(["t.*", *columns], f"{table} AS t")

@@ -9,16 +9,13 @@ from decimal import Decimal
 
 from pactron.base.errors import ExportError
 from pactron.base.messages import printable
-from pactron.base.numbers import DAY, ISO_TIME, OrderedKind, from_float, places, plain
+from pactron.base.numbers import DAY, OrderedKind, from_float, places, plain
 from pactron.core.conditions import Relation
 from pactron.core.labels import Label
 from pactron.core.record import ModelRecord
 from pactron.export.inputs import Input
 
 ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-WITHOUT_ZONE = f"'{ISO_TIME})?$'"
-WITH_ZONE = f"'{ISO_TIME} ?(Z|[+-][0-9]{{2}}(:?[0-9]{{2}}){{0,2}}))$'"
-FRACTION = "'[.][0-9]+'"
 OTHER_SPACES = "\t\n\r\xa0"
 _SPACES = f"({'|'.join(' ' + OTHER_SPACES)})+"
 
@@ -94,6 +91,22 @@ def chain(operator: str, parts: Sequence[str]) -> str:
     return f"{BREAK}{operator} ".join(parts)
 
 
+def case(cases: Sequence[tuple[str, str]], otherwise: str | None = None, *, of: str | None = None) -> str:
+    """A line for each test and its result. With `of`, the tests are values that it may equal."""
+    if not cases:
+        return otherwise or "NULL"
+    return lines(
+        f"CASE {of}" if of else "CASE",
+        *(f"  WHEN {test} THEN {result}" for test, result in cases),
+        *([f"  ELSE {otherwise}"] if otherwise else []),
+        "END",
+    )
+
+
+def only_if(test: str, result: str) -> str:
+    return lines(f"CASE WHEN {test} THEN", indented(result), "END")
+
+
 def select(items: Sequence[str], source: str = "") -> str:
     return lines("SELECT", indented(f",{BREAK}".join(items)), *([f"FROM {source}"] if source else []))
 
@@ -102,16 +115,8 @@ def bracketed(query: str) -> str:
     return lines("(", indented(query), ")")
 
 
-def named(stage: Stage) -> list[str]:
+def named(stage: Iterable[Item]) -> list[str]:
     return [f"{item.expression} AS {item.name}" for item in stage]
-
-
-def nested(stages: Sequence[Stage]) -> str:
-    """A subquery of one row with the items of all `stages`, each of which may use those before it."""
-    query = select(named(stages[0]))
-    for stage in stages[1:]:
-        query = select(["*", *named(stage)], f"{bracketed(query)} AS cells")
-    return query
 
 
 class Dialect(ABC):
@@ -218,8 +223,19 @@ class Dialect(ABC):
 class TextDialect(Dialect):
     """A database in which the default query can also read cells from text."""
 
+    # The largest whole number that a sum may reach. None where decimals are exact at any size.
+    room: int | None
+
     def has_room(self, working_columns: int, table_columns: int) -> bool:
         return True
+
+    def literal(self, value: int | Decimal, reach: int) -> str:
+        """`value`, of a type that can add up to `reach`."""
+        return plain(value)
+
+    def score(self, total: str, digits: int) -> str:
+        """`total` / 10^digits. Only a database with a `room` sums in whole numbers, and so has `digits`."""
+        return total
 
     def level(self, raw: str, folded: bool) -> str:
         return f"lower(trim({self.text(raw)}))" if folded else self.text(raw)

@@ -5,38 +5,40 @@ from decimal import Decimal
 
 from pactron.base.errors import ExportError
 from pactron.base.numbers import DAY, EXACT, places, plain, shifted
-from pactron.core.answers import Outputs, reason_columns
-from pactron.core.cards import Term
+from pactron.core.answers import Outputs, ReasonColumn, reason_columns
 from pactron.core.columns import YES_NO
-from pactron.core.conditions import Relation, Scaled, meaning
+from pactron.core.conditions import Relation
 from pactron.core.record import ModelRecord
+from pactron.core.scales import CreditScale
 from pactron.core.zones import zone_limits
-from pactron.export.fixed_point import grid_text
-from pactron.export.inputs import UNITS, gap_words, typed_spellings
+from pactron.export.fixed_point import WholeModel, float_grids, grid_rules
+from pactron.export.inputs import UNITS, Input, gap_words, typed_spellings, yes_no_words
 from pactron.export.names import slug
-from pactron.export.preface import preface, wrapped
-from pactron.export.sql import answers
-from pactron.export.sql.conditions import ConditionWriter, level_forms
 from pactron.export.sql.dialect import (
-    BREAK,
     Cell,
     Item,
     Stage,
     TextDialect,
+    bracketed,
+    case,
     chain,
     comment,
     indented,
     lines,
+    only_if,
     relation_sign,
 )
+from pactron.export.sql.expressions import Expressions, level_forms, reason_rank
 from pactron.export.sql.source import Source
-from pactron.export.sql.sums import DecimalSums, FloatDialect, WholeSums, fixed_point
-from pactron.export.terms import Lookup, parts_of
-from pactron.tables.words import YES_NO_CODES
+from pactron.export.terms import Lookup, Part, parts_of
 from pactron.wording.terms import term_text
 
 
-class Query(ConditionWriter):
+class Query(Expressions):
+    """Sums are exact decimals where the database has them, and whole numbers where it does not."""
+
+    dialect: TextDialect
+
     def __init__(
         self,
         model: ModelRecord,
@@ -45,27 +47,25 @@ class Query(ConditionWriter):
         outputs: Outputs,
         decimals: Mapping[str, int],
     ) -> None:
-        self.model, self.dialect, self.source, self.outputs = model, dialect, source, outputs
-        self.sums: DecimalSums | WholeSums = DecimalSums(model)
-        if isinstance(dialect, FloatDialect):
-            self.sums = WholeSums(model, source.inputs, decimals, dialect)
+        super().__init__(model, dialect, source, outputs)
+        self.grids, self.operands = {}, {}
+        self.whole: WholeModel | None = None
+        if dialect.room is not None:
+            self.grids, self.whole = float_grids(model, decimals, dialect.room, dialect.title)
         self.cells: dict[str, Cell] = {}
-        self.operands: dict[str, str] = {}  # What points multiply; NULL if the cell is missing or unusable.
-        for position, column in enumerate(source.inputs, 1):
+        for position, column in enumerate(self.inputs.values(), 1):
             stem = slug(column.name, f"column_{position}")
             text = self._alias(f"{stem}_text")
             value = text if column.kind == "text" else self._alias(stem)
             self.cells[column.name] = Cell(column, source.raw(column.name), text, value)
-            self.operands[column.name] = (
-                self._alias(f"{stem}_whole") if column.name in self.sums.grids else value
-            )
+            self.operands[column.name] = self._alias(f"{stem}_whole") if column.name in self.grids else value
 
     def _alias(self, stem: str) -> str:
         return self.source.names.claim(f"pactron_{stem}")
 
     def text(self) -> str:
         dialect = self.dialect
-        losses, ranks = self._reason_stages()
+        losses, ranks = self._reason_stages() if self.outputs.reasons else ([], {})
         stages = [stage for stage in (self._texts(), self._values(), self._wholes() + losses) if stage]
         sums = [Item(self._alias(f"card_{n + 1}_sum"), self._sum(n)) for n in range(len(self.model.cards))]
         totals = [item.name for item in sums]
@@ -77,59 +77,77 @@ class Query(ConditionWriter):
             )
         results = self._results(totals, {name: item.name for name, item in ranks.items()})
         items = [Item(dialect.identifier(name), results[name]) for name in self.outputs.names]
-        remarks = map(comment, [*preface(self.model), "", *self._conventions()])
-        query = dialect.assemble(self.source.table, stages, sums, items)
-        return lines(*remarks, f"{query};", "").replace(BREAK, "\n")
+        return self.statement(dialect.assemble(self.source.table, stages, sums, items), self._rules())
+
+    def _sum(self, index: int) -> str:
+        card = self.model.cards[index]
+        start, factors = card.intercept, [(term, term.points) for term in card.terms]
+        if self.whole is None:
+            reach = abs(int(start)) + sum(abs(int(factor)) for _, factor in factors)
+        else:
+            whole, reach = self.whole.cards[index], self.whole.reach
+            start, factors = whole.intercept, [(addend.term, addend.factor) for addend in whole.addends]
+        addends = [self.dialect.literal(start, reach)]
+        for term, factor in factors:
+            points = self.term_points(term, self.dialect.literal(factor, reach))
+            addends.append(f"{points}  {comment(term_text(term, self.model))}")
+        usable = [self._is_usable(cell) for cell in self.cells.values() if cell.column.kind != "text"]
+        if not usable:
+            return bracketed(chain("+", addends))
+        return lines(
+            "CASE WHEN", indented(chain("AND", usable)), "THEN", indented(chain("+", addends)), "END"
+        )
+
+    def _score(self, total: str) -> str:
+        return self.dialect.score(total, self.whole.digits) if self.whole else total
+
+    def _credit_score(self, total: str, scale: CreditScale) -> str:
+        if self.whole is None:
+            return f"{scale.origin} - {scale.multiplier} * CAST({total} AS numeric)"
+        origin, multiplier = (
+            self.dialect.literal(value, self.whole.credit_reach)
+            for value in (scale.origin * 10**self.whole.digits, scale.multiplier)
+        )
+        return self._score(f"({origin} - {multiplier} * {total})")
 
     def _results(self, totals: list[str], ranks: dict[str, str]) -> dict[str, str]:
-        model, dialect, outputs, total = self.model, self.dialect, self.outputs, totals[0]
-        results = dict(zip(outputs.scores, map(self.sums.score, totals), strict=True))
-        results[outputs.prediction] = answers.prediction(dialect, model, totals)
-        if outputs.risk and model.logistic:
-            results[outputs.risk] = answers.risk(dialect, model.logistic, self.sums.score(total))
+        model, outputs, total = self.model, self.outputs, totals[0]
+        limits = [self.whole.limit(limit) if self.whole else limit for limit in zone_limits(model.zones)]
+        results = dict(zip(outputs.scores, map(self._score, totals), strict=True))
+        results |= self.answers(totals, self._score(total), limits, ranks)
         if outputs.credit_score and model.credit_scale:
-            results[outputs.credit_score] = self.sums.credit_score(total, model.credit_scale)
-        if outputs.zone:
-            limits = list(map(self.sums.limit, zone_limits(model.zones)))
-            results[outputs.zone] = answers.zone(dialect, model, total, limits)
-        for place, name in enumerate(outputs.reasons, 1):
-            reason = indented(answers.reason(dialect, ranks, place))
-            results[name] = lines(f"CASE WHEN {total} IS NOT NULL THEN", reason, "END")
+            results[outputs.credit_score] = self._credit_score(total, model.credit_scale)
+        for name in outputs.reasons:
+            results[name] = only_if(f"{total} IS NOT NULL", results[name])
         if outputs.flag:
-            results[outputs.flag] = self._unfamiliar(total)
+            # A cell that cannot be read makes every card's sum NULL.
+            results[outputs.flag] = self.unfamiliar([total])
         return results
 
     def _reason_stages(self) -> tuple[Stage, dict[str, Item]]:
-        """What each column lost, as a whole number; and by column, its place among the reasons."""
-        if not self.outputs.reasons:
-            return [], {}
-        card, columns = self.model.cards[0], reason_columns(self.model)
-        digits = max((places(term.points) for term in card.terms), default=0)
-        losses = []
-        for column, part in zip(columns, parts_of(self.model, card), strict=True):
-            assert isinstance(part, Lookup)
-            tests, points = zip(*part.cases, strict=True)
-            *lost, otherwise = (
-                shifted(EXACT.subtract(each, column.best), digits) for each in (*points, part.otherwise)
-            )
-            cases = (
-                f"  WHEN {self.condition(test)} THEN {loss}" for test, loss in zip(tests, lost, strict=True)
-            )
-            expression = lines("CASE", *cases, f"  ELSE {otherwise}", "END")
-            losses.append(Item(self._alias(f"{slug(column.name, 'column')}_lost"), expression))
-        names = [item.name for item in losses]
-        return losses, {
-            column.name: Item(
-                self._alias(f"{slug(column.name, 'column')}_rank"), answers.reason_rank(names, index)
-            )
+        """What each column lost; and by column, its place among the reasons."""
+        columns = reason_columns(self.model)
+        stems = [slug(column.name, "column") for column in columns]
+        lost = [self._alias(f"{stem}_lost") for stem in stems]
+        losses = map(self._loss, columns, parts_of(self.model, self.model.cards[0]))
+        return list(map(Item, lost, losses)), {
+            column.name: Item(self._alias(f"{stems[index]}_rank"), reason_rank(lost, index))
             for index, column in enumerate(columns)
         }
 
-    def _conventions(self) -> list[str]:
-        kinds = {cell.column.kind for cell in self.cells.values()}
-        folded = {
-            cell.column.spec.spelling.folded for cell in self.cells.values() if cell.column.kind == "text"
-        }
+    def _loss(self, column: ReasonColumn, part: Part) -> str:
+        """As a whole number, so that equal losses compare as equal."""
+        assert isinstance(part, Lookup)
+        digits = max(places(term.points) for term in self.model.cards[0].terms)
+        return self.lookup(
+            part.cases,
+            part.otherwise,
+            lambda points: str(shifted(EXACT.subtract(points, column.best), digits)),
+        )
+
+    def _rules(self) -> list[str]:
+        kinds = {column.kind for column in self.inputs.values()}
+        folded = {column.spec.spelling.folded for column in self.inputs.values() if column.kind == "text"}
         rules = [
             "A cell is missing if it is NULL, or one of the words, such as '', listed for its column below."
         ]
@@ -142,10 +160,7 @@ class Query(ConditionWriter):
         if folded:
             loosely = ", but for letter case and stray spaces" if True in folded else ""
             rules.append(f"Levels are spelled as on the card{loosely}.")
-        for name, grid in self.sums.grids.items():
-            column = self.cells[name].column
-            if column.kind == "number":
-                rules.append(f'"{name}" must be {grid_text(column, grid)}, for the sum to be exact.')
+        rules += grid_rules(self.inputs, self.grids, "for the sum to be exact")
         rules.append(
             "A row whose number, date or yes/no cannot be read gets NULL for its score and prediction."
         )
@@ -155,10 +170,7 @@ class Query(ConditionWriter):
         )
         if self.outputs.flag:
             rules.append(f"{self.outputs.flag} is true for the rows of these last two points.")
-        return [
-            self.dialect.requirement(self.model),
-            *(line for rule in rules for line in wrapped(f"- {rule}", "  ")),
-        ]
+        return rules
 
     def _texts(self) -> Stage:
         return [Item(cell.text, self._text(cell)) for cell in self.cells.values()]
@@ -200,20 +212,14 @@ class Query(ConditionWriter):
             return self.dialect.number(cell)
         if cell.column.is_ordered:
             return self.dialect.time(cell, DAY if cell.column.kind == "date" else 1)
-        words = ([word for word, said in YES_NO_CODES.items() if said == code] for code in (0, 1))
-        cases = (
-            f"  WHEN {self.dialect.among(cell.text, group)} THEN '{answer}'"
-            for answer, group in zip(YES_NO, words, strict=True)
+        return case(
+            [(self.dialect.among(cell.text, yes_no_words([level])), f"'{level}'") for level in YES_NO]
         )
-        return lines("CASE", *cases, "END")
 
     def _wholes(self) -> Stage:
         return [
-            Item(
-                self.operands[name],
-                fixed_point(self.dialect, self.cells[name].column, self.cells[name].value, grid),
-            )
-            for name, grid in self.sums.grids.items()
+            Item(self.operands[name], self.whole_number(self.inputs[name], self.cells[name].value))
+            for name in self.grids
         ]
 
     def is_missing(self, column: str) -> str:
@@ -232,46 +238,12 @@ class Query(ConditionWriter):
             return self.dialect.compare(cell, relation, number)
         return f"{cell.value} {relation_sign(relation)} {plain(number)}"
 
-    def _addend(self, term: Term, factor: str, step: str) -> str:
-        what = meaning(term)
-        if not isinstance(what, Scaled):
-            return f"CASE WHEN {self.condition(what)} THEN {factor} ELSE 0 END"
-        operand = self.operands[what.column]
-        product = (
-            f"{factor} * coalesce({operand if what.step is None else self.sums.steps(operand, step)}, 0)"
-        )
-        if not what.excluding:
-            return product
-        return f"CASE WHEN {self.is_code(what.column, what.excluding)} THEN 0 ELSE {product} END"
+    def is_unseen(self, column: Input) -> str:
+        text, seen = self.cells[column.name].text, level_forms(column, column.spec.levels)
+        return f"({text} IS NOT NULL AND NOT {self.dialect.among(text, seen)})"
 
     def _is_usable(self, cell: Cell) -> str:
         """A code is never multiplied, so it may be of any size."""
         name, codes = cell.column.name, cell.column.unmultiplied_codes
         coded = f" OR {self.is_code(name, codes)}" if codes else ""
         return f"({cell.text} IS NULL OR {self.operands[name]} IS NOT NULL{coded})"
-
-    def _sum(self, index: int) -> str:
-        intercept, terms = self.sums.parts(index)
-        addends = [intercept]
-        addends += [
-            f"{self._addend(term, factor, step)}  {comment(term_text(term, self.model))}"
-            for term, factor, step in terms
-        ]
-        usable = [self._is_usable(cell) for cell in self.cells.values() if cell.column.kind != "text"]
-        if not usable:
-            return lines("(", indented(chain("+", addends)), ")")
-        return lines(
-            "CASE WHEN", indented(chain("AND", usable)), "THEN", indented(chain("+", addends)), "END"
-        )
-
-    def _unfamiliar(self, total: str) -> str:
-        tests = [f"{total} IS NULL"]
-        for cell in self.cells.values():
-            spec = cell.column.spec
-            if not spec.had_missing:
-                tests.append(f"{cell.text} IS NULL")
-            if cell.column.has_closed_levels:
-                seen = level_forms(cell.column, spec.levels)
-                unseen = f" AND NOT {self.dialect.among(cell.text, seen)}" if seen else ""
-                tests.append(f"({cell.text} IS NOT NULL{unseen})")
-        return answers.any_true(self.dialect, tests)

@@ -1,6 +1,6 @@
 """The table that a query reads: what it calls the model's columns, and which names are free."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from pactron.base.errors import ExportError, UsageError
 from pactron.base.events import warn
@@ -33,8 +33,8 @@ class Source:
         self._check_names(outputs)
         taken = (*self.columns.values(), *outputs.names, table[1])
         self.names = Names(name.lower() for name in taken)
-        _warn_of_spellings(self.inputs)
-        untidy = (self.columns[each.name] for each in self.inputs if each.name not in columns)
+        _warn_of_spellings(self.inputs.values())
+        untidy = (self.columns[name] for name in self.inputs if name not in columns)
         if as_in_file := [name for name in untidy if name not in known]:
             warn(
                 f"The query spells {quoted_list(as_in_file)} as the training file's header did. If the table "
@@ -50,7 +50,7 @@ class Source:
         by_key: dict[str, list[str]] = {}
         for name in dict.fromkeys((*self.columns.values(), *outputs.names)):
             by_key.setdefault(dialect.name_key(name), []).append(name)
-        for name in (*(self.columns[column.name] for column in self.inputs), *outputs.names):
+        for name in (*(self.columns[read] for read in self.inputs), *outputs.names):
             first, *others = by_key[dialect.name_key(name)]
             if others:
                 raise ExportError(
@@ -63,7 +63,7 @@ class Source:
                 )
 
 
-def _warn_of_spellings(inputs: list[Input]) -> None:
+def _warn_of_spellings(inputs: Iterable[Input]) -> None:
     for column in inputs:
         written = column.spec.spelling
         patterned = written.date_format not in (None, *DATE_ORDERS)

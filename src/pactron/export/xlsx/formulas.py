@@ -8,18 +8,18 @@ and #N/A passes on to the answers.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import assert_never
 
 from pactron.base.errors import ExportError
 from pactron.base.numbers import DAY, SAFE_DIGITS, places, plain, unshifted
 from pactron.core.answers import Outputs
-from pactron.core.conditions import AllOf, AnyOf, Comparison, Condition, InLevels, IsMissing, Meaning, Scaled
+from pactron.core.columns import YES_NO
+from pactron.core.conditions import Comparison, Meaning, Scaled
 from pactron.core.record import ModelRecord
 from pactron.core.zones import zone_limits
-from pactron.export.fixed_point import DOUBLE, ROUNDING_ROOM, float_grids
-from pactron.export.inputs import Input, gap_numbers, gap_words, model_inputs, spellings
+from pactron.export.fixed_point import ROUNDING_ROOM, float_grids
+from pactron.export.inputs import Input, gap_numbers, gap_words, model_inputs, spellings, yes_no_words
 from pactron.export.names import typed_labels
-from pactron.tables.words import YES_NO_CODES
+from pactron.export.terms import ConditionWriter
 
 _DAYS_TO_1970 = 25_569  # From Excel's day 0.
 _LONGEST_LITERAL = 40
@@ -47,24 +47,19 @@ class Formulas:
         listed: Callable[[str, Sequence[object]], str],
     ) -> None:
         self.model, self.outputs, self.listed = model, outputs, listed
-        self.inputs = {column.name: column for column in model_inputs(model)}
-        self.grids, whole = float_grids(
-            model, list(self.inputs.values()), decimals, lambda _: DOUBLE, ROUNDING_ROOM, "A workbook"
-        )
+        self.inputs = model_inputs(model)
+        self.grids, whole = float_grids(model, decimals, ROUNDING_ROOM, "A workbook")
         self.digits = whole.digits
 
     def value(self, column: Input, typed: str) -> str:
         word = f'LOWER(TRIM(SUBSTITUTE({typed},_xlfn.UNICHAR(160)," ")))'
         if column.kind == "text" and not column.spec.spelling.folded:
             word = f'{typed}&""'
-        gap = self._is_one_of(word, "Missing", sorted({"", *gap_words(self.model, column)}))
+        gap = self.is_one_of(word, "Missing", sorted({"", *gap_words(self.model, column)}))
         if column.kind == "text":
             return f'IF({gap},"",{word})'
         if column.kind == "yesno":
-            no, yes = (
-                self._is_one_of(word, title, [each for each, said in YES_NO_CODES.items() if said == code])
-                for code, title in enumerate(("No", "Yes"))
-            )
+            no, yes = (self.is_one_of(word, level.title(), yes_no_words([level])) for level in YES_NO)
             return f'IF({yes},"yes",IF({no},"no",IF({gap},"",NA())))'
         return f'IF(ISNUMBER({typed}),{self._number(column, typed)},IF({gap},"",NA()))'
 
@@ -83,57 +78,14 @@ class Formulas:
         codes = [f"{typed}={plain(code)}" for code in gap_numbers(self.model, column)]
         return f'IF({_any(codes)},"",{number})' if codes else number
 
-    def _is_one_of(self, text: str, title: str, words: Sequence[str]) -> str:
+    def is_one_of(self, text: str, title: str, words: Sequence[str]) -> str:
         # Unlike = and MATCH, EXACT minds letter case and knows no wildcards.
         if len(words) <= 3 and all(word.isprintable() and len(word) <= _LONGEST_LITERAL for word in words):
             return _any([f"EXACT({text},{_string(word)})" for word in words])
         return f"SUMPRODUCT(--EXACT({text},{self.listed(title, words)}))>0"
 
-    def _condition(self, test: Condition, values: Mapping[str, str]) -> str:
-        match test:
-            case IsMissing():
-                return f'{values[test.column]}=""'
-            case InLevels():
-                return self._is_among(self.inputs[test.column], values[test.column], test.levels)
-            case Comparison():
-                value, sign = values[test.column], "=" if test.relation == "==" else test.relation
-                holds = f"{value}{sign}{_cut(test.column, test.number)}"
-                return f"AND({_is_plain(test, value)},{holds})"
-            case AllOf():
-                return f"AND({','.join(self._condition(part, values) for part in test.parts)})"
-            case AnyOf():
-                return _any([self._condition(part, values) for part in test.parts])
-            case _:
-                assert_never(test)
-
-    def _is_among(self, column: Input, value: str, levels: Sequence[str]) -> str:
-        forms = list(levels)
-        if column.kind == "text" and column.spec.spelling.folded:
-            forms = [
-                " ".join(filter(None, form.lower().split(" ")))
-                for level in levels
-                for form in spellings(column, level)
-            ]
-        if "" in forms:
-            raise ExportError(
-                f"A workbook cannot tell the empty level of {column.name!r} from a missing cell."
-            )
-        return self._is_one_of(value, column.name, list(dict.fromkeys(forms)))
-
-    def points(self, what: Meaning, points: str, values: Mapping[str, str]) -> str:
-        """What a term adds, where the cell `points` has its points."""
-        if not isinstance(what, Scaled):
-            return f"IF({self._condition(what, values)},{points},0)"
-        units = value = values[what.column]
-        if what.step is not None:
-            # The nearest count of steps, less one if that passes the value: 0.3 / 0.1 is just under 3.
-            step = _cut(what.column, what.step)
-            count = f"ROUND({value}/{step},0)"
-            units = f"({count}-IF(ROUND({count}*{step},{places(what.step)})>{value},1,0))"
-        return f"IF(AND({_is_plain(what, value)}),{points}*{units},0)"
-
     def answers(
-        self, starts: list[str], earned: list[str | None], values: Mapping[str, str], cells: Mapping[str, str]
+        self, starts: list[str], earned: list[str | None], case: "Case", cells: Mapping[str, str]
     ) -> dict[str, str]:
         """By output. `earned` has each card's range of points, and `cells` the place of each output."""
         model, outputs = self.model, self.outputs
@@ -158,7 +110,7 @@ class Formulas:
                 f"INDEX({self.listed('Zones', [zone.name for zone in model.zones])},1{passed})"
             )
         if outputs.flag:
-            found[outputs.flag] = self._unfamiliar(values)
+            found[outputs.flag] = case.unfamiliar()
         return {name: found[name] for name in outputs.names}
 
     def _tidied(self, number: str) -> str:
@@ -174,15 +126,60 @@ class Formulas:
             place = f"IF({score}{'>0' if model.rule == 'first' else '=' + best},{card.label + 1},{place})"
         return f"INDEX({self.listed('Classes', labels)},{place})"
 
-    def _unfamiliar(self, values: Mapping[str, str]) -> str:
+
+class Case(ConditionWriter[str]):
+    """The formulas of the terms, for the case whose `values` are in these cells, by column."""
+
+    def __init__(self, formulas: Formulas, values: Mapping[str, str]) -> None:
+        self.formulas, self.values = formulas, values
+
+    def is_missing(self, column: str) -> str:
+        return f'{self.values[column]}=""'
+
+    def is_among(self, column: str, levels: tuple[str, ...]) -> str:
+        read, forms = self.formulas.inputs[column], list(levels)
+        if read.kind == "text" and read.spec.spelling.folded:
+            forms = [
+                " ".join(filter(None, form.lower().split(" ")))
+                for level in levels
+                for form in spellings(read, level)
+            ]
+        if "" in forms:
+            raise ExportError(f"A workbook cannot tell the empty level of {column!r} from a missing cell.")
+        return self.formulas.is_one_of(self.values[column], column, list(dict.fromkeys(forms)))
+
+    def comparison(self, test: Comparison) -> str:
+        value, sign = self.values[test.column], "=" if test.relation == "==" else test.relation
+        holds = f"{value}{sign}{_cut(test.column, test.number)}"
+        return f"AND({_is_plain(test, value)},{holds})"
+
+    def all_of(self, parts: list[str]) -> str:
+        return f"AND({','.join(parts)})"
+
+    def any_of(self, parts: list[str]) -> str:
+        return _any(parts)
+
+    def points(self, what: Meaning, points: str) -> str:
+        """What a term adds, where the cell `points` has its points."""
+        if not isinstance(what, Scaled):
+            return f"IF({self.condition(what)},{points},0)"
+        units = value = self.values[what.column]
+        if what.step is not None:
+            # The nearest count of steps, less one if that passes the value: 0.3 / 0.1 is just under 3.
+            step = _cut(what.column, what.step)
+            count = f"ROUND({value}/{step},0)"
+            units = f"({count}-IF(ROUND({count}*{step},{places(what.step)})>{value},1,0))"
+        return f"IF(AND({_is_plain(what, value)}),{points}*{units},0)"
+
+    def unfamiliar(self) -> str:
         tests = []
-        for name, column in self.inputs.items():
+        for name, column in self.formulas.inputs.items():
             if not column.spec.had_missing:
-                tests.append(f'{values[name]}=""')
+                tests.append(self.is_missing(name))
             if column.has_closed_levels:
-                seen = [level for level in column.spec.levels if level]
-                known = self._is_among(column, values[name], seen) if seen else "FALSE"
-                tests.append(f'AND({values[name]}<>"",NOT({known}))')
+                seen = tuple(level for level in column.spec.levels if level)
+                known = self.is_among(name, seen) if seen else "FALSE"
+                tests.append(f'AND({self.values[name]}<>"",NOT({known}))')
         return _any(tests) if tests else "FALSE"
 
 

@@ -18,7 +18,7 @@ from pactron.core.record import ModelRecord
 from pactron.export.fixed_point import grid_text
 from pactron.export.inputs import Input
 from pactron.export.names import check_clash
-from pactron.export.xlsx.formulas import CardCells, Formulas
+from pactron.export.xlsx.formulas import CardCells, Case, Formulas
 from pactron.wording.cards import answer, card_texts, headline, shown_score
 from pactron.wording.model import model_blocks
 from pactron.wording.terms import term_text
@@ -158,7 +158,8 @@ class _Sheets:
         answers: list[str],
     ) -> tuple[list[str], list[str], list[str]]:
         """The formulas of the cells `values`, `earned` and `answers`, for the case in the cells `typed`."""
-        formulas, value_of = self.formulas, dict(zip(self.formulas.inputs, values, strict=True))
+        formulas = self.formulas
+        case = Case(formulas, dict(zip(formulas.inputs, values, strict=True)))
         points = (cell for card in cards for cell in card.points)
         spans, first = [], 0
         for card in cards:
@@ -168,11 +169,8 @@ class _Sheets:
         places = dict(zip(self.outputs.names, answers, strict=True))
         return (
             [formulas.value(column, cell) for column, cell in zip(self.inputs, typed, strict=True)],
-            [
-                formulas.points(meaning(term), cell, value_of)
-                for term, cell in zip(self.terms, points, strict=True)
-            ],
-            list(formulas.answers([card.start for card in cards], spans, value_of, places).values()),
+            [case.points(meaning(term), cell) for term, cell in zip(self.terms, points, strict=True)],
+            list(formulas.answers([card.start for card in cards], spans, case, places).values()),
         )
 
     def _write_calculator(self, cards: list[CardCells]) -> None:

@@ -157,3 +157,8 @@ def test_extremes_do_not_overflow():
 def test_what_is_out_of_range_is_refused(call):
     with pytest.raises(UsageError):
         call()
+
+
+def test_the_formulas_in_the_common_order_agree_with_the_numbered_ones():
+    assert paper.vc_deviation(3, 900, 0.2) == paper.equation_9(900, 0.2, 3)
+    assert paper.vc_excess_error(3, 900, 0.2) == paper.equation_10(900, 3, 0.2)

@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 from scipy.stats import beta, binom
@@ -20,14 +18,15 @@ def test_a_plan_for_one_rate_has_its_power_and_one_row_fewer_does_not(least, tru
     assert all(chance_of_certifying(plan.negatives + more, least, true) >= 0.9 for more in range(40))
 
 
-def test_a_study_of_the_planned_size_certifies_both_rates_as_often_as_promised(cli):
-    asked = "--min-sensitivity 80% --true-sensitivity 90% --min-specificity 70% --true-specificity 80%"
-    plan = json.loads(cli("plan", "--test-set", *asked.split(), "--prevalence", "10%", "--json").out)
-    assert plan["rows"] == 10 * plan["positives"]
+def test_a_study_of_the_planned_size_certifies_both_rates_as_often_as_promised():
+    plan = theory.plan_rates(
+        min_sensitivity=0.8, true_sensitivity=0.9, min_specificity=0.7, true_specificity=0.8, prevalence=0.1
+    )
+    assert plan.rows == 10 * plan.positives
     model = DiscretePerceptron(1).fit([[0], [1]] * 5, [0, 1] * 5).model_
     random, successes = np.random.default_rng(0), 0
     for _ in range(200):
-        y = random.permutation(np.repeat([1, 0], [plan["positives"], plan["negatives"]]))
+        y = random.permutation(np.repeat([1, 0], [plan.positives, plan.negatives]))
         flagged = random.random(len(y)) < np.where(y, 0.9, 0.2)
         rates = model.evaluate(flagged[:, None].astype(int), y).certificate.rates
         successes += rates.sensitivity_lower >= 0.8 and rates.specificity_lower >= 0.7
@@ -53,8 +52,3 @@ def test_the_binomial_bound_is_clopper_and_pearsons():
     assert theory.binomial_error_upper(10, 100, confidence=0.99) == pytest.approx(beta.ppf(0.99, 11, 90))
     many = theory.binomial_error_upper(10, 100, cost_nats=np.log(50))
     assert many == pytest.approx(beta.ppf(0.999, 11, 90))
-
-
-def test_an_accuracy_in_place_of_an_error_is_noticed(cli):
-    asked = cli("plan", "--test-set", "--certified-error", "85%", "--true-error", "10%")
-    assert "the error is 15%" in asked.err

@@ -1,7 +1,5 @@
 """Plans for a rule-out threshold and for whole studies, against SciPy and simulation."""
 
-import json
-
 import numpy as np
 import pytest
 from scipy.stats import beta, binom
@@ -69,57 +67,3 @@ def test_rileys_published_examples(parameters, prevalence, cox_snell, rows):
     largest = 1 - (prevalence**prevalence * (1 - prevalence) ** (1 - prevalence)) ** 2
     found = theory.risk_model_rows(parameters, prevalence, explained=cox_snell / largest)
     assert found == pytest.approx(rows, rel=0.005)  # They round the shrinkage.
-
-
-RULE_OUT = "plan --rule-out --min-sensitivity 95% --true-sensitivity 98% --power 80%"
-
-
-def test_the_command_gives_each_plan(cli):
-    assert cli(*f"{RULE_OUT} --prevalence 10%".split()).out.startswith("2635 test rows\nRecruit until")
-    whole = json.loads(cli(*f"{RULE_OUT} --prevalence 10% --develop --columns 12 --json".split()).out)
-    assert whole["development"]["rows"] == theory.risk_model_rows(12, 0.1) == whole["rows"] - 2635
-    assert whole["validation"]["positives"] == 286 and "an estimate" in whole["promise"]
-    study = theory.plan_study(theory.ScoreCards(30), 0.2, best_error=0.1)
-    printed = cli(
-        *["plan", "--develop", "--conditions", "30", "--best-error", "0.1", "--certified-error", "0.2"]
-    ).out
-    assert printed.startswith(f"{study.rows} rows\nDevelop the card on {study.development.rows:,} rows")
-    assert f"{study.rows:,} rows" in study._repr_html_()
-
-
-@pytest.mark.parametrize(
-    ("command", "said"),
-    [
-        ("plan --rule-out --min-sensitivity 95%", "needs --min-sensitivity"),
-        ("plan --rule-out --min-sensitivity 95% --true-sensitivity 95%", "must be below --true-sensitivity"),
-        (f"{RULE_OUT} --prevalence 10", "--prevalence must be"),
-        (f"{RULE_OUT} --prevalence 1e-30", "10^18"),
-        (f"{RULE_OUT} --rows 100", "takes no"),
-        (f"{RULE_OUT} --columns 3", "does not go with"),
-        (f"{RULE_OUT} --develop --columns 3", "needs --columns and --prevalence"),
-        ("plan --develop --columns 3 --excess-error 0.1", "needs a --certified-error"),
-        ("plan --develop --columns 3 --best-error 0.1 --excess-error 0.1 --certified-error 0.2", "add up"),
-    ],
-)
-def test_refusals(cli, command, said):
-    outcome = cli(*command.split())
-    assert (outcome.status, outcome.err.count("\n")) == (2, 1) and said in outcome.err
-
-
-@pytest.mark.parametrize(
-    ("goal", "warned"),
-    [
-        ("--certified-error 0.2", True),
-        ("--certified-error 0.15 --develop", False),
-        ("--excess-error 0.2", True),
-        ("--rows 50", True),
-        ("--rows 5000", False),
-    ],
-)
-def test_a_pilot_says_when_a_constant_answer_meets_the_goal(cli, tmp_path, goal, warned):
-    (pilot := tmp_path / "pilot.csv").write_text(
-        "x,y\n" + "".join(f"{x % 5},{x % 5 // 4}\n" for x in range(60))
-    )
-    printed = cli("plan", "--pilot", pilot, "--target", "y", "--max-terms", 1, *goal.split()).out
-    assert "from the pilot" in printed
-    assert ("commonest class errs on 20.0%" in " ".join(printed.split())) == warned

@@ -1,17 +1,15 @@
-"""`pactron count`, `pactron plan` and `pactron reproduce`."""
+"""`pactron count` and `pactron plan`: their flags, their text and their refusals."""
 
-import csv
 import json
 import math
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
 from pactron import theory
-from pactron.reproduce.drawing import draw_figure_1
-from pactron.reproduce.sample_sizes import figure_1
+
+RULE_OUT = "plan --rule-out --min-sensitivity 95% --true-sensitivity 98% --power 80%"
 
 
 @pytest.fixture
@@ -94,14 +92,17 @@ def test_plan_is_the_librarys(cli, ask, options, plan):
     assert "are not enough" in cli("plan", *options.split(), "--rows", 3).out
 
 
-def test_plan_backwards(ask):
-    supported = ask("plan --features 2 --max-weight 4 --rows 1515 --best-error 0.1 --excess-error 0.05")[
-        "supported"
-    ]
-    assert supported["excess_error"] == 0.05
-    assert (supported["max_terms"], supported["bits"], supported["max_weight"]) == (2, 3, 3)
-    published = ask("plan --features 2 --max-weight 4 --rows 2918 --best-error 0.1")["comparisons"]
-    assert published[0]["name"] == "paper (6)" and published[0]["excess_error"] == 0.05
+def test_the_command_gives_each_plan(cli):
+    assert cli(*f"{RULE_OUT} --prevalence 10%".split()).out.startswith("2635 test rows\nRecruit until")
+    whole = json.loads(cli(*f"{RULE_OUT} --prevalence 10% --develop --columns 12 --json".split()).out)
+    assert whole["development"]["rows"] == theory.risk_model_rows(12, 0.1) == whole["rows"] - 2635
+    assert whole["validation"]["positives"] == 286 and "an estimate" in whole["promise"]
+    study = theory.plan_study(theory.ScoreCards(30), 0.2, best_error=0.1)
+    printed = cli(
+        *["plan", "--develop", "--conditions", "30", "--best-error", "0.1", "--certified-error", "0.2"]
+    ).out
+    assert printed.startswith(f"{study.rows} rows\nDevelop the card on {study.development.rows:,} rows")
+    assert f"{study.rows:,} rows" in study._repr_html_()
 
 
 @pytest.mark.parametrize(
@@ -136,7 +137,16 @@ def test_plan_backwards(ask):
         ("plan --test-set --features 2 --rows 10 --true-error 0.1", "--test-set"),
         ("plan --test-set --excess-error 0.1", "--certified-error"),
         ("plan --pilot absent.csv --rows 10", "--target"),
-        ("reproduce --repeats -1", "--repeats"),
+        ("plan --rule-out --min-sensitivity 95%", "needs --min-sensitivity"),
+        ("plan --rule-out --min-sensitivity 95% --true-sensitivity 95%", "must be below --true-sensitivity"),
+        (f"{RULE_OUT} --prevalence 10", "--prevalence must be"),
+        (f"{RULE_OUT} --prevalence 1e-30", "10^18"),
+        (f"{RULE_OUT} --rows 100", "takes no"),
+        (f"{RULE_OUT} --columns 3", "does not go with"),
+        (f"{RULE_OUT} --develop --columns 3", "needs --columns and --prevalence"),
+        ("plan --develop --columns 3 --excess-error 0.1", "needs a --certified-error"),
+        ("plan --develop --columns 3 --best-error 0.1 --excess-error 0.1 --certified-error 0.2", "add up"),
+        ("plan --test-set --min-specificity 0.8", "--min-specificity, the goal, and --true-specificity"),
     ],
 )
 def test_bad_usage_gets_one_line(cli, command, cause):
@@ -145,85 +155,23 @@ def test_bad_usage_gets_one_line(cli, command, cause):
     assert cause in outcome.err
 
 
+def test_an_accuracy_in_place_of_an_error_is_noticed(cli):
+    asked = cli("plan", "--test-set", "--certified-error", "85%", "--true-error", "10%")
+    assert "the error is 15%" in asked.err
+
+
+def test_a_result_names_its_options_as_flags(cli, ask, tmp_path):
+    backwards = "plan --features 2 --rows 1515 --best-error 0.1 --excess-error 0.05"
+    assert "weight: 3 (--max-weight 3)" in cli(*backwards.split()).out
+    (pilot := tmp_path / "pilot.csv").write_text("x,y\n" + "0,0\n1,0\n2,1\n" * 20)
+    command = "plan --certified-error 0.4 --target y --pilot"
+    assert ask(command, pilot)["pilot"]["warning"].endswith("plan with --rule-out.")
+    assert "--rule-out." in cli(*command.split(), pilot).out
+
+
 def test_planning_needs_no_heavy_library():
     script = (
         "import sys; from pactron.cli.main import run; run('plan --features 2 --excess-error 0.1'.split());"
         "sys.exit(bool({'scipy', 'numba', 'sklearn', 'polars'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=False).returncode == 0
-
-
-def write_table(path, rows, seed=0):
-    """The label is u > 4, flipped one time in ten."""
-    random = np.random.default_rng(seed)
-    u, v = random.integers(10, size=(2, rows))
-    labels = (u > 4) ^ (random.random(rows) < 0.1)
-    path.write_text("u,v,y\n" + "".join(f"{a},{b},{int(y)}\n" for a, b, y in zip(u, v, labels, strict=True)))
-    return path
-
-
-def test_a_pilot_gives_estimates_and_says_so(cli, ask, tmp_path):
-    pilot = ("--pilot", write_table(tmp_path / "pilot.csv", 400), "--target", "y")
-    command = "plan --certified-error 0.2 --max-terms 1"
-    plan = ask(command, *pilot)
-    assert plan["best_error"] == pytest.approx(0.1, abs=0.04)
-    assert plan["best_error"] > plan["pilot"]["cross_validated_error"] >= plan["pilot"]["training_error"]
-    cost = theory.StatedCost(plan["pilot"]["cost_nats"])
-    assert plan["rows"] == pytest.approx(
-        theory.plan_certificate(cost, 0.2, best_error=plan["best_error"]).rows, rel=0.03
-    )
-    assert cli(*command.split(), *pilot).out.startswith("Estimated from the pilot")
-    assert (
-        ask("plan --features 2 --excess-error 0.05", *pilot)["ln_classifiers"]
-        == theory.IntegerWeights(2, 5).ln_classifiers
-    )
-    assert ask("plan --test-set --rows 200 --max-terms 1", *pilot)["true_error"] == plan["best_error"]
-    assert "no number of rows" in cli("plan", "--certified-error", "0.02", "--max-terms", "1", *pilot).err
-
-
-@pytest.mark.parametrize(
-    "planned, fitted",
-    [
-        ("--features 2 --max-weight 4", ""),
-        ("--features 2 --max-terms 1 --max-intercept 30", ""),
-        ("--conditions 4 --max-terms 2", "--max-terms 2 --cuts u=2,4,6 --cuts v=5 --prespecified"),
-    ],
-)
-def test_a_fit_pays_no_more_than_its_plan(ask, tmp_path, planned, fitted):
-    plan = ask(f"plan {planned} --certified-error 0.25 --best-error 0.15")
-    table = write_table(tmp_path / "study.csv", plan["rows"])
-    options = fitted.split() or plan["fit_options"]
-    certificate = ask("fit --target y", table, *options, "-o", tmp_path / "card.json")["certificate"]
-    assert certificate["trials"] == plan["rows"]
-    assert certificate["cost_nats"] == pytest.approx(plan["ln_classifiers"], rel=1e-9)
-
-
-def test_reproduce(ask, tmp_path):
-    made = ask("reproduce --repeats 3", "-o", tmp_path / "new")
-
-    def rows(name):
-        return list(csv.DictReader((tmp_path / "new" / name).read_text().splitlines()))
-
-    assert sorted(made["files"]) == sorted(map(str, (tmp_path / "new").iterdir())) and len(made["files"]) == 7
-    assert all(
-        (tmp_path / "new" / f"{name}.png").read_bytes().startswith(b"\x89PNG")
-        for name in ("figure-1", "figure-2", "learning-curves")
-    )
-    verdicts = {found["printed"]: (found["recomputed"], found["verdict"]) for found in made["examples"]}
-    assert verdicts["45083"] == ("45083", "reproduced")
-    assert verdicts["5.58e16"] == ("5.18e14", "not reproduced")
-    assert verdicts["377943"] == ("382379", "corrected")
-    first = next(row for row in rows("figure-1.csv") if row["best_error"] == "0.1")
-    assert (first["planner"], first["equation_6"], first["equation_8"]) == ("1515", "2918", "7482")
-    assert {row["panel"] for row in rows("figure-2.csv")} == set("abcd")
-    curves = rows("learning-curves.csv")
-    assert all(
-        float(row["best_error"]) <= float(row["true_error"]) + 1e-12 <= float(row["planner"])
-        for row in curves
-    )
-    assert float(curves[0]["true_error"]) > float(curves[8]["true_error"]) == pytest.approx(0.1)
-
-
-def test_every_curve_of_the_papers_figure_counts_rows():
-    for ax in draw_figure_1(figure_1()).axes:
-        assert len(ax.lines) == 4 and all(min(line.get_ydata()) > 100 for line in ax.lines)

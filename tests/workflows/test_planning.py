@@ -1,0 +1,136 @@
+"""The jobs `plan` and `count`, called without a command line."""
+
+import json
+
+import numpy as np
+import pytest
+
+from pactron import DataError, UsageError, theory
+from pactron.base.events import Note, listening
+from pactron.documents.text import as_text
+from pactron.options.planning import CountOptions, PlanOptions
+from pactron.workflows.planning.count import count
+from pactron.workflows.planning.plan import plan
+
+
+def planned(**options):
+    return plan(PlanOptions(**options))
+
+
+def from_pilot(path, **options):
+    return planned(pilot=(str(path),), target="y", **options)
+
+
+def write_table(path, rows, seed=0):
+    """The label is u > 4, flipped one time in ten."""
+    random = np.random.default_rng(seed)
+    u, v = random.integers(10, size=(2, rows))
+    labels = (u > 4) ^ (random.random(rows) < 0.1)
+    path.write_text("u,v,y\n" + "".join(f"{a},{b},{int(y)}\n" for a, b, y in zip(u, v, labels, strict=True)))
+    return path
+
+
+def test_a_count_has_whole_numbers_unless_it_is_a_bound():
+    exact, bound = count(CountOptions(features=2, max_weight=4)), count(CountOptions(conditions=3))
+    assert (exact.hyperplanes, exact.classifiers) == (288, 578)
+    assert (bound.classifiers, bound.ln_classifiers) == (None, theory.ScoreCards(3).ln_classifiers)
+
+
+def test_plan_backwards():
+    asked = {"features": 2, "max_weight": 4, "best_error": 0.1}
+    result = planned(rows=1515, excess_error=0.05, **asked)
+    supported = result.as_json()["supported"]
+    assert supported["excess_error"] == 0.05
+    assert (supported["max_terms"], supported["bits"], supported["max_weight"]) == (2, 3, 3)
+    assert "Most bits for a weight: 3 (max_weight=3)" in as_text(result.document())
+    published = planned(rows=2918, **asked).as_json()["comparisons"]
+    assert published[0]["name"] == "paper (6)" and published[0]["excess_error"] == 0.05
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"features": 2, "cost_nats": 3, "rows": 10}, ("features", "cost_nats")),
+        ({"features": 2, "rows": 10, "models": 2}, ("models", "test_set")),
+        ({"columns": 3, "prevalence": 0.1}, ("prevalence", "test_set", "rule_out")),
+        ({"test_set": True, "min_sensitivity": 0.9}, ("min_sensitivity", "true_sensitivity")),
+        ({"test_set": "yes"}, ("test_set",)),
+    ],
+)
+def test_a_refusal_names_its_options(options, named):
+    with pytest.raises(UsageError) as refusal:
+        planned(**options)
+    assert refusal.value.options == named and "--" not in str(refusal.value)
+
+
+def test_a_pilot_gives_estimates_and_says_so(tmp_path):
+    pilot = write_table(tmp_path / "pilot.csv", 400)
+    result = from_pilot(pilot, certified_error=0.2, max_terms=1)
+    error, estimates = result.asked["best_error"], result.pilot
+    assert error == pytest.approx(0.1, abs=0.04)
+    assert error > estimates.cross_validated_error >= estimates.training_error
+    at_cost = theory.plan_certificate(theory.StatedCost(estimates.cost_nats), 0.2, best_error=error)
+    assert result.plan.rows == pytest.approx(at_cost.rows, rel=0.03)
+    assert as_text(result.document()).startswith("Estimated from the pilot")
+    named = from_pilot(pilot, features=2, excess_error=0.05)
+    assert named.ln_classifiers == theory.IntegerWeights(2, 5).ln_classifiers
+    assert from_pilot(pilot, test_set=True, rows=200, max_terms=1).asked["true_error"] == error
+    with pytest.raises(DataError, match="no number of rows"):
+        from_pilot(pilot, certified_error=0.02, max_terms=1)
+
+
+def test_a_pilots_estimates_do_not_depend_on_the_order_of_its_rows(tmp_path):
+    header, *rows = write_table(tmp_path / "pilot.csv", 40).read_text().splitlines()
+    estimates = set()
+    for seed in range(4):
+        shuffled = np.random.default_rng(seed).permutation(rows)
+        (path := tmp_path / f"{seed}.csv").write_text("\n".join([header, *shuffled]))
+        estimates.add(from_pilot(path, rows=500, max_terms=3).pilot)
+    assert len(estimates) == 1
+
+
+def test_the_readers_guesses_about_a_pilot_reach_the_listener(tmp_path):
+    (pilot := tmp_path / "pilot.csv").write_text(
+        "patient_id,x,y\n" + "".join(f"P{row:03},{row % 5},{row % 5 // 3}\n" for row in range(60))
+    )
+    events = []
+    with listening(events.append):
+        from_pilot(pilot, rows=500, max_terms=1)
+    guesses = [each.message for each in events if isinstance(each, Note) and each.kind == "guess"]
+    assert any("patient_id" in guess for guess in guesses)
+
+
+@pytest.mark.parametrize(
+    ("goal", "warned"),
+    [
+        ({"certified_error": 0.2}, True),
+        ({"certified_error": 0.15, "develop": True}, False),
+        ({"excess_error": 0.2}, True),
+        ({"rows": 50}, True),
+        ({"rows": 5000}, False),
+    ],
+)
+def test_a_pilot_says_when_a_constant_answer_meets_the_goal(tmp_path, goal, warned):
+    (pilot := tmp_path / "pilot.csv").write_text(
+        "x,y\n" + "".join(f"{x % 5},{x % 5 // 4}\n" for x in range(60))
+    )
+    printed = as_text(from_pilot(pilot, max_terms=1, **goal).document())
+    assert "from the pilot" in printed
+    assert ("commonest class errs on 20.0%" in " ".join(printed.split())) == warned
+
+
+@pytest.mark.parametrize(
+    ("named", "fitted"),
+    [
+        ({"features": 2, "max_weight": 4}, ""),
+        ({"features": 2, "max_terms": 1, "max_intercept": 30}, ""),
+        ({"conditions": 4, "max_terms": 2}, "--max-terms 2 --cuts u=2,4,6 --cuts v=5 --prespecified"),
+    ],
+)
+def test_a_fit_pays_no_more_than_its_plan(cli, tmp_path, named, fitted):
+    found = planned(certified_error=0.25, best_error=0.15, **named).as_json()
+    table = write_table(tmp_path / "study.csv", found["rows"])
+    fit = cli("fit", table, "--target", "y", *(fitted.split() or found["fit_options"]), "--json")
+    certificate = json.loads(fit.out)["certificate"]
+    assert certificate["trials"] == found["rows"]
+    assert certificate["cost_nats"] == pytest.approx(found["ln_classifiers"], rel=1e-9)

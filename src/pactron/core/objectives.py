@@ -7,7 +7,7 @@ A layer with code for each objective looks it up once, as `training/losses.py` a
 from dataclasses import dataclass
 from typing import Literal
 
-from pactron.core.record import Sampling
+from pactron.core.record import ObjectiveKind, Sampling
 
 ObjectiveName = Literal["errors", "log_loss"]
 # What the best single cut is best at. On a rare outcome no cut lowers the errors.
@@ -24,6 +24,7 @@ class ObjectiveSpec:
     criterion: Criterion
     level_sets: bool  # Whether sets of levels are candidates by default.
     implied_orders: bool  # Whether levels that have a plain order are cut along it by default.
+    noun: str  # What its figure is called, unless that is a plain count of errors.
     size_merit: str  # What the automatic choice of a size looks for.
 
 
@@ -35,6 +36,7 @@ FEWEST_ERRORS = ObjectiveSpec(
     # These two gave no gain on held-out rows, and stored checkpoints resume only with the same candidates.
     level_sets=False,
     implied_orders=False,
+    noun="cost",
     size_merit="lowest certified bound",
 )
 LEAST_LOG_LOSS = ObjectiveSpec(
@@ -44,11 +46,16 @@ LEAST_LOG_LOSS = ObjectiveSpec(
     criterion="entropy",
     level_sets=True,
     implied_orders=True,
+    noun="log loss",
     size_merit="best fit for its length",
 )
 OBJECTIVES: dict[str, ObjectiveSpec] = {each.name: each for each in (FEWEST_ERRORS, LEAST_LOG_LOSS)}
 
 
-def objective_of(sampling: Sampling) -> ObjectiveSpec:
-    """A model file names no objective, but it has a ridge, if only of 0, exactly for the log loss."""
-    return FEWEST_ERRORS if sampling.ridge is None else LEAST_LOG_LOSS
+def objective_of(stored: Sampling | ObjectiveKind) -> ObjectiveSpec:
+    """The objective of a stored model, from its sampling or from the kind of a figure that it reached.
+
+    A sampling names no objective, but it has a ridge, if only of 0, exactly for the log loss.
+    """
+    by_log_loss = stored.ridge is not None if isinstance(stored, Sampling) else stored == "log_loss"
+    return LEAST_LOG_LOSS if by_log_loss else FEWEST_ERRORS

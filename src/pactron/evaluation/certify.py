@@ -20,6 +20,7 @@ from pactron.core.certificate import Certificate, Rates
 from pactron.core.columns import TextColumn
 from pactron.core.conditions import InLevels, leaves_on
 from pactron.core.hypothesis import HypothesisClass
+from pactron.core.objectives import objective_of
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.scoring import predict_codes
@@ -249,7 +250,7 @@ def _setting(
         closed=complete and declared is not None,
         positive_fixed=(sampling.prespecified or start is not None) and not target.positive_from_data,
         start=start,
-        log_loss=sampling.ridge is not None,
+        log_loss=objective_of(sampling).fits_risks,
     )
 
 
@@ -262,7 +263,7 @@ def _declared(hypothesis: HypothesisClass | None, sampling: Sampling) -> Hypothe
     if hypothesis.near is not None and not hypothesis.near.fixed_beforehand:
         raise UsageError("The cards near one that was fitted on these rows are not a prespecified class.")
     # The intercept of a risk score is only its threshold, which max_intercept does not bind.
-    return hypothesis if sampling.ridge is None else replace(hypothesis, max_intercept=None)
+    return replace(hypothesis, max_intercept=None) if objective_of(sampling).fits_risks else hypothesis
 
 
 def _held_levels(cards: Sequence[Card], trials: Sample) -> Iterator[tuple[str, str]]:

@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from pactron import __version__
 from pactron.base.messages import counted, printable
+from pactron.core.objectives import objective_of
 from pactron.core.record import ModelRecord
 from pactron.documents.blocks import Claim
 from pactron.documents.html import asset, capitalised, environment
@@ -76,6 +77,7 @@ def render_report(
         blocks=blocks,
         claims=_claims(model, blocks.claims, evaluation),
         objective=model.proofs[0].objective.kind if model.proofs else None,
+        goal=objective_of(model.proofs[0].objective.kind).noun if model.proofs else None,
         typed_risks=has_typed_risks(model),
         on_credit_scale=model.credit_scale is not None,
         has_curve=model.logistic is not None,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pactron.base.messages import counted, listed
 from pactron.core.cards import columns_of
+from pactron.core.objectives import objective_of
 from pactron.core.record import ModelRecord, Training
 from pactron.evaluation.evaluate import Evaluation
 from pactron.report.validation import Validated
@@ -82,7 +83,8 @@ def _fitting(model: ModelRecord) -> Iterator[str]:
     if model.perceptron is not None:
         yield "A linear score, fitted by Rosenblatt's algorithm."
     elif model.proofs and model.hypothesis is not None:
-        goal = {"errors": "fewest errors", "cost": "lowest cost", "log_loss": "lowest log loss"}
+        kind = model.proofs[0].objective.kind
+        goal = "fewest errors" if kind == "errors" else f"lowest {objective_of(kind).noun}"
         size = (
             ""
             if model.hypothesis.max_terms is None
@@ -91,7 +93,7 @@ def _fitting(model: ModelRecord) -> Iterator[str]:
         yield (
             f"A point score with {size}whole points up to "
             f"{model.hypothesis.max_weight} in size, found by a search "
-            f"for the {goal[model.proofs[0].objective.kind]} that chose columns, cuts and points together."
+            f"for the {goal} that chose columns, cuts and points together."
         )
     else:
         yield "A point score that was typed or edited, not fitted here."

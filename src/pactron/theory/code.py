@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from pactron.base.errors import ModelFileError, UsageError
 from pactron.core.cards import Card
 from pactron.core.hypothesis import HypothesisClass
+from pactron.core.objectives import LEAST_LOG_LOSS, objective_of
 from pactron.core.record import Sampling
 from pactron.theory.codes import version_1, version_2
 from pactron.theory.codes.setting import Cost, Setting
@@ -24,7 +25,7 @@ _ROUNDING = 1e-13  # A cost is a sum of rounded logarithms, and must not fall sh
 
 def code_of_earlier_releases(hypothesis: HypothesisClass | None, sampling: Sampling) -> int:
     """The version that stored models have from the releases which chose it by a fit's options."""
-    if hypothesis is None or sampling.ridge is not None:
+    if hypothesis is None or objective_of(sampling) == LEAST_LOG_LOSS:
         return 2
     limits = hypothesis.constraints
     new_terms = hypothesis.level_sets or limits.order or limits.special

@@ -1,18 +1,22 @@
 """What the user should know about a finished fit."""
 
 import math
+from collections.abc import Callable
 from itertools import accumulate
+from typing import Any, NamedTuple
 
 from pactron.base.events import warn
 from pactron.base.messages import counted, listed, mention, quoted, quoted_list
 from pactron.core.cards import signed_bits
 from pactron.core.columns import NumberColumn, Table
 from pactron.core.hypothesis import HypothesisClass
+from pactron.core.objectives import FEWEST_ERRORS, LEAST_LOG_LOSS
 from pactron.core.record import ModelRecord, RiskBand
 from pactron.evaluation.projection import holdout_would_be_tighter
 from pactron.tables.screening.columns import evenly
 from pactron.tables.screening.special_codes import likely_codes
 from pactron.theory.codes.declared import is_listed
+from pactron.training.card_rows import CardRows
 from pactron.training.checked_options import CheckedOptions
 from pactron.training.constraints import notes_on_unused_orders
 from pactron.training.losses import TOLERANCE, LogLossRows
@@ -34,7 +38,36 @@ _REMEDIES = (
 )
 
 
-def warn_of_separation(model: ModelRecord, rows: LogLossRows) -> None:
+class _Advice(NamedTuple):
+    """What differs between the objectives. The warnings take the objective's own kind of `CardRows`."""
+
+    warnings: tuple[Callable[[ModelRecord, Any], None], ...]
+    on_positives: Callable[[ModelRecord, CheckedOptions], list[str]]
+
+
+class _Positives(NamedTuple):
+    """What a card of two classes finds among its training rows."""
+
+    found: int
+    positives: int
+    negatives: int
+
+    @classmethod
+    def of(cls, model: ModelRecord) -> "_Positives":
+        assert model.training is not None
+        (cleared, alarms), (missed, found) = model.training.confusion
+        return cls(found, missed + found, cleared + alarms)
+
+    @property
+    def few(self) -> bool:
+        return self.found < _FEW_FOUND * self.positives
+
+    @property
+    def finds(self) -> str:
+        return f"finds {self.found:,} of the {counted(self.positives, 'positive training row')}"
+
+
+def _warn_of_separation(model: ModelRecord, rows: LogLossRows) -> None:
     totals = rows.totals(model.cards[0])
     if rows.sampling.ridge == 0 and totals.separable:
         message = (
@@ -67,32 +100,29 @@ def warn_of_coarse_scale(model: ModelRecord, rows: LogLossRows) -> None:
         )
 
 
-def notes_on_positives(model: ModelRecord, options: CheckedOptions) -> list[str]:
-    assert model.training is not None
-    if len(model.target.classes) > 2:
+def _offer_thresholds(model: ModelRecord, options: CheckedOptions) -> list[str]:
+    rows = _Positives.of(model)
+    others = _other_thresholds(model, rows.positives, rows.negatives)
+    if not rows.few or options.sets_threshold or not others:
         return []
-    (cleared, alarms), (missed, found) = model.training.confusion
-    positives, negatives = missed + found, cleared + alarms
-    few = found < _FEW_FOUND * positives
-    finds = f"finds {found:,} of the {counted(positives, 'positive training row')}"
-    if options.objective == "log_loss":
-        others = _other_thresholds(model, positives, negatives)
-        if not few or options.sets_threshold or not others:
-            return []
-        return [
-            f"At a risk of one half, the card {finds}. Other thresholds find more: {others}. "
-            f"Choose one with {mention('min_sensitivity')} or {mention('false_negative_cost')}."
-        ]
-    rarer = min(positives, negatives) / (positives + negatives)
-    if few and model.cards[0].terms:
-        cause = f"The card {finds}"
+    return [
+        f"At a risk of one half, the card {rows.finds}. Other thresholds find more: {others}. "
+        f"Choose one with {mention('min_sensitivity')} or {mention('false_negative_cost')}."
+    ]
+
+
+def _offer_risk_score(model: ModelRecord, _options: CheckedOptions) -> list[str]:
+    rows = _Positives.of(model)
+    rarer = min(rows.positives, rows.negatives) / (rows.positives + rows.negatives)
+    if rows.few and model.cards[0].terms:
+        cause = f"The card {rows.finds}"
     elif rarer < _RARE:
         cause = f"One class has only {percent(rarer)} of the rows"
     else:
         return []
     return [
         f"{cause}. A risk score suits such rows better: use {mention('objective', 'log-loss')}, or "
-        "RiskScore in Python."
+        f"{LEAST_LOG_LOSS.estimator} in Python."
     ]
 
 
@@ -120,12 +150,12 @@ def _at_least(model: ModelRecord, band: RiskBand) -> str:
     return f"a score of {text} or {'more' if model.credit_scale is None else 'less'}"
 
 
-def warn_of_one_answer(model: ModelRecord) -> None:
+def _warn_of_one_answer(model: ModelRecord, _rows: CardRows) -> None:
     assert model.training is not None and model.hypothesis is not None
     answers = [
         label for label, column in enumerate(zip(*model.training.confusion, strict=True)) if any(column)
     ]
-    if len(answers) == 1 and model.hypothesis.max_terms != 0 and model.proofs[0].objective.kind != "log_loss":
+    if len(answers) == 1 and model.hypothesis.max_terms != 0:
         remedy = "class_weight" if len(model.cards) > 1 else _REMEDIES[answers[0]]
         warn(
             f"The best card found answers {class_name(model, answers[0])} for every training row. If errors "
@@ -133,7 +163,7 @@ def warn_of_one_answer(model: ModelRecord) -> None:
         )
 
 
-def warn_of_rounding(model: ModelRecord) -> None:
+def _warn_of_rounding(model: ModelRecord, _rows: CardRows) -> None:
     if any(
         proof.tolerance > max(_NEGLIGIBLE * proof.objective.value, TOLERANCE * (model.logistic is not None))
         for proof in model.proofs
@@ -142,6 +172,17 @@ def warn_of_rounding(model: ModelRecord) -> None:
             "The weights and costs span so many orders of magnitude that the smallest were rounded away. "
             f"Another card may cost up to {max(proof.tolerance for proof in model.proofs):.3g} less."
         )
+
+
+_ADVICE = {
+    FEWEST_ERRORS: _Advice((_warn_of_one_answer, _warn_of_rounding), _offer_risk_score),
+    LEAST_LOG_LOSS: _Advice((_warn_of_rounding, _warn_of_separation), _offer_thresholds),
+}
+
+
+def warn_of_card(model: ModelRecord, rows: CardRows) -> None:
+    for warning in _ADVICE[rows.objective].warnings:
+        warning(model, rows)
 
 
 def notes_on_time(searches: Searches) -> list[str]:
@@ -172,23 +213,24 @@ def _rounded_up(seconds: float) -> int:
 
 def notes_on(model: ModelRecord, options: CheckedOptions, table: Table) -> tuple[str, ...]:
     assert model.hypothesis is not None
-    notes = []
+    notes, objective = [], options.objective_spec
     size = model.hypothesis.max_terms
     if options.automatic_size and size is not None:
-        merit = "lowest certified bound" if options.objective == "errors" else "best fit for its length"
+        merit = objective.size_merit
         notes.append(f"Of the sizes tried, a limit of {counted(size, 'term')} gave the {merit}.")
     elif size is not None and size != options.hypothesis().max_terms:
         notes.append(
             f"A longer card must make fewer errors to certify the same rate, and a limit of "
             f"{counted(size, 'term')} did best."
         )
-    notes += (on_positives := notes_on_positives(model, options))
+    on_positives = _ADVICE[objective].on_positives(model, options) if len(model.target.classes) == 2 else []
+    notes += on_positives
     notes += _note_on_codes(model.hypothesis, table)
     notes += _note_on_bits(model)
     notes += notes_on_unused_orders(table, model.hypothesis.constraints)
     if options.prespecified:
         notes += _note_on_open_columns(model.hypothesis, table)
-    error_matters = not (options.certified_minimums or (on_positives and options.objective == "log_loss"))
+    error_matters = not (options.certified_minimums or (on_positives and objective.fits_risks))
     if error_matters and model.certificate and holdout_would_be_tighter(model.certificate):
         notes.append(
             f"Next time, {mention('holdout', 0.3)} would probably certify a lower error, at the price of "

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -15,10 +15,12 @@ from pactron.base.arrays import Bools, Codes, Ints
 from pactron.base.numbers import as_fraction
 from pactron.candidates.offered import candidate_terms
 from pactron.core.cards import Card, Term
+from pactron.core.certificate import Certificate
 from pactron.core.changes import term_key
 from pactron.core.columns import Table
 from pactron.core.hypothesis import Constraints, HypothesisClass
-from pactron.core.record import Objective, ObjectiveKind, Proof
+from pactron.core.objectives import FEWEST_ERRORS, ObjectiveSpec
+from pactron.core.record import Objective, ObjectiveKind, Proof, Sampling
 from pactron.core.sample import Sample
 from pactron.core.scoring import card_scores
 from pactron.search.problem import Problem, Result
@@ -113,6 +115,9 @@ class CardRows:
     later cards say. So the objectives of the cards add up to that of the whole list.
     """
 
+    objective: ClassVar[ObjectiveSpec] = FEWEST_ERRORS
+    limits_steer_search: ClassVar[bool] = True  # Otherwise limits on errors only set a card's cutoff.
+
     table: Table
     codes: Codes
     counts: Ints | None
@@ -197,6 +202,15 @@ class CardRows:
         return sum(
             (at.costs.of(at.wrong(card), len(card.terms), at.counts) for at, card in pairs), Fraction()
         )
+
+    def size_merit(
+        self, value: Fraction, certificate: Certificate, sample: Sample, sampling: Sampling
+    ) -> float:
+        """What an automatic size makes least: the bound on the cost, the balanced error or the error."""
+        rates = certificate.rates
+        if rates is not None and rates.expected_cost_upper is not None:
+            return rates.expected_cost_upper
+        return rates.balanced_error_upper if rates and sampling.balanced else certificate.error_upper
 
     def proof(self, card: Card, result: Result, limits: Limits) -> tuple[Proof, Fraction]:
         """What `result` proves in the user's units, and the card's exact objective."""

@@ -15,6 +15,7 @@ from pactron.base.messages import mention, quoted, quoted_list
 from pactron.core.columns import fold
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Target
+from pactron.core.objectives import OBJECTIVES, ObjectiveSpec
 from pactron.core.record import Sampling
 from pactron.evaluation.risk import ScaleRequest
 from pactron.options.declaration import check_kinds, given, options_of
@@ -69,11 +70,13 @@ class CheckedOptions(FitOptions):
         self._check_learner()
 
     def _check_objective(self) -> None:
-        if self.objective not in ("errors", "log_loss"):
-            raise UsageError(f"{mention('objective')} must be errors or log_loss, not {self.objective!r}.")
+        if self.objective not in list(OBJECTIVES):
+            raise UsageError(
+                f"{mention('objective')} must be {' or '.join(OBJECTIVES)}, not {self.objective!r}."
+            )
         if self.ridge is not None:
             check_positive("ridge", self.ridge, zero=True)
-            if self.objective == "errors":
+            if not self.objective_spec.fits_risks:
                 raise UsageError(
                     f"{mention('ridge')} belongs to {mention('objective', repr('log-loss'))}, and would do "
                     "nothing here."
@@ -180,6 +183,10 @@ class CheckedOptions(FitOptions):
         return int(self.cross_validate)
 
     @property
+    def objective_spec(self) -> ObjectiveSpec:
+        return OBJECTIVES[self.objective]
+
+    @property
     def sets_threshold(self) -> bool:
         return bool(self._given((*_ERROR_COSTS, *_MINIMUMS, "class_weight")))
 
@@ -218,10 +225,10 @@ class CheckedOptions(FitOptions):
         return USUAL_TERMS if self.max_columns is None else 3 * whole("max_columns", self.max_columns, 1)
 
     def _has_level_sets(self) -> bool:
-        return self.objective == "log_loss" if self.level_sets is None else bool(self.level_sets)
+        return self.objective_spec.level_sets if self.level_sets is None else bool(self.level_sets)
 
     def sampling(self, target: Target) -> Sampling:
-        if len(target.classes) > 2 and self.objective == "log_loss":
+        if len(target.classes) > 2 and self.objective_spec.fits_risks:
             raise DataError(
                 "Only binary classification is supported. A risk score needs two classes, but the labels "
                 f"have {len(target.classes)}; name the positive ones with the option {mention('positive')}, "
@@ -232,6 +239,7 @@ class CheckedOptions(FitOptions):
                 f"{mention(names[0])} needs two classes, but the labels have {len(target.classes)}; "
                 f"merge them into a positive and a negative one, or use {mention('class_weight')}."
             )
+        ridge = as_float(USUAL_RIDGE if self.ridge is None else self.ridge)
         return Sampling(
             confidence=as_float(self.confidence),
             prespecified=bool(self.prespecified),
@@ -241,9 +249,7 @@ class CheckedOptions(FitOptions):
             balanced=_is_word(self.class_weight, "balanced"),
             term_price=as_float(self.term_price),
             prevalence=None if self.prevalence is None else as_float(self.prevalence),
-            ridge=None
-            if self.objective == "errors"
-            else as_float(USUAL_RIDGE if self.ridge is None else self.ridge),
+            ridge=ridge if self.objective_spec.fits_risks else None,
         )
 
     def _class_costs(self, target: Target) -> tuple[float, ...] | None:

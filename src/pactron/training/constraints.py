@@ -223,7 +223,7 @@ def _orders(
             "both."
         )
     # An order that the rows suggest was not fixed before they were seen.
-    if options.objective == "log_loss" and not options.prespecified:
+    if options.objective_spec.implied_orders and not options.prespecified:
         orders |= implied_orders(table, {*orders, *levels})
     return {name: orders[name] for name in table.names if name in orders}
 

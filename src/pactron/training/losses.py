@@ -1,7 +1,7 @@
 """The objective of a fit. `CardRows` is that of the fewest errors, and `LogLossRows` that of a risk score."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -15,7 +15,9 @@ from pactron.base.errors import DataError, InfeasibleError
 from pactron.base.numbers import EXACT, from_float, plain, unshifted
 from pactron.candidates.cuts import roundest
 from pactron.core.cards import Card
+from pactron.core.certificate import Certificate
 from pactron.core.hypothesis import HypothesisClass
+from pactron.core.objectives import FEWEST_ERRORS, LEAST_LOG_LOSS, ObjectiveSpec, objective_of
 from pactron.core.record import Objective, ObjectiveKind, Proof, Sampling
 from pactron.core.sample import Sample
 from pactron.core.scales import CreditScale, Logistic
@@ -91,10 +93,11 @@ def _within(errors: Ints, limit: int | None) -> Bools:
     return errors <= (math.inf if limit is None else limit)
 
 
-def first_rows(sample: Sample, sampling: Sampling, scale: ScaleRequest | None = None) -> CardRows:
-    """The rows that a model's first card is searched on, under the objective that `sampling` states."""
-    if sampling.ridge is None:
-        return CardRows.first(sample, whole_costs(sample, sampling))
+def _error_rows(sample: Sample, sampling: Sampling, _scale: ScaleRequest | None) -> CardRows:
+    return CardRows.first(sample, whole_costs(sample, sampling))
+
+
+def _log_loss_rows(sample: Sample, sampling: Sampling, scale: ScaleRequest | None) -> "LogLossRows":
     weights = whole_costs(sample, Sampling())
     rows = LogLossRows(sample.table, sample.labels.codes, sample.counts, weights, sampling, scale)
     if not rows.class_weights.all():
@@ -102,20 +105,30 @@ def first_rows(sample: Sample, sampling: Sampling, scale: ScaleRequest | None = 
     return rows
 
 
+_ROWS: dict[ObjectiveSpec, Callable[[Sample, Sampling, ScaleRequest | None], CardRows]] = {
+    FEWEST_ERRORS: _error_rows,
+    LEAST_LOG_LOSS: _log_loss_rows,
+}
+
+
+def first_rows(sample: Sample, sampling: Sampling, scale: ScaleRequest | None = None) -> CardRows:
+    """The rows that a model's first card is searched on, under the objective that `sampling` states."""
+    return _ROWS[objective_of(sampling)](sample, sampling, scale)
+
+
 def curve_rows(sample: Sample, sampling: Sampling, scale: ScaleRequest | None) -> "LogLossRows | None":
     """A risk score has a curve. So has any card on a credit scale, which is a scale of log odds."""
-    if sampling.ridge is None and scale is None:
-        return None
-    rows = first_rows(
-        sample, replace(sampling, ridge=1.0 if sampling.ridge is None else sampling.ridge), scale
-    )
-    assert isinstance(rows, LogLossRows)
-    return rows
+    if objective_of(sampling).fits_risks:
+        return _log_loss_rows(sample, sampling, scale)
+    return None if scale is None else _log_loss_rows(sample, replace(sampling, ridge=1.0), scale)
 
 
 @dataclass(frozen=True, eq=False)
 class LogLossRows(CardRows):
     """`costs` are the rows' weights alone. The costs of errors and the limits on them only set the cutoff."""
+
+    objective = LEAST_LOG_LOSS
+    limits_steer_search = False
 
     sampling: Sampling
     scale: ScaleRequest | None
@@ -206,7 +219,7 @@ class LogLossRows(CardRows):
         )
         return math.log(alarm or 1e-300) - math.log(miss or 1e-300)
 
-    def _objective(self, card: Card, weights: Array | None) -> float:
+    def _loss(self, card: Card, weights: Array | None) -> float:
         loss = self.totals(card, weights).fit(self._penalty(card))[1]
         return loss * float(self.costs.unit) + self.sampling.term_price * len(card.terms)
 
@@ -215,11 +228,22 @@ class LogLossRows(CardRows):
 
     def as_searched(self, card: Card) -> Fraction:
         """A little below the card's objective, and never above the value that the search gave it."""
-        objective = self._objective(card, self._searched_weights)
+        objective = self._loss(card, self._searched_weights)
         return Fraction(max(objective - self._tolerance(objective) / 2, 0.0))
 
     def total(self, cards: Sequence[Card]) -> Fraction:
-        return Fraction(self._objective(cards[0], None))
+        return Fraction(self._loss(cards[0], None))
+
+    def size_merit(
+        self, value: Fraction, certificate: Certificate, sample: Sample, sampling: Sampling
+    ) -> float:
+        """The nats that it takes to state the card and then the labels: the least description length.
+
+        A bound on the error would pick the constant card wherever the outcome is rare.
+        """
+        counts = np.ones(sample.table.rows) if sample.counts is None else sample.counts
+        mean_weight = 1.0 if sample.weights is None else float(np.average(sample.weights, weights=counts))
+        return float(value) / mean_weight + certificate.cost_nats
 
     def proof(self, card: Card, result: Result, limits: Limits) -> tuple[Proof, Fraction]:
         lower_bound = self.as_searched(card)
@@ -237,7 +261,7 @@ class LogLossRows(CardRows):
         return self.restated(proof, card)
 
     def restated(self, proof: Proof, card: Card) -> tuple[Proof, Fraction]:
-        objective = self._objective(card, None)
+        objective = self._loss(card, None)
         tolerance = max(self._tolerance(objective), TOLERANCE, objective - float(self.as_searched(card)))
         return replace(proof, objective=Objective(self.kind, objective), tolerance=tolerance), Fraction(
             objective

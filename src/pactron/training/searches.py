@@ -11,6 +11,7 @@ from pactron.base.control import Interrupts
 from pactron.base.messages import counted
 from pactron.core.cards import Card
 from pactron.core.hypothesis import HypothesisClass
+from pactron.core.objectives import objective_of
 from pactron.core.record import ModelStatus, ObjectiveKind, Proof, overall_status
 from pactron.search.problem import Problem, Progress, Result, SearchSettings
 from pactron.wording.numbers import percent_down
@@ -110,7 +111,7 @@ def show_search(label: ProgressLabel, progress: Progress, *, to_the_end: bool = 
     elif label.kind == "errors":
         best = counted(progress.value, "error")
     else:
-        best = f"{label.kind.replace('_', ' ')} {float(progress.value * label.unit):,.6g}"
+        best = f"{objective_of(label.kind).noun} {float(progress.value * label.unit):,.6g}"
     parts = [best, f"{percent_down(progress.covered)} covered"]
     if progress.proven_terms > 0:
         parts.append(f"proven to {counted(progress.proven_terms, 'term')}")

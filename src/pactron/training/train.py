@@ -7,7 +7,6 @@ from fractions import Fraction
 from functools import partial
 from typing import Any, Literal
 
-import numpy as np
 from msgspec.structs import replace
 
 from pactron.base.control import Interrupts, watching_interrupts
@@ -25,14 +24,7 @@ from pactron.evaluation.splits import deal, split
 from pactron.evaluation.thresholds import Thresholds
 from pactron.search.problem import SearchSettings
 from pactron.training import variants
-from pactron.training.advice import (
-    notes_on,
-    notes_on_time,
-    warn_of_coarse_scale,
-    warn_of_one_answer,
-    warn_of_rounding,
-    warn_of_separation,
-)
+from pactron.training.advice import notes_on, notes_on_time, warn_of_card, warn_of_coarse_scale
 from pactron.training.checked_options import CheckedOptions
 from pactron.training.constraints import read_constraints
 from pactron.training.costs import reported
@@ -122,10 +114,7 @@ def train(sample: Sample, options: CheckedOptions, settings: SearchSettings) -> 
             raise
         curves = curve_rows(training, sampling, options.scale)
         model = naming.applied(assess(_with_curve(model, curves), sample, sampling, verdict))
-        warn_of_one_answer(model)
-        warn_of_rounding(model)
-        if isinstance(rows, LogLossRows):
-            warn_of_separation(model, rows)
+        warn_of_card(model, rows)
         if curves is not None:
             warn_of_coarse_scale(model, curves)
         model, thresholds = validated(model, held_out, sampling, options, verdict)
@@ -195,7 +184,7 @@ def _search(fitter: CardFitter, options: CheckedOptions, budget: Budget) -> Mode
     sizes: list[Solution] = []
     weights: list[Solution] = []
     if sized_by_search:
-        merit = partial(_certified_loss, fitter) if options.automatic_size else _objective
+        merit = partial(_size_merit, fitter) if options.automatic_size else _objective
         best, sizes = variants.choose_size(fitter, main, merit)
     else:
         best = fitter.solve(fitter.declared, main, "Searching")
@@ -245,23 +234,5 @@ def _objective(found: Solution) -> Fraction:
     return found.value
 
 
-def _certified_loss(fitter: CardFitter, found: Solution) -> float:
-    """The bound that answers to what the user minimises: cost, balanced error or error."""
-    if fitter.rows.kind == "log_loss":
-        return _penalised_loss(fitter, found)
-    certificate = fitter.certify(found.cards)
-    rates = certificate.rates
-    if rates is not None and rates.expected_cost_upper is not None:
-        return rates.expected_cost_upper
-    return rates.balanced_error_upper if rates and fitter.sampling.balanced else certificate.error_upper
-
-
-def _penalised_loss(fitter: CardFitter, found: Solution) -> float:
-    """The nats that it takes to state the card and then the labels: the least description length.
-
-    A bound on the error would pick the constant card wherever the outcome is rare.
-    """
-    sample = fitter.sample
-    counts = np.ones(sample.table.rows) if sample.counts is None else sample.counts
-    mean_weight = 1.0 if sample.weights is None else float(np.average(sample.weights, weights=counts))
-    return float(found.value) / mean_weight + fitter.certify(found.cards).cost_nats
+def _size_merit(fitter: CardFitter, found: Solution) -> float:
+    return fitter.rows.size_merit(found.value, fitter.certify(found.cards), fitter.sample, fitter.sampling)

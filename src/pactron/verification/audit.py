@@ -238,7 +238,7 @@ class Audit:
                 problem.table,
                 list(problem.terms or ()),
                 weights=problem.row_costs,
-                log_loss=problem.log_loss is not None,
+                log_loss=card_rows.objective.fits_risks,
             )
             yield from (f"{whose} card {clause}." for clause in clauses)
         if constraints.min_sensitivity is None and constraints.min_specificity is None:
@@ -313,7 +313,7 @@ class Audit:
                 where,
                 proof,
                 self._restated(card_rows, card, proof, model.hypothesis),
-                SUM_TOLERANCE if card_rows.kind == "log_loss" else BOUND_TOLERANCE,
+                SUM_TOLERANCE if card_rows.objective.fits_risks else BOUND_TOLERANCE,
             )
             if proof.status in ("infeasible", "no_feasible_found"):
                 yield f"{where}.status is {proof.status}, but there is a card."
@@ -329,7 +329,7 @@ class Audit:
             found = replace(found, candidates=len(problem.usable_terms()))
         if proof.status == "optimal":
             found = replace(found, lower_bound=reported(card_rows.as_searched(card)), covered=1.0)
-        if card_rows.kind == "log_loss":
+        if not card_rows.limits_steer_search:
             return replace(found, max_false_positives=None, max_false_negatives=None)
         if hypothesis.constraints.certified_minimums:
             return found

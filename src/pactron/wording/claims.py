@@ -8,6 +8,7 @@ from pactron.base.messages import counted, listed
 from pactron.base.numbers import from_float
 from pactron.core.certificate import Certificate, Rates
 from pactron.core.claims import in_force, why_no_claims
+from pactron.core.objectives import objective_of
 from pactron.core.record import ModelRecord, PerceptronRun, Training
 from pactron.documents.blocks import Claim
 from pactron.wording.cards import answer
@@ -210,7 +211,7 @@ def _optimality(model: ModelRecord) -> Claim:
 
 def _achieved(model: ModelRecord) -> str:
     objective, errors = model.proofs[0].objective, _training_errors(model)
-    if objective.kind == "log_loss":
+    if objective_of(objective.kind).fits_risks:
         rows = f" on {counted(model.training.rows, 'training row')}" if model.training else ""
         return f"a log loss of {amount(objective.value)}{rows}"
     if objective.kind == "cost":

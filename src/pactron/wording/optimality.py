@@ -8,6 +8,7 @@ from pactron.base.messages import counted, listed
 from pactron.core.cards import Card
 from pactron.core.changes import Added, Change, Dropped, Moved, Rescored, changes_between
 from pactron.core.hypothesis import Constraints, HypothesisClass
+from pactron.core.objectives import objective_of
 from pactron.core.optimum import Optimum
 from pactron.core.record import ModelRecord, Proof, Sampling
 from pactron.wording.cards import answer, shown_points
@@ -55,8 +56,8 @@ def distance_sentences(optimum: Optimum) -> Iterator[str]:
         return
     gap, best = optimum.edited - optimum.best, amount(optimum.best)
     rows = "" if optimum.holdout is None else ", on the rows that its fit did not hold out"
-    noun = "log loss" if optimum.objective == "log_loss" else "cost"
-    if abs(gap) <= _CLOSE * max(1, optimum.best) * (optimum.objective == "log_loss"):
+    objective = objective_of(optimum.objective)
+    if abs(gap) <= _CLOSE * max(1, optimum.best) * objective.fits_risks:
         yield f"It does as well as the best card of this kind{rows}."
         return
     if optimum.objective == "errors":
@@ -64,14 +65,14 @@ def distance_sentences(optimum: Optimum) -> Iterator[str]:
         yield f"It makes {more} than the best card of this kind, which makes {best}{rows}."
     else:
         higher = f"{amount(abs(gap), digits=3)} {'higher' if gap > 0 else 'lower'}"
-        yield f"Its {noun} is {higher} than the {best} of the best card of this kind{rows}."
+        yield f"Its {objective.noun} is {higher} than the {best} of the best card of this kind{rows}."
     if gap < 0:
         yield "So the edit took it outside the kind of card, or the constraints, that were searched."
 
 
 def proof_details(model: ModelRecord) -> Iterator[str]:
     proofs = model.proofs
-    by_loss = proofs[0].objective.kind == "log_loss"
+    by_loss = objective_of(proofs[0].objective.kind).fits_risks
     if len(proofs) == 1:
         yield from _proved_loss(proofs[0]) if by_loss else _proved(proofs[0])
     elif model.status == "optimal":

@@ -12,6 +12,7 @@ from pactron.card_text.editable import Mark
 from pactron.core.cards import Card
 from pactron.core.claims import amended
 from pactron.core.columns import Table
+from pactron.core.objectives import objective_of
 from pactron.core.optimum import Optimum
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
@@ -45,7 +46,7 @@ def on_rows(model: ModelRecord, sample: Sample, mark: Mark | None) -> ModelRecor
     fitted, wanted = model.fitted_on, _sampling_for(model)
     verdict = judge(Importing(model), sample, wanted)
     sample, sampling = verdict.rows, verdict.rows.described(wanted)
-    if sampling.ridge is not None:
+    if objective_of(sampling).fits_risks:
         model = replace(model, logistic=_least_loss(model.cards[0], sample, sampling)[0])
     features = tuple(name for name in model.features if name in sample.table.names)
     # The editor could choose among the columns of the fit as well as those of this table.
@@ -91,7 +92,7 @@ def _objective_if_comparable(
         sample = sample.take(*training)
 
     def objective(of: Card) -> int | float:
-        if optimum.objective == "log_loss":
+        if objective_of(optimum.objective).fits_risks:
             return _least_loss(of, sample, sampling)[1]
         return reported(CardRows.first(sample, whole_costs(sample, sampling)).total([of]))
 

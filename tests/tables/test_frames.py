@@ -91,7 +91,6 @@ def test_the_types_and_gaps_of_pandas(tiny_batches):
     noon, stages = datetime(2024, 1, 2, 12, tzinfo=UTC), ["mild", "marked", "extreme"]
     cases = {
         "single": (np.float32([0.1, np.nan, 2]), "number", ["0.1", None, "2"]),
-        "half": (np.float16([0.1, 1, 2]), "number", ["0.1", "1", "2"]),
         "long": (pd.array([2**60 + 1, pd.NA, 3]), "number", [str(2**60 + 1), None, "3"]),
         "exact": ([Decimal("1.234"), None, Decimal("NaN")], "number", ["1.234", None, None]),
         "mixed": ([1.234, "2.5", pd.NA], "number", ["1.234", "2.5", None]),

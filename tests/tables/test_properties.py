@@ -8,7 +8,7 @@ from decimal import Decimal
 
 import pytest
 
-from pactron.base.errors import PactronError
+from pactron.base.errors import DataError, PactronError
 from pactron.base.numbers import plain
 from pactron.tables.for_training import read_training
 from tests.tables.reading import contents, read_typed, read_untyped
@@ -72,7 +72,7 @@ def random_column(draw, rows, mark):
 
 
 @pytest.mark.parametrize("separator", ",;\t| ")
-def test_typed_tables_survive_a_round_trip_with_no_options(separator, saved):
+def test_typed_tables_survive_a_round_trip(separator, saved):
     draw = random.Random(separator)
     for _ in range(12 * EFFORT):
         rows, mark = draw.randint(4, 30), draw.choice(".,")
@@ -82,9 +82,12 @@ def test_typed_tables_survive_a_round_trip_with_no_options(separator, saved):
             written[gap], meant[gap] = draw.choice(["NA", "?"] + [""] * (separator != " ")), None
         grid = [list(columns), *zip(*(written for _, written, _ in columns.values()), strict=True)]
         path = saved(delimited(grid, separator, **dialects(draw)))
-        assert contents(read_typed(path).table) == {
-            name: (kind, meant) for name, (kind, _, meant) in columns.items()
-        }
+        try:
+            typed = read_typed(path)
+        except DataError as refusal:  # Between spaces, a comma in every row may be the separator too.
+            assert (separator, refusal.options) == (" ", ("separator",))
+            typed = read_typed(path, separator=separator)
+        assert contents(typed.table) == {name: (kind, meant) for name, (kind, _, meant) in columns.items()}
 
 
 _SPLINTERS = [

@@ -136,9 +136,7 @@ WAYS = {
     "all quoted": delimited(quoting=csv.QUOTE_ALL),
     "single quotes": delimited(quoting=csv.QUOTE_ALL, quotechar="'"),
     "sep= line": b"sep=;\r\n" + delimited(separator=";"),
-    **{
-        name: delimited(encoding=name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-    },
+    **{name: delimited(encoding=name) for name in ("utf-8-sig", "utf-16", "utf-32", "cp1252")},
     "decomposed accents": _DECOMPOSED,
     **{f"line end {end!r}": delimited(end=end) for end in ("\r\n", "\r", "\r\r\n")},
     "mixed line ends": CLEAN.replace(b"ill\n", b"ill\r\n"),
@@ -246,6 +244,7 @@ FAULTY = {
     ),
     "two currencies": (delimited(grid(income=_every_other("${}".format, "€{}".format))), "mixes units"),
     "two encodings": (CLEAN + delimited(_PLAIN[1:9], encoding="cp1252"), "--encoding"),
+    "utf-16 without its mark": (delimited(encoding="utf-16-le"), "--encoding utf-16-le"),
     "a mistyped label": (CLEAN.replace(b"ill\n", b"ill.\n", 1), "'ill.'"),
     "gzip cut short": (gzip.compress(CLEAN)[:-40], "cut short"),
     "xlsx cut short": (workbook(_TYPED)[:-40], "cut short"),

@@ -9,12 +9,12 @@ import pytest
 from pactron.base.errors import DataError
 from pactron.tables.formats.sources import expand
 from tests.tables.reading import cells_of, read_typed, read_untyped
-from tests.tables.ways import CLEAN
+from tests.tables.ways import CLEAN, delimited
 
 WESTERN = ["Zürich", "é", "µg", "€5", "°C", "±", "Ångström", "½", "–", "ß", "Ñ", "œ", "’s", "²", "a"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-32"])
 def test_short_files_of_odd_signs_keep_their_letters(encoding, saved):
     draw = random.Random(encoding)
     words = WESTERN + ["東京", "Омск", "😀", "≤"] * (encoding != "cp1252")
@@ -24,12 +24,44 @@ def test_short_files_of_odd_signs_keep_their_letters(encoding, saved):
         assert read_untyped(saved(text.encode(encoding)), header_rows=1) == (["x", "y"], rows)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-be", "utf-16-le"])
-def test_a_block_may_end_inside_a_letter(encoding, saved, tiny_batches):
+@pytest.mark.parametrize("first", ["€", "±", "«", "\N{NO-BREAK SPACE}"])
+def test_utf8_that_is_mostly_signs_is_not_taken_for_a_code_page(first, saved):
+    rows = [["€±", "°§"]] * 30
+    assert read_untyped(saved(delimited([[first + "x", "y"], *rows])))[1] == rows
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("city", ["Oslo", "Zürich", "東京"])
+def test_utf16_without_its_mark_needs_the_option(encoding, city, saved):
+    path = saved(f"city,n\n{city},1\n".encode(encoding))
+    with pytest.raises(DataError, match=f"encoding={encoding}"):
+        read_typed(path)
+    assert read_untyped(path, encoding=encoding) == (["city", "n"], [[city, "1"]])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "given"), [("utf-8", None), ("utf-16", None), ("utf-16-be", "utf-16-be")]
+)
+def test_a_block_may_end_inside_a_letter(encoding, given, saved, tiny_batches):
     for block in range(60, 68):
         tiny_batches(block)
         path = saved(("x,y\n" + "😀é😀,1\n" * 40).encode(encoding))
-        assert cells_of(read_typed(path).table["x"]) == ["😀é😀"] * 40
+        assert cells_of(read_typed(path, encoding=given).table["x"]) == ["😀é😀"] * 40
+
+
+@pytest.mark.parametrize(
+    ("text", "separator", "row"),
+    [
+        ("1,5 2,5\n3,5 4,25\n7,1 8,2\n", "space", ["7,1", "8,2"]),
+        ("dose ward\n1,5 north\n3,5 south\n7,1 east\n", "space", ["7,1", "east"]),
+        ("Ward survey, spring\n\n" + "1,5;2,25\n3,5;4,25\n" * 4, "semicolon", ["3,5", "4,25"]),
+        ("Films\ngenres,n\n" + "drama|war,1\ncomedy|crime,2\n" * 2, "comma", ["comedy|crime", "2"]),
+    ],
+)
+def test_a_separator_in_doubt_needs_the_option(text, separator, row, saved):
+    with pytest.raises(DataError, match=f"is in doubt.*separator={separator}"):
+        read_typed(saved(text))
+    assert read_untyped(saved(text), separator=separator)[1][-1] == row
 
 
 @pytest.mark.parametrize(
@@ -106,7 +138,7 @@ def numpy_file():
 def test_other_files_are_refused_by_their_format(content, what, saved):
     with pytest.raises(DataError, match=what) as refusal:
         read_typed(saved(content))
-    assert "encoding" not in str(refusal.value)
+    assert ("encoding" in refusal.value.options) == ("binary" in what)  # That may be UTF-16.
 
 
 def test_patterns_and_folders_leave_out_what_windows_adds(saved, tmp_path):

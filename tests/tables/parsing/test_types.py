@@ -174,7 +174,7 @@ def test_a_sheet_by_name_or_position(saved):
         ("5,,\n1,2,3\n4,5,6\n", {}, "column_1 column_2 column_3", 3),
         ("a,b,c\nq,,\nr,2,3\ns,5,6\n", {}, "a b c", 3),
         ("1,5;2,5\n3,5;4,5\n", {}, "column_1 column_2", 2),
-        ("1,5 2,5\n3,5 4,5\n", {}, "column_1 column_2", 2),
+        ("1,5 2,5\n3,5 4,5\n", {"separator": "space"}, "column_1 column_2", 2),
         ("a,b\n1,x;y\n2,x;z\n", {}, "a b", 2),
         ("a,a,a_2\n1,2,3\n", {}, "a a_3 a_2", 1),
         ("x^,*\n1,2\n", {}, "x^ *", 1),

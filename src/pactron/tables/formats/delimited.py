@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from pactron.base.errors import DataError
-from pactron.base.messages import counted, mention, quoted
+from pactron.base.messages import counted, listed, mention, quoted
 from pactron.core.columns import fold
 from pactron.options.reading import SEPARATORS, ReadOptions
 from pactron.tables import limits
@@ -30,15 +30,12 @@ from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, blank_rows, c
 from pactron.tables.formats.sources import Source
 from pactron.tables.formats.text import Text
 
-_MARKS = "\t;|,"
+_MARKS = "\t;|, "  # The later ones are the more often found inside cells.
 _SNIFFED_LINES = 60
 _SNIFFED_CHARACTERS = 2**15
 _SPACED_NUMBERS = re.compile(
     r"(?:\s*+[-+]?\d++(?:,\d++)?+(?: ++[-+]?\d++(?:,\d++)?+)++ *+\r?$)++", re.MULTILINE
 )
-_TITLE = re.compile(r"\A(?:.+\n){1,3}\r?\n(?=.+\n.+\n.)")  # A few lines, set off by an empty one.
-_INSIDE_CELLS = re.compile(r'"[^"\n]*"|(?<=\d),(?=\d)')
-
 _SEPARATOR_LINE = re.compile(r'"?sep=([ -~\t])"?[,;\t]*\r?\n', re.IGNORECASE)
 _LEAST_SAMPLE_LINES = 20
 _SCAN_BYTES = 2**18
@@ -108,32 +105,54 @@ class Dialect:
         return records
 
 
-def guess_dialect(text: str, separator: str | None, names: Sequence[str]) -> Dialect:
+def guess_dialect(text: str, separator: str | None, names: Sequence[str], where: str) -> Dialect:
     """The dialect of the first lines. `names` are columns that the table is known to have."""
-    from clevercsv import Sniffer
+    from clevercsv import Detector
 
-    below_title = _TITLE.sub("", text)
-    lines = [line for line in below_title.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS] if line.strip()]
-    rows = [line for line in lines if not line.startswith("#")] or lines
-    head = "\n".join(rows[:_SNIFFED_LINES])[:_SNIFFED_CHARACTERS]
-    found = Sniffer().sniff(head, separator or _candidates(head))
-    may_be_single = '"' not in head and not any(row.count("'") % 2 for row in rows)  # Else an apostrophe.
+    head = "\n".join(text.split("\n", _SNIFFED_LINES)[:_SNIFFED_LINES])[:_SNIFFED_CHARACTERS]
+    found = Detector().detect(head, delimiters=separator or _MARKS, method="auto")
+    # No option sets the quote, so an apostrophe must not pass for one.
+    lines = text.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
+    may_be_single = '"' not in head and not any(line.count("'") % 2 for line in lines if line[:1] != "#")
     quote = "'" if found and found.quotechar == "'" != separator and may_be_single else '"'
-    only_name = len(names) == 1 and fold(text.partition("\n")[0].strip(quote + "\r")) == fold(names[0])
-    if separator is None and found and not only_name:
-        separator = found.delimiter
+    is_one_column = len(names) == 1 and fold(lines[0].strip(quote + "\r")) == fold(names[0])
+    if separator is None and not is_one_column:
+        separator = found.delimiter if found else None
+        if rival := _rival(separator, "\n".join(lines), quote):
+            choices = (mention("separator", _word_for(mark)) for mark in (rival, separator or ","))
+            raise DataError(
+                f"The separator in {where} is in doubt. Say which it is, as with "
+                f"{listed(dict.fromkeys(choices), 'or')}."
+            )
     # A single column gets a separator that it does not hold.
     return Dialect(separator or next((mark for mark in ",;\t|" if mark not in text), "\x1f"), quote)
 
 
-def _candidates(head: str) -> str:
-    """The separators to choose from. Words split evenly by chance, so the space is not always among them."""
-    if _SPACED_NUMBERS.fullmatch(head):  # As in `1,5 2,5`, where the commas split as evenly as the spaces.
+def _rival(guess: str | None, text: str, quote: str) -> str | None:
+    """A likelier separator than `guess` that splits the rows evenly, below any title or comments."""
+    unquoted = re.sub(f"{quote}[^{quote}]*{quote}", "q", text)
+    lines = [line.strip(" \r") for line in unquoted.rstrip("\r\n").split("\n")]
+    rows = [line for line in lines[len(lines) // 2 :] if line]
+    if guess == "," and _SPACED_NUMBERS.fullmatch("\n".join(rows)):  # As in `1,5 2,5`.
         return " "
-    lines = _INSIDE_CELLS.sub("", head).split("\n")
-    # The second line may be the header, below a title; the last may be cut short.
-    has_other = any(all(mark in line for line in lines[1:-1] or lines) for mark in _MARKS)
-    return _MARKS if has_other else _MARKS + " "
+    # Nothing above the table has misled such a guess. Words, though, split evenly by chance.
+    if guess and guess != " " and _splits_evenly(guess, lines):
+        return None
+    for mark in _MARKS:
+        if mark == guess and all(mark in row for row in rows):
+            break
+        if _splits_evenly(mark, rows):
+            return mark
+    return None
+
+
+def _splits_evenly(mark: str, lines: Sequence[str]) -> bool:
+    counts = {line.count(mark) for line in lines}
+    return len(counts) == 1 and 0 not in counts
+
+
+def _word_for(separator: str) -> str:
+    return next((word for word, mark in SEPARATORS.items() if mark == separator), "nothing")
 
 
 # Polars splits each block of lines. Where it cannot vouch for one record on each line, of the right width,
@@ -152,7 +171,7 @@ class Delimited(Sheet):
         sample = self._sample(skipped)
         if declared := _SEPARATOR_LINE.match(sample):  # Excel's own way to say it.
             separator, sample, skipped = separator or declared[1], sample[declared.end() :], skipped + 1
-        self._dialect = guess_dialect(sample, separator, expected.names)
+        self._dialect = guess_dialect(sample, separator, expected.names, source.name)
         self.separator = self._dialect.separator
         records = self._dialect.sample(sample, SAMPLE_ROWS, skipped + 1)
         if not any(filled(record.cells) for record in records):
@@ -161,7 +180,7 @@ class Delimited(Sheet):
         marks_names = self._marks_row_names(sample, records)
         layout = find_layout(records, reading, expected, source.name, marks_names=marks_names)
         if separator is None and self.separator != "," and len(layout.headings) > 1:
-            word = next((word for word, mark in SEPARATORS.items() if mark == self.separator), "nothing")
+            word = _word_for(self.separator)
             self.notes.append(f"The separator in {source.name} is the {word} ({mention('separator')}).")
         self.notes += layout.notes
         self.has_header, self._first_line = layout.has_header, layout.first_line

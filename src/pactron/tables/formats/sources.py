@@ -251,16 +251,10 @@ def guess_format(source: Source) -> Format:
             return found
     for signature, what in _OTHER_FILES.items():
         if re.match(signature, source.head, re.DOTALL):
-            raise not_a_table(source, what)
+            raise DataError(f"{source.name} is {what}; save the table as CSV, xlsx or Parquet.")
     head = source.head.replace(b"\0", b"").replace(b"\r", b"\n").decode("ascii", "ignore")
     if _ARFF.match(head):
         return "arff"
     if _DENSE_LIBSVM.fullmatch(head) or (_LIBSVM.match(head.rstrip(":") + "\n") and _NOT_A_TIME.search(head)):
         return "libsvm"
     return "jsonl" if _JSON.match(head) else "csv"
-
-
-def not_a_table(
-    source: Source, what: str = "a binary file, or text that is damaged by zero bytes"
-) -> DataError:
-    return DataError(f"{source.name} is {what}; save the table as CSV, xlsx or Parquet.")

@@ -1,19 +1,17 @@
 """Text in any encoding as blocks of whole UTF-8 lines."""
 
 import codecs
-import math
 import re
 from collections.abc import Iterator
 
 from pactron.base.errors import DataError
 from pactron.base.messages import mention
 from pactron.tables import limits
-from pactron.tables.formats.sources import Source, not_a_table
+from pactron.tables.formats.sources import Source
 
-_NARROW = ["utf_8", "cp1252"]
-_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+# The library takes the last two only after a byte-order mark. Other code pages look just like Windows-1252.
+_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_32"]
 _UTF8_LETTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2,3}")
-_CONTROL = re.compile(rb"[\x00-\x08]")
 _LONE_RETURN = re.compile(rb"\r(?!\r*\n)")
 
 
@@ -31,7 +29,7 @@ class Text:
         returns_end_lines: bool | None = None
         for index, chunk in enumerate(self._utf8()):
             if b"\0" in chunk:
-                raise not_a_table(self.source)
+                raise self._binary()
             data = rest + (chunk if index else chunk.removeprefix(codecs.BOM_UTF8))
             if returns_end_lines is None and (b"\n" in data or b"\r" in data[:-1]):
                 returns_end_lines = len(_LONE_RETURN.findall(data)) > data.count(b"\n")
@@ -67,7 +65,7 @@ class Text:
         decoder, position = None, 0
         try:
             for chunk in self._chunks():
-                if self._encoding is None and (not chunk.isascii() or b"\0" in chunk):
+                if self._encoding is None and not chunk.isascii():
                     self._encoding = self._guess_encoding(position, len(chunk))
                 if decoder is None and self._encoding is not None:
                     decoder = codecs.getincrementaldecoder(self._encoding)()
@@ -84,16 +82,14 @@ class Text:
         with self.source.open() as stream:
             stream.seek(position)
             sample = stream.read(size) + stream.readline(limits.LINE_BYTES)  # Up to a whole character.
-            if wide := b"\0" in sample:
-                sample += stream.read(-len(sample) % 4)
-        # Tables are not prose, so no text is too odd; and UTF-8 is never valid by chance, so it goes first.
-        matches = from_bytes(
-            sample, cp_isolation=_WIDE if wide else _NARROW, threshold=math.inf, preemptive_behaviour=False
-        )
-        best = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-        is_unreadable = best is None or (wide and (position > 0 or not _has_its_lines(str(best), sample)))
-        if is_unreadable and _CONTROL.search(sample):
-            raise not_a_table(self.source)
+        if has_zeros := b"\0" in sample:
+            sample = sample[:4]  # Room for the mark, which text with zero bytes must start with.
+        # Tables are not prose, so none of the text is judged for its looks: the first that decodes wins.
+        best = from_bytes(
+            sample, cp_isolation=_ENCODINGS, steps=1, chunk_size=0, preemptive_behaviour=False
+        ).best()
+        if has_zeros and (best is None or not best.bom):
+            raise self._binary()
         if best is None or (best.encoding == "cp1252" and _is_partly_utf8(sample)):
             raise self._undecodable(
                 position + len(sample.decode(errors="replace").partition("\ufffd")[0].encode())
@@ -102,6 +98,13 @@ class Text:
         if name != "UTF-8":
             self._notes.append(f"{self.source.name} is read as {name} ({mention('encoding')}).")
         return name
+
+    def _binary(self) -> DataError:
+        return DataError(
+            f"{self.source.name} is a binary file, or text that is damaged by zero bytes; save the table as "
+            "CSV, xlsx or Parquet. If it is UTF-16 without a byte-order mark, "
+            f"give {mention('encoding', 'utf-16-le')} or {mention('encoding', 'utf-16-be')}."
+        )
 
     def _undecodable(self, position: int) -> DataError:
         return DataError(
@@ -114,12 +117,6 @@ def _feeds(data: bytes) -> bytes:
     # A return at the very end waits for the next chunk, which may start with its line feed.
     whole = data.removesuffix(b"\r")
     return _LONE_RETURN.sub(b"\n", whole) + data[len(whole) :]
-
-
-def _has_its_lines(text: str, sample: bytes) -> bool:
-    """Narrow text with a stray zero byte also decodes as UTF-16, but its lines are lost on the way."""
-    is_marked = sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return 2 * len(re.findall("[\r\n,]", text)) > (0 if is_marked else sample.count(b"\n"))
 
 
 def _is_partly_utf8(sample: bytes) -> bool:

@@ -10,6 +10,7 @@ from .base.errors import (
     PactronWarning,
     UsageError,
 )
+from .base.events import Note, Progress, Started
 from .core.cards import Card, Term
 from .core.certificate import Certificate, Rates
 from .estimators.conventions import UnfinishedWarning
@@ -19,6 +20,7 @@ from .estimators.rosenblatt import Perceptron
 from .evaluation.evaluate import Evaluation
 from .evaluation.monitoring import Drift
 from .evaluation.thresholds import Thresholds
+from .fitting import fit
 from .model import Model, load, parse
 from .verification.verify import Verification
 
@@ -36,16 +38,20 @@ __all__ = [
     "InfeasibleError",
     "Model",
     "ModelFileError",
+    "Note",
     "PactronError",
     "PactronWarning",
     "Perceptron",
+    "Progress",
     "Rates",
     "RiskScore",
+    "Started",
     "Term",
     "Thresholds",
     "UnfinishedWarning",
     "UsageError",
     "Verification",
+    "fit",
     "load",
     "parse",
     "report",

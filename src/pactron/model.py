@@ -2,30 +2,38 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from pactron.base.arrays import Array, Floats
-from pactron.base.checks import whole
 from pactron.base.errors import InfeasibleError, UsageError
 from pactron.base.files import PathLike, check_output, write_atomically
 from pactron.core.answers import reasons
 from pactron.core.cards import Card, Term
 from pactron.core.claims import amended, in_force, why_no_claims
-from pactron.core.drift import USUAL_MAX_PSI
 from pactron.core.modelfile import read_model, write_model
-from pactron.core.record import ModelRecord, ModelStatus, Sampling, overall_status
-from pactron.core.sample import Sample
+from pactron.core.record import ModelRecord, ModelStatus, overall_status
 from pactron.core.scoring import Scores, decide, model_scores, zone_of
 from pactron.documents.text import as_text
 from pactron.evaluation.risk import has_risks, model_risks
-from pactron.export.options import ExportOptions, Format, format_of
+from pactron.options.declaration import from_keywords
+from pactron.options.export import ExportOptions, Format, format_of
+from pactron.options.for_models import (
+    USUAL_MAX_PSI,
+    EvaluateOptions,
+    MonitorOptions,
+    ReportOptions,
+    ThresholdOptions,
+    VerifyOptions,
+)
 from pactron.tables.memory.matching import table_for
-from pactron.tables.memory.samples import sample_for
 from pactron.tables.memory.targets import class_array
 from pactron.wording.cards import headline
 from pactron.wording.model import model_document
+from pactron.wording.text import model_text
+from pactron.workflows.rows import ArrayRows
+from pactron.workflows.show import editable
 
 if TYPE_CHECKING:
     from pactron.evaluation.evaluate import Evaluation
@@ -117,28 +125,25 @@ class Model(ModelRecord, frozen=True):
 
     def editable(self) -> str:
         """The card as text to change and give to `pactron.parse`, with a mark of its training table."""
-        from pactron.card_text.editable import editable_text
-
-        return editable_text(in_force(self))
+        return editable(self)
 
     def save(self, path: PathLike) -> None:
         """Write the model file, which `pactron.load` and the command line read."""
         check_output(path)
         write_model(self, path)
 
-    def export(
-        self, to: Format | None = None, path: PathLike | None = None, **options: Unpack[ExportOptions]
-    ) -> str | bytes:
+    def export(self, to: Format | None = None, path: PathLike | None = None, **options: Any) -> str | bytes:
         """The model as `c`, `sql`, `pmml` or `markdown` text, or as `onnx` or `xlsx` bytes.
 
         It is also written to `path` if given. Without `to`, the path's ending names the format.
         The options are those of `pactron export`, and `self_test` takes rows as `predict` does.
         """
-        from pactron.export.formats import export_model
+        from pactron.workflows.export import export
 
-        if options.get("self_test") is not None:
-            options["self_test"] = table_for(self, options["self_test"])
-        return _written(export_model(in_force(self), to or format_of(path), **options), path)
+        (chosen,) = from_keywords(options, ExportOptions)
+        if chosen.self_test is not None:
+            chosen.self_test = ArrayRows(chosen.self_test)
+        return _written(export(self, to or format_of(path, chosen), chosen, path), path)
 
     def report(
         self,
@@ -165,28 +170,23 @@ class Model(ModelRecord, frozen=True):
         for at most `time_limit` seconds. Given other labelled rows, it adds their validation, with `by`,
         `against`, `confidence` and `prevalence` as for `evaluate`. `description` says what the data are.
         """
-        from pactron.report.page import render_report
+        from pactron.workflows.report import report
 
-        if path is not None:
-            check_output(path)
-        model: ModelRecord = in_force(self)
-        result = None
-        if any(
-            given is not None
-            for given in (X, y, sample_weight, counts, groups, by, against, confidence, prevalence)
-        ):
-            if X is None or y is None:
-                raise UsageError("Give the report both X and y, or no rows at all.")
-            from pactron.report.with_rows import completed
-            from pactron.training.checked_options import search_settings
-
-            rows = sample_for(self, X, y, sample_weight, counts, groups)
-            result = self._evaluate(X, y, rows, self._sampling(confidence, prevalence, 0), 1, by, against)
-            model = completed(model, rows, result, search_settings(time_limit, n_jobs))
-        names = authors if authors is None or isinstance(authors, str) else ", ".join(authors)
-        return _written(
-            render_report(model, result, title=title, authors=names, description=description), path
+        rows = _rows_if_any(
+            "the report", ArrayRows(X, y, sample_weight, counts, groups), by, against, confidence, prevalence
         )
+        options = ReportOptions(
+            title=title,
+            authors=authors,
+            description=description,
+            by=by,
+            against=against,
+            confidence=confidence,
+            prevalence=prevalence,
+            time_limit=time_limit,
+            n_jobs=n_jobs,
+        )
+        return _written(report(self, rows, options, path).html, path)
 
     def evaluate(
         self,
@@ -210,10 +210,17 @@ class Model(ModelRecord, frozen=True):
         `by` adds subgroups: names of columns of `X`, one with cuts as in "age=40,65", or a value a row.
         `against` adds a comparison with another model or its file, a column of `X` by name, or a score a row.
         """
-        sampling = self._sampling(confidence, prevalence, random_state)
-        return self._evaluate(
-            X, y, sample_for(self, X, y, None, counts, groups), sampling, models, by, against
+        from pactron.workflows.evaluate import evaluate
+
+        options = EvaluateOptions(
+            by=by,
+            against=against,
+            confidence=confidence,
+            prevalence=prevalence,
+            models=models,
+            random_state=random_state,
         )
+        return evaluate(self, ArrayRows(X, y, counts=counts, groups=groups), options)
 
     def threshold(
         self,
@@ -233,14 +240,19 @@ class Model(ModelRecord, frozen=True):
         Without a minimum it tries both at 0.95. If a threshold cannot be certified, it raises
         `InfeasibleError` and says how many rows that would take.
         """
-        from pactron.evaluation.thresholds import thresholds_on_new_rows
+        from pactron.workflows.evaluate import threshold
 
-        sampling = self._sampling(confidence, prevalence, random_state)
-        rows = sample_for(self, X, y, None, counts, groups)
-        found, met = thresholds_on_new_rows(in_force(self), rows, sampling, min_sensitivity, min_specificity)
-        if not met:
-            raise InfeasibleError("infeasible", found.reason)
-        return found
+        options = ThresholdOptions(
+            min_sensitivity=min_sensitivity,
+            min_specificity=min_specificity,
+            confidence=confidence,
+            prevalence=prevalence,
+            random_state=random_state,
+        )
+        found = threshold(self, ArrayRows(X, y, counts=counts, groups=groups), options)
+        if not found.met:
+            raise InfeasibleError("infeasible", found.thresholds.reason)
+        return found.thresholds
 
     def with_zones(self, thresholds: "Thresholds") -> "Model":
         """This model with the zones that `threshold` found for it, which its file and exports then give."""
@@ -255,13 +267,10 @@ class Model(ModelRecord, frozen=True):
 
         A model that was typed, edited or saved by an older pactron needs its `training` rows too.
         """
-        from pactron.workflows.monitor import drift_from_training, whole_counts
+        from pactron.workflows.monitor import monitor
 
-        table = table_for(self, X, warn=False)
-        reference = None if training is None else (table_for(self, training, warn=False), None)
-        return drift_from_training(
-            in_force(self), (table, whole_counts(counts, table.rows)), reference, max_psi
-        )
+        reference = None if training is None else ArrayRows(training)
+        return monitor(self, ArrayRows(X, counts=counts), MonitorOptions(max_psi=max_psi), reference)
 
     def verify(
         self,
@@ -280,12 +289,10 @@ class Model(ModelRecord, frozen=True):
         Give the `sample_weight`, `counts` and `groups` that `fit` had. `optimality=True` repeats the search
         too, within `time_limit` and on `n_jobs` threads.
         """
-        from pactron.training.checked_options import search_settings
-        from pactron.verification.verify import verify
+        from pactron.workflows.verify import verify
 
-        settings = search_settings(time_limit, n_jobs)
-        rows = sample_for(self, X, y, sample_weight, counts, groups, warn=False)
-        return verify(self, rows, settings if optimality else None)
+        options = VerifyOptions(optimality=optimality, time_limit=time_limit, n_jobs=n_jobs)
+        return verify(self, ArrayRows(X, y, sample_weight, counts, groups), options)
 
     def __str__(self) -> str:
         return as_text(model_document(self))
@@ -297,21 +304,6 @@ class Model(ModelRecord, frozen=True):
         from pactron.report.notebook import card_html
 
         return card_html(in_force(self))
-
-    def _evaluate(
-        self, X: Any, y: Any, rows: Sample, sampling: Sampling, models: int, by: Any, against: Any
-    ) -> "Evaluation":
-        from pactron.evaluation.evaluate import validate
-        from pactron.workflows.evaluate import rival_in, subgroups_in
-
-        subgroups, rival = subgroups_in(by, X, rows.table.rows), rival_in(against, X, y, rows)
-        return validate(in_force(self), rows, sampling, models, subgroups, rival)
-
-    def _sampling(self, confidence: float | None, prevalence: float | None, random_state: int) -> Sampling:
-        from pactron.evaluation.evaluate import evaluation_sampling
-
-        seed = whole("random_state", random_state, 0)
-        return evaluation_sampling(self, confidence=confidence, prevalence=prevalence, seed=seed)
 
     def _only_card(self, wanted: str) -> Card:
         if len(self.cards) > 1:
@@ -342,17 +334,19 @@ def parse(
     Alone it claims nothing. Given the rows that the card was made from, as they were given to `fit`, it gets
     risks, a certificate and its distance from the proven optimum. For new rows, use `evaluate` instead.
     """
-    from pactron.card_text.parser import parse_marked
+    from pactron.workflows.own_cards import import_card
 
-    model, mark = parse_marked(text)
-    if all(given is None for given in (X, y, sample_weight, counts, groups)):
-        return as_model(model)
-    if X is None or y is None:
-        raise UsageError("Give parse both X and y, or no rows at all.")
-    from pactron.workflows.own_cards import on_rows
+    return as_model(
+        import_card(text, _rows_if_any("parse", ArrayRows(X, y, sample_weight, counts, groups))).model
+    )
 
-    rows = sample_for(model, X, y, sample_weight, counts, groups)
-    return as_model(on_rows(model, rows, mark))
+
+def _rows_if_any(caller: str, rows: ArrayRows, *about_them: Any) -> ArrayRows | None:
+    if all(given is None for given in (*vars(rows).values(), *about_them)):
+        return None
+    if rows.X is None or rows.y is None:
+        raise UsageError(f"Give {caller} both X and y, or no rows at all.")
+    return rows
 
 
 def _by_card(scores: list[Array]) -> Array:
@@ -374,6 +368,5 @@ def _exact(scores: Scores) -> Array:
 
 def _written(content: Content, path: PathLike | None) -> Content:
     if path is not None:
-        check_output(path)
         write_atomically(path, content)
     return content

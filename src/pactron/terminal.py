@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
-from pactron.base.events import Event, Progress, Started, current_listener, listening
+from pactron.base.events import Event, Note, Progress, Started, current_listener, listening
 from pactron.base.messages import printable
 
 QUIET_SECONDS = 2.0  # A step that ends sooner shows nothing.
@@ -80,6 +80,14 @@ def showing_progress(wanted: bool = True) -> Iterator[None]:
     finally:
         display.clear()
         _display.reset(token)
+
+
+@contextmanager
+def hiding_progress(wanted: bool = True) -> Iterator[None]:
+    """Let only notes through."""
+    outer = current_listener()
+    with listening(lambda event: outer(event) if isinstance(event, Note) or not wanted else None):
+        yield
 
 
 def clear_progress() -> None:

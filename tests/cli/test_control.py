@@ -5,10 +5,11 @@ import pytest
 
 from pactron.base.control import Control
 from pactron.base.errors import CancelledError
+from pactron.perceptron.learning import learn
 from pactron.search.problem import SearchSettings
 from pactron.training import searches
 from pactron.training.checked_options import CheckedOptions
-from pactron.workflows.fit import FitRequest, TableRequest, learn, read
+from pactron.workflows.fit import FitRequest, TableRequest, read
 
 ENDLESS = FitRequest(CheckedOptions(max_terms=7), SearchSettings(None, 1))
 

@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 
 from pactron.base.numbers import ordered_text
-from pactron.export.formats import export_model
 from tests.export.engines import DIALECTS, MySQL, database, module, program
-from tests.export.models import answer_of
+from tests.export.models import answer_of, exported_as
 
 
 @pytest.fixture(params=DIALECTS)
@@ -69,7 +68,7 @@ def jpmml(tmp_path_factory):
     path = tmp_path_factory.mktemp("pmml") / "card.pmml"
 
     def run(model, cells, **options):
-        path.write_text(export_model(model, "pmml", **options), encoding="utf-8", newline="")
+        path.write_text(exported_as(model, "pmml", **options), encoding="utf-8", newline="")
         evaluator = package.make_evaluator(str(path), backend="jpype").verify()
         rows = zip(
             *([_given(spec, cell) for cell in cells[spec.name]] for spec in model.columns), strict=True

@@ -18,8 +18,7 @@ import pytest
 from pactron.base.numbers import ordered_text, plain, unshifted
 from pactron.core.columns import fold
 from pactron.core.conditions import InLevels, leaves_on
-from pactron.export.formats import export_model
-from tests.export.models import Answer, answer_of, row_count
+from tests.export.models import Answer, answer_of, exported_as, row_count
 
 STRICT = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror")
 SANITIZE = ("-fsanitize=undefined", "-fno-sanitize-recover=all")
@@ -58,7 +57,7 @@ class Header:
 
     def __init__(self, model, name, **options):
         self.model, self.name = model, name
-        self.text = export_model(model, "c", name=name, **options)
+        self.text = exported_as(model, "c", name=name, **options)
         self.constants = {
             macro: int(value) - bool(less)
             for macro, value, less in re.findall(r"^#define (\w+) \(?(-?\d+)( - 1)?", self.text, re.M)
@@ -239,12 +238,12 @@ class Database:
         return cell if spec.kind == "text" else ordered_text(cell, spec.kind)
 
     def rows(self, model, **options):
-        rows = self.execute(export_model(model, "sql", dialect=self.dialect, **options)).fetchall()
+        rows = self.execute(exported_as(model, "sql", dialect=self.dialect, **options)).fetchall()
         # The other two must keep the rows in order; PostgreSQL does not even store them so.
         return sorted(rows, key=lambda row: row[0]) if self.dialect == "postgresql" else rows
 
     def answers(self, model, **options):
-        query = export_model(model, "sql", dialect=self.dialect, mark_unfamiliar=True, **options)
+        query = exported_as(model, "sql", dialect=self.dialect, mark_unfamiliar=True, **options)
         return self.answers_of(model, query)
 
     def answers_of(self, model, query):
@@ -295,7 +294,7 @@ def database(dialect):
 
 def onnx_session(model, **options):
     onnx, runtime = module("onnx"), module("onnxruntime")
-    content = export_model(model, "onnx", **options)
+    content = exported_as(model, "onnx", **options)
     onnx.checker.check_model(content, full_check=True)
     settings = runtime.SessionOptions()
     settings.intra_op_num_threads, settings.log_severity_level = 1, 4

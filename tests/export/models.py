@@ -21,6 +21,8 @@ from pactron.core.scales import CreditScale, Logistic
 from pactron.core.scoring import decide, model_scores
 from pactron.core.specs import unfamiliar_cells
 from pactron.core.zones import Zone
+from pactron.export.formats import export_model
+from pactron.options.export import ExportOptions
 
 AWKWARD = (
     "it's",
@@ -390,3 +392,7 @@ def answer_of(model, named):
     }
     odd = bool(named["unfamiliar"]) if "unfamiliar" in named else None
     return Answer(tuple(named[name] for name in model.score_names), named["prediction"], odd, readings)
+
+
+def exported_as(model, to, **options):
+    return export_model(model, to, ExportOptions(**options))

@@ -3,9 +3,8 @@
 import io
 from datetime import datetime, timedelta
 
-from pactron.export.formats import export_model
 from tests.export.engines import call, module, program
-from tests.export.models import answer_of, row_count
+from tests.export.models import answer_of, exported_as, row_count
 
 
 def _typed(spec, cell):
@@ -24,7 +23,7 @@ def _put(cell, value):
 
 def filled(model, cells, **options):
     """The exported workbook, with `cells` typed into its rows and the first of them into its calculator."""
-    book = module("openpyxl").load_workbook(io.BytesIO(export_model(model, "xlsx", **options)))
+    book = module("openpyxl").load_workbook(io.BytesIO(exported_as(model, "xlsx", **options)))
     for place, spec in enumerate(model.columns):
         for row, cell in enumerate(cells[spec.name]):
             # A row with nothing in it is no case, so a missing cell is sometimes written out.

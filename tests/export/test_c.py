@@ -9,9 +9,17 @@ from benchmarks.code_size import CHIPS, build, card_program
 from pactron.base.errors import DataError, ExportError, PactronWarning, UsageError
 from pactron.core.cards import Term
 from pactron.core.scales import Logistic
-from pactron.export.formats import export_model
 from tests.export.engines import STRICT, Header, c_answers, call, program, run_c
-from tests.export.models import assert_agrees, model_of, number, probing_cells, random_model, table_of, text
+from tests.export.models import (
+    assert_agrees,
+    exported_as,
+    model_of,
+    number,
+    probing_cells,
+    random_model,
+    table_of,
+    text,
+)
 
 CLINIC = model_of(
     [
@@ -36,7 +44,7 @@ def members(model, **options):
 
 
 def test_a_caller_writes_what_the_comments_suggest(tmp_path):
-    (tmp_path / "card.h").write_text(export_model(CLINIC, "c"))
+    (tmp_path / "card.h").write_text(exported_as(CLINIC, "c"))
     printed = run_c(
         tmp_path,
         """#include <stdio.h>
@@ -56,7 +64,7 @@ def test_a_caller_writes_what_the_comments_suggest(tmp_path):
 
 @pytest.mark.parametrize("classes", [(0, 1), (1, 2), (1, 0), ("2", "4"), (-1.0, 1.0), (False, True)])
 def test_whole_labels_come_back_as_themselves(tmp_path, classes):
-    header = export_model(model_of([Term("x", "times", None, 2)], Decimal("-2.5"), classes=classes), "c")
+    header = exported_as(model_of([Term("x", "times", None, 2)], Decimal("-2.5"), classes=classes), "c")
     printed = run_c(
         tmp_path,
         f"""#include <stdio.h>\n{header}
@@ -88,7 +96,7 @@ def test_a_range_chooses_the_narrowest_member(span, kind):
 )
 def test_the_score_has_the_narrowest_type_that_cannot_overflow(high, kind):
     model = model_of([Term("x", "times", None, 5)], 2)
-    assert f"static inline {kind} card_score(" in export_model(model, "c", ranges={"x": (0, high)})
+    assert f"static inline {kind} card_score(" in exported_as(model, "c", ranges={"x": (0, high)})
 
 
 def test_ranges_and_decimals_keep_the_scores(tmp_path):
@@ -135,7 +143,7 @@ def test_cuts_on_full_doubles_need_only_their_own_decimals():
 
 
 def test_random_headers_compile_as_cpp(tmp_path):
-    source = "".join(export_model(random_model(seed), "c", name=f"m{seed}") for seed in range(24))
+    source = "".join(exported_as(random_model(seed), "c", name=f"m{seed}") for seed in range(24))
     (tmp_path / "all.cpp").write_text(source, encoding="utf-8")
     call(program("g++"), "-std=c++20", *STRICT[1:], "-fsyntax-only", tmp_path / "all.cpp")
     assert not re.search(r"\b(float|double|malloc)\b", re.sub(r"/\*.*?\*/", "", source, flags=re.S))
@@ -145,7 +153,7 @@ def test_random_headers_compile_as_cpp(tmp_path):
 def test_random_headers_cross_compile_without_floating_point(chip):
     program(f"{CHIPS[chip][0]}-gcc")
     seeds = range(24)
-    source = "".join(export_model(random_model(seed), "c", name=f"m{seed}") for seed in seeds)
+    source = "".join(exported_as(random_model(seed), "c", name=f"m{seed}") for seed in seeds)
     uses = " ^ ".join(f"(int)m{seed}_predict(in) ^ m{seed}_unfamiliar(in)" for seed in seeds)
     assert not build(f"{source}int classify(const void *in) {{ return {uses}; }}\n", chip).float_calls
     assert build("int classify(const float *in) { return *in * 3 > 1; }\n", chip).float_calls
@@ -157,7 +165,7 @@ def test_five_terms_take_under_300_bytes_on_a_cortex_m0(op, value, high):
     program("arm-none-eabi-gcc")
     terms = [Term(f"x{n}", op, value, points) for n, points in enumerate((5, -3, 2, -4, 1))]
     model = model_of(terms, -7, columns=[number(term.column, "0", high, 1) for term in terms])
-    result = build(card_program(export_model(model, "c")), "Cortex-M0")
+    result = build(card_program(exported_as(model, "c")), "Cortex-M0")
     assert result.size < 300
     assert not result.calls
 
@@ -168,7 +176,7 @@ def test_self_tests_pass_and_notice_a_changed_card(tmp_path):
         model = random_model(seed)
         rows = table_of(model, probing_cells(model, seed, 150, steps_and_cuts=False), 150)
         headers.append(
-            f"#define M{seed}_SELF_TEST\n" + export_model(model, "c", name=f"m{seed}", self_test=rows)
+            f"#define M{seed}_SELF_TEST\n" + exported_as(model, "c", name=f"m{seed}", self_test=rows)
         )
     calls = " | ".join(f"m{seed}_self_test()" for seed in range(24))
     run_c(tmp_path, f"{''.join(headers)}int main(void) {{ return {calls}; }}\n")
@@ -179,7 +187,7 @@ def test_self_tests_pass_and_notice_a_changed_card(tmp_path):
         "blood group": ["O"] * 1000,
     }
     cells["Age (years)"][333] = Decimal(61)
-    header = "#define CARD_SELF_TEST_MAIN\n" + export_model(
+    header = "#define CARD_SELF_TEST_MAIN\n" + exported_as(
         CLINIC, "c", self_test=table_of(CLINIC, cells, 1000)
     )
     run_c(tmp_path, header)
@@ -192,7 +200,7 @@ def test_self_tests_pass_and_notice_a_changed_card(tmp_path):
 def test_a_self_test_row_that_the_header_cannot_take_is_named(cell, way_out):
     model = model_of([Term("x", "times", None, 5)])
     with pytest.raises(DataError, match=f"Row 2 .*'x'.*{way_out}"):
-        export_model(model, "c", self_test=table_of(model, {"x": [Decimal(1), Decimal(cell)]}, 2))
+        exported_as(model, "c", self_test=table_of(model, {"x": [Decimal(1), Decimal(cell)]}, 2))
 
 
 @pytest.mark.parametrize(
@@ -206,7 +214,7 @@ def test_a_self_test_row_that_the_header_cannot_take_is_named(cell, way_out):
 )
 def test_what_c_cannot_hold_is_refused(model, reason):
     with pytest.raises(ExportError, match=reason):
-        export_model(model, "c")
+        exported_as(model, "c")
 
 
 @pytest.mark.parametrize(
@@ -225,11 +233,11 @@ def test_what_c_cannot_hold_is_refused(model, reason):
 )
 def test_bad_options_are_named(options, cause):
     with pytest.raises(UsageError, match=cause):
-        export_model(CLINIC, "c", **options)
+        exported_as(CLINIC, "c", **options)
 
 
 def test_two_models_of_one_name_do_not_compile_together_but_one_may_be_included_twice(tmp_path):
-    first, second = (export_model(model_of([Term("x", ">", cut, 1)]), "c") for cut in "12")
+    first, second = (exported_as(model_of([Term("x", ">", cut, 1)]), "c") for cut in "12")
     statuses = []
     for source in (first + first, first + second):
         (tmp_path / "both.c").write_text(source)
@@ -242,17 +250,17 @@ def test_two_models_of_one_name_do_not_compile_together_but_one_may_be_included_
 def test_a_header_too_narrow_for_the_training_cells_says_so(options):
     model = model_of([Term("x", "times", None, 3)], columns=[number("x", "-500.25", "700", 2)])
     with pytest.warns(PactronWarning, match="claims do not cover"):
-        assert "WARNING" in export_model(model, "c", **options)
-    assert "WARNING" not in export_model(model, "c")
+        assert "WARNING" in exported_as(model, "c", **options)
+    assert "WARNING" not in exported_as(model, "c")
     with pytest.warns(PactronWarning, match="had 2 decimals"):
-        export_model(model, "sql", decimals={"x": 1})
+        exported_as(model, "sql", decimals={"x": 1})
 
 
 def test_a_value_outside_its_declared_range_is_detected_but_a_code_is_not(tmp_path):
     model = model_of([Term("x", ">", "50", 1, excluding=("-7",))])
     printed = run_c(
         tmp_path,
-        f"""#include <stdio.h>\n{export_model(model, "c", ranges={"x": (0, 100)})}
+        f"""#include <stdio.h>\n{exported_as(model, "c", ranges={"x": (0, 100)})}
         int main(void) {{
             const int8_t values[] = {{0, 100, 101, -1, -7}};
             for (int n = 0; n < 5; n++) {{
@@ -298,7 +306,7 @@ def test_the_self_test_passes_on_a_simulated_avr_in_little_ram(tmp_path):
         return 0;
     }\n"""
     source, linked = tmp_path / "main.c", tmp_path / "main.elf"
-    source.write_text(f"#define CARD_SELF_TEST\n{export_model(model, 'c', self_test=rows)}{main}", "utf-8")
+    source.write_text(f"#define CARD_SELF_TEST\n{exported_as(model, 'c', self_test=rows)}{main}", "utf-8")
     call(program("avr-gcc"), "-mmcu=atmega328p", *STRICT, "-Os", source, "-o", linked)
     flash, data, zeroed = map(int, call("avr-size", linked).splitlines()[1].split()[:3])
     assert model.columns and flash < 8192 and data + zeroed < 32

@@ -6,9 +6,8 @@ import pytest
 from pactron import load
 from pactron.core.cards import Term
 from pactron.core.modelfile import write_model
-from pactron.export.formats import export_model
 from tests.export.engines import module, run_c
-from tests.export.models import model_of, number, text
+from tests.export.models import exported_as, model_of, number, text
 
 MODEL = model_of(
     [Term("dose = mg", "times", None, 2), Term("ward", "=", "Süd", 1)],
@@ -57,7 +56,7 @@ def test_options_reach_the_writer(cli, card):
         "--range",
         "dose = mg=-1:2.5",
     )
-    assert done.out == export_model(
+    assert done.out == exported_as(
         MODEL, "c", name="pump", decimals={"dose = mg": 2}, ranges={"dose = mg": (-1, 2.5)}
     )
     done = cli(
@@ -75,7 +74,7 @@ def test_options_reach_the_writer(cli, card):
         "p",
         "--mark-unfamiliar",
     )
-    assert done.out == export_model(
+    assert done.out == exported_as(
         MODEL, "sql", table="t", schema="s", dialect="duckdb", prefix="p", mark_unfamiliar=True
     )
 

@@ -3,18 +3,15 @@ from markdown_it import MarkdownIt
 
 from pactron.base.messages import printable
 from pactron.core.cards import Term
-from pactron.export.formats import export_model
 from pactron.wording.cards import card_texts
-from tests.export.models import AWKWARD, model_of, random_model, text
+from tests.export.models import AWKWARD, exported_as, model_of, random_model, text
 
 OUR_MARKUP = {"heading", "paragraph", "table", "thead", "tbody", "tr", "th", "td", "inline", "text", "strong"}
 
 
 def parsed(model):
     """The texts that a reader sees, once it is known that no markup but ours came about."""
-    blocks = (
-        MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(export_model(model, "markdown"))
-    )
+    blocks = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(exported_as(model, "markdown"))
     tokens = [*blocks, *(child for block in blocks for child in block.children or ())]
     assert {token.type.removesuffix("_open").removesuffix("_close") for token in tokens} <= OUR_MARKUP
     return ["".join(child.content for child in block.children) for block in blocks if block.type == "inline"]

@@ -8,9 +8,8 @@ from pactron.base.errors import ExportError, UsageError
 from pactron.core.cards import Term
 from pactron.core.columns import YES_NO
 from pactron.core.record import ColumnSpec
-from pactron.export.formats import export_model
 from tests.export.engines import module, onnx_answers, onnx_session
-from tests.export.models import assert_agrees, model_of, number, text
+from tests.export.models import assert_agrees, exported_as, model_of, number, text
 
 MODEL = model_of(
     [
@@ -99,19 +98,19 @@ def test_yes_or_no_takes_no_other_number():
 
 def test_what_onnx_cannot_hold_is_refused():
     with pytest.raises(ExportError, match="more digits than a float32"):
-        export_model(
+        exported_as(
             model_of([Term("x", "times", None, 1)], columns=[number("x", decimals=6)]), "onnx", float32=True
         )
     with pytest.raises(ExportError, match="more than 18 digits"):
-        export_model(model_of([Term("x", "times", None, 2**60)]), "onnx")
+        exported_as(model_of([Term("x", "times", None, 2**60)]), "onnx")
     with pytest.raises(ExportError, match="NUL"):
-        export_model(model_of([Term("x\0", ">", "1", 1)]), "onnx")
+        exported_as(model_of([Term("x\0", ">", "1", 1)]), "onnx")
 
 
 def test_a_clash_asks_for_a_prefix():
     model = model_of([Term("score", ">", "0", 1)])
     with pytest.raises(UsageError, match="option prefix"):
-        export_model(model, "onnx")
+        exported_as(model, "onnx")
     assert [port.name for port in onnx_session(model, prefix="card_").get_outputs()] == [
         "card_score",
         "card_prediction",

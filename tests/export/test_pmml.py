@@ -9,9 +9,8 @@ from pactron.base.errors import ExportError, UsageError
 from pactron.base.numbers import ordered_text
 from pactron.core.cards import Term
 from pactron.core.record import ColumnSpec
-from pactron.export.formats import export_model
 from tests.export.engines import module
-from tests.export.models import assert_agrees, cases, model_of, random_model, text
+from tests.export.models import assert_agrees, cases, exported_as, model_of, random_model, text
 
 
 def _one_card(pairs):
@@ -47,12 +46,12 @@ def test_the_files_are_valid_against_the_schema():
     (source,) = (jar.read("pmml.xsd") for jar in jars if "pmml.xsd" in jar.namelist())
     schema = etree.XMLSchema(etree.fromstring(source))
     for model, _ in [*_one_card(cases(range(40), 5)), (model_of([]), None)]:
-        schema.assertValid(etree.fromstring(export_model(model, "pmml").encode()))
+        schema.assertValid(etree.fromstring(exported_as(model, "pmml").encode()))
 
 
 def test_a_column_is_a_characteristic_with_its_bins_and_its_best_points():
     model = model_of([Term("age", ">", "60", 2), Term("age", ">", "30", -3)], 1)
-    root = ElementTree.fromstring(export_model(model, "pmml"))
+    root = ElementTree.fromstring(exported_as(model, "pmml"))
     (age,) = root.iterfind(".//{*}Characteristic")
     assert (age.get("reasonCode"), age.get("baselineScore")) == ("age", "-3")
     assert [(each[0].get("operator"), each[0].get("value"), each.get("partialScore")) for each in age] == [
@@ -74,9 +73,9 @@ def test_a_column_is_a_characteristic_with_its_bins_and_its_best_points():
 )
 def test_what_a_scorecard_cannot_hold_is_refused(model, reason):
     with pytest.raises(ExportError, match=reason):
-        export_model(model, "pmml")
+        exported_as(model, "pmml")
 
 
 def test_reasons_need_bins():
     with pytest.raises(UsageError, match="no bins"):
-        export_model(model_of([Term("x", "times", None, 1)]), "pmml", reasons=2)
+        exported_as(model_of([Term("x", "times", None, 1)]), "pmml", reasons=2)

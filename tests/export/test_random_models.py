@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 from pactron.core.conditions import Comparison, InLevels, Meaning, Scaled, leaves, meaning
-from pactron.export.formats import export_model
 from tests.export.engines import DIALECTS, Header, c_answers, module, onnx_answers
-from tests.export.models import assert_agrees, cases, random_model
+from tests.export.models import assert_agrees, cases, exported_as, random_model
 
 SEEDS = range(int(os.environ.get("PACTRON_TEST_MODELS", "24")))
 
@@ -105,7 +104,7 @@ def test_the_query_for_sql_server_parses_and_agrees_once_translated(duckdb):
     """No SQL Server is at hand, so sqlglot reads the query as T-SQL and writes it out for DuckDB."""
     sqlglot = module("sqlglot")
     for model, cells in cases(SEEDS[:24]):
-        query = sqlglot.parse_one(export_model(model, "sql", dialect="sqlserver"), read="tsql")
+        query = sqlglot.parse_one(exported_as(model, "sql", dialect="sqlserver"), read="tsql")
         if {spec.kind for spec in model.columns} == {"number"}:
             duckdb.load_cells(model, cells)
             translated = query.sql("duckdb", comments=False).replace("AS REAL", "AS DOUBLE")

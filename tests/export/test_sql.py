@@ -13,9 +13,8 @@ from pactron.core.cards import Card, Term
 from pactron.core.columns import YES_NO, Spelling
 from pactron.core.labels import Target
 from pactron.core.record import ColumnSpec, ModelRecord, Training
-from pactron.export.formats import export_model
 from tests.export.engines import DIALECTS, call, program
-from tests.export.models import assert_agrees, model_of, number, sound, text
+from tests.export.models import assert_agrees, exported_as, model_of, number, sound, text
 
 ABOVE_60 = model_of([Term("x", ">", "60", 2), Term("x", "missing", None, 5)], -1)
 
@@ -30,7 +29,7 @@ def test_it_adds_two_columns_and_keeps_the_rest(db):
     db.load(
         {"x": "INTEGER", "note": "TEXT"}, {"x": [61, 60, None], "note": ["a", "b", "c"]}, table='my "table".x'
     )
-    result = db.execute(export_model(ABOVE_60, "sql", dialect=db.dialect, table='my "table".x'))
+    result = db.execute(exported_as(ABOVE_60, "sql", dialect=db.dialect, table='my "table".x'))
     assert [column[0] for column in result.description] == ["id", "x", "note", "score", "prediction"]
     assert result.fetchall() == [(0, 61, "a", 1, 1), (1, 60, "b", -1, 0), (2, None, "c", 4, 1)]
     schema = {"sqlite": "temp", "duckdb": "temp", "postgresql": "pg_temp"}[db.dialect]
@@ -59,7 +58,7 @@ def test_nan_is_missing_and_infinity_gives_no_answer(request, engine, kind):
 def test_a_csv_imported_by_the_sqlite_shell(tmp_path, declared):
     (tmp_path / "rows.csv").write_text("x,y\n100,0\n7,0\n,0\n60.0,0\n")
     loading = f"{declared}\n.import --csv --skip {int(bool(declared))} rows.csv data\n"
-    script = loading + export_model(ABOVE_60, "sql")
+    script = loading + exported_as(ABOVE_60, "sql")
     printed = call(program("sqlite3"), "-bail", ":memory:", input=script, cwd=tmp_path)
     assert [line.split("|")[2] for line in printed.splitlines()] == ["1", "-1", "4", "-1"]
 
@@ -142,7 +141,7 @@ def test_times_are_whole_seconds_in_utc(db):
 
     def values(kind):
         model = model_of([Term("x", "per", "1", 1)], columns=[ColumnSpec("x", kind)])
-        query = export_model(model, "sql", dialect=db.dialect).rstrip(";\n")
+        query = exported_as(model, "sql", dialect=db.dialect).rstrip(";\n")
         return [row[0] for row in db.execute(f"SELECT score FROM ({query}\n) AS scored").fetchall()]
 
     zoned = ["1970-01-01 02:00:05+02:00", "1969-12-31T23:59:59.9999Z"]
@@ -196,7 +195,7 @@ def test_decimals_longer_than_a_double(request, engine):
         number="DECIMAL(30, 20)",
     )
     with pytest.raises(ExportError, match="more digits than a double"):
-        export_model(model, "sql")
+        exported_as(model, "sql")
 
 
 @pytest.mark.parametrize("as_text", [False, True])
@@ -234,7 +233,7 @@ def test_sums_beyond_32_and_64_bits(db):
     model = model_of([Term("x", "times", None, 2**62), Term("x", ">", "0", 2**62)], 1)
     if db.dialect == "sqlite":
         with pytest.raises(ExportError, match="more than 18 digits"):
-            export_model(model, "sql")
+            exported_as(model, "sql")
     else:
         agree(db, model, [-100, 0, 99.5])
 
@@ -287,7 +286,7 @@ def test_a_clash_asks_for_a_prefix(db):
 @pytest.mark.parametrize(("name", "level"), [("a\0", "b"), ("a", "b\0"), ("", "b"), ("a", "\ud800")])
 def test_text_that_sql_cannot_hold_is_refused(dialect, name, level):
     with pytest.raises(ExportError, match="rename"):
-        export_model(
+        exported_as(
             model_of([Term(name, "=", level, 1)], columns=[text(name, level)]), "sql", dialect=dialect
         )
 
@@ -295,7 +294,7 @@ def test_text_that_sql_cannot_hold_is_refused(dialect, name, level):
 def test_a_file_with_decimal_commas_earns_a_warning():
     spec = replace(number("x"), spelling=Spelling(decimal_mark=","))
     with pytest.warns(PactronWarning, match="'x'"):
-        export_model(replace(ABOVE_60, columns=(spec,)), "sql")
+        exported_as(replace(ABOVE_60, columns=(spec,)), "sql")
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,9 @@ from msgspec.structs import replace
 
 from pactron.base.errors import ExportError
 from pactron.core.cards import Term
-from pactron.export.formats import export_model
 from pactron.export.xlsx import workbook
 from tests.export.engines import module
-from tests.export.models import assert_agrees, cases, library_answers, model_of, number, text
+from tests.export.models import assert_agrees, cases, exported_as, library_answers, model_of, number, text
 from tests.export.spreadsheets import filled, recalculated, sheet_answers
 
 CLINIC = model_of(
@@ -81,7 +80,7 @@ def test_a_person_types_cases_and_changes_the_card(tmp_path):
 
 
 def test_users_text_is_no_formula_and_no_link():
-    book = module("openpyxl").load_workbook(io.BytesIO(export_model(CLINIC, "xlsx")))
+    book = module("openpyxl").load_workbook(io.BytesIO(exported_as(CLINIC, "xlsx")))
     cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
     assert {cell.data_type for cell in cells if cell.value in ("=1+1", "=well()")} == {"s"}
     assert not any(cell.hyperlink for cell in cells)
@@ -89,4 +88,4 @@ def test_users_text_is_no_formula_and_no_link():
 
 def test_a_cut_with_too_many_digits_is_refused():
     with pytest.raises(ExportError, match="keep 15 digits"):
-        export_model(model_of([Term("x", ">", "0.30000000000000004", 1)]), "xlsx")
+        exported_as(model_of([Term("x", ">", "0.30000000000000004", 1)]), "xlsx")

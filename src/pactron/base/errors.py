@@ -47,6 +47,7 @@ class InfeasibleError(PactronError, ValueError):
     """No model meets the constraints. That is proven only if `status` is `infeasible`."""
 
     search_seconds = 0.0
+    class_sizes: tuple[int, ...] = ()  # Of the rows that a fit was given.
 
     def __init__(
         self, status: Literal["infeasible", "no_feasible_found", "aborted"], message: str = ""

@@ -1,206 +1,241 @@
-"""`pactron fit`: from its flags to a request for `workflows/fit.py`, and from the result to the screen."""
+"""The commands that start from a table or a text: `fit`, `import`, `inspect` and `example`."""
 
-import dataclasses
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
-from types import SimpleNamespace
-from typing import Any
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pactron.base.control import watching_interrupts
 from pactron.base.errors import InfeasibleError, OutputError, PactronError, UsageError
-from pactron.base.events import listening
-from pactron.base.messages import paragraph, shown_path
-from pactron.cli import examples, syntax
-from pactron.cli.card_view import model_summary, print_model
-from pactron.cli.next_steps import next_steps
+from pactron.base.files import check_output
+from pactron.base.messages import shell_command, shown_path
+from pactron.cli.arguments import DataPaths, JsonFlag, ModelReading, OptionalData, Output, model_output
+from pactron.cli.flags import as_flag
 from pactron.cli.output import (
     INTERRUPTED,
     MISMATCH,
-    NotePrinter,
     check_ending,
-    in_flags,
+    deliver,
     note,
+    present,
     print_json,
-    print_notes,
+    print_model,
     say,
 )
-from pactron.core.modelfile import write_model
-from pactron.core.sample import Sample
-from pactron.options.reading import ReadOptions
-from pactron.perceptron.settings import Settings
-from pactron.training.checked_options import CheckedOptions, search_settings
-from pactron.training.near import starting_model
-from pactron.training.train import Fit
-from pactron.workflows.examples import EXAMPLES
-from pactron.workflows.fit import FitRequest, TableRequest, check_outputs, learn, read
+from pactron.documents.text import text_lines
+from pactron.options.examples import ExampleName, MadeUpRowsOptions
+from pactron.options.fit import SEARCH, FitOptions, LabelOptions
+from pactron.options.for_models import FittedColumns
+from pactron.options.reading import NO_OPTIONS, ReadOptions
+from pactron.terminal import hiding_progress
 
-# These say where and how a fit runs. They stay out of the file, which is then the same on any machine.
-_OF_THE_RUN = {"data", "output", "as_json", "n_jobs", "quiet", "checkpoint", "scheduler"}
-_OF_THE_PERCEPTRON = {"variant", "max_iter", "shuffle"}
-_OF_THE_SEARCH = {
-    *(option.name for option in dataclasses.fields(CheckedOptions)),
-    *("time_limit", "checkpoint", "scheduler"),
-} - {"confidence", "holdout", "seed", "rule_out", "rule_in", "display_names", "units"}
+if TYPE_CHECKING:
+    from pactron.workflows.fit import FitResult
+
 _EXIT_STATUS = {None: 0, "aborted": 1, "interrupted": INTERRUPTED}
 
 
-# The other options come as `Options` takes them.
-_PARSERS: dict[str, Callable[[Any], Any]] = {
-    "max_terms": syntax.term_limit_or_auto,
-    "max_intercept": syntax.intercept_limit,
-    "points": syntax.point_ranges,
-    "term_limits": syntax.term_limits,
-    "cuts": syntax.cuts,
-    "levels": syntax.levels,
-    "steps": syntax.steps,
-    "order": syntax.order,
-    "special": syntax.special,
-    "objective": lambda name: name.replace("-", "_"),
-    "display_names": syntax.display_names,
-    "units": syntax.units,
-    "cross_validate": syntax.folds,
-    "near": starting_model,
-    "class_weight": syntax.class_weight,
-}
+def fit(
+    data: OptionalData = None,
+    *,
+    options: FitOptions,
+    output: Annotated[str | None, model_output("Save the model here, as JSON.")] = None,
+    as_json: JsonFlag = False,
+    quiet: Annotated[
+        bool, typer.Option("--quiet", help="Show no progress.", rich_help_panel=SEARCH.title)
+    ] = False,
+    reading: ReadOptions,
+) -> None:
+    """Find the best point score for a table, prove that it is the best, and certify its error.
 
+    A COLUMN is a name, a position from 1, or last. COLUMNS and LABELS take commas, or the option several
+    times. A SHARE is 0.8 or 80%.
 
-def fit(context: typer.Context, reading: ReadOptions) -> int:
-    """Returns the exit status."""
-    given = SimpleNamespace(**context.params)
-    request = _request(context)
-    if given.output is not None:
-        check_ending(
-            given.output, (".json",), "fit saves a model as JSON; export and report take it from there."
-        )
-    with (
-        examples.data_paths(given.data, given.example) as paths,
-        watching_interrupts() as interrupts,
-        listening(NotePrinter()) if given.quiet else nullcontext(),
-    ):
-        check_outputs(paths, given.output, given.checkpoint)
-        sample = read(paths, _table(given, reading), request.options)
-        print_notes(sample.notes)
+    \b
+    Examples:
+      pactron fit --example pneumonia --objective log-loss
+      pactron fit data.csv --target outcome --max-terms 3 -o card.json
+      pactron fit data.xlsx --target died --min-sensitivity 90% --points age=+
+      pactron fit log.csv --target fault --steps 0.01 --max-weight 127 --weight-path
+    """
+    from pactron.workflows import fit as job
+    from pactron.workflows.table_rows import TableRows
+
+    if output is not None:
+        check_ending(output, (".json",), "fit saves a model as JSON; export and report take it from there.")
+    with watching_interrupts() as interrupts, hiding_progress(quiet):
         try:
-            result = learn(sample, request)
+            result = job.fit(TableRows(data or None, reading, example=options.example), options, output)
         except InfeasibleError as error:
-            if given.as_json:
-                print_json(_without_card(sample, error))
+            if as_json:
+                print_json(job.json_without_card(error))
             raise
         interrupts.holding = True
-        _save_and_print(result, context)
+        _save_and_print(result, output, as_json)
         stopped = "interrupted" if interrupts.pressed else result.stopped
     if stopped:
-        kept = "shown" if given.output is None else f"in {shown_path(given.output)}"
+        kept = "shown" if output is None else f"in {shown_path(output)}"
         cause = "Interrupted" if stopped == "interrupted" else "Error: The search was aborted"
         note(f"{cause}; the best model found so far is {kept}.")
-    elif not (given.as_json or given.quiet):
-        note("Not saved; add -o card.json to keep it." if given.output is None else f"Wrote {given.output}.")
-        for step in next_steps(result, given.output):
+    elif not (as_json or quiet):
+        note("Not saved; add -o card.json to keep it." if output is None else f"Wrote {output}.")
+        for step in _next_steps(result, output):
             note(f"Next: {step}")
-    refused = result.thresholds and result.thresholds.refusals and (given.rule_out or given.rule_in)
-    return _EXIT_STATUS[stopped] or (MISMATCH if refused else 0)
+    refused = result.thresholds and result.thresholds.refusals and (options.rule_out or options.rule_in)
+    raise typer.Exit(_EXIT_STATUS[stopped] or (MISMATCH if refused else 0))
 
 
-def _options(typed: dict[str, Any]) -> CheckedOptions:
-    typed = typed | {"random_state": typed["seed"], "time_limit": syntax.seconds(typed["time_limit"])}
-    values = {field.name: typed[field.name] for field in dataclasses.fields(CheckedOptions)}
-    parsed = {name: parse(values[name]) for name, parse in _PARSERS.items() if values[name] is not None}
-    return CheckedOptions(**{name: value for name, value in values.items() if value is not None} | parsed)
-
-
-def _request(context: typer.Context) -> FitRequest:
-    given = SimpleNamespace(**context.params)
-    options = _options(context.params)
-    search = search_settings(syntax.seconds(given.time_limit), -1 if given.n_jobs is None else given.n_jobs)
-    perceptron = None
-    if given.learner == "perceptron":
-        perceptron = Settings(given.variant, given.max_iter, given.shuffle, options.random_state)
-    return FitRequest(options, search, given.checkpoint, given.scheduler, perceptron, _command_of(context))
-
-
-def _table(given: SimpleNamespace, reading: ReadOptions) -> TableRequest:
-    target, positive = given.target, given.positive or ()
-    if given.example and target is None:
-        example = EXAMPLES[given.example]
-        target, positive = example.target, positive or [example.positive]
-    if target is None:
-        raise UsageError("Name the column to predict with --target COLUMN: a name, a position or last.")
-    return TableRequest(
-        target, positive, given.ignore or (), given.groups, given.counts, given.sample_weight, reading
-    )
-
-
-def _save_and_print(result: Fit, context: typer.Context) -> None:
+def _save_and_print(result: "FitResult", output: str | None, as_json: bool) -> None:
     """Each is tried even if the other fails, so that the card is kept somewhere."""
-    output = context.params["output"]
     if output is None:
-        _print(result, context)
+        _print(result, as_json)
         return
     try:
-        write_model(result.model, output)
+        result.shown.save(output)
     except PactronError:
         with suppress(OutputError, BrokenPipeError):
-            _print(result, context)
+            _print(result, as_json)
         raise
     try:
-        _print(result, context)
+        _print(result, as_json)
     except OutputError as error:
         raise OutputError(f"{error} The model is in {shown_path(output)}.") from None
 
 
-def _print(result: Fit, context: typer.Context) -> None:
-    notes = [in_flags(text) for text in result.notes]
-    if context.params["as_json"]:
-        limits = {name: getattr(result.thresholds, name, None) for name in ("rule_out", "rule_in")}
-        print_json(
-            {**model_summary(result.model), **limits, "notes": notes, "search_seconds": result.search_seconds}
-        )
+def _print(result: "FitResult", as_json: bool) -> None:
+    if as_json:
+        print_json(result.as_json())
         return
-    print_model(result.model)
-    for text in notes:
-        say("", *paragraph(text, "Note: ", "  "))
+    print_model(result.shown, as_json=False)
+    if result.notes:
+        say("", *text_lines(result.advice(), style=as_flag))
 
 
-def _changed(context: typer.Context) -> dict[str, tuple[str, Any]]:
-    """The flag and value of each option that is not at its default, in the order of the help."""
-    values = ((option, context.params[str(option.name)]) for option in context.command.params)
-    return {
-        str(option.name): (option.secondary_opts[0] if value is False else option.opts[0], value)
-        for option, value in values
-        if value not in (option.default, None, (), [])
-    }
+def _next_steps(result: "FitResult", output: str | None) -> list[str]:
+    """The commands that would help most. Two at most.
+
+    A note already gives the user something to do, and a caution must be settled first."""
+    if result.model.cautions or not any(card.terms for card in result.model.cards):
+        return []
+    return list(islice(_steps(result, output), 1 if result.notes else 2))
 
 
-def _check_learner(context: typer.Context) -> None:
-    learner = context.params["learner"]
-    foreign = _OF_THE_SEARCH if learner == "perceptron" else _OF_THE_PERCEPTRON
-    for name, (flag, _) in _changed(context).items():
-        if name in foreign:
-            other = "exact" if learner == "perceptron" else "perceptron"
-            raise UsageError(f"{flag} belongs to --learner {other}, and would do nothing here.")
+def _steps(result: "FitResult", output: str | None) -> Iterator[str]:
+    model = result.model
+
+    def command(name: str, *arguments: str) -> str:
+        return shell_command(["pactron", name, output or "card.json", *arguments])
+
+    tested = model.cross_validation or (model.certificate and model.certificate.method == "holdout")
+    if not tested and model.perceptron is None and not result.notes:
+        yield "to estimate how it does on new rows, fit again with --cross-validate"
+    if model.credit_scale is not None:
+        yield f"to score rows and give reasons, run {command('predict', 'NEW.csv', '--reasons', '3')}"
+    elif model.logistic is not None and not model.zones and result.thresholds is None:
+        yield f"to certify a rule-out score on other rows, run {command('threshold', 'NEW.csv')}"
+    yield f"for a page with a calculator, run {command('report', '-o', 'report.html')}"
+    yield f"to score other rows, run {command('predict', 'NEW.csv')}"
 
 
-def _command_of(context: typer.Context) -> tuple[str, ...]:
-    words = [] if context.params["example"] else ["DATA"]
-    for name, (flag, value) in _changed(context).items():
-        if name not in _OF_THE_RUN:
-            for each in value if isinstance(value, tuple | list) else [value]:
-                words += (
-                    [flag]
-                    if isinstance(each, bool) or (name, each) == ("cross_validate", "")
-                    else [flag, str(each)]
-                )
-    return tuple(words)
+def import_(
+    card: Annotated[str, typer.Argument(metavar="CARD", help="A text file, or - for standard input.")],
+    output: Annotated[str | None, model_output("Save the model here.")] = None,
+    data: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TABLE",
+            help="Labelled rows that give the card its counts, risks and certificate. Repeatable.",
+        ),
+    ] = None,
+    *,
+    columns: FittedColumns,
+    as_json: JsonFlag = False,
+    reading: ModelReading,
+) -> None:
+    """Make a model of a card that you typed or edited.
+
+    `pactron show MODEL --editable` gives the text of a fitted card.
+
+    \b
+    A card has a line for each term, and a threshold:
+      Card for died = yes
+      +1 if confusion
+      +1 if age >= 65
+      +1 if systolic < 90 or diastolic <= 60
+      A score of 2 or more predicts yes
+
+    \b
+    Examples:
+      pactron import score.txt -o score.json
+      pactron import card.txt --data train.csv -o edited.json
+    """
+    from pactron.workflows.own_cards import import_file
+    from pactron.workflows.table_rows import TableRows
+
+    if not data and (columns != FittedColumns(target=columns.target) or reading != NO_OPTIONS):
+        raise UsageError(
+            "Options for reading a table need --data. Without it, give them to predict or evaluate."
+        )
+    if card == "-" and "-" in (data or ()):
+        raise UsageError("The card and the table cannot both come from standard input.")
+    if output == "-":
+        raise UsageError("Name a file for the model. To print it as JSON, use --json.")
+    rows = TableRows(data, reading, columns) if data else None
+    if output is not None:
+        check_ending(output, (".json",), "A model is a .json file.")
+        check_output(output, [card, *(rows.files() if rows else ())])
+    result = import_file(card, rows, columns.target)
+    if output is not None:
+        result.save(output)
+    print_model(result, as_json)
+    note("Nothing was saved; add -o card.json." if output is None else f"Wrote {output}.")
 
 
-def _without_card(sample: Sample, error: InfeasibleError) -> dict[str, Any]:
-    sizes = sample.class_sizes()
-    return {
-        "rows": sum(sizes),
-        "positives": sizes[1] if len(sizes) == 2 else None,
-        "status": error.status,
-        **dict.fromkeys(("errors", "objective", "lower_bound", "terms", "intercept", "certificate")),
-        "search_seconds": error.search_seconds,
-    }
+def inspect(
+    data: DataPaths, *, options: LabelOptions, as_json: JsonFlag = False, reading: ReadOptions
+) -> None:
+    """Show how a table is read: its rows, each column's type, and every guess.
+
+    With --target it also shows the classes, and warns of columns that give them away.
+
+    \b
+    Examples:
+      pactron inspect patients.xlsx
+      pactron inspect patients.xlsx --target outcome
+    """
+    from pactron.workflows import inspect as job
+    from pactron.workflows.table_rows import TableRows
+
+    present(job.inspect(TableRows(data, reading), options), as_json)
+
+
+def example(
+    name: Annotated[ExampleName, typer.Argument(metavar="NAME", help="breast-cancer, pneumonia or credit.")],
+    output: Output = "-",
+    *,
+    options: MadeUpRowsOptions,
+) -> None:
+    """Write a built-in table as CSV.
+
+    breast-cancer is the Wisconsin diagnostic data of Wolberg, Street and Mangasarian, which scikit-learn
+    ships. Its outcome is diagnosis.
+
+    pneumonia is made up. Its outcome, died, is rare. It has text, missing cells, the ordered levels of
+    frailty (fit, mild, moderate, severe), and a temperature that is dangerous both low and high.
+
+    credit is made up. Its outcome is defaulted. Two of its columns have special codes: -7 for never late,
+    and -8 for no credit record.
+
+    \b
+    Examples:
+      pactron example pneumonia -o patients.csv
+      pactron example pneumonia --seed 1 --rows 2000 -o new-patients.csv
+    """
+    from pactron.workflows.examples import example_csv
+
+    if output != "-":
+        check_ending(output, (".csv",), "example writes CSV; name an output that ends in .csv.")
+        check_output(output)
+    deliver(example_csv(name, options.rows, options.seed), output)

@@ -20,12 +20,20 @@ from pactron.terminal import showing_progress
 
 # Each command is the function of its name in one of these modules of `cli`, in the order of the help.
 COMMANDS = {
-    name: f"commands.{name}{'_' * keyword.iskeyword(name)}"
-    for name in (
-        *("fit", "predict", "show", "inspect", "evaluate", "verify", "report", "export", "plan"),
-        *("threshold", "monitor", "import", "example"),
-        *("bounds", "count", "formula", "reproduce", "shatter", "trace"),
-    )
+    "fit": "fitting",
+    "predict": "using",
+    "show": "using",
+    "inspect": "fitting",
+    "evaluate": "checking",
+    "verify": "checking",
+    "report": "using",
+    "export": "using",
+    "plan": "commands.plan",
+    "threshold": "checking",
+    "monitor": "checking",
+    "import": "fitting",
+    "example": "fitting",
+    **{name: f"commands.{name}" for name in ("bounds", "count", "formula", "reproduce", "shatter", "trace")},
 }
 COMMANDS |= dict.fromkeys(("plan", "count"), "planning")
 COMMANDS |= dict.fromkeys(("formula", "bounds", "shatter", "trace", "reproduce"), "teaching")

@@ -2,12 +2,14 @@
 
 import json
 import re
+import shutil
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import typer
 
 from pactron.base.errors import UsageError
 from pactron.base.events import Event, Note
@@ -15,16 +17,32 @@ from pactron.base.files import write_atomically
 from pactron.base.messages import Message, printable, shown_path
 from pactron.cli.flags import as_flag
 from pactron.documents.text import text_lines
+from pactron.options.export import ENDINGS
 from pactron.terminal import clear_progress, write_remark
 from pactron.workflows.result import Result
 
 INTERRUPTED = 130
 MISMATCH = 3
+_NARROWEST, _WIDEST = 40, 100
 # JSON must escape the other control codes, and may escape these.
 _OBEYED_BY_TERMINALS = re.compile(r"[\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _KNOWN_ENDINGS = {
-    *(".arff", ".c", ".csv", ".docx", ".gz", ".h", ".html", ".json", ".jsonl", ".md"),
-    *(".onnx", ".parquet", ".pdf", ".pmml", ".png", ".sql", ".tsv", ".xls", ".xlsx", ".zip"),
+    *(ending for endings in ENDINGS.values() for ending in endings),
+    *(
+        ".arff",
+        ".csv",
+        ".docx",
+        ".gz",
+        ".html",
+        ".json",
+        ".jsonl",
+        ".parquet",
+        ".pdf",
+        ".png",
+        ".tsv",
+        ".xls",
+        ".zip",
+    ),
 }
 
 
@@ -40,6 +58,18 @@ def present(result: Result, as_json: bool) -> None:
         print_json(result.as_json())
     else:
         say(*text_lines(result.document(), style=as_flag))
+
+
+def print_model(model: Result, as_json: bool) -> None:
+    """As `present`, at the terminal's width and with bold headings."""
+    if as_json:
+        print_json(model.as_json())
+        return
+    clear_progress()
+    width = min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST)
+    for line in text_lines(model.document(), width, as_flag):
+        # echo drops the style where the output is not a terminal.
+        typer.echo(typer.style(line, bold=True) if line[:1].strip() else line)
 
 
 def note(message: str) -> None:
@@ -59,7 +89,7 @@ class NotePrinter:
         self._warned: set[str] = set()
 
     def __call__(self, event: Event) -> None:
-        if isinstance(event, Note) and event.kind == "guess":
+        if isinstance(event, Note) and event.kind in ("guess", "advice"):
             note(f"Note: {event.message.source}")
         elif isinstance(event, Note) and event.kind == "warning" and event.message not in self._warned:
             self._warned.add(event.message)

@@ -18,8 +18,6 @@ from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, model_scores
 
-USUAL_MAX_PSI = 0.25
-
 DriftReason = Literal["unit", "psi", "missing", "new_levels", "out_of_range"]
 
 _BINS = 10

@@ -1,7 +1,9 @@
 """scikit-learn's conventions for `X`, `y`, `random_state` and warnings, in our terms."""
 
-from inspect import signature
-from typing import Any
+from collections.abc import Callable
+from inspect import cleandoc
+from textwrap import fill
+from typing import Any, TypeVar
 
 import numpy as np
 import sklearn
@@ -16,11 +18,15 @@ from pactron.base.errors import DataError, PactronWarning
 from pactron.core.claims import sealed
 from pactron.core.columns import Column, LazyColumns, Table
 from pactron.core.labels import Labels
+from pactron.options.declaration import Option, options_of
 from pactron.tables.memory.arrays import as_labels, as_matrix, as_table, is_frame
 from pactron.tables.memory.vectors import vector_column
 from pactron.tables.names import position_names
 
 _NEEDS_INTERCHANGE = sklearn.__version__.startswith(("1.6.", "1.7.", "1.8."))
+_PARAMETERS = "Parameters\n----------\n"
+
+Estimator = TypeVar("Estimator", bound=type)
 
 
 class UnfinishedWarning(PactronWarning, ConvergenceWarning):
@@ -31,9 +37,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     """What our estimators share."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An older pickle lacks the options that were added since, and its model has no digest."""
-        options = signature(type(self)).parameters.values()
-        state = {option.name: option.default for option in options} | state
+        """The model in an older pickle has no digest. Options that it lacks keep their class's defaults."""
         if "model_" in state and not state["model_"].digest:
             state["model_"] = sealed(state["model_"])
         super().__setstate__(state)
@@ -42,6 +46,21 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
+
+
+def with_parameters(declaring: type) -> Callable[[Estimator], Estimator]:
+    """Put the declared options at the top of the parameters in an estimator's docstring."""
+
+    def entry(option: Option) -> str:
+        text = " ".join(filter(None, (option.help.replace(" Repeatable.", ""), option.python)))
+        return f"{option.name} : default={option.default!r}\n{fill(text, 100, initial_indent='    ', subsequent_indent='    ')}\n"
+
+    def documented(estimator: Estimator) -> Estimator:
+        entries = "".join(map(entry, options_of(declaring)))
+        estimator.__doc__ = cleandoc(estimator.__doc__ or "").replace(_PARAMETERS, _PARAMETERS + entries)
+        return estimator
+
+    return documented
 
 
 def read_seed(random_state: Any) -> int:

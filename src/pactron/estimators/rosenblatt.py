@@ -18,7 +18,7 @@ from pactron.core.certificate import Certificate
 from pactron.core.claims import amended
 from pactron.core.columns import Table
 from pactron.core.labels import Labels, Target
-from pactron.core.record import Caution, Sampling
+from pactron.core.record import Sampling
 from pactron.core.scoring import decide, model_scores
 from pactron.estimators.conventions import (
     Classifier,
@@ -27,10 +27,11 @@ from pactron.estimators.conventions import (
     read_labels,
     read_seed,
     training_table,
+    with_parameters,
 )
 from pactron.evaluation.gate import Fitting, judge
 from pactron.model import Model, as_model
-from pactron.options.fit import PerceptronVariant
+from pactron.options.fit import PerceptronOptions
 from pactron.perceptron.fitting import (
     check_task,
     table_model,
@@ -57,7 +58,9 @@ class _TableFit:
     weights: Floats
 
 
-class Perceptron(Classifier):
+@with_parameters(PerceptronOptions)
+@dataclass(kw_only=True, eq=False, repr=False)
+class Perceptron(Classifier, PerceptronOptions):
     """Rosenblatt's perceptron: wherever y(w·x + b) ≤ 0, add yx to w and y to b.
 
     It takes arrays, sparse matrices and frames. A text column gets a weight for each level, and a column
@@ -66,16 +69,6 @@ class Perceptron(Classifier):
 
     Parameters
     ----------
-    max_iter : int, default=1000
-        The most passes over the rows. The run ends sooner after a pass without an update.
-    variant : {"plain", "pocket", "averaged"}, default="plain"
-        Return the last weights, the best of those checked on the way, or the mean over every row visited.
-    shuffle : bool, default=False
-        Visit the rows in a new random order in each pass, and not in row order.
-    random_state : int, RandomState or None, default=0
-        The seed of `shuffle`.
-    confidence : float, default=0.95
-        The chance, over independent rows, that the certificate holds.
     trace : bool, default=False
         Keep every update in `trace_`.
 
@@ -110,25 +103,7 @@ class Perceptron(Classifier):
     (array([[3., 2.]]), array([-4.]), True)
     """
 
-    certificate_: Certificate | None
-    _cautions: tuple[Caution, ...] = ()
-
-    def __init__(
-        self,
-        *,
-        max_iter: int = 1000,
-        variant: PerceptronVariant = "plain",
-        shuffle: bool = False,
-        random_state: Any = 0,
-        confidence: float = 0.95,
-        trace: bool = False,
-    ) -> None:
-        self.max_iter = max_iter
-        self.variant = variant
-        self.shuffle = shuffle
-        self.random_state = random_state
-        self.confidence = confidence
-        self.trace = trace
+    trace: bool = False
 
     def fit(
         self, X: Any, y: Any, coef_init: Any = None, intercept_init: Any = None, sample_weight: Any = None
@@ -206,7 +181,7 @@ class Perceptron(Classifier):
     def model_(self) -> Model:
         fit = self._fitted()
         model = fit.model if isinstance(fit, _TableFit) else as_model(fit.record(self._names()))
-        return amended(model, certificate=self.certificate_, cautions=self._cautions)
+        return amended(model, cautions=getattr(self, "_cautions", ()))
 
     @property
     def inputs_(self) -> tuple[Term, ...]:

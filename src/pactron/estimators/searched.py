@@ -1,22 +1,17 @@
 """What the estimators that search for a card share."""
 
-import os
 from copy import copy
-from dataclasses import fields, replace
-from typing import Any, ClassVar, Self, assert_never
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any, ClassVar, Literal, Self, assert_never
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from pactron.base.arrays import Array, Floats, Ints
-from pactron.base.errors import UsageError
 from pactron.base.events import warn
-from pactron.base.messages import mention
 from pactron.core.cards import Term
-from pactron.core.columns import Table, fold
 from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, meaning
-from pactron.core.labels import Labels
 from pactron.core.validation import CrossValidation
 from pactron.estimators.conventions import (
     Classifier,
@@ -27,27 +22,21 @@ from pactron.estimators.conventions import (
     training_table,
 )
 from pactron.model import Model, as_model
-from pactron.search.checkpoint import Checkpoint
-from pactron.search.cluster import executors_for
-from pactron.search.problem import SearchSettings
-from pactron.tables.memory.samples import as_sample
-from pactron.tables.memory.targets import with_positive
-from pactron.tables.words import YES_NO_CODES
+from pactron.options.fit import CardOptions, FitOptions
 from pactron.terminal import showing_progress
-from pactron.training.checked_options import CheckedOptions, search_settings
-from pactron.training.train import Fit, train
-
-_CUT_SHORT = {
-    "time_limit": "The search stopped before a proof, at or ahead of its time limit, so the model is not "
-    "proven optimal. Its certificate holds all the same. "
-    f"Raise {mention('time_limit')} or lower {mention('max_terms')} for a proof.",
-    "interrupted": "The fit was interrupted; the model is the best found so far, and its certificate holds.",
-    "aborted": "The search was aborted; the model is the best found so far, and its certificate holds.",
-}
+from pactron.workflows import fit as job
+from pactron.workflows.rows import ArrayRows
 
 
-class SearchedCard(Classifier):
-    """A subclass has the constructor, whose arguments `DiscretePerceptron` describes."""
+@dataclass(eq=False, repr=False)
+class SearchedCard(Classifier, CardOptions):
+    """The parameters are the fields of `CardOptions`. Two suit scikit-learn where the command suits a shell."""
+
+    _: KW_ONLY
+    n_jobs: int | None = None
+    verbose: bool = False
+
+    _objective: ClassVar[Literal["errors", "log_loss"]]
 
     # Under metadata routing, groups that reach a splitter must reach the certificate too.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
@@ -63,45 +52,20 @@ class SearchedCard(Classifier):
         Constraints that no card meets raise `InfeasibleError`, whose `status` says if that is proven.
         """
         self.__dict__.pop("model_", None)
-        options = replace(CheckedOptions(**self._options()), random_state=read_seed(self.random_state))
-        settings = self._search_settings()
+        names = {each.name for each in fields(self)} - {"verbose"}
+        options = {name: getattr(self, name) for name in names} | {
+            "random_state": read_seed(self.random_state)
+        }
         table = training_table(self, X)
-        sample = as_sample(table, self._labels(y, table), sample_weight, counts, groups)
-        with executors_for(self.scheduler) as make_executor, showing_progress(bool(self.verbose)):
-            fit = train(sample, options, replace(settings, make_executor=make_executor))
-        self._keep(fit, np.asarray(y).dtype)
-        if message := _CUT_SHORT.get(fit.stopped or str(self.status_)):
-            warn(message, UnfinishedWarning)
+        rows = ArrayRows(table, read_labels(y, table.rows), sample_weight, counts, groups)
+        with showing_progress(bool(self.verbose)):
+            result = job.fit(rows, FitOptions(objective=self._objective, **options))
+        self._keep(result, np.asarray(y).dtype)
+        if result.cut_short:
+            warn(result.cut_short, UnfinishedWarning)
         return self
 
-    def _options(self) -> dict[str, Any]:
-        """Those of the constructor's that `Options` takes."""
-        names = {option.name for option in fields(CheckedOptions)} - {"random_state"}
-        return {name: value for name, value in self.get_params(deep=False).items() if name in names}
-
-    def _labels(self, y: Any, table: Table) -> Labels:
-        labels = read_labels(y, table.rows)
-        classes = labels.target.classes
-        if labels.target.column in table.columns:
-            message = f"X has a column {labels.target.column!r}, as y is named. If it is the label, drop it."
-            warn(message)
-        if self.positive is not None:
-            return with_positive(labels, self.positive)
-        sided = CheckedOptions(**self._options()).sided
-        if sided and len(classes) == 2 and [YES_NO_CODES.get(fold(str(name))) for name in classes] != [0, 1]:
-            message = f"The positive label is {classes[1]!r}, as it sorts last; set positive to be sure."
-            warn(message)
-        return labels
-
-    def _search_settings(self) -> SearchSettings:
-        settings = search_settings(self.time_limit, self.n_jobs)
-        if self.checkpoint is None:
-            return settings
-        if not isinstance(self.checkpoint, str | os.PathLike):
-            raise UsageError(f"checkpoint must be the path of a file, not {self.checkpoint!r}.")
-        return replace(settings, checkpoint=Checkpoint(self.checkpoint))
-
-    def _keep(self, fit: Fit, label_type: np.dtype[Any]) -> None:
+    def _keep(self, fit: job.FitResult, label_type: np.dtype[Any]) -> None:
         model = self.model_ = as_model(fit.model)
         assert model.training is not None
         self.classes_ = np.array(sorted(model.target.classes), dtype=label_type)

@@ -17,7 +17,6 @@ from pactron.base.checks import check_positive
 from pactron.base.errors import DataError
 from pactron.core.columns import NumberColumn, Table, TextColumn
 from pactron.core.drift import (
-    USUAL_MAX_PSI,
     ColumnDrift,
     DriftReason,
     binned,
@@ -31,6 +30,7 @@ from pactron.core.record import ModelRecord
 from pactron.core.scoring import model_scores
 from pactron.documents.blocks import Section
 from pactron.documents.shown import Shown
+from pactron.options.for_models import USUAL_MAX_PSI
 from pactron.theory.binomial import ln_cdf
 from pactron.wording.evaluation import drift_sections
 

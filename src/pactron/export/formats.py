@@ -1,7 +1,7 @@
 """From a format's name and options to its writer."""
 
 from importlib.util import find_spec
-from typing import Unpack, assert_never, cast
+from typing import assert_never
 
 from pactron.base.errors import ExportError, PactronError
 from pactron.base.messages import install_command
@@ -11,7 +11,15 @@ from pactron.export.c.header import header
 from pactron.export.c.layout import lay_out
 from pactron.export.inputs import check_columns
 from pactron.export.markdown import markdown
-from pactron.export.options import (
+from pactron.export.sql.databases import DuckDB, MySQL, PostgreSQL, SQLite, SQLServer
+from pactron.export.sql.dialect import Dialect, TextDialect
+from pactron.export.sql.query import Query
+from pactron.export.sql.readable import ReadableQuery
+from pactron.export.sql.source import Source
+from pactron.options.export import (
+    USUAL_DIALECT,
+    USUAL_NAME,
+    USUAL_TABLE,
     ExportOptions,
     Format,
     check_options,
@@ -19,11 +27,6 @@ from pactron.export.options import (
     checked_dialect,
     checked_ranges,
 )
-from pactron.export.sql.databases import DuckDB, MySQL, PostgreSQL, SQLite, SQLServer
-from pactron.export.sql.dialect import Dialect, TextDialect
-from pactron.export.sql.query import Query
-from pactron.export.sql.readable import ReadableQuery
-from pactron.export.sql.source import Source
 
 _DIALECTS: dict[str, Dialect] = {
     "sqlite": SQLite(),
@@ -34,14 +37,13 @@ _DIALECTS: dict[str, Dialect] = {
 }
 
 
-def export_model(model: ModelRecord, to: Format, **given: Unpack[ExportOptions]) -> str | bytes:
+def export_model(model: ModelRecord, to: Format, options: ExportOptions) -> str | bytes:
     """Bytes for ONNX and xlsx, else text. A format that cannot agree with `predict` raises `ExportError`."""
-    options = cast(ExportOptions, {name: value for name, value in given.items() if value is not None})
     check_options(to, options)
-    for option in ("decimals", "ranges", "columns"):
-        check_columns(option, options.get(option, {}), model, numbers=option != "columns")
-    if "reasons" in options:
-        check_reason_count(options["reasons"])
+    for name in ("decimals", "ranges", "columns"):
+        check_columns(name, getattr(options, name) or {}, model, numbers=name != "columns")
+    if options.reasons is not None:
+        check_reason_count(options.reasons)
     try:
         content = _write(model, to, options)
         if isinstance(content, str):
@@ -55,22 +57,20 @@ def export_model(model: ModelRecord, to: Format, **given: Unpack[ExportOptions])
 
 
 def _write(model: ModelRecord, to: Format, options: ExportOptions) -> str | bytes:
-    decimals = checked_decimals(options.get("decimals", {}))
+    decimals = checked_decimals(options.decimals or {})
     outputs = Outputs.of(
         model,
-        options.get("prefix", ""),
+        options.prefix or "",
         risk=model.logistic is not None,
-        reasons=options.get("reasons", 0),
-        flag=options.get("mark_unfamiliar", False) or to == "xlsx",
+        reasons=options.reasons or 0,
+        flag=options.mark_unfamiliar or to == "xlsx",
     )
     match to:
         case "markdown":
             return markdown(model)
         case "c":
-            ranges = checked_ranges(options.get("ranges", {}))
-            return header(
-                lay_out(model, options.get("name", "card"), decimals, ranges), options.get("self_test")
-            )
+            ranges = checked_ranges(options.ranges or {})
+            return header(lay_out(model, _or(options.name, USUAL_NAME), decimals, ranges), options.self_test)
         case "sql":
             return _sql(model, outputs, decimals, options)
         case "pmml":
@@ -88,15 +88,20 @@ def _write(model: ModelRecord, to: Format, options: ExportOptions) -> str | byte
                 )
             from pactron.export.onnx import Graph
 
-            return Graph(model, outputs, decimals, options.get("float32", False)).serialised()
+            return Graph(model, outputs, decimals, options.float32).serialised()
         case _:
             assert_never(to)
 
 
 def _sql(model: ModelRecord, outputs: Outputs, decimals: dict[str, int], options: ExportOptions) -> str:
-    dialect = _DIALECTS[checked_dialect(options.get("dialect", "sqlite"))]
-    table = options.get("schema"), options.get("table", "data")
-    source = Source(model, dialect, outputs, table, options.get("columns", {}))
-    if isinstance(dialect, TextDialect) and not options.get("readable"):
+    dialect = _DIALECTS[checked_dialect(_or(options.dialect, USUAL_DIALECT))]
+    table = options.schema, _or(options.table, USUAL_TABLE)
+    source = Source(model, dialect, outputs, table, options.columns or {})
+    if isinstance(dialect, TextDialect) and not options.readable:
         return Query(model, dialect, source, outputs, decimals).text()
     return ReadableQuery(model, dialect, source, outputs, decimals).text()
+
+
+def _or(given: str | None, usual: str) -> str:
+    """An empty name is not the usual one: it is refused later."""
+    return usual if given is None else given

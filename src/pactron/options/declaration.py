@@ -58,7 +58,7 @@ class Option:
     @property
     def default_text(self) -> str | None:
         """The default as the help gives it. None where it is off, empty or absent."""
-        if self.usual or self.default in (None, ()) or self.default is False:
+        if self.usual or self.default in (None, (), "") or self.default is False:
             return self.usual
         return self.words(self.default)[-1].removeprefix("--")
 

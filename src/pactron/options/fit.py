@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from pactron.core.hypothesis import NumericMode
 from pactron.options.declaration import Section, Syntax, option
+from pactron.options.examples import ExampleOption
 from pactron.options.syntax import (
     SECONDS,
     SHARE,
@@ -22,8 +23,11 @@ from pactron.options.syntax import (
     texts,
 )
 
-ExampleName = Literal["breast-cancer", "pneumonia", "credit"]
 PerceptronVariant = Literal["plain", "pocket", "averaged"]
+
+# A stored recipe starts with one of these, for a table or for the arrays of an estimator, or with an example.
+TABLE_WORD, ARRAYS_WORD = "DATA", "X"
+NEAR_WORD = "STARTING_CARD"  # In a recipe, for a starting card that had no file.
 
 USUAL_TERMS = 5
 USUAL_FOLDS = 10
@@ -79,7 +83,7 @@ def _class_weight_words(given: Any) -> list[str]:
 
 
 def _model_word(given: Any) -> str:
-    return os.fspath(given) if isinstance(given, str | os.PathLike) else "STARTING_CARD"
+    return os.fspath(given) if isinstance(given, str | os.PathLike) else NEAR_WORD
 
 
 def _folds(text: str) -> int | bool:
@@ -159,7 +163,7 @@ class CardOptions(CertificateOptions):
         "The most terms: a number, all, or auto to choose one.",
         _KIND,
         usual=str(USUAL_TERMS),
-        python='None is no limit. The default, "usual", allows 3 for each of `max_columns`, or any with `near`.',
+        python='None is no limit. The default, "usual", is 3 for each of `max_columns`, or any with `near`.',
     )
     _: KW_ONLY
     positive: Any = _positive_option()
@@ -367,13 +371,6 @@ class PerceptronOptions(CertificateOptions):
     variant: PerceptronVariant = option("plain", None, "Its last, best or mean weights.", _CLASSIC)
     max_iter: int = option(1000, "N", "The most passes over the rows.", _CLASSIC)
     shuffle: bool = option(False, None, "Visit the rows in random order.", _CLASSIC)
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class ExampleOption:
-    example: ExampleName | None = option(
-        None, "NAME", "A built-in table in place of DATA: breast-cancer, or the made-up pneumonia or credit."
-    )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

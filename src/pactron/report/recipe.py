@@ -6,6 +6,9 @@ from typing import Any
 from pactron.base.messages import shell_command
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.record import ModelRecord, PerceptronRun, Sampling
+from pactron.options.declaration import from_words, words_of
+from pactron.options.examples import ExampleOption
+from pactron.options.fit import ARRAYS_WORD, NEAR_WORD, TABLE_WORD, CardOptions, LogLossOptions
 
 # A sentence, and the lines of code that follow it.
 Step = tuple[str, tuple[str, ...]]
@@ -23,7 +26,8 @@ def recipe(model: ModelRecord) -> list[Step]:
     if model.training is None or (model.hypothesis is None and model.perceptron is None):
         return []
     command = model.training.command
-    steps = _in_a_shell(command) if command else _in_python(model, model.training.sampling)
+    is_from_table = command and command[0] != ARRAYS_WORD
+    steps = _in_a_shell(command) if is_from_table else _in_python(model, model.training.sampling, command)
     if any(proof.status != "optimal" for proof in model.proofs):
         steps.append(("The search was stopped early, so another run may end with another card.", ()))
     elif model.proofs:
@@ -35,11 +39,11 @@ def recipe(model: ModelRecord) -> list[Step]:
 
 def _in_a_shell(command: tuple[str, ...]) -> list[Step]:
     source: tuple[str, ...]
-    if command[0] == "DATA":
-        lead, source = "With the training table in place of DATA:", ("DATA",)
+    if command[0] == TABLE_WORD:
+        lead, source = "With the training table in place of DATA:", (TABLE_WORD,)
     else:
-        place = command.index("--example") if "--example" in command else len(command)
-        lead, source = "The model was fitted on a table that comes with pactron:", command[place : place + 2]
+        lead = "The model was fitted on a table that comes with pactron:"
+        source = tuple(words_of(ExampleOption(**from_words(command, ExampleOption))))
     return [
         (lead, (shell_command(("pactron", "fit", *command, "-o", "card.json")),)),
         (
@@ -49,18 +53,20 @@ def _in_a_shell(command: tuple[str, ...]) -> list[Step]:
     ]
 
 
-def _in_python(model: ModelRecord, sampling: Sampling) -> list[Step]:
+def _in_python(model: ModelRecord, sampling: Sampling, command: tuple[str, ...]) -> list[Step]:
     if model.perceptron is not None:
         name, options = "Perceptron", dict(_perceptron_options(model.perceptron, sampling))
         lead = "In Python, with the training rows as X and y, if the fit was one call that started from zero:"
     else:
         assert model.hypothesis is not None
         name = "DiscretePerceptron" if sampling.ridge is None else "RiskScore"
-        options = dict(_search_options(model, model.hypothesis, sampling))
+        options = (
+            _stored_options(command) if command else dict(_search_options(model, model.hypothesis, sampling))
+        )
         lead = "In Python, with the training rows as X and y:"
     if sampling.seed:
         options["random_state"] = sampling.seed
-    if model.hypothesis is not None and _is_reversed(model.target.classes):
+    if "positive" in options or (model.hypothesis is not None and _is_reversed(model.target.classes)):
         options["positive"] = model.target.classes[1]
     sides = {
         "sample_weight": sampling.weight_column,
@@ -78,6 +84,11 @@ def _in_python(model: ModelRecord, sampling: Sampling) -> list[Step]:
     return [(lead, code)]
 
 
+def _stored_options(command: tuple[str, ...]) -> dict[str, Any]:
+    options = from_words(command, CardOptions) | from_words(command, LogLossOptions)
+    return options | {"near": _Name("starting_card")} if options.get("near") == NEAR_WORD else options
+
+
 def _changed(value: Any, default: Any, names: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
     return ((name, getattr(value, name)) for name in names if getattr(value, name) != getattr(default, name))
 
@@ -90,6 +101,7 @@ def _perceptron_options(run: PerceptronRun, sampling: Sampling) -> Iterator[tupl
 def _search_options(
     model: ModelRecord, hypothesis: HypothesisClass, sampling: Sampling
 ) -> Iterator[tuple[str, Any]]:
+    """For the file of an estimator that stored no options. It needs none of those that were added since."""
     yield from (("max_terms", hypothesis.max_terms), ("max_weight", hypothesis.max_weight))
     yield from _changed(hypothesis, HypothesisClass(), ("max_intercept", "numeric"))
     for name, value in _changed(hypothesis.constraints, Constraints(), Constraints.__struct_fields__):

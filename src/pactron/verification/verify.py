@@ -6,18 +6,22 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from dataclasses import replace as changed
 from fractions import Fraction
-from typing import Literal
+from typing import Any, Literal
+
+from msgspec.structs import asdict
 
 from pactron.base.control import watching_interrupts
 from pactron.base.errors import DataError, ModelFileError, UsageError
 from pactron.base.frozen import Frozen
-from pactron.base.messages import Message, counted, mention, printable, quoted_list
+from pactron.base.messages import Message, counted, mention, quoted_list
 from pactron.core.cards import Card
 from pactron.core.claims import change_since_fit, why_no_claims
 from pactron.core.columns import Column, LazyColumns, Table
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.record import ColumnSpec, Feature, ModelRecord, Origin, Proof, Sampling, Training, Variant
 from pactron.core.sample import Sample
+from pactron.documents.blocks import Document, Lines
+from pactron.documents.text import text_lines
 from pactron.evaluation.fingerprint import as_in_training
 from pactron.evaluation.splits import SplitSample
 from pactron.search.problem import Result, SearchSettings
@@ -60,15 +64,25 @@ class Verification(Frozen, frozen=True):
     def __bool__(self) -> bool:
         return self.verified
 
-    def __str__(self) -> str:
+    def document(self) -> Document:
         if self.verified:
             verdict = [f"Verified: the model and the table agree on {', '.join(self.checked)}."]
         else:
             verdict = [f"Not verified: {counted(len(self.mismatches), 'mismatch', 'mismatches')}."]
-        lines = [*verdict, *(f"  {text}" for text in self.mismatches), _OPTIMALITY[self.optimality]]
+        lines = [
+            *verdict,
+            *(Message(f"  {text.source}") for text in self.mismatches),
+            _OPTIMALITY[self.optimality],
+        ]
         if self.unchecked:
             lines.append(f"Not checked: {' and '.join(self.unchecked)}.")
-        return "\n".join(map(printable, lines))
+        return [Lines(tuple(lines))]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"verified": self.verified, **asdict(self)}
+
+    def __str__(self) -> str:
+        return "\n".join(text_lines(self.document()))
 
 
 @dataclass(frozen=True, eq=False)

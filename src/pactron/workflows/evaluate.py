@@ -1,35 +1,127 @@
-"""The subgroups and the rival of an evaluation, from the names and values that a user gives for them."""
+"""A model on labelled rows that it never saw: its measures, and certified thresholds."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from decimal import Decimal
-from os import PathLike
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
+import msgspec
 import numpy as np
 
+from pactron.base.checks import whole
 from pactron.base.errors import DataError, UsageError
+from pactron.base.files import PathLike, check_output
 from pactron.base.messages import mention, quoted
 from pactron.base.numbers import parse_ordered
+from pactron.core.claims import amended
 from pactron.core.columns import Column, Table, TextColumn
-from pactron.core.modelfile import read_model
-from pactron.core.record import ModelRecord
+from pactron.core.modelfile import read_model, write_model
+from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
+from pactron.documents.blocks import Document
 from pactron.evaluation.breakdowns import Rival, as_subgroups, card_rival, column_rival
+from pactron.evaluation.evaluate import Evaluation, evaluation_sampling, validate
+from pactron.evaluation.thresholds import Thresholds, thresholds_on_new_rows
+from pactron.options.for_models import EvaluateOptions, ThresholdOptions
 from pactron.tables.memory.arrays import as_table, is_frame
-from pactron.tables.memory.samples import sample_for
 from pactron.tables.memory.vectors import vector_column
 from pactron.tables.names import find_name, resolve_column, split_lists
+from pactron.workflows.rows import ArrayRows, ColumnKind, Rows
+from pactron.workflows.show import GivenModel, opened
 
 # Gives a column of the rows by its exact name. A file must be told whether to read levels or numbers.
-ColumnReader = Callable[[str, Literal["text", "number"]], Column]
+_ColumnReader = Callable[[str, ColumnKind], Column]
 
 _CUT = re.compile(r"(?P<name>.+?)\s*(?P<relation>>=?)\s*(?P<cut>[^>=]+)")
 
 
-def named_subgroups(by: Sequence[str], names: Sequence[str], read: ColumnReader) -> list[TextColumn]:
+def evaluate(model: GivenModel, rows: Rows, options: EvaluateOptions) -> Evaluation:
+    return evaluate_sample(opened(model), rows, options)[0]
+
+
+def evaluate_sample(model: ModelRecord, rows: Rows, options: EvaluateOptions) -> tuple[Evaluation, Sample]:
+    """The evaluation, and the sample that was read for it."""
+    sampling = _sampling(model, options)
+    if options.by is not None or options.against is not None:
+        rows = rows.rereadable()
+    sample = rows.for_model(model)
+    subgroups, rival = (
+        _subgroups(options.by, rows, model, sample),
+        _rival(options.against, rows, model, sample),
+    )
+    return validate(model, sample, rows.described(sample, sampling), options.models, subgroups, rival), sample
+
+
+@dataclass(frozen=True)
+class FoundThresholds:
+    """Unless the minimums are `met`, the answer is no, and `thresholds.reason` says why."""
+
+    thresholds: Thresholds
+    met: bool
+
+    def document(self) -> Document:
+        """It leaves out the reason for a no, which is an error."""
+        shown = self.thresholds if self.met else msgspec.structs.replace(self.thresholds, refusals=())
+        return shown.document() if shown.zones else []
+
+    def as_json(self) -> dict[str, Any]:
+        return self.thresholds.as_json()
+
+
+def threshold(
+    model: GivenModel, rows: Rows, options: ThresholdOptions, output: PathLike | None = None
+) -> FoundThresholds:
+    """If the minimums are met, the model is saved with its zones as `output`, which may be its own file."""
+    if output is not None:
+        check_output(output, rows.files())
+    record = opened(model)
+    sampling, sample = _sampling(record, options), rows.for_model(record)
+    found, met = thresholds_on_new_rows(
+        record, sample, rows.described(sample, sampling), options.min_sensitivity, options.min_specificity
+    )
+    if met and output is not None:
+        write_model(amended(record, zones=found.zones), output)
+    return FoundThresholds(found, met)
+
+
+def _sampling(model: ModelRecord, options: EvaluateOptions | ThresholdOptions) -> Sampling:
+    seed = whole("random_state", options.random_state, 0)
+    return evaluation_sampling(model, confidence=options.confidence, prevalence=options.prevalence, seed=seed)
+
+
+def _subgroups(by: Any, rows: Rows, model: ModelRecord, sample: Sample) -> list[TextColumn]:
+    """`by` is None, names of columns, one value for each row, or a frame or dict of such vectors."""
+    if by is None:
+        return []
+    size, texts = sample.table.rows, [by] if isinstance(by, str) else by
+    are_texts = isinstance(texts, list | tuple) and all(isinstance(each, str) for each in texts)
+    if are_texts and not (isinstance(rows, ArrayRows) and texts is by and len(by) == size):
+        return _named_subgroups(texts, rows.names(sample), partial(rows.column, model=model, sample=sample))
+    return [as_subgroups(column) for column in _vectors(by, "by", size)]
+
+
+def _rival(against: Any, rows: Rows, model: ModelRecord, sample: Sample) -> Rival | None:
+    """`against` is None, a model or its file, a fitted estimator, a column by name, or scores."""
+    against, name = getattr(against, "model_", against), "the other card"
+    if against is None:
+        return None
+    if isinstance(against, str) and not _names_a_model(against, names := rows.names(sample)):
+        return _named_rival(against, names, partial(rows.column, model=model, sample=sample))
+    if isinstance(against, str | os.PathLike):
+        against, name = read_model(against), Path(against).name
+    if isinstance(against, ModelRecord):
+        return card_rival(name, against, rows.for_rival(against, model, sample), sample)
+    column, *others = _vectors(against, "against", sample.table.rows)
+    if others:
+        raise UsageError(f"{mention('against')} takes one column of scores.")
+    return column_rival(column.name, column)
+
+
+def _named_subgroups(by: Sequence[str], names: Sequence[str], read: _ColumnReader) -> list[TextColumn]:
     """Each of `by` is a column, several with commas between, or one with cuts: `age=40,65`."""
     found = []
     for text in dict.fromkeys(by):
@@ -44,12 +136,12 @@ def named_subgroups(by: Sequence[str], names: Sequence[str], read: ColumnReader)
     return found
 
 
-def names_a_model(text: str, names: Sequence[str]) -> bool:
+def _names_a_model(text: str, names: Sequence[str]) -> bool:
     """Whether the rival `text` is a model file, and not one of the columns `names`."""
     return text not in names and (text.lower().endswith(".json") or Path(text).is_file())
 
 
-def named_rival(text: str, names: Sequence[str], read: ColumnReader) -> Rival:
+def _named_rival(text: str, names: Sequence[str], read: _ColumnReader) -> Rival:
     """`text` is a column of scores, or one with the cut that makes it a decision: `news>=5`."""
     parts = _CUT.fullmatch(text) if find_name(text, names) is None else None
     if parts is None:
@@ -65,38 +157,6 @@ def _number(cut: str, whole: str) -> Decimal:
     except (ArithmeticError, ValueError):
         pass
     raise UsageError(f"{quoted(whole)} names no column, and {quoted(cut)} is not a number to cut one at.")
-
-
-def subgroups_in(by: Any, X: Any, rows: int) -> list[TextColumn]:
-    """`by` is None, names of columns of `X`, one value for each row, or a frame or dict of such vectors."""
-    if by is None:
-        return []
-    if isinstance(by, str) or (
-        isinstance(by, list | tuple) and len(by) != rows and all(isinstance(each, str) for each in by)
-    ):
-        table = as_table(X)
-        return named_subgroups([by] if isinstance(by, str) else by, table.names, lambda name, _: table[name])
-    return [as_subgroups(column) for column in _vectors(by, "by", rows)]
-
-
-def rival_in(against: Any, X: Any, y: Any, sample: Sample) -> Rival | None:
-    """`against` is None, a model or its file, a fitted estimator, a column of `X` by name, or scores."""
-    against = getattr(against, "model_", against)
-    if against is None:
-        return None
-    if isinstance(against, PathLike) or (
-        isinstance(against, str) and names_a_model(against, as_table(X).names)
-    ):
-        against = read_model(against)
-    if isinstance(against, ModelRecord):
-        return card_rival("the other card", against, sample_for(against, X, y), sample)
-    if isinstance(against, str):
-        table = as_table(X)
-        return named_rival(against, table.names, lambda name, _: table[name])
-    column, *others = _vectors(against, "against", sample.table.rows)
-    if others:
-        raise UsageError(f"{mention('against')} takes one column of scores.")
-    return column_rival(column.name, column)
 
 
 def _vectors(given: Any, option: str, rows: int) -> Iterator[Column]:

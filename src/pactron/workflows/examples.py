@@ -1,20 +1,126 @@
-"""The built-in tables, as CSV."""
+"""The built-in tables, as CSV. Two are made up, and are drawn row by row."""
 
 import csv
 import io
+import math
+from bisect import bisect
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
-from typing import Literal
+from statistics import NormalDist
 
 from pactron.base.checks import whole
 from pactron.base.errors import UsageError
-from pactron.base.messages import mention
-from pactron.workflows.made_up import Row, loan_applicant, pneumonia_patient
+from pactron.base.events import Note, send
+from pactron.base.messages import Message, mention
+from pactron.options.examples import MADE_UP_ROWS, ExampleName
 
-ExampleName = Literal["breast-cancer", "pneumonia", "credit"]
-MADE_UP_ROWS = 4000
+Row = dict[str, str | int | float]
+
 _MOST_ROWS = 1_000_000
+
+
+# Only `random.Random.random` is drawn from, as Python keeps its sequence the same in every version.
+
+
+def pneumonia_patient(random: Random) -> Row:
+    """An adult who comes to hospital with pneumonia. About 6% die within 30 days.
+
+    The risk rises with the ordered `frailty`, and at both low and high `temperature`. `sex`, `heart_rate`,
+    `arrived_by` and `smoker` add nothing to the other columns.
+    """
+    illness = _normal(random)
+    age = _within(round(_normal(random, 64, 16)), 18, 99)
+    frailty = bisect((0.1, 0.9, 1.6), 0.04 * (age - 64) + _normal(random, 0, 0.8))
+    confused = 0.4 * illness + 0.2 * frailty + _normal(random) > 1.5
+    breaths = _within(round(_normal(random, 22 + 2 * illness, 4.5)), 10, 50)
+    pressure = _within(round(_normal(random, 126 - 6 * illness, 21)), 60, 220)
+    temperature = round(_normal(random, 37.8, 1.1), 1)
+    urea = round(math.exp(_normal(random, 1.8 + 0.15 * illness + 0.008 * (age - 64), 0.4)), 1)
+    log_odds = (
+        -6.62
+        + 0.015 * (age - 64)
+        + (0.0, 0.3, 2.7, 3.1)[frailty]
+        + 2.3 * confused
+        + 2.8 * _sigmoid((breaths - 27.5) / 0.4)
+        + 0.7 * _sigmoid((95 - pressure) / 4)
+        + 3.4 * _sigmoid((36.2 - temperature) / 0.08)
+        + 2.9 * _sigmoid((temperature - 39.3) / 0.08)
+        + 0.6 * _sigmoid(urea - 9)
+    )
+    return {
+        "age": age,
+        "sex": _choice(random, {"female": 0.48, "male": 0.52}),
+        "frailty": ("fit", "mild", "moderate", "severe")[frailty],
+        "confused": "yes" if confused else "no",
+        "breaths_per_minute": breaths,
+        "heart_rate": round(_normal(random, 94 + 5 * illness, 15)),
+        "systolic_pressure": pressure,
+        "temperature": temperature,
+        "urea": urea if random.random() > 0.12 else "",
+        "smoker": _choice(random, {"never": 0.42, "former": 0.31, "current": 0.2, "": 0.07}),
+        "arrived_by": _choice(random, {"ambulance": 0.45, "own transport": 0.35, "referral": 0.2}),
+        "died": "yes" if random.random() < _sigmoid(log_odds) else "no",
+    }
+
+
+def loan_applicant(random: Random) -> Row:
+    """Someone who was given a loan. About 11% default.
+
+    `months_since_late` has two special codes: -7 for never late, and -8 for no credit record. `utilisation`
+    is in percent, and has -8 too. `region` adds nothing to the other columns.
+    """
+    strain = _normal(random)
+    no_record = random.random() < 0.06
+    never_late = _normal(random) > 0.6 * strain + 0.1
+    months = _within(round(math.exp(_normal(random, 3 - 0.3 * strain, 0.8))), 1, 84)
+    utilisation = round(100 * _sigmoid(_normal(random, 0.6 * strain - 0.5, 1.1)))
+    inquiries = int(math.exp(_normal(random, 0.2 + 0.25 * strain, 0.7)))
+    years = min(round(math.exp(_normal(random, 1.4, 0.9))), 45)
+    income = round(math.exp(_normal(random, 6 - 0.1 * strain, 0.45))) * 100
+    housing = _choice(random, {"mortgage": 0.38, "own": 0.17, "rent": 0.35, "with parents": 0.1})
+    purpose = _choice(random, {"car": 0.3, "debts": 0.3, "home": 0.2, "business": 0.1, "education": 0.1})
+    history = (0 if never_late else 2.4 * math.exp(-months / 24)) + 0.025 * utilisation
+    log_odds = (
+        -4.9
+        + (2.6 if no_record else history)
+        + 0.3 * min(inquiries, 5)
+        - 0.07 * min(years, 12)
+        - 0.6 * math.log(income / 40_000)
+        + 0.6 * (housing in ("rent", "with parents"))
+        + 0.8 * (purpose in ("debts", "business"))
+    )
+    return {
+        "months_since_late": -8 if no_record else -7 if never_late else months,
+        "utilisation": -8 if no_record else utilisation,
+        "inquiries": inquiries,
+        "years_employed": years,
+        "income": income if random.random() > 0.08 else "",
+        "housing": housing,
+        "purpose": purpose,
+        "region": _choice(random, dict.fromkeys(("north", "east", "south", "west"), 0.25)),
+        "defaulted": "yes" if random.random() < _sigmoid(log_odds) else "no",
+    }
+
+
+def _normal(random: Random, mean: float = 0.0, deviation: float = 1.0) -> float:
+    return NormalDist(mean, deviation).inv_cdf(random.random() or 0.5)
+
+
+def _choice(random: Random, shares: dict[str, float]) -> str:
+    left = random.random()
+    for level, share in shares.items():
+        if (left := left - share) < 0:
+            return level
+    return level
+
+
+def _sigmoid(value: float) -> float:
+    return 1 / (1 + math.exp(-value))
+
+
+def _within(value: int, low: int, high: int) -> int:
+    return min(max(value, low), high)
 
 
 @dataclass(frozen=True)
@@ -40,6 +146,7 @@ def example_csv(name: ExampleName, rows: int | None = None, seed: int | None = N
         random = Random(whole("seed", seed or 0, 0))
         size = MADE_UP_ROWS if rows is None else whole("rows", rows, 1, _MOST_ROWS)
         table = [make_row(random) for _ in range(size)]
+        send(Note("advice", Message(f"The {name} table is made up. Use no card from it on real people.")))
     elif rows is None and seed is None:
         table = _breast_cancer()
     else:

@@ -1,64 +1,99 @@
-"""A fit from files, in three steps: `check_outputs`, `read` and `learn`.
+"""From rows and options to a model. Every front end that fits a card comes through here."""
 
-They are apart so that a front end can show the reader's notes before the search starts.
-"""
-
-import dataclasses
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import os
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from msgspec.structs import replace
+import msgspec
 
-from pactron.base.errors import UsageError
+from pactron.base.control import watching_interrupts
+from pactron.base.errors import InfeasibleError, UsageError
 from pactron.base.files import PathLike, check_output
 from pactron.base.messages import mention
-from pactron.core.cards import columns_of
 from pactron.core.sample import Sample
-from pactron.options.reading import NO_OPTIONS, ReadOptions
-from pactron.options.syntax import OTHER_NUMBERS
+from pactron.documents.blocks import Document, Paragraph
+from pactron.options.declaration import words_of
+from pactron.options.fit import OF_THE_RUN, FitOptions
 from pactron.perceptron.settings import Settings
 from pactron.search.cluster import executors_for
 from pactron.search.problem import SearchSettings
-from pactron.tables.datasets import Dataset
-from pactron.tables.for_training import read_training
-from pactron.tables.formats.sources import expand
-from pactron.tables.names import resolve_columns
-from pactron.training.checked_options import CheckedOptions
-from pactron.training.near import starting_model
+from pactron.training.checked_options import CheckedOptions, search_settings
 from pactron.training.train import Fit, train
+from pactron.workflows.rows import Rows
+from pactron.workflows.show import ShownModel
+
+_KEPT = "the model is the best found so far, and its certificate holds."
+_CUT_SHORT = {
+    "time_limit": "The search stopped before a proof, at or ahead of its time limit, so the model is not "
+    "proven optimal. Its certificate holds all the same. "
+    f"Raise {mention('time_limit')} or lower {mention('max_terms')} for a proof.",
+    "interrupted": f"The fit was interrupted; {_KEPT}",
+    "aborted": f"The search was aborted; {_KEPT}",
+}
 
 
-@dataclass(frozen=True)
-class TableRequest:
-    """How to read a training table. A column is a name, a position from 1, or `last`."""
+class FitResult(Fit):
+    """A `Fit`, as a front end shows it."""
 
-    target: str
-    positive: Sequence[str] = ()
-    ignore: Sequence[str] = ()
-    groups: str | None = None
-    counts: str | None = None
-    sample_weight: str | None = None
-    reading: ReadOptions = NO_OPTIONS
+    @property
+    def shown(self) -> ShownModel:
+        return ShownModel(self.model)
 
+    @property
+    def cut_short(self) -> str | None:
+        """What to tell a user who may not look at the model's status."""
+        return _CUT_SHORT.get(self.stopped or str(self.model.status))
 
-@dataclass(frozen=True)
-class FitRequest:
-    """`perceptron` asks for Rosenblatt's algorithm in place of the search. The model keeps `command`."""
+    def advice(self) -> Document:
+        return [Paragraph(text, "Note: ") for text in self.notes]
 
-    options: CheckedOptions
-    search: SearchSettings
-    checkpoint: PathLike | None = None
-    scheduler: str | None = None
-    perceptron: Settings | None = None
-    command: tuple[str, ...] = ()
+    def document(self) -> Document:
+        return [*self.shown.document(), *self.advice()]
+
+    def as_json(self) -> dict[str, Any]:
+        limits = {name: getattr(self.thresholds, name, None) for name in ("rule_out", "rule_in")}
+        return {**self.shown.as_json(), **limits, "notes": self.notes, "search_seconds": self.search_seconds}
 
 
-def check_outputs(paths: Sequence[str], output: PathLike | None, checkpoint: PathLike | None) -> None:
+def fit(rows: Rows, options: FitOptions, output: PathLike | None = None) -> FitResult:
+    """Search, prove and certify. `output` is where the caller will save the model; it is checked first."""
+    checked = CheckedOptions(**vars(options))
+    search = search_settings(options.time_limit, options.n_jobs)
+    _check_outputs(rows, output, options.checkpoint)
+    with watching_interrupts():
+        sample = rows.for_training(options)
+        try:
+            found = _learn(sample, checked, search)
+        except InfeasibleError as error:
+            error.class_sizes = tuple(sample.class_sizes())
+            raise
+    assert found.model.training is not None
+    training = msgspec.structs.replace(
+        found.model.training, command=rows.recipe(words_of(options, OF_THE_RUN))
+    )
+    return FitResult(**vars(found) | {"model": msgspec.structs.replace(found.model, training=training)})
+
+
+def json_without_card(error: InfeasibleError) -> dict[str, Any]:
+    """What takes the place of `FitResult.as_json` when no card meets the constraints."""
+    sizes = error.class_sizes
+    return {
+        "rows": sum(sizes),
+        "positives": sizes[1] if len(sizes) == 2 else None,
+        "status": error.status,
+        **dict.fromkeys(("errors", "objective", "lower_bound", "terms", "intercept", "certificate")),
+        "search_seconds": error.search_seconds,
+    }
+
+
+def _check_outputs(rows: Rows, output: PathLike | None, checkpoint: PathLike | None) -> None:
     """Refuse a model file or checkpoint that could not be written, or that would replace another file."""
+    if not isinstance(checkpoint, str | os.PathLike | None):
+        raise UsageError(f"{mention('checkpoint')} must be the path of a file, not {checkpoint!r}.")
     outputs = [path for path in (output, checkpoint) if path is not None]
     for path in outputs:
-        check_output(path, expand(paths))
+        check_output(path, rows.files())
     if len({Path(path).resolve() for path in outputs}) < len(outputs):
         raise UsageError(
             f"{mention('checkpoint')} and the option {mention('output')} name the same file; give each its "
@@ -66,55 +101,15 @@ def check_outputs(paths: Sequence[str], output: PathLike | None, checkpoint: Pat
         )
 
 
-def read(paths: Sequence[str], table: TableRequest, options: CheckedOptions) -> Dataset:
-    """The labelled rows, with the number of columns that a certificate must pay for."""
-    special = options.special if isinstance(options.special, Mapping) else None
-    started = options.near and columns_of(starting_model(options.near).cards)
-    named = (
-        options.required,
-        options.points,
-        options.cuts,
-        options.levels,
-        options.steps,
-        options.order,
-        special,
-        started,
-    )
-    dataset = read_training(
-        paths,
-        table.target,
-        positive=table.positive,
-        ignore=table.ignore,
-        group=table.groups,
-        counts=table.counts,
-        weights=table.sample_weight,
-        keep=[name for names in named for name in names or () if name != OTHER_NUMBERS],
-        reading=table.reading,
-    )
-    if not options.prespecified:
-        return dataset
-    # The user's own choice of columns was made beforehand; the reader's screening was not.
-    ignored = resolve_columns(table.ignore, dataset.names)
-    aside = {*ignored, *dataset.side_columns, dataset.labels.target.column}
-    return dataclasses.replace(dataset, table_columns=len(set(dataset.names) - aside))
-
-
-def learn(sample: Sample, request: FitRequest) -> Fit:
-    fit = _train(sample, request)
-    assert fit.model.training is not None
-    training = replace(fit.model.training, command=request.command)
-    return dataclasses.replace(fit, model=replace(fit.model, training=training))
-
-
-def _train(sample: Sample, request: FitRequest) -> Fit:
+def _learn(sample: Sample, options: CheckedOptions, search: SearchSettings) -> Fit:
     # These two imports load Numba, which a fit that is refused early can do without.
-    if request.perceptron is not None:
+    if options.learner == "perceptron":
         from pactron.training.rosenblatt import train_perceptron
 
-        return train_perceptron(sample, request.options, request.perceptron)
-    from pactron.search.checkpoint import Checkpoint
+        settings = Settings(options.variant, options.max_iter, options.shuffle, options.random_state)
+        return train_perceptron(sample, options, settings)
+    from pactron.search.runtime.checkpoint import Checkpoint
 
-    checkpoint = None if request.checkpoint is None else Checkpoint(request.checkpoint)
-    with executors_for(request.scheduler) as make_executor:
-        settings = dataclasses.replace(request.search, checkpoint=checkpoint, make_executor=make_executor)
-        return train(sample, request.options, settings)
+    checkpoint = None if options.checkpoint is None else Checkpoint(options.checkpoint)
+    with executors_for(options.scheduler) as make_executor:
+        return train(sample, options, replace(search, checkpoint=checkpoint, make_executor=make_executor))

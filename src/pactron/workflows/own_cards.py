@@ -8,7 +8,10 @@ from msgspec.structs import replace
 
 from pactron.base.errors import DataError, UsageError
 from pactron.base.events import warn
+from pactron.base.files import PathLike
 from pactron.card_text.editable import Mark
+from pactron.card_text.parser import parse_marked
+from pactron.card_text.source import read_text
 from pactron.core.cards import Card
 from pactron.core.claims import amended
 from pactron.core.columns import Table
@@ -26,11 +29,28 @@ from pactron.evaluation.splits import split_holdout
 from pactron.training.card_rows import CardRows
 from pactron.training.costs import reported, whole_costs
 from pactron.training.findings import assess
+from pactron.workflows.rows import Rows
+from pactron.workflows.show import ShownModel
 
 _FIXED_BEFOREHAND = (
     "The card now counts as having seen these rows. If it was fixed before anyone saw them, import it "
     "without data and evaluate it on them, which gives a tighter bound."
 )
+
+
+def import_card(text: str, rows: Rows | None = None, target: str | None = None) -> ShownModel:
+    """The model of a card's text. Without rows it claims nothing, and `target` renames its column of labels."""
+    model, mark = parse_marked(text)
+    if rows is None:
+        renamed = model if target is None else replace(model, target=replace(model.target, column=target))
+        return ShownModel(renamed)
+    sample = rows.for_model(model)
+    cautions = check_independence(model, sample, rows.described(sample, evaluation_sampling(model)))
+    return ShownModel(on_rows(model, changed(sample, cautions=cautions), mark))
+
+
+def import_file(path: PathLike, rows: Rows | None = None, target: str | None = None) -> ShownModel:
+    return import_card(read_text(path), rows, target)
 
 
 def _sampling_for(model: ModelRecord) -> Sampling:
@@ -40,7 +60,7 @@ def _sampling_for(model: ModelRecord) -> Sampling:
 
 
 def on_rows(model: ModelRecord, sample: Sample, mark: Mark | None) -> ModelRecord:
-    """A card from `typed.parse_marked` with all that `sample` shows of it."""
+    """A card from `parse_marked` with all that `sample` shows of it."""
     if 0 in sample.class_sizes():
         raise DataError("The table needs rows of both classes to give the card risks.")
     fitted, wanted = model.fitted_on, _sampling_for(model)

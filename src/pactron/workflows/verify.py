@@ -1,14 +1,25 @@
-"""A training table that may have gained columns since the fit, made ready for verification."""
+"""A model's claims, worked out again from its training rows."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
+from pactron.core.modelfile import read_model
 from pactron.core.record import ModelRecord
-from pactron.core.sample import Sample
+from pactron.options.for_models import VerifyOptions
 from pactron.tables.names import resolve_columns
+from pactron.training.checked_options import search_settings
+from pactron.verification import verify as verification
+from pactron.workflows.rows import Rows
+from pactron.workflows.show import GivenModel
 
 
-def as_at_the_fit(rows: Sample, model: ModelRecord, added_columns: Sequence[str]) -> Sample:
-    """`rows`, counting only the columns that the fit could choose from, for which its certificate paid."""
-    unseen = {*resolve_columns(added_columns, rows.names), *rows.side_columns} - set(model.features)
-    return replace(rows, table_columns=rows.table_columns - len(unseen))
+def verify(model: GivenModel, rows: Rows, options: VerifyOptions) -> verification.Verification:
+    """A changed model keeps its old claims here, so that the result can say which of them fail."""
+    settings = search_settings(options.time_limit, options.n_jobs)
+    record = model if isinstance(model, ModelRecord) else read_model(model)
+    verification.training_of(record)
+    sample = rows.for_model(record, as_fitted=True)
+    # Only the columns that the fit could choose from count, as its certificate paid for those.
+    sides = sample.side_columns & set(sample.names)
+    unseen = {*resolve_columns(options.added_column, sample.names), *sides} - set(record.features)
+    sample = replace(sample, table_columns=sample.table_columns - len(unseen))
+    return verification.verify(record, sample, settings if options.optimality else None)

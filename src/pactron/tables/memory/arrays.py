@@ -106,6 +106,8 @@ def _transposed(matrix: Array) -> Floats | None:
 
 def as_labels(labels: Any, rows: int | None = None) -> Labels:
     """`y` as labels. The classes are sorted, as scikit-learn's are, so the second of two is positive."""
+    if isinstance(labels, Labels):
+        return labels
     if isinstance(labels, str):
         raise DataError(
             f"y must hold the labels, not name them: give frame[{labels!r}], and leave that column out of X."

@@ -1,32 +1,62 @@
-"""A model on standard output: in words, or as the JSON that `fit` and `show` share."""
+"""A model as a job's input, and as its result: in words, as JSON, or as text to edit."""
 
-import shutil
+import os
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, assert_never
 
 import msgspec
-import typer
 
+from pactron.base.files import PathLike
 from pactron.core.cards import Card, Term
+from pactron.core.claims import in_force
 from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, meaning
+from pactron.core.modelfile import read_model, write_model
 from pactron.core.record import ModelRecord, Proof, Variant
 from pactron.core.zones import claims_in_force
-from pactron.documents.text import text_lines
-from pactron.terminal import clear_progress
+from pactron.documents.blocks import Document
 from pactron.wording.model import model_document
 
-_WIDEST = 100
+# A model, or the path of its file.
+GivenModel = ModelRecord | PathLike
 
 
-def print_model(model: ModelRecord, *, details: bool = False) -> None:
-    clear_progress()
-    width = min(max(shutil.get_terminal_size().columns, 40), _WIDEST)
-    for line in text_lines(model_document(model, details=details), width):
-        # echo drops the style where the output is not a terminal.
-        typer.echo(typer.style(line, bold=True) if line[:1].strip() else line)
+def opened(model: GivenModel) -> ModelRecord:
+    """A model that was changed after its fit comes without its claims."""
+    return in_force(model) if isinstance(model, ModelRecord) else read_model(model)
 
 
-def model_summary(model: ModelRecord) -> dict[str, Any]:
+def files_of(*given: object) -> list[PathLike]:
+    """Those of a job's inputs that are files, which its output must not replace."""
+    return [each for each in given if isinstance(each, str | os.PathLike)]
+
+
+@dataclass(frozen=True)
+class ShownModel:
+    model: ModelRecord
+    details: bool = False
+
+    def document(self) -> Document:
+        return model_document(self.model, details=self.details)
+
+    def as_json(self) -> dict[str, Any]:
+        return _summary(self.model)
+
+    def save(self, path: PathLike) -> None:
+        write_model(self.model, path)
+
+
+def show(model: GivenModel, *, details: bool = False) -> ShownModel:
+    return ShownModel(opened(model), details)
+
+
+def editable(model: GivenModel) -> str:
+    from pactron.card_text.editable import editable_text
+
+    return editable_text(opened(model))
+
+
+def _summary(model: ModelRecord) -> dict[str, Any]:
     """Every key at the top is always there, and null where the model has no such thing.
 
     With several cards, what belongs to one card is null at the top and found under `cards`.

@@ -1,0 +1,36 @@
+"""The parameters that several commands share, so that each means one thing everywhere."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pactron.cli.flags import Without
+from pactron.options.for_models import FOR_TRAINING_ROWS, FittedColumns
+from pactron.options.reading import FOR_TRAINING, ReadOptions
+
+
+def model_output(text: str) -> Any:
+    return typer.Option("--output", "-o", metavar="FILE", help=text)
+
+
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, as `fit -o` writes it.")]
+DataPaths = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="DATA...",
+        help="CSV, Excel, Parquet, SPSS, Stata, SAS, JSON Lines, ARFF or libsvm: "
+        "one file or many, or - for standard input.",
+    ),
+]
+OptionalData = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="DATA",
+        help="A table, such as a CSV, Excel or Parquet file, or several alike; - is standard input.",
+    ),
+]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Output = Annotated[str, model_output("Write here; - is standard output.")]
+ModelReading = Annotated[ReadOptions, Without(FOR_TRAINING)]
+NewRowColumns = Annotated[FittedColumns, Without(FOR_TRAINING_ROWS)]

@@ -1,0 +1,154 @@
+"""The commands that check a model against rows: `evaluate`, `threshold`, `monitor` and `verify`."""
+
+from typing import Annotated
+
+import typer
+
+from pactron.base.errors import UsageError
+from pactron.cli.arguments import (
+    DataPaths,
+    JsonFlag,
+    ModelPath,
+    ModelReading,
+    NewRowColumns,
+    OptionalData,
+    model_output,
+)
+from pactron.cli.output import MISMATCH, check_ending, note, present
+from pactron.options.examples import ExampleOption
+from pactron.options.for_models import (
+    EvaluateOptions,
+    FittedColumns,
+    MonitorOptions,
+    ThresholdOptions,
+    VerifyOptions,
+)
+
+
+def evaluate(
+    model: ModelPath,
+    data: DataPaths,
+    *,
+    columns: NewRowColumns,
+    options: EvaluateOptions,
+    as_json: JsonFlag = False,
+    reading: ModelReading,
+) -> None:
+    """Measure a model on labelled rows that it never saw, and certify how it will do on others.
+
+    For two classes it adds the AUC, calibration, net benefit and the rates at every threshold. A table that
+    holds many of the training rows is recognised, and gets estimates but no bounds.
+
+    \b
+    Examples:
+      pactron evaluate card.json new.csv
+      pactron evaluate card.json new.csv --prevalence 2%
+      pactron evaluate card.json new.csv --by sex --against old.json
+    """
+    from pactron.workflows import evaluate as job
+    from pactron.workflows.table_rows import TableRows
+
+    result = job.evaluate(model, TableRows(data, reading, columns), options)
+    if as_json and result.certificate is None:
+        note(f"Note: {result.notes[0]} So there is no holdout bound.")
+    present(result, as_json)
+
+
+def threshold(
+    model: ModelPath,
+    data: DataPaths,
+    *,
+    options: ThresholdOptions,
+    output: Annotated[str | None, model_output("Save the model with its zones. It may be MODEL.")] = None,
+    columns: NewRowColumns,
+    as_json: JsonFlag = False,
+    reading: ModelReading,
+) -> None:
+    """Find certified rule-out and rule-in scores on labelled rows that the model never saw.
+
+    Without a minimum it tries both at 95%. If a threshold cannot be certified, it says how many rows that
+    would take, saves nothing and exits with 3.
+
+    \b
+    Examples:
+      pactron threshold card.json new.csv --min-sensitivity 95%
+      pactron threshold card.json new.csv --min-sensitivity 95% --min-specificity 90% -o card.json
+    """
+    from pactron.workflows import evaluate as job
+    from pactron.workflows.table_rows import TableRows
+
+    if output == "-":
+        raise UsageError("Name a file for the model, as in -o card.json.")
+    if output is not None:
+        check_ending(output, (".json",), "A model file is JSON.")
+    result = job.threshold(model, TableRows(data, reading, columns), options, output)
+    present(result, as_json)
+    if not result.met:
+        note(f"Error: {result.thresholds.reason}{' Nothing was saved.' * (output is not None)}")
+        raise typer.Exit(MISMATCH)
+    if output is not None:
+        note(f"Wrote {output}.")
+
+
+def monitor(
+    model: ModelPath,
+    data: DataPaths,
+    training: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE", help="The training table, for a model that holds no counts of it. Repeatable."
+        ),
+    ] = None,
+    *,
+    options: MonitorOptions,
+    counts: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of how many rows each stands for.")
+    ] = None,
+    as_json: JsonFlag = False,
+    reading: ModelReading,
+) -> None:
+    """Check whether new rows still look like the training rows, and exit with 3 if they have drifted.
+
+    It needs no labels. It compares the score and each column on the card, and looks for new levels, more or
+    fewer missing cells, values outside the training range and changed units. A typed or older model needs
+    its training table too, after --training.
+
+    \b
+    Examples:
+      pactron monitor card.json march.csv
+      pactron monitor old.json march.csv --training train.csv
+    """
+    from pactron.workflows import monitor as job
+    from pactron.workflows.table_rows import TableRows
+
+    rows = TableRows(data, reading, FittedColumns(counts=counts))
+    result = job.monitor(model, rows, options, TableRows(training, reading) if training else None)
+    present(result, as_json)
+    raise typer.Exit(MISMATCH if result.drifted else 0)
+
+
+def verify(
+    model: ModelPath,
+    data: OptionalData = None,
+    *,
+    built_in: ExampleOption,
+    columns: FittedColumns,
+    options: VerifyOptions,
+    as_json: JsonFlag = False,
+    reading: ModelReading,
+) -> None:
+    """Work out a model's claims again from its training table, and exit with 3 on any mismatch.
+
+    \b
+    Examples:
+      pactron verify card.json data.csv
+      pactron verify card.json data.csv --optimality
+    """
+    from pactron.workflows import verify as job
+    from pactron.workflows.table_rows import TableRows
+
+    if options.time_limit is not None and not options.optimality:
+        raise UsageError("--time-limit needs --optimality; without it there is no search.")
+    result = job.verify(model, TableRows(data or None, reading, columns, built_in.example), options)
+    present(result, as_json)
+    raise typer.Exit(0 if result else MISMATCH)

@@ -1,0 +1,178 @@
+"""The commands that put a model to use: `predict`, `show`, `report` and `export`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from pactron.base.errors import UsageError
+from pactron.cli.arguments import (
+    DataPaths,
+    JsonFlag,
+    ModelPath,
+    ModelReading,
+    NewRowColumns,
+    OptionalData,
+    Output,
+)
+from pactron.cli.output import (
+    check_ending,
+    deliver,
+    note,
+    print_json,
+    print_model,
+)
+from pactron.documents.text import text_lines
+from pactron.options.declaration import given
+from pactron.options.examples import ExampleOption
+from pactron.options.export import BINARY_FORMATS, ENDINGS, ExportOptions, Format, format_of
+from pactron.options.for_models import (
+    PageOptions,
+    PredictOptions,
+    ReportOptions,
+)
+from pactron.options.reading import NO_OPTIONS
+
+_SCORED_ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
+
+
+def predict(
+    model: ModelPath,
+    data: DataPaths,
+    output: Output = "-",
+    *,
+    options: PredictOptions,
+    as_json: JsonFlag = False,
+    reading: ModelReading,
+) -> None:
+    """Add the columns score and prediction to a table.
+
+    Columns match by name, in any order, and only those on the card are needed. It writes CSV, or the
+    format that the output's name ends in: .tsv, .xlsx or .parquet.
+
+    \b
+    Examples:
+      pactron predict card.json new.csv -o scored.csv
+      pactron predict card.json new.csv --risk --reasons 3 -o scored.xlsx
+    """
+    from pactron.workflows import predict as job
+    from pactron.workflows.table_rows import TableRows
+
+    check_ending(output, _SCORED_ENDINGS, "Name an output that ends in .csv, .tsv, .xlsx or .parquet.")
+    rows = TableRows(data, reading)
+    if as_json:
+        print_json(job.predict(model, rows, options, None if output == "-" else output).as_json())
+    elif output == "-":
+        job.predict(model, rows, options, sys.stdout.buffer)
+    else:
+        note(*text_lines(job.predict(model, rows, options, output).document()))
+
+
+def show(
+    model: ModelPath,
+    details: Annotated[
+        bool,
+        typer.Option(
+            "--details", help="Add the card without negative points, and all assumptions and tables."
+        ),
+    ] = False,
+    editable: Annotated[
+        bool,
+        typer.Option("--editable", help="Print only the card, as text to edit and give to `pactron import`."),
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Print a model's card and what is claimed of it.
+
+    \b
+    Examples:
+      pactron show card.json
+      pactron show card.json --details
+      pactron show card.json --editable > card.txt
+    """
+    from pactron.workflows import show as job
+
+    if not editable:
+        print_model(job.show(model, details=details), as_json)
+    elif details or as_json:
+        raise UsageError("--editable prints only the card, so it goes with neither --details nor --json.")
+    else:
+        deliver(job.editable(model), "-")
+
+
+def report(
+    model: ModelPath,
+    data: OptionalData = None,
+    output: Output = "-",
+    *,
+    options: ReportOptions,
+    built_in: ExampleOption,
+    columns: NewRowColumns,
+    reading: ModelReading,
+) -> None:
+    """Write one HTML page with the card, a calculator, the claims and plots.
+
+    It works offline and holds no rows of the data. With the training table as DATA, it adds the best card
+    of each size. With other labelled rows, it adds their validation: ROC, calibration and decision curves,
+    and a slider with the certified rates at each threshold.
+
+    \b
+    Examples:
+      pactron report card.json -o report.html
+      pactron report card.json new.csv -o report.html
+      pactron report card.json new.csv --by sex --title Sepsis -o report.html
+    """
+    from pactron.workflows import report as job
+
+    check_ending(output, (".html",), "The report is HTML; a browser prints it to PDF.")
+    if output == "-" and sys.stdout.isatty():
+        raise UsageError("Name a file for the report, as in -o report.html.")
+    rows = None
+    if data or built_in.example:
+        from pactron.workflows.table_rows import TableRows
+
+        rows = TableRows(data or None, reading, columns, built_in.example)
+    elif any(
+        not hasattr(PageOptions, each.name)
+        for group in (options, columns, reading)
+        for each, _ in given(group)
+    ):
+        raise UsageError("The options for reading and searching a table need one: name DATA after MODEL.")
+    made = job.report(model, rows, options, None if output == "-" else output)
+    if rows is None and made.lacks_sizes:
+        note("Note: The report has no error by size. To add it, name the training table after MODEL.")
+    deliver(made.html, output)
+
+
+def export(
+    model: ModelPath,
+    to: Annotated[Format | None, typer.Option(help="The format. [default: from the output's name]")] = None,
+    output: Output = "-",
+    *,
+    options: ExportOptions,
+    reading: ModelReading,
+) -> None:
+    """Write a model as a workbook, SQL, C, PMML, ONNX or Markdown.
+
+    The export gives the scores and classes of predict, or is refused with the reason. The options for
+    reading a table are for --self-test.
+
+    \b
+    Examples:
+      pactron export card.json -o card.xlsx
+      pactron export card.json -o card.h --name pump --range current=0:1023
+      pactron export card.json --to sql --table patients --dialect postgresql
+    """
+    from pactron.workflows import export as job
+
+    to = to or format_of(output, options)
+    check_ending(output, ENDINGS[to], f"Name an output that ends in {ENDINGS[to][0]}.")
+    if output == "-" and to in BINARY_FORMATS and sys.stdout.isatty():
+        raise UsageError(f"The format {to} is not text; name a file for it, as in -o card{ENDINGS[to][0]}.")
+    if options.self_test is not None:
+        from pactron.workflows.table_rows import TableRows
+
+        options.self_test = TableRows(options.self_test, reading)
+    elif reading != NO_OPTIONS:
+        raise UsageError("The options for reading a table need a table: give --self-test DATA.")
+    deliver(job.export(model, to, options, None if output == "-" else output), output)

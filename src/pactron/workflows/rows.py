@@ -1,0 +1,125 @@
+"""The rows that a job is given, behind one interface. Here they are arrays; `table_rows.py` has files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, Self
+
+from pactron.base.arrays import Ints
+from pactron.base.errors import DataError
+from pactron.base.events import warn
+from pactron.base.files import PathLike
+from pactron.base.messages import mention
+from pactron.core.columns import Column, Table, fold
+from pactron.core.record import ModelRecord, Sampling
+from pactron.core.sample import Sample
+from pactron.options.declaration import given
+from pactron.options.fit import ARRAYS_WORD, SIDED, FitOptions
+from pactron.tables.memory.arrays import as_labels, as_table
+from pactron.tables.memory.matching import table_for
+from pactron.tables.memory.samples import as_sample, row_amounts, sample_for
+from pactron.tables.memory.targets import with_positive
+from pactron.tables.words import YES_NO_CODES
+
+# A table, and how many rows each of its rows stands for, if not one.
+Counted = tuple[Table, Ints | None]
+ColumnKind = Literal["text", "number"]
+
+
+class Rows(Protocol):
+    """Nothing is read until a job asks for it."""
+
+    def recipe(self, options: Sequence[str]) -> tuple[str, ...]:
+        """What a model keeps of how it was fitted: these rows, and the words of its `options`."""
+
+    def files(self) -> Sequence[PathLike]:
+        """Those that no output may replace."""
+
+    def rereadable(self) -> Self:
+        """The same rows, ready to be asked for more than once."""
+
+    def for_training(self, options: FitOptions) -> Sample: ...
+
+    def for_model(self, model: ModelRecord, *, as_fitted: bool = False) -> Sample:
+        """In the model's kinds and classes. With `as_fitted`, they are to be its own training rows."""
+
+    def unlabelled(self, model: ModelRecord, *, as_fitted: bool = False) -> Counted:
+        """The columns that the model reads. New levels and missing cells bring no warning."""
+
+    def described(self, sample: Sample, sampling: Sampling) -> Sampling:
+        """The `sampling` of a fit, with the groups and counts that it expects of `sample`."""
+
+    def names(self, sample: Sample) -> Sequence[str]:
+        """Those that `column` takes."""
+
+    def column(self, name: str, kind: ColumnKind, model: ModelRecord, sample: Sample) -> Column:
+        """One more column of `sample`, which was read for `model`."""
+
+    def for_rival(self, rival: ModelRecord, model: ModelRecord, sample: Sample) -> Sample:
+        """The rows of `sample`, as another model reads them."""
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayRows:
+    """Rows as scikit-learn passes them. Every column of `X` is a predictor, whatever it looks like."""
+
+    X: Any
+    y: Any = None
+    sample_weight: Any = None
+    counts: Any = None
+    groups: Any = None
+
+    def recipe(self, options: Sequence[str]) -> tuple[str, ...]:
+        return (ARRAYS_WORD, *options)
+
+    def files(self) -> Sequence[PathLike]:
+        return ()
+
+    def rereadable(self) -> Self:
+        return self
+
+    def for_training(self, options: FitOptions) -> Sample:
+        table = as_table(self.X)
+        labels = as_labels(self.y, table.rows)
+        column, classes = labels.target.column, labels.target.classes
+        if column in table.columns:
+            warn(f"X has a column {column!r}, as y is named. If it is the label, drop it.")
+        is_plain = len(classes) != 2 or [YES_NO_CODES.get(fold(str(name))) for name in classes] == [0, 1]
+        if options.positive is not None:
+            labels = with_positive(labels, options.positive)
+        elif not is_plain and any(SIDED in each.tags for each, _ in given(options)):
+            warn(
+                f"The positive label is {classes[1]!r}, as it sorts last; set {mention('positive')} to be "
+                "sure."
+            )
+        return as_sample(table, labels, self.sample_weight, self.counts, self.groups)
+
+    def for_model(self, model: ModelRecord, *, as_fitted: bool = False) -> Sample:
+        return sample_for(
+            model, self.X, self.y, self.sample_weight, self.counts, self.groups, warn=not as_fitted
+        )
+
+    def unlabelled(self, model: ModelRecord, *, as_fitted: bool = False) -> Counted:
+        table = table_for(model, self.X, warn=False)
+        return table, whole_counts(self.counts, table.rows)
+
+    def described(self, sample: Sample, sampling: Sampling) -> Sampling:
+        """An array that was left out may have been forgotten, so the fit's own are still expected."""
+        return sampling
+
+    def names(self, sample: Sample) -> Sequence[str]:
+        return as_table(self.X).names
+
+    def column(self, name: str, kind: ColumnKind, model: ModelRecord, sample: Sample) -> Column:
+        return as_table(self.X)[name]
+
+    def for_rival(self, rival: ModelRecord, model: ModelRecord, sample: Sample) -> Sample:
+        return sample_for(rival, self.X, self.y)
+
+
+def whole_counts(counts: object, rows: int) -> Ints | None:
+    if counts is None:
+        return None
+    amounts = row_amounts("counts", counts, rows)
+    if (amounts % 1).any() or amounts.sum() >= 2**52:
+        raise DataError(f"{mention('counts')} must be whole numbers of rows, and add up to less than 2^52.")
+    return amounts.astype("int64")

@@ -1,0 +1,207 @@
+"""The rows that a job is given as a table: files, a data frame that is read like one, or an example."""
+
+import shutil
+import sys
+import tempfile
+import weakref
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from pactron.base.errors import DataError, UsageError
+from pactron.base.events import note_guesses
+from pactron.base.files import PathLike, temporary_space
+from pactron.base.messages import mention, quoted
+from pactron.core.cards import Card, columns_of
+from pactron.core.columns import Column
+from pactron.core.record import ColumnSpec, ModelRecord, Sampling
+from pactron.core.sample import Sample
+from pactron.evaluation.evaluate import cautions_for
+from pactron.options.declaration import words_of
+from pactron.options.examples import ExampleName
+from pactron.options.fit import TABLE_WORD, FitOptions
+from pactron.options.for_models import FittedColumns
+from pactron.options.reading import NO_OPTIONS, ReadOptions
+from pactron.options.syntax import OTHER_NUMBERS, several
+from pactron.tables.for_model import read_labelled, read_unlabelled
+from pactron.tables.for_training import read_training
+from pactron.tables.formats.sources import expand
+from pactron.tables.memory.arrays import is_frame
+from pactron.tables.names import NoSuchColumn, resolve_columns
+from pactron.workflows.examples import EXAMPLES, example_csv
+from pactron.workflows.rows import ColumnKind, Counted, whole_counts
+
+
+@dataclass(eq=False)
+class TableRows:
+    """`data` is a path, several or a frame; `-` is standard input. `columns` matter only to a finished model."""
+
+    data: Any
+    reading: ReadOptions = NO_OPTIONS
+    columns: FittedColumns = field(default_factory=FittedColumns)
+    example: ExampleName | None = None
+
+    def recipe(self, options: Sequence[str]) -> tuple[str, ...]:
+        """An example is among the options already."""
+        return (*([] if self.example else [TABLE_WORD]), *options, *words_of(self.reading))
+
+    @cached_property
+    def source(self) -> Any:
+        """An example becomes a file, so that every option works on it as on any other."""
+        if self.example is None and self.data is None:
+            raise UsageError(f"Name a DATA file, or try {mention('example', 'breast-cancer')}.")
+        if self.example is None:
+            return self.data
+        if self.data is not None:
+            raise UsageError(f"Give either DATA or {mention('example')}, not both.")
+        with temporary_space():
+            path = self._folder / f"{self.example}.csv"
+            path.write_text(example_csv(self.example), encoding="utf-8")
+        return [path]
+
+    @cached_property
+    def _folder(self) -> Path:
+        folder = tempfile.mkdtemp()
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return Path(folder)
+
+    def files(self) -> Sequence[PathLike]:
+        if self.data is None or is_frame(self.data):
+            return ()
+        return ["/dev/stdin" if path == "-" else path for path in expand(self.data)]
+
+    def rereadable(self) -> Self:
+        """Standard input and pipes can be read only once, so they are copied to files."""
+        if is_frame(self.source):
+            return self
+        paths = several(self.source)
+        streams = [path for path in paths if (path == "-" and not sys.stdin.isatty()) or Path(path).is_fifo()]
+        for place, path in enumerate(streams, 1):
+            with temporary_space(), (copy := self._folder / f"stream {place}").open("wb") as file:
+                shutil.copyfileobj(sys.stdin.buffer if path == "-" else Path(path).open("rb"), file)  # noqa: SIM115
+            paths[paths.index(path)] = copy
+        self.source = paths
+        return self
+
+    def for_training(self, options: FitOptions) -> Sample:
+        source, target, positive = self.source, options.target, list(map(str, several(options.positive)))
+        if self.example and target is None:
+            example = EXAMPLES[self.example]
+            target, positive = example.target, positive or [example.positive]
+        if target is None:
+            raise UsageError(
+                f"Name the column to predict with {mention('target', 'COLUMN')}: a name, a position or last."
+            )
+        dataset = read_training(
+            source,
+            target,
+            positive=positive,
+            ignore=options.ignore,
+            group=options.groups,
+            counts=options.counts,
+            weights=options.sample_weight,
+            keep=_named_columns(options),
+            reading=self.reading,
+        )
+        note_guesses(*dataset.notes)
+        if not options.prespecified:
+            return dataset
+        # The user's own choice of columns was made beforehand; the reader's screening was not.
+        aside = {
+            *resolve_columns(options.ignore, dataset.names),
+            *dataset.side_columns,
+            dataset.labels.target.column,
+        }
+        return replace(dataset, table_columns=len(set(dataset.names) - aside))
+
+    def for_model(self, model: ModelRecord, *, as_fitted: bool = False) -> Sample:
+        fitted = Sampling() if model.fitted_on is None else model.fitted_on.sampling
+        try:
+            dataset = read_labelled(
+                self.source,
+                model,
+                target=self.columns.target,
+                group=_side_column(self.columns.groups, fitted.group_column),
+                counts=_side_column(self.columns.counts, fitted.count_column),
+                weights=_side_column(self.columns.sample_weight, fitted.weight_column),
+                strict=as_fitted,
+                reading=self.reading,
+            )
+        except NoSuchColumn as error:
+            for option, name in (("groups", fitted.group_column), ("counts", fitted.count_column)):
+                if name == error.column:
+                    advice = (
+                        "name another" if as_fitted else f"name another, or give {mention(option, 'none')}"
+                    )
+                    raise DataError(f"{error} The fit used it for {mention(option)}; {advice}.") from None
+            raise
+        note_guesses(*dataset.notes)
+        return (
+            dataset
+            if as_fitted
+            else replace(dataset, cautions=cautions_for(model, dataset, dataset.identifiers))
+        )
+
+    def unlabelled(self, model: ModelRecord, *, as_fitted: bool = False) -> Counted:
+        reading, counts = self.reading, self.columns.counts
+        if as_fitted and model.fitted_on is not None:
+            reading, counts = NO_OPTIONS, model.fitted_on.sampling.count_column
+        if counts is not None:
+            if counts in (spec.name for spec in model.columns):
+                raise UsageError(f"The model reads {quoted(counts)}, which cannot also count the rows.")
+            model = msgspec.structs.replace(model, columns=(*model.columns, ColumnSpec(counts, "number")))
+        table = read_unlabelled(
+            self.source, model, reading=reading, warn=False, on_notes=lambda notes: note_guesses(*notes)
+        )
+        return table, None if counts is None else whole_counts(
+            getattr(table[counts], "values", None), table.rows
+        )
+
+    def described(self, sample: Sample, sampling: Sampling) -> Sampling:
+        return sample.described(sampling)
+
+    def names(self, sample: Sample) -> Sequence[str]:
+        return sample.names
+
+    def column(self, name: str, kind: ColumnKind, model: ModelRecord, sample: Sample) -> Column:
+        if name in sample.table.names:
+            return sample.table[name]
+        wanting = msgspec.structs.replace(
+            model, cards=(Card((), 0),), columns=(ColumnSpec(name, kind),), features=(name,)
+        )
+        return self._again(wanting, model, sample, strict=True).table[name]
+
+    def for_rival(self, rival: ModelRecord, model: ModelRecord, sample: Sample) -> Sample:
+        return self._again(rival, model, sample, strict=False)
+
+    def _again(self, wanting: ModelRecord, model: ModelRecord, sample: Sample, *, strict: bool) -> Sample:
+        target = self.columns.target or model.target.column
+        rows = read_labelled(self.source, wanting, target=target, strict=strict, reading=self.reading)
+        if rows.table.rows != sample.table.rows:
+            raise DataError(
+                "The table gave other rows when it was read again; "
+                f"give {mention('header_rows')} and {mention('skip_rows')}."
+            )
+        return rows
+
+
+def _named_columns(options: FitOptions) -> list[str]:
+    """A column that an option speaks of is wanted, even if it looks like an identifier."""
+    keyed = (options.points, options.cuts, options.levels, options.steps, options.order, options.special)
+    named = [
+        *several(options.required),
+        *(name for each in keyed if isinstance(each, Mapping) for name in each),
+    ]
+    if options.near is not None:
+        from pactron.training.near import starting_model
+
+        named += columns_of(starting_model(options.near).cards)
+    return [name for name in named if isinstance(name, str) and name != OTHER_NUMBERS]
+
+
+def _side_column(given: str | None, fitted: str | None) -> str | None:
+    return fitted if given is None else None if given == "none" else given

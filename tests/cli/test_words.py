@@ -43,7 +43,7 @@ def test_help_is_short_and_help_all_has_every_option(cli, name):
         for flag in ("--help", "--help-all")
     )
     declared = {flag for option in PROGRAM.commands[name].params for flag in option.opts if flag[:2] == "--"}
-    assert full == declared - {"--author"} | {"--help", "--help-all"}  # That shares the line of --authors.
+    assert full == declared | {"--help", "--help-all"}
     assert {"--help-all"} < short <= full and len(short) <= 16
     assert short == full or f"shows {len(full - short)} more option" in cli(name, "--help").out
 

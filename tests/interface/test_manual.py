@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import pactron
+from docs import make_options
 from tests.export.engines import program
 
 ROOT = Path(__file__).parents[2]
@@ -85,6 +86,12 @@ def test_examples_run_and_print_what_is_shown(page, cli, tmp_path, monkeypatch):
 def test_the_readme_links_to_every_page():
     linked = {ROOT / file for file in re.findall(r"\]\((docs/[^)#]*\.md)", README.read_text())}
     assert linked == set(PAGES) - {README}
+
+
+def test_the_table_of_options_is_up_to_date():
+    assert make_options.PAGE.read_text(encoding="utf-8") == make_options.page(), (
+        "run python docs/make_options.py"
+    )
 
 
 def command_names(cli):

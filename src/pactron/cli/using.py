@@ -32,6 +32,7 @@ from pactron.options.for_models import (
     ReportOptions,
 )
 from pactron.options.reading import NO_OPTIONS
+from pactron.terminal import hiding_progress
 
 _SCORED_ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
 
@@ -63,7 +64,8 @@ def predict(
     if as_json:
         print_json(job.predict(model, rows, options, None if output == "-" else output).as_json())
     elif output == "-":
-        job.predict(model, rows, options, sys.stdout.buffer)
+        with hiding_progress(sys.stdout.isatty()):  # It would stand among the rows.
+            job.predict(model, rows, options, sys.stdout.buffer)
     else:
         note(*text_lines(job.predict(model, rows, options, output).document()))
 

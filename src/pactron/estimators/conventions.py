@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from inspect import cleandoc
-from textwrap import fill
+from textwrap import fill, indent
 from typing import Any, TypeVar
 
 import numpy as np
@@ -53,7 +53,7 @@ def with_parameters(declaring: type) -> Callable[[Estimator], Estimator]:
 
     def entry(option: Option) -> str:
         text = " ".join(filter(None, (option.help.replace(" Repeatable.", ""), option.python)))
-        return f"{option.name} : default={option.default!r}\n{fill(text, 100, initial_indent='    ', subsequent_indent='    ')}\n"
+        return f"{option.name} : default={option.default!r}\n{indent(fill(text, 96), '    ')}\n"
 
     def documented(estimator: Estimator) -> Estimator:
         entries = "".join(map(entry, options_of(declaring)))

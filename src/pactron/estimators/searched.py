@@ -30,7 +30,7 @@ from pactron.workflows.rows import ArrayRows
 
 @dataclass(eq=False, repr=False)
 class SearchedCard(Classifier, CardOptions):
-    """The parameters are the fields of `CardOptions`. Two suit scikit-learn where the command suits a shell."""
+    """Its parameters are those of `CardOptions`. As in scikit-learn, it is quiet and has one thread."""
 
     _: KW_ONLY
     n_jobs: int | None = None
@@ -52,10 +52,8 @@ class SearchedCard(Classifier, CardOptions):
         Constraints that no card meets raise `InfeasibleError`, whose `status` says if that is proven.
         """
         self.__dict__.pop("model_", None)
-        names = {each.name for each in fields(self)} - {"verbose"}
-        options = {name: getattr(self, name) for name in names} | {
-            "random_state": read_seed(self.random_state)
-        }
+        options = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "verbose"}
+        options["random_state"] = read_seed(self.random_state)
         table = training_table(self, X)
         rows = ArrayRows(table, read_labels(y, table.rows), sample_weight, counts, groups)
         with showing_progress(bool(self.verbose)):

@@ -15,7 +15,7 @@ from pactron.workflows.show import GivenModel, files_of, opened
 def export(
     model: GivenModel, to: Format, options: ExportOptions, output: PathLike | None = None
 ) -> str | bytes:
-    """`options.self_test` is `Rows`. `output` is where the caller will save the export; it is checked first."""
+    """`options.self_test` is `Rows`. `output` is where the caller will save it; it is checked first."""
     check_options(to, options)
     rows: Rows | None = options.self_test
     if output is not None:

@@ -72,7 +72,7 @@ def fit(rows: Rows, options: FitOptions, output: PathLike | None = None) -> FitR
     training = msgspec.structs.replace(
         found.model.training, command=rows.recipe(words_of(options, OF_THE_RUN))
     )
-    return FitResult(**vars(found) | {"model": msgspec.structs.replace(found.model, training=training)})
+    return FitResult(**vars(replace(found, model=msgspec.structs.replace(found.model, training=training))))
 
 
 def json_without_card(error: InfeasibleError) -> dict[str, Any]:

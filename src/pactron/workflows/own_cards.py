@@ -39,7 +39,7 @@ _FIXED_BEFOREHAND = (
 
 
 def import_card(text: str, rows: Rows | None = None, target: str | None = None) -> ShownModel:
-    """The model of a card's text. Without rows it claims nothing, and `target` renames its column of labels."""
+    """A card's text as a model. Without rows it claims nothing, and `target` renames its labels' column."""
     model, mark = parse_marked(text)
     if rows is None:
         renamed = model if target is None else replace(model, target=replace(model.target, column=target))

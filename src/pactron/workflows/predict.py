@@ -48,7 +48,7 @@ class Predicted:
 def predict(
     model: GivenModel, rows: TableRows, options: PredictOptions, output: str | IO[bytes] | None = None
 ) -> Predicted:
-    """`output` is a file in the format of its ending, or a stream for CSV. Without one, the result has it all."""
+    """The answers go to a file in the format of its ending, to a stream as CSV, or else into the result."""
     if options.reasons is not None:
         check_reason_count(options.reasons)
     path = output if isinstance(output, str) else None

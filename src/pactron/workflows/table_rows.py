@@ -38,7 +38,7 @@ from pactron.workflows.rows import ColumnKind, Counted, whole_counts
 
 @dataclass(eq=False)
 class TableRows:
-    """`data` is a path, several or a frame; `-` is standard input. `columns` matter only to a finished model."""
+    """`data` is a path, several or a frame; `-` is standard input. `columns` are for a finished model."""
 
     data: Any
     reading: ReadOptions = NO_OPTIONS

@@ -31,7 +31,6 @@ from pactron.tables.memory.matching import table_for
 from pactron.tables.memory.targets import class_array
 from pactron.wording.cards import headline
 from pactron.wording.model import model_document
-from pactron.wording.text import model_text
 from pactron.workflows.rows import ArrayRows
 from pactron.workflows.show import editable
 

@@ -13,7 +13,7 @@ from pactron import __version__
 from pactron.base.errors import PactronError
 from pactron.base.events import listening
 from pactron.cli.flags import flags_of, with_flags
-from pactron.cli.help import SectionedCommand, SectionedProgram, meant_flag
+from pactron.cli.help import FOR_TEACHING, SectionedCommand, SectionedProgram, meant_flag
 from pactron.cli.output import INTERRUPTED, NotePrinter, note
 from pactron.cli.streams import guard_streams
 from pactron.terminal import showing_progress
@@ -28,15 +28,14 @@ COMMANDS = {
     "verify": "checking",
     "report": "using",
     "export": "using",
-    "plan": "commands.plan",
+    "plan": "planning",
     "threshold": "checking",
     "monitor": "checking",
     "import": "fitting",
     "example": "fitting",
-    **{name: f"commands.{name}" for name in ("bounds", "count", "formula", "reproduce", "shatter", "trace")},
+    **dict.fromkeys(FOR_TEACHING, "teaching"),
+    "count": "planning",
 }
-COMMANDS |= dict.fromkeys(("plan", "count"), "planning")
-COMMANDS |= dict.fromkeys(("formula", "bounds", "shatter", "trace", "reproduce"), "teaching")
 
 
 def _print_version(wanted: bool) -> None:
@@ -64,9 +63,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     app.callback()(_program)
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
         module = import_module(f"pactron.cli.{COMMANDS[name]}")
-        command = with_flags(
-            getattr(module, "run", None) or getattr(module, name + "_" * keyword.iskeyword(name))
-        )
+        command = with_flags(getattr(module, name + "_" * keyword.iskeyword(name)))
         app.command(
             name, cls=SectionedCommand, short_help=" ".join(str(command.__doc__).split("\n\n")[0].split())
         )(command)

@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -120,9 +119,3 @@ def check_ending(output: str, own: tuple[str, ...], advice: str) -> None:
     ending = Path(output).suffix.lower()
     if ending in _KNOWN_ENDINGS and ending not in own:
         raise UsageError(f"{shown_path(output)} would not be a {ending} file. {advice}")
-
-
-def print_notes(notes: Iterable[str]) -> None:
-    """Show the reader's guesses."""
-    for text in notes:
-        note(f"Note: {in_flags(text)}")

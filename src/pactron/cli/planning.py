@@ -1,6 +1,6 @@
 """The commands `plan` and `count`."""
 
-from pactron.cli.options import JsonFlag
+from pactron.cli.arguments import JsonFlag
 from pactron.cli.output import present
 from pactron.options.planning import CountOptions, PlanOptions
 from pactron.options.reading import ReadOptions

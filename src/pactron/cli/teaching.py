@@ -9,7 +9,7 @@ import typer
 from pactron.base.errors import UsageError
 from pactron.base.files import check_output
 from pactron.base.messages import listed, shown_path
-from pactron.cli.options import JsonFlag
+from pactron.cli.arguments import JsonFlag
 from pactron.cli.output import deliver, present
 from pactron.options.reading import ReadOptions
 from pactron.options.teaching import (

@@ -141,7 +141,7 @@ class Model(ModelRecord, frozen=True):
 
         (chosen,) = from_keywords(options, ExportOptions)
         if chosen.self_test is not None:
-            chosen.self_test = ArrayRows(chosen.self_test)
+            chosen.self_test = ArrayRows(table_for(self, chosen.self_test))
         return _written(export(self, to or format_of(path, chosen), chosen, path), path)
 
     def report(

@@ -45,7 +45,7 @@ _C, _SQL, _ONNX, _ADDED = Section("C"), Section("SQL"), Section("ONNX"), Section
 class ExportOptions:
     decimals: Mapping[str, int] | None = option(
         None,
-        pairs("COLUMN=N", "COLUMN=N", int),
+        pairs("COLUMN=N", f"COLUMN=N, with a count from 0 to {_MOST_DECIMALS}", int),
         "The decimals that a column's values will have. Repeatable.",
         python='`{"dose": 1}`.',
         tags=["c", "sql", "onnx", "xlsx", "pmml"],

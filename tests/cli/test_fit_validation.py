@@ -116,8 +116,9 @@ def test_zones_reach_every_command(fit, cli):
     assert "300 held-out rows" in load("card.json").report()
 
 
-def test_a_fewest_errors_fit_gets_zones_only_when_it_asks():
-    assert not DiscretePerceptron(2, holdout=0.5, min_sensitivity=0.6).fit(X, Y).model_.zones
+def test_a_fewest_errors_fit_gets_zones_as_a_risk_score_does():
+    assert not DiscretePerceptron(2, holdout=0.5).fit(X, Y).model_.zones
+    assert DiscretePerceptron(2, holdout=0.5, min_sensitivity=0.6).fit(X, Y).model_.zones
     assert DiscretePerceptron(3, holdout=0.5, rule_out=0.4).fit(X, Y).model_.zones
 
 

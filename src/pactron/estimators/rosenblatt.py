@@ -138,7 +138,7 @@ class Perceptron(Classifier, PerceptronOptions):
         verdict = judge(Fitting(), rows if is_frame(X) else replace(rows, cautions=()), sampling)
         self._cautions = verdict.cautions
         if not verdict.certifies:
-            self.certificate_ = None
+            self.certificate_: Certificate | None = None
         if not learned.converged:
             warn(advice_when_unconverged(settings), UnfinishedWarning)
         return self
@@ -181,7 +181,7 @@ class Perceptron(Classifier, PerceptronOptions):
     def model_(self) -> Model:
         fit = self._fitted()
         model = fit.model if isinstance(fit, _TableFit) else as_model(fit.record(self._names()))
-        return amended(model, cautions=getattr(self, "_cautions", ()))
+        return amended(model, certificate=self.certificate_, cautions=getattr(self, "_cautions", ()))
 
     @property
     def inputs_(self) -> tuple[Term, ...]:

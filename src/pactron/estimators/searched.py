@@ -2,7 +2,7 @@
 
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, fields
-from typing import Any, ClassVar, Literal, Self, assert_never
+from typing import Any, ClassVar, Self, assert_never
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -12,6 +12,7 @@ from pactron.base.arrays import Array, Floats, Ints
 from pactron.base.events import warn
 from pactron.core.cards import Term
 from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, meaning
+from pactron.core.objectives import ObjectiveName
 from pactron.core.validation import CrossValidation
 from pactron.estimators.conventions import (
     Classifier,
@@ -36,7 +37,7 @@ class SearchedCard(Classifier, CardOptions):
     n_jobs: int | None = None
     verbose: bool = False
 
-    _objective: ClassVar[Literal["errors", "log_loss"]]
+    _objective: ClassVar[ObjectiveName]
 
     # Under metadata routing, groups that reach a splitter must reach the certificate too.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}

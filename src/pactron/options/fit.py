@@ -8,7 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
+from pactron.base.messages import listed
 from pactron.core.hypothesis import NumericMode
+from pactron.core.objectives import OBJECTIVES, ObjectiveName
 from pactron.options.declaration import Section, Syntax, option
 from pactron.options.examples import ExampleOption
 from pactron.options.syntax import (
@@ -53,9 +55,13 @@ _CLASSIC = Section("Rosenblatt's perceptron")
 
 
 def _objective(text: str) -> str:
-    if (name := text.replace("-", "_")) not in ("errors", "log_loss"):
+    if (name := text.replace("-", "_")) not in OBJECTIVES:
         raise ValueError(text)
     return name
+
+
+def _objective_word(name: str) -> str:
+    return name.replace("_", "-")
 
 
 def _range_text(given: Any) -> str:
@@ -90,7 +96,10 @@ def _folds(text: str) -> int | bool:
     return int(text) if text else True
 
 
-_OBJECTIVE = one("<errors|log-loss>", _objective, "errors or log-loss", lambda name: name.replace("_", "-"))
+_OBJECTIVE_WORDS = list(map(_objective_word, OBJECTIVES))
+_OBJECTIVE = one(
+    f"<{'|'.join(_OBJECTIVE_WORDS)}>", _objective, listed(_OBJECTIVE_WORDS, "or"), _objective_word
+)
 _TERMS = limit("N", int, "a whole number, all or auto", "all", "auto", "usual")
 _INTERCEPT = limit("B", int, "a whole number or any", "any")
 _CUTS = pairs("[COLUMN=]CUTS", "COLUMN=CUT,CUT", items, items_text, for_all=True)
@@ -386,7 +395,7 @@ class LabelOptions:
 class MethodOptions:
     """What an estimator settles by its class."""
 
-    objective: Literal["errors", "log_loss"] = option(
+    objective: ObjectiveName = option(
         "errors",
         _OBJECTIVE,
         "The fewest errors, or the least log loss: a risk score, for a rare outcome.",

@@ -108,7 +108,7 @@ def _learn(sample: Sample, options: CheckedOptions, search: SearchSettings) -> F
 
         settings = Settings(options.variant, options.max_iter, options.shuffle, options.random_state)
         return train_perceptron(sample, options, settings)
-    from pactron.search.runtime.checkpoint import Checkpoint
+    from pactron.search.checkpoint import Checkpoint
 
     checkpoint = None if options.checkpoint is None else Checkpoint(options.checkpoint)
     with executors_for(options.scheduler) as make_executor:

@@ -44,9 +44,7 @@ def import_card(text: str, rows: Rows | None = None, target: str | None = None) 
     if rows is None:
         renamed = model if target is None else replace(model, target=replace(model.target, column=target))
         return ShownModel(renamed)
-    sample = rows.for_model(model)
-    cautions = check_independence(model, sample, rows.described(sample, evaluation_sampling(model)))
-    return ShownModel(on_rows(model, changed(sample, cautions=cautions), mark))
+    return ShownModel(on_rows(model, rows.for_model(model), mark))
 
 
 def import_file(path: PathLike, rows: Rows | None = None, target: str | None = None) -> ShownModel:

@@ -20,7 +20,7 @@ from pactron.core.cards import Card, columns_of
 from pactron.core.columns import Column
 from pactron.core.record import ColumnSpec, ModelRecord, Sampling
 from pactron.core.sample import Sample
-from pactron.evaluation.evaluate import cautions_for
+from pactron.evaluation.gate import cautions_for
 from pactron.options.declaration import words_of
 from pactron.options.examples import ExampleName
 from pactron.options.fit import TABLE_WORD, FitOptions

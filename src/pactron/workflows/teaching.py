@@ -5,14 +5,15 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from pactron.base.errors import UsageError
-from pactron.base.events import note_guesses
 from pactron.base.files import temporary_space
 from pactron.base.messages import Message, aligned, counted, mention
 from pactron.documents.blocks import Document, Group, Lines, Paragraph, Table
+from pactron.options.fit import FitOptions
 from pactron.options.reading import NO_OPTIONS, ReadOptions
 from pactron.options.teaching import BoundsOptions, ShatterOptions, TraceOptions
 from pactron.reproduce.sample_sizes import CURVES, Bounds, compare_bounds
 from pactron.theory import halfspaces
+from pactron.workflows.table_rows import TableRows
 
 if TYPE_CHECKING:
     from pactron.reproduce.updates import Walk
@@ -186,18 +187,11 @@ def trace(
 def _walk(data: Sequence[str], options: TraceOptions, reading: ReadOptions) -> "tuple[Walk, str]":
     # The other two jobs need neither the kernels nor the reader, which load slowly.
     from pactron.reproduce.updates import trace_sample, trace_updates
-    from pactron.tables.for_training import read_training
 
     if not data:
         if options.target is not None or options.positive or options.ignore or reading != NO_OPTIONS:
             raise UsageError(f"{mention('target')} and the options for reading a table need DATA.")
         return trace_updates(max_iter=options.max_iter), "1"
-    if options.target is None:
-        raise UsageError(
-            f"Name the column of labels with {mention('target', 'COLUMN')}: a name, a position or last."
-        )
-    sample = read_training(
-        data, options.target, positive=options.positive, ignore=options.ignore, reading=reading
-    )
-    note_guesses(*sample.notes)
+    labels = FitOptions(target=options.target, positive=options.positive, ignore=options.ignore)
+    sample = TableRows(data, reading).for_training(labels)
     return trace_sample(sample, options.max_iter), str(sample.labels.target.classes[-1])

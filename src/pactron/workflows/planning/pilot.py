@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 from pactron.base.checks import whole
 from pactron.base.errors import DataError, UsageError
-from pactron.base.events import Started, ignore, listening, note_guesses, send
+from pactron.base.events import Started, ignore, listening, send
 from pactron.base.messages import Message, mention
 from pactron.core.certificate import Certificate
 from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
 from pactron.evaluation.confusion import count_errors
 from pactron.evaluation.splits import deal
+from pactron.options.fit import FitOptions
 from pactron.options.planning import PlanOptions
 from pactron.options.reading import ReadOptions
 from pactron.search.problem import SearchSettings
-from pactron.tables.for_training import read_training
 from pactron.theory.model_classes import IntegerWeights, ModelClass, RealWeights, StatedCost
 from pactron.theory.studies import StudyPlan
 from pactron.training.checked_options import CheckedOptions, search_settings
@@ -23,6 +23,7 @@ from pactron.training.train import train
 from pactron.wording.numbers import percent
 from pactron.workflows.planning.count import class_options, planned_class, term_limit, weight_limit
 from pactron.workflows.planning.questions import Answer, Question, Support, answer
+from pactron.workflows.table_rows import TableRows
 
 FOLDS = 5
 FEWEST_ROWS = 20
@@ -91,11 +92,8 @@ def answer_from_pilot(
 def _read(options: PlanOptions, reading: ReadOptions) -> Sample:
     if options.target is None:
         raise UsageError(f"Name the pilot's outcome with {mention('target')}.")
-    sample = read_training(
-        options.pilot, options.target, positive=options.positive, ignore=options.ignore, reading=reading
-    )
-    note_guesses(*sample.notes)
-    return sample
+    labels = FitOptions(target=options.target, positive=options.positive, ignore=options.ignore)
+    return TableRows(options.pilot, reading).for_training(labels)
 
 
 def _card_limits(options: PlanOptions, model_class: ModelClass | None) -> CheckedOptions:

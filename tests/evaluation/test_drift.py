@@ -94,3 +94,12 @@ def test_a_first_missing_cell_is_pointed_out_though_it_is_no_drift():
     drift = MODEL.monitor(batch(200, 1).with_columns(pl.col("dose").shift()))
     assert not drift.drifted
     assert "'dose' is missing in 0.5% of the rows, and never was" in " ".join(str(drift).split())
+
+
+def test_the_json_of_a_result_is_what_the_command_prints(cli, tmp_path):
+    rows = batch(300, 1).with_columns(ward=pl.lit("east"))
+    MODEL.save(tmp_path / "card.json")
+    rows.write_csv(tmp_path / "new.csv")
+    printed = json.loads(cli("monitor", tmp_path / "card.json", tmp_path / "new.csv", "--json").out)
+    assert printed["columns"][2]["new_levels"] == ["east"]
+    assert json.loads(json.dumps(MODEL.monitor(rows).as_json())) == printed

@@ -1,4 +1,4 @@
-"""Certificates against calculations made apart from the product, from the tables in docs/certificates.md."""
+"""Certificates against calculations made apart from the product, from the manual's tables of the code."""
 
 import math
 

@@ -16,7 +16,7 @@ from pactron.core.record import Sampling
 from pactron.theory import names
 from pactron.theory.code import code_of_earlier_releases, model_cost
 from pactron.theory.codes.setting import ColumnType, Setting
-from pactron.theory.codes.terms import TermNamer
+from pactron.theory.codes.version_2 import TermNamer
 
 NUMBER, YES_NO, TEXT = ColumnType("number"), ColumnType("yesno"), ColumnType("text")
 TYPES = {"a": NUMBER, "b": NUMBER, "job": TEXT, "ill": YES_NO}

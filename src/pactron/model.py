@@ -27,8 +27,8 @@ from pactron.options.for_models import (
     ThresholdOptions,
     VerifyOptions,
 )
+from pactron.tables.labels import class_array
 from pactron.tables.memory.matching import table_for
-from pactron.tables.memory.targets import class_array
 from pactron.wording.cards import headline
 from pactron.wording.model import model_document
 from pactron.workflows.rows import ArrayRows

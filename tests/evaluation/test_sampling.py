@@ -7,7 +7,7 @@ from pactron.base.errors import DataError, UsageError
 from pactron.core.columns import NumberColumn
 from pactron.evaluation.splits import one_per_group, split_holdout
 from pactron.tables.memory.samples import group_codes
-from pactron.tables.screening.related import runs_of_labels
+from pactron.tables.screening.cautions import runs_of_labels
 from tests.evaluation.tables import column, labels_of, table_of
 
 RANDOM = np.random.default_rng(5)

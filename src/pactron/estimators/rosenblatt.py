@@ -41,10 +41,10 @@ from pactron.perceptron.learning import Learned, card_labels, learn
 from pactron.perceptron.matrix_fit import MatrixFit, continued_fit, whole_fit
 from pactron.perceptron.rows import Rows, dense_rows, scipy_rows
 from pactron.perceptron.settings import Settings, advice_when_unconverged
+from pactron.tables.labels import class_array, labels_in
 from pactron.tables.memory.arrays import as_matrix, as_table, is_frame
 from pactron.tables.memory.matching import table_for
 from pactron.tables.memory.samples import as_sample, row_amounts
-from pactron.tables.memory.targets import class_array, labels_in
 from pactron.tables.memory.vectors import widened
 from pactron.tables.names import position_names
 

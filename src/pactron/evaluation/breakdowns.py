@@ -24,7 +24,7 @@ from pactron.evaluation.gate import Comparing, judge
 from pactron.evaluation.measures import auc, auc_gain_interval, auc_interval, certified_auc
 from pactron.evaluation.rate_bounds import auc_lower, paired_test, rate_lower, rate_upper, shared
 from pactron.evaluation.scored_rows import ScoredRows, ranked, ratio
-from pactron.tables.screening.columns import doubt_about_spelling
+from pactron.tables.screening.doubts import doubt_about_spelling
 
 MOST_LEVELS = 50
 

@@ -14,8 +14,8 @@ from pactron.core.labels import Labels, Target
 from pactron.core.sample import Sample
 from pactron.tables import limits
 from pactron.tables.formats.files import Files
+from pactron.tables.labels import too_many_labels
 from pactron.tables.memory.samples import block_of_each_row
-from pactron.tables.memory.targets import too_many_labels
 from pactron.tables.names import resolve_columns
 from pactron.tables.parsing.conversion import NO_KEY
 from pactron.tables.parsing.inference import Wanted

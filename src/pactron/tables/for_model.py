@@ -13,11 +13,11 @@ from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.options.reading import HEADERLESS_WIDTH, NO_OPTIONS, ReadOptions
 from pactron.tables import limits
 from pactron.tables.datasets import Dataset, assemble, label_column, set_aside, wanted_columns, wanted_sides
+from pactron.tables.formats.batches import unnamed
 from pactron.tables.formats.files import Files, Sources
 from pactron.tables.formats.headers import Expected
-from pactron.tables.formats.sheets import unnamed
+from pactron.tables.labels import assign_classes
 from pactron.tables.memory.matching import conform, specs_to_match, takes_yes_and_no, warn_of_unfamiliar
-from pactron.tables.memory.targets import assign_classes
 from pactron.tables.names import find_name, match_names
 from pactron.tables.parsing.inference import Type, Wanted
 from pactron.tables.reader import Data, Typed, open_sources, read_columns

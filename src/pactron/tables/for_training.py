@@ -16,12 +16,12 @@ from pactron.tables.datasets import (
 )
 from pactron.tables.formats.files import Files
 from pactron.tables.formats.headers import Expected
-from pactron.tables.memory.targets import make_classes
+from pactron.tables.labels import make_classes
 from pactron.tables.parsing.inference import Wanted
 from pactron.tables.reader import Data, Typed, open_sources, read_columns
 from pactron.tables.roles import LEFT_OUT_AS, GivenRoles, Roles, column_roles, columns_with, notes_on_roles
 from pactron.tables.screening.cautions import find_cautions, warn_of
-from pactron.tables.screening.columns import doubt_about
+from pactron.tables.screening.doubts import doubt_about
 from pactron.tables.words import names_an_identifier
 
 _MOST_IGNORED_EXAMINED = 20

@@ -14,7 +14,7 @@ from pactron.tables.for_training import notes_on_columns, open_training, read_wi
 from pactron.tables.formats.files import Files
 from pactron.tables.reader import Data
 from pactron.tables.roles import LEFT_OUT_AS, GivenRoles, Role
-from pactron.tables.screening.special_codes import likely_codes, note_on_codes
+from pactron.tables.screening.doubts import likely_codes, note_on_codes
 
 _LEVELS_SHOWN = 10
 

@@ -18,15 +18,14 @@ from pactron.base.errors import DataError, UsageError
 from pactron.base.messages import mention, quoted, suggestion
 from pactron.core.columns import Column, LazyColumns, Spelling, Table, TextColumn, fold
 from pactron.options.reading import DATE_ORDERS
+from pactron.tables.formats.batches import Sheet
 from pactron.tables.formats.files import Files, Rows, Sources
-from pactron.tables.formats.sheets import Sheet
 from pactron.tables.formats.sources import Paths, Source, expand
 from pactron.tables.memory.arrays import is_frame
 from pactron.tables.memory.vectors import with_one_level_per_number, with_order
 from pactron.tables.parsing.cells import Cells
 from pactron.tables.parsing.conversion import Misfit, Store, TextStore, new_store
-from pactron.tables.parsing.evidence import Evidence
-from pactron.tables.parsing.inference import TEXT, Type, TypeInference, Wanted, notes_on_spellings
+from pactron.tables.parsing.inference import TEXT, Evidence, Type, TypeInference, Wanted, notes_on_spellings
 from pactron.tables.spill import Spill
 from pactron.tables.words import DURATIONS, HOURS, column_words
 

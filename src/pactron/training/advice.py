@@ -13,8 +13,8 @@ from pactron.core.hypothesis import HypothesisClass
 from pactron.core.objectives import FEWEST_ERRORS, LEAST_LOG_LOSS
 from pactron.core.record import ModelRecord, RiskBand
 from pactron.evaluation.projection import holdout_would_be_tighter
-from pactron.tables.screening.columns import evenly
-from pactron.tables.screening.special_codes import likely_codes
+from pactron.tables.screening.doubts import likely_codes
+from pactron.tables.screening.groupings import evenly
 from pactron.theory.codes.declared import is_listed
 from pactron.training.card_rows import CardRows
 from pactron.training.checked_options import CheckedOptions

@@ -14,10 +14,10 @@ from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.options.declaration import given
 from pactron.options.fit import ARRAYS_WORD, SIDED, FitOptions
+from pactron.tables.labels import with_positive
 from pactron.tables.memory.arrays import as_labels, as_table
 from pactron.tables.memory.matching import table_for
 from pactron.tables.memory.samples import as_sample, row_amounts, sample_for
-from pactron.tables.memory.targets import with_positive
 from pactron.tables.words import YES_NO_CODES
 
 # A table, and how many rows each of its rows stands for, if not one.

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from pactron import DiscretePerceptron, PactronWarning, Perceptron, load
-from pactron.tables.screening import columns, groupings
+from pactron.tables.screening import groupings
 from pactron.tables.screening.cautions import find_cautions
 from pactron.tables.screening.groupings import likeness
 from pactron.training.checked_options import CheckedOptions, search_settings
@@ -131,7 +131,7 @@ def test_small_groups_are_found_in_a_table_that_is_only_glanced_at(monkeypatch):
 
 
 def test_a_glance_meets_units_that_take_turns():
-    assert len(set(columns.evenly(16_000, 1000) % 16)) == 16
+    assert len(set(groupings.evenly(16_000, 1000) % 16)) == 16
 
 
 def test_a_table_sorted_by_a_predictor_has_no_runs_to_warn_of():

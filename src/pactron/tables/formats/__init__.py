@@ -1,1 +1,1 @@
-"""Each format's bytes as named columns of untyped cells."""
+"""Each format of file, and a data frame, as named columns of untyped cells."""

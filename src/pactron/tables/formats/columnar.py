@@ -9,7 +9,7 @@ import polars as pl
 
 from pactron.base.errors import DataError
 from pactron.tables import limits
-from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, plain_cells
+from pactron.tables.formats.batches import Batch, Sheet, Shortcuts, plain_cells
 from pactron.tables.formats.sources import Source, refusing_damage
 from pactron.tables.words import SECONDS
 

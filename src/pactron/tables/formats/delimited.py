@@ -17,6 +17,7 @@ from pactron.base.messages import counted, listed, mention, quoted
 from pactron.core.columns import fold
 from pactron.options.reading import SEPARATORS, ReadOptions
 from pactron.tables import limits
+from pactron.tables.formats.batches import Batch, Sheet, Shortcuts, blank_rows, cell_too_long
 from pactron.tables.formats.headers import (
     SAMPLE_ROWS,
     Expected,
@@ -26,9 +27,7 @@ from pactron.tables.formats.headers import (
     find_layout,
     is_value,
 )
-from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, blank_rows, cell_too_long
-from pactron.tables.formats.sources import Source
-from pactron.tables.formats.text import Text
+from pactron.tables.formats.sources import Source, Text
 
 _MARKS = "\t;|, "  # The later ones are the more often found inside cells.
 _SNIFFED_LINES = 60

@@ -17,11 +17,12 @@ from pactron.base.messages import counted, mention, quoted, quoted_list
 from pactron.core.columns import fold
 from pactron.options.reading import ReadOptions
 from pactron.tables import limits
+from pactron.tables.formats.batches import Batch, Sheet, cell_too_long
 from pactron.tables.formats.columnar import FrameSheet, FrameSource, Parquet
 from pactron.tables.formats.delimited import Delimited
 from pactron.tables.formats.headers import Expected
-from pactron.tables.formats.sheets import Batch, Sheet, cell_too_long
 from pactron.tables.formats.sources import Source, guess_format
+from pactron.tables.formats.sparse import Arff, JsonLines, Libsvm
 from pactron.tables.names import find_name
 from pactron.tables.words import MissingWords
 
@@ -196,16 +197,10 @@ def _open_sheet(source: Source | FrameSource, reading: ReadOptions, expected: Ex
         case "parquet":
             return Parquet(source)
         case "jsonl":
-            from pactron.tables.formats.jsonlines import JsonLines
-
             return JsonLines(source, reading)
         case "arff":
-            from pactron.tables.formats.arff import Arff
-
             return Arff(source, reading)
         case "libsvm":
-            from pactron.tables.formats.libsvm import Libsvm
-
             return Libsvm(source, reading, expected)
         case "spss" | "stata" | "sas":
             from pactron.tables.formats.statistical import Statistical

@@ -11,7 +11,7 @@ from pactron.base.errors import DataError
 from pactron.base.messages import counted, mention, quoted, quoted_list
 from pactron.core.columns import fold
 from pactron.options.reading import ReadOptions
-from pactron.tables.formats.sheets import SPACES, unnamed
+from pactron.tables.formats.batches import SPACES, unnamed
 from pactron.tables.words import YES_NO_CODES, MissingWords, names_an_identifier
 
 SAMPLE_ROWS = 300

@@ -12,8 +12,8 @@ from pactron.base.messages import install_command, mention, quoted_list
 from pactron.core.columns import fold
 from pactron.options.reading import ReadOptions
 from pactron.tables import limits
+from pactron.tables.formats.batches import Batch, Sheet, Shortcuts, cell_text, interruptibly, plain_cells
 from pactron.tables.formats.headers import Expected
-from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, cell_text, interruptibly, plain_cells
 from pactron.tables.formats.sources import SAS_TRANSPORT, SPSS_PORTABLE, Source, refusing_damage
 from pactron.tables.names import resolve_columns, tidy
 from pactron.tables.words import HOURS, are_yes_no

@@ -14,8 +14,8 @@ from pactron.base.errors import DataError
 from pactron.base.messages import mention, quoted, quoted_list, suggestion
 from pactron.options.reading import ReadOptions
 from pactron.tables import limits
+from pactron.tables.formats.batches import Batch, Sheet, Shortcuts, blank_rows, cell_text, interruptibly
 from pactron.tables.formats.headers import SAMPLE_ROWS, Expected, Record, find_layout
-from pactron.tables.formats.sheets import Batch, Sheet, Shortcuts, blank_rows, cell_text, interruptibly
 from pactron.tables.formats.sources import DAMAGED_ARCHIVE, ZIP_MAGIC, Source, refusing_damage
 from pactron.tables.names import find_name
 from pactron.tables.words import HOURS

@@ -124,7 +124,7 @@ def _as_polars(series: nw.Series[Any]) -> tuple["pl.Series", bool]:
 def _vector_as_polars(values: Array, gaps: Bools | None) -> "pl.Series":
     import polars as pl
 
-    from pactron.tables.formats.sheets import plain_cells
+    from pactron.tables.formats.batches import plain_cells
 
     if values.dtype.kind in "mM":  # Polars has no unit as long as a second.
         return pl.Series(values.astype(f"{values.dtype.kind}8[us]"))

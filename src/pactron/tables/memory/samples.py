@@ -13,9 +13,9 @@ from pactron.core.columns import Column, LazyColumns, NumberColumn, Table
 from pactron.core.labels import Labels
 from pactron.core.record import ModelRecord
 from pactron.core.sample import MOST_COUNTED, Sample
+from pactron.tables.labels import labels_in
 from pactron.tables.memory.arrays import as_labels, as_table
 from pactron.tables.memory.matching import table_for
-from pactron.tables.memory.targets import labels_in
 from pactron.tables.memory.vectors import vector_column
 from pactron.tables.names import match_names, position_names
 

@@ -1,18 +1,254 @@
-"""One column of one batch, parsed no further than it has to be, and never twice."""
+"""One column of one batch, and the numbers and dates that its cells spell. Nothing is parsed twice.
+
+Numbers may have either decimal mark, thousands separators, percent and currency signs. Dates and times become
+seconds since 1970.
+"""
 
 import re
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from pactron.base.arrays import Bools, Floats, Ints
-from pactron.tables.formats.sheets import SPACES
-from pactron.tables.parsing.spellings import Dates, parse_numerals
+from pactron.base.numbers import DAY, EPOCH, EXACT, places, plain
+from pactron.tables.formats.batches import SPACES
+from pactron.tables.words import HOUR_DIGITS, HOURS
+
+_UNIT = r"[$€£¥₹₩₽₺%]|US\$|R\$|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł"
+_SAME_UNIT = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
+_WRITTEN_NUMBER = (
+    rf"^'?(?:(?P<limit>[<>]=?|[≤≥]) ?)?(?P<open>\()?(?P<sign>[+-])? ?(?P<before>{_UNIT})? ?(?P<inner>[+\-(]?)"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?P<power>[eE][+-]?[0-9]{1,3})?"
+    rf"(?P<trailing>-)? ?(?P<after>{_UNIT})?(?P<close>\))?$"
+)
+_CLOCK = r"^(?P<minus>-)?(?P<h>[0-9]{1,9}):(?P<m>[0-5][0-9])(?::(?P<s>[0-5][0-9](?:\.[0-9]+)?))?$"
+LONGEST_NUMERAL = 400
+
+_MONTH_NAMES = (
+    "jan january januar janvier janv enero ene",
+    "feb february februar février févr febrero",
+    "mar march märz mär mrz mars marzo",
+    "apr april avril avr abril abr",
+    "may mai mayo",
+    "jun june juni juin junio",
+    "jul july juli juillet juil julio",
+    "aug august août agosto ago",
+    "sep sept september septembre septiembre",
+    "oct october okt oktober octobre octubre",
+    "nov november novembre noviembre",
+    "dec december dez dezember décembre déc diciembre dic",
+)
+_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_WORD = "[a-zäéû]{3,10}"
+_WRITTEN_DATE = (
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+    rf"(?P<a>[0-9]{{1,4}}|{_WORD})(?:st|nd|rd|th)?(?P<gap>[-/. ]{{1,2}})"
+    rf"(?P<b>[0-9]{{1,4}}|{_WORD})(?:st|nd|rd|th)?(?:(?P<next>[-/., ]{{1,2}})(?P<c>[0-9]{{1,4}}))?"
+    r"(?:(?:t|,? +|:| at )(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])"
+    r"(?::(?P<second>[0-5][0-9])(?:[.,][0-9]+)?)?"
+    r" ?(?P<half>[ap])?(?:\.?m\.?)? ?(?:z|utc|gmt)?(?:(?P<zone>[+-][0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?)?$"
+)
+_SAS = r"^([0-9]{1,2})([a-z]{3})([0-9]{2})"  # 05jan2024
+_ISO_BY_LENGTH = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
+_CENTURY_STARTS = 69  # As in POSIX: 69 is 1969 and 68 is 2068.
 
 _PROBE = 200
 _FEW = 6
 _DIGIT = re.compile("[0-9]")
+
+
+def _canonical(digits: pl.Expr, mark: str, group: str) -> pl.Expr:
+    """`digits` with a point for `mark` and no grouping; null where they do not read that way."""
+    western = rf"[1-9][0-9]{{0,2}}(?:(?:[{group}][0-9]{{3}})+|(?:[ '][0-9]{{3}})+)"
+    indian = rf"[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}" if group == "," else western
+    fits = digits.str.contains(rf"^(?:[0-9]*|{western}|{indian})(?:[{mark}][0-9]*)?$")
+    return pl.when(fits).then(digits.str.replace_all(f"[{group} ']", "").str.replace(mark, ".", literal=True))
+
+
+def parse_numerals(texts: pl.Series) -> pl.DataFrame:
+    """Each stripped text's plain spelling if the decimal mark is "." and if it is ",", and its unit.
+
+    `limit` has the sign of a laboratory value such as <0.01. A duration such as 36:30 is in hours.
+    """
+    tidy = (
+        pl.when(pl.col("text").str.len_bytes() <= LONGEST_NUMERAL)
+        .then(pl.col("text"))
+        .str.replace_many(["−", "–", "’", "\u00a0", "\u202f", "\u2009"], ["-", "-", "'", " ", " ", " "])
+    )
+    parts = (
+        texts.to_frame("text")
+        .select(tidy.str.extract_groups(_WRITTEN_NUMBER), hours=_hours(tidy))
+        .unnest("text")
+    )
+    bracketed = pl.col("open").is_not_null() | (pl.col("inner") == "(")
+    minuses = pl.sum_horizontal(
+        bracketed, *(pl.col(name) == "-" for name in ("sign", "inner", "trailing")), ignore_nulls=True
+    )
+    sound = (bracketed == pl.col("close").is_not_null()) & (minuses <= 1)
+    sign = pl.when(sound).then(pl.when(minuses == 1).then(pl.lit("-")).otherwise(pl.lit("")))
+
+    def spelled(mark: str, group: str) -> pl.Expr:
+        number = sign + _canonical(pl.col("digits"), mark, group) + pl.col("power").fill_null("")
+        return (
+            pl.when(number.cast(pl.Float64, strict=False).is_finite())
+            .then(number)
+            .otherwise("hours")
+            .alias(mark)
+        )
+
+    unit = pl.coalesce(
+        "before", "after", pl.when(pl.col("hours").is_not_null()).then(pl.lit(HOURS)), pl.lit("")
+    )
+    return parts.select(spelled(".", ","), spelled(",", "."), "limit", unit=unit.replace(_SAME_UNIT))
+
+
+def _hours(texts: pl.Expr) -> pl.Expr:
+    clock = texts.str.extract_groups(_CLOCK)
+    hours, minutes, seconds = (clock.struct.field(name).cast(pl.Float64) for name in "hms")
+    length = ((hours * 3600 + minutes * 60 + seconds.fill_null(0)) / 3600).round(
+        HOUR_DIGITS, mode="half_to_even"
+    )
+    return clock.struct.field("minus").fill_null("") + length.cast(pl.String)
+
+
+def beyond(limit: str, number: str) -> str:
+    """A laboratory value as a number: <0.01 is 0.009, >90 is 90.1, and ≥90 is 90.
+
+    It depends on the cell alone, so every file is read alike.
+    """
+    value = Decimal(number)
+    step = Decimal({"<": -1, ">": 1}.get(limit, 0)).scaleb(-places(value) - 1)
+    return plain(EXACT.add(value, step))
+
+
+class Dates:
+    """`seconds[order]` reads each text with that order of day, month and year; NaN where it cannot.
+
+    A text that says which is which, as ISO dates and month names do, reads the same in every order.
+    """
+
+    def __init__(self, texts: pl.Series, pattern: str | None = None) -> None:
+        self.short_years = self.dotted = self.dashed = False
+        self.seconds = self._parse(texts.str.to_lowercase())
+        if pattern is not None:
+            given = np.array([by_pattern(text, pattern) for text in texts], dtype=np.float64)
+            self.seconds = {
+                order: np.where(np.isnan(given), own, given) for order, own in self.seconds.items()
+            }
+
+    def _parse(self, texts: pl.Series) -> dict[str, Floats]:
+        if (iso := _iso_seconds(texts)) is not None:
+            return dict.fromkeys(("day-first", "month-first", "year-first"), iso)
+        spaced = pl.col("text").str.replace(_SAS, "${1} ${2} ${3}").str.replace_all(r"\s+", " ")
+        parts = texts.to_frame("text").select(spaced.str.extract_groups(_WRITTEN_DATE)).unnest("text")
+        a, b, c = (_Field(parts[name]) for name in "abc")
+        clock = _clock(parts)
+        gap = parts["gap"].str.strip_chars()
+        same_gaps = (gap == parts["next"].str.strip_chars()).fill_null(False).to_numpy()
+        slashed, dotted, dashed = ((gap == mark).fill_null(False).to_numpy() for mark in "/.-")
+
+        day = np.select(
+            [
+                (a.digits == 4) & (c.digits > 0),
+                (a.digits == 4) & (b.digits != 1) & dashed,
+                a.is_month & (b.digits == 4) & (c.digits == 0),
+                a.is_month,
+                b.is_month,
+            ],
+            [
+                _days(a.year, np.fmax(b.month, b.small), c.small),
+                _days(a.year, np.fmax(b.month, b.small), 1.0),
+                _days(b.year, a.month, 1.0),
+                _days(c.year, a.month, b.small),
+                _days(c.year, b.month, a.small),
+            ],
+            np.nan,
+        )
+        # 1.2.10 is more likely a version than a date.
+        padded = (a.digits == 2) & (b.digits == 2)
+        open_order = same_gaps & (a.digits < 3) & ((c.digits == 4) | slashed | (padded & (dotted | dashed)))
+        by_order = {
+            "day-first": _days(c.year, b.small, a.small),
+            "month-first": _days(c.year, a.small, b.small),
+            "year-first": _days(a.year, b.small, c.small),
+        }
+        days = {order: np.where(np.isnan(day) & open_order, own, day) for order, own in by_order.items()}
+        is_date = ~np.isnan(np.fmax.reduce(list(days.values())))
+        self.short_years = bool((is_date & (a.digits != 4) & (c.digits == 2)).any())
+        self.dotted = bool((is_date & open_order & dotted).any())
+        self.dashed = bool((is_date & open_order & dashed).any())
+        return {order: own * DAY + clock for order, own in days.items()}
+
+
+class _Field:
+    """One of the three parts of a date, read in each way that it could be meant."""
+
+    def __init__(self, texts: pl.Series) -> None:
+        number = texts.cast(pl.Float64, strict=False).fill_null(np.nan).to_numpy()
+        self.digits = np.where(np.isfinite(number), texts.str.len_bytes().fill_null(0).to_numpy(), 0)
+        self.month = texts.replace_strict(_MONTHS, default=None, return_dtype=pl.Float64).to_numpy()
+        self.is_month = ~np.isnan(self.month)
+        self.small = np.where((self.digits == 1) | (self.digits == 2), number, np.nan)
+        century = np.where(number >= _CENTURY_STARTS, 1900, 2000)
+        self.year = np.select(
+            [(self.digits == 4) & (number >= 1000), self.digits == 2], [number, number + century], np.nan
+        )
+
+
+def _days(year: Floats, month: Floats, day: Floats | float) -> Floats:
+    sound = (month >= 1) & (month <= 12) & (day >= 1) & ~np.isnan(year)
+    months = np.where(sound, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("datetime64[M]")
+    starts = months, months + np.timedelta64(1, "M")
+    first, following = (start.astype("datetime64[D]").astype(np.int64) for start in starts)
+    return np.where(sound & (first + day <= following), first + day - 1, np.nan)
+
+
+def _clock(parts: pl.DataFrame) -> Floats:
+    """Seconds from midnight in UTC; 0 where there is no time and NaN where it is impossible."""
+    hour, minute, second, zone, zone_minute = (
+        pl.col(name).cast(pl.Int64).fill_null(0)
+        for name in ("hour", "minute", "second", "zone", "zone_minute")
+    )
+    half = pl.col("half")
+    hours = (
+        pl.when(half.is_null() & (hour < 24)).then(hour).when(hour <= 12).then(hour % 12 + 12 * (half == "p"))
+    )
+    west = pl.col("zone").str.starts_with("-").fill_null(False)
+    offset = zone * 60 + pl.when(west).then(-zone_minute).otherwise(zone_minute)
+    return (
+        parts.select(((hours * 60 + minute - offset) * 60 + second).cast(pl.Float64)).to_series().to_numpy()
+    )
+
+
+def _iso_seconds(texts: pl.Series) -> Floats | None:
+    """The quick way, for texts that are all ISO dates or all ISO dates and times."""
+    lengths = texts.str.len_bytes().unique().to_list()
+    if (
+        len(lengths) != 1
+        or lengths[0] not in _ISO_BY_LENGTH
+        or not texts.str.contains("^[1-9][0-9]{3}-").all()
+    ):
+        return None
+    moments = texts.str.replace("t", " ", literal=True).str.to_datetime(
+        _ISO_BY_LENGTH[lengths[0]], time_unit="ms", strict=False, exact=True, cache=False
+    )
+    return None if moments.null_count() else moments.dt.epoch("s").cast(pl.Float64).to_numpy()
+
+
+def by_pattern(text: str, pattern: str) -> float:
+    """Seconds by a `strptime` pattern, or NaN."""
+    try:
+        moment = datetime.strptime(text, pattern)
+        if text.isdigit() and moment.strftime(pattern) != text:  # strptime reads 202411 as 1 January 2024.
+            return np.nan
+        if moment.tzinfo is not None:
+            moment = moment.astimezone(UTC).replace(tzinfo=None)
+    except (ValueError, OverflowError, re.error):
+        return np.nan
+    return float((moment - EPOCH) // timedelta(seconds=1))
 
 
 def _encode(cells: pl.Series) -> tuple[list[str], Ints]:

@@ -15,11 +15,10 @@ from pactron.core.columns import YES_NO, Column, Kind, NumberColumn, Spelling, T
 from pactron.core.record import ColumnSpec
 from pactron.options.reading import DATE_ORDERS
 from pactron.tables import limits
-from pactron.tables.formats.sheets import SPACES, TOO_SMALL
+from pactron.tables.formats.batches import SPACES, TOO_SMALL
 from pactron.tables.names import tidy
-from pactron.tables.parsing.cells import Cells, Distinct, lengths_of
+from pactron.tables.parsing.cells import LONGEST_NUMERAL, Cells, Distinct, beyond, lengths_of
 from pactron.tables.parsing.inference import Type
-from pactron.tables.parsing.spellings import LONGEST_NUMERAL, beyond
 from pactron.tables.spill import Spill, Vector
 from pactron.tables.words import HOURS, YES_NO_CODES, MissingWords
 

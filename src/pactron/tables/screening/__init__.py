@@ -1,1 +1,1 @@
-"""What to notice in a training table: columns to leave out, related rows, and leaks of the label."""
+"""What to notice in a training table: doubtful columns, related rows, and leaks of the label."""

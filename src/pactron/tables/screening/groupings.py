@@ -10,7 +10,6 @@ from pactron.base.numbers import PLAIN_NUMBER
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn
 from pactron.tables.memory.samples import block_of_each_row
 from pactron.tables.roles import GLANCE
-from pactron.tables.screening.columns import evenly
 from pactron.tables.words import name_words, names_an_identifier
 
 _CLASSES_TRIED = 3
@@ -30,6 +29,17 @@ _COMPARED_ROWS = 800  # Each is compared with every other.
 _COMPARED_COLUMNS = 20
 _MANY_VALUES = 10
 _LEAST_JUMP = 2.0
+
+
+def evenly(count: int, most: int) -> Ints:
+    """At most `most` of `count` positions, spread over them all.
+
+    The gaps between them vary a little, so that rows which take turns in a fixed order are all met.
+    """
+    if count <= most:
+        return np.arange(count)
+    starts = np.arange(most) * count // most
+    return np.asarray(starts + np.random.RandomState(0).randint(count // most, size=most))
 
 
 @dataclass(frozen=True, order=True)

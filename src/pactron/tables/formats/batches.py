@@ -1,7 +1,7 @@
 """What every format is read into: named columns of untyped cells, in batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from datetime import time, timedelta
@@ -11,7 +11,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 import polars as pl
 
-from pactron.base.arrays import Array, Ints
+from pactron.base.arrays import Ints
 from pactron.base.errors import DataError
 from pactron.base.messages import quoted_list
 from pactron.tables import limits
@@ -21,11 +21,8 @@ SPACES = " \t\r\n\x0b\x0c\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 
 TOO_SMALL = "which is too small for a float and would be read as 0. Rescale the column, or write 0."
 _IN_INT64 = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
-_LEAST_BATCH_ROWS = 256
 
 Loaded = TypeVar("Loaded")
-# A row's line, the positions of the cells that it has, and those cells.
-SparseRow = tuple[int, Iterable[int], Sequence[str | None]]
 # The columns that have held only plain numbers so far, by position. A format may deliver them parsed.
 Shortcuts = Mapping[int, type[pl.DataType]]
 
@@ -203,41 +200,3 @@ def blank_rows(cells: pl.Series) -> Ints:
 
 def cell_too_long(where: str) -> DataError:
     return DataError(f"{where} has a cell longer than the limit of {limits.megabytes(limits.CELL_BYTES)}.")
-
-
-def batched_rows(rows: Iterator[SparseRow], absent: Sequence[str | None]) -> Iterator[Batch]:
-    """Batches of rows, with `absent` in the cells that they leave out.
-
-    Each column of a batch has a fixed cost, so a wide table needs large batches. Only the cells that are
-    written become Python strings.
-    """
-    width = len(absent)
-    most_written = max(limits.BATCH_CELLS // 8, min(limits.BATCH_CELLS, _LEAST_BATCH_ROWS * width))
-    while True:
-        lines, counts, positions, written = [], [], list[int](), list(absent)
-        for line, columns, cells in rows:
-            lines.append(line)
-            counts.append(len(cells))
-            positions += columns
-            written += cells
-            if len(positions) >= most_written or len(lines) * width >= 4 * limits.BATCH_CELLS:
-                break
-        if not (height := len(lines)):
-            return
-        index = np.repeat(np.arange(width, dtype=np.uint32), height).reshape(width, height)
-        index[positions, np.repeat(np.arange(height), counts)] = np.arange(width, len(written))
-        texts = pl.Series(written, dtype=pl.String)
-        may_be_long = bool((texts.str.len_bytes() > limits.CELL_BYTES).any())
-        yield Batch(_columns(texts, index), np.array(lines, dtype=np.int64), may_be_long)
-
-
-def _columns(texts: pl.Series, index: Array) -> list[pl.Series]:
-    """`texts` at each row of `index`; as integers, which are quicker, where they spell nothing else."""
-    integers = texts.cast(pl.Int64, strict=False)
-    is_whole = integers.cast(pl.String).eq_missing(texts).to_numpy()[index].all(axis=1)
-    columns, height = {}, index.shape[1]
-    for cells, chosen in ((integers, is_whole), (texts, ~is_whole)):
-        stacked = cells.gather(index[chosen].ravel())
-        for place, column in enumerate(np.flatnonzero(chosen).tolist()):
-            columns[column] = stacked.slice(place * height, height)
-    return [columns[column] for column in range(len(index))]

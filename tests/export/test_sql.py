@@ -254,8 +254,9 @@ def test_long_names_in_postgresql(postgresql):
     assert postgresql.scores(model_of([Term(name, ">", "0", 3)])) == [3]
     with pytest.raises(ExportError, match="same name"):
         postgresql.rows(model_of([Term(name, ">", "0", 3)], features=(name, name + "2")))
-    with pytest.raises(UsageError, match="short"):
+    with pytest.raises(UsageError, match="short") as refusal:
         postgresql.rows(ABOVE_60, prefix="p" * 55)
+    assert refusal.value.message.options == ("prefix",)
 
 
 def test_backslashes_under_postgresqls_old_string_rules(postgresql):

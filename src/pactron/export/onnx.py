@@ -31,7 +31,7 @@ from pactron.export.names import Names, check_clash, typed_labels
 from pactron.export.preface import preface, wrapped
 from pactron.export.terms import ConditionWriter
 
-# Opset and IR version. Equal takes strings from opset 19 on.
+# Opset and IR version. The opset fixes every default of an operator. Equal takes strings from opset 19 on.
 _VERSIONS = {"numbers": (17, 8), "strings": (19, 9)}
 # An empty string, and what onnxruntime makes of None, NaN and pandas' NA in an array of objects.
 _NO_STRING = ("", "None", "nan", "<NA>")
@@ -61,8 +61,9 @@ class Nodes:
         return self("Cast", value, to=_tensor_type(kind))
 
     def among(self, value: str, texts: list[str]) -> str:
-        matches = self("Equal", self("Unsqueeze", value, np.array([1])), np.array(texts, dtype=object))
-        return self.cast(self("ReduceMax", self.cast(matches, np.int32), np.array([1]), keepdims=0), np.bool_)
+        axes = np.array([1], np.int64)
+        matches = self("Equal", self("Unsqueeze", value, axes), np.array(texts, dtype=object))
+        return self.cast(self("ReduceMax", self.cast(matches, np.int32), axes, keepdims=0), np.bool_)
 
 
 def _tensor_type(kind: Any) -> Any:

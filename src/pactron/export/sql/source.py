@@ -59,7 +59,8 @@ class Source:
         for name in outputs.names:
             if len(dialect.name_key(name)) < len(name):
                 raise UsageError(
-                    f"{dialect.title} would cut the name {name!r} short; shorten the prefix or class."
+                    f"{dialect.title} would cut the name {name!r} short; shorten the class or the option "
+                    f"{mention('prefix')}."
                 )
 
 

@@ -31,6 +31,12 @@ _MOST_COLUMNS = 16_384
 _MOST_NESTED_IFS = 60
 _TEXT_WIDTH = 90
 _LABEL_WIDTH = 44
+_SETTINGS = {
+    "in_memory": True,
+    "constant_memory": False,  # Cells are not written row by row.
+    "date_1904": False,  # The formulas count days from 1900.
+    "use_future_functions": False,  # The formulas spell their own _xlfn.
+}
 _TYPED_AS = {
     "number": "General",
     "date": "yyyy-mm-dd",
@@ -47,7 +53,8 @@ _POINTS = {"num_format": "+General;-General;0", "align": "right"}
 
 def workbook(model: ModelRecord, outputs: Outputs, decimals: Mapping[str, int]) -> bytes:
     content = io.BytesIO()
-    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+    with xlsxwriter.Workbook(content, _SETTINGS) as book:
+        book.set_calc_mode("auto")
         # With a fixed date, one model always gives the same bytes.
         book.set_properties(
             {"comments": f"Exported by pactron {__version__}", "created": datetime(2000, 1, 1)}
@@ -263,6 +270,8 @@ class _Sheets:
             choices = {
                 "validate": "list",
                 "source": f"={self._listed(column.name, levels)}",
+                "dropdown": True,
+                "ignore_blank": True,
                 "show_error": False,
             }
             sheet.data_validation(first, place, last, place, choices)

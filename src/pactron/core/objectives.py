@@ -5,9 +5,10 @@ A layer with code for each objective looks it up once, as `training/losses.py` a
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from pactron.core.record import ObjectiveKind, Sampling
+if TYPE_CHECKING:  # `--help` lists the objectives, and a record needs NumPy.
+    from pactron.core.record import ObjectiveKind, Sampling
 
 ObjectiveName = Literal["errors", "log_loss"]
 # What the best single cut is best at. On a rare outcome no cut lowers the errors.
@@ -52,10 +53,10 @@ LEAST_LOG_LOSS = ObjectiveSpec(
 OBJECTIVES: dict[str, ObjectiveSpec] = {each.name: each for each in (FEWEST_ERRORS, LEAST_LOG_LOSS)}
 
 
-def objective_of(stored: Sampling | ObjectiveKind) -> ObjectiveSpec:
+def objective_of(stored: "Sampling | ObjectiveKind") -> ObjectiveSpec:
     """The objective of a stored model, from its sampling or from the kind of a figure that it reached.
 
     A sampling names no objective, but it has a ridge, if only of 0, exactly for the log loss.
     """
-    by_log_loss = stored.ridge is not None if isinstance(stored, Sampling) else stored == "log_loss"
+    by_log_loss = stored == "log_loss" if isinstance(stored, str) else stored.ridge is not None
     return LEAST_LOG_LOSS if by_log_loss else FEWEST_ERRORS

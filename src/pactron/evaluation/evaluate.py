@@ -190,7 +190,8 @@ def validate(
     """The errors of `model` and, for two classes, its other measures. They have bounds if the gate allows."""
     if len(model.cards) > 1 and (by or against):
         raise UsageError(
-            f"{'by' if by else 'against'} needs two classes, but the model has {len(model.target.classes)}."
+            f"{mention('by' if by else 'against')} needs two classes, but the model has "
+            f"{len(model.target.classes)}."
         )
     scores = model_scores(model, sample.table)
     whole("models", models, 1)

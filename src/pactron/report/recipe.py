@@ -5,6 +5,7 @@ from typing import Any
 
 from pactron.base.messages import shell_command
 from pactron.core.hypothesis import Constraints, HypothesisClass
+from pactron.core.objectives import objective_of
 from pactron.core.record import ModelRecord, PerceptronRun, Sampling
 from pactron.options.declaration import from_words, words_of
 from pactron.options.examples import ExampleOption
@@ -59,7 +60,7 @@ def _in_python(model: ModelRecord, sampling: Sampling, command: tuple[str, ...])
         lead = "In Python, with the training rows as X and y, if the fit was one call that started from zero:"
     else:
         assert model.hypothesis is not None
-        name = "DiscretePerceptron" if sampling.ridge is None else "RiskScore"
+        name = objective_of(sampling).estimator
         options = (
             _stored_options(command) if command else dict(_search_options(model, model.hypothesis, sampling))
         )
@@ -113,7 +114,7 @@ def _search_options(
             yield name, value
     if sampling.ridge is not None:
         yield "ridge", sampling.ridge
-    if hypothesis.level_sets != (sampling.ridge is not None):  # A risk score has them by default.
+    if hypothesis.level_sets != objective_of(sampling).level_sets:
         yield "level_sets", hypothesis.level_sets
     if (scale := model.credit_scale) is not None:
         yield from (("pdo", scale.pdo), ("base_score", scale.base_score), ("base_odds", scale.base_odds))

@@ -1,0 +1,82 @@
+"""Every key that the manual gives for `--json` or for the model file is there."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from pactron import PactronWarning, fit, load
+from tests.interface.stored import CARD, FIXTURES, TABLE
+
+DOCS = Path(__file__).parents[2] / "docs"
+SCORECARD = FIXTURES / "model-v2-scorecard.json"
+GOAL = "plan --features 2 --max-weight 4 --best-error 0.1 --excess-error 0.05"
+
+
+def table_keys(page, header):
+    """The names in the first column of each table of `page` whose header starts so."""
+    tables = re.findall(rf"^\| {header} \|.*\n\|-.*\n((?:\|.*\n)+)", (DOCS / page).read_text(), re.MULTILINE)
+    cells = (row.split("|")[1] for table in tables for row in table.splitlines())
+    return {name for cell in cells for name in re.findall(r"`([^`]+)`", cell)}
+
+
+def paths(value, prefix=""):
+    """`zones[].claim` is the key `claim` of an item of `zones`."""
+    if isinstance(value, list):
+        return {path for item in value for path in paths(item, f"{prefix[:-1]}[].")}
+    if not isinstance(value, dict):
+        return set()
+    return {path for key, inner in value.items() for path in (prefix + key, *paths(inner, f"{prefix}{key}."))}
+
+
+@pytest.mark.parametrize(
+    ("page", "header", "command", "under"),
+    [
+        ("report.md", "Keys", ["show", CARD], ""),
+        ("report.md", "Keys", ["fit", TABLE, "--target", "ill", "--max-terms", 1], ""),
+        ("validation.md", "Key", ["show", SCORECARD], "cross_validation."),
+        ("validation.md", "Attribute", ["evaluate", CARD, TABLE], ""),
+        ("certificates.md", "Field", ["show", CARD], "certificate.rates."),
+    ],
+)
+def test_the_keys_in_a_table_of_the_manual(page, header, command, under, cli):
+    named = {under + key for key in table_keys(page, header)}
+    assert named and named - paths(json.loads(cli(*command, "--json").out)) == set()
+
+
+@pytest.mark.parametrize(
+    ("page", "keys", "command"),
+    [
+        ("report.md", "search_seconds notes", ["fit", TABLE, "--target", "ill", "--max-terms", 1]),
+        ("validation.md", "rule_out rule_in", ["fit", TABLE, "--target", "ill", "--max-terms", 1]),
+        (
+            "tables.md",
+            "rows predicted unfamiliar_rows output scores predictions unfamiliar",
+            ["predict", CARD, TABLE],
+        ),
+        ("fitting.md", "verified mismatches checked unchecked optimality", ["verify", CARD, TABLE]),
+        ("planning.md", "class ln_classifiers fit_options", GOAL.split()),
+        ("planning.md", "supported", [*GOAL.split(), "--rows", 2000]),
+    ],
+)
+def test_the_keys_in_the_prose_of_the_manual(page, keys, command, cli):
+    printed, text = json.loads(cli(*command, "--json").out), (DOCS / page).read_text()
+    assert [key for key in keys.split() if key not in printed or f"`{key}`" not in text] == []
+
+
+def test_the_fields_of_the_model_file(tmp_path):
+    changed = json.loads(SCORECARD.read_text())
+    changed["cards"][0]["intercept"] += 1
+    (edited := tmp_path / "edited.json").write_text(json.dumps(changed))
+    with pytest.warns(PactronWarning, match="was edited"):
+        load(edited).save(edited)
+    fit(TABLE, "ill", max_terms=1, required=["age"], display_names={"age": "Age"}).save(
+        tmp_path / "titled.json"
+    )
+    files = [edited, tmp_path / "titled.json", *FIXTURES.glob("model-v2-*.json")]
+    written = {path for file in files for path in paths(json.loads(file.read_text()))}
+    named = table_keys("model-file.md", "Field") | {
+        f"columns[].{key}" for key in table_keys("model-file.md", "A column's field")
+    }
+    assert len(named) > 30 and named - written == set()

@@ -117,6 +117,8 @@ def guess_dialect(text: str, separator: str | None, names: Sequence[str], where:
     is_one_column = len(names) == 1 and fold(lines[0].strip(quote + "\r")) == fold(names[0])
     if separator is None and not is_one_column:
         separator = found.delimiter if found else None
+        if not separator and len(lines[0]) > limits.CELL_BYTES:
+            raise cell_too_long(f"The first line of {where}")
         if rival := _rival(separator, "\n".join(lines), quote):
             choices = (mention("separator", _word_for(mark)) for mark in (rival, separator or ","))
             raise DataError(

@@ -89,7 +89,7 @@ def test_users_text_is_no_formula_and_no_link():
 @pytest.mark.parametrize("level", ["SORT(a)", "A1.:B2", "<r>a&b</r>"])
 def test_a_level_that_looks_like_a_formula_or_markup_stays_as_it_is(level):
     model = model_of([Term("x", "=", level, 1)], columns=[text("x", level, "b")])
-    book = module("openpyxl").load_workbook(io.BytesIO(export_model(model, "xlsx")))
+    book = module("openpyxl").load_workbook(io.BytesIO(exported_as(model, "xlsx")))
     assert book["Calculator"]["B14"].value == f'=IF(EXACT(D5,"{level}"),Card!$A$5,0)'
     assert book["Lists"]["B2"].value == level
 

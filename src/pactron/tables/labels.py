@@ -34,8 +34,9 @@ def labels_in(target: Target, labels: Labels) -> Labels:
         whole = isinstance(label, float) and label.is_integer()
         if (spelled := fold(str(int(label) if whole else label))) in spellings:
             return spellings[spelled]
-        if label in target.classes:
-            return target.classes.index(label)
+        for written in (label, str(label)):  # A typed card has True and False as text.
+            if written in target.classes:
+                return target.classes.index(written)
         raise DataError(f"y holds {quoted(label)}, but the classes are {quoted_list(target.classes)}.")
 
     return Labels(

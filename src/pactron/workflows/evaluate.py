@@ -112,7 +112,8 @@ def _rival(against: Any, rows: Rows, model: ModelRecord, sample: Sample) -> Riva
     if isinstance(against, str) and not _names_a_model(against, names := rows.names(sample)):
         return _named_rival(against, names, partial(rows.column, model=model, sample=sample))
     if isinstance(against, str | os.PathLike):
-        against, name = read_model(against), Path(against).name
+        name = name if isinstance(rows, ArrayRows) else Path(against).name
+        against = read_model(against)
     if isinstance(against, ModelRecord):
         return card_rival(name, against, rows.for_rival(against, model, sample), sample)
     column, *others = _vectors(against, "against", sample.table.rows)

@@ -205,5 +205,5 @@ def test_a_rival_may_be_named_by_its_file_in_python_too(folder):
 
 
 def test_a_typed_card_for_true_takes_truth_values_as_labels():
-    card = pactron.parse("Card for ill = True\n+1 if x0 > 1\nA score of 1 or more predicts True")
+    card = parse("Card for ill = True\n+1 if x0 > 1\nA score of 1 or more predicts True")
     assert card.evaluate([[0], [2], [3]], [False, True, False]).confusion == ((1, 1), (0, 1))

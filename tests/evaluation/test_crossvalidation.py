@@ -97,3 +97,12 @@ def test_a_holdouts_validation_is_that_of_evaluate_and_can_be_stored():
     found = validate_holdout(line(), held_out, sampling, certified=True)
     assert found == line().evaluate(held_out.table, held_out.labels.codes, groups=held_out.groups).validation
     assert msgspec.json.decode(msgspec.json.encode(found), type=Validation) == found
+
+
+def test_the_reason_that_every_fold_failed_keeps_its_options():
+    def fail(sample):
+        raise InfeasibleError("no_feasible_found")
+
+    with pytest.raises(DataError, match="no card in any fold") as caught:
+        cross_validate(fail, sample_of(X, y), 2, 1)
+    assert caught.value.options == ("time_limit",)

@@ -138,3 +138,17 @@ def test_a_file_lends_its_labels_and_flags_replace_them(cli, tmp_path, learner):
     found = json.loads(cli("fit", tmp_path / "rows.dta", "--target", "ill", *learner, *flags).out)
     assert found["display_names"] == {"age": "Age of patient", "smoker": "Pipe = yes"}
     assert found["units"] == {"age": "years"}
+
+
+def test_the_remedies_for_a_coarse_scale_are_flags_on_the_command_line(cli, tmp_path):
+    table = write_patients(tmp_path / "patients.csv")
+    options = ["--objective", "log-loss", "--max-terms", "2", "--pdo", "0.2"]
+    done = cli("fit", table, "--target", "ill", *options, "-o", tmp_path / "model.json")
+    assert re.search(r"Use --pdo \d+ or more, or lower --max-weight\.", " ".join(done.err.split()))
+
+
+def test_the_remedy_for_one_answer_among_three_classes_is_a_flag(cli, tmp_path):
+    table = tmp_path / "rows.csv"
+    table.write_text("x,kind\n" + "".join(f"{x},{kind}\n" for kind in "aaaabc" * 5 for x in (1, 2)))
+    done = cli("fit", table, "--target", "kind", "-o", tmp_path / "model.json")
+    assert "see --class-weight." in " ".join(done.err.split())

@@ -75,8 +75,9 @@ def cross_validate(
         pool.shutdown(cancel_futures=True)
     results = [fit.result() for fit in fits]
     outcomes = [result for result in results if isinstance(result, _Outcome)]
+    failures = [result for result in results if isinstance(result, PactronError)]
     if not outcomes:
-        raise DataError(f"Cross-validation found no card in any fold. {results[0]}")
+        raise DataError(f"Cross-validation found no card in any fold. {failures[0].message.source}")
     return _summary(outcomes, folds, repeats, seed)
 
 

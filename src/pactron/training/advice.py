@@ -94,9 +94,9 @@ def warn_of_coarse_scale(model: ModelRecord, rows: LogLossRows) -> None:
         # From five points to a step, rounding changes a step by a tenth at most.
         enough = math.ceil(5 * math.log(2) / slope)
         warn(
-            f"The scale is too coarse for this card: with whole points, the training rows' odds double every "
+            "The scale is too coarse for this card: with whole points, the training rows' odds double every "
             f"{amount(doubling, digits=3)} points and not every {amount(scale.pdo)}, so the risks fit them "
-            f"less well. Use pdo={enough} or more, or lower max_weight."
+            f"less well. Use {mention('pdo', enough)} or more, or lower {mention('max_weight')}."
         )
 
 
@@ -156,7 +156,7 @@ def _warn_of_one_answer(model: ModelRecord, _rows: CardRows) -> None:
         label for label, column in enumerate(zip(*model.training.confusion, strict=True)) if any(column)
     ]
     if len(answers) == 1 and model.hypothesis.max_terms != 0:
-        remedy = "class_weight" if len(model.cards) > 1 else _REMEDIES[answers[0]]
+        remedy = mention("class_weight") if len(model.cards) > 1 else _REMEDIES[answers[0]]
         warn(
             f"The best card found answers {class_name(model, answers[0])} for every training row. If errors "
             f"on another class matter more, give them a higher cost: see {remedy}."

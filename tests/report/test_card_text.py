@@ -17,9 +17,8 @@ from pactron.core.labels import Target
 from pactron.core.modelfile import write_model
 from pactron.core.scoring import model_scores, predict_codes
 from pactron.documents.text import as_text
-from pactron.wording.cards import decision, tallies
+from pactron.wording.cards import decision, general_notes, tallies
 from pactron.wording.model import model_document
-from pactron.wording.scoring_notes import general_notes
 from pactron.wording.terms import term_text
 from tests.report.models import CONDITIONS, STEPS, cases, every_kind, fitted, hostile, model_of, table_of
 

@@ -38,6 +38,10 @@ def plain(value: Decimal | int) -> str:
     return format(EXACT.normalize(Decimal(value)), "f") if value else "0"
 
 
+def whole_if_possible(value: Decimal | int) -> int | Decimal:
+    return int(value) if value == int(value) else Decimal(plain(value))
+
+
 def places(value: Decimal | int) -> int:
     """The digits that `value` needs after the point."""
     return max(0, -int(EXACT.normalize(Decimal(value)).as_tuple().exponent))

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from pactron.base.errors import UsageError
 from pactron.base.events import warn
 from pactron.base.messages import printable, quoted, suggestion
-from pactron.base.numbers import EXACT, places, shifted, unshifted
+from pactron.base.numbers import EXACT, places, shifted, unshifted, whole_if_possible
 from pactron.card_text.column_kinds import Declared, TypedColumn, term_of
 from pactron.card_text.editable import Mark, read_mark
 from pactron.card_text.phrases import ConditionReader, Test, Tree, read_scaled, tests_in
-from pactron.card_text.source import CardTextError, Line, lines_of, whole_if_possible
+from pactron.card_text.source import CardTextError, Line, lines_of
 from pactron.card_text.statements import Statements, risk_bands
 from pactron.core.cards import Card, Term
 from pactron.core.changes import changes_between

@@ -180,10 +180,6 @@ def number(text: str, line: Line) -> Decimal:
     return value.copy_negate() if text[0] in DASHES else value
 
 
-def whole_if_possible(value: Decimal | int) -> int | Decimal:
-    return int(value) if value == int(value) else Decimal(plain(value))
-
-
 def is_quantity(text: str) -> bool:
     found = _QUANTITY.fullmatch(text.strip().removesuffix("."))
     return found is not None and (not found[3] or is_unit(found[3]))

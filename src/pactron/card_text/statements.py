@@ -7,10 +7,10 @@ from decimal import Decimal
 from itertools import pairwise
 
 from pactron.base.messages import mention
-from pactron.base.numbers import EXACT
+from pactron.base.numbers import EXACT, whole_if_possible
 from pactron.card_text.column_kinds import Declared
 from pactron.card_text.phrases import ConditionReader, Test
-from pactron.card_text.source import DASHES, MAX_PLAIN, MAX_TERMS, NUMBER, Line, number, whole_if_possible
+from pactron.card_text.source import DASHES, MAX_PLAIN, MAX_TERMS, NUMBER, Line, number
 from pactron.core.record import RiskBand
 from pactron.wording.quoting import BIN_COUNT
 

@@ -75,18 +75,6 @@ def certificate_from(
     )
 
 
-def most_errors(rate: float, class_rows: int, cost: Cost, sampling: Sampling) -> int:
-    """The most errors on a class's certified rows that leave its rate certified at `rate`; −1 if none do."""
-    return (
-        bisect_left(
-            range(class_rows + 1),
-            True,
-            key=lambda errors: _complement(_miss_upper(errors, class_rows, cost, sampling)) < rate,
-        )
-        - 1
-    )
-
-
 def _share_nats(sampling: Sampling) -> float:
     """The rates' δ is split between the two classes, and the prevalence where that must be bounded too."""
     needs_prevalence = sampling.class_costs is not None and sampling.prevalence is None
@@ -213,7 +201,12 @@ def allowed_errors(
     if certificate.method == "holdout":
         raise UsageError("A card cannot be tuned to its holdout; certify minimum rates without one.")
     cost = Cost(certificate.cost_nats, certificate.rows - certificate.trials)
-    return most_errors(rate, sum(counted[label]), cost, sampling)
+    class_rows = sum(counted[label])
+
+    def falls_short(errors: int) -> bool:
+        return _complement(_miss_upper(errors, class_rows, cost, sampling)) < rate
+
+    return bisect_left(range(class_rows + 1), True, key=falls_short) - 1
 
 
 def _setting(

@@ -137,9 +137,8 @@ def match_training(model: ModelRecord, table: Table, labels: Labels, counts: Int
         return "unknown"
     whole = set(table.names).issuperset(model.features)
     table = as_in_training(model, table.select(model.features if whole else read))
-    found = _fingerprint(read, loosely(table) if training.loose_fingerprint else table, labels, counts).split(
-        "-"
-    )
+    compared = loosely(table) if training.loose_fingerprint else table
+    found = _fingerprint(read, compared, labels, counts).split("-")
     stated = (training.loose_fingerprint or training.fingerprint).split("-")
     if whole and found[:2] == stated[:2]:
         return "same"

@@ -95,10 +95,8 @@ def _risk_bounds(
 ) -> tuple[float, float]:
     negatives, positives = tally.below[:, stop] - tally.below[:, start]
     if prevalence is None:
-        each = shared(nats, 2)
-        return rate_lower(positives, negatives + positives, each), rate_upper(
-            positives, negatives + positives, each
-        )
+        rows, each = negatives + positives, shared(nats, 2)
+        return rate_lower(positives, rows, each), rate_upper(positives, rows, each)
     # Bayes' rule, from both ends of the share of each class that falls in the band.
     (least_well, least_ill), (most_well, most_ill) = (
         (

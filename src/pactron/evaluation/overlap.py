@@ -130,9 +130,10 @@ def _sums(hashes: Words) -> Ints:
 
 def overlap_with_training(model: ModelRecord, sample: Sample) -> Overlap:
     match = match_training(model, sample.table, sample.labels, sample.counts)
-    if match == "unknown" and model.training is None:
-        return "all" if columns_match_training(model, sample) else "unknown"
-    if match == "unknown" and model.training is not None:  # Equal counts are all there is to go by.
+    if match == "unknown":
+        if model.training is None:
+            return "all" if columns_match_training(model, sample) else "unknown"
+        # Equal counts are all there is to go by.
         counted = count_predictions(predict_codes(model, sample.table), sample.labels, sample.counts)
         return "all" if model.training.confusion == counted else "unknown"
     if match != "different":

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, Decimal
 from functools import reduce
 from itertools import accumulate, groupby
-from math import sqrt
 from operator import add
 from statistics import NormalDist
 from typing import Self
@@ -14,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from pactron.base.arrays import Array, Bools, Floats, Ints
-from pactron.base.numbers import EXACT, plain, unshifted
+from pactron.base.numbers import EXACT, unshifted, whole_if_possible
 from pactron.core.record import ModelRecord, RiskBand, ScoreCount
 from pactron.core.scales import LEAST_RISK, CreditScale, Logistic
 from pactron.core.scoring import Scores
@@ -329,12 +328,11 @@ def _divide(whole: Array) -> tuple[Array, Array, Array]:
 
 
 def _number(whole: int, digits: int) -> int | Decimal:
-    number = Decimal(plain(unshifted(whole, digits)))
-    return int(number) if number == int(number) else number
+    return whole_if_possible(unshifted(whole, digits))
 
 
 def _wilson(share: float, rows: float, deviations: float) -> tuple[float, float]:
     added = deviations**2
     centre = (share * rows + added / 2) / (rows + added)
-    reach = deviations * sqrt(share * (1 - share) * rows + added / 4) / (rows + added)
+    reach = deviations * math.sqrt(share * (1 - share) * rows + added / 4) / (rows + added)
     return min(share, max(0.0, centre - reach)), max(share, min(1.0, centre + reach))

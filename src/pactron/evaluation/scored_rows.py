@@ -13,7 +13,7 @@ from itertools import accumulate
 import numpy as np
 
 from pactron.base.arrays import Array, Bools, Floats, Ints
-from pactron.base.numbers import EXACT, places, plain, unshifted
+from pactron.base.numbers import EXACT, places, unshifted, whole_if_possible
 from pactron.core.bins import bins_of
 from pactron.core.cards import Card
 from pactron.core.record import ModelRecord
@@ -191,15 +191,11 @@ def next_score(model: ModelRecord, score: Score, direction: int, least_digits: i
         places(term.points) + decimals[term.column] * (not term.has_whole_values) for term in card.terms
     )
     digits = max(least_digits, places(score), places(card.intercept), *by_term)
-    return as_score(EXACT.add(score, unshifted(direction, digits)))
-
-
-def as_score(number: Score) -> Score:
-    return int(number) if number == int(number) else Decimal(plain(number))
+    return whole_if_possible(EXACT.add(score, unshifted(direction, digits)))
 
 
 def _rising(numbers: list[Score]) -> tuple[Score, ...]:
-    return tuple(sorted(set(map(as_score, numbers))))
+    return tuple(sorted(set(map(whole_if_possible, numbers))))
 
 
 def _training_quantiles(model: ModelRecord, parts: int) -> list[Score]:

@@ -166,11 +166,8 @@ class Folds:
         left_out = (
             (sizes - turn + self.folds - 1) // self.folds if sample.groups is None else sizes * (turn == 0)
         )
-        return self._part(sizes - left_out), self._part(left_out)
-
-    def _part(self, sizes: Ints) -> Sample:
-        rows = np.flatnonzero(sizes)
-        return self.sample.take(rows, None if self.sample.counts is None else sizes[rows])
+        kept, left = _part(sizes - left_out, sample.counts), _part(left_out, sample.counts)
+        return sample.take(*kept), sample.take(*left)
 
 
 def deal(sample: Sample, folds: int, repeats: int, seed: int) -> list[Folds]:

@@ -10,6 +10,7 @@ from pactron.base.checks import check_rate
 from pactron.base.errors import DataError, UsageError
 from pactron.base.events import warn
 from pactron.base.frozen import Frozen
+from pactron.base.numbers import whole_if_possible
 from pactron.core.cards import Card
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
@@ -20,7 +21,7 @@ from pactron.documents.blocks import Section
 from pactron.documents.shown import Shown
 from pactron.evaluation.gate import Evaluating, Verdict, judge
 from pactron.evaluation.rate_bounds import rate_lower
-from pactron.evaluation.scored_rows import Score, ScoredRows, Tally, as_score, next_score, scored_rows
+from pactron.evaluation.scored_rows import Score, ScoredRows, Tally, next_score, scored_rows
 from pactron.theory.binomial import allowed_misses, events_needed, ln_cdf
 from pactron.theory.checks import confidence_nats
 from pactron.wording import zones as wording
@@ -179,8 +180,7 @@ def warn_of_small_holdout(
     for goal in _goals(min_sensitivity, min_specificity):
         rows, needed = round(sizes[goal.label]), events_needed(goal.minimum, confidence=sampling.confidence)
         if 1 - np.exp(ln_cdf(needed - 1, rows, sampling.holdout)) < _LIKELY_ENOUGH:
-            message = wording.small_holdout(goal.rate, goal.minimum, rows, needed, sampling.holdout)
-            warn(message)
+            warn(wording.small_holdout(goal.rate, goal.minimum, rows, needed, sampling.holdout))
 
 
 def _check_two_classes(model: ModelRecord) -> None:
@@ -201,7 +201,8 @@ def _limit(model: ModelRecord, rows: ScoredRows, goal: _Goal, confidence: float)
         reason = wording.too_few_rows(goal.rate, goal.minimum, class_rows, needed, rows.groups is not None)
         return Refusal(goal.zone, class_rows, needed, reason)
     rank = allowed + 1 if goal.label else class_rows - allowed
-    score = as_score(tally.values.decimal(int(np.searchsorted(tally.below[goal.label, 1:], rank))))
+    place = int(np.searchsorted(tally.below[goal.label, 1:], rank))
+    score = whole_if_possible(tally.values.decimal(place))
     limit = next_score(model, score, -1) if goal.label else score
     if not sum(_inside(rows.tally, goal, limit)):
         tied = int(tally.counts[goal.label, tally.place(score) - 1])

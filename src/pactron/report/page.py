@@ -1,13 +1,18 @@
-"""The report: one HTML file that needs nothing else."""
+"""The report: one HTML file that needs nothing else, with its figures as inline SVG."""
 
 import base64
 import hashlib
+import io
 import re
+from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
+import matplotlib.style
 from jinja2 import Template
-from markupsafe import Markup
+from markupsafe import Markup, escape
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from pactron import __version__
 from pactron.base.messages import counted, printable
@@ -17,12 +22,10 @@ from pactron.documents.blocks import Claim
 from pactron.documents.html import asset, capitalised, environment
 from pactron.evaluation.confusion import Confusion, rows_and_errors
 from pactron.evaluation.evaluate import Evaluation
-from pactron.report import calculator
-from pactron.report.figures import training_figures, validation_figures
-from pactron.report.plots import projection, training_auc
+from pactron.report import calculator, plots
 from pactron.report.recipe import recipe
 from pactron.report.tripod import tripod_items
-from pactron.report.validation import validated, validation_parts
+from pactron.report.validation import Validated, validated, validation_parts
 from pactron.wording.cards import answer, class_name, headline
 from pactron.wording.claims import bound_statement
 from pactron.wording.evaluation import holdout_details
@@ -30,6 +33,22 @@ from pactron.wording.listings import has_typed_risks
 from pactron.wording.model import model_blocks
 from pactron.wording.numbers import percent, percent_up
 from pactron.wording.quoting import visible
+
+Source = TypeVar("Source")
+
+_MUTED = "#565f66"
+# Narrow enough that the labels stay legible when a phone shows the figure at 340 pixels.
+_INCHES = (4.0, 2.9)
+_STYLE = {
+    "svg.fonttype": "none",
+    "font.size": 9.5,
+    "text.color": _MUTED,
+    "axes.edgecolor": _MUTED,
+    "axes.labelcolor": _MUTED,
+    "xtick.color": _MUTED,
+    "ytick.color": _MUTED,
+}
+_NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
 _PACKAGE = "pactron.report"
 
@@ -56,7 +75,7 @@ def render_report(
     scripts = {name: asset(_PACKAGE, f"{name}.js") for name in ("calculator", "slider")}
     fields = calculator.fields(model)
     # A risk score is not judged by its error, and new rows have replaced the projection.
-    projected = [] if model.logistic is not None or evaluation is not None else projection(model)
+    projected = [] if model.logistic is not None or evaluation is not None else plots.projection(model)
     return _template().render(
         title=title or headline(model),
         subtitle=_subtitle(model, titled=bool(title)),
@@ -85,15 +104,71 @@ def render_report(
         training=model.training,
         training_rates=_rates(model, model.training.confusion) if model.training else [],
         new_rows=None if evaluation is None else _new_rows(model, evaluation),
-        area=training_auc(model),
+        area=plots.training_auc(model),
         projection=projected,
-        figures=training_figures(model, bool(projected), rows is not None) | validation_figures(source, rows),
+        figures=_training_figures(model, bool(projected), rows is not None)
+        | _validation_figures(source, rows),
         validation=rows and validation_parts(model, rows, evaluation),
         tripod=tripod_items(model, rows, evaluation, description and " ".join(description.split()))
         if len(model.cards) == 1
         else [],
         recipe=recipe(model),
     )
+
+
+def _training_figures(model: ModelRecord, projects: bool, is_validated: bool) -> dict[str, Markup]:
+    trained = model.training is not None
+    wanted = (
+        (
+            "roc",
+            trained and not is_validated and plots.roc_points(model),
+            plots.plot_roc,
+            "The ROC curve on the training rows",
+        ),
+        ("risk", model.risk, plots.plot_risk, "Estimated risk by score, as in the table"),
+        (
+            "sizes",
+            trained and model.size_path,
+            plots.plot_size_path,
+            "Error and bound by size, as in the table",
+        ),
+        ("more_rows", projects, plots.plot_more_rows, "The projected bound by rows, as in the table"),
+    )
+    return {
+        name: _inline_svg(plot, model, description)
+        for name, drawable, plot, description in wanted
+        if drawable
+    }
+
+
+def _validation_figures(source: ModelRecord | Evaluation, rows: Validated | None) -> dict[str, Markup]:
+    if rows is None:
+        return {}
+    wanted = (
+        ("validation_roc", rows.found.auc is not None, plots.plot_validation_roc, "The ROC curve"),
+        ("calibration", plots.predicted_bands(rows.found), plots.plot_calibration, "Calibration"),
+        ("decision_curve", True, plots.plot_decision_curve, "The decision curve"),
+    )
+    return {
+        name: _inline_svg(plot, source, f"{what} on {rows.label}")
+        for name, drawable, plot, what in wanted
+        if drawable
+    }
+
+
+def _inline_svg(plot: Callable[[Source, Axes], Axes], source: Source, description: str) -> Markup:
+    """The same bytes every time, whatever the user's Matplotlib settings."""
+    text = io.StringIO()
+    with matplotlib.style.context(["default", {**_STYLE, "svg.hashsalt": plot.__name__}]):
+        figure = Figure(figsize=_INCHES, layout="constrained")
+        plot(source, figure.add_subplot())
+        figure.savefig(text, format="svg", metadata=_NO_METADATA, transparent=True)
+    drawing = text.getvalue().partition("<svg")[2].partition(">")[2]
+    # Matplotlib's style sheet would apply to the whole page, and its group ids repeat in every figure.
+    drawing = re.sub(r'<style.*?</style>|(?<=<g) id="[^"]*"', "", drawing, flags=re.DOTALL)
+    box = " ".join(f"{72 * side:g}" for side in _INCHES)
+    opening = f'<svg viewBox="0 0 {box}" role="img" aria-label="{escape(description)}">'
+    return Markup(opening + " ".join(drawing.split()))
 
 
 def _claims(model: ModelRecord, own: tuple[Claim, ...], evaluation: Evaluation | None) -> list[Claim]:

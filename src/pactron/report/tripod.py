@@ -16,10 +16,7 @@ Item = tuple[str, str, str]
 
 
 def tripod_items(
-    model: ModelRecord,
-    rows: Validated | None,
-    evaluation: Evaluation | None,
-    description: str | None,
+    model: ModelRecord, rows: Validated | None, evaluation: Evaluation | None, description: str | None
 ) -> list[Item]:
     """For a model of two classes. An item with nothing to say is left out."""
     training, read = model.training, columns_of(model.cards)
@@ -28,11 +25,7 @@ def tripod_items(
     by_subgroup = f"Performance is given by {listed(subgroups)}." if subgroups else ""
     items = [
         ("5a", "Source of data", description or ""),
-        (
-            "8a",
-            "Outcome",
-            f"The card predicts {answer(model, 1)}, against {answer(model, 0)}.",
-        ),
+        ("8a", "Outcome", f"The card predicts {answer(model, 1)}, against {answer(model, 0)}."),
         ("9a", "Candidate predictors", _candidates(model)),
         ("9b", "Predictors", f"The card reads {listed(read) if read else 'no column'}."),
         (
@@ -91,9 +84,8 @@ def _fitting(model: ModelRecord) -> Iterator[str]:
             else f"at most {counted(model.hypothesis.max_terms, 'term')} and "
         )
         yield (
-            f"A point score with {size}whole points up to "
-            f"{model.hypothesis.max_weight} in size, found by a search "
-            f"for the {goal} that chose columns, cuts and points together."
+            f"A point score with {size}whole points up to {model.hypothesis.max_weight} in size, found by a "
+            f"search for the {goal} that chose columns, cuts and points together."
         )
     else:
         yield "A point score that was typed or edited, not fitted here."

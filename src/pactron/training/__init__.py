@@ -1,1 +1,1 @@
-"""The workflow that the command line and the estimators share: encode, search, certify."""
+"""From labelled rows and options to a finished model: its searches, findings and advice."""

@@ -70,19 +70,16 @@ class _Positives(NamedTuple):
 def _warn_of_separation(model: ModelRecord, rows: LogLossRows) -> None:
     totals = rows.totals(model.cards[0])
     if rows.sampling.ridge == 0 and totals.separable:
-        message = (
+        warn(
             "No negative training row scores above a positive one, so the plain log loss has no least value "
             f"and the risks are as near to 0 and 1 as rounding allows. Use {mention('ridge', 1)} for risks "
             "that mean more."
         )
     elif totals.separable and not (totals.negatives * totals.positives).any() and not model.cautions:
-        message = (
+        warn(
             "The score separates the training rows perfectly, so the size of the risks rests on the ridge "
             "and not on the rows. Check that no column gives the outcome away."
         )
-    else:
-        return
-    warn(message)
 
 
 def warn_of_coarse_scale(model: ModelRecord, rows: LogLossRows) -> None:

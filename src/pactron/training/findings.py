@@ -54,8 +54,7 @@ def validated(
     else:
         found = withheld_thresholds(model, verdict, sampling, *options.rates_to_certify)
     for refusal in found.refusals:
-        message = f"The held-out rows certify no {refusal.zone} score. {refusal.reason}"
-        warn(message)
+        warn(f"The held-out rows certify no {refusal.zone} score. {refusal.reason}")
     return amended(model, zones=found.zones), found
 
 

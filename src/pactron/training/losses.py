@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from pactron.base.arrays import Array, Bools, Ints
 from pactron.base.errors import DataError, InfeasibleError
-from pactron.base.numbers import EXACT, from_float, plain, unshifted
+from pactron.base.numbers import EXACT, from_float, unshifted, whole_if_possible
 from pactron.candidates.cuts import roundest
 from pactron.core.cards import Card
 from pactron.core.certificate import Certificate
@@ -85,8 +85,7 @@ def choose_cutoff(
     elif curve.slope:
         slack = from_float(_SLACK / curve.slope)
         low, high = max(low, EXACT.subtract(aim, slack)), min(high, EXACT.add(aim, slack))
-    cutoff = min(Decimal(plain(roundest(low, high, aim, "number"))), Decimal(ends[1]))
-    return int(cutoff) if cutoff == int(cutoff) else cutoff
+    return whole_if_possible(min(roundest(low, high, aim, "number"), Decimal(ends[1])))
 
 
 def _within(errors: Ints, limit: int | None) -> Bools:
@@ -263,6 +262,5 @@ class LogLossRows(CardRows):
     def restated(self, proof: Proof, card: Card) -> tuple[Proof, Fraction]:
         objective = self._loss(card, None)
         tolerance = max(self._tolerance(objective), TOLERANCE, objective - float(self.as_searched(card)))
-        return replace(proof, objective=Objective(self.kind, objective), tolerance=tolerance), Fraction(
-            objective
-        )
+        proof = replace(proof, objective=Objective(self.kind, objective), tolerance=tolerance)
+        return proof, Fraction(objective)

@@ -72,7 +72,7 @@ def choose_size(
         except InfeasibleError as error:
             failures.append(error)
             continue
-        path.append(_at_least_as_good(found, path[-1:]))
+        path.append(best_known(found, path))
         merits.append(merit(path[-1]))
     if path:
         return path[merits.index(min(merits))], path
@@ -124,7 +124,7 @@ def with_fewest_changes(best: Solution, path: list[Solution]) -> Solution:
     """A change that gains nothing is not worth making, so the first card that does as well is taken."""
     first = next((each for each in path if each.value <= best.value), best)
     if first.value < best.value:
-        return _at_least_as_good(best, [first])
+        return best_known(best, [first])
     return Solution(best.hypothesis, first.cards, best.proofs, best.value)
 
 
@@ -141,7 +141,7 @@ def _solve_rising(
             found = _attempt(fitter, hypothesis, budget.part(1 / searches_left), title)
             searches_left -= 1
         if found is not None:
-            path.append(_at_least_as_good(found, path[-1:]))
+            path.append(best_known(found, path))
     return path
 
 
@@ -158,18 +158,14 @@ def _attempt(fitter: CardFitter, hypothesis: HypothesisClass, budget: Budget, ti
         return None
 
 
-def _at_least_as_good(found: Solution, within: Iterable[Solution]) -> Solution:
-    """A search that was cut short takes over a better card that is known in a smaller class."""
+def best_known(found: Solution, path: list[Solution]) -> Solution:
+    """A search that was cut short takes over a better card from the end of `path`, a smaller class."""
     if found.proven or len(found.cards) > 1 or found.hypothesis.constraints.certified_minimums:
         return found
-    better = min([found, *within], key=lambda solution: solution.value)
+    better = min([found, *path[-1:]], key=lambda solution: solution.value)
     own = better.proofs[0]
     proof = replace(found.proofs[0], objective=own.objective, tolerance=own.tolerance)
     return Solution(found.hypothesis, better.cards, (proof,), better.value)
-
-
-def best_known(best: Solution, *paths: list[Solution]) -> Solution:
-    return _at_least_as_good(best, (path[-1] for path in paths if path))
 
 
 def alternatives(

@@ -213,10 +213,8 @@ class Audit:
             )
         else:
             yield from differences("training.confusion", stated.confusion, recounted.confusion)
-        if stated.sketch not in (None, recounted.sketch) or stated.card_sketch not in (
-            None,
-            recounted.card_sketch,
-        ):
+        sketches = ((stated.sketch, recounted.sketch), (stated.card_sketch, recounted.card_sketch))
+        if any(kept not in (None, again) for kept, again in sketches):
             yield "The sketch of the training rows is not that of the table."
         yield from differences("columns", tuple(_comparable(model, found, exactly)), found.columns)
         for name in ("risk", "score_counts", "class_shares", *["profile"] * exactly):

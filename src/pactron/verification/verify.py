@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from dataclasses import replace as changed
 from fractions import Fraction
 from typing import Any, Literal
 
@@ -66,14 +65,11 @@ class Verification(Frozen, frozen=True):
 
     def document(self) -> Document:
         if self.verified:
-            verdict = [f"Verified: the model and the table agree on {', '.join(self.checked)}."]
+            verdict = f"Verified: the model and the table agree on {', '.join(self.checked)}."
         else:
-            verdict = [f"Not verified: {counted(len(self.mismatches), 'mismatch', 'mismatches')}."]
-        lines = [
-            *verdict,
-            *(Message(f"  {text.source}") for text in self.mismatches),
-            _OPTIMALITY[self.optimality],
-        ]
+            verdict = f"Not verified: {counted(len(self.mismatches), 'mismatch', 'mismatches')}."
+        mismatches = (Message(f"  {text.source}") for text in self.mismatches)
+        lines = [verdict, *mismatches, _OPTIMALITY[self.optimality]]
         if self.unchecked:
             lines.append(f"Not checked: {' and '.join(self.unchecked)}.")
         return [Lines(tuple(lines))]
@@ -131,9 +127,8 @@ def repeat_proofs(
             confirmed = confirmed and claim.confirmed_by(result)
     if not (claims and confirmed):
         return "unfinished" if claims else "not_claimed", []
-    return "confirmed" if all(
-        proof.status == "optimal" for proof in model.proofs
-    ) else "confirmed_in_part", []
+    proven = all(proof.status == "optimal" for proof in model.proofs)
+    return "confirmed" if proven else "confirmed_in_part", []
 
 
 def _claims(model: ModelRecord, first: CardRows) -> Iterator[_Claim]:
@@ -206,7 +201,7 @@ def _verified(model: ModelRecord, sample: Sample, search: SearchSettings | None)
     if absent := [name for name in model.features if name not in sample.table.columns]:
         raise DataError(f"That takes every column of the fit, and {quoted_list(absent)} could not be read.")
     paid_for = len(model.features) if stated.sampling.prespecified else sample.table_columns
-    sample = changed(
+    sample = replace(
         sample, table=_as_the_model_reads(sample.table, model), table_columns=stated.table_columns
     )
     audit = Audit(model, stated, SplitSample.of(sample, stated.sampling))
@@ -243,7 +238,7 @@ def _as_the_model_reads(table: Table, model: ModelRecord) -> Table:
 
     def load(name: str) -> Column:
         column = table[name]
-        return changed(column, spelling=spellings.get(name, column.spelling))
+        return replace(column, spelling=spellings.get(name, column.spelling))
 
     return Table(LazyColumns(dict.fromkeys(model.features), load), table.rows)
 

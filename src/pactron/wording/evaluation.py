@@ -37,9 +37,8 @@ def assumptions(model: ModelRecord, overlap: Overlap, *, grouped: bool) -> Itera
 def _unseen(model: ModelRecord, overlap: Overlap) -> str:
     if model.training is None:
         return (
-            "The card was typed or edited, so this is certified on the stated "
-            "assumption that the card was fixed "
-            "before these rows were seen."
+            "The card was typed or edited, so this is certified on the stated assumption that the card was "
+            "fixed before these rows were seen."
         )
     if overlap == "unknown":
         return (
@@ -111,11 +110,9 @@ def drift_sections(
         ),
     )
     meaning = (
-        f"This compares {counted(rows, 'row')} with "
-        f"{counted(training_rows, 'training row')}. PSI is the population "
-        f"stability index: 0 for no change, and drift above {max_psi:g} unless "
-        "so few rows could give that by "
-        "chance. Unseen cells are new levels, or values outside the training range."
+        f"This compares {counted(rows, 'row')} with {counted(training_rows, 'training row')}. PSI is the "
+        f"population stability index: 0 for no change, and drift above {max_psi:g} unless so few rows could "
+        "give that by chance. Unseen cells are new levels, or values outside the training range."
     )
     advice = ["Certified bounds hold only for the population that they were made on."] * bool(drifted)
     return [
@@ -142,8 +139,8 @@ def _findings(column: ColumnDrift) -> Iterator[str]:
     if column.new_levels:
         levels = quoted_list(column.new_levels)
         yield (
-            f"{name} has levels that training never saw in "
-            f"{percent(column.new_level_share)} of the rows: {levels}."
+            f"{name} has levels that training never saw in {percent(column.new_level_share)} of the rows: "
+            f"{levels}."
         )
     if "out_of_range" in column.reasons:
         yield f"{name} is outside its training range in {percent(column.out_of_range_share)} of the rows."

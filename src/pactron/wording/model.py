@@ -8,10 +8,17 @@ from pactron.core.claims import in_force
 from pactron.core.record import ModelRecord
 from pactron.documents.blocks import Cards, CardText, Claim, Document, Listing, Section, Tallies
 from pactron.wording import validation
-from pactron.wording.cards import card_texts, class_name, decision, headline, tallies
+from pactron.wording.cards import (
+    card_texts,
+    class_name,
+    decision,
+    defining_notes,
+    general_notes,
+    headline,
+    tallies,
+)
 from pactron.wording.claims import claims
 from pactron.wording.listings import has_typed_risks, risk_listing, variant_listings
-from pactron.wording.scoring_notes import defining_notes, general_notes
 from pactron.wording.validation import cross_validation_section
 from pactron.wording.zones import zone_section
 

@@ -110,13 +110,7 @@ def _proved(proof: Proof) -> Iterator[str]:
         yield f"Proven: no card of its kind {'makes fewer errors' if by_errors else 'costs less'}."
     else:
         yield _stop(proof, _STOPS[proof.status])
-        facts = []
-        if proof.proven_terms >= 1:
-            facts.append(
-                f"no card of its kind with at most {counted(proof.proven_terms, 'term')} does better"
-            )
-        elif proof.proven_terms == 0:
-            facts.append("no constant prediction does better")
+        facts = _proven_sizes(proof, "prediction")
         if proof.lower_bound > 0 and by_errors:
             facts.append(f"no card of its kind makes fewer than {counted(int(proof.lower_bound), 'error')}")
         elif proof.lower_bound > 0:
@@ -125,6 +119,12 @@ def _proved(proof: Proof) -> Iterator[str]:
     if proof.tolerance:
         slack = amount(proof.tolerance, ROUND_CEILING, 2)
         yield f"The costs were rounded for the search, so this holds to within {slack}."
+
+
+def _proven_sizes(proof: Proof, constant: str) -> list[str]:
+    if proof.proven_terms >= 1:
+        return [f"no card of its kind with at most {counted(proof.proven_terms, 'term')} does better"]
+    return [f"no constant {constant} does better"] if proof.proven_terms == 0 else []
 
 
 def _stop(proof: Proof, how: str) -> str:
@@ -141,11 +141,7 @@ def _proved_loss(proof: Proof) -> Iterator[str]:
         return
     # It also stops before its time limit, once neither a proof nor a better card is in reach.
     yield _stop(proof, "stopped" if proof.status == "time_limit" else _STOPS[proof.status])
-    facts = []
-    if proof.proven_terms >= 1:
-        facts.append(f"no card of its kind with at most {counted(proof.proven_terms, 'term')} does better")
-    elif proof.proven_terms == 0:
-        facts.append("no constant risk does better")
+    facts = _proven_sizes(proof, "risk")
     if proof.lower_bound > 0 and proof.objective.value > 0:
         gap = percent_up(max(0.0, 1 - proof.lower_bound / proof.objective.value))
         floor = amount(proof.lower_bound, ROUND_FLOOR)

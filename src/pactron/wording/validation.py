@@ -40,12 +40,8 @@ def estimates(found: Validation, confidence: float) -> Section:
     """`confidence` is that of the interval."""
     sentences = []
     if found.auc is not None:
-        ends = found.auc_interval
-        within = "" if ends is None else f" ({percent_exact(confidence)} interval {interval(ends)})"
-        sentences.append(
-            f"Area under the ROC curve: {fixed(found.auc)}{within}. Gini "
-            f"{fixed(found.gini)}, KS {fixed(found.ks)}."
-        )
+        area = _with_interval(found.auc, found.auc_interval, confidence)
+        sentences.append(f"Area under the ROC curve: {area}. Gini {fixed(found.gini)}, KS {fixed(found.ks)}.")
     calibration = found.calibration
     if found.brier is not None:
         sentences.append(
@@ -57,6 +53,11 @@ def estimates(found: Validation, confidence: float) -> Section:
             f"Calibration slope: {slope} (ideal 1). Intercept: {fixed(calibration.intercept, 2)} (ideal 0)."
         )
     return Section("Estimated, not certified", (*sentences, *_what_is_lacking(found)))
+
+
+def _with_interval(value: float, ends: tuple[float, float] | None, confidence: float) -> str:
+    within = "" if ends is None else f" ({percent_exact(confidence)} interval {interval(ends)})"
+    return fixed(value) + within
 
 
 def _what_is_lacking(found: Validation) -> Iterator[str]:
@@ -85,9 +86,8 @@ def estimates_table(found: Validation, confidence: float) -> Section:
         "Brier score": fixed(found.brier, 4),
         "Log loss": fixed(found.log_loss, 4),
     }
-    mix = [f"The figures for risks are weighted{_mix(found)}."] * bool(
-        _mix(found) and found.brier is not None
-    )
+    weighted = found.prevalence is not None and found.brier is not None
+    mix = [f"The figures for risks are weighted{_mix(found)}."] if weighted else []
     known = tuple(row for row in rows.items() if row[1] != "-")
     return Section("Estimated, not certified", (*mix, *_what_is_lacking(found)), (), known)
 
@@ -203,9 +203,8 @@ def benefit_table(found: Validation) -> Section:
         else "whose risk is at least the decision risk"
     )
     note = (
-        "Net benefit is true positives per row, less false positives priced at "
-        "the odds of the decision risk. "
-        f"The card treats the rows {treated}."
+        "Net benefit is true positives per row, less false positives priced at the odds of the decision "
+        f"risk. The card treats the rows {treated}."
     )
     if found.net_benefit[0].net_benefit_lower is not None:
         note += " In brackets: certified lower bounds."
@@ -231,9 +230,8 @@ def subgroup_table(subgroups: Sequence[Subgroup]) -> Section:
     notes = []
     if subgroups[0].error_upper is not None:
         notes.append(
-            "In brackets: certified bounds, from above on the error and from "
-            "below on the rest. They hold only "
-            "if the subgroups were named before anyone saw the results."
+            "In brackets: certified bounds, from above on the error and from below on the rest. They hold "
+            "only if the subgroups were named before anyone saw the results."
         )
     if any(each.auc is None for each in subgroups):
         notes.append("A dash means that the subgroup has no rows of a class that the figure needs.")
@@ -245,11 +243,8 @@ def comparison_section(comparison: Comparison, all_rows: int, confidence: float)
     rows = [("Area under the ROC curve", fixed(comparison.auc), fixed(comparison.rival_auc))]
     sentences = []
     if comparison.auc_gain is not None:
-        ends = comparison.auc_gain_interval
-        within = "" if ends is None else f" ({percent_exact(confidence)} interval {interval(ends)})"
-        sentences.append(
-            f"Estimated: the card's area less the rival's is {fixed(comparison.auc_gain)}{within}."
-        )
+        gain = _with_interval(comparison.auc_gain, comparison.auc_gain_interval, confidence)
+        sentences.append(f"Estimated: the card's area less the rival's is {gain}.")
         if comparison.auc_gain_lower is not None:
             sentences.append(
                 f"Certified: that difference is at least {fixed_down(comparison.auc_gain_lower)}."
@@ -309,9 +304,8 @@ def joint_claims(found: Validation, subgroups: Sequence[Subgroup], comparison: C
             f"Each of these is one claim, whose bounds all hold together with {each} confidence: "
             f"{'; '.join(name for name, count in claims.items() if count)}.",
             f"Chances of failure add up, so any two claims hold together with "
-            f"{percent_exact(max(0.0, float(1 - 2 * miss)))} confidence. For all "
-            f"{total} at once with {each}, "
-            f"evaluate at a confidence of {percent_up(float(1 - miss / total))}.",
+            f"{percent_exact(max(0.0, float(1 - 2 * miss)))} confidence. For all {total} at once with "
+            f"{each}, evaluate at a confidence of {percent_up(float(1 - miss / total))}.",
         ),
     )
 
@@ -330,9 +324,8 @@ def cross_validation_section(model: ModelRecord) -> Section | None:
     fits = found.folds * found.repeats
     rounds = "" if found.repeats == 1 else f", {found.repeats} times over"
     sentences = [
-        f"The whole fit was repeated with each of {found.folds} folds left "
-        f"out{rounds}. These figures describe "
-        "that way of fitting, not this card, and are not certified."
+        f"The whole fit was repeated with each of {found.folds} folds left out{rounds}. These figures "
+        "describe that way of fitting, not this card, and are not certified."
     ]
     if known := [f"{name} {text}" for name, text in figures.items() if text]:
         sentences.insert(0, f"On the left-out rows: {listed(known)}.")

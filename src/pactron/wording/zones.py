@@ -71,9 +71,8 @@ def too_few_rows(rate: str, minimum: float, rows: int, needed: int, grouped: boo
     counting = ", counting one row of each group" if grouped else ""
     events = " (events)" if rate == "sensitivity" else ""
     return (
-        f"To certify a {rate} of {percent_exact(minimum)} takes at least {needed:,} "
-        f"{_CLASS_OF[rate]} rows{events}, "
-        f"and there are {rows:,}{counting}."
+        f"To certify a {rate} of {percent_exact(minimum)} takes at least {needed:,} {_CLASS_OF[rate]} "
+        f"rows{events}, and there are {rows:,}{counting}."
     )
 
 
@@ -85,16 +84,14 @@ def empty_zone(rate: str, minimum: float, tied: int, allowed: int, rows: int, ne
         else f"Even if no more had that score, it would take {needed:,} {kind} rows."
     )
     return (
-        f"A certified {rate} of {percent_exact(minimum)} allows {allowed:,} of "
-        f"the {rows:,} {kind} rows in the "
-        f"zone, but {tied:,} have the {end} score seen. {remedy}"
+        f"A certified {rate} of {percent_exact(minimum)} allows {allowed:,} of the {rows:,} {kind} rows in "
+        f"the zone, but {tied:,} have the {end} score seen. {remedy}"
     )
 
 
 def small_holdout(rate: str, minimum: float, rows: int, needed: int, holdout: float) -> str:
+    held = counted(round(rows * holdout), f"{_CLASS_OF[rate]} row")
     return (
-        "The holdout will have about "
-        f"{counted(round(rows * holdout), _CLASS_OF[rate] + ' row')}, and it takes at "
-        f"least {needed:,} to certify a {rate} of {percent_exact(minimum)}. Hold out more, ask for less, "
-        "or collect more rows."
+        f"The holdout will have about {held}, and it takes at least {needed:,} to certify a {rate} of "
+        f"{percent_exact(minimum)}. Hold out more, ask for less, or collect more rows."
     )

@@ -17,7 +17,7 @@ import pactron
 from pactron import DataError, PactronWarning, Perceptron, UsageError
 from pactron.model import as_model
 from pactron.perceptron.fitting import fit_table
-from pactron.perceptron.settings import Settings
+from pactron.perceptron.learning import Settings
 from pactron.tables.memory.arrays import as_labels, as_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

@@ -9,9 +9,8 @@ from scipy import stats
 from pactron import Perceptron
 from pactron.perceptron.guarantees import Layout, all_certificates
 from pactron.perceptron.inputs import Form
-from pactron.perceptron.learning import learn
+from pactron.perceptron.learning import Settings, learn
 from pactron.perceptron.rows import dense_rows
-from pactron.perceptron.settings import Settings
 from pactron.theory.binomial import error_upper
 
 pytestmark = pytest.mark.filterwarnings(

@@ -88,11 +88,6 @@ def _amount(text: str) -> float:
     return float(re.sub("[$€£¥%,k]", "", text)) * (1000 if "k" in text else 1)
 
 
-# The levels are put in order of risk, and the order is split where the rows bear it out. A split must save
-# more log loss than it takes to say which levels go on which side. Chance alone seldom does that, however
-# many levels there are, so a column of postcodes without signal gives no set.
-
-
 def by_name(level: str) -> tuple[str, str]:
     return fold(level), level
 
@@ -123,7 +118,12 @@ def single_levels(levels: list[LevelCount]) -> list[str]:
 
 
 def level_sets(levels: list[LevelCount]) -> list[tuple[str, ...]]:
-    """For each split, the side that a term lists. Rare and unseen levels go with the other side."""
+    """For each split, the side that a term lists. Rare and unseen levels go with the other side.
+
+    The levels are put in order of risk, and the order is split where the rows bear it out. A split must save
+    more log loss than it takes to say which levels go on which side. Chance alone seldom does that, however
+    many levels there are, so a column of postcodes without signal gives no set.
+    """
     ranked = _by_risk(levels)
     return [tuple(_names(_listed_side(ranked[:split], ranked[split:]))) for split in _splits(ranked)]
 

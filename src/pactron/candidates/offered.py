@@ -39,12 +39,12 @@ def candidate_terms(
     Sets of levels must be borne out by enough rows. So where the weights are costs on some other scale,
     give `counts`, the number of rows that each one stands for.
     """
-    encoder = _Encoder(positive, hypothesis, weights, weights if counts is None else counts, criterion)
+    maker = _TermMaker(positive, hypothesis, weights, weights if counts is None else counts, criterion)
     terms = [
         term
         for name in table.names
         if name not in hypothesis.constraints.forbidden
-        for term in encoder.terms_on(table[name])
+        for term in maker.terms_on(table[name])
     ]
     if len(terms) > MAX_CANDIDATES:
         widest, count = Counter(term.column for term in terms).most_common(1)[0]
@@ -56,7 +56,7 @@ def candidate_terms(
 
 
 @dataclass(frozen=True, eq=False)
-class _Encoder:
+class _TermMaker:
     positive: Bools
     hypothesis: HypothesisClass
     weights: Ints | None

@@ -37,10 +37,9 @@ from pactron.perceptron.fitting import (
     table_model,
 )
 from pactron.perceptron.inputs import table_inputs, table_rows
-from pactron.perceptron.learning import Learned, card_labels, learn
+from pactron.perceptron.learning import Learned, Settings, advice_when_unconverged, card_labels, learn
 from pactron.perceptron.matrix_fit import MatrixFit, continued_fit, whole_fit
 from pactron.perceptron.rows import Rows, dense_rows, scipy_rows
-from pactron.perceptron.settings import Settings, advice_when_unconverged
 from pactron.tables.labels import class_array, labels_in
 from pactron.tables.memory.arrays import as_matrix, as_table, is_frame
 from pactron.tables.memory.matching import table_for

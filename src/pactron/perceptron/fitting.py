@@ -16,9 +16,8 @@ from pactron.core.scoring import predict_codes
 from pactron.core.specs import describe_columns
 from pactron.perceptron.guarantees import Layout, best_certificate, most_updates
 from pactron.perceptron.inputs import Inputs, table_inputs, weighted_cards
-from pactron.perceptron.learning import Learned, learn
+from pactron.perceptron.learning import Learned, Settings, learn
 from pactron.perceptron.rows import Rows
-from pactron.perceptron.settings import Settings
 from pactron.theory.checks import confidence_nats
 
 

@@ -60,8 +60,6 @@ def continued_fit(earlier: MatrixFit | None, rows: Rows, target: Target, learned
 
 
 def _fit(rows: Rows, target: Target, learned: Learned, claims: Claims) -> MatrixFit:
-    last, visits = (
-        np.array([run.last for run in learned.runs]),
-        np.array([run.visits for run in learned.runs]),
-    )
+    last = np.array([run.last for run in learned.runs])
+    visits = np.array([run.visits for run in learned.runs])
     return MatrixFit(target, learned.weights, last, visits, Ranges.of(rows), claims)

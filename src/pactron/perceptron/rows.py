@@ -176,9 +176,6 @@ def scipy_rows(matrix: Any) -> Rows:
     )
 
 
-# Floats settle every row whose answer rounding cannot change. The few others are scored in decimals.
-
-
 def rounding_error(rows: Rows, weights: Floats) -> float:
     """No score from `Rows.scores` is further than this from the exact one."""
     heaviest = max(TINY, float(np.abs(weights).max()))
@@ -192,6 +189,7 @@ def decide_rows(rows: Rows, weights: Floats) -> tuple[Floats, Codes]:
     """Scores, with a column for each row of `weights`, and each row's class.
 
     One row of weights says class 1 where its score is above 0. Of several, the first highest wins.
+    Floats settle every row whose answer rounding cannot change. The few others are scored in decimals.
     """
     scores = np.column_stack([rows.scores(card) for card in weights])
     binary = len(weights) == 1

@@ -16,9 +16,8 @@ from pactron.core.sample import Sample
 from pactron.kernels.compiler import announcing_compiles
 from pactron.options.teaching import MOST_PASSES
 from pactron.perceptron.guarantees import most_updates
-from pactron.perceptron.learning import learn
+from pactron.perceptron.learning import Settings, learn
 from pactron.perceptron.rows import decide_rows, dense_rows
-from pactron.perceptron.settings import Settings
 from pactron.theory.perceptron import mistake_bound
 
 # Small whole numbers, so that a class can follow each update by hand.

@@ -78,7 +78,7 @@ def fold_rows(
             return numbers, planes, positive, costs, counts
         kept = rows[firsts]
         kept_sums = [
-            group_sums(group_of, np.concatenate([before, now[part] if len(now) else np.ones(size, np.int64)]))
+            group_sums(group_of, np.concatenate([before, or_ones(now[part], size)]))
             for before, now in zip(kept_sums, (costs, counts), strict=True)
         ]
     planes = transposed(kept[:, :width], np.arange(len(kept)))[: len(planes)]

@@ -349,8 +349,6 @@ class BranchAndBound:
                 start, value, self.lower_bound, self.proven_terms, self.covered, self.seconds_left
             )
             # With a thousand workers, adding up their tasks takes time too.
-            self._next_report, self._reported = (
-                start + max(_PROGRESS_SECONDS, 20 * (clock.seconds - start)),
-                best,
-            )
+            self._next_report = start + max(_PROGRESS_SECONDS, 20 * (clock.seconds - start))
+            self._reported = best
             self._settings.on_progress(progress)

@@ -120,9 +120,8 @@ class TaskGenerator:
     def _lower_bound(self, index: int, varying: int) -> int:
         """A bound for the sets from `index` on. They take a pass for each choice of `varying` terms."""
         worth_it = varying > 0 and comb(self._count - 1 - index, varying) > _PASSES_WORTH_A_BOUND
-        return (self._suffix_bounds.compute if worth_it else self._suffix_bounds.known)(
-            self.stage.terms[index]
-        )
+        rank = self.stage.terms[index]
+        return self._suffix_bounds.compute(rank) if worth_it else self._suffix_bounds.known(rank)
 
     def _end_of_first_terms(self) -> int:
         end = self._instance.numeric if self.stage.mixed else self._count

@@ -199,9 +199,8 @@ def _rank_binary(
     runs: dict[object, list[int]] = {}
     chains = chain_keys(terms)
     for index in kept:
-        runs.setdefault(index if chains[index] is None else (chains[index], share[index] > 0.5), []).append(
-            index
-        )
+        key = index if chains[index] is None else (chains[index], share[index] > 0.5)
+        runs.setdefault(key, []).append(index)
     required = hypothesis.constraints.required
     ordered = sorted(
         runs.values(), key=lambda run: (terms[run[0]].column not in required, -purity[run].max())

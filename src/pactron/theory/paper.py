@@ -117,9 +117,8 @@ def equation_7(
     _check_risk(best_error, half)
     printed = math.nan
     if half < best_error:
-        exponent = (best_error + half) * math.log1p(half / best_error) + (1 - best_error - half) * math.log1p(
-            -half / best_error
-        )
+        exponent = (best_error + half) * math.log1p(half / best_error)
+        exponent += (1 - best_error - half) * math.log1p(-half / best_error)
         printed = nats / exponent if exponent else math.nan
     note = "Misprinted; even when corrected it asks too few rows where the risk is small."
     return SampleSize(
@@ -236,9 +235,8 @@ def break_even(features: int, excess_error: float, risk: float, *, confidence: f
     >>> found.max_weight, found.bits
     (53781, 17)
     """
-    rows = equation_10_rows(
-        whole("features", features, 1) + 1, excess_error, risk, confidence=confidence
-    ).rows
+    dimension = whole("features", features, 1) + 1
+    rows = equation_10_rows(dimension, excess_error, risk, confidence=confidence).rows
     allowed = rows / _bernstein_factor(excess_error, risk) - _LN_2 - confidence_nats(confidence)
     weight = least_weight_beyond(features, allowed)
     return BreakEven(rows, allowed, weight, weight and int(weight_bits(weight).value))

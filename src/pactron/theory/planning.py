@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from html import escape
 
 from pactron.base.checks import LARGEST_SIZE
 from pactron.base.errors import UsageError
 from pactron.base.numbers import as_fraction
+from pactron.documents.blocks import Bullets, Paragraph
 from pactron.theory import paper, slides
 from pactron.theory.checks import confidence_nats
 from pactron.theory.goals import (
@@ -123,11 +123,10 @@ class Plan:
         return "\n".join([f"{self.rows} rows. {self.promise}", *self.assumptions, *self.notes])
 
     def _repr_html_(self) -> str:
-        parts = [f"<p><strong>{self.rows:,} rows.</strong> {escape(self.promise)}</p>"]
-        for title, items in (("Assumptions", self.assumptions), ("Notes", self.notes)):
-            if items:
-                parts += [f"<p>{title}</p><ul>", *(f"<li>{escape(item)}</li>" for item in items), "</ul>"]
-        return "".join(parts)
+        from pactron.documents.html import as_html  # Commands that only print never load Jinja.
+
+        answer = Paragraph(f" {self.promise}", lead=f"{self.rows:,} rows.")
+        return str(as_html([answer, Bullets("Assumptions", self.assumptions), Bullets("Notes", self.notes)]))
 
 
 def plan_excess_error(

@@ -39,10 +39,8 @@ def fundamental_theorem(
     check_positive("c1", c1)
     check_positive("c2", c2)
     if form == "realizable":
-        lower, upper = (
-            (dimension + nats) / excess_error,
-            (nats - dimension * math.log(excess_error)) / excess_error,
-        )
+        lower = (dimension + nats) / excess_error
+        upper = (nats - dimension * math.log(excess_error)) / excess_error
     elif form in ("uniform convergence", "agnostic"):
         lower = upper = (dimension + nats) / excess_error**2
     else:

@@ -9,7 +9,7 @@ from pactron.evaluation.gate import Fitting, judge
 from pactron.evaluation.splits import split
 from pactron.kernels.compiler import announcing_compiles
 from pactron.perceptron.fitting import certify, fit_table
-from pactron.perceptron.settings import Settings, advice_when_unconverged
+from pactron.perceptron.learning import Settings, advice_when_unconverged
 from pactron.training.checked_options import CheckedOptions
 from pactron.training.findings import assess, validated, warn_before_split
 from pactron.training.naming import Naming

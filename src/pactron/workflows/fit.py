@@ -15,7 +15,7 @@ from pactron.core.sample import Sample
 from pactron.documents.blocks import Document, Paragraph
 from pactron.options.declaration import words_of
 from pactron.options.fit import OF_THE_RUN, FitOptions
-from pactron.perceptron.settings import Settings
+from pactron.perceptron.learning import Settings
 from pactron.search.cluster import executors_for
 from pactron.search.problem import SearchSettings
 from pactron.training.checked_options import CheckedOptions, search_settings

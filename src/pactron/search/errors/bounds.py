@@ -236,9 +236,8 @@ class MinorityBounds(SuffixBounds):
     def compute(self, first: int) -> int:
         instance, rows = self._instance, self._instance.rows
         if first not in self._known and instance.rules.floors and 0 < len(rows.positive) <= MAX_FOLDED_ROWS:
-            bits = transposed(rows.planes, rows.plane_of[max(first, instance.numeric) :])[
-                : len(rows.positive)
-            ]
+            suffix = rows.plane_of[max(first, instance.numeric) :]
+            bits = transposed(rows.planes, suffix)[: len(rows.positive)]
             group_of, _ = distinct_rows(np.column_stack([bits, rows.numbers[first:].T]))
             sides = [
                 group_sums(group_of, instance.row_costs * side) for side in (rows.positive, ~rows.positive)

@@ -149,9 +149,8 @@ class Beam:
             sums = aligned(len(batch) * int(np.prod(shape)), weights.dtype.type).reshape(-1, *shape)
             split_cells(self._rows, weights, batch, totals, sums)
             on = sums[..., :count].astype(np.float32)
-            negative, positive = np.concatenate(
-                [on, totals[..., None].astype(np.float32) - on], axis=2
-            ).swapaxes(0, 1)
+            off = totals[..., None].astype(np.float32) - on
+            negative, positive = np.concatenate([on, off], axis=2).swapaxes(0, 1)
             impurities.append((negative * positive / (negative + positive + 1e-9)).sum(axis=1))
             bounds.append(np.minimum(negative, positive).sum(axis=1))
             if self._clock.passed(until):
@@ -217,9 +216,8 @@ class LocalSearch:
         chosen: list[int] = []
         residuals = self._labels - self._labels @ self._weights
         while len(chosen) < self._size:
-            additions = self._additions(chosen, residuals, self._size - len(chosen) - 1)[
-                : 1 + len(chosen) // 8
-            ]
+            room = self._size - len(chosen) - 1
+            additions = self._additions(chosen, residuals, room)[: 1 + len(chosen) // 8]
             if not len(additions):
                 return
             chosen += additions.tolist()[: self._size - len(chosen)]
@@ -233,18 +231,16 @@ class LocalSearch:
         """Improve the best card step by step, then do so from regressions with a term or two replaced."""
         self._descend(self._incumbents.best, until)
         while not self._clock.passed(until):
-            kept = self._random.permutation(self._incumbents.best.terms)[
-                self._random.integers(1, 3) :
-            ].tolist()
+            shuffled = self._random.permutation(self._incumbents.best.terms)
+            kept = shuffled[self._random.integers(1, 3) :].tolist()
             residuals = self._regress(kept)[1]
             for _ in range(min(3, self._size - len(kept))):
                 additions = self._additions(kept, residuals, self._size - len(kept) - 1)[:_NEW_TERMS]
                 kept += self._random.permutation(additions)[:1].tolist()
             if not kept:
                 return
-            self._descend(
-                self._try_rounded(kept, self._regress(kept)[0], until, self._instance.no_card), until
-            )
+            rounded = self._try_rounded(kept, self._regress(kept)[0], until, self._instance.no_card)
+            self._descend(rounded, until)
 
     def _descend(self, card: RankedCard, until: float) -> None:
         before = None
@@ -255,9 +251,8 @@ class LocalSearch:
             card = self._solve(terms[None], points[None] - slack, points[None] + slack, card, until)
             for leaving in self._random.permutation(before.length + (before.length < self._size)):
                 stay = np.arange(before.length) != leaving
-                new = self._additions(terms[stay].tolist(), self._regress(terms[stay].tolist())[1], 0)[
-                    :_NEW_TERMS
-                ]
+                kept = terms[stay].tolist()
+                new = self._additions(kept, self._regress(kept)[1], 0)[:_NEW_TERMS]
                 sets, lows, highs = (
                     np.column_stack([np.tile(old, (len(new), 1)), np.broadcast_to(last, len(new))])
                     for old, last in (
@@ -284,12 +279,10 @@ class LocalSearch:
         design = np.vstack([self._values[terms], np.ones(len(self._labels))])
         weights, chances = np.zeros(len(design)), np.full(len(self._labels), 0.5)
         for _ in range(5):
-            curvature = (design * (self._weights * chances * (1 - chances))) @ design.T + 1e-4 * np.eye(
-                len(design)
-            )
-            weights += np.linalg.solve(
-                curvature, design @ (self._weights * (self._labels - chances)) - 1e-4 * weights
-            )
+            curvature = (design * (self._weights * chances * (1 - chances))) @ design.T
+            curvature += 1e-4 * np.eye(len(design))
+            gradient = design @ (self._weights * (self._labels - chances)) - 1e-4 * weights
+            weights += np.linalg.solve(curvature, gradient)
             chances = 0.5 + 0.5 * np.tanh(weights @ design / 2)
         return weights[:-1] / self._spreads[terms], self._labels - chances
 
@@ -308,10 +301,8 @@ class LocalSearch:
         return best
 
     def _solve(self, sets: Ints, lows: Ints, highs: Ints, best: RankedCard, until: float) -> RankedCard:
-        nodes, weight_search = (
-            nodes_around(self._instance, sets, lows, highs),
-            self._worker.weight_search(sets.shape[1]),
-        )
+        nodes = nodes_around(self._instance, sets, lows, highs)
+        weight_search = self._worker.weight_search(sets.shape[1])
         patience = (1 << 14) + min(40 * len(self._instance.rows.positive), 1 << 22)
         while len(nodes):
             best, nodes, _ = weight_search.improve(nodes, best, WEIGHT_SEARCH_BUDGET, patience)

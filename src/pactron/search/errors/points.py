@@ -229,9 +229,8 @@ def _pairs_in_order(scores: Ints, sums: Ints) -> Floats:
     rises = np.diff(ordered, axis=1) > 0
     edge = np.ones((len(scores), 1), np.bool_)
     below = np.maximum.accumulate(np.where(np.hstack([edge, rises]), through - negatives, 0), axis=1)
-    up_to = np.minimum.accumulate(np.where(np.hstack([rises, edge]), through, np.inf)[:, ::-1], axis=1)[
-        :, ::-1
-    ]
+    at_ends = np.where(np.hstack([rises, edge]), through, np.inf)
+    up_to = np.minimum.accumulate(at_ends[:, ::-1], axis=1)[:, ::-1]
     return np.asarray((sums[order, 1] * (below + up_to)).sum(axis=1))
 
 

@@ -116,9 +116,8 @@ def _compile_weight_search(narrow: bool) -> None:
 @cache
 def _compile_threshold_bound(narrow: bool) -> None:
     instance = presolve_errors(tiny_problem(1 if narrow else 2**16, _ONE_NUMBER_AND_CONDITIONS), Rules())
-    ThresholdBound(instance, build_columns(instance), 3, np.zeros(1, np.int64)).survivors(
-        MixedTask((0,), 1, 8, 0), 0
-    )
+    bound = ThresholdBound(instance, build_columns(instance), 3, np.zeros(1, np.int64))
+    bound.survivors(MixedTask((0,), 1, 8, 0), 0)
 
 
 @cache

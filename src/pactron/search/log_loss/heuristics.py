@@ -57,10 +57,8 @@ class Swaps:
 
     def restart(self, until: float) -> None:
         """Take some terms or columns off the best card, grow it again without them, and swap."""
-        terms, column_of = (
-            np.array(self._incumbents.best.terms, np.int64),
-            self._instance.term_constraints.column_of,
-        )
+        terms = np.array(self._incumbents.best.terms, np.int64)
+        column_of = self._instance.term_constraints.column_of
         gone = self._random.permutation(terms)[: self._random.integers(1, 2 + min(len(terms) // 2, 3))]
         if self._instance.term_constraints.max_columns or self._random.random() < 0.3:
             gone = np.flatnonzero(np.isin(column_of, column_of[gone[:2]]))
@@ -77,7 +75,7 @@ class Swaps:
                 break
             beam = grown
             if self._size > 5 or self._log_loss.price:  # A shorter card may do better once it is rounded.
-                self._try_points([beam[0]], 3)
+                self._try_points(beam[0], 3)
         return beam
 
     def _descend(self, fit: _Fit, until: float) -> None:
@@ -86,30 +84,28 @@ class Swaps:
             if best.loss >= fit.loss:
                 break
             fit = best
-        self._try_points([fit], _FITS_FOR_A_TERM)
+        self._try_points(fit, _FITS_FOR_A_TERM)
 
     def _round(self, count: int, until: float) -> None:
         """Search the points of the best sets that have not had a turn."""
         self._unrounded.sort(reverse=True)
         for _ in range(min(count, len(self._unrounded))):
             if not self._clock.passed(until):
-                self._try_points([self._unrounded.pop()], _FITS_FOR_A_TERM)
+                self._try_points(self._unrounded.pop(), _FITS_FOR_A_TERM)
 
     def _is_allowed(self, fit: _Fit) -> bool:
         return bool(self._instance.term_constraints.allow(np.array([fit.terms], np.int64))[0])
 
-    def _try_points(self, fits: list[_Fit], fits_for_a_term: int) -> None:
-        for fit in fits:
-            size, best = len(fit.terms), self._incumbents.best
-            hopeful = best == self._instance.no_card or loss_value(fit.loss, self._log_loss) <= best.value
-            if size and hopeful and self._is_allowed(fit):
-                cells = (
-                    len(self._instance.rows.positive) if fit.terms[0] < self._instance.numeric else 2**size
-                )
-                work = (min(cells, len(self._instance.rows.positive)) + 72) * (size + 2)
-                nodes = root_nodes(self._instance, np.array([fit.terms]))
-                patience = work * (2 + fits_for_a_term * size)
-                self._incumbents.record(self._worker.point_search(size).improve(nodes, best, 0, patience)[0])
+    def _try_points(self, fit: _Fit, fits_for_a_term: int) -> None:
+        size, best = len(fit.terms), self._incumbents.best
+        hopeful = best == self._instance.no_card or loss_value(fit.loss, self._log_loss) <= best.value
+        if size and hopeful and self._is_allowed(fit):
+            rows = len(self._instance.rows.positive)
+            cells = rows if fit.terms[0] < self._instance.numeric else min(rows, 2**size)
+            work = (cells + 72) * (size + 2)
+            nodes = root_nodes(self._instance, np.array([fit.terms]))
+            patience = work * (2 + fits_for_a_term * size)
+            self._incumbents.record(self._worker.point_search(size).improve(nodes, best, 0, patience)[0])
 
     def _fit(self, sets: list[Ranks]) -> list[_Fit]:
         """The sets all have one size."""

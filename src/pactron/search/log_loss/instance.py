@@ -57,9 +57,8 @@ def _for_kernels(instance: Instance, log_loss: LogLoss) -> tuple[Rows, ScaledLog
     values: Floats = (rows.numbers - centres * unit).astype(np.float64)
     if exact is not None:
         # Rounded numbers carry the label in their last digit, so cells and values come from the true ones.
-        values = ((exact.values[exact.codes] - centres.astype(object) * exact.unit) / exact.unit).astype(
-            np.float64
-        )
+        centred = exact.values[exact.codes] - centres.astype(object) * exact.unit
+        values = (centred / exact.unit).astype(np.float64)
         spans = np.concatenate([np.full(numeric, len(exact.values)), rows.spans[numeric:]])
         rows, unit = rows._replace(numbers=exact.codes, lows=0 * rows.lows, spans=spans), 1
     base_logit = math.log(totals[1] / totals[0]) if all(totals) else 0.0

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from types import FrameType
 
-from pactron.base.errors import CancelledError, PactronError
+from pactron.base.errors import CancelledError, PactronError, UsageError
 from pactron.base.events import Listener, Note, current_listener, listening, send
 
 _cancellation: ContextVar[threading.Event | None] = ContextVar("cancellation", default=None)
@@ -24,6 +24,8 @@ class Control:
     """
 
     def __init__(self, listener: Listener | None = None) -> None:
+        if listener is not None and not callable(listener):
+            raise UsageError(f"The listener must be a function, not of type {type(listener).__name__}.")
         self._listener, self._cancelled = listener, threading.Event()
 
     def cancel(self) -> None:

@@ -14,6 +14,8 @@ PathLike = str | os.PathLike[str]
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse, before any long work, an output that is an input or cannot be written."""
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"The output must be the path of a file, not of type {type(path).__name__}.")
     output, shown = Path(path), shown_path(path)
     try:
         with suppress(FileNotFoundError, NotADirectoryError):

@@ -1,16 +1,20 @@
 """How an option is declared: as a field of a dataclass, made by `option`."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from itertools import count
 from numbers import Real
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
-from pactron.base.checks import check_switch
+from pactron.base.checks import as_float, check_switch
 from pactron.base.errors import UsageError
 from pactron.base.messages import listed, mention, suggestion
+
+Value = TypeVar("Value")
+
+_NUMBERS = {int: "a whole number", float: "a number"}
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ class Option:
         return self.words(self.default)[-1].removeprefix("--")
 
     def is_default(self, value: Any) -> bool:
-        if isinstance(value, Collection) and not isinstance(value, str):
+        if self.syntax and self.syntax.repeatable and isinstance(value, list | tuple | Set | Mapping):
             return len(value) == 0
         return value is self.default or (isinstance(value, str | Real) and bool(value == self.default))
 
@@ -71,15 +75,27 @@ class Option:
         """The option as it is typed."""
         if self.kind is bool:
             return [self.flag if value else str(self.negative_flag)]
-        texts = (
-            self.syntax.write(value) if self.syntax else [str(float(value) if self.kind is float else value)]
-        )
-        return [word for text in texts for word in ((self.flag, text) if text else (self.flag,))]
+        if self.syntax is None:
+            return [self.flag, str(as_float(value) if self.kind is float else value)]
+        texts = self.syntax.write(value)
+        if texts == [""] and self.syntax.metavar.endswith("]"):  # Its value may be left out.
+            return [self.flag]
+        return [word for text in texts for word in (self.flag, text)]
 
     def read(self, texts: Sequence[str]) -> Any:
         if self.syntax is not None:
             return self.syntax.parse(self.name, texts)
-        return self.kind(texts[-1]) if self.kind in (int, float) else texts[-1]
+        if self.kind in _NUMBERS:
+            return parsed(self.name, texts[-1], self.kind, _NUMBERS[self.kind])
+        return texts[-1]
+
+
+def parsed(name: str, text: str, kind: Callable[[str], Value], form: str) -> Value:
+    """`kind(text)`, or an error that says which `form` the option takes."""
+    try:
+        return kind(text)
+    except (ValueError, ArithmeticError):
+        raise UsageError(f"{mention(name)} takes {form}, not {text!r}.") from None
 
 
 def option(
@@ -137,7 +153,9 @@ def check_kinds(options: Any) -> None:
         if each.syntax is None and each.kind is bool:
             check_switch(each.name, value)
         elif each.syntax is None and each.kind is str and not isinstance(value, str):
-            raise UsageError(f"{mention(each.name)} must be text, not {value!r}.")
+            wanted = "the name of a column" if each.metavar == "COLUMN" else "text"
+            shown = f"of type {type(value).__name__}" if isinstance(value, Collection) else repr(value)
+            raise UsageError(f"{mention(each.name)} must be {wanted}, not {shown}.")
         elif get_origin(each.kind) is Literal and not (
             isinstance(value, str) and value in get_args(each.kind)
         ):
@@ -169,13 +187,41 @@ def from_keywords(keywords: Mapping[str, Any], *declaring: type) -> list[Any]:
 
 
 def _as_value(declared: Option, value: Any) -> Any:
-    if declared.syntax is None or declared.is_default(value):
-        return declared.default if declared.is_default(value) else value
+    if declared.is_default(value):
+        return declared.default
     if isinstance(value, str):
         return declared.read([value])
-    if get_origin(declared.kind) is tuple:  # Of texts. Python may have a label as a number.
-        return declared.default if value is None else declared.read(declared.syntax.write(value))
+    if get_origin(declared.kind) is tuple:
+        return _as_texts(declared, value)
     return value
+
+
+def _as_texts(declared: Option, value: Any) -> tuple[str, ...]:
+    """Python may have a cell as a number, but not a column: it counts from 0, and a COLUMN from 1."""
+    name = mention(declared.name)
+    if isinstance(value, Mapping):
+        raise UsageError(f"{name} takes {declared.metavar} as text or a list of texts, not a dict.")
+    values = several(value)
+    for each in values:
+        if declared.metavar == "COLUMNS" and not isinstance(each, str):
+            raise UsageError(f"{name} takes column names, not {each!r}.")
+    return tuple(map(str, values))
+
+
+def several(given: object) -> list[Any]:
+    """None, one value or many, as a list."""
+    if given is None:
+        return []
+    if isinstance(given, Set):
+        return sorted(given, key=str)
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def rereadable(value: Any) -> Any:
+    """With a list for any iterator, as an option is read more than once."""
+    if isinstance(value, Mapping):
+        return {key: rereadable(each) for key, each in value.items()}
+    return list(value) if isinstance(value, Iterator) else value
 
 
 def words_of(options: Any, without: str | None = None) -> list[str]:
@@ -183,14 +229,20 @@ def words_of(options: Any, without: str | None = None) -> list[str]:
     return [word for each, value in given(options) if without not in each.tags for word in each.words(value)]
 
 
-def from_words(words: Sequence[str], declaring: type) -> dict[str, Any]:
-    """The values in the words that `words_of` wrote. Flags that `declaring` lacks are passed over."""
+def from_words(words: Sequence[str], declaring: type, **settled: Any) -> dict[str, Any]:
+    """The values in the words that `words_of` wrote. Flags that `declaring` lacks are passed over.
+
+    An option that is among the words and in `settled` takes its value from there.
+    """
     known = {flag: each for each in options_of(declaring) for flag in (each.flag, each.negative_flag)}
     texts: dict[Option, list[str]] = {}
     for word, after in zip(words, [*words[1:], ""], strict=False):
         if each := known.get(word):
             texts.setdefault(each, []).append(word if each.kind is bool else "" if after in known else after)
-    return {
-        each.name: typed[-1] == each.flag if each.kind is bool else each.read(typed)
-        for each, typed in texts.items()
-    }
+
+    def value(each: Option, typed: list[str]) -> Any:
+        if each.name in settled:
+            return settled[each.name]
+        return typed[-1] == each.flag if each.kind is bool else each.read(typed)
+
+    return {each.name: value(each, typed) for each, typed in texts.items()}

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from pactron.base.messages import listed
 from pactron.core.hypothesis import NumericMode
 from pactron.core.objectives import OBJECTIVES, ObjectiveName
-from pactron.options.declaration import Section, Syntax, option
+from pactron.options.declaration import Section, Syntax, option, parsed, several
 from pactron.options.examples import ExampleOption
 from pactron.options.syntax import (
     SECONDS,
@@ -65,7 +65,9 @@ def _objective_word(name: str) -> str:
 
 
 def _range_text(given: Any) -> str:
-    return given if isinstance(given, str) else ":".join("" if end is None else str(end) for end in given)
+    if isinstance(given, str):
+        return given
+    return ":".join("" if end is None else str(end) for end in several(given))
 
 
 _LIMIT_PAIRS = pairs("COLUMNS=N", "columns, = and a whole number, as in a,b=1", int)
@@ -92,8 +94,14 @@ def _model_word(given: Any) -> str:
     return os.fspath(given) if isinstance(given, str | os.PathLike) else NEAR_WORD
 
 
-def _folds(text: str) -> int | bool:
-    return int(text) if text else True
+def _folds(name: str, typed: Sequence[str]) -> int | bool:
+    return parsed(name, typed[-1], int, "a whole number of folds") if typed[-1] else True
+
+
+def _folds_words(given: Any) -> list[str]:
+    if not given:
+        return []
+    return ["" if str(given) == "True" else str(given)]
 
 
 _OBJECTIVE_WORDS = list(map(_objective_word, OBJECTIVES))
@@ -110,9 +118,7 @@ _CODES = pairs("[COLUMN=]CODES", "COLUMN=CODE,CODE", items, items_text, for_all=
 _POINTS = pairs("COLUMN=RANGE", "COLUMN=+, COLUMN=- or COLUMN=LOW:HIGH", write=_range_text)
 _TERM_LIMITS = Syntax(_LIMIT_PAIRS.metavar, _term_limits, _term_limit_words, repeatable=True)
 _CLASS_WEIGHT = Syntax(_WEIGHT_PAIRS.metavar, _class_weight, _class_weight_words, repeatable=True)
-_FOLDS = one(
-    "[K]", _folds, "a whole number of folds", lambda folds: "" if str(folds) == "True" else str(folds)
-)
+_FOLDS = Syntax("[K]", _folds, _folds_words)
 _COLUMNS = texts("COLUMNS")
 
 

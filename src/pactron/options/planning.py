@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any, Literal
 
 from pactron.base.messages import mention
-from pactron.options.declaration import Section, Syntax, check_kinds, option
-from pactron.options.syntax import SECONDS, SHARE, limit, one, parsed, texts
+from pactron.options.declaration import Section, Syntax, check_kinds, option, parsed
+from pactron.options.syntax import SECONDS, SHARE, limit, one, texts
 
 USUAL_WEIGHT = USUAL_TERMS = 5
 

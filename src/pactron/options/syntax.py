@@ -3,38 +3,21 @@
 import csv
 import io
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
-from typing import Any, TypeVar
+from numbers import Integral
+from typing import Any
 
+from pactron.base.checks import as_float
 from pactron.base.errors import UsageError
 from pactron.base.messages import mention
-from pactron.options.declaration import Syntax
+from pactron.options.declaration import Syntax, parsed, several
 
 OTHER_NUMBERS = "*"  # As a key: every column of numbers that the option does not name.
 
-Value = TypeVar("Value")
-
-
-def several(given: object) -> list[Any]:
-    """None, one value or many, as a list."""
-    if given is None:
-        return []
-    if isinstance(given, Set):
-        return sorted(given, key=str)
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-
-
-def parsed(name: str, text: str, kind: Callable[[str], Value], form: str) -> Value:
-    """`kind(text)`, or an error that says which `form` the option takes."""
-    try:
-        return kind(text)
-    except (ValueError, ArithmeticError):
-        raise UsageError(f"{mention(name)} takes {form}, not {text!r}.") from None
-
 
 def number_text(number: Any) -> str:
-    return str(number).removesuffix(".0")
+    return str(number if isinstance(number, str | Integral) else as_float(number)).removesuffix(".0")
 
 
 def one(metavar: str, kind: Callable[[str], Any], form: str, write: Callable[[Any], str] = str) -> Syntax:
@@ -48,7 +31,7 @@ def _share(text: str) -> float:
     return float(Decimal(typed[:-1]).scaleb(-2)) if typed.endswith("%") else float(typed)
 
 
-SHARE = one("SHARE", _share, "a share such as 0.05 or 5%", lambda share: str(float(str(share))))
+SHARE = one("SHARE", _share, "a share such as 0.05 or 5%", lambda share: str(as_float(share)))
 
 
 def limit(metavar: str, kind: Callable[[str], Any], form: str, unlimited: str, *words: str) -> Syntax:

@@ -61,9 +61,10 @@ def _in_python(model: ModelRecord, sampling: Sampling, command: tuple[str, ...])
     else:
         assert model.hypothesis is not None
         name = objective_of(sampling).estimator
-        options = (
-            _stored_options(command) if command else dict(_search_options(model, model.hypothesis, sampling))
-        )
+        if command:
+            options = _stored_options(model, model.hypothesis.constraints, command)
+        else:
+            options = dict(_search_options(model, model.hypothesis, sampling))
         lead = "In Python, with the training rows as X and y:"
     if sampling.seed:
         options["random_state"] = sampling.seed
@@ -85,8 +86,10 @@ def _in_python(model: ModelRecord, sampling: Sampling, command: tuple[str, ...])
     return [(lead, code)]
 
 
-def _stored_options(command: tuple[str, ...]) -> dict[str, Any]:
-    options = from_words(command, CardOptions) | from_words(command, LogLossOptions)
+def _stored_options(model: ModelRecord, constraints: Constraints, command: tuple[str, ...]) -> dict[str, Any]:
+    # In these, both a column's name and its value may hold "=", so their words cannot be split again.
+    settled = {"levels": constraints.levels, "order": constraints.order, **_column_words(model)}
+    options = from_words(command, CardOptions, **settled) | from_words(command, LogLossOptions)
     return options | {"near": _Name("starting_card")} if options.get("near") == NEAR_WORD else options
 
 
@@ -137,11 +140,15 @@ def _additions(model: ModelRecord) -> Iterator[tuple[str, Any]]:
     for zone in model.zones:
         if zone.claim is not None and zone.claim.held_out:
             yield "rule_out" if zone.claim.rate == "sensitivity" else "rule_in", zone.claim.lower
+    yield from ((name, words) for name, words in _column_words(model).items() if words)
+
+
+def _column_words(model: ModelRecord) -> dict[str, dict[str, str]]:
     features = model.training.features if model.training else ()
-    if titles := {feature.name: feature.title for feature in features if feature.title}:
-        yield "display_names", titles
-    if units := {feature.name: feature.unit for feature in features if feature.unit}:
-        yield "units", units
+    return {
+        "display_names": {feature.name: feature.title for feature in features if feature.title},
+        "units": {feature.name: feature.unit for feature in features if feature.unit},
+    }
 
 
 def _is_reversed(classes: tuple[Any, ...]) -> bool:

@@ -19,7 +19,8 @@ from pactron.candidates.levels import band_order
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn, fold
 from pactron.core.hypothesis import Constraints, TermLimit
 from pactron.core.scoring import is_code
-from pactron.options.syntax import OTHER_NUMBERS, several
+from pactron.options.declaration import several
+from pactron.options.syntax import OTHER_NUMBERS
 from pactron.tables.names import resolve_column, split_lists
 from pactron.tables.words import YES_NO_CODES
 from pactron.training.checked_options import CheckedOptions

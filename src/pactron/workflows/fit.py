@@ -13,12 +13,13 @@ from pactron.base.files import PathLike, check_output
 from pactron.base.messages import mention
 from pactron.core.sample import Sample
 from pactron.documents.blocks import Document, Paragraph
-from pactron.options.declaration import words_of
+from pactron.options.declaration import rereadable, words_of
 from pactron.options.fit import OF_THE_RUN, FitOptions
 from pactron.perceptron.learning import Settings
 from pactron.search.cluster import executors_for
 from pactron.search.problem import SearchSettings
 from pactron.training.checked_options import CheckedOptions, search_settings
+from pactron.training.near import starting_model
 from pactron.training.train import Fit, train
 from pactron.workflows.rows import Rows
 from pactron.workflows.show import ShownModel
@@ -58,11 +59,14 @@ class FitResult(Fit):
 
 def fit(rows: Rows, options: FitOptions, output: PathLike | None = None) -> FitResult:
     """Search, prove and certify. `output` is where the caller will save the model; it is checked first."""
+    options = FitOptions(**rereadable(vars(options)))
     checked = CheckedOptions(**vars(options))
+    if options.near is not None:
+        checked.near = starting_model(options.near)  # Its file may be a pipe, so it is read once.
     search = search_settings(options.time_limit, options.n_jobs)
     _check_outputs(rows, output, options.checkpoint)
     with watching_interrupts():
-        sample = rows.for_training(options)
+        sample = rows.for_training(checked)
         try:
             found = _learn(sample, checked, search)
         except InfeasibleError as error:

@@ -8,8 +8,8 @@ import msgspec
 from pactron.base.errors import UsageError
 from pactron.base.messages import counted, mention
 from pactron.documents.blocks import Block, Document, Lines, Table
+from pactron.options.declaration import several
 from pactron.options.fit import LabelOptions
-from pactron.options.syntax import several
 from pactron.tables.inspection import ColumnSummary, Inspection, inspect_files
 from pactron.workflows.table_rows import TableRows
 

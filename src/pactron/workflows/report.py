@@ -7,8 +7,8 @@ from pactron.base.errors import DataError, UsageError
 from pactron.base.events import warn
 from pactron.base.files import PathLike, check_output, temporary_space
 from pactron.core.record import ModelRecord
+from pactron.options.declaration import several
 from pactron.options.for_models import EvaluateOptions, ReportOptions
-from pactron.options.syntax import several
 from pactron.workflows.rows import Rows
 from pactron.workflows.show import GivenModel, files_of, opened
 
@@ -36,7 +36,7 @@ def report(
     record, evaluation = opened(model), None
     if rows is not None:
         record, evaluation = _with_rows(record, rows, options)
-    authors = ", ".join(several(options.authors))
+    authors = ", ".join(map(str, several(options.authors)))
     html = render_report(
         record, evaluation, title=options.title, authors=authors, description=options.description
     )

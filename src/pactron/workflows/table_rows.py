@@ -21,12 +21,12 @@ from pactron.core.columns import Column
 from pactron.core.record import ColumnSpec, ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.evaluation.gate import cautions_for
-from pactron.options.declaration import words_of
+from pactron.options.declaration import several, words_of
 from pactron.options.examples import ExampleName
 from pactron.options.fit import TABLE_WORD, FitOptions
 from pactron.options.for_models import FittedColumns
 from pactron.options.reading import NO_OPTIONS, ReadOptions
-from pactron.options.syntax import OTHER_NUMBERS, several
+from pactron.options.syntax import OTHER_NUMBERS
 from pactron.tables.for_model import read_labelled, read_unlabelled
 from pactron.tables.for_training import read_training
 from pactron.tables.formats.sources import expand

@@ -5,9 +5,9 @@ from decimal import Decimal
 import pandas as pd
 import pytest
 
+from pactron import parse
 from pactron.base.errors import PactronWarning
 from pactron.card_text.editable import editable_text
-from pactron.card_text.parser import parse
 from pactron.card_text.source import CardTextError
 from pactron.core.scoring import card_scores
 from pactron.documents.text import as_text

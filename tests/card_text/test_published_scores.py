@@ -6,7 +6,7 @@ from itertools import product
 import pandas as pd
 import pytest
 
-from pactron.card_text.parser import parse
+from pactron import parse
 from pactron.core.scoring import card_scores
 from pactron.tables.memory.matching import table_for
 from tests.export.engines import Header, c_answers, database

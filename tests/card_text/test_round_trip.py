@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import pytest
 
+from pactron import parse
 from pactron.card_text.editable import editable_text
-from pactron.card_text.parser import parse
 from pactron.card_text.source import CardTextError
 from pactron.core.modelfile import read_model, write_model
 from pactron.core.scoring import card_scores

@@ -19,6 +19,7 @@ from pactron.core.specs import levels_meeting
 
 _ANSWERS = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
 _INEQUALITIES = (">", ">=", "<", "<=")
+_ORDER = "a line that orders the levels, such as 'stage has the levels {I, II, III}, from lowest to highest'"
 
 
 @dataclass
@@ -195,9 +196,6 @@ class TypedColumn:
         if self._levels and self._spelling.key(level) not in self._named:
             line.warn(f"no training row had {self.name} = {level!r}.{suggestion(level, self._levels)}")
         return self._named.setdefault(self._spelling.key(level), level)
-
-
-_ORDER = "a line that orders the levels, such as 'stage has the levels {I, II, III}, from lowest to highest'"
 
 
 def joined(op: Op, parts: Sequence[Term]) -> Term:

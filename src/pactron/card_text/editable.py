@@ -36,11 +36,11 @@ _ABOUT_THE_MARK = (
 )
 
 
-# It guards against mistakes, not against someone who deletes it.
-
-
 class Mark(Frozen, frozen=True):
-    """`card` is the card before any edit. `logistic` and `zones` hold only as long as it is unchanged."""
+    """`card` is the card before any edit. `logistic` and `zones` hold only as long as it is unchanged.
+
+    A mark guards against mistakes, not against someone who deletes it.
+    """
 
     card: Card
     target: Target

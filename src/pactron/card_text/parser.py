@@ -85,9 +85,8 @@ def _heading(said: Statements) -> tuple[str | None, str | None]:
     line = said.heading
     if line is None:
         return None, None
-    words = re.split(r"(?i)\sfor\s", line.raw if said.printed else line.restored(line.text), maxsplit=1)[
-        -1
-    ].strip()
+    text = line.raw if said.printed else line.restored(line.text)
+    words = re.split(r"(?i)\sfor\s", text, maxsplit=1)[-1].strip()
     column, equals, positive = words.partition(" = " if " = " in words else "=")
     if equals:
         return column.strip() if said.printed else _unquoted(column), _unquoted(positive)
@@ -116,13 +115,11 @@ def _check_unchanged(said: Statements, mark: Mark, typed: tuple[str | None, str 
         raise heading.expected(f"a card for {quoted(outcome(model, 1))}, as in the fit")
 
 
-def parse(text: str) -> ModelRecord:
-    """The model that a typed card describes. It claims nothing. Faults raise `CardTextError`."""
-    return parse_marked(text)[0]
-
-
 def parse_marked(text: str) -> tuple[ModelRecord, Mark | None]:
-    """Also the mark of the model that the card came from, if the text has one."""
+    """The model that a typed card describes, and the mark of the model that it came from, if it has one.
+
+    The model claims nothing. Faults raise `CardTextError`.
+    """
     if not isinstance(text, str):
         raise UsageError(f"A card is parsed from its text, not from a {type(text).__name__}.")
     if text.lstrip("\ufeff \r\n").startswith("{"):
@@ -272,8 +269,7 @@ def _with_origin(model: ModelRecord, said: Statements, mark: Mark | None) -> Mod
         if _same_scores(model.cards[0], mark.card):
             return replace(model, logistic=mark.logistic, zones=mark.zones)
         if mark.logistic is not None or mark.zones:
-            message = "The card was edited, so the old card's risks and zones are dropped."
-            warn(message)
+            warn("The card was edited, so the old card's risks and zones are dropped.")
         return model
     claims = " ".join(said.claims)
     if not said.fitted and "after the fit" not in claims:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from pactron.card_text.source import DASHES, MAX_DEPTH, NUMBER, VALUE, Line, is_quantity
+from pactron.card_text.source import DASHES, MAX_DEPTH, NUMBER, VALUE, Line, is_quantity, matched
 from pactron.wording.quoting import RELATION_SIGNS
 
 Inequality = Literal[">", ">=", "<", "<="]
@@ -64,10 +64,6 @@ _JOINT = re.compile(
 )
 
 
-def _matched(pattern: str, text: str) -> re.Match[str] | None:
-    return re.fullmatch(pattern, text, re.IGNORECASE)
-
-
 def tests_in(tree: Tree) -> Iterator[Test]:
     if isinstance(tree, Test):
         yield tree
@@ -78,7 +74,7 @@ def tests_in(tree: Tree) -> Iterator[Test]:
 
 def read_scaled(text: str, line: Line) -> Test | None:
     """A term such as `age, per full 10`, or None."""
-    found = _matched(rf"{_NAME},? per (?:unit|(?:full |each )?(?P<step>{NUMBER}.*))\.?", text)
+    found = matched(rf"{_NAME},? per (?:unit|(?:full |each )?(?P<step>{NUMBER}.*))\.?", text)
     if found is None:
         return None
     name = line.literal(found["name"])
@@ -147,7 +143,7 @@ class ConditionReader:
     def _single(self, text: str) -> Tree:
         if not text:
             raise self._line.expected("a condition such as 'age >= 65'", text)
-        found = _matched(
+        found = matched(
             rf"{_NAME}(?:\s(?:is )?(?P<not>not )?(?:in|one of)|\s?∈)\s?(?P<set>[\0(\[].*?)\.?", text
         )
         if found and (members := self._members(found["set"])) is not None:
@@ -157,10 +153,10 @@ class ConditionReader:
         return self._in_words(text.removesuffix("."))
 
     def _members(self, text: str) -> list[str] | None:
-        if found := _matched(rf"\[({VALUE}), ?({VALUE})\]", text):
+        if found := matched(rf"\[({VALUE}), ?({VALUE})\]", text):
             low, high = found.groups()
             raise self._line.expected(f"'between {low} and {high}' or 'in {{{low}, {high}}}'", text)
-        if _matched(r"\(.*,.*\)|\[.*\]", text):
+        if matched(r"\(.*,.*\)|\[.*\]", text):
             return self._line.items(text[1:-1])
         return self._line.members(text)
 
@@ -191,40 +187,40 @@ class ConditionReader:
 
     def _open_ended(self, name: str, value: str, *, plus: bool = True) -> Test | None:
         """`65 or older`."""
-        if found := _matched(rf"({VALUE}.*) (?:{_UPWARD}|(?P<down>{_DOWNWARD}))\.?", value):
+        if found := matched(rf"({VALUE}.*) (?:{_UPWARD}|(?P<down>{_DOWNWARD}))\.?", value):
             return self._test(name, "<=" if found["down"] else ">=", found[1])
-        found = _matched(rf"({VALUE}) ?\+( .*)?", value) if plus else None
+        found = matched(rf"({VALUE}) ?\+( .*)?", value) if plus else None
         return found and self._test(name, ">=", found[1] + (found[2] or ""))
 
     def _in_words(self, text: str) -> Tree:
         line = self._line
-        if _matched(r".*\bis not (?:missing|unknown)", text):
+        if matched(r".*\bis not (?:missing|unknown)", text):
             raise line.error("give the opposite points to 'is missing', and add these to the start.")
-        if found := _matched(r"(.*) is (?:(missing)|anything else)|(missing)", text):
+        if found := matched(r"(.*) is (?:(missing)|anything else)|(missing)", text):
             return self._test(found[1] or "", "missing" if found[2] or found[3] else "else")
-        if found := _matched(rf"{_NAME}{_IS}between (?P<low>{VALUE}.*?) and (?P<high>{VALUE}.*)", text):
+        if found := matched(rf"{_NAME}{_IS}between (?P<low>{VALUE}.*?) and (?P<high>{VALUE}.*)", text):
             return self._between(found["name"], ">=", found["low"], "<=", found["high"])
         for relation, words in _WORDS.items():
-            found = _matched(rf"{_NAME}{_IS}(?:{words}) (?P<value>.+)", text)
+            found = matched(rf"{_NAME}{_IS}(?:{words}) (?P<value>.+)", text)
             if found and (re.match(VALUE, found["value"]) or self._is_ordered(line.literal(found["name"]))):
                 return self._test(found["name"], relation, found["value"])
-        if found := _matched(rf"{_NAME}{_IS}(?:from )?(?P<value>{VALUE}.*)", text):
+        if found := matched(rf"{_NAME}{_IS}(?:from )?(?P<value>{VALUE}.*)", text):
             if ends := range_ends(found["value"]):
                 return self._between(found["name"], ">=", ends[0], "<=", ends[1])
             if open_ended := self._open_ended(found["name"], found["value"]):
                 return open_ended
-        if found := _matched(r"(.+?) is (not )?(.+)", text):
+        if found := matched(r"(.+?) is (not )?(.+)", text):
             return self._test(found[1], "!=" if found[2] else "=", found[3])
         return self._bare(text)
 
     def _bare(self, text: str) -> Test:
         line, last = self._line, self._last
         after_level = last is not None and last.relation == "="
-        if after_level and _matched(VALUE, text):  # stage = 3 or 4
+        if after_level and matched(VALUE, text):  # stage = 3 or 4
             return self._test("", "=", text)
-        if _matched(rf"(?:.*\s)?{VALUE}|[\W_]*", text) or _matched(rf".*\s(?:{_UPWARD}|{_DOWNWARD})", text):
+        if matched(rf"(?:.*\s)?{VALUE}|[\W_]*", text) or matched(rf".*\s(?:{_UPWARD}|{_DOWNWARD})", text):
             raise line.expected("a condition such as 'age >= 65', or the name of a yes/no column", text)
-        if found := _matched(r"(?:no|not) ([^(].*)", text):
+        if found := matched(r"(?:no|not) ([^(].*)", text):
             return self._test(found[1], "is false")
         if last is not None and after_level and last.values[-1].casefold() not in ("yes", "no"):
             line.warn(
@@ -236,5 +232,5 @@ class ConditionReader:
 
 def range_ends(text: str) -> tuple[str, str] | None:
     """The two ends of `65-74` or `65 to 74 years`."""
-    found = _matched(rf"({VALUE}(?: ?[^\s0-9]+?)??)(?: ?[{DASHES}] ?| to | ?\.\. ?)({VALUE}.*)", text)
+    found = matched(rf"({VALUE}(?: ?[^\s0-9]+?)??)(?: ?[{DASHES}] ?| to | ?\.\. ?)({VALUE}.*)", text)
     return (found[1], found[2]) if found else None

@@ -120,6 +120,10 @@ class Line:
         warn(f"Line {self.number}: {message}")
 
 
+def matched(pattern: str, text: str) -> re.Match[str] | None:
+    return re.fullmatch(pattern, text, re.IGNORECASE)
+
+
 def lines_of(text: str) -> list[Line]:
     if len(text) > MAX_BYTES:
         raise CardTextError(f"The text of a card may have at most {MAX_BYTES >> 20} MiB.")

@@ -10,7 +10,7 @@ from pactron.base.messages import mention
 from pactron.base.numbers import EXACT, whole_if_possible
 from pactron.card_text.column_kinds import Declared
 from pactron.card_text.phrases import ConditionReader, Test
-from pactron.card_text.source import DASHES, MAX_PLAIN, MAX_TERMS, NUMBER, Line, number
+from pactron.card_text.source import DASHES, MAX_PLAIN, MAX_TERMS, NUMBER, Line, matched, number
 from pactron.core.record import RiskBand
 from pactron.wording.quoting import BIN_COUNT
 
@@ -154,10 +154,6 @@ def risk_bands(
     return tuple(band for band, _ in bands)
 
 
-def _matched(pattern: str, text: str) -> re.Match[str] | None:
-    return re.fullmatch(pattern, text, re.IGNORECASE)
-
-
 @dataclass(frozen=True)
 class Points:
     line: Line
@@ -168,7 +164,7 @@ class Points:
 
 @dataclass(frozen=True)
 class Threshold:
-    """Totals that stand in `test.relation` to `total` are positive. The classes are as they were typed."""
+    """Totals that stand in `relation` to `total` are positive. The classes are as they were typed."""
 
     line: Line
     relation: str
@@ -230,11 +226,11 @@ class Statements:
                 self.claims.append(line.raw.strip())
 
     def _read(self, line: Line, is_first: bool) -> None:
-        if _matched(r"(?:cards|perceptron) for [0-9]+ classes.*", line.text):
+        if matched(r"(?:cards|perceptron) for [0-9]+ classes.*", line.text):
             raise line.error(SEVERAL_CLASSES)
-        if self.heading is None and not self.points and _matched(_HEADING, line.raw.strip()):
+        if self.heading is None and not self.points and matched(_HEADING, line.raw.strip()):
             self.heading = line
-        elif _matched(r"risk of .* by score\b.*", line.raw.strip()) or (
+        elif matched(r"risk of .* by score\b.*", line.raw.strip()) or (
             _PRINTED_POINTS.match(line.text) and self._points(line)
         ):
             return
@@ -245,7 +241,7 @@ class Statements:
             or self._about_column(line)
             or self._threshold(line)
             or RISK_HEADING.fullmatch(line.text.strip("| "))
-            or _matched(_TABLE_HEAD, line.text.strip("| ") or "-")
+            or matched(_TABLE_HEAD, line.text.strip("| ") or "-")
         ):
             return
         elif not self._points(line):
@@ -257,13 +253,13 @@ class Statements:
     def _points(self, line: Line) -> bool:
         text = _BULLET.sub("", re.sub(BIN_COUNT, "", line.text)).strip()
         text = text.strip("| ") if text.startswith("|") else text
-        if found := _matched(_START, text):
+        if found := matched(_START, text):
             if self.start is not None:
                 raise line.error("the card has its start already.")
             self.start = number(found["points"] or found["late"], line)
             return True
         for pattern in _POINT_LINES:
-            if found := _matched(pattern, text):
+            if found := matched(pattern, text):
                 if len(self.points) == MAX_TERMS:
                     raise line.error(f"a card may have at most {MAX_TERMS:,} lines of points.")
                 parts, points = found.groupdict(), number(found["points"], line)
@@ -282,7 +278,7 @@ class Statements:
         elif found := re.fullmatch(_MEMBERS, raw):
             if not re.search(r" or [0-9,]+ more$", found[3]):
                 self.members[found[1]] = tuple(re.split(", | or ", found[3]))
-        elif found := _matched(_CREDIT, line.text):
+        elif found := matched(_CREDIT, line.text):
             pdo, base, odds = (float(number(found[name], line)) for name in ("pdo", "base", "odds"))
             if not (0 < pdo < 1e9 and 0 < odds < 1e300 and abs(base) < 1e15):
                 raise line.expected("points and odds above 0")
@@ -295,7 +291,7 @@ class Statements:
         return self.columns.setdefault(self.titled.get(name, name), Declared(line))
 
     def _about_column(self, line: Line) -> bool:
-        found = _matched(
+        found = matched(
             r"(?P<name>.+?) (?:is the column (?P<column>.+?)|is measured in (?P<unit>.+?)"
             r"|has the special codes? (?P<codes>.+?)|has the levels (?P<levels>.+?)"
             r"(?P<order>, from lowest to highest)?"
@@ -317,10 +313,8 @@ class Statements:
         if found["unit"]:
             declared.unit = line.literal(found["unit"])
         if found["codes"]:
-            declared.line, declared.codes = (
-                line,
-                tuple(line.members(found["codes"]) or line.items(found["codes"])),
-            )
+            declared.line = line
+            declared.codes = tuple(line.members(found["codes"]) or line.items(found["codes"]))
         if found["levels"]:
             declared.levels = tuple(
                 map(line.literal, line.members(found["levels"]) or line.items(found["levels"]))
@@ -334,17 +328,15 @@ class Statements:
         # A printed class may hold a # or a quote, so the printed sentence is read as it stands.
         whole = r"A score (?P<cut>.*?) predicts (?P<positive>.*); any other score predicts (?P<negative>.*)\."
         texts = line.restored(line.text), line.raw.strip()
-        found = _matched(whole, texts[0]) or _matched(whole, texts[1])
-        found = found or next(filter(None, (_matched(pattern, texts[0]) for pattern in _THRESHOLDS)), None)
+        found = matched(whole, texts[0]) or matched(whole, texts[1])
+        found = found or next(filter(None, (matched(pattern, texts[0]) for pattern in _THRESHOLDS)), None)
         if found is None or not re.search("[0-9½]", found["cut"]):
             return False
         if self.threshold is not None:
             raise line.error(f"a card has one threshold, and line {self.threshold.line.number} gives it.")
         cut = re.sub(rf"(?i)^(?:is|of) | {_UNIT}", "", found["cut"].strip()).replace("\0", "")
-        test = ConditionReader(line, lambda _: False).read(
-            f"score {'>= ' * bool(_matched(NUMBER, cut))}{cut}"
-        )
-        if not isinstance(test, Test) or test.relation[0] not in "<>" or not _matched(NUMBER, test.values[0]):
+        test = ConditionReader(line, lambda _: False).read(f"score {'>= ' * bool(matched(NUMBER, cut))}{cut}")
+        if not isinstance(test, Test) or test.relation[0] not in "<>" or not matched(NUMBER, test.values[0]):
             raise line.expected("a threshold such as 'of 2 or more' or 'above 4'", cut)
         parts = found.groupdict()
         total = number(test.values[0], line)

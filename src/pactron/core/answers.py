@@ -19,14 +19,12 @@ from pactron.core.scoring import Scores
 MOST_REASONS = 100
 
 
-# A higher score is riskier, so a column's best bin is the one with the fewest points, and a row loses what
-# its own bin has above that. A column on which it loses nothing is no reason. Of two columns that lose the
-# same, the one that the card names first comes first.
-
-
 @dataclass(frozen=True)
 class ReasonColumn:
-    """`best` is the points of the column's best bin."""
+    """`best` is the points of the column's best bin, which has the fewest, as a higher score is riskier.
+
+    A row loses what its own bin has above that.
+    """
 
     name: str
     bins: tuple[Bin, ...]
@@ -77,7 +75,11 @@ def _is_printed(each: Bin, spec: ColumnSpec) -> bool:
 
 
 def ranked_reasons(columns: list[ReasonColumn], table: Table, count: int) -> Codes:
-    """For each row, `count` indices into `columns`, the worst first. Where the reasons run out, −1."""
+    """For each row, `count` indices into `columns`, the worst first. Where the reasons run out, −1.
+
+    A column on which the row loses nothing is no reason. Of two that lose the same, the one that the card
+    names first comes first.
+    """
     sizes = sorted({Decimal(0), *(loss for column in columns for loss in column.losses)})
     # Places among the distinct losses compare as the losses do, and are small whole numbers.
     lost = np.zeros((table.rows, max(len(columns), count)), np.int32)

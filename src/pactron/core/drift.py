@@ -15,7 +15,6 @@ from pactron.core.columns import NumberColumn, Table, TextColumn
 from pactron.core.conditions import Comparison, Scaled, leaves_on
 from pactron.core.profile import Histogram, LevelProfile, NumberProfile, Profile
 from pactron.core.record import ModelRecord
-from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, model_scores
 
 DriftReason = Literal["unit", "psi", "missing", "new_levels", "out_of_range"]
@@ -42,12 +41,8 @@ class ColumnDrift(Frozen, frozen=True):
     size_factor: float | None
 
 
-def training_profile(model: ModelRecord, sample: Sample) -> Profile:
-    """The profile of the rows that `model` was fitted on. It follows counts, and ignores weights."""
-    return table_profile(model, sample.table, sample.counts)
-
-
 def table_profile(model: ModelRecord, table: Table, counts: Ints | None = None) -> Profile:
+    """The profile of the rows that `model` was fitted on. It follows counts, and ignores weights."""
     counts = np.broadcast_to(np.int64(1), table.rows) if counts is None else counts
     columns = (table[name] for name in columns_of(model.cards))
     return Profile(

@@ -230,7 +230,6 @@ def _spells(kind: str, text: str) -> bool:
 
 
 def _constraint_faults(constraints: Constraints, specs: dict[str, ColumnSpec]) -> Faults:
-    yield from _shares("the class", constraints, "min_weight_fraction_leaf")
     for column, cuts in constraints.cuts.items():
         for cut in cuts:
             faults = _term_faults(Term(column, ">", cut), specs)

@@ -1,6 +1,6 @@
 """What a model remembers of its training rows in order to notice drift: counts, and no rows.
 
-`core.profiling.training_profile(model, sample)` makes a `Profile`.
+`table_profile` in `core/drift.py` makes a `Profile`.
 """
 
 from pactron.base.frozen import Frozen

@@ -72,7 +72,7 @@ def label_column(typed: Typed, given: GivenRoles) -> TextColumn:
 def identities(typed: Typed, name: str) -> Floats:
     """For a column read as text, a number that differs for each value, and NaN where it is missing."""
     if name in typed.keys:
-        hashes = typed.hashes(name)
+        hashes = typed.keys[name].keys()
         return np.where(hashes == NO_KEY, np.nan, np.unique(hashes, return_inverse=True)[1])
     column = typed.table[name]
     assert isinstance(column, TextColumn)

@@ -1,6 +1,6 @@
 """Files or a frame, read as a fitted model expects them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -9,7 +9,7 @@ from pactron.base.errors import DataError, ModelFileError, UsageError
 from pactron.base.messages import counted, mention, quoted_list
 from pactron.base.numbers import PLAIN_NUMBER
 from pactron.core.columns import Column, LazyColumns, Table, fold
-from pactron.core.record import ColumnSpec, ModelRecord
+from pactron.core.record import ModelRecord
 from pactron.options.reading import HEADERLESS_WIDTH, NO_OPTIONS, ReadOptions
 from pactron.tables import limits
 from pactron.tables.datasets import Dataset, assemble, label_column, set_aside, wanted_columns, wanted_sides
@@ -53,11 +53,6 @@ class Binding:
         return cls(model, files, names)
 
     @property
-    def specs(self) -> tuple[ColumnSpec, ...]:
-        """The model's columns, as `conform` needs them."""
-        return specs_to_match(self.model)
-
-    @property
     def lacks_label(self) -> bool:
         """Whether the files have no header and too few columns for the label to be among them."""
         width = _headerless_width(self.model)
@@ -82,8 +77,8 @@ class Binding:
             elif then != now and ("%" in (then, now) or (then and now)):
                 events.warn(
                     f"Column {spec.name!r} is written with {now or 'no sign'} here, "
-                    f"but was with {then or 'no sign'} "
-                    "in training. Signs are dropped, not converted (12% is 12); check that the units agree."
+                    f"but was with {then or 'no sign'} in training. "
+                    "Signs are dropped, not converted (12% is 12); check that the units agree."
                 )
 
 
@@ -190,10 +185,8 @@ def _labelled(
                 f"There is no label column {model.target.column!r} in {files.name}; "
                 f"name it with the option {mention('target')}."
             )
-    given, predictors = (
-        GivenRoles.find(files.names, target, group, counts, weights),
-        set(binding.names.values()),
-    )
+    given = GivenRoles.find(files.names, target, group, counts, weights)
+    predictors = set(binding.names.values())
     if clash := predictors.intersection(given.sides):
         raise UsageError(
             f"The model reads {quoted_list(sorted(clash))}, which cannot also describe the rows."
@@ -207,30 +200,24 @@ def _labelled(
     named = list(filter(names_an_identifier, given.ignored))
     typed = read_columns(files, wanted | dict.fromkeys(named, Wanted("text")))
     codes = assign_classes(label_column(typed, given), model.target, files.gaps, files.place)
-    table = _for_model(binding, typed, warn)
+    table = _for_model(binding, typed)
+    if warn:
+        warn_of_unfamiliar(model, table, files.place)
     roles = column_roles(files.names, given, typed.table, typed.keys)
     dataset = assemble(files, typed, table, given, roles, model.target, codes, [])
     return replace(dataset, identifiers=set_aside(typed, named).take(codes >= 0))
 
 
-def read_unlabelled(
-    paths: Data,
-    model: ModelRecord,
-    *,
-    reading: ReadOptions = NO_OPTIONS,
-    warn: bool = True,
-    on_notes: Callable[[Sequence[str]], None] | None = None,
-) -> Table:
-    """Read the columns that the model uses. `on_notes` is given the guesses that the reader made."""
+def read_unlabelled(paths: Data, model: ModelRecord, *, reading: ReadOptions = NO_OPTIONS) -> Table:
+    """Read the columns that the model uses, and note the guesses that the reader made."""
     binding = Binding.open(open_sources(paths), model, reading, [spec.name for spec in model.columns])
     typed = read_columns(binding.files, binding.wanted)
-    if on_notes is not None:
-        on_notes(typed.notes)
-    return _for_model(binding, typed, warn)
+    events.note_guesses(*typed.notes)
+    return _for_model(binding, typed)
 
 
-def _for_model(binding: Binding, typed: Typed, warn: bool) -> Table:
-    specs, gaps = {spec.name: spec for spec in binding.specs}, binding.files.gaps
+def _for_model(binding: Binding, typed: Typed) -> Table:
+    specs, gaps = {spec.name: spec for spec in specs_to_match(binding.model)}, binding.files.gaps
     if too_many := [name for name in binding.names.values() if name in typed.keys]:
         raise DataError(f"Column {too_many[0]!r} has more levels than the limit of {limits.LEVELS:,}.")
 
@@ -242,8 +229,5 @@ def _for_model(binding: Binding, typed: Typed, warn: bool) -> Table:
             else replace(column, name=name)
         )
 
-    table = Table(LazyColumns(binding.names, load), typed.table.rows)
     binding.warn_of_other_units(typed.types)
-    if warn:
-        warn_of_unfamiliar(binding.model, table, binding.files.place)
-    return table
+    return Table(LazyColumns(binding.names, load), typed.table.rows)

@@ -193,9 +193,8 @@ def _refuse_slips(column: TextColumn, groups: list[list[Value]], place: Callable
                 row = int(np.isin(column.codes, rare.codes).argmax())
                 raise DataError(
                     f"The target {column.name!r} holds both {quoted(usual.spellings[0])} and, "
-                    f"in {place(row)}, "
-                    f"{quoted(rare.spellings[0])}. Spell them alike, or put them on one side "
-                    f"with the option {mention('positive')}."
+                    f"in {place(row)}, {quoted(rare.spellings[0])}. "
+                    f"Spell them alike, or put them on one side with the option {mention('positive')}."
                 )
 
 

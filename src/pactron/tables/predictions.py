@@ -98,7 +98,7 @@ class Predictions:
             )
 
     def _column(self, rows: Rows, spec: ColumnSpec) -> Column:
-        name, gaps = self._binding.names[spec.name], self._survey.gaps
+        name, gaps = self._binding.names[spec.name], self.files.gaps
         try:
             column = convert(name, self._survey.cells(rows, name), self._types[name], gaps)
         except Misfit as misfit:
@@ -111,7 +111,7 @@ class Predictions:
         dropping = f", or drop empty rows with {mention('empty_rows', 'skip')}"
         return DataError(
             f"In {self.files.place(start + row)}, column {name!r} "
-            f"{describe_unfamiliar(self._binding.model, table[name], row)}. "
+            f"{describe_unfamiliar(self.model, table[name], row)}. "
             f"Correct it, or score and mark such rows with {mention('mark_unfamiliar')}"
             f"{dropping * may_be_padding}."
         )

@@ -13,7 +13,6 @@ from typing import Any, Protocol
 
 import polars as pl
 
-from pactron.base.arrays import Words
 from pactron.base.errors import DataError, UsageError
 from pactron.base.messages import mention, quoted, suggestion
 from pactron.core.columns import Column, LazyColumns, Spelling, Table, TextColumn, fold
@@ -67,18 +66,14 @@ class Typed:
     notes: list[str]
     in_memory: bool
 
-    def hashes(self, name: str) -> Words:
-        return self.keys[name].keys()
-
 
 class Survey:
     """The evidence on the wanted columns of some files, and the types that follow from it."""
 
     def __init__(self, files: Files, wanted: Mapping[str, Wanted]) -> None:
         self.files, self._wanted = files, wanted
-        self.gaps = files.gaps
         self.evidence = {
-            name: Evidence(self.gaps.of_column(name), self._pattern(name), clocks=self._has_clocks(name))
+            name: Evidence(files.gaps.of_column(name), self._pattern(name), clocks=self._has_clocks(name))
             for name in wanted
             if wanted[name].kind != "text"
         }
@@ -110,9 +105,6 @@ class Survey:
                     self._shortcuts[name] = parsed
             yield batch
 
-    def _judge(self) -> TypeInference:
-        return TypeInference(self.evidence, self.files)
-
     def _decide(self, inference: TypeInference, name: str) -> Type:
         wanted = self._wanted[name]
         if name in self.evidence:
@@ -121,11 +113,11 @@ class Survey:
         return TEXT if wanted.trained is None else Type("text", wanted.trained)
 
     def types(self) -> dict[str, Type]:
-        inference = self._judge()
+        inference = TypeInference(self.evidence, self.files)
         return {name: self._decide(inference, name) for name in self._wanted}
 
     def types_so_far(self) -> dict[str, Type]:
-        inference, types = self._judge(), {}
+        inference, types = TypeInference(self.evidence, self.files), {}
         for name in self._wanted:
             with suppress(DataError):
                 types[name] = self._decide(inference, name)
@@ -146,7 +138,7 @@ def read_columns(files: Files, wanted: Mapping[str, Wanted]) -> Typed:
     for index, batch in enumerate(survey.gather()):
         if not index:
             stores = {
-                name: new_store(found, survey.gaps.of_column(name), spill)
+                name: new_store(found, files.gaps.of_column(name), spill)
                 for name, found in survey.types_so_far().items()
             }
         for name, store in list(stores.items()):
@@ -160,7 +152,7 @@ def read_columns(files: Files, wanted: Mapping[str, Wanted]) -> Typed:
         raise DataError(f"There is no table in {files.name}: it has a header but no rows.")
     types = survey.types()
     again = {
-        name: new_store(found, survey.gaps.of_column(name), spill)
+        name: new_store(found, files.gaps.of_column(name), spill)
         for name, found in types.items()
         if name not in stores or not found.reads_like(stores[name].type)
     }

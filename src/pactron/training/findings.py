@@ -11,7 +11,7 @@ from pactron.base.events import warn
 from pactron.core.cards import columns_of
 from pactron.core.claims import amended, in_force, sealed
 from pactron.core.columns import Table
-from pactron.core.drift import training_profile
+from pactron.core.drift import table_profile
 from pactron.core.record import ColumnSpec, ModelRecord, RiskBand, Sampling, Training
 from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, decide, model_scores
@@ -102,7 +102,7 @@ def with_findings(model: ModelRecord, rows: SplitSample, *, version_1: bool = Fa
         model,
         columns=_columns(model, training.table),
         training=_training(model, rows, counted, version_1),
-        profile=training_profile(model, training),
+        profile=table_profile(model, training.table, training.counts),
     )
     half_row = 0.0 if version_1 else half_a_row(training.weights)
     if len(model.cards) > 1:

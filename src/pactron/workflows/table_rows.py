@@ -154,9 +154,7 @@ class TableRows:
             if counts in (spec.name for spec in model.columns):
                 raise UsageError(f"The model reads {quoted(counts)}, which cannot also count the rows.")
             model = msgspec.structs.replace(model, columns=(*model.columns, ColumnSpec(counts, "number")))
-        table = read_unlabelled(
-            self.source, model, reading=reading, warn=False, on_notes=lambda notes: note_guesses(*notes)
-        )
+        table = read_unlabelled(self.source, model, reading=reading)
         return table, None if counts is None else whole_counts(
             getattr(table[counts], "values", None), table.rows
         )

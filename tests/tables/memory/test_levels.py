@@ -61,7 +61,7 @@ def test_a_typed_card_reads_files_and_frames(saved):
     model = ModelRecord(Target((0, 1)), (Card(terms, -2),), specs, ("city", "grade", "smoker"))
     path = saved("id,Smoker,grade,CITY,ill\n1,yes,3.0,new york,1\n2,no,3,New York,0\n3,yes,3,NA,0\n")
     for table in (
-        read_unlabelled(path, model, warn=False),
+        read_unlabelled(path, model),
         read_labelled(path, model, target="ill", strict=True).table,
         table_for(model, pd.read_csv(path), warn=False),
     ):

@@ -156,11 +156,13 @@ def _word_for(separator: str) -> str:
     return next((word for word, mark in SEPARATORS.items() if mark == separator), "nothing")
 
 
-# Polars splits each block of lines. Where it cannot vouch for one record on each line, of the right width,
-# the block is split again in Python, which names the faulty line.
-
-
 class Delimited(Sheet):
+    """Polars splits each block of lines.
+
+    Where it cannot vouch for one record on each line, of the right width, the block is split again in Python,
+    which names the faulty line.
+    """
+
     format = "csv"
     reads_ahead = True
 
@@ -189,9 +191,8 @@ class Delimited(Sheet):
         if layout.has_row_names and not all(
             row.cells[0].isdigit() for row in records if row.line >= self._first_line
         ):
-            self.declared_text.add(
-                self.names[0]
-            )  # R's name for a row drawn twice, such as 4.1, is no number.
+            # R's name for a row drawn twice, such as 4.1, is no number.
+            self.declared_text.add(self.names[0])
         # With trailing separators, a line has more fields than the table has columns.
         self._fields = max(len(self.names), len(records[len(records) // 2].cells))
 
@@ -209,9 +210,8 @@ class Delimited(Sheet):
         sample = b""
         for block in self._blocks(skipped + 1, trim=self._footer > 0):
             sample += block
-            if (sample.count(b"\n") >= _LEAST_SAMPLE_LINES and sample.strip()) or len(
-                sample
-            ) > limits.BLOCK_BYTES:
+            has_enough_lines = sample.count(b"\n") >= _LEAST_SAMPLE_LINES and sample.strip()
+            if has_enough_lines or len(sample) > limits.BLOCK_BYTES:
                 break
         return sample.decode()
 

@@ -70,8 +70,8 @@ class Files:
                 sheet.format not in formats for sheet in self.sheets
             ):
                 raise UsageError(
-                    f"The option {mention(option)} does not apply to {self.name}, read as "
-                    f"{self.first.format}."
+                    f"The option {mention(option)} does not apply to {self.name}, "
+                    f"read as {self.first.format}."
                 )
         self.keep_empty_rows(reading.empty_rows == "keep")
 

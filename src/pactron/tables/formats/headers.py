@@ -80,8 +80,8 @@ def find_layout(
             f"{title} ({mention('skip_rows')})."
         )
     width = max((filled_width(row.cells) for row in body), default=0)
+    usual = _usual([len(row.cells) for row in body])
     if not header:
-        usual = _usual([len(row.cells) for row in body])
         width = min(width, usual)
         if reading.column_names is not None:
             return Layout(_given_names(reading.column_names, width, where), True, rows[start].line, notes)
@@ -112,9 +112,7 @@ def find_layout(
     if has_row_names := _has_row_names(headings, body, marks_names):
         notes.append(f"The header of {where} is one name short, so the first column is taken for row names.")
         headings = ["", *headings]
-    elif len(headings) < width <= len(names.cells) and len(names.cells) == _usual(
-        [len(row.cells) for row in body]
-    ):
+    elif len(headings) < width <= len(names.cells) and len(names.cells) == usual:
         headings += [""] * (width - len(headings))
     if reading.column_names is not None:
         headings = _given_names(reading.column_names, len(headings), where)

@@ -241,9 +241,8 @@ class Libsvm(Sheet):
                 io.BytesIO(block), dtype=np.float64, multilabel=False, zero_based=True, query_id=False
             )
         except (ValueError, OverflowError):
-            if (middle := block.rfind(b"\n", 0, max(len(block) // 2, block.find(b"\n") + 1)) + 1) < len(
-                block
-            ):
+            middle = block.rfind(b"\n", 0, max(len(block) // 2, block.find(b"\n") + 1)) + 1
+            if middle < len(block):
                 # The loader does not say which line is at fault; one of the halves will.
                 self._parse(block[:middle], line)
                 self._parse(block[middle:], line + block.count(b"\n", 0, middle))

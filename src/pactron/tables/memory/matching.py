@@ -21,7 +21,7 @@ from pactron.core.specs import unfamiliar_cells
 from pactron.options.reading import ReadOptions
 from pactron.tables.memory.arrays import as_matrix, is_frame, matrix_table
 from pactron.tables.memory.vectors import text_column
-from pactron.tables.names import match_names
+from pactron.tables.names import match_names, position_names
 from pactron.tables.words import DURATIONS, HOUR_DIGITS, HOURS, YES_NO_CODES, MissingWords, without_point_zero
 
 TOTAL_RULE = "a condition on such a cell is false, except 'is missing', and a numeric term adds 0"
@@ -61,15 +61,12 @@ def _find_columns(model: ModelRecord, data: Any) -> Table:
     if not is_frame(data):
         matrix = as_matrix(data)
         positions = _positions(model, matrix.shape[1])
-        return matrix_table(
-            matrix if len(used) == matrix.shape[1] and used == list(model.features) else matrix[:, positions],
-            used,
-        )
+        return matrix_table(matrix if used == list(model.features) else matrix[:, positions], used)
 
     from pactron.tables.memory.frames import Frame
 
     frame = Frame(data)
-    fitted_on_array = all(name == f"x{index}" for index, name in enumerate(model.features))
+    fitted_on_array = list(model.features) == position_names(len(model.features))
     if frame.named and not (fitted_on_array and not set(used) <= set(frame.names)):
         names = list(match_names(used, frame.names, "the frame").values())
     else:

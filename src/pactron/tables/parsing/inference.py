@@ -64,15 +64,10 @@ class Evidence:
         if cells.unusual is not None:
             self._add_unusual(cells, cells.unusual)
             self.shortcut = None
-        elif self.shortcut is not None and cells.series.dtype != pl.Int64:
-            self._update_shortcut(cells)
-
-    def _update_shortcut(self, cells: Cells) -> None:
-        if (
-            cells.is_text
-            and cells.series.cast(pl.Int64, strict=False).null_count() > cells.series.null_count()
-        ):
-            self.shortcut = pl.Float64
+        elif self.shortcut is not None and cells.is_text:
+            integers = cells.series.cast(pl.Int64, strict=False)
+            if integers.null_count() > cells.series.null_count():
+                self.shortcut = pl.Float64
 
     @property
     def may_come_parsed(self) -> type[pl.DataType] | None:
@@ -215,11 +210,7 @@ class Wanted:
 class TypeInference:
     """Types columns. One column's decimal mark or order of dates speaks for another's in the same file."""
 
-    def __init__(
-        self,
-        evidence: Mapping[str, Evidence],
-        files: Files,
-    ) -> None:
+    def __init__(self, evidence: Mapping[str, Evidence], files: Files) -> None:
         self._stored = {name for sheet in files.sheets for name in sheet.stored_numbers}
         columns = [column for column in evidence.values() if not column.words]
         self._marks = {
@@ -281,11 +272,10 @@ class TypeInference:
         if not evidence.words or 4 * values < evidence.words:
             return ()
         noun = "number" if evidence.numbers >= evidence.dates else "date"
+        most = max(evidence.numbers, evidence.dates)
         return (
-            f"Column {name!r} is read as text: it has "
-            f"{counted(max(evidence.numbers, evidence.dates), noun)} but "
-            f"also words, first {self._cite(evidence.first['word'])} ({mention('missing')}, "
-            f"{mention('as_number')}).",
+            f"Column {name!r} is read as text: it has {counted(most, noun)} but also words, "
+            f"first {self._cite(evidence.first['word'])} ({mention('missing')}, {mention('as_number')}).",
         )
 
     def _number(self, name: str, evidence: Evidence, wanted: Wanted) -> Type:

@@ -204,6 +204,7 @@ def test_a_rival_may_be_named_by_its_file_in_python_too(folder):
     assert found[0].comparison == found[1].comparison == found[2].comparison
 
 
-def test_a_typed_card_for_true_takes_truth_values_as_labels():
-    card = parse("Card for ill = True\n+1 if x0 > 1\nA score of 1 or more predicts True")
+@pytest.mark.parametrize("true", ["True", "true", "TRUE"])
+def test_a_typed_card_for_true_takes_truth_values_as_labels(true):
+    card = parse(f"Card for ill = {true}\n+1 if x0 > 1\nA score of 1 or more predicts {true}")
     assert card.evaluate([[0], [2], [3]], [False, True, False]).confusion == ((1, 1), (0, 1))

@@ -29,14 +29,17 @@ def class_array(target: Target) -> Array:
 def labels_in(target: Target, labels: Labels) -> Labels:
     """`labels` in the classes of `target`. Each is a class, or a value that training counted as one."""
     spellings = {fold(value): code for code, values in enumerate(target.members) for value in values}
+    names = [fold(str(name)) for name in target.classes]
 
     def code_of(label: Label) -> int:
         whole = isinstance(label, float) and label.is_integer()
         if (spelled := fold(str(int(label) if whole else label))) in spellings:
             return spellings[spelled]
-        for written in (label, str(label)):  # A typed card has True and False as text.
-            if written in target.classes:
-                return target.classes.index(written)
+        if label in target.classes:
+            return target.classes.index(label)
+        # A typed card has truth values as text, in any letter case.
+        if not isinstance(label, str) and fold(str(label)) in names:
+            return names.index(fold(str(label)))
         raise DataError(f"y holds {quoted(label)}, but the classes are {quoted_list(target.classes)}.")
 
     return Labels(

@@ -163,3 +163,11 @@ def test_options_are_written_as_words_that_read_back():
         term_price=0.5,
     )
     assert from_words(words_of(options), FitOptions) == {each.name: value for each, value in given(options)}
+
+
+@pytest.mark.parametrize("positive", [None, False])
+def test_a_frame_of_truth_values_is_answered_in_truth_values(positive):
+    table = pd.DataFrame({"x": range(40), "ill": [x > 29 for x in range(40)]})
+    model = pactron.fit(table, "ill", positive=positive)
+    assert model.predict(table).tolist() == table["ill"].tolist() and model.classes[1] == (positive is None)
+    assert model.verify(table, table["ill"])

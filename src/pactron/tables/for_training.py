@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import msgspec
+
 from pactron.base.errors import DataError
 from pactron.base.messages import mention, quoted_list
 from pactron.options.reading import NO_OPTIONS, ReadOptions
@@ -55,6 +57,10 @@ def training_set(files: Files, given: GivenRoles, positive: Sequence[str]) -> Da
     examined = sorted(given.ignored, key=names_an_identifier, reverse=True)[:_MOST_IGNORED_EXAMINED]
     typed, roles = read_with_roles(files, given, examined)
     classes, codes, notes = make_classes(label_column(typed, given), positive, files.gaps, files.place)
+    if given.target in files.first.truth_values:  # So that predictions can be compared with the column.
+        classes = msgspec.structs.replace(
+            classes, classes=tuple(label == "true" for label in classes.classes)
+        )
     predictors, left_out = columns_with(roles, "predictor"), columns_with(roles, *LEFT_OUT_AS)
     if not predictors:
         why = f"; check {mention('separator')} and {mention('ignore')}"

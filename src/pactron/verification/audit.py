@@ -193,7 +193,7 @@ class Audit:
             try:
                 yield from check()
             except (UsageError, DataError) as error:
-                yield str(error)
+                yield error.message
 
     def _findings(self) -> Mismatches:
         model, stated = self.model, self.stated

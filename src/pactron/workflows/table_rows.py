@@ -137,7 +137,9 @@ class TableRows:
                     advice = (
                         "name another" if as_fitted else f"name another, or give {mention(option, 'none')}"
                     )
-                    raise DataError(f"{error} The fit used it for {mention(option)}; {advice}.") from None
+                    raise DataError(
+                        f"{error.message.source} The fit used it for {mention(option)}; {advice}."
+                    ) from None
             raise
         note_guesses(*dataset.notes)
         return (

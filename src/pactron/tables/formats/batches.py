@@ -72,6 +72,7 @@ class Sheet(ABC):
         self.has_header = True
         self.declared_text: set[str] = set()
         self.stored_numbers: set[str] = set()  # Columns with numbers stored as such, so with a point.
+        self.truth_values: set[str] = set()  # The columns of a frame that Python gave as True and False.
         self.titles: dict[str, str] = {}
         self.units: dict[str, str] = {}  # Of the columns that hold durations.
         self.orders: dict[str, tuple[str, ...]] = {}  # Of ordered levels, from the lowest up.

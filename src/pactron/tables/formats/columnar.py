@@ -105,6 +105,8 @@ class FrameSheet(_Columnar):
         self._columns = source.columns
         self._declare([cells.name for cells in self._columns], [cells.dtype for cells in self._columns])
         self._rows = len(self._columns[0])
+        pairs = zip(self.names, self._columns, strict=True)
+        self.truth_values = {name for name, cells in pairs if cells.dtype == pl.Boolean}
         for name, heading in zip(self.names, self.headings, strict=True):
             if heading in source.with_numbers:
                 self.stored_numbers.add(name)

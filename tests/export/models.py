@@ -22,6 +22,7 @@ from pactron.core.scoring import decide, model_scores
 from pactron.core.specs import unfamiliar_cells
 from pactron.core.zones import Zone
 from pactron.export.formats import export_model
+from pactron.options.declaration import from_keywords
 from pactron.options.export import ExportOptions
 
 AWKWARD = (
@@ -395,4 +396,4 @@ def answer_of(model, named):
 
 
 def exported_as(model, to, **options):
-    return export_model(model, to, ExportOptions(**options))
+    return export_model(model, to, *from_keywords(options, ExportOptions))

@@ -228,7 +228,7 @@ def test_what_c_cannot_hold_is_refused(model, reason):
         ({"ranges": {"temperature": (5, 1)}}, "lower first"),
         ({"ranges": {"temperature": (0, "nan")}}, "two numbers"),
         ({"table": "t"}, "is for sql"),
-        ({"range": {}}, "Did you mean 'ranges'"),
+        ({"rangers": {}}, "Did you mean 'ranges'"),
     ],
 )
 def test_bad_options_are_named(options, cause):

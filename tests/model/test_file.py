@@ -86,7 +86,7 @@ def test_the_size_limit_binds_reading_and_writing(path, monkeypatch):
         (b"\x80\x04\x95pickle", "not a pactron model"),
         (b"[1, 2]", "not a pactron model"),
         (b'{"format": "other", "version": 1}', "not a pactron model"),
-        (b'{"format": "pactron-model", "version": 3, "cards": "anything"}', "newer"),
+        (b'{"format": "pactron-model", "version": 4, "cards": "anything"}', "newer"),
         (b'{"format": "pactron-model", "version": true}', "version must be"),
         (b'{"format": "pactron-model", "version": 1}', "missing required field"),
         (b'{"format": "pactron-model", "vers', "not valid JSON at line 1"),

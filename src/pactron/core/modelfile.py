@@ -24,7 +24,7 @@ from pactron.core.model_checks import find_fault
 from pactron.core.record import Change, ModelRecord
 
 FORMAT = "pactron-model"
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 64 * 2**20
 
 _LIMIT = f"a model file holds at most {MAX_BYTES >> 20} MiB"

@@ -57,7 +57,7 @@ def test_a_file_and_its_frames_give_the_same_columns_labels_and_roles(reader, ta
     if (reader, target) == ("pandas of objects", "stage"):  # Its labels are the floats 1.0 and 2.0.
         assert of_frame.labels.target.classes == of_file.labels.target.classes
         assert facts(of_frame)[2:] == facts(of_file)[2:]
-    elif target == "insured":  # A frame's truth values stay truth values.
+    elif target == "insured" and reader != "pandas of text":  # A frame's truth values stay truth values.
         assert (of_frame.labels.target.classes, of_file.labels.target.classes) == (
             (False, True),
             ("false", "true"),

@@ -7,7 +7,7 @@ from pactron.base.errors import DataError, UsageError
 from pactron.core.columns import NumberColumn
 from pactron.evaluation.splits import one_per_group, split_holdout
 from pactron.tables.memory.samples import group_codes
-from pactron.tables.screening.cautions import runs_of_labels
+from pactron.tables.screening.runs import runs_of_labels
 from tests.evaluation.tables import column, labels_of, table_of
 
 RANDOM = np.random.default_rng(5)
@@ -88,7 +88,7 @@ def test_impossible_splits_are_refused():
 
 
 def test_labels_in_runs_are_warned_of():
-    assert "group the rows" in runs_of_labels(labels_of(np.repeat(Y[:40], 10))).message
+    assert "in runs" in runs_of_labels(labels_of(np.repeat(Y[:40], 10))).sign
 
 
 def test_independent_sorted_and_constant_labels_are_not():

@@ -10,6 +10,7 @@ from pactron.base.arrays import Floats, Ints
 from pactron.core.columns import Table
 from pactron.core.labels import Labels
 from pactron.core.record import Caution, Sampling
+from pactron.core.relatedness import Relatedness
 
 MOST_COUNTED = 2**52  # Counts and costs are added up in doubles too.
 
@@ -20,7 +21,8 @@ class Sample:
 
     `table_columns` counts those that the certificate pays for a choice among. A row stands for `counts`
     independent rows, each of weight `weights`. `reading` has the reader's options, as a model keeps them.
-    `cautions` is None until the rows have been screened for signs of related rows and leaks.
+    `cautions` is None until the rows have been screened for signs of related rows and leaks. From then on,
+    `relatedness` has what shows that they are related, if anything does.
     """
 
     table: Table
@@ -35,6 +37,7 @@ class Sample:
     group_column: str | None = None
     reading: dict[str, Any] = field(default_factory=dict)
     cautions: tuple[Caution, ...] | None = None
+    relatedness: Relatedness | None = None
 
     @property
     def side_columns(self) -> set[str]:
@@ -63,4 +66,5 @@ class Sample:
             weights=None if self.weights is None else self.weights[rows],
             counts=counts,
             groups=None if self.groups is None else self.groups[rows],
+            relatedness=None if self.relatedness is None else self.relatedness.take(rows),
         )

@@ -1,7 +1,6 @@
 """Files or a frame to fit a model on: the columns are typed and screened, and the labels made classes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import msgspec
 
@@ -22,7 +21,7 @@ from pactron.tables.labels import make_classes
 from pactron.tables.parsing.inference import Wanted
 from pactron.tables.reader import Data, Typed, open_sources, read_columns
 from pactron.tables.roles import LEFT_OUT_AS, GivenRoles, Roles, column_roles, columns_with, notes_on_roles
-from pactron.tables.screening.cautions import find_cautions, warn_of
+from pactron.tables.screening.cautions import screened
 from pactron.tables.screening.doubts import doubt_about
 from pactron.tables.words import names_an_identifier
 
@@ -72,7 +71,7 @@ def training_set(files: Files, given: GivenRoles, positive: Sequence[str]) -> Da
     notes += notes_on_columns(typed, roles)
     dataset = assemble(files, typed, typed.table.select(predictors), given, roles, classes, codes, notes)
     aside = set_aside(typed, [*examined, *left_out]).take(codes >= 0)
-    return replace(dataset, cautions=warn_of(find_cautions(dataset, aside), dataset))
+    return screened(dataset, aside)
 
 
 def read_with_roles(files: Files, given: GivenRoles, examined: Sequence[str] = ()) -> tuple[Typed, Roles]:

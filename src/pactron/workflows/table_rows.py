@@ -20,7 +20,6 @@ from pactron.core.cards import Card, columns_of
 from pactron.core.columns import Column
 from pactron.core.record import ColumnSpec, ModelRecord, Sampling
 from pactron.core.sample import Sample
-from pactron.evaluation.gate import cautions_for
 from pactron.options.declaration import several, words_of
 from pactron.options.examples import ExampleName
 from pactron.options.fit import TABLE_WORD, FitOptions
@@ -32,6 +31,7 @@ from pactron.tables.for_training import read_training
 from pactron.tables.formats.sources import expand
 from pactron.tables.memory.arrays import is_frame
 from pactron.tables.names import NoSuchColumn, resolve_columns
+from pactron.tables.screening.cautions import examined
 from pactron.workflows.examples import EXAMPLES, example_csv
 from pactron.workflows.rows import ColumnKind, Counted, whole_counts
 
@@ -142,11 +142,7 @@ class TableRows:
                     ) from None
             raise
         note_guesses(*dataset.notes)
-        return (
-            dataset
-            if as_fitted
-            else replace(dataset, cautions=cautions_for(model, dataset, dataset.identifiers))
-        )
+        return dataset if as_fitted else examined(dataset, dataset.identifiers, read=columns_of(model.cards))
 
     def unlabelled(self, model: ModelRecord, *, as_fitted: bool = False) -> Counted:
         reading, counts = self.reading, self.columns.counts

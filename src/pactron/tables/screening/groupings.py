@@ -235,3 +235,13 @@ def _clumps(points: Floats) -> Ints | None:
     if not len(jumps) or jumps.max() < _LEAST_JUMP:
         return None
     return np.asarray(fcluster(tree, tree[-left[jumps.argmax()], 2], "distance") - 1, np.int64)
+
+
+def value_codes(column: Column) -> Ints:
+    """Numbers the different values from 0. A missing cell is one more value."""
+    if isinstance(column, TextColumn):
+        return np.unique(column.codes, return_inverse=True)[1]
+    if column.exact is None:
+        return np.unique(column.values, return_inverse=True)[1]
+    codes = np.unique(column.scaled()[0], return_inverse=True)[1]
+    return np.unique(np.where(column.missing, -1, codes), return_inverse=True)[1]

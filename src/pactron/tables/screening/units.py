@@ -1,0 +1,179 @@
+"""The column that names the unit, such as a patient or a device, to which several rows belong."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pactron.base.messages import counted
+from pactron.core.columns import Column, Table, TextColumn
+from pactron.core.labels import Labels
+from pactron.core.relatedness import Relatedness
+from pactron.tables.roles import apparent_role
+from pactron.tables.screening.groupings import (
+    FEWEST_GROUPS,
+    Grouping,
+    Likeness,
+    as_measure,
+    by_value,
+    evenly,
+    in_order,
+    label_likeness,
+    likeness,
+    near_copies,
+)
+from pactron.tables.words import name_words, names_an_identifier
+
+_CHANCE = 1e-3
+_LEAST_DESIGN_EFFECT = 1.5  # The factor by which likeness within groups raises the variance of a mean.
+_ALIKE_IN_FEATURE, _ALIKE_IN_LABEL, _ALIKE_IN_LABEL_ALONE = 0.25, 0.05, 0.15
+_MANY_GROUPS = 12
+_MOST_SUSPECTS, _MOST_FEATURES = 6, 100
+_ROW_NUMBERS = re.compile(
+    r"index|idx|row|rownames?|nr|#|unnamed 0|(?:row|record|sample) ?(?:no|nr|num|number)"
+)
+_LEAST_COUNTING = 0.9  # Rows without a label leave gaps.
+
+
+@dataclass(eq=False)
+class _Suspect:
+    """`features` has the likeness within groups of each other column."""
+
+    grouping: Grouping
+    label: Likeness
+    features: list[Likeness]
+
+    @property
+    def alike_in_label(self) -> bool:
+        size = len(self.grouping.rows) / self.grouping.count
+        inflated = 1 + (size - 1) * self.label.correlation >= _LEAST_DESIGN_EFFECT
+        return self.label.chance < _CHANCE and inflated
+
+    @property
+    def alike_in_features(self) -> list[float]:
+        """The correlations that are high, and not explained by the order of the groups."""
+        return [
+            found.correlation
+            for found in self.features
+            if found.correlation >= _ALIKE_IN_FEATURE and found.chance < _CHANCE and not found.follows_order
+        ]
+
+    @property
+    def is_measurement(self) -> bool:
+        """Other columns rise or fall with a measurement, and not with an identifier."""
+        trends = sum(found.follows_order and found.chance < _CHANCE for found in (self.label, *self.features))
+        return (
+            self.grouping.numeric and not self.grouping.regular and trends >= max(2, len(self.features) / 10)
+        )
+
+    @property
+    def is_unit(self) -> bool:
+        """A category such as a ward also bears on the label, so that alone takes hints to count."""
+        by, label, alike = self.grouping, self.label, len(self.alike_in_features)
+        in_many_features = alike >= max(2, len(self.features) / 3)
+        if by.named:
+            return self.alike_in_label or in_many_features
+        if label.correlation < _ALIKE_IN_LABEL or self.is_measurement:
+            return False
+        like_an_identifier = by.coded or by.regular or (by.numeric and not label.follows_order)
+        if in_many_features or (alike and like_an_identifier):
+            return True
+        needed = _MANY_GROUPS if by.regular else 2 * _MANY_GROUPS if by.numeric else _MANY_GROUPS + 3
+        strong = label.correlation >= _ALIKE_IN_LABEL_ALONE and not label.follows_order
+        return strong and like_an_identifier and by.count >= needed
+
+
+def alike_rows(table: Table, labels: Labels, aside: Table) -> Relatedness | None:
+    """Of the column that best marks related rows, or else of rows that nearly repeat each other."""
+    units = [suspect for suspect in _suspects(table, labels, aside) if suspect.is_unit]
+    best = max(units, key=lambda unit: (unit.grouping.named, sum(unit.alike_in_features)), default=None)
+    if best is None or (best.grouping.numeric and not (best.grouping.named or best.grouping.regular)):
+        copies = near_copies(table)
+        # A measurement of each unit splits it into several groups, and would be the wrong one to name.
+        if (
+            copies is not None
+            and _judged(copies, labels).alike_in_label
+            and (best is None or best.grouping.count > 1.3 * copies.count)
+        ):
+            return Relatedness(
+                "unexplained",
+                "The rows seem related: they fall into groups of near copies, with labels that are alike.",
+            )
+    if best is None:
+        return None
+    name = best.grouping.column
+    respects = " and ".join(["label"] * best.alike_in_label + ["features"] * any(best.alike_in_features))
+    which = (
+        f"{name!r} is written once for each block of rows and seems to cover the rows below it, which are"
+        if best.grouping.once_per_block
+        else f"{name!r} repeats, and rows with the same value are"
+    )
+    return Relatedness(
+        "unit",
+        f"The rows seem related: {which} much more alike in {respects} than chance allows.",
+        name,
+    )
+
+
+def _judged(grouping: Grouping, labels: Labels) -> _Suspect:
+    return _Suspect(grouping, label_likeness(labels.codes[grouping.rows], grouping.groups), [])
+
+
+def _suspects(table: Table, labels: Labels, aside: Table) -> list[_Suspect]:
+    """The label clears most columns, so that only a few are set against the features."""
+    suspects: list[_Suspect] = []
+    for part in (aside, table):
+        for grouping in filter(None, map(by_value, part)):
+            suspect = _judged(grouping, labels)
+            if suspect.alike_in_label or (grouping.named and grouping.count >= FEWEST_GROUPS):
+                suspects = sorted([*suspects, suspect], key=_promise, reverse=True)[:_MOST_SUSPECTS]
+    for index in evenly(len(table.names), _MOST_FEATURES) if suspects else ():
+        column = table[table.names[index]]
+        for suspect in suspects:
+            if column.name != suspect.grouping.column:
+                suspect.features.append(_feature_likeness(column, suspect.grouping))
+    return suspects
+
+
+def _promise(suspect: _Suspect) -> tuple[bool, bool, bool, float]:
+    by, label = suspect.grouping, suspect.label
+    return by.named, by.coded or by.regular, not label.follows_order, label.correlation
+
+
+def _feature_likeness(column: Column, by: Grouping) -> Likeness:
+    column = column.take(by.rows)
+    renames = isinstance(column, TextColumn) and np.count_nonzero(column.rows_by_level()) == by.count
+    return Likeness() if renames else likeness(as_measure(column), by.groups)
+
+
+def repeated_identifiers(columns: Table) -> Iterator[Relatedness]:
+    """Any repeat counts in a column that has an identifier's name and many values, unless it numbers rows."""
+    for name in filter(names_an_identifier, columns.names):
+        column = columns[name]
+        if apparent_role(column, unnamed=False) != "identifier":
+            continue
+        present = column.take(~column.missing)
+        if isinstance(present, TextColumn):
+            distinct = int(np.count_nonzero(present.rows_by_level()))
+        else:
+            distinct = len(np.unique(present.values if present.exact is None else present.scaled()[0]))
+        if distinct < len(present) and not _numbers_rows_afresh(present):
+            yield Relatedness(
+                "unit",
+                f"The identifier {name!r} repeats: {counted(len(present), 'row')} have "
+                f"{counted(distinct, 'different value')}.",
+                name,
+            )
+
+
+def _numbers_rows_afresh(column: Column) -> bool:
+    """A row or sample number that counts up and starts again, as where tables were stacked.
+
+    Its repeats say nothing by themselves. If its rows are alike, `alike_rows` still finds that.
+    """
+    if not _ROW_NUMBERS.fullmatch(name_words(column.name)):
+        return False
+    cells, numeric = in_order(column)
+    steps = np.diff(cells)
+    return bool(numeric and steps.all() and np.mean(steps == 1) >= _LEAST_COUNTING)

@@ -31,6 +31,7 @@ from pactron.tables.labels import class_array
 from pactron.tables.memory.matching import table_for
 from pactron.wording.cards import headline
 from pactron.wording.model import model_document
+from pactron.wording.withheld import why_not_certified
 from pactron.workflows.rows import ArrayRows
 from pactron.workflows.show import editable
 
@@ -72,6 +73,11 @@ class Model(ModelRecord, frozen=True):
     def status(self) -> ModelStatus | None:
         """What is proved of the whole model. None without a search, or if the cards were changed since."""
         return overall_status(proofs) if (proofs := in_force(self).proofs) else None
+
+    @property
+    def not_certified(self) -> str | None:
+        """Why the model has no certificate, or None if it has one."""
+        return why_not_certified(self)
 
     def predict(self, X: Any) -> Array:
         """Each row's label. With two classes, it is the positive one where the score is above 0."""

@@ -88,7 +88,7 @@ def test_the_training_table_is_noticed_in_any_order_and_format(cli, folder, eval
         found = evaluated(model, data)
         assert (found["overlap"], found["certificate"]) == ("all", None)
     text = cli("evaluate", folder / f"{model}.json", folder / "train.csv").out
-    assert "No holdout bound" in text
+    assert "Not certified" in text
     assert "Certified" not in text
 
 

@@ -7,7 +7,15 @@ import numpy as np
 import polars as pl
 import pytest
 
-from pactron import DiscretePerceptron, PactronWarning, Perceptron, RiskScore, UsageError, parse
+from pactron import (
+    DataError,
+    DiscretePerceptron,
+    Perceptron,
+    RiskScore,
+    UsageError,
+    load,
+    parse,
+)
 from pactron.base.errors import InfeasibleError
 from pactron.base.events import listening
 from pactron.core.record import Caution, RiskBand, Sampling
@@ -164,11 +172,30 @@ def test_the_perceptrons_command_obeys_the_gate(cli, close_gate, tmp_path):
     assert "Not certified" in cli(*fit).out and "Certified: " not in cli(*fit, "--holdout", 0.3).out
 
 
+@pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
 def test_the_gates_reason_reaches_the_user(model, close_gate):
     assert bounds_in(model.threshold(*NEW, min_sensitivity=0.7))
     close_gate()
     assert REASON in model.evaluate(*NEW).notes
     with pytest.raises(InfeasibleError, match=REASON):
         model.threshold(*NEW, min_sensitivity=0.7)
-    with pytest.warns(PactronWarning, match=REASON):
-        parse(model.editable(), *TRAINING)
+    assert parse(model.editable(), *TRAINING).not_certified == REASON
+    assert model.evaluate(*NEW).not_certified == REASON and model.not_certified is None
+    assert Perceptron(max_iter=2).fit(*TRAINING).not_certified_ == REASON
+
+
+@pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
+def test_a_withheld_model_keeps_its_estimates_and_verifies(close_gate, tmp_path):
+    close_gate()
+    fitted = RiskScore("auto", holdout=0.3, alternatives=1, rule_out=0.7).fit(*TRAINING)
+    assert fitted.certificate_ is None and fitted.not_certified_ == REASON
+    fitted.model_.save(tmp_path / "card.json")
+    model = load(tmp_path / "card.json")
+    assert model == fitted.model_ and model.verify(*TRAINING)
+    assert model.size_path and model.alternatives and model.validation.auc > 0.5 and not model.zones
+    assert sum(map(sum, model.withheld.held_out)) == model.validation.rows
+    assert "Estimated on the holdout" in str(model)
+    for text in (str(model), model.export("c"), model.report(), model.report(None, *NEW)):
+        assert "Not certified" in text and "Certified" not in text and "Error bound" not in text
+    with pytest.raises(DataError, match=f"certified_minimums needs a certificate.*{REASON}"):
+        DiscretePerceptron(1, min_sensitivity=0.5, certified_minimums=True).fit(*TRAINING)

@@ -25,7 +25,7 @@ def test_a_table_with_many_training_rows_gets_no_bound(study, rows):
     model, X, y = study
     found = model.evaluate(X[rows], y[rows])
     assert (found.overlap, found.certificate) == ("many", None)
-    assert "No holdout bound" in str(found)
+    assert "Not certified" in str(found)
     with pytest.raises(DataError, match="mixes training rows"):
         model.report(None, X[rows], y[rows])
 

@@ -14,7 +14,7 @@ from pactron.cli.arguments import (
     OptionalData,
     model_output,
 )
-from pactron.cli.output import MISMATCH, check_ending, note, present
+from pactron.cli.output import MISMATCH, check_ending, in_flags, note, present
 from pactron.options.examples import ExampleOption
 from pactron.options.for_models import (
     EvaluateOptions,
@@ -84,7 +84,7 @@ def threshold(
     result = job.threshold(model, TableRows(data, reading, columns), options, output)
     present(result, as_json)
     if not result.met:
-        note(f"Error: {result.thresholds.reason}{' Nothing was saved.' * (output is not None)}")
+        note(f"Error: {in_flags(result.thresholds.reason)}{' Nothing was saved.' * (output is not None)}")
         raise typer.Exit(MISMATCH)
     if output is not None:
         note(f"Wrote {output}.")

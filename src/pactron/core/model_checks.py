@@ -66,6 +66,8 @@ def _model_faults(model: ModelRecord) -> Faults:
         if name not in specs:
             yield f"a card reads {name!r}, which is not among the columns"
     for variant in (*model.size_path, *model.weight_path, *model.alternatives, *model.change_path):
+        if variant.error_upper is None and model.certificate is not None:
+            yield "a variant of a certified model must have an error_upper"
         yield from _card_faults(model, variant.cards, specs)
         yield from _counts("a variant", variant, "errors", "max_terms", "max_weight")
         yield from _shares("a variant", variant, "error_upper")
@@ -248,6 +250,13 @@ def _claim_faults(model: ModelRecord) -> Faults:
         yield "proofs need a hypothesis class, and one proof for each card"
     for proof in model.proofs:
         yield from _proof_faults(proof)
+    if model.withheld is not None:
+        counts, classes = model.withheld.held_out, len(model.target.classes)
+        if model.certificate is not None:
+            yield "a model whose bounds are withheld cannot have a certificate"
+        square = {len(counts), *map(len, counts)} == {classes}
+        if counts and not (square and min(map(min, counts)) >= 0 and any(map(any, counts))):
+            yield f"the held-out rows must be {classes} by {classes} counts"
     if model.certificate is not None:
         yield from _certificate_faults(model.certificate)
     if (training := model.fitted_on) is not None:

@@ -31,7 +31,7 @@ _LIMIT = f"a model file holds at most {MAX_BYTES >> 20} MiB"
 _LONGEST_REASON = 240
 # The rule and the claims come before the bookkeeping. Other fields follow in the record's order.
 _FIRST_FIELDS = (
-    *("cards", "rule", "target", "certificate", "cautions"),
+    *("cards", "rule", "target", "certificate", "withheld", "cautions"),
     *("proofs", "perceptron", "hypothesis", "training"),
 )
 

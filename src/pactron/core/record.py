@@ -107,12 +107,13 @@ class Variant(Frozen, frozen=True):
     """The best cards under a tighter limit or without some column.
 
     `error_upper` is certified on the training rows, also where the model's own bound is from a holdout.
+    It is None where the model's bounds are withheld.
     """
 
     cards: tuple[Card, ...]
     errors: int
     status: ModelStatus
-    error_upper: float
+    error_upper: float | None
     max_terms: int | None = None
     max_weight: int | None = None
     without: tuple[str, ...] = ()
@@ -194,6 +195,17 @@ class Caution(Frozen, frozen=True):
     message: str
 
 
+class Withheld(Frozen, frozen=True):
+    """Why nothing is certified. `reason` names no option: `wording/withheld.py` has each `cause`'s remedy.
+
+    `held_out[actual][predicted]` counts the rows of a fit's holdout, which then give only estimates.
+    """
+
+    cause: str
+    reason: str
+    held_out: tuple[tuple[int, ...], ...] = ()
+
+
 class Origin(Frozen, frozen=True):
     """What a model keeps of its fit once a `change` has cost it its claims.
 
@@ -253,6 +265,7 @@ class ModelRecord(Frozen, frozen=True):
     change_path: tuple[Variant, ...] = ()  # The best card within each number of changes of another.
     validation: Validation | None = None  # On the held-out rows.
     optimum: Optimum | None = None  # For an edited card, the proven best one that it came from.
+    withheld: Withheld | None = None  # Why a fit has no certificate.
 
     def __eq__(self, other: object) -> bool:
         """Saving and loading may add a digest, which makes it no other model."""

@@ -33,7 +33,9 @@ class DiscretePerceptron(SearchedCard):
         are each proven the best after those before them.
     lower_bound_ : int or float
         No model of the class has a lower objective. For a list of cards nothing above 0 is proven.
-    certificate_ : Certificate
+    not_certified_ : str or None
+        Why `certificate_` is None, where it is.
+    certificate_ : Certificate or None
         `error_upper` bounds the true error. It does not cover earlier steps fitted on the same rows.
     terms_ : tuple of Term
         The lines of the card, with two classes.

@@ -90,6 +90,8 @@ class Perceptron(Classifier, PerceptronOptions):
     certificate_ : Certificate or None
         `error_upper` bounds the true error. It does not cover earlier steps fitted on the same rows.
         None after `partial_fit`.
+    not_certified_ : str or None
+        Why `certificate_` is None, where it is.
     trace_ : tuple of Trace or None
         For each row of `coef_`, the updates of the last call: `passes`, `rows`, `coef` and `intercept`.
     model_ : Model
@@ -135,7 +137,7 @@ class Perceptron(Classifier, PerceptronOptions):
         # Screening an array would take longer than the fit itself.
         rows = as_sample(as_table(X) if is_frame(X) else Table({}, _length(data)), labels)
         verdict = judge(Fitting(), rows if is_frame(X) else replace(rows, cautions=()), sampling)
-        self._cautions = verdict.cautions
+        self._cautions, self._withheld = verdict.cautions, verdict.withheld
         if not verdict.certifies:
             self.certificate_: Certificate | None = None
         if not learned.converged:
@@ -162,7 +164,7 @@ class Perceptron(Classifier, PerceptronOptions):
         weights = _row_weights(labels, sample_weight)
         start = None if earlier is None else earlier.last
         learned = learn(rows, labels.codes, len(target.classes), settings, weights, start)
-        self._cautions = ()
+        self._cautions, self._withheld = (), None
         self._keep(continued_fit(earlier, rows, target, learned), learned)
         return self
 
@@ -180,7 +182,13 @@ class Perceptron(Classifier, PerceptronOptions):
     def model_(self) -> Model:
         fit = self._fitted()
         model = fit.model if isinstance(fit, _TableFit) else as_model(fit.record(self._names()))
-        return amended(model, certificate=self.certificate_, cautions=getattr(self, "_cautions", ()))
+        cautions, withheld = getattr(self, "_cautions", ()), getattr(self, "_withheld", None)
+        return amended(model, certificate=self.certificate_, cautions=cautions, withheld=withheld)
+
+    @property
+    def not_certified_(self) -> str | None:
+        self._fitted()
+        return None if self.certificate_ is not None else self.model_.not_certified
 
     @property
     def inputs_(self) -> tuple[Term, ...]:

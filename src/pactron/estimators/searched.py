@@ -114,6 +114,10 @@ class SearchedCard(Classifier, CardOptions):
         return bool(self.classes_[0] != self.model_.classes[0])
 
     @property
+    def not_certified_(self) -> str | None:
+        return self._model().not_certified
+
+    @property
     def cross_validation_(self) -> CrossValidation | None:
         return self._model().cross_validation
 

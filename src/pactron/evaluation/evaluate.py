@@ -13,7 +13,7 @@ from pactron.base.messages import mention
 from pactron.core.certificate import Certificate
 from pactron.core.columns import TextColumn
 from pactron.core.labels import Label
-from pactron.core.record import Caution, ModelRecord, Sampling
+from pactron.core.record import Caution, ModelRecord, Sampling, Withheld
 from pactron.core.sample import Sample
 from pactron.core.scoring import decide, model_scores
 from pactron.core.validation import Calibration, Comparison, NetBenefit, Subgroup, ThresholdRates, Validation
@@ -29,6 +29,7 @@ from pactron.evaluation.scored_rows import scored_rows
 from pactron.theory.checks import confidence_nats
 from pactron.wording import validation as wording
 from pactron.wording.evaluation import Overlap, bound_section, cautions, errors_section
+from pactron.wording.withheld import remedy
 
 
 class Evaluation(Shown, frozen=True):
@@ -36,8 +37,8 @@ class Evaluation(Shown, frozen=True):
 
     `confusion[actual][predicted]` counts the rows by `classes`, and `certificate` bounds the true error
     from them. `overlap` says how many the model was fitted on: `all`, `many`, `none_found` or `unknown`.
-    The first two get no certificate. `auc` is the area under the ROC curve, for two classes, and `notes`
-    says what the bounds rest on. `cautions` are signs of related rows or of a leak in these rows.
+    Where there is no certificate, as for the first two, `not_certified` says why. `auc` is the area under the
+    ROC curve, for two classes, and `notes` says what the bounds rest on. `cautions` are signs of a leak.
 
     For two classes, `validation` holds the other measures, and the commonest are attributes here too. A name
     that ends in `_lower` or `_upper` is certified. All else is an estimate.
@@ -55,6 +56,11 @@ class Evaluation(Shown, frozen=True):
     confidence: float = 0.95
     cautions: tuple[Caution, ...] = ()
     start: int | Decimal = 0  # Of a card for two classes. Every score includes it.
+    withheld: Withheld | None = None
+
+    @property
+    def not_certified(self) -> str | None:
+        return None if self.withheld is None else self.withheld.reason
 
     @property
     def rows(self) -> int:
@@ -122,10 +128,11 @@ class Evaluation(Shown, frozen=True):
         names, found = [str(name) for name in self.classes], self.validation
         estimates = [] if found is None else [wording.estimates(found, self.confidence)]
         claims = list(wording.certified_sentences(found, names)) if found and self.certificate else []
+        advice = () if self.withheld is None else remedy(self.withheld)
         return [
             errors_section(names, self.confusion),
             *estimates,
-            bound_section(self.certificate, self.rows, claims, self.notes),
+            bound_section(self.certificate, self.rows, claims, (*self.notes, *advice)),
         ]
 
     def document(self) -> list[Section]:
@@ -149,7 +156,8 @@ class Evaluation(Shown, frozen=True):
         """What `evaluate --json` prints. With more than two classes, the measures for two are None."""
         fields = msgspec.to_builtins(self, builtin_types=[Decimal])
         measures = fields.pop("validation") or dict.fromkeys(Validation.__struct_fields__)
-        figures = ("rows", "errors", "error_rate", "sensitivity", "specificity")
+        del fields["withheld"]
+        figures = ("rows", "errors", "error_rate", "sensitivity", "specificity", "not_certified")
         return {
             **{name: getattr(self, name) for name in figures},
             "positives": sum(self.confusion[1]) if len(self.classes) == 2 else None,
@@ -208,6 +216,7 @@ def validate(
         tuple(cautions(model, verdict.overlap, verdict.not_certified)),
         confidence=confidence,
         cautions=verdict.cautions,
+        withheld=verdict.withheld,
     )
     if len(scores) > 1:
         return errors

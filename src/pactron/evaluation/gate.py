@@ -10,13 +10,15 @@ from pactron.base.errors import UsageError
 from pactron.core.cards import columns_of
 from pactron.core.columns import Table
 from pactron.core.hypothesis import Near
-from pactron.core.record import Caution, ModelRecord, Sampling
+from pactron.core.record import Caution, ModelRecord, Sampling, Withheld
 from pactron.core.sample import Sample
 from pactron.evaluation.fingerprint import match_training
 from pactron.evaluation.overlap import overlap_with_training
 from pactron.tables.screening.cautions import find_cautions, screened, warn_of
 from pactron.tables.screening.leaks import leaks
 from pactron.wording.evaluation import Overlap
+
+OTHER_TABLE = "other_table"
 
 _SEEN = {
     "all": "This is the table that the model was made from.",
@@ -72,13 +74,15 @@ Purpose = Fitting | Importing | Evaluating | Comparing
 class Verdict:
     """`rows` are those that any bound must rest on. `not_certified` has the reason, if there may be none.
 
-    `overlap` is with the training rows of a finished model, where the rows should be new to it.
+    `overlap` is with the training rows of a finished model, where the rows should be new to it. The reason
+    may be stored, so it names no option: `cause` is the key of its remedy in `wording/withheld.py`.
     """
 
     rows: Sample
     not_certified: tuple[str, ...] = ()
     cautions: tuple[Caution, ...] = ()
     overlap: Overlap = "unknown"
+    cause: str = ""
 
     @property
     def certifies(self) -> bool:
@@ -87,6 +91,14 @@ class Verdict:
     @property
     def reason(self) -> str:
         return " ".join(self.not_certified)
+
+    @property
+    def withheld(self) -> Withheld | None:
+        return None if self.certifies else Withheld(self.cause, self.reason)
+
+    def withholding(self, cause: str, *reason: str) -> "Verdict":
+        """This verdict with one more reason against any bound. The remedy is that of the first."""
+        return replace(self, not_certified=(*self.not_certified, *reason), cause=self.cause or cause)
 
 
 def judge(purpose: Purpose, rows: Sample, sampling: Sampling) -> Verdict:
@@ -97,7 +109,10 @@ def judge(purpose: Purpose, rows: Sample, sampling: Sampling) -> Verdict:
         case Importing(model):
             # A reader of files has seen to the groups and counts, and the card will show its cautions.
             cautions = _checked_units(model, rows, sampling) if rows.cautions is None else rows.cautions
-            return Verdict(rows, (_OTHER_TABLE,) if _has_other_table(model, rows) else (), cautions)
+            verdict = Verdict(rows, cautions=cautions)
+            if _has_other_table(model, rows):
+                return verdict.withholding(OTHER_TABLE, _OTHER_TABLE)
+            return verdict
         case Evaluating(model, figures):
             overlap = overlap_with_training(model, rows)
             if overlap not in _SEEN:

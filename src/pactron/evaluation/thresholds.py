@@ -12,7 +12,7 @@ from pactron.base.events import warn
 from pactron.base.frozen import Frozen
 from pactron.base.numbers import whole_if_possible
 from pactron.core.cards import Card
-from pactron.core.record import ModelRecord, Sampling
+from pactron.core.record import ModelRecord, Sampling, Withheld
 from pactron.core.sample import Sample
 from pactron.core.scales import CreditScale
 from pactron.core.scoring import card_scores
@@ -26,6 +26,7 @@ from pactron.theory.binomial import allowed_misses, events_needed, ln_cdf
 from pactron.theory.checks import confidence_nats
 from pactron.wording import zones as wording
 from pactron.wording.evaluation import assumptions
+from pactron.wording.withheld import explained
 
 USUAL_MINIMUM = 0.95
 _LIKELY_ENOUGH = 0.9
@@ -68,10 +69,18 @@ class Thresholds(Shown, frozen=True):
     cards: tuple[Card, ...]
     credit_scale: CreditScale | None = None  # For printing. The scores here are the card's own.
     notes: tuple[str, ...] = ()
+    withheld: Withheld | None = None
+
+    @property
+    def not_certified(self) -> str | None:
+        """Why no zone at all is certified, or None."""
+        return None if self.zones else str(self.withheld.reason if self.withheld else self.reason)
 
     @property
     def reason(self) -> str:
         """Why some zone is not certified, or nothing."""
+        if self.withheld is not None:
+            return explained(self.withheld)
         return " ".join(dict.fromkeys(refusal.reason for refusal in self.refusals))
 
     def document(self) -> list[Section]:
@@ -80,7 +89,8 @@ class Thresholds(Shown, frozen=True):
         )
 
     def as_json(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__struct_fields__ if name != "cards"}
+        names = (name for name in self.__struct_fields__ if name not in ("cards", "withheld"))
+        return {name: getattr(self, name) for name in (*names, "not_certified")}
 
 
 @dataclass(frozen=True)
@@ -136,7 +146,7 @@ def withheld_thresholds(
         Refusal(goal.zone, 0, events_needed(goal.minimum, confidence=sampling.confidence), verdict.reason)
         for goal in _goals(min_sensitivity, min_specificity)
     )
-    return Thresholds(None, None, (), tuple(refusals), model.cards)
+    return Thresholds(None, None, (), tuple(refusals), model.cards, withheld=verdict.withheld)
 
 
 def thresholds_on_holdout(

@@ -33,6 +33,7 @@ from pactron.wording.listings import has_typed_risks
 from pactron.wording.model import model_blocks
 from pactron.wording.numbers import percent, percent_up
 from pactron.wording.quoting import visible
+from pactron.wording.withheld import remedy
 
 Source = TypeVar("Source")
 
@@ -68,7 +69,7 @@ def render_report(
     description: str | None = None,
 ) -> str:
     """`evaluation` is shown unless it is of the training table. Without it, the model's holdout is."""
-    if evaluation is not None and evaluation.certificate is None:
+    if evaluation is not None and evaluation.overlap == "all":
         evaluation = None
     source = evaluation or model
     blocks, rows = model_blocks(model), validated(source)
@@ -130,7 +131,7 @@ def _training_figures(model: ModelRecord, projects: bool, is_validated: bool) ->
             "sizes",
             trained and model.size_path,
             plots.plot_size_path,
-            "Error and bound by size, as in the table",
+            f"Error{' and bound' * bool(model.certificate)} by size, as in the table",
         ),
         ("more_rows", projects, plots.plot_more_rows, "The projected bound by rows, as in the table"),
     )
@@ -198,15 +199,18 @@ def _subtitle(model: ModelRecord, titled: bool) -> str:
 
 
 def _new_rows(model: ModelRecord, evaluation: Evaluation) -> dict[str, Any]:
-    certificate = evaluation.certificate
-    assert certificate is not None
-    bound = f"These rows alone certify {bound_statement(certificate)}."
-    *details, assumed = holdout_details(certificate, evaluation.rows)
+    if (certificate := evaluation.certificate) is None:
+        advice = remedy(evaluation.withheld) if evaluation.withheld else ()
+        sentences = [" ".join(["Not certified.", *evaluation.notes, *advice])]
+    else:
+        bound = f"These rows alone certify {bound_statement(certificate)}."
+        *details, assumed = holdout_details(certificate, evaluation.rows)
+        sentences = [" ".join([bound, *details]), " ".join([assumed, *evaluation.notes])]
     return {
         "rows": evaluation.rows,
         "confusion": evaluation.confusion,
         "rates": _rates(model, evaluation.confusion),
-        "sentences": (" ".join([bound, *details]), " ".join([assumed, *evaluation.notes])),
+        "sentences": sentences,
         "cautions": [caution.message for caution in evaluation.cautions],
     }
 

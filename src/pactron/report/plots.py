@@ -221,12 +221,13 @@ def plot_size_path(model: ModelRecord, ax: Axes | None = None) -> Axes:
         max(len(card.terms) for card in variant.cards) if variant.max_terms is None else variant.max_terms
         for variant in model.size_path
     ]
-    bounds = [variant.error_upper for variant in model.size_path]
+    bounds = [variant.error_upper for variant in model.size_path if variant.error_upper is not None]
     rates = [variant.errors / model.training.rows for variant in model.size_path]
-    ax.plot(sizes, bounds, "s--", color=_BOUND, linewidth=1.4, markersize=4.5, label="Certified bound")
+    if bounds:
+        ax.plot(sizes, bounds, "s--", color=_BOUND, linewidth=1.4, markersize=4.5, label="Certified bound")
     ax.plot(sizes, rates, "o-", color=_MEASURED, linewidth=1.4, markersize=5, label="Training error")
     ax.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
-    return _finish_errors(ax, max(*bounds, *rates))
+    return _finish_errors(ax, max(bounds + rates))
 
 
 def plot_more_rows(model: ModelRecord, ax: Axes | None = None) -> Axes:

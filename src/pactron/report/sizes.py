@@ -9,6 +9,7 @@ from pactron.base.control import watching_interrupts
 from pactron.base.errors import DataError
 from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
+from pactron.core.withholding import without_bounds
 from pactron.evaluation.certify import code_of
 from pactron.evaluation.splits import split
 from pactron.search.problem import SearchSettings
@@ -38,6 +39,6 @@ def with_size_path(model: ModelRecord, sample: Sample, settings: SearchSettings)
         path = variants.size_path(fitter, best, Budget(settings.time_limit))
         if searches.stopped == "interrupted":
             raise KeyboardInterrupt
-    return replace(
-        model, size_path=tuple(as_variant(fitter, each, max_terms=each.hypothesis.max_terms) for each in path)
-    )
+    sizes = tuple(as_variant(fitter, each, max_terms=each.hypothesis.max_terms) for each in path)
+    model = replace(model, size_path=sizes)
+    return model if model.withheld is None else without_bounds(model)

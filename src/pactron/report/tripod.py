@@ -37,7 +37,7 @@ def tripod_items(
         ("12a", "Use of the data", _partition(training) if training else ""),
         ("12c", "Type of model and its fitting", " ".join(_fitting(model))),
         ("12d", "Clustering", _clustering(training) if training else ""),
-        ("12e", "Measures of performance", _MEASURES if rows else ""),
+        ("12e", "Measures of performance", _measures(rows) if rows else ""),
         ("12f", "Model updating", _updating(model)),
         ("13", "Class imbalance", _imbalance(training) if training else ""),
         ("14", "Fairness", by_subgroup),
@@ -49,10 +49,12 @@ def tripod_items(
     return [item for item in items if item[2]]
 
 
-_MEASURES = (
-    "The area under the ROC curve with DeLong's interval, calibration, net benefit, and the rates at each "
-    "threshold with exact binomial bounds."
-)
+def _measures(rows: Validated) -> str:
+    bounds = "" if rows.found.confidence is None else " with exact binomial bounds"
+    return (
+        "The area under the ROC curve with DeLong's interval, calibration, net benefit, and the rates at "
+        f"each threshold{bounds}."
+    )
 
 
 def _candidates(model: ModelRecord) -> str:

@@ -9,9 +9,11 @@ from pactron.core.claims import in_force
 from pactron.core.record import ModelRecord
 from pactron.core.validation import ThresholdRates, Validation
 from pactron.evaluation.evaluate import Evaluation
+from pactron.verification.verify import training_of
 from pactron.wording import validation as wording
 from pactron.wording.cards import answer
 from pactron.wording.numbers import percent_exact, score_range, share, share_down
+from pactron.wording.withheld import why_not_certified
 
 _RATES = {
     "sensitivity": "Sensitivity",
@@ -36,7 +38,7 @@ def validated(source: ModelRecord | Evaluation) -> Validated | None:
         return None
     if isinstance(source, ModelRecord):
         return Validated(found, counted(found.rows, "held-out row"))
-    if source.certificate is None:
+    if source.overlap in ("all", "many"):
         return Validated(found, f"{counted(found.rows, 'row')}, not new to the model")
     return Validated(found, counted(found.rows, "new row"))
 
@@ -50,24 +52,24 @@ def required(source: ModelRecord | Evaluation, what: str) -> Validated:
 def validation_parts(model: ModelRecord, rows: Validated, evaluation: Evaluation | None) -> dict[str, Any]:
     """What `validation.html` shows."""
     found = rows.found
-    assert found.confidence is not None
+    confidence = evaluation.confidence if evaluation else training_of(model).sampling.confidence
+    certified = found.confidence is not None
     subgroups, comparison = (evaluation.subgroups, evaluation.comparison) if evaluation else ((), None)
     answers = [answer(model, label) for label in (0, 1)]
     return {
         "label": rows.label,
-        "confidence": percent_exact(found.confidence),
-        "estimates": wording.estimates_table(found, found.confidence),
-        "certified": list(wording.certified_sentences(found, answers)),
+        "confidence": percent_exact(confidence),
+        "estimates": wording.estimates_table(found, confidence),
+        "certified": list(wording.certified_sentences(found, answers)) if certified else None,
+        "not_certified": evaluation.not_certified if evaluation else why_not_certified(model),
         "slider": _slider(found),
         "rate_names": _RATES,
         "thresholds": wording.threshold_table(found, model.cards[0].intercept),
         "bands": wording.band_table(found),
         "benefit": wording.benefit_table(found),
         "subgroups": wording.subgroup_table(subgroups) if subgroups else None,
-        "comparison": wording.comparison_section(comparison, found.rows, found.confidence)
-        if comparison
-        else None,
-        "together": wording.joint_claims(found, subgroups, comparison),
+        "comparison": wording.comparison_section(comparison, found.rows, confidence) if comparison else None,
+        "together": wording.joint_claims(found, subgroups, comparison) if certified else None,
     }
 
 

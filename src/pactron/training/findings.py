@@ -14,8 +14,9 @@ from pactron.core.columns import Table
 from pactron.core.drift import table_profile
 from pactron.core.record import ColumnSpec, ModelRecord, RiskBand, Sampling, Training
 from pactron.core.sample import Sample
-from pactron.core.scoring import Scores, decide, model_scores
+from pactron.core.scoring import Scores, decide, model_scores, predict_codes
 from pactron.core.specs import describe_columns
+from pactron.core.withholding import without_bounds
 from pactron.core.zones import Zone
 from pactron.evaluation.certify import METHODS, method_name
 from pactron.evaluation.confusion import Confusion, count_predictions, rows_and_errors
@@ -83,13 +84,18 @@ def assess(model: ModelRecord, sample: Sample, sampling: Sampling, verdict: Verd
     """
     model, rows = in_force(model), SplitSample.of(sample, sampling)
     method = METHODS[method_name(sampling)]
-    if not verdict.certifies:  # Each variant states a bound too.
-        model = replace(
-            model, certificate=None, size_path=(), weight_path=(), alternatives=(), change_path=()
-        )
+    if (withheld := verdict.withheld) is not None:
+        withheld = replace(withheld, held_out=held_out_confusion(model, rows))
+        model = replace(without_bounds(model), withheld=withheld)
     elif method.held_out or model.hypothesis is not None:
         model = replace(model, certificate=method.certify(model, rows))
     return sealed(replace(with_findings(model, rows), cautions=verdict.cautions, origin=None))
+
+
+def held_out_confusion(model: ModelRecord, rows: SplitSample) -> Confusion:
+    if (held_out := rows.held_out) is None:
+        return ()
+    return count_predictions(predict_codes(model, held_out.table), held_out.labels, held_out.counts)
 
 
 def with_findings(model: ModelRecord, rows: SplitSample, *, version_1: bool = False) -> ModelRecord:

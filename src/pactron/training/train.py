@@ -34,6 +34,7 @@ from pactron.training.losses import LogLossRows, curve_rows, first_rows
 from pactron.training.naming import Naming
 from pactron.training.near import read_near, starting_model
 from pactron.training.searches import Budget, Searches, Solution
+from pactron.wording.withheld import explained
 
 # With more rows, another deal of the folds moves the estimates too little to be worth its time.
 _MOST_ROWS_REPEATED = 2000
@@ -98,6 +99,11 @@ def train(sample: Sample, options: CheckedOptions, settings: SearchSettings) -> 
     declared, naming = _declared_class(sample, options), Naming.of(options, sample)
     verdict = judge(Fitting(declared.near), sample, wanted)
     sample, sampling = verdict.rows, verdict.rows.described(wanted)
+    if options.certified_minimums and verdict.withheld is not None:
+        raise DataError(
+            f"{mention('certified_minimums')} needs a certificate, and these rows give none. "
+            f"{explained(verdict.withheld).source}"
+        )
     warn_before_split(sample, sampling, options)
     training, held_out = split(sample, sampling)
     if options.folds:

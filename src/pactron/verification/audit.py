@@ -30,7 +30,7 @@ from pactron.theory.binomial import allowed_misses
 from pactron.theory.code import NEWEST_CODE
 from pactron.training.card_rows import CardRows, Limits, training_limits
 from pactron.training.costs import reported
-from pactron.training.findings import holdout_zones, with_findings
+from pactron.training.findings import held_out_confusion, holdout_zones, with_findings
 from pactron.training.fitter import certifies_minimums
 from pactron.training.losses import curve_rows, first_rows
 from pactron.training.variants import class_of
@@ -279,6 +279,9 @@ class Audit:
         yield from differences("certificate", stated, found)
 
     def _held_out(self) -> Mismatches:
+        if (withheld := self.model.withheld) is not None:
+            found = held_out_confusion(self.model, self.rows)
+            yield from differences("withheld.held_out", withheld.held_out, found)
         yield from validation_mismatches(self.model, self.rows)
         yield from zone_mismatches(self.model, self.rows)
 
@@ -340,7 +343,7 @@ class Audit:
                 yield from self._variant(f"{name}[{index}]", variant)
 
     def _variant(self, where: str, variant: Variant) -> Mismatches:
-        error_upper = self._on_training_rows(variant.cards).error_upper
+        error_upper = None if self.model.withheld else self._on_training_rows(variant.cards).error_upper
         assert self.model.hypothesis is not None
         hypothesis = class_of(variant, self.model.hypothesis)
         yield from self._members(f"In {where}, the", variant.cards, hypothesis)

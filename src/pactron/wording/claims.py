@@ -14,13 +14,13 @@ from pactron.documents.blocks import Claim
 from pactron.wording.cards import answer
 from pactron.wording.numbers import amount, percent, percent_down, percent_exact, percent_up, share_down
 from pactron.wording.optimality import change_sentences, distance_sentences, proof_details
+from pactron.wording.withheld import NO_BOUND, ON_NEW_ROWS, TYPED, is_typed, remedy
 
 _PROVEN = {"optimal": "Optimal", "optimal_per_card": "Optimal card by card"}
 _TRAINING_ALONE = (
     "This claim is about the training rows and this kind of card alone. A card with other terms or a model "
     "of another sort may do better, and so may another card of this kind on new rows."
 )
-_TYPED = "The card was typed, not fitted, so it claims nothing."
 
 
 def bound_statement(certificate: Certificate) -> str:
@@ -155,15 +155,11 @@ def claims(model: ModelRecord) -> tuple[Claim, ...]:
         return _convergence(model, model.perceptron), guarantee
     if model.proofs:
         return _optimality(model), guarantee
-    if model.training is not None and _is_typed(model):
+    if model.training is not None and is_typed(model):
         return _typed(model, model.training), guarantee
-    if not guarantee.holds and _is_typed(model):
-        return (replace(guarantee, details=(_TYPED, *guarantee.details)),)
+    if not guarantee.holds and is_typed(model):
+        return (replace(guarantee, details=(TYPED, *guarantee.details)),)
     return (guarantee,)
-
-
-def _is_typed(model: ModelRecord) -> bool:
-    return not (model.hypothesis or model.origin or len(model.cards) > 1)
 
 
 def _training_errors(model: ModelRecord) -> str:
@@ -224,9 +220,11 @@ def _guarantee(model: ModelRecord) -> Claim:
     certificate = model.certificate
     cautions = tuple(f"Caution: {caution.message}" for caution in model.cautions)
     if certificate is None:
-        advice = "To get a bound, evaluate it on rows that it never saw."
-        why = () if model.origin is None else (why_no_claims(model.origin),)
-        return Claim(False, "Not certified", "no bound on its true error", (*why, *cautions, advice))
+        why = [] if model.origin is None else [why_no_claims(model.origin)]
+        if model.withheld is not None:
+            why.append(model.withheld.reason)
+        advice = (model.withheld and remedy(model.withheld)) or (ON_NEW_ROWS,)
+        return Claim(False, "Not certified", NO_BOUND, (*why, *cautions, *advice))
     return Claim(
         not cautions,
         "Certified",

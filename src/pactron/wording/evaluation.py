@@ -10,6 +10,7 @@ from pactron.core.record import ModelRecord
 from pactron.documents.blocks import Section
 from pactron.wording.claims import bound_statement, rate_sentences
 from pactron.wording.numbers import amount, fixed, percent, percent_up, share
+from pactron.wording.withheld import NO_BOUND
 
 Overlap = Literal["all", "many", "none_found", "unknown"]
 
@@ -82,7 +83,7 @@ def bound_section(
     certificate: Certificate | None, rows: int, other_claims: Sequence[str], notes: Sequence[str]
 ) -> Section:
     if certificate is None:
-        return Section("No holdout bound", tuple(notes))
+        return Section(f"Not certified: {NO_BOUND}", tuple(notes))
     *details, assumed = holdout_details(certificate, rows)
     return Section(f"Certified: {bound_statement(certificate)}", (*details, *other_claims, assumed, *notes))
 

@@ -149,7 +149,8 @@ def _variants(
         columns[name] = ("" if variant.cost is None else amount(variant.cost) for variant in variants)
     columns["Errors"] = (f"{variant.errors:,}" for variant in variants)
     columns["Optimal"] = (_OPTIMAL.get(variant.status, "unproven") for variant in variants)
-    columns["Error bound"] = (percent_up(variant.error_upper) for variant in variants)
+    if bounds := [variant.error_upper for variant in variants if variant.error_upper is not None]:
+        columns["Error bound"] = map(percent_up, bounds)
     holdout = model.certificate is not None and model.certificate.method == "holdout"
     notes = [_APART_FROM_HOLDOUT] * holdout + [_UNSCALED] * (model.credit_scale is not None)
     rows = tuple(zip(*columns.values(), strict=True))

@@ -18,6 +18,7 @@ from pactron.wording.cards import (
     tallies,
 )
 from pactron.wording.claims import claims
+from pactron.wording.evaluation import errors_section
 from pactron.wording.listings import has_typed_risks, risk_listing, variant_listings
 from pactron.wording.validation import cross_validation_section
 from pactron.wording.zones import zone_section
@@ -78,14 +79,21 @@ def model_document(model: ModelRecord, *, details: bool = False) -> Document:
 
 def _on_held_out_rows(model: ModelRecord, details: bool) -> Iterator[Section]:
     found = model.validation
-    if found is None or found.confidence is None:
+    if model.withheld is not None and model.withheld.held_out:
+        names = [class_name(model, label) for label in range(len(model.target.classes))]
+        errors = errors_section(names, model.withheld.held_out)
+        yield replace(errors, heading=f"Estimated on the holdout: {errors.heading}")
+    if found is None or model.training is None:
         return
     rows = counted(found.rows, "held-out row")
-    claimed = validation.certified_sentences(found, [class_name(model, label) for label in (0, 1)])
-    yield Section(f"On the {rows}, each as a claim of its own", tuple(claimed))
-    yield replace(validation.estimates(found, found.confidence), heading=f"Estimated on the {rows}")
+    if found.confidence is not None:
+        claimed = validation.certified_sentences(found, [class_name(model, label) for label in (0, 1)])
+        yield Section(f"On the {rows}, each as a claim of its own", tuple(claimed))
+    estimates = validation.estimates(found, model.training.sampling.confidence)
+    yield replace(estimates, heading=f"Estimated on the {rows}")
     if details:
         yield validation.threshold_table(found, model.cards[0].intercept)
         yield validation.band_table(found)
         yield validation.benefit_table(found)
-        yield validation.joint_claims(found, (), None)
+        if found.confidence is not None:
+            yield validation.joint_claims(found, (), None)

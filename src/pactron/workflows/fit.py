@@ -24,10 +24,10 @@ from pactron.training.train import Fit, train
 from pactron.workflows.rows import Rows
 from pactron.workflows.show import ShownModel
 
-_KEPT = "the model is the best found so far, and its certificate holds."
+_KEPT = "the model is the best found so far, and any certificate that it has holds."
 _CUT_SHORT = {
     "time_limit": "The search stopped before a proof, at or ahead of its time limit, so the model is not "
-    "proven optimal. Its certificate holds all the same. "
+    "proven optimal. Any certificate that it has holds all the same. "
     f"Raise {mention('time_limit')} or lower {mention('max_terms')} for a proof.",
     "interrupted": f"The fit was interrupted; {_KEPT}",
     "aborted": f"The search was aborted; {_KEPT}",
@@ -87,6 +87,7 @@ def json_without_card(error: InfeasibleError) -> dict[str, Any]:
         "positives": sizes[1] if len(sizes) == 2 else None,
         "status": error.status,
         **dict.fromkeys(("errors", "objective", "lower_bound", "terms", "intercept", "certificate")),
+        "not_certified": "There is no card to certify.",
         "search_seconds": error.search_seconds,
     }
 

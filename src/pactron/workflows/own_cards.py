@@ -17,13 +17,13 @@ from pactron.core.claims import amended
 from pactron.core.columns import Table
 from pactron.core.objectives import objective_of
 from pactron.core.optimum import Optimum
-from pactron.core.record import ModelRecord, Sampling
+from pactron.core.record import ModelRecord, Sampling, Withheld
 from pactron.core.sample import Sample
 from pactron.core.scales import Logistic
 from pactron.core.scoring import card_scores
 from pactron.evaluation.certify import certify
 from pactron.evaluation.fingerprint import as_in_training
-from pactron.evaluation.gate import Importing, judge
+from pactron.evaluation.gate import OTHER_TABLE, Importing, judge
 from pactron.evaluation.risk import ScoreTotals
 from pactron.evaluation.splits import split_holdout
 from pactron.training.card_rows import CardRows
@@ -72,10 +72,10 @@ def on_rows(model: ModelRecord, sample: Sample, mark: Mark | None) -> ModelRecor
     reading = sample.reading or (fitted.reading if fitted else {})
     sample = changed(sample, table=sample.table.select(features), table_columns=columns, reading=reading)
     found = assess(replace(model, features=features, zones=()), sample, sampling, verdict)
-    if not verdict.certifies:
+    if verdict.cause == OTHER_TABLE:
         warn(verdict.reason)
-        return amended(model, risk=found.risk, score_counts=found.score_counts)
-    if model.origin is None:
+        return amended(model, risk=found.risk, score_counts=found.score_counts, withheld=verdict.withheld)
+    if model.origin is None and verdict.certifies:
         warn(_FIXED_BEFOREHAND)
     if mark is not None and mark.optimum is not None:
         as_fitted = as_in_training(
@@ -83,11 +83,13 @@ def on_rows(model: ModelRecord, sample: Sample, mark: Mark | None) -> ModelRecor
         )
         edited = _objective_if_comparable(mark.optimum, model.cards[0], sample, as_fitted, sampling)
         found = amended(found, optimum=None if edited is None else replace(mark.optimum, edited=edited))
+    if not verdict.certifies:
+        return found
     try:
         return amended(found, certificate=certify(found.cards, sample, sampling, None))
     except UsageError as error:
         warn(f"The card gets no certificate on these rows. {error.message.source}")
-        return found
+        return amended(found, withheld=Withheld("unpriced", str(error.message)))
 
 
 def _objective_if_comparable(

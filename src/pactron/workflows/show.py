@@ -16,6 +16,7 @@ from pactron.core.record import ModelRecord, Proof, Variant
 from pactron.core.zones import claims_in_force
 from pactron.documents.blocks import Document
 from pactron.wording.model import model_document
+from pactron.wording.withheld import why_not_certified
 
 # A model, or the path of its file.
 GivenModel = ModelRecord | PathLike
@@ -77,6 +78,8 @@ def _summary(model: ModelRecord) -> dict[str, Any]:
         **{key: value for key, value in only.items() if key != "label"},
         "status": model.status,
         "certificate": msgspec.to_builtins(model.certificate),
+        "not_certified": why_not_certified(model),
+        "held_out_confusion": (model.withheld and model.withheld.held_out) or None,
         "cautions": msgspec.to_builtins(model.cautions),
         "changed": model.origin and model.origin.change,
         "optimum": model.optimum

@@ -116,6 +116,11 @@ def _fit_pilot(
     if estimate_error and settings.time_limit is not None:
         settings = replace(settings, time_limit=settings.time_limit / (FOLDS + 1))
     model = _fit(sample, card, settings)
+    if model.withheld is not None:
+        raise DataError(
+            f"{model.withheld.reason} A plan counts independent rows, so give a pilot with one row of each "
+            "independent unit."
+        )
     assert model.training is not None and model.certificate is not None
     errors, finished = model.training.errors, _is_proven(model)
     if not estimate_error:

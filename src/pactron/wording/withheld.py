@@ -1,0 +1,41 @@
+"""Why nothing is certified, and the way to get a bound."""
+
+from pactron.base.messages import Message, mention
+from pactron.core.claims import in_force, why_no_claims
+from pactron.core.record import ModelRecord, Withheld
+
+NO_BOUND = "no bound on its true error"
+TYPED = "The card was typed, not fitted, so it claims nothing."
+ON_NEW_ROWS = "To get a bound, evaluate it on rows that it never saw."
+
+_UNSTATED = "No bound was worked out when the model was made."
+
+# By the cause. A cause whose reason already says what to do has none.
+_REMEDIES: dict[str, str] = {
+    "related_rows": f"To get a bound, name the independent unit with {mention('groups')}.",
+}
+
+
+def remedy(withheld: Withheld) -> tuple[Message, ...]:
+    return (Message(_REMEDIES[withheld.cause]),) if withheld.cause in _REMEDIES else ()
+
+
+def explained(withheld: Withheld) -> Message:
+    """The reason and the remedy, as one message."""
+    return Message(" ".join([withheld.reason, *(each.source for each in remedy(withheld))]))
+
+
+def is_typed(model: ModelRecord) -> bool:
+    return not (model.hypothesis or model.origin or len(model.cards) > 1)
+
+
+def why_not_certified(model: ModelRecord) -> str | None:
+    """None exactly where the model has a certificate."""
+    model = in_force(model)
+    if model.certificate is not None:
+        return None
+    if model.withheld is not None:
+        return model.withheld.reason
+    if model.origin is not None:
+        return why_no_claims(model.origin)
+    return TYPED if is_typed(model) and model.perceptron is None else _UNSTATED

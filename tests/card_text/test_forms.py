@@ -196,10 +196,21 @@ def test_an_error_names_its_line_and_what_was_expected(line, words):
     [
         ("+1 if a", "no threshold"),
         (f"+1 if ward = north or south{ABOVE_0}", "'south' is read as a yes/no column"),
-        (f"+1 if urea > 7 mmol/L\n+1 if urea > 40 mg/dL{ABOVE_0}", "mg/dL here"),
         (f"+1 if months < 6\nmonth has the special codes -7{ABOVE_0}", "Did you mean 'months'"),
     ],
 )
 def test_a_likely_slip_gets_a_warning(text, words):
     with pytest.warns(PactronWarning, match=words):
         parse(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("+1 if urea > 7 mmol/L\n+1 if urea > 40 mg/dL", "mg/dL here, but in mmol/L"),
+        ("vomiting\n+1 if fever", "'vomiting' has no points"),
+    ],
+)
+def test_a_slip_that_would_change_the_score_is_refused(text, cause):
+    with pytest.raises(CardTextError, match=cause):
+        parse(f"{text}\nA score above 0 predicts yes")

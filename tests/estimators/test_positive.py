@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import get_scorer, recall_score
 
-from pactron import DiscretePerceptron, PactronWarning, load
+from pactron import DataError, DiscretePerceptron, PactronWarning, UsageError, fit, load
 
 RANDOM = np.random.default_rng(0)
 X = pd.DataFrame(RANDOM.integers(0, 10, (400, 3)), columns=["a", "b", "c"])
@@ -33,17 +33,23 @@ def test_the_named_class_is_the_one_protected_and_scikit_learn_still_reads_the_s
 
 
 def test_a_guessed_class_is_named_only_where_it_matters():
-    with pytest.warns(PactronWarning, match="positive label is 'survived'"):
+    with pytest.raises(UsageError, match="which of 'died' and 'survived'") as raised:
         DiscretePerceptron(1, min_sensitivity=0.5).fit(X, Y)
+    assert raised.value.options == ("min_sensitivity", "positive")
+    with pytest.raises(UsageError, match="which of '2' and '1'"):
+        fit(X.assign(outcome=np.where(Y == "died", 2, 1)), "outcome", pdo=20)
+    with pytest.warns(PactronWarning, match="positive label is 'worse'"):
+        DiscretePerceptron(1, min_sensitivity=0.5).fit(X, Y.replace("died", "worse"))
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         DiscretePerceptron(2).fit(X, Y)
         DiscretePerceptron(2, min_sensitivity=0.5).fit(X, Y == "died")
 
 
-def test_a_label_left_among_the_features_is_noticed():
-    with pytest.warns(PactronWarning, match="column 'outcome'"):
+def test_a_label_left_among_the_features_is_refused():
+    with pytest.raises(DataError, match="'outcome', which is the label"):
         DiscretePerceptron(1).fit(X.assign(outcome=Y), Y)
+    assert DiscretePerceptron(1).fit(X, Y.rename("a")).status_ == "optimal"  # It only has the name.
 
 
 def test_a_fresh_random_state_is_kept_so_that_the_model_verifies():

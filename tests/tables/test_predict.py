@@ -152,8 +152,25 @@ def test_options_for_one_file_are_reused_on_that_file_alone(cli, fitted, saved):
     assert answers(cli("predict", card, saved("x\n-8\n-9\n"))) == ["0", "1"]
 
 
-def test_a_dropped_percent_sign_warns(cli, fitted, saved):
-    assert "check that the units agree" in cli("predict", fitted("x,y\n5%,0\n50%,1\n"), saved("x\n0.5\n")).err
+def test_a_dropped_percent_sign_is_refused_but_an_empty_cell_is_not(cli, fitted, saved):
+    card = fitted("x,y\n5%,0\n50%,1\n")
+    refused = cli("predict", card, saved("x\n0.5\n"))
+    assert refused.status == 1 and "Write it as in training" in refused.err
+    assert cli("predict", card, saved("x,n\n,1\n"), "--mark-unfamiliar").status == 0
+
+
+def test_text_with_points_between_thousands_gets_only_the_query_for_typed_tables(cli, fitted):
+    card = fitted("x;y\n840,5;0\n1.250;0\n4.025;1\n")
+    refused = cli("export", card, "--to", "sql")
+    assert refused.status == 1 and "--readable" in refused.err
+    assert cli("export", card, "--to", "sql", "--readable").status == 0
+
+
+def test_a_remark_beside_the_table_moves_no_name(cli, saved):
+    rows = [f"{number},{30 + number},{number % 2}," for number in range(1, 9)]
+    table = saved("\n".join(["n,age,ill,", rows[0] + "ask again", *rows[1:]]) + "\n")
+    age = json.loads(cli("inspect", table, "--json").out)["columns"][1]
+    assert (age["name"], age["low"], age["high"]) == ("age", "31", "38")
 
 
 def test_decimal_scores_are_exact(cli, fitted, saved):

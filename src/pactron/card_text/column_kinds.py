@@ -148,7 +148,10 @@ class TypedColumn:
         value = quantity(text, line)
         if value.unit:
             if self._units and fold(value.unit)[:3] != fold(self._units[0])[:3]:
-                line.warn(f"{self.name!r} is in {value.unit} here, but in {self._units[0]} above.")
+                raise line.error(
+                    f"{self.name!r} is in {value.unit} here, but in {self._units[0]} above. Nothing is "
+                    "converted, so use one unit."
+                )
             self._units.append(value.unit)
         if (value.kind, self.kind) == ("date", "datetime"):
             return ordered_text(parse_ordered(f"{value.text} 00:00:00"), "datetime")

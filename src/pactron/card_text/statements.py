@@ -245,10 +245,12 @@ class Statements:
         ):
             return
         elif not self._points(line):
-            # A first line may be a title, unless it could be a condition that lacks its points.
-            if not is_first or re.search(r"[<>=≤≥]|\bif\b", line.text):
-                raise line.expected(_EXPECTED)
-            line.warn(f"{line.restored(line.text)!r} has no points, so it is taken for the card's title.")
+            # It could be a title, or a condition that lacks its points.
+            if is_first and not re.search(r"[<>=≤≥]|\bif\b", line.text):
+                raise line.error(
+                    f"{line.restored(line.text)!r} has no points. If it is a title, start the line with #."
+                )
+            raise line.expected(_EXPECTED)
 
     def _points(self, line: Line) -> bool:
         text = _BULLET.sub("", re.sub(BIN_COUNT, "", line.text)).strip()

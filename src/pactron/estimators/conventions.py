@@ -82,7 +82,9 @@ def read_labels(y: Any, rows: int | None = None) -> Labels:
 def training_table(estimator: Any, X: Any) -> Table:
     """All of `X`, whose number and names of columns `estimator` then remembers."""
     X = _shaped(X)
-    table = _sparse_table(X, position_names(X.shape[1])) if sparse.issparse(X) else as_table(X)
+    table = (
+        _sparse_table(X, position_names(X.shape[1])) if sparse.issparse(X) else as_table(X, for_training=True)
+    )
     shape = (table.rows, len(table.names))
     for size, what in zip(shape, ("sample", "feature"), strict=True):
         if not size:

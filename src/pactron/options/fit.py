@@ -238,13 +238,22 @@ class CardOptions(CertificateOptions):
     )
 
     pdo: float | None = option(
-        None, "POINTS", "Show the card on a credit scale: so many points double the odds.", _SCALE
+        None,
+        "POINTS",
+        "Show the card on a credit scale: so many points double the odds.",
+        _SCALE,
+        tags=[SIDED],
     )
     base_score: float | None = option(
-        None, "SCORE", "One score of that scale.", _SCALE, usual=str(USUAL_SCALE["base_score"])
+        None, "SCORE", "One score of that scale.", _SCALE, usual=str(USUAL_SCALE["base_score"]), tags=[SIDED]
     )
     base_odds: float | None = option(
-        None, "ODDS", "The odds of a good outcome at that score.", _SCALE, usual=str(USUAL_SCALE["base_odds"])
+        None,
+        "ODDS",
+        "The odds of a good outcome at that score.",
+        _SCALE,
+        usual=str(USUAL_SCALE["base_odds"]),
+        tags=[SIDED],
     )
 
     display_names: Mapping[str, str] | None = option(

@@ -1,6 +1,6 @@
 """Files or a frame, read as a fitted model expects them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -65,20 +65,23 @@ class Binding:
             for spec in self.model.columns
         }
 
-    def warn_of_other_units(self, types: dict[str, Type]) -> None:
+    def check_units(self, types: dict[str, Type], is_empty: Callable[[str], bool]) -> None:
+        """Signs are dropped and not converted, so a column must be written with those of training."""
         for spec in self.model.columns:
             then, now = spec.spelling.unit, types[self.names[spec.name]].spelling.unit
+            if then == now or is_empty(self.names[spec.name]):
+                continue
             if then in DURATIONS or now in DURATIONS:
                 if HOURS in (then, now) and None in (then, now):
                     events.warn(
                         f"Column {spec.name!r} holds {'plain numbers' if then else 'durations'} here, "
                         "unlike in training. Both are taken for hours; check that the units agree."
                     )
-            elif then != now and ("%" in (then, now) or (then and now)):
-                events.warn(
-                    f"Column {spec.name!r} is written with {now or 'no sign'} here, "
-                    f"but was with {then or 'no sign'} in training. "
-                    "Signs are dropped, not converted (12% is 12); check that the units agree."
+            elif (then and now) or ("%" in (then, now) and self.model.fitted_on is not None):
+                raise DataError(
+                    f"Column {spec.name!r} is written with {now or 'no sign'} here, but was with "
+                    f"{then or 'no sign'} in training, so the units may differ: 12% is read as 12, and a "
+                    "workbook's as 0.12. Write it as in training."
                 )
 
 
@@ -229,5 +232,5 @@ def _for_model(binding: Binding, typed: Typed) -> Table:
             else replace(column, name=name)
         )
 
-    binding.warn_of_other_units(typed.types)
+    binding.check_units(typed.types, lambda name: bool(typed.table[name].missing.all()))
     return Table(LazyColumns(binding.names, load), typed.table.rows)

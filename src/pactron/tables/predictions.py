@@ -71,7 +71,7 @@ class Predictions:
         for _ in self._survey.gather():
             pass
         self._types = self._survey.types()
-        self._binding.warn_of_other_units(self._types)
+        self._binding.check_units(self._types, lambda name: not self._survey.evidence[name].numbers)
         self.notes = [*files.notes, *notes_on_spellings(self._types, self._survey.gap_spellings(self._types))]
 
     def __iter__(self) -> Iterator[Scored]:

@@ -234,7 +234,7 @@ class CheckedOptions(FitOptions):
                 f"have {len(target.classes)}; name the positive ones with the option {mention('positive')}, "
                 "or fit for the fewest errors (in Python, with DiscretePerceptron)."
             )
-        if len(target.classes) > 2 and (names := self._given((*self.sided, *USUAL_SCALE, "near"))):
+        if len(target.classes) > 2 and (names := self._given((*self.sided, "near"))):
             raise UsageError(
                 f"{mention(names[0])} needs two classes, but the labels have {len(target.classes)}; "
                 f"merge them into a positive and a negative one, or use {mention('class_weight')}."

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, Self
 
+import numpy as np
+
 from pactron.base.arrays import Ints
-from pactron.base.errors import DataError
+from pactron.base.errors import DataError, UsageError
 from pactron.base.events import warn
 from pactron.base.files import PathLike
-from pactron.base.messages import mention
-from pactron.core.columns import Column, Table, fold
+from pactron.base.messages import mention, quoted
+from pactron.core.columns import Column, NumberColumn, Table, fold
+from pactron.core.labels import Labels
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.options.declaration import given
@@ -80,17 +83,12 @@ class ArrayRows:
     def for_training(self, options: FitOptions) -> Sample:
         table = as_table(self.X)
         labels = as_labels(self.y, table.rows)
-        column, classes = labels.target.column, labels.target.classes
-        if column in table.columns:
-            warn(f"X has a column {column!r}, as y is named. If it is the label, drop it.")
-        is_plain = len(classes) != 2 or [YES_NO_CODES.get(fold(str(name))) for name in classes] == [0, 1]
+        _check_label_is_apart(table, labels)
         if options.positive is not None:
             labels = with_positive(labels, options.positive)
-        elif not is_plain and any(SIDED in each.tags for each, _ in given(options)):
-            warn(
-                f"The positive label is {classes[1]!r}, as it sorts last; set {mention('positive')} to be "
-                "sure."
-            )
+        elif check_guessed_positive(labels, options):
+            last = labels.target.classes[1]
+            warn(f"The positive label is {last!r}, as it sorts last; set {mention('positive')} to be sure.")
         return as_sample(table, labels, self.sample_weight, self.counts, self.groups)
 
     def for_model(self, model: ModelRecord, *, as_fitted: bool = False) -> Sample:
@@ -114,6 +112,37 @@ class ArrayRows:
 
     def for_rival(self, rival: ModelRecord, model: ModelRecord, sample: Sample) -> Sample:
         return sample_for(rival, self.X, self.y)
+
+
+def check_guessed_positive(labels: Labels, options: FitOptions) -> bool:
+    """Whether an option rests on a guessed positive label. A guess of the commoner class is refused."""
+    classes = labels.target.classes
+    sided = [each.name for each, _ in given(options) if SIDED in each.tags]
+    answers = [0 if name == -1 else YES_NO_CODES.get(fold(str(name)).removesuffix(".0")) for name in classes]
+    if not sided or len(classes) != 2 or answers == [0, 1]:
+        return False
+    if 2 * int(labels.codes.sum()) > len(labels.codes):
+        raise UsageError(
+            f"{mention(sided[0])} depends on which of {quoted(classes[0])} and {quoted(classes[1])} is the "
+            f"event. Name it with the option {mention('positive')}."
+        )
+    return True
+
+
+def _check_label_is_apart(table: Table, labels: Labels) -> None:
+    name = labels.target.column
+    if name is None or name not in table.columns:
+        return
+    column = table[name]
+    cells = np.unique(
+        column.values if isinstance(column, NumberColumn) else column.codes, return_inverse=True
+    )[1]
+    if (
+        cells.max() + 1
+        == len(np.unique(cells * len(labels.target.classes) + labels.codes))
+        == len(labels.target.classes)
+    ):
+        raise DataError(f"X has the column {name!r}, which is the label itself. Drop it from X.")
 
 
 def whole_counts(counts: object, rows: int) -> Ints | None:

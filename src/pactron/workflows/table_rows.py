@@ -33,7 +33,7 @@ from pactron.tables.memory.arrays import is_frame
 from pactron.tables.names import NoSuchColumn, resolve_columns
 from pactron.tables.screening.cautions import examined
 from pactron.workflows.examples import EXAMPLES, example_csv
-from pactron.workflows.rows import ColumnKind, Counted, whole_counts
+from pactron.workflows.rows import ColumnKind, Counted, check_guessed_positive, whole_counts
 
 
 @dataclass(eq=False)
@@ -108,6 +108,8 @@ class TableRows:
             reading=self.reading,
         )
         note_guesses(*dataset.notes)
+        if not positive:
+            check_guessed_positive(dataset.labels, options)
         if not options.prespecified:
             return dataset
         # The user's own choice of columns was made beforehand; the reader's screening was not.

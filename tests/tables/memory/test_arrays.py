@@ -130,9 +130,11 @@ def test_refusals(data, cause):
         as_table(data)
 
 
-def test_numbers_written_as_text_in_a_frame_warn():
-    with pytest.warns(PactronWarning, match="numbers written as text"):
-        as_table(pd.DataFrame({"charge": [" ", *map(str, range(50))]}))
+def test_numbers_written_as_text_in_a_frame_are_not_trained_on():
+    frame = pd.DataFrame({"charge": [" ", *map(str, range(50))]})
+    with pytest.raises(DataError, match="numbers written as text"):
+        as_table(frame, for_training=True)
+    assert as_table(frame.astype("category"), for_training=True)["charge"].kind == "text"
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 
 from pactron.base.errors import ExportError
+from pactron.base.messages import mention
 from pactron.base.numbers import DAY, EXACT, places, plain, shifted
 from pactron.core.answers import Outputs, ReasonColumn, reason_columns
 from pactron.core.columns import YES_NO
@@ -48,6 +49,13 @@ class Query(Expressions):
         decimals: Mapping[str, int],
     ) -> None:
         super().__init__(model, dialect, source, outputs)
+        for column in self.inputs.values():
+            if column.spec.spelling.grouped and column.spec.spelling.decimal_mark == ",":
+                raise ExportError(
+                    f"The training file wrote {column.name!r} with points between thousands, and this query "
+                    "would read 4.025 as about 4. Load the column as numbers, and use "
+                    f"{mention('readable', True)}."
+                )
         self.grids, self.operands = {}, {}
         self.whole: WholeModel | None = None
         if dialect.room is not None:

@@ -147,10 +147,10 @@ def _has_row_names(headings: list[str], body: list[Record], marks_names: bool) -
     """R writes row names under no heading at all. They all differ."""
     if len(body) < 2 or names_an_identifier(headings[0]):
         return False
-    if any(len(row.cells) != len(headings) + 1 for row in body) or not any(
-        row.cells[-1].strip() for row in body
-    ):
+    if any(len(row.cells) != len(headings) + 1 for row in body):
         return False
+    if 2 * sum(bool(row.cells[-1].strip()) for row in body) <= len(body):
+        return False  # A remark beside the table makes every row as wide.
     names = [row.cells[0] for row in body]
     counts_up = names == [str(number) for number in range(1, len(names) + 1)]
     return counts_up or (marks_names and len(set(names)) == len(names))

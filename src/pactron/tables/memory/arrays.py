@@ -23,7 +23,7 @@ def is_frame(data: object) -> bool:
     return (hasattr(type(data), "columns") or hasattr(data, "columns")) and not isinstance(data, Table)
 
 
-def as_table(data: Any) -> Table:
+def as_table(data: Any, *, for_training: bool = False) -> Table:
     """A two-dimensional array, a list of rows or a data frame as a table. It may share their memory."""
     if isinstance(data, Table):
         return data
@@ -31,7 +31,13 @@ def as_table(data: Any) -> Table:
         from pactron.tables.memory.frames import Frame
 
         frame = Frame(data)
-        return Table.of((with_one_level_per_number(frame.column(name)) for name in frame.names), frame.rows)
+        return Table.of(
+            (
+                with_one_level_per_number(frame.column(name, for_training=for_training))
+                for name in frame.names
+            ),
+            frame.rows,
+        )
     matrix = as_matrix(data)
     return matrix_table(matrix, position_names(matrix.shape[1]))
 

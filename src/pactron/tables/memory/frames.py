@@ -9,7 +9,6 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.exceptions import DuplicateError
 
-from pactron.base import events
 from pactron.base.arrays import Array, Bools
 from pactron.base.errors import DataError
 from pactron.base.numbers import PLAIN_NUMBER
@@ -53,7 +52,7 @@ class Frame:
         if len(self._labels) < len(labels):
             raise DataError("Two of the frame's columns have names that read the same; rename them.")
 
-    def column(self, name: str, *, warn: bool = True) -> Column:
+    def column(self, name: str, *, for_training: bool = False) -> Column:
         series = self._frame.get_column(self._labels[name])
         kind = series.dtype
         if (vector := _as_vector(series)) is not None:
@@ -63,8 +62,8 @@ class Frame:
             # Narwhals calls an ordered categorical of pandas an enum too.
             return with_order(levels, map(str, kind.categories)) if isinstance(kind, nw.Enum) else levels
         column = object_column(name, series.to_list())
-        if warn and isinstance(column, TextColumn):
-            _warn_of_numbers_as_text(column)
+        if for_training and isinstance(column, TextColumn):
+            _refuse_numbers_as_text(column)
         return column
 
     def as_source(self) -> "FrameSource":
@@ -134,11 +133,11 @@ def _vector_as_polars(values: Array, gaps: Bools | None) -> "pl.Series":
     return cells if gaps is None else cells.set(pl.Series(gaps), None)
 
 
-def _warn_of_numbers_as_text(column: TextColumn) -> None:
+def _refuse_numbers_as_text(column: TextColumn) -> None:
     sample = column.levels[:: max(1, len(column.levels) // 100)]
     numbers = sum(PLAIN_NUMBER.fullmatch(level.strip()) is not None for level in sample)
     if len(sample) > _MANY_LEVELS and numbers >= 0.9 * len(sample):
-        events.warn(
-            f"Column {column.name!r} holds numbers written as text, so each is a level of its own; "
+        raise DataError(
+            f"Column {column.name!r} holds numbers written as text, so each would be a level of its own; "
             "convert it to numbers, or to a categorical type if they are codes."
         )

@@ -71,7 +71,7 @@ def _find_columns(model: ModelRecord, data: Any) -> Table:
         names = list(match_names(used, frame.names, "the frame").values())
     else:
         names = [frame.names[position] for position in _positions(model, len(frame.names))]
-    columns = {ours: frame.column(theirs, warn=False) for ours, theirs in zip(used, names, strict=True)}
+    columns = {ours: frame.column(theirs) for ours, theirs in zip(used, names, strict=True)}
     return Table(columns, frame.rows)
 
 

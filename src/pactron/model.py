@@ -168,17 +168,25 @@ class Model(ModelRecord, frozen=True):
         against: Any = None,
         confidence: float | None = None,
         prevalence: float | None = None,
+        models: int = 1,
     ) -> str:
         """One HTML page that works offline and holds no rows of the data; also written to `path` if given.
 
         Given the training rows, as they were given to `fit`, it adds the best card of each size, searching
         for at most `time_limit` seconds. Given other labelled rows, it adds their validation, with `by`,
-        `against`, `confidence` and `prevalence` as for `evaluate`. `description` says what the data are.
+        `against`, `confidence`, `prevalence` and `models` as for `evaluate`. `description` says what the
+        data are.
         """
         from pactron.workflows.report import report
 
         rows = _rows_if_any(
-            "the report", ArrayRows(X, y, sample_weight, counts, groups), by, against, confidence, prevalence
+            "the report",
+            ArrayRows(X, y, sample_weight, counts, groups),
+            by,
+            against,
+            confidence,
+            prevalence,
+            None if models == 1 else models,
         )
         options = ReportOptions(
             title=title,
@@ -188,6 +196,7 @@ class Model(ModelRecord, frozen=True):
             against=against,
             confidence=confidence,
             prevalence=prevalence,
+            models=models,
             time_limit=time_limit,
             n_jobs=n_jobs,
         )
@@ -238,12 +247,13 @@ class Model(ModelRecord, frozen=True):
         groups: Any = None,
         confidence: float | None = None,
         prevalence: float | None = None,
+        models: int = 1,
         random_state: int = 0,
     ) -> "Thresholds":
         """The rule-out and rule-in scores that rows which the model never saw certify at these minimums.
 
         Without a minimum it tries both at 0.95. If a threshold cannot be certified, it raises
-        `InfeasibleError` and says how many rows that would take.
+        `InfeasibleError` and says how many rows that would take. `models` is as for `evaluate`.
         """
         from pactron.workflows.evaluate import threshold
 
@@ -252,6 +262,7 @@ class Model(ModelRecord, frozen=True):
             min_specificity=min_specificity,
             confidence=confidence,
             prevalence=prevalence,
+            models=models,
             random_state=random_state,
         )
         found = threshold(self, ArrayRows(X, y, counts=counts, groups=groups), options)

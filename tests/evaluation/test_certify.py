@@ -143,7 +143,7 @@ def test_an_expected_cost_at_an_unknown_prevalence_takes_a_third_share_and_the_w
 
 @pytest.mark.parametrize("models", [1, 7])
 def test_a_holdout_pays_only_for_the_models_compared(models):
-    found = certify_holdout(OLD_MODEL, sample_of(TABLE, LABELS), Sampling(confidence=0.99), models=models)
+    found = certify_holdout(OLD_MODEL, sample_of(TABLE, LABELS), Sampling(confidence=0.99, models=models))
     assert (found.method, found.trials) == ("holdout", 400)
     assert just_above(found.error_upper, upper(found.errors, 400, log(100 * models)))
 

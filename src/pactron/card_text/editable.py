@@ -57,7 +57,13 @@ def mark_of(model: ModelRecord) -> Mark:
     optimum = model.optimum and replace(model.optimum, edited=None)
     if model.status == "optimal" and training is not None:
         objective = model.proofs[0].objective
-        optimum = Optimum(model.cards[0], objective.kind, objective.value, training.sampling.holdout)
+        optimum = Optimum(
+            model.cards[0],
+            objective.kind,
+            objective.value,
+            training.sampling.holdout,
+            draw=training.sampling.draw,
+        )
     return Mark(
         model.cards[0],
         model.target,

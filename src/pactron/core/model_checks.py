@@ -311,6 +311,8 @@ def _training_faults(training: Training, classes: int) -> Faults:
     sampling = training.sampling
     yield from _confidence_faults(sampling.confidence)
     yield from _shares("the sampling", sampling, "holdout", "prevalence")
+    if sampling.models is not None and sampling.models < 1:
+        yield "the number of models that share the holdout must be at least 1"
     costs = sampling.class_costs
     if costs is not None and (len(costs) != classes or min(costs) < 0):
         yield "class_costs needs a cost of at least 0 for each class"
@@ -349,6 +351,8 @@ def _scale_faults(model: ModelRecord) -> Faults:
         yield "the slope of the logistic curve cannot be negative"
     if (scale := model.credit_scale) and min(scale.multiplier, scale.pdo, scale.base_odds) <= 0:
         yield "the credit scale needs a multiplier, pdo and base_odds above 0"
+    if any(zone.claim and zone.claim.models is not None and zone.claim.models < 1 for zone in model.zones):
+        yield "the claim of a zone must cover at least 1 model"
     limits = zone_limits(model.zones)
     yield from _decimal_faults(*limits)
     yield from _repeats("zone", (zone.name for zone in model.zones))

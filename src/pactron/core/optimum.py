@@ -4,6 +4,7 @@ from typing import Literal
 
 from pactron.base.frozen import Frozen
 from pactron.core.cards import Card
+from pactron.core.draw import Draw
 
 
 class Optimum(Frozen, frozen=True):
@@ -17,3 +18,4 @@ class Optimum(Frozen, frozen=True):
     best: int | float
     holdout: float | None = None
     edited: int | float | None = None
+    draw: Draw | None = None  # Of the holdout.

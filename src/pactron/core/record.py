@@ -7,6 +7,7 @@ from pactron.base.frozen import Frozen
 from pactron.core.cards import Card
 from pactron.core.certificate import Certificate
 from pactron.core.columns import Kind, Spelling
+from pactron.core.draw import Draw
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Target
 from pactron.core.optimum import Optimum
@@ -136,6 +137,10 @@ class Sampling(Frozen, frozen=True):
     term_price: float = 0.0
     prevalence: float | None = None
     ridge: float | None = None  # Set, if only to 0, exactly where the objective is the log loss.
+    draw: Draw | None = None  # Of the holdout. Without one, it was drawn from the fit's columns and classes.
+    # So many cards share the unseen rows, and each bound from those pays for the choice among them. None is
+    # one, in a certificate whose assumptions do not say so.
+    models: int | None = None
 
 
 class Sketch(Frozen, frozen=True):

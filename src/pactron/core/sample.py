@@ -1,5 +1,6 @@
 """Labelled rows, with their weights, counts and groups: what is fitted, certified and verified."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from pactron.base.arrays import Floats, Ints
 from pactron.core.columns import Table
+from pactron.core.draw import DefaultRows, RowKeys
 from pactron.core.labels import Labels
 from pactron.core.record import Caution, Sampling
 from pactron.core.relatedness import Relatedness
@@ -23,6 +25,7 @@ class Sample:
     independent rows, each of weight `weights`. `reading` has the reader's options, as a model keeps them.
     `cautions` is None until the rows have been screened for signs of related rows and leaks. From then on,
     `relatedness` has what shows that they are related, if anything does.
+    A holdout is drawn by the `keys`. `by_default` reads the source of a whole sample again, to make them.
     """
 
     table: Table
@@ -38,6 +41,8 @@ class Sample:
     reading: dict[str, Any] = field(default_factory=dict)
     cautions: tuple[Caution, ...] | None = None
     relatedness: Relatedness | None = None
+    keys: RowKeys | None = None
+    by_default: Callable[[], DefaultRows] | None = None
 
     @property
     def side_columns(self) -> set[str]:
@@ -50,6 +55,7 @@ class Sample:
             weight_column=self.weight_column,
             count_column=self.count_column,
             group_column=self.group_column,
+            draw=None if self.keys is None else self.keys.draw,
         )
 
     def class_sizes(self) -> list[int]:
@@ -66,5 +72,7 @@ class Sample:
             weights=None if self.weights is None else self.weights[rows],
             counts=counts,
             groups=None if self.groups is None else self.groups[rows],
+            keys=None if self.keys is None else self.keys.take(rows),
+            by_default=None,
             relatedness=None if self.relatedness is None else self.relatedness.take(rows),
         )

@@ -26,6 +26,7 @@ class ZoneClaim(Frozen, frozen=True):
     other_lower: float | None
     digest: str
     held_out: bool = False  # The rows were the holdout of the model's own fit.
+    models: int | None = None  # So many cards shared the rows, and the claims pay for that. None is one.
 
 
 class Zone(Frozen, frozen=True):

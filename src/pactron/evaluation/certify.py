@@ -31,6 +31,7 @@ from pactron.theory.checks import confidence_nats
 from pactron.theory.code import NEWEST_CODE, check_version, code_of_earlier_releases, model_cost
 from pactron.theory.codes.declared import is_listed
 from pactron.theory.codes.setting import ColumnType, Cost, Setting
+from pactron.wording.zones import cards_covered
 
 _SLACK = 1e-14  # More than the rounding in the few operations that combine two bounds.
 _NO_CARD_PRICED = 1  # The `code_version` of a holdout bound that comes with no bound on training rows.
@@ -45,6 +46,7 @@ _PRESPECIFIED = "The class of cards and its columns were fixed before anyone saw
 _CLOSED = "So were the columns' types, and no cell in the population is missing."
 _START = "The starting card, and the way that its columns are read, were fixed before anyone saw these rows."
 _UNSEEN = "These rows played no part in making or choosing the model."
+_UNSEEN_IN_MAKING = "These rows played no part in making the model."
 _PREVALENCE = (
     "The error bound is for the classes as they are mixed in these rows, not at the given prevalence."
 )
@@ -170,23 +172,28 @@ def certify_holdout(
     sample: Sample,
     sampling: Sampling,
     *,
-    models: int = 1,
     code_version: int = _NO_CARD_PRICED,
 ) -> Certificate:
     """Bound the true error of any model from rows that played no part in making it.
 
-    `models` counts those, all made without these rows, among which the result will be used to choose.
+    `sampling.models` counts those, all made without these rows, among which the result is used to choose.
     """
     check_version(code_version)
     trials = independent_rows(sample, sampling.seed)
     counted = count_predictions(predict_codes(model, trials.table), trials.labels, trials.counts)
     assumptions = (
         _ROWS if sample.groups is None else _GROUPS,
-        _UNSEEN,
+        *_of_unseen_rows(sampling.models),
         *[_PREVALENCE] * (sampling.prevalence is not None),
     )
-    cost = Cost(math.log(whole("models", models, 1)))
+    cost = Cost(math.log(sampling.models or 1))
     return certificate_from(counted, cost, sampling, "holdout", assumptions, code_version)
+
+
+def _of_unseen_rows(models: int | None) -> tuple[str, ...]:
+    if models is None:
+        return (_UNSEEN,)
+    return _UNSEEN if models == 1 else _UNSEEN_IN_MAKING, cards_covered(models)
 
 
 def allowed_errors(

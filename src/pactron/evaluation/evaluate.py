@@ -24,9 +24,8 @@ from pactron.evaluation.certify import certify_holdout
 from pactron.evaluation.confusion import Confusion, count_predictions, rows_and_errors
 from pactron.evaluation.gate import Evaluating, judge
 from pactron.evaluation.measures import measure, risks_by_score
-from pactron.evaluation.rate_bounds import shared
+from pactron.evaluation.rate_bounds import unseen_nats
 from pactron.evaluation.scored_rows import scored_rows
-from pactron.theory.checks import confidence_nats
 from pactron.wording import validation as wording
 from pactron.wording.evaluation import Overlap, bound_section, cautions, errors_section
 from pactron.wording.withheld import remedy
@@ -167,7 +166,12 @@ class Evaluation(Shown, frozen=True):
 
 
 def evaluation_sampling(
-    model: ModelRecord, *, confidence: float | None = None, prevalence: float | None = None, seed: int = 0
+    model: ModelRecord,
+    *,
+    confidence: float | None = None,
+    prevalence: float | None = None,
+    seed: int = 0,
+    models: int = 1,
 ) -> Sampling:
     """The confidence, costs and prevalence that `model` was fitted with, unless others are given."""
     fitted = Sampling() if model.fitted_on is None else model.fitted_on.sampling
@@ -176,6 +180,7 @@ def evaluation_sampling(
         confidence=fitted.confidence if confidence is None else confidence,
         prevalence=fitted.prevalence if prevalence is None else prevalence,
         seed=whole("seed", seed, 0),
+        models=whole("models", models, 1),
     )
     check_rate("confidence", sampling.confidence)
     if sampling.prevalence is not None:
@@ -191,7 +196,6 @@ def validate(
     model: ModelRecord,
     sample: Sample,
     sampling: Sampling,
-    models: int = 1,
     by: Sequence[TextColumn] = (),
     against: Rival | None = None,
 ) -> Evaluation:
@@ -202,7 +206,6 @@ def validate(
             f"{len(model.target.classes)}."
         )
     scores = model_scores(model, sample.table)
-    whole("models", models, 1)
     counted = count_predictions(decide(model, scores), sample.labels, sample.counts)
     if not rows_and_errors(counted)[0]:
         raise DataError("There are no labelled rows to evaluate the model on.")
@@ -212,7 +215,7 @@ def validate(
         counted,
         None,
         verdict.overlap,
-        certify_holdout(model, verdict.rows, sampling, models=models) if verdict.certifies else None,
+        certify_holdout(model, verdict.rows, sampling) if verdict.certifies else None,
         tuple(cautions(model, verdict.overlap, verdict.not_certified)),
         confidence=confidence,
         cautions=verdict.cautions,
@@ -221,7 +224,7 @@ def validate(
     if len(scores) > 1:
         return errors
     rows = scored_rows(scores[0], verdict.rows, sampling.seed)
-    nats = shared(confidence_nats(confidence), models) if verdict.certifies else None
+    nats = unseen_nats(sampling) if verdict.certifies else None
     found = measure(model, rows, sampling, nats)
     return replace(
         errors,

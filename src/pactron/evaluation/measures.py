@@ -22,10 +22,10 @@ from pactron.evaluation.rate_bounds import (
     rate_upper,
     share_lower,
     shared,
+    unseen_nats,
 )
 from pactron.evaluation.risk import ScoreTotals, has_risks, model_risks
 from pactron.evaluation.scored_rows import Grid, Score, ScoredRows, Tally, grid_of, ratio, scored_rows
-from pactron.theory.checks import confidence_nats
 
 _EPSILON = float(np.finfo(np.float64).eps)  # Keeps the loss finite where a risk of 0 or 1 proves wrong.
 
@@ -278,7 +278,7 @@ def validate_holdout(
     if len(model.cards) > 1:
         return None
     rows = scored_rows(card_scores(model.cards[0], held_out.table), held_out, sampling.seed)
-    return measure(model, rows, sampling, confidence_nats(sampling.confidence) if certified else None)
+    return measure(model, rows, sampling, unseen_nats(sampling) if certified else None)
 
 
 def risks_by_score(model: ModelRecord, rows: ScoredRows) -> Floats | None:

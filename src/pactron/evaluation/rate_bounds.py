@@ -6,8 +6,10 @@ Each takes `nats`, which is ln(1/δ) for the chance δ that this one bound fails
 import math
 from functools import lru_cache
 
+from pactron.core.record import Sampling
 from pactron.core.validation import PairedTest
 from pactron.theory.binomial import divergence, error_upper, ln_cdf
+from pactron.theory.checks import confidence_nats
 
 _SLACK = 1e-12  # More than the rounding in the few operations that combine two bounds.
 
@@ -24,6 +26,11 @@ def rate_lower(count: float, rows: float, nats: float) -> float:
 def shared(nats: float, bounds: int) -> float:
     """The nats for each of so many bounds, if they are to hold together."""
     return nats + math.log(max(bounds, 1))
+
+
+def unseen_nats(sampling: Sampling) -> float:
+    """For one claim from rows that no card was fitted on, which holds for all the cards that share them."""
+    return shared(confidence_nats(sampling.confidence), sampling.models or 1)
 
 
 def share_lower(part: float, rest: float) -> float:

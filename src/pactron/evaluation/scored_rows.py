@@ -117,7 +117,11 @@ def scored_rows(scores: Scores, sample: Sample, seed: int) -> ScoredRows:
     drawn = None
     if sample.groups is not None:
         drawn = np.zeros(sample.table.rows, np.bool_)
-        drawn[one_per_group(sample.table, sample.labels, sample.groups, seed, counts=sample.counts)] = True
+        drawn[
+            one_per_group(
+                sample.table, sample.labels, sample.groups, seed, counts=sample.counts, keys=sample.keys
+            )
+        ] = True
     return ScoredRows(*ranked(scores), sample.labels.codes == 1, sample.counts, sample.groups, drawn)
 
 

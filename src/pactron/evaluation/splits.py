@@ -1,23 +1,28 @@
 """Seeded draws of rows: a holdout, one row of each group, and folds.
 
-They keep groups whole, and are the same for any order of the rows.
+They keep groups whole, and are the same for any order of the rows. Given `RowKeys`, a holdout and the row of
+each group are also the same for every fit of one table, and a larger holdout contains a smaller one.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from pactron.base.arrays import Ints, Words
+from pactron.base.arrays import Bools, Ints, Words
 from pactron.base.checks import check_rate, whole
 from pactron.base.errors import DataError
 from pactron.base.messages import counted
 from pactron.core.columns import Table
+from pactron.core.draw import RowKeys
 from pactron.core.labels import Labels
 from pactron.core.record import Sampling
 from pactron.core.sample import Sample
 from pactron.evaluation.fingerprint import row_hashes, scrambled, table_hash
+from pactron.evaluation.row_keys import cell_hashes
 
 _HOLDOUT, _GROUPS = 1, 2
 
@@ -60,6 +65,7 @@ def split(sample: Sample, sampling: Sampling) -> tuple[Sample, Sample | None]:
         sampling.seed,
         counts=sample.counts,
         groups=sample.groups,
+        keys=sample.keys,
     )
     return sample.take(*training), sample.take(*held_out)
 
@@ -68,7 +74,11 @@ def independent_rows(sample: Sample, seed: int) -> Sample:
     """The rows that a certificate counts: all, or one of each group."""
     if sample.groups is None:
         return sample
-    return sample.take(one_per_group(sample.table, sample.labels, sample.groups, seed, counts=sample.counts))
+    return sample.take(
+        one_per_group(
+            sample.table, sample.labels, sample.groups, seed, counts=sample.counts, keys=sample.keys
+        )
+    )
 
 
 def split_holdout(
@@ -79,26 +89,27 @@ def split_holdout(
     *,
     counts: Ints | None = None,
     groups: Ints | None = None,
+    keys: RowKeys | None = None,
 ) -> tuple[Part, Part]:
     """The rows to train on and the rows held out: at random, whatever their labels, in whole groups."""
     check_rate("holdout", fraction, zero=False, one=False)
-    hashes = row_hashes(table, labels)
+    hashes, ties = _hashes_and_ties(table, labels, keys)
     random = _stream(seed, _HOLDOUT, table_hash(hashes, counts))
     sizes = np.ones(table.rows, dtype=np.bool_) if counts is None else counts
     if groups is not None:
-        ranks, units = _group_ranks(hashes, counts, groups)
+        ranks, units = _group_ranks(hashes, ties, counts, groups)
         chosen = np.zeros(units, dtype=np.bool_)
         chosen[random.permutation(units)[: _held_out(fraction, units)]] = True
         held = sizes * chosen[ranks]
     elif counts is not None:
-        order = np.lexsort((counts, hashes))
+        order = np.lexsort((*ties, counts, hashes))
         held = np.empty_like(counts)
-        held[order] = random.binomial(counts[order], fraction)
+        draw = random.binomial if keys is None else partial(_nested_binomial, random)
+        held[order] = draw(counts[order], fraction)
+    elif keys is None:
+        held = _rows_held(hashes, ties, fraction, seed)
     else:
-        held = np.zeros(table.rows, dtype=np.bool_)
-        order = np.argsort(hashes, kind="stable")
-        random.shuffle(order)
-        held[order[: _held_out(fraction, table.rows)]] = True
+        held = _keyed_rows_held(keys, ties[0], fraction, seed)
     training, test = _part(~held if counts is None else counts - held, counts), _part(held, counts)
     if not (len(training.rows) and len(test.rows)):
         what = "groups" if groups is not None else "rows"
@@ -106,13 +117,58 @@ def split_holdout(
     return training, test
 
 
+def _hashes_and_ties(table: Table, labels: Labels, keys: RowKeys | None) -> tuple[Words, tuple[Words, ...]]:
+    """The ties are in the order of `lexsort`, so the fit's own cells decide only what all else leaves."""
+    if keys is None:
+        return row_hashes(table, labels), ()
+    return keys.hashes, (cell_hashes(table), keys.ties)
+
+
+def _rows_held(hashes: Words, ties: Sequence[Words], fraction: float, seed: int) -> Bools:
+    held, order = np.zeros(len(hashes), dtype=np.bool_), np.lexsort((*ties, hashes))
+    _stream(seed, _HOLDOUT, table_hash(hashes, None)).shuffle(order)
+    held[order[: _held_out(fraction, len(hashes))]] = True
+    return held
+
+
+def _keyed_rows_held(keys: RowKeys, cells: Words, fraction: float, seed: int) -> Bools:
+    """Rows that an option left without a label are drawn all the same, and any that it gave one, apart."""
+    held, added, usual = np.empty_like(keys.added), keys.added, ~keys.added
+    hashes, ties = keys.absent
+    with_absent = (np.append(cells[usual], ties), np.append(keys.ties[usual], ties))
+    held[usual] = _rows_held(np.append(keys.hashes[usual], hashes), with_absent, fraction, seed)[
+        : usual.sum()
+    ]
+    held[added] = _rows_held(keys.hashes[added], (cells[added], keys.ties[added]), fraction, seed)
+    return held
+
+
+def _nested_binomial(random: np.random.RandomState, counts: Ints, fraction: float) -> Ints:
+    """How many of `counts` uniform numbers lie below `fraction`, found by halving the interval.
+
+    Two fractions see the same halves until they part, so the larger never gets fewer.
+    """
+    below, undecided = np.zeros_like(counts), counts
+    while fraction and undecided.any():
+        lower = random.binomial(undecided, 0.5)
+        in_upper_half, fraction = divmod(2 * fraction, 1)
+        below, undecided = (below + lower, undecided - lower) if in_upper_half else (below, lower)
+    return below
+
+
 def one_per_group(
-    table: Table, labels: Labels, groups: Ints, seed: int = 0, *, counts: Ints | None = None
+    table: Table,
+    labels: Labels,
+    groups: Ints,
+    seed: int = 0,
+    *,
+    counts: Ints | None = None,
+    keys: RowKeys | None = None,
 ) -> Ints:
     """Rising indices of one row of each group, drawn evenly, or in proportion to `counts`."""
-    hashes = row_hashes(table, labels)
-    ranks, units = _group_ranks(hashes, counts, groups)
-    order = np.lexsort((hashes, ranks))
+    hashes, ties = _hashes_and_ties(table, labels, keys)
+    ranks, units = _group_ranks(hashes, ties, counts, groups)
+    order = np.lexsort((*ties, hashes, ranks))
     ends = np.cumsum(np.ones(table.rows, dtype=np.int64) if counts is None else counts[order])
     group_ends = ends[np.cumsum(np.bincount(ranks, minlength=units)) - 1]
     sizes = np.diff(group_ends, prepend=0)
@@ -136,14 +192,15 @@ def _part(sizes: np.ndarray, counts: Ints | None) -> Part:
     return Part(rows, None if counts is None else sizes[rows])
 
 
-def _group_ranks(hashes: Words, counts: Ints | None, groups: Ints) -> tuple[Ints, int]:
+def _group_ranks(hashes: Words, ties: Sequence[Words], counts: Ints | None, groups: Ints) -> tuple[Ints, int]:
     """Each row's group, numbered from 0 in an order that depends on the groups' rows and not their names."""
     names, members = np.unique(groups, return_inverse=True)
-    totals = np.zeros(len(names), dtype=np.uint64)
-    stirred = hashes ^ (hashes >> np.uint64(29))
-    np.add.at(totals, members, stirred if counts is None else stirred * counts.astype(np.uint64))
+    totals = np.zeros((len(ties) + 1, len(names)), dtype=np.uint64)
+    for total, words in zip(totals, (*ties, hashes), strict=True):
+        stirred = words ^ (words >> np.uint64(29))
+        np.add.at(total, members, stirred if counts is None else stirred * counts.astype(np.uint64))
     ranks = np.empty(len(names), dtype=np.int64)
-    ranks[np.argsort(totals, kind="stable")] = np.arange(len(names))
+    ranks[np.lexsort(totals)] = np.arange(len(names))
     return ranks[members], len(names)
 
 

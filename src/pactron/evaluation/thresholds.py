@@ -20,10 +20,9 @@ from pactron.core.zones import Zone, ZoneClaim, zones_digest
 from pactron.documents.blocks import Section
 from pactron.documents.shown import Shown
 from pactron.evaluation.gate import Evaluating, Verdict, judge
-from pactron.evaluation.rate_bounds import rate_lower
+from pactron.evaluation.rate_bounds import rate_lower, unseen_nats
 from pactron.evaluation.scored_rows import Score, ScoredRows, Tally, next_score, scored_rows
 from pactron.theory.binomial import allowed_misses, events_needed, ln_cdf
-from pactron.theory.checks import confidence_nats
 from pactron.wording import zones as wording
 from pactron.wording.evaluation import assumptions
 from pactron.wording.withheld import explained
@@ -143,7 +142,7 @@ def withheld_thresholds(
 ) -> Thresholds:
     """Every zone that was wanted is refused, for the gate's reason."""
     refusals = (
-        Refusal(goal.zone, 0, events_needed(goal.minimum, confidence=sampling.confidence), verdict.reason)
+        Refusal(goal.zone, 0, _events_needed(goal, sampling), verdict.reason)
         for goal in _goals(min_sensitivity, min_specificity)
     )
     return Thresholds(None, None, (), tuple(refusals), model.cards, withheld=verdict.withheld)
@@ -163,7 +162,7 @@ def thresholds_on_holdout(
         raise DataError("There are no labelled rows to certify a threshold on.")
     limits, refusals = {}, []
     for goal in _goals(min_sensitivity, min_specificity):
-        found = _limit(model, rows, goal, sampling.confidence)
+        found = _limit(model, rows, goal, sampling)
         if isinstance(found, Refusal):
             refusals.append(found)
         else:
@@ -188,9 +187,15 @@ def warn_of_small_holdout(
         totals = np.bincount(sample.groups, sample.counts)[sample.groups].clip(1)
         sizes = np.bincount(sample.labels.codes, (1 if sample.counts is None else sample.counts) / totals, 2)
     for goal in _goals(min_sensitivity, min_specificity):
-        rows, needed = round(sizes[goal.label]), events_needed(goal.minimum, confidence=sampling.confidence)
+        rows, needed = round(sizes[goal.label]), _events_needed(goal, sampling)
         if 1 - np.exp(ln_cdf(needed - 1, rows, sampling.holdout)) < _LIKELY_ENOUGH:
             warn(wording.small_holdout(goal.rate, goal.minimum, rows, needed, sampling.holdout))
+
+
+def _events_needed(goal: _Goal, sampling: Sampling, misses: int = 0) -> int:
+    return events_needed(
+        goal.minimum, misses=misses, confidence=sampling.confidence, models=sampling.models or 1
+    )
 
 
 def _check_two_classes(model: ModelRecord) -> None:
@@ -198,15 +203,17 @@ def _check_two_classes(model: ModelRecord) -> None:
         raise UsageError(f"A threshold needs two classes, but the model has {len(model.target.classes)}.")
 
 
-def _limit(model: ModelRecord, rows: ScoredRows, goal: _Goal, confidence: float) -> Score | Refusal:
+def _limit(model: ModelRecord, rows: ScoredRows, goal: _Goal, sampling: Sampling) -> Score | Refusal:
     """The zone ends just short of the first row of the class that would be one too many.
 
     No row of the other class has a say in the limit, so the other rate needs no allowance for the choice.
     """
     tally = rows.independent
     class_rows = int(tally.below[goal.label, -1])
-    needed = events_needed(goal.minimum, confidence=confidence)
-    allowed = allowed_misses(class_rows, goal.minimum, confidence=confidence)
+    needed = _events_needed(goal, sampling)
+    allowed = allowed_misses(
+        class_rows, goal.minimum, confidence=sampling.confidence, models=sampling.models or 1
+    )
     if allowed is None:
         reason = wording.too_few_rows(goal.rate, goal.minimum, class_rows, needed, rows.groups is not None)
         return Refusal(goal.zone, class_rows, needed, reason)
@@ -217,7 +224,7 @@ def _limit(model: ModelRecord, rows: ScoredRows, goal: _Goal, confidence: float)
     if not sum(_inside(rows.tally, goal, limit)):
         tied = int(tally.counts[goal.label, tally.place(score) - 1])
         hopeful = tied < (1 - goal.minimum) * class_rows
-        more = events_needed(goal.minimum, misses=tied, confidence=confidence) if hopeful else None
+        more = _events_needed(goal, sampling, tied) if hopeful else None
         reason = wording.empty_zone(goal.rate, goal.minimum, tied, allowed, class_rows, more)
         return Refusal(goal.zone, class_rows, more, reason)
     return limit
@@ -241,9 +248,7 @@ def _zones(
     tally, claims = rows.independent, {}
     for goal, limit in zip(limits, ends, strict=True):
         errors, others = _inside(tally, goal, limit)
-        other_lower = rate_lower(
-            others, tally.below[1 - goal.label, -1], confidence_nats(sampling.confidence)
-        )
+        other_lower = rate_lower(others, tally.below[1 - goal.label, -1], unseen_nats(sampling))
         claims[goal.zone] = ZoneClaim(
             goal.rate,
             goal.minimum,
@@ -252,6 +257,7 @@ def _zones(
             errors,
             None if crossed else other_lower,  # Where the zones met, both classes chose the limit.
             zones_digest(model.cards, sorted(set(ends))),
+            models=sampling.models,
         )
     ends = sorted(set(ends))
     names = [

@@ -326,6 +326,9 @@ class CardOptions(CertificateOptions):
     holdout: float | None = option(
         None, SHARE, "Keep these rows back and certify on them.", _BOUND, tags=[ANY_LEARNER]
     )
+    models: int = option(
+        1, "N", "How many cards you are choosing among on this holdout.", _BOUND, tags=[ANY_LEARNER]
+    )
     rule_out: float | None = option(
         None,
         SHARE,

@@ -52,6 +52,7 @@ class BoundOptions:
     prevalence: float | None = option(
         None, SHARE, "The share of positives where the card will be used.", usual=_AS_FITTED
     )
+    models: int = option(1, "N", "How many models you are choosing among on these rows.")
 
 
 @dataclass(kw_only=True)
@@ -65,7 +66,7 @@ class BreakdownOptions:
     against: Any = option(
         None,
         one("RIVAL", str, "a model file or a column"),
-        "Compare with another model file, or with a column of scores.",
+        "Compare with another model file, or a column of scores, which may have a cut, as in bureau<=680.",
         python="It may also be a `Model`, a fitted estimator or a score for each row.",
     )
 
@@ -77,7 +78,7 @@ class SeedOption:
 
 @dataclass(kw_only=True)
 class EvaluateOptions(SeedOption, BoundOptions, BreakdownOptions):
-    models: int = option(1, "N", "How many models you are choosing among on these rows.")
+    pass
 
 
 @dataclass(kw_only=True)

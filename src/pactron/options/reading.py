@@ -95,6 +95,10 @@ class ReadOptions:
             else {**SEPARATORS, "\\t": "\t"}.get(self.separator, self.separator)
         )
 
+    def of_the_layout(self) -> Self:
+        """Only the options that find a file's cells, and none that says what a cell means."""
+        return replace(self, decimal_mark=None, date_format=None, **dict.fromkeys(_of_the_data(), ()))  # type: ignore[arg-type]
+
     def stored(self, digest: str, headerless_width: int | None, headings: dict[str, str]) -> dict[str, Any]:
         """What a model keeps of the options that its training file, known by `digest`, was read with."""
         changed = {each.name: list(value) if each.syntax else value for each, value in given(self)}

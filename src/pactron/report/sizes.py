@@ -11,6 +11,8 @@ from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
 from pactron.core.withholding import without_bounds
 from pactron.evaluation.certify import code_of
+from pactron.evaluation.fingerprint import as_in_training
+from pactron.evaluation.row_keys import with_keys_of
 from pactron.evaluation.splits import split
 from pactron.search.problem import SearchSettings
 from pactron.training import variants
@@ -28,7 +30,9 @@ def with_size_path(model: ModelRecord, sample: Sample, settings: SearchSettings)
     if mismatches := verify(model, changed(sample, table_columns=stated.table_columns)).mismatches:
         raise DataError(mismatches[0])
     sample = changed(sample, table=sample.table.select(model.features), table_columns=stated.table_columns)
-    training = split(sample, stated.sampling)[0]
+    as_fitted = changed(sample, table=as_in_training(model, sample.table))
+    keyed = changed(sample, keys=with_keys_of(stated.sampling.draw, as_fitted).keys)
+    training = split(keyed, stated.sampling)[0]
     rows = first_rows(training, stated.sampling)
     with watching_interrupts() as interrupts:
         searches = Searches(settings, interrupts)

@@ -29,6 +29,7 @@ class Dataset(Sample):
 
     notes: tuple[str, ...]
     roles: Roles
+    labelled: Bools  # Which rows of the source these are.
     identifiers: Table | None = None  # Columns that no card reads, whose repeats show related rows.
 
 
@@ -124,6 +125,7 @@ def assemble(
         files.stored_reading(),
         notes=(*typed.notes, *notes, *side.notes),
         roles=roles,
+        labelled=labelled,
     )
 
 

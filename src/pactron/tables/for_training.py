@@ -77,9 +77,14 @@ def training_set(files: Files, given: GivenRoles, positive: Sequence[str]) -> Da
 def read_with_roles(files: Files, given: GivenRoles, examined: Sequence[str] = ()) -> tuple[Typed, Roles]:
     """Of the ignored columns, only those to be `examined` are read, as text."""
     wanted = wanted_columns(files, [*given.ignored, *given.sides]) | wanted_sides(given)
-    typed, first = read_columns(files, wanted | dict.fromkeys(examined, Wanted("text"))), files.first
+    typed = read_columns(files, wanted | dict.fromkeys(examined, Wanted("text")))
+    return typed, roles_in(files, typed, given)
+
+
+def roles_in(files: Files, typed: Typed, given: GivenRoles) -> Roles:
+    first = files.first
     unnamed = first.names[0] if first.has_header and not first.headings[0].strip() else None
-    return typed, column_roles(files.names, given, typed.table, typed.keys, unnamed)
+    return column_roles(files.names, given, typed.table, typed.keys, unnamed)
 
 
 def notes_on_columns(typed: Typed, roles: Roles) -> list[str]:

@@ -101,6 +101,14 @@ def _values(column: TextColumn, gaps: MissingWords) -> list[Value]:
     ]
 
 
+def value_codes(column: TextColumn, gaps: MissingWords) -> Codes:
+    """A number for each row's value, before any are merged into classes, or −1 where it has no label."""
+    by_level = np.full(len(column.levels) + 1, -1, np.int32)
+    for code, value in enumerate(_values(column, gaps.of_column(column.name))):
+        by_level[value.codes] = code
+    return by_level[column.codes]
+
+
 def _find(text: str, keys: Sequence[str]) -> int | None:
     """Which of the values with these keys `text` means. Any spelling of yes means any other."""
     key = _key(text)

@@ -62,6 +62,7 @@ class CheckedOptions(FitOptions):
                 "0.05)."
             )
         whole("random_state", self.random_state, 0)
+        whole("models", self.models, 1)
         whole("alternatives", self.alternatives, 0)
         if not isinstance(self.cross_validate, bool | np.bool_ | None):
             whole("cross_validate", self.cross_validate, 2)
@@ -150,6 +151,11 @@ class CheckedOptions(FitOptions):
             raise UsageError(
                 f"Held-out rows must not steer the search, so {mention('certified_minimums')} cannot go "
                 "with a holdout."
+            )
+        if self.models != 1 and self.holdout is None:
+            raise UsageError(
+                f"{mention('models')} counts the cards that share a holdout, and this fit has none; add "
+                f"{mention('holdout', 0.3)}. A bound on the training rows pays for its card in another way."
             )
         if (zones := self._given(_ZONES)) and self.holdout is None:
             raise UsageError(
@@ -244,6 +250,7 @@ class CheckedOptions(FitOptions):
             confidence=as_float(self.confidence),
             prespecified=bool(self.prespecified),
             holdout=None if self.holdout is None else as_float(self.holdout),
+            models=None if self.holdout is None else int(self.models),
             seed=int(self.random_state),
             class_costs=self._class_costs(target),
             balanced=_is_word(self.class_weight, "balanced"),

@@ -25,6 +25,7 @@ from pactron.evaluation.confusion import count_errors
 from pactron.evaluation.fingerprint import column_digest, match_training
 from pactron.evaluation.measures import validate_holdout
 from pactron.evaluation.risk import ScaleRequest
+from pactron.evaluation.row_keys import what_it_takes
 from pactron.evaluation.splits import SplitSample
 from pactron.theory.binomial import allowed_misses
 from pactron.theory.code import NEWEST_CODE
@@ -101,7 +102,9 @@ def zone_mismatches(model: ModelRecord, rows: SplitSample) -> Mismatches:
     if claims_in_force(model.zones, model.cards) != model.zones:
         yield "The zones were certified for another card, or for other limits."
     for rate, claim in claims.items():
-        allowed = allowed_misses(claim.class_rows, claim.lower, confidence=claim.confidence)
+        allowed = allowed_misses(
+            claim.class_rows, claim.lower, confidence=claim.confidence, models=claim.models or 1
+        )
         if allowed is None or claim.errors > allowed:
             yield f"The counts of a zone do not certify its {rate}."
     if not any(claim.held_out for claim in claims.values()):
@@ -174,6 +177,10 @@ class Audit:
                 "The table is not the one that the model was fitted on, or the cards read other columns. "
                 "To test the model on new rows, use evaluate."
             )
+            return
+        draw = self.stated.sampling.draw
+        if draw is not None and draw.as_written and rows.keys is not None and rows.keys.draw != draw:
+            yield f"{what_it_takes(draw)} These rows differ from that table, or in some number's last digits."
             return
         if self.stated.table_columns < paid_for:
             yield (

@@ -22,6 +22,7 @@ from pactron.core.sample import Sample
 from pactron.documents.blocks import Document, Lines
 from pactron.documents.text import text_lines
 from pactron.evaluation.fingerprint import as_in_training
+from pactron.evaluation.row_keys import with_keys_of
 from pactron.evaluation.splits import SplitSample
 from pactron.search.problem import Result, SearchSettings
 from pactron.training.card_rows import CardRows, Limits
@@ -204,6 +205,7 @@ def _verified(model: ModelRecord, sample: Sample, search: SearchSettings | None)
     sample = replace(
         sample, table=_as_the_model_reads(sample.table, model), table_columns=stated.table_columns
     )
+    sample = with_keys_of(stated.sampling.draw, replace(sample, weight_column=stated.sampling.weight_column))
     audit = Audit(model, stated, SplitSample.of(sample, stated.sampling))
     mismatches = list(dict.fromkeys(audit.mismatches(paid_for)))
     optimality: Optimality = "not_rechecked" if model.proofs else "not_claimed"

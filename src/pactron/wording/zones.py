@@ -49,7 +49,15 @@ def _zones(zones: Sequence[Zone], scale: CreditScale | None, notes: Sequence[str
         sentences.append(
             f"The {total} claims hold together with {together} confidence. The shares are estimates."
         )
+    if claims:
+        sentences.append(cards_covered(claims[0].models or 1))
     return Section("Zones", (*sentences, *notes), ("Zone", "Score", "Share of rows"), rows, named=2)
+
+
+def cards_covered(models: int) -> str:
+    """An assumption of every bound from rows that the card never saw."""
+    cards = "one card," if models == 1 else f"{models:,} cards, all"
+    return f"This covers only {cards} fixed before the first look at these rows."
 
 
 def _claim_text(claim: ZoneClaim) -> str:

@@ -53,7 +53,7 @@ def evaluate_sample(model: ModelRecord, rows: Rows, options: EvaluateOptions) ->
         _subgroups(options.by, rows, model, sample),
         _rival(options.against, rows, model, sample),
     )
-    return validate(model, sample, rows.described(sample, sampling), options.models, subgroups, rival), sample
+    return validate(model, sample, rows.described(sample, sampling), subgroups, rival), sample
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,9 @@ def threshold(
 
 def _sampling(model: ModelRecord, options: EvaluateOptions | ThresholdOptions) -> Sampling:
     seed = whole("random_state", options.random_state, 0)
-    return evaluation_sampling(model, confidence=options.confidence, prevalence=options.prevalence, seed=seed)
+    return evaluation_sampling(
+        model, confidence=options.confidence, prevalence=options.prevalence, seed=seed, models=options.models
+    )
 
 
 def _subgroups(by: Any, rows: Rows, model: ModelRecord, sample: Sample) -> list[TextColumn]:

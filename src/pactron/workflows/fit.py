@@ -13,6 +13,7 @@ from pactron.base.files import PathLike, check_output
 from pactron.base.messages import mention
 from pactron.core.sample import Sample
 from pactron.documents.blocks import Document, Paragraph
+from pactron.evaluation.row_keys import with_keys
 from pactron.options.declaration import rereadable, words_of
 from pactron.options.fit import OF_THE_RUN, FitOptions
 from pactron.perceptron.learning import Settings
@@ -67,6 +68,8 @@ def fit(rows: Rows, options: FitOptions, output: PathLike | None = None) -> FitR
     _check_outputs(rows, output, options.checkpoint)
     with watching_interrupts():
         sample = rows.for_training(checked)
+        if options.holdout is not None:
+            sample = with_keys(sample)
         try:
             found = _learn(sample, checked, search)
         except InfeasibleError as error:

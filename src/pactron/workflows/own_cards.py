@@ -25,6 +25,7 @@ from pactron.evaluation.certify import certify
 from pactron.evaluation.fingerprint import as_in_training
 from pactron.evaluation.gate import OTHER_TABLE, Importing, judge
 from pactron.evaluation.risk import ScoreTotals
+from pactron.evaluation.row_keys import with_keys_of
 from pactron.evaluation.splits import split_holdout
 from pactron.training.card_rows import CardRows
 from pactron.training.costs import reported, whole_costs
@@ -54,7 +55,7 @@ def import_file(path: PathLike, rows: Rows | None = None, target: str | None = N
 def _sampling_for(model: ModelRecord) -> Sampling:
     """That of the card's fit, on all rows: its editor has seen the results on any that were held out."""
     fitted = model.fitted_on.sampling if model.fitted_on else Sampling()
-    return replace(fitted, holdout=None, prespecified=False)
+    return replace(fitted, holdout=None, models=None, prespecified=False)
 
 
 def on_rows(model: ModelRecord, sample: Sample, mark: Mark | None) -> ModelRecord:
@@ -101,6 +102,10 @@ def _objective_if_comparable(
     """
     sample = changed(sample, table=Table({**sample.table.columns, **as_fitted.columns}, as_fitted.rows))
     if optimum.holdout is not None:
+        try:
+            keyed = with_keys_of(optimum.draw, changed(sample, table=as_fitted))
+        except DataError:
+            return None
         training, _ = split_holdout(
             as_fitted,
             sample.labels,
@@ -108,6 +113,7 @@ def _objective_if_comparable(
             sampling.seed,
             counts=sample.counts,
             groups=sample.groups,
+            keys=keyed.keys,
         )
         sample = sample.take(*training)
 

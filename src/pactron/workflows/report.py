@@ -51,7 +51,11 @@ def _with_rows(model: ModelRecord, rows: Rows, options: ReportOptions) -> tuple[
 
     settings = search_settings(options.time_limit, options.n_jobs)
     asked = EvaluateOptions(
-        by=options.by, against=options.against, confidence=options.confidence, prevalence=options.prevalence
+        by=options.by,
+        against=options.against,
+        confidence=options.confidence,
+        prevalence=options.prevalence,
+        models=options.models,
     )
     result, sample = evaluate_sample(model, rows, asked)
     if result.overlap == "many":

@@ -1,7 +1,7 @@
 """The rows that a job is given, behind one interface. Here they are arrays; `table_rows.py` has files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol, Self
 
 import numpy as np
@@ -12,13 +12,14 @@ from pactron.base.events import warn
 from pactron.base.files import PathLike
 from pactron.base.messages import mention, quoted
 from pactron.core.columns import Column, NumberColumn, Table, fold
+from pactron.core.draw import DefaultRows
 from pactron.core.labels import Labels
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.options.declaration import given
 from pactron.options.fit import ARRAYS_WORD, SIDED, FitOptions
 from pactron.tables.labels import with_positive
-from pactron.tables.memory.arrays import as_labels, as_table
+from pactron.tables.memory.arrays import as_labels, as_table, is_frame
 from pactron.tables.memory.matching import table_for
 from pactron.tables.memory.samples import as_sample, row_amounts, sample_for
 from pactron.tables.words import YES_NO_CODES
@@ -92,9 +93,15 @@ class ArrayRows:
         return as_sample(table, labels, self.sample_weight, self.counts, self.groups)
 
     def for_model(self, model: ModelRecord, *, as_fitted: bool = False) -> Sample:
-        return sample_for(
+        sample = sample_for(
             model, self.X, self.y, self.sample_weight, self.counts, self.groups, warn=not as_fitted
         )
+        return replace(sample, by_default=self._by_default) if is_frame(self.X) else sample
+
+    def _by_default(self) -> DefaultRows:
+        from pactron.tables.by_default import read_frame_by_default
+
+        return read_frame_by_default(self.X, as_labels(self.y, as_table(self.X).rows).codes)
 
     def unlabelled(self, model: ModelRecord, *, as_fitted: bool = False) -> Counted:
         table = table_for(model, self.X, warn=False)

@@ -6,7 +6,7 @@ import tempfile
 import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +18,7 @@ from pactron.base.files import PathLike, temporary_space
 from pactron.base.messages import mention, quoted
 from pactron.core.cards import Card, columns_of
 from pactron.core.columns import Column
+from pactron.core.draw import DefaultRows
 from pactron.core.record import ColumnSpec, ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.options.declaration import several, words_of
@@ -26,11 +27,15 @@ from pactron.options.fit import TABLE_WORD, FitOptions
 from pactron.options.for_models import FittedColumns
 from pactron.options.reading import NO_OPTIONS, ReadOptions
 from pactron.options.syntax import OTHER_NUMBERS
+from pactron.tables.by_default import read_by_default
+from pactron.tables.datasets import Dataset
 from pactron.tables.for_model import read_labelled, read_unlabelled
 from pactron.tables.for_training import read_training
 from pactron.tables.formats.sources import expand
 from pactron.tables.memory.arrays import is_frame
 from pactron.tables.names import NoSuchColumn, resolve_columns
+from pactron.tables.reader import open_sources
+from pactron.tables.roles import columns_with
 from pactron.tables.screening.cautions import examined
 from pactron.workflows.examples import EXAMPLES, example_csv
 from pactron.workflows.rows import ColumnKind, Counted, check_guessed_positive, whole_counts
@@ -88,6 +93,8 @@ class TableRows:
         return self
 
     def for_training(self, options: FitOptions) -> Sample:
+        if options.holdout is not None:
+            self.rereadable()
         source, target, positive = self.source, options.target, list(map(str, several(options.positive)))
         if self.example and target is None:
             example = EXAMPLES[self.example]
@@ -110,6 +117,9 @@ class TableRows:
         note_guesses(*dataset.notes)
         if not positive:
             check_guessed_positive(dataset.labels, options)
+        dataset = replace(
+            dataset, by_default=partial(read_by_default, source, target, self.reading, dataset.labelled)
+        )
         if not options.prespecified:
             return dataset
         # The user's own choice of columns was made beforehand; the reader's screening was not.
@@ -122,6 +132,8 @@ class TableRows:
 
     def for_model(self, model: ModelRecord, *, as_fitted: bool = False) -> Sample:
         fitted = Sampling() if model.fitted_on is None else model.fitted_on.sampling
+        if fitted.draw is not None and fitted.draw.as_written:
+            self.rereadable()
         try:
             dataset = read_labelled(
                 self.source,
@@ -144,7 +156,14 @@ class TableRows:
                     ) from None
             raise
         note_guesses(*dataset.notes)
+        dataset = replace(dataset, by_default=partial(self._by_default, model, dataset))
         return dataset if as_fitted else examined(dataset, dataset.identifiers, read=columns_of(model.cards))
+
+    def _by_default(self, model: ModelRecord, dataset: Dataset) -> DefaultRows:
+        stored = model.fitted_on.reading if model.fitted_on else {}
+        reading = self.reading.after(stored, open_sources(self.source)[0].digest)
+        (target,) = columns_with(dataset.roles, "target")
+        return read_by_default(self.source, target, reading, dataset.labelled)
 
     def unlabelled(self, model: ModelRecord, *, as_fitted: bool = False) -> Counted:
         reading, counts = self.reading, self.columns.counts

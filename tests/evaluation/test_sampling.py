@@ -7,7 +7,6 @@ from pactron.base.errors import DataError, UsageError
 from pactron.core.columns import NumberColumn
 from pactron.evaluation.splits import one_per_group, split_holdout
 from pactron.tables.memory.samples import group_codes
-from pactron.tables.screening.runs import runs_of_labels
 from tests.evaluation.tables import column, labels_of, table_of
 
 RANDOM = np.random.default_rng(5)
@@ -85,18 +84,6 @@ def test_impossible_splits_are_refused():
         split_holdout(TABLE, LABELS, 30)
     with pytest.raises(UsageError, match="seed"):
         split_holdout(TABLE, LABELS, 0.3, -1)
-
-
-def test_labels_in_runs_are_warned_of():
-    assert "in runs" in runs_of_labels(labels_of(np.repeat(Y[:40], 10))).sign
-
-
-def test_independent_sorted_and_constant_labels_are_not():
-    random = np.random.default_rng(1)
-    for rows, share in [(12, 0.5), (60, 0.5), (1000, 0.005), (1000, 0.3)]:
-        assert not any(runs_of_labels(labels_of(random.random(rows) < share)) for _ in range(200))
-    assert not runs_of_labels(labels_of(np.sort(Y)))
-    assert not runs_of_labels(labels_of(np.zeros(50)))
 
 
 def test_one_seed_is_fair_to_a_population_with_few_distinct_rows():

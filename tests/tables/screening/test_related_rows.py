@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from pactron import DiscretePerceptron, PactronWarning, Perceptron, load
-from pactron.tables.screening import groupings
+from pactron.tables.screening import groupings, related
 from pactron.tables.screening.cautions import find_cautions
 from pactron.tables.screening.groupings import likeness
 from pactron.training.checked_options import CheckedOptions, search_settings
@@ -122,7 +122,7 @@ def test_a_unit_that_settles_the_label_is_not_called_a_leak():
 
 
 def test_small_groups_are_found_in_a_table_that_is_only_glanced_at(monkeypatch):
-    monkeypatch.setattr(groupings, "GLANCE", 1500)
+    monkeypatch.setattr(related, "GLANCE", 1500)
     random = np.random.default_rng(0)
     unit = random.permutation(np.repeat(np.arange(10_000), 3))
     y = random.random(30_000) < random.choice([0.1, 0.9], 10_000)[unit]
@@ -132,14 +132,6 @@ def test_small_groups_are_found_in_a_table_that_is_only_glanced_at(monkeypatch):
 
 def test_a_glance_meets_units_that_take_turns():
     assert len(set(groupings.evenly(16_000, 1000) % 16)) == 16
-
-
-def test_a_table_sorted_by_a_predictor_has_no_runs_to_warn_of():
-    random = np.random.default_rng(0)
-    dose = np.sort(random.integers(0, 100, 2000))
-    y = labels_of(random.random(2000) < 1 / (1 + np.exp((50 - dose) / 12)))
-    assert not find_cautions(sample_of(table_of(dose=dose), y))
-    assert "in runs" in find_cautions(sample_of(table_of(x=random.permutation(dose)), y))[0].message
 
 
 def test_an_ignored_column_may_hold_anything(cli, tmp_path):

@@ -1,22 +1,25 @@
 """Ways to put rows in groups that may each be one patient, device or other unit."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from pactron.base.arrays import Bools, Codes, Floats, Ints
+from pactron.base.arrays import Bools, Codes, Floats, Ints, Words
 from pactron.base.numbers import PLAIN_NUMBER
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn
 from pactron.tables.memory.samples import block_of_each_row
-from pactron.tables.roles import GLANCE
 from pactron.tables.words import name_words, names_an_identifier
 
+CHANCE = 1e-3
+_LEAST_DESIGN_EFFECT = 1.5  # The factor by which likeness within groups raises the variance of a mean.
 _CLASSES_TRIED = 3
 # Neighbouring groups differ as much as any two, on average, where their order means nothing.
 _LEAST_ROUGHNESS = 0.35
 _MOST_STRETCHES, _CHANCE_OF_TREND = 10, 0.005
 
+TIMES = ("date", "datetime")
 FEWEST_GROUPS = 8
 _FEWEST_NAMED_GROUPS = 4
 _FEWEST_EFFECTIVE_GROUPS = 6  # Equal groups in which two rows would meet as often.
@@ -25,10 +28,8 @@ _UNITS = re.compile(
     r"|mouse|rat|device|speaker|session|cluster)( name| code)?|pid"
 )
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_COMPARED_ROWS = 800  # Each is compared with every other.
-_COMPARED_COLUMNS = 20
-_MANY_VALUES = 10
-_LEAST_JUMP = 2.0
+MANY_VALUES = 12
+_MOST_MEASUREMENTS = 20
 
 
 def evenly(count: int, most: int) -> Ints:
@@ -93,17 +94,29 @@ def _f_tail(ratio: float, above: int, below: int) -> float:
     return float(fdtrc(above, below, ratio))
 
 
+def labels_are_alike(label: Likeness, groups: Ints) -> bool:
+    """More than chance allows, and enough to matter. `label` is their likeness within `groups`."""
+    size = len(groups) / (groups.max() + 1)
+    return bool(label.chance < CHANCE and 1 + (size - 1) * label.correlation >= _LEAST_DESIGN_EFFECT)
+
+
 def label_likeness(classes: Codes, groups: Ints) -> Likeness:
     """The greatest among the commonest classes, each against the rest."""
+    return max(likeness(marks, groups) for marks in class_marks(classes))
+
+
+def class_marks(classes: Codes) -> list[Floats]:
+    """For each of the commonest classes, 1 in its rows and 0 in the rest."""
     sizes = np.bincount(classes)
     tried = np.argsort(-sizes, kind="stable")[: 1 if len(sizes) == 2 else _CLASSES_TRIED]
-    return max(likeness((classes == label).astype(np.float64), groups) for label in tried)
+    return [(classes == label).astype(np.float64) for label in tried]
 
 
 def as_measure(column: Column) -> Floats:
     """Numbers from −1 to 1 with their outliers drawn in and gaps filled, or 1 for text's commonest level."""
     if isinstance(column, TextColumn):
-        return np.asarray(column.codes + 1 == np.bincount(column.codes + 1).argmax(), np.float64)
+        codes = value_codes(column)
+        return np.asarray(codes == np.bincount(codes).argmax(), np.float64)
     present = column.values[~column.missing]
     if not len(present):
         return np.zeros(len(column))
@@ -116,7 +129,7 @@ class Grouping:
     """`groups` numbers the group of each of `rows` from 0, in the order of the column's values.
 
     The rest are hints that the groups are units and not categories. `named`: the column's name says so.
-    `coded`: its values are such as P07. `regular`: the groups are blocks of rows, or equal in size.
+    `coded`: its values are such as P07. `regular`: the groups are equal in size, or each is written once.
     """
 
     column: str
@@ -133,16 +146,20 @@ class Grouping:
         return int(self.groups.max()) + 1
 
 
-def by_value(column: Column) -> Grouping | None:
+def names_a_unit(name: str) -> bool:
+    return names_an_identifier(name) or _UNITS.fullmatch(name_words(name)) is not None
+
+
+def by_value(column: Column, glance: Ints) -> Grouping | None:
     """The rows that share a value, if most rows do so in one of many groups."""
-    named = names_an_identifier(column.name) or _UNITS.fullmatch(name_words(column.name)) is not None
+    named = names_a_unit(column.name)
     fewest = _FEWEST_NAMED_GROUPS if named else FEWEST_GROUPS
     if not isinstance(column, NumberColumn) and len(column.levels) < fewest:
         return None
     cells, numeric = in_order(column)
     blocks = block_of_each_row(cells)
     cells = cells if blocks is None else blocks.astype(np.float64)
-    rows = _whole_groups(cells)
+    rows = _whole_groups(cells, glance)
     _, groups, sizes = np.unique(cells[rows], return_inverse=True, return_counts=True)
     # One very common value, such as 0 or a sensor's limit, is no unit.
     kept = (sizes > 1) & (sizes <= len(rows) * 2 / fewest)
@@ -150,16 +167,15 @@ def by_value(column: Column) -> Grouping | None:
         return None
     if not named and (sizes @ sizes) * _FEWEST_EFFECTIVE_GROUPS > len(rows) ** 2:
         return None
-    in_blocks = np.count_nonzero(np.diff(groups)) < 1.2 * len(sizes)
     # Categories that are drawn at random have sizes whose variance is about their mean, or more.
     even = sizes.var() < 0.1 * sizes.mean()
-    texts = () if numeric or isinstance(column, NumberColumn) else column.levels[:_MANY_VALUES]
+    texts = () if numeric or isinstance(column, NumberColumn) else column.levels[:MANY_VALUES]
     return Grouping(
         column.name,
         *_renumbered(rows, groups, kept),
         named=named,
         coded=bool(texts) and all(re.search(r"\d", text) for text in texts),
-        regular=bool(in_blocks or even),
+        regular=bool(even or blocks is not None),
         numeric=numeric,
         once_per_block=blocks is not None,
     )
@@ -179,69 +195,50 @@ def in_order(column: Column) -> tuple[Floats, bool]:
     return np.append(ranks, np.nan)[column.codes], numeric
 
 
-def _whole_groups(cells: Floats) -> Ints:
-    """About `GLANCE` rows that have a value. Where groups are small, values are drawn in place of rows."""
-    rows = evenly(len(cells), GLANCE)
+def _whole_groups(cells: Floats, rows: Ints) -> Ints:
+    """The `rows` that have a value. Where groups are small, as many are drawn by their values instead."""
     if len(rows) < len(cells) and 4 * len(np.unique(cells[rows])) > len(rows):
-        bits = cells.view(np.uint64)
-        draws = (bits ^ (bits >> np.uint64(32))) * _GOLDEN
-        rows = np.flatnonzero(draws < np.uint64(2**64 // len(cells) * GLANCE))
+        rows = np.flatnonzero(hashed([cells], len(cells)) < np.uint64(2**64 // len(cells) * len(rows)))
     return rows[~np.isnan(cells[rows])]
 
 
-def near_copies(table: Table) -> Grouping | None:
-    """Groups of rows whose measurements nearly coincide, with wide gaps between one group and the next."""
-    names = _measurements(table)
-    if len(names) < 3:
-        return None
-    rows = evenly(table.rows, GLANCE)
-    points = np.column_stack([as_measure(table[name].take(rows)) for name in names])
-    points /= np.where(points.std(axis=0) > 0, points.std(axis=0), 1)
-    # Spread rows show large groups. Only the rows around one point show small groups in a long table.
-    choices = [evenly(len(rows), _COMPARED_ROWS)]
-    if len(rows) > _COMPARED_ROWS:
-        choices.append(np.argsort(((points - np.median(points, axis=0)) ** 2).sum(axis=1))[:_COMPARED_ROWS])
-    for chosen in choices:
-        if (groups := _clumps(points[chosen])) is not None:
-            kept = np.bincount(groups) > 1
-            if kept.sum() >= FEWEST_GROUPS:
-                return Grouping("", *_renumbered(rows[chosen], groups, kept))
-    return None
-
-
-def _measurements(table: Table) -> list[str]:
-    """Some columns of numbers with many values. Rows agree on few-valued ones by chance."""
-    rows, names = evenly(table.rows, _COMPARED_ROWS), []
-    for index in evenly(len(table.names), 2 * _COMPARED_COLUMNS):
-        column = table[table.names[index]]
-        if isinstance(column, NumberColumn) and not names_an_identifier(column.name):
-            sizes = np.unique(column.values[rows], return_counts=True)[1]
-            if len(sizes) > _MANY_VALUES and 3 * sizes.max() < len(rows):
-                names.append(column.name)
-    return names[:_COMPARED_COLUMNS]
-
-
-def _clumps(points: Floats) -> Ints | None:
-    """Single linkage, cut where the distance between the clusters that it joins jumps most."""
-    from scipy.cluster.hierarchy import fcluster, linkage
-
-    tree = linkage(points, "single")
-    # Whole numbers are a step apart however they were drawn, so a jump to about that is none.
-    steps = [np.median(gaps) for line in points.T if len(gaps := np.diff(np.unique(line)))]
-    heights = np.maximum(tree[:, 2], np.linalg.norm(steps) or 1)
-    # The jump may take a few joins, as two groups can lie close by chance.
-    left = np.arange(len(points) // 2, FEWEST_GROUPS - 1, -1)
-    jumps = heights[-(left * 3 // 4)] / heights[-left]
-    if not len(jumps) or jumps.max() < _LEAST_JUMP:
-        return None
-    return np.asarray(fcluster(tree, tree[-left[jumps.argmax()], 2], "distance") - 1, np.int64)
+def hashed(columns: Iterable[Floats], rows: int) -> Words:
+    """Equal for rows whose cells are equal, or missing in both."""
+    hashes = np.zeros(rows, np.uint64)
+    for cells in columns:
+        hashes ^= np.where(np.isnan(cells), np.inf, cells + 0.0).view(np.uint64)  # −0 + 0 is 0.
+        for _ in range(2):
+            hashes ^= hashes >> np.uint64(32)
+            hashes *= _GOLDEN
+    return hashes
 
 
 def value_codes(column: Column) -> Ints:
     """Numbers the different values from 0. A missing cell is one more value."""
     if isinstance(column, TextColumn):
-        return np.unique(column.codes, return_inverse=True)[1]
+        return np.unique(in_order(column)[0], return_inverse=True)[1]
     if column.exact is None:
         return np.unique(column.values, return_inverse=True)[1]
     codes = np.unique(column.scaled()[0], return_inverse=True)[1]
     return np.unique(np.where(column.missing, -1, codes), return_inverse=True)[1]
+
+
+def measurements(table: Table) -> list[NumberColumn]:
+    """Some columns of numbers with many values. Rows agree on few-valued ones by chance."""
+    found = []
+    for index in evenly(len(table.names), 2 * _MOST_MEASUREMENTS):
+        column = table[table.names[index]]
+        if isinstance(column, NumberColumn) and column.kind == "number" and not names_a_unit(column.name):
+            values, sizes = np.unique(column.values, return_counts=True)
+            if (
+                len(values) > MANY_VALUES
+                and 3 * sizes.max() < table.rows
+                and not (sizes.max() == 1 and evenly_spaced(np.diff(values)))
+            ):
+                found.append(column)
+    return found[:_MOST_MEASUREMENTS]
+
+
+def evenly_spaced(steps: Floats) -> bool:
+    """Whether these are the steps of a row number or a clock. Rows without a label leave gaps."""
+    return bool(len(steps) and np.isclose(steps, np.median(steps), rtol=0.05, atol=0).mean() >= 0.8)

@@ -3,37 +3,40 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
+from pactron.base.arrays import Ints
 from pactron.base.messages import counted
 from pactron.core.columns import Column, Table, TextColumn
 from pactron.core.labels import Labels
 from pactron.core.relatedness import Relatedness
 from pactron.tables.roles import apparent_role
 from pactron.tables.screening.groupings import (
+    CHANCE,
     FEWEST_GROUPS,
+    TIMES,
     Grouping,
     Likeness,
     as_measure,
     by_value,
     evenly,
+    evenly_spaced,
     in_order,
     label_likeness,
+    labels_are_alike,
     likeness,
-    near_copies,
 )
 from pactron.tables.words import name_words, names_an_identifier
 
-_CHANCE = 1e-3
-_LEAST_DESIGN_EFFECT = 1.5  # The factor by which likeness within groups raises the variance of a mean.
 _ALIKE_IN_FEATURE, _ALIKE_IN_LABEL, _ALIKE_IN_LABEL_ALONE = 0.25, 0.05, 0.15
-_MANY_GROUPS = 12
+_SETTLES_LABEL = 0.9
+_MANY_GROUPS, _MOST_CATEGORIES = 12, 60
 _MOST_SUSPECTS, _MOST_FEATURES = 6, 100
 _ROW_NUMBERS = re.compile(
     r"index|idx|row|rownames?|nr|#|unnamed 0|(?:row|record|sample) ?(?:no|nr|num|number)"
 )
-_LEAST_COUNTING = 0.9  # Rows without a label leave gaps.
 
 
 @dataclass(eq=False)
@@ -43,12 +46,11 @@ class _Suspect:
     grouping: Grouping
     label: Likeness
     features: list[Likeness]
+    is_time: bool
 
     @property
     def alike_in_label(self) -> bool:
-        size = len(self.grouping.rows) / self.grouping.count
-        inflated = 1 + (size - 1) * self.label.correlation >= _LEAST_DESIGN_EFFECT
-        return self.label.chance < _CHANCE and inflated
+        return labels_are_alike(self.label, self.grouping.groups)
 
     @property
     def alike_in_features(self) -> list[float]:
@@ -56,13 +58,13 @@ class _Suspect:
         return [
             found.correlation
             for found in self.features
-            if found.correlation >= _ALIKE_IN_FEATURE and found.chance < _CHANCE and not found.follows_order
+            if found.correlation >= _ALIKE_IN_FEATURE and found.chance < CHANCE and not found.follows_order
         ]
 
     @property
     def is_measurement(self) -> bool:
         """Other columns rise or fall with a measurement, and not with an identifier."""
-        trends = sum(found.follows_order and found.chance < _CHANCE for found in (self.label, *self.features))
+        trends = sum(found.follows_order and found.chance < CHANCE for found in (self.label, *self.features))
         return (
             self.grouping.numeric and not self.grouping.regular and trends >= max(2, len(self.features) / 10)
         )
@@ -76,30 +78,25 @@ class _Suspect:
             return self.alike_in_label or in_many_features
         if label.correlation < _ALIKE_IN_LABEL or self.is_measurement:
             return False
+        if in_many_features or self.is_time:
+            return in_many_features
         like_an_identifier = by.coded or by.regular or (by.numeric and not label.follows_order)
-        if in_many_features or (alike and like_an_identifier):
-            return True
-        needed = _MANY_GROUPS if by.regular else 2 * _MANY_GROUPS if by.numeric else _MANY_GROUPS + 3
+        if alike:
+            return like_an_identifier
+        # In the label alone, units differ from a strong predictor only in their sizes or their number.
         strong = label.correlation >= _ALIKE_IN_LABEL_ALONE and not label.follows_order
-        return strong and like_an_identifier and by.count >= needed
+        few_will_do = by.regular or (like_an_identifier and label.correlation >= _SETTLES_LABEL)
+        return (
+            strong and like_an_identifier and by.count >= (_MANY_GROUPS if few_will_do else _MOST_CATEGORIES)
+        )
 
 
-def alike_rows(table: Table, labels: Labels, aside: Table) -> Relatedness | None:
-    """Of the column that best marks related rows, or else of rows that nearly repeat each other."""
-    units = [suspect for suspect in _suspects(table, labels, aside) if suspect.is_unit]
+def alike_unit(
+    table: Table, labels: Labels, aside: Table, glance: Ints
+) -> tuple[Relatedness, Grouping] | None:
+    """The column that best marks rows which are alike, and its groups."""
+    units = [suspect for suspect in _suspects(table, labels, aside, glance) if suspect.is_unit]
     best = max(units, key=lambda unit: (unit.grouping.named, sum(unit.alike_in_features)), default=None)
-    if best is None or (best.grouping.numeric and not (best.grouping.named or best.grouping.regular)):
-        copies = near_copies(table)
-        # A measurement of each unit splits it into several groups, and would be the wrong one to name.
-        if (
-            copies is not None
-            and _judged(copies, labels).alike_in_label
-            and (best is None or best.grouping.count > 1.3 * copies.count)
-        ):
-            return Relatedness(
-                "unexplained",
-                "The rows seem related: they fall into groups of near copies, with labels that are alike.",
-            )
     if best is None:
         return None
     name = best.grouping.column
@@ -113,19 +110,16 @@ def alike_rows(table: Table, labels: Labels, aside: Table) -> Relatedness | None
         "unit",
         f"The rows seem related: {which} much more alike in {respects} than chance allows.",
         name,
-    )
+    ), best.grouping
 
 
-def _judged(grouping: Grouping, labels: Labels) -> _Suspect:
-    return _Suspect(grouping, label_likeness(labels.codes[grouping.rows], grouping.groups), [])
-
-
-def _suspects(table: Table, labels: Labels, aside: Table) -> list[_Suspect]:
+def _suspects(table: Table, labels: Labels, aside: Table, glance: Ints) -> list[_Suspect]:
     """The label clears most columns, so that only a few are set against the features."""
     suspects: list[_Suspect] = []
-    for part in (aside, table):
-        for grouping in filter(None, map(by_value, part)):
-            suspect = _judged(grouping, labels)
+    for column in chain(aside, table):
+        if grouping := by_value(column, glance):
+            label = label_likeness(labels.codes[grouping.rows], grouping.groups)
+            suspect = _Suspect(grouping, label, [], column.kind in TIMES)
             if suspect.alike_in_label or (grouping.named and grouping.count >= FEWEST_GROUPS):
                 suspects = sorted([*suspects, suspect], key=_promise, reverse=True)[:_MOST_SUSPECTS]
     for index in evenly(len(table.names), _MOST_FEATURES) if suspects else ():
@@ -170,10 +164,9 @@ def repeated_identifiers(columns: Table) -> Iterator[Relatedness]:
 def _numbers_rows_afresh(column: Column) -> bool:
     """A row or sample number that counts up and starts again, as where tables were stacked.
 
-    Its repeats say nothing by themselves. If its rows are alike, `alike_rows` still finds that.
+    Its repeats say nothing by themselves. If its rows are alike, `alike_unit` still finds that.
     """
     if not _ROW_NUMBERS.fullmatch(name_words(column.name)):
         return False
     cells, numeric = in_order(column)
-    steps = np.diff(cells)
-    return bool(numeric and steps.all() and np.mean(steps == 1) >= _LEAST_COUNTING)
+    return numeric and evenly_spaced(np.diff(np.unique(cells)))

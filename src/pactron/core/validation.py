@@ -148,6 +148,8 @@ class Comparison(Frozen, frozen=True):
     rival_error_rate: float | None
     errors: PairedTest | None
     rival_saw_rows: bool = False
+    rival_turned: bool = False  # It ran the other way on these rows, and its figures are for its opposite.
+    rival_has_other_label: bool = False  # Its points are for the negative class, and count as such.
 
 
 class CrossValidation(Frozen, frozen=True):

@@ -12,7 +12,7 @@ import numpy as np
 
 from pactron.base.arrays import Array, Bools, Floats
 from pactron.base.errors import DataError, UsageError
-from pactron.base.events import warn
+from pactron.base.events import note_guesses, warn
 from pactron.base.messages import quoted
 from pactron.base.numbers import ordered_text
 from pactron.core.columns import Column, NumberColumn, TextColumn
@@ -33,7 +33,8 @@ MOST_LEVELS = 50
 class Rival:
     """Scores, of which only the order counts, on the rows marked `present`. `positive` is its decision.
 
-    A rival that is a card has its `model`, and the rows as it reads them.
+    A rival that is a card has its `model`, and the rows as it reads them. `other_label` says that its points
+    are for the class that is negative here, which its scores and decision allow for already.
     """
 
     name: str
@@ -42,6 +43,12 @@ class Rival:
     present: Bools
     model: ModelRecord | None = None
     rows: Sample | None = None
+    other_label: bool = False
+
+    def turned(self) -> "Rival":
+        """The same rival with its lowest scores highest, and the opposite decision."""
+        positive = None if self.positive is None else ~self.positive
+        return replace(self, scores=Scores(-self.scores.whole, self.scores.digits), positive=positive)
 
 
 def card_rival(name: str, model: ModelRecord, its_rows: Sample, our_rows: Sample) -> Rival:
@@ -50,11 +57,15 @@ def card_rival(name: str, model: ModelRecord, its_rows: Sample, our_rows: Sample
         raise UsageError(
             f"A comparison needs two classes, but {quoted(name)} has {len(model.target.classes)}."
         )
-    if not np.array_equal(its_rows.labels.codes, our_rows.labels.codes):
+    other_label = np.array_equal(its_rows.labels.codes, 1 - our_rows.labels.codes)
+    if not (other_label or np.array_equal(its_rows.labels.codes, our_rows.labels.codes)):
         raise DataError(f"The two cards do not predict the same class: {quoted(name)} is for another.")
     scores = card_scores(model.cards[0], its_rows.table)
     rows = replace(its_rows, counts=our_rows.counts)
-    return Rival(name, scores, scores.positive, np.ones(len(scores.whole), np.bool_), model, rows)
+    rival = Rival(
+        name, scores, scores.positive, np.ones(len(scores.whole), np.bool_), model, rows, other_label
+    )
+    return rival.turned() if other_label else rival
 
 
 def column_rival(name: str, column: Column, cut: Decimal | None = None, *, or_equal: bool = False) -> Rival:
@@ -72,9 +83,27 @@ def column_rival(name: str, column: Column, cut: Decimal | None = None, *, or_eq
     )
 
 
-def compare(rows: ScoredRows, rival: Rival, sampling: Sampling, nats: float | None) -> Comparison:
+def _scored_by(rival: Rival, rows: ScoredRows) -> ScoredRows:
     values, ranks = ranked(rival.scores)
-    ours, theirs = (each.take(rival.present) for each in (rows, replace(rows, values=values, ranks=ranks)))
+    return replace(rows, values=values, ranks=ranks).take(rival.present)
+
+
+def _runs_the_other_way(rival: Rival, theirs: ScoredRows, confidence: float) -> bool:
+    """A decision states a direction, which the rows overrule only where they leave no doubt."""
+    if rival.positive is None:
+        return (area := auc(theirs.tally)) is not None and area < 0.5
+    return (interval := auc_interval(theirs, confidence)) is not None and interval[1] < 0.5
+
+
+def compare(rows: ScoredRows, rival: Rival, sampling: Sampling, nats: float | None) -> Comparison:
+    """The test of errors is for a decision that was fixed beforehand, so a turned one gets only its counts."""
+    ours, theirs = rows.take(rival.present), _scored_by(rival, rows)
+    if turned := _runs_the_other_way(rival, theirs, sampling.confidence):
+        note_guesses(
+            f"The rival {quoted(rival.name)} runs the other way on these rows, so it is turned round."
+        )
+        rival = rival.turned()
+        theirs = _scored_by(rival, rows)
     if not ours.tally.rows:
         raise DataError(
             f"No labelled row has a score in {quoted(rival.name)}, so there is nothing to compare."
@@ -88,7 +117,7 @@ def compare(rows: ScoredRows, rival: Rival, sampling: Sampling, nats: float | No
         rival_error = _count(they_err, ours.counts) / ours.tally.rows
         counted = ours.counts if ours.drawn is None else ours.drawn
         wins, losses = _count(they_err & ~we_err, counted), _count(we_err & ~they_err, counted)
-        errors = paired_test(wins, losses, ours.independent.rows, nats)
+        errors = paired_test(wins, losses, ours.independent.rows, None if turned else nats)
     our_area, their_area = auc(ours.tally), auc(theirs.tally)
     return Comparison(
         rival=rival.name,
@@ -102,6 +131,8 @@ def compare(rows: ScoredRows, rival: Rival, sampling: Sampling, nats: float | No
         rival_error_rate=rival_error,
         errors=errors,
         rival_saw_rows=withheld,
+        rival_turned=turned,
+        rival_has_other_label=rival.other_label,
     )
 
 
@@ -117,12 +148,17 @@ def _count(marked: Bools, counts: Array | None) -> int:
 
 
 def _auc_gain_lower(ours: ScoredRows, theirs: ScoredRows, nats: float) -> float:
-    """The gain on a pair of rows lies from −1 to 1, so the bound for one area applies to (1 + gain) / 2."""
+    """The gain on a pair of rows lies from −1 to 1, so the bound for one area applies to (1 + gain) / 2.
+
+    It takes the rival's better direction on these rows. That is never above the bound against its truly
+    better direction, so it holds for both, and turning a rival costs nothing more.
+    """
     tally = ours.independent
     our_area, their_area = auc(tally), auc(theirs.independent)
     if our_area is None or their_area is None:
         return -1.0
-    return 2 * auc_lower((1 + our_area - their_area) / 2, min(tally.negatives, tally.positives), nats) - 1
+    gain = our_area - max(their_area, 1 - their_area)
+    return 2 * auc_lower((1 + gain) / 2, min(tally.negatives, tally.positives), nats) - 1
 
 
 def as_subgroups(column: Column, cuts: Sequence[Decimal] = ()) -> TextColumn:

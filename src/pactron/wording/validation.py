@@ -242,6 +242,13 @@ def subgroup_table(subgroups: Sequence[Subgroup]) -> Section:
 def comparison_section(comparison: Comparison, all_rows: int, confidence: float) -> Section:
     rows = [("Area under the ROC curve", fixed(comparison.auc), fixed(comparison.rival_auc))]
     sentences = []
+    if comparison.rival_has_other_label:
+        sentences.append("The rival's points are for the other class, so it is turned round to match.")
+    if comparison.rival_turned:
+        sentences.append(
+            "The rival runs the other way on these rows, so it is turned round: its figures are for the "
+            "opposite order of its scores."
+        )
     if comparison.auc_gain is not None:
         gain = _with_interval(comparison.auc_gain, comparison.auc_gain_interval, confidence)
         sentences.append(f"Estimated: the card's area less the rival's is {gain}.")
@@ -250,7 +257,10 @@ def comparison_section(comparison: Comparison, all_rows: int, confidence: float)
                 f"Certified: that difference is at least {fixed_down(comparison.auc_gain_lower)}."
             )
     if (test := comparison.errors) is None:
-        sentences.append(f"To compare errors too, give the scores a cut, as in {comparison.rival}>=5.")
+        relation = "<=" if comparison.rival_turned else ">="
+        sentences.append(
+            f"To compare errors too, give the scores a cut, as in {comparison.rival}{relation}5."
+        )
     else:
         rows.append(("Error", share(comparison.error_rate), share(comparison.rival_error_rate)))
         sentences.append(
@@ -263,6 +273,11 @@ def comparison_section(comparison: Comparison, all_rows: int, confidence: float)
             )
         elif test.p_value is not None:
             sentences.append(f"That does not show that the card makes fewer errors ({_p_value(test)}).")
+        elif comparison.rival_turned:
+            sentences.append(
+                "These rows chose the direction of its decision, so the errors are not tested. A cut such "
+                "as score<=5 states that low scores are positive."
+            )
     if lacking := all_rows - comparison.rows:
         sentences.append(
             f"The rival has no score for {counted(lacking, 'row')}, so this is only for rows that have one."
@@ -294,7 +309,7 @@ def joint_claims(found: Validation, subgroups: Sequence[Subgroup], comparison: C
     if comparison is not None and not comparison.rival_saw_rows:
         claims["the gain in area over the rival"] = 1
         claims["the test against the rival's errors"] = claims["the margin over the rival"] = (
-            comparison.errors is not None
+            comparison.errors is not None and not comparison.rival_turned
         )
     total, miss = sum(claims.values()), 1 - from_float(found.confidence)
     each = percent_exact(found.confidence)

@@ -36,7 +36,7 @@ from pactron.workflows.show import GivenModel, opened
 # Gives a column of the rows by its exact name. A file must be told whether to read levels or numbers.
 _ColumnReader = Callable[[str, ColumnKind], Column]
 
-_CUT = re.compile(r"(?P<name>.+?)\s*(?P<relation>>=?)\s*(?P<cut>[^>=]+)")
+_CUT = re.compile(r"(?P<name>.+?)\s*(?P<relation>[<>]=?)\s*(?P<cut>[^<>=]+)")
 
 
 def evaluate(model: GivenModel, rows: Rows, options: EvaluateOptions) -> Evaluation:
@@ -145,12 +145,14 @@ def _names_a_model(text: str, names: Sequence[str]) -> bool:
 
 
 def _named_rival(text: str, names: Sequence[str], read: _ColumnReader) -> Rival:
-    """`text` is a column of scores, or one with the cut that makes it a decision: `news>=5`."""
+    """`text` is a column of scores, or one with the cut that makes it a decision: `news>=5`, `bureau<680`."""
     parts = _CUT.fullmatch(text) if find_name(text, names) is None else None
     if parts is None:
         return column_rival(text, read(resolve_column(text, names), "number"))
     column = read(resolve_column(parts["name"], names), "number")
-    return column_rival(text, column, _number(parts["cut"], text), or_equal=parts["relation"] == ">=")
+    # Below a cut is the opposite of at or above it.
+    rival = column_rival(text, column, _number(parts["cut"], text), or_equal=parts["relation"] in (">=", "<"))
+    return rival.turned() if "<" in parts["relation"] else rival
 
 
 def _number(cut: str, whole: str) -> Decimal:

@@ -1,0 +1,71 @@
+"""A rival is compared in the direction in which it runs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import norm
+from sklearn.metrics import roc_auc_score
+
+from pactron import DiscretePerceptron
+from pactron.base.errors import PactronWarning
+
+
+def applicants(seed, rows=600, apart=2.0):
+    """The card's one cut is at 0.5, and the rating is low for a bad loan."""
+    random = np.random.default_rng(seed)
+    bad = random.random(rows) < 0.4
+    rating = np.round(700 - 40 * (apart * bad + random.normal(size=rows)))
+    return pd.DataFrame({"debt": bad + random.normal(size=rows), "rating": rating}), bad
+
+
+@pytest.fixture(scope="module")
+def model():
+    X, y = applicants(0)
+    return DiscretePerceptron(1, cuts={"debt": [0.5]}).fit(X[["debt"]], y).model_
+
+
+def test_a_score_on_which_low_is_bad_is_turned_round(model):
+    X, y = applicants(1)
+    with pytest.warns(PactronWarning, match="'rating' runs the other way"):
+        result = model.evaluate(X, y, against="rating")
+    found, upright = result.comparison, model.evaluate(X, y, against=-X.rating).comparison
+    assert found.rival_auc == pytest.approx(roc_auc_score(y, -X.rating))
+    assert found.auc_gain_lower == upright.auc_gain_lower < found.auc_gain < 0
+    assert result.as_json()["comparison"]["rival_turned"] and not upright.rival_turned
+    assert "turned round" in str(result) and "rating<=5" in str(result)
+
+
+@pytest.mark.parametrize("cut", ["rating<=660", "rating < 660"])
+def test_a_cut_may_say_that_low_scores_are_positive(model, cut):
+    X, y = applicants(1)
+    found = model.evaluate(X, y, against=cut).comparison
+    assert (X.rating == 660).any() and found.rival_error_rate == pytest.approx((X.eval(cut) != y).mean())
+    assert found.rival_auc == pytest.approx(roc_auc_score(y, -X.rating))
+    assert found.errors.p_value is not None and not found.rival_turned
+
+
+def test_a_decision_that_the_rows_turn_round_is_counted_and_not_tested(model):
+    X, y = applicants(1)
+    with pytest.warns(PactronWarning, match="runs the other way"):
+        found = model.evaluate(X, y, against="rating>660").comparison
+    assert found.rival_error_rate == pytest.approx(((X.rating <= 660) != y).mean())
+    assert (found.errors.p_value, found.errors.better, found.errors.gain_lower) == (None, False, None)
+
+
+def test_a_model_for_the_other_label_is_matched_and_tested(model):
+    (X, y), (new, outcomes) = applicants(2), applicants(3)
+    same, other = (DiscretePerceptron(1, positive=label).fit(X[["rating"]], y) for label in (True, False))
+    found, expected = (model.evaluate(new, outcomes, against=each).comparison for each in (other, same))
+    assert found.rival_has_other_label and not found.rival_turned
+    assert found.rival_error_rate == pytest.approx((other.predict(new[["rating"]]) != outcomes).mean())
+    assert (found.rival_auc, found.errors) == (pytest.approx(expected.rival_auc), expected.errors)
+
+
+@pytest.mark.filterwarnings("ignore::pactron.base.errors.PactronWarning")
+def test_the_certified_gain_holds_against_the_better_direction(model):
+    apart = 0.1  # So weak that the rows often choose the wrong direction.
+    true_gain = norm.cdf(0.5) - norm.cdf(apart / 2**0.5)
+    samples = (applicants(seed, 200, apart) for seed in range(10, 50))
+    found = [model.evaluate(*each, against="rating", confidence=0.5).comparison for each in samples]
+    assert 0 < sum(each.rival_turned for each in found) < 40
+    assert sum(each.auc_gain_lower > true_gain for each in found) <= 20

@@ -99,6 +99,7 @@ def test_every_constraint_is_named():
         special={"age": ("-7",)},
         no_missing_terms=True,
         required_by_value=True,
+        leaf_binds_bins=True,
     )
     assert all(getattr(limits, field) for field in Constraints.__struct_fields__)
     model = fitted(hypothesis=HypothesisClass(constraints=limits), proofs=(proof(max_false_negatives=17),))

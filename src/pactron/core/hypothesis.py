@@ -46,6 +46,9 @@ class Constraints(Frozen, frozen=True):
     special: dict[str, tuple[str, ...]] = {}  # noqa: RUF012  # A column's codes, as plain decimals.
     no_missing_terms: bool = False  # Keeps `is missing` off the card.
     required_by_value: bool = False  # `is missing` does not meet `required`. False in version 1 files.
+    # `min_weight_fraction_leaf` binds the printed bins and a starting card's terms. If False, it binds only
+    # new conditions, and under `max_columns` the rows between two of which one implies the other.
+    leaf_binds_bins: bool = False
 
     def __post_init__(self) -> None:
         for name in ("max_terms_per_column", "max_columns"):

@@ -96,7 +96,7 @@ def _runs_the_other_way(rival: Rival, theirs: ScoredRows, confidence: float) -> 
 
 
 def compare(rows: ScoredRows, rival: Rival, sampling: Sampling, nats: float | None) -> Comparison:
-    """The test of errors is for a decision that was fixed beforehand, so a turned one gets only its counts."""
+    """The test of errors is for a decision fixed beforehand, so a turned one gets only its counts."""
     ours, theirs = rows.take(rival.present), _scored_by(rival, rows)
     if turned := _runs_the_other_way(rival, theirs, sampling.confidence):
         note_guesses(

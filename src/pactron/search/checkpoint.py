@@ -173,6 +173,7 @@ def _digest(instance: Instance, plan_key: tuple[object, ...]) -> str:
         instance.loss_key,
         plan_key,
         term_constraints.max_columns and (term_constraints.max_columns, term_constraints.clashes.tolist()),
+        [bins.least for bins in term_constraints.crowded],
     ):
         digest.update(msgspec.json.encode(extra) if extra else b"")
     for part in (

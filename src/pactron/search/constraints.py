@@ -1,6 +1,7 @@
 """The user's constraints on which terms may stand together, and with what points."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from math import comb
 from typing import assert_never
 
@@ -8,7 +9,9 @@ import numpy as np
 
 from pactron.base.arrays import Bools, Ints
 from pactron.base.numbers import as_fraction
+from pactron.candidates.bin_sizes import ColumnBins, column_bins
 from pactron.core.cards import Term, largest_points
+from pactron.core.columns import Table
 from pactron.core.hypothesis import Constraints, HypothesisClass
 
 
@@ -44,9 +47,12 @@ class TermConstraints:
     per_column: int | None
     max_columns: int | None
     clashes: Ints  # Pairs that may not stand together, each as lower rank × terms + higher rank.
+    crowded: tuple[ColumnBins, ...] = ()  # Columns on which three terms or more can leave a bin too small.
 
     @classmethod
-    def of(cls, terms: list[Term], constraints: Constraints, clashes: Ints) -> "TermConstraints":
+    def of(
+        cls, terms: list[Term], constraints: Constraints, clashes: Ints, crowded: tuple[ColumnBins, ...] = ()
+    ) -> "TermConstraints":
         def members(groups: list[tuple[str, ...]], by_value: bool = False) -> Bools:
             read = [set(term.columns if term.op != "missing" or not by_value else ()) for term in terms]
             flags = [[not columns.isdisjoint(group) for columns in read] for group in groups]
@@ -63,6 +69,7 @@ class TermConstraints:
             constraints.max_terms_per_column,
             constraints.max_columns,
             clashes,
+            crowded,
         )
 
     @property
@@ -82,6 +89,12 @@ class TermConstraints:
         if len(self.clashes):
             pairs = sets[:, :, None] * len(self.column_of) + sets[:, None, :]
             allowed &= ~np.isin(pairs, self.clashes).any(axis=(1, 2))
+        for bins in self.crowded if sets.shape[1] > 2 else ():
+            own = np.where(np.isin(sets, bins.places), sets, -1)
+            if len(doubtful := np.flatnonzero(allowed & ((own >= 0).sum(axis=1) > 2))):
+                distinct, inverse = np.unique(np.sort(own[doubtful], axis=1), axis=0, return_inverse=True)
+                verdicts = [bins.allow(each[each >= 0].tolist()) for each in distinct]
+                allowed[doubtful] = np.array(verdicts)[inverse.ravel()]
         if self.per_column:
             columns = np.sort(self.column_of[sets], axis=1)
             allowed &= (columns[:, self.per_column :] != columns[:, : -self.per_column]).all(axis=1)
@@ -105,14 +118,33 @@ class TermConstraints:
         return list(ways.sum(axis=0))
 
 
+def small_bins(
+    terms: list[Term], table: Table, weights: Ints | None, hypothesis: HypothesisClass
+) -> tuple[Ints, tuple[ColumnBins, ...]]:
+    """`TermConstraints.clashes` and `crowded`, for a class whose printed bins have a least size.
+
+    More terms only split bins, so no card contains a set that is ruled out. A range lies between two cuts,
+    and pairs settle those. What several levels or codes leave, or a starting card's terms, can take more.
+    """
+    columns = column_bins(terms, table, weights, hypothesis.constraints)
+    pairs = [
+        low * len(terms) + high
+        for bins in columns
+        for low, high in combinations(bins.places, 2)
+        if not bins.allow((low, high))
+    ]
+    crowded = (bins for bins in columns if hypothesis.near is not None or not bins.has_cuts)
+    return np.array(sorted(pairs), np.int64), tuple(bins for bins in crowded if len(bins.places) > 2)
+
+
 def thin_bins(
     terms: list[Term], planes: Ints, plane_of: Ints, masses: Ints, total: int, limits: Constraints
 ) -> Ints:
     """Pairs of conditions with too few rows in the bin between them, as `TermConstraints.clashes`.
 
     Where one condition on a column implies another, the rows between them must weigh nothing, or at least the
-    share `min_weight_fraction_leaf`. This binds only cards that have a limit on their columns.
-    `masses` is the weight on which each term holds.
+    share `min_weight_fraction_leaf`. This binds only cards that have a limit on their columns, and
+    is the rule of a class without `leaf_binds_bins`. `masses` is the weight on which each term holds.
     """
     least = as_fraction(limits.min_weight_fraction_leaf) * total
     by_column: dict[str, list[int]] = {}

@@ -19,7 +19,7 @@ from pactron.core.hypothesis import HypothesisClass
 from pactron.kernels.scan.nodes import NO_LIMIT, CardLimits
 from pactron.kernels.scan.rows import Rows
 from pactron.search.bitsets import ALL_ONES, MAX_FOLDED_ROWS, fold_rows, or_ones, side_masses, transposed
-from pactron.search.constraints import TermConstraints, point_range, thin_bins
+from pactron.search.constraints import TermConstraints, point_range, small_bins, thin_bins
 from pactron.search.instance import Instance
 from pactron.search.problem import LogLoss, Problem
 from pactron.search.rules import Rules
@@ -76,7 +76,12 @@ def presolve(problem: Problem, rules: Rules, *, by_sign: bool, sort_rows: bool) 
         numbers, planes, plane_of, lows, spans, centres, positive, costs, counts, matrix.unit, matrix.blur
     )
     ranges = np.array([point_range(term, hypothesis) for term in ranked], np.int64).reshape(-1, 2)
-    clashes = thin_bins(ranked, planes, plane_of, masses.sum(axis=1), sum(totals), hypothesis.constraints)
+    limits = hypothesis.constraints
+    clashes, crowded = (
+        small_bins(ranked, problem.table, problem.row_costs, hypothesis)
+        if limits.leaf_binds_bins
+        else (thin_bins(ranked, planes, plane_of, masses.sum(axis=1), sum(totals), limits), ())
+    )
     return Instance(
         objective=problem.objective,
         terms=ranked,
@@ -90,7 +95,7 @@ def presolve(problem: Problem, rules: Rules, *, by_sign: bool, sort_rows: bool) 
             half_weight=int(hypothesis.max_weight) // 2 if may_double else 0,
         ),
         ranges=ranges,
-        term_constraints=TermConstraints.of(ranked, hypothesis.constraints, clashes),
+        term_constraints=TermConstraints.of(ranked, limits, clashes, crowded),
         max_terms=max_terms,
         masses=masses,
         totals=totals,

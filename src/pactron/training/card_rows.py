@@ -13,6 +13,7 @@ import numpy as np
 
 from pactron.base.arrays import Bools, Codes, Ints
 from pactron.base.numbers import as_fraction
+from pactron.candidates.bin_sizes import with_enough_rows
 from pactron.candidates.offered import candidate_terms
 from pactron.core.cards import Card, Term
 from pactron.core.certificate import Certificate
@@ -73,11 +74,11 @@ def _encode(problem: Problem) -> list[Term]:
         criterion=problem.objective.criterion,
         counts=counts,
     )
-    if near is None:
-        return terms
-    # The starting card's own spelling of a term comes first, and so is the one that is kept.
-    own = {term_key(term): msgspec.structs.replace(term, points=0) for term in near.card.terms}
-    return [*own.values(), *(term for term in terms if term_key(term) not in own)]
+    if near is not None:
+        # The starting card's own spelling of a term comes first, and so is the one that is kept.
+        own = {term_key(term): msgspec.structs.replace(term, points=0) for term in near.card.terms}
+        terms = [*own.values(), *(term for term in terms if term_key(term) not in own)]
+    return with_enough_rows(terms, rows.table, rows.row_costs, rows.hypothesis.constraints)
 
 
 class Limits(NamedTuple):

@@ -151,6 +151,7 @@ def read_constraints(options: CheckedOptions, table: Table, names: Sequence[str]
         special=_special(options.special, columns),
         no_missing_terms=not options.missing_terms,
         required_by_value=bool(required),
+        leaf_binds_bins=bool(options.min_weight_fraction_leaf),
     )
 
 

@@ -12,10 +12,12 @@ from msgspec.structs import replace
 from pactron.base.arrays import Ints
 from pactron.base.messages import counted
 from pactron.base.numbers import as_fraction, parse_ordered
+from pactron.core.bins import bin_of, bins_of
 from pactron.core.cards import Card, Term, columns_of, largest_points
 from pactron.core.changes import changes_between, term_key
 from pactron.core.columns import Table
 from pactron.core.hypothesis import Constraints, HypothesisClass
+from pactron.core.record import ColumnSpec
 from pactron.core.scoring import holds_in
 
 
@@ -58,7 +60,9 @@ def breaches(
             yield from (f"has the term {term.text!r}, which {fault}" for fault in _faults(term, hypothesis))
         yield from _range_breaches(term, limits, table)
     yield from _column_breaches(card, limits)
-    if limits.max_columns is not None and limits.min_weight_fraction_leaf:
+    if limits.leaf_binds_bins:
+        yield from _size_breaches(card, limits, table, weights)
+    elif limits.max_columns is not None and limits.min_weight_fraction_leaf:
         yield from _bin_breaches(card, start, limits.min_weight_fraction_leaf, table, weights)
 
 
@@ -151,6 +155,26 @@ def _column_breaches(card: Card, limits: Constraints) -> Iterator[str]:
             terms := sum(not set(term.columns).isdisjoint(group.columns) for term in card.terms)
         ) > group.max_terms:
             yield f"has {counted(terms, 'term')} from a group of columns whose limit is {group.max_terms}"
+
+
+def _size_breaches(card: Card, limits: Constraints, table: Table, weights: Ints | None) -> Iterator[str]:
+    """Weighs both sides of each condition, and each bin as the card is printed."""
+    weights = np.ones(table.rows, np.int64) if weights is None else weights
+    total, share = int(weights.sum()), limits.min_weight_fraction_leaf
+    least, too_few = as_fraction(share) * total, f"too few rows for min_weight_fraction_leaf={share:g}"
+    conditions = Card(tuple(term for term in card.terms if term.is_condition), 0)
+    for term in conditions.terms:
+        if not least <= int(weights[holds_in(term, table)].sum()) <= total - least:
+            yield f"has, on one side of {term.text!r}, {too_few}"
+    for name in columns_of([conditions]) if limits.max_columns is not None else ():
+        column = table[name]
+        bins = bins_of(conditions, ColumnSpec(name, column.kind, spelling=column.spelling))
+        places = bin_of(bins, column)
+        for place, each in enumerate(bins):
+            weight = int(weights[places == place].sum())
+            is_exempt = each.kind in ("missing", "code") or (each.kind != "range" and not weight)
+            if weight < least and not is_exempt:
+                yield f"has a bin of {name!r} with {100 * weight / total:.3g}% of the weight, {too_few}"
 
 
 def _bin_breaches(card: Card, start: Card, share: float, table: Table, weights: Ints | None) -> Iterator[str]:

@@ -7,13 +7,13 @@ from typing import assert_never
 from pactron.base.messages import counted, listed
 from pactron.core.cards import Card
 from pactron.core.changes import Added, Change, Dropped, Moved, Rescored, changes_between
-from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.objectives import objective_of
 from pactron.core.optimum import Optimum
 from pactron.core.record import ModelRecord, Proof, Sampling
 from pactron.wording.cards import answer, shown_points
-from pactron.wording.numbers import amount, exact, percent_down, percent_exact, percent_up
-from pactron.wording.terms import Wording, term_text
+from pactron.wording.kinds import kind_sentences, minimums
+from pactron.wording.numbers import amount, exact, percent_down, percent_up
+from pactron.wording.terms import term_text
 
 _CLOSE = 1e-6  # A smaller share of a log loss is within the precision of the fit.
 
@@ -89,9 +89,7 @@ def proof_details(model: ModelRecord) -> Iterator[str]:
             )
             yield f"Card {number}, {score}. {' '.join(_proved(proof))}"
     if model.hypothesis is not None:
-        yield _kind(model.hypothesis, proofs)
-        if limits := [*_constraints(model.hypothesis.constraints, Wording(model), by_loss)]:
-            yield f"Constraints: {'; '.join(limits)}."
+        yield from kind_sentences(model, model.hypothesis)
         if (near := model.hypothesis.near) is not None:
             yield from change_sentences(model, near.card)
     if by_loss:
@@ -161,95 +159,12 @@ def _loss(model: ModelRecord) -> Iterator[str]:
         f"The log loss measures how badly the risks fit. It is in nats, summed over the rows{weights}"
         f"{f', plus {listed(extras)}' if extras else ''}."
     )
-    aims = [*_minimums(model.hypothesis.constraints)] if model.hypothesis else []
+    aims = [*minimums(model.hypothesis.constraints)] if model.hypothesis else []
     choosers = [f"a {aim}" for aim in aims]
     if sampling.balanced or sampling.class_costs:
         choosers.append(f"the least cost, at {_error_costs(model, sampling)}")
     if choosers:
         yield f"The threshold was then chosen for {listed(choosers)}. The proof does not depend on it."
-
-
-def _kind(hypothesis: HypothesisClass, proofs: tuple[Proof, ...]) -> str:
-    fewest, most = min(proof.candidates for proof in proofs), max(proof.candidates for proof in proofs)
-    pool = counted(
-        most,
-        "candidate condition"
-        if hypothesis.numeric == "cuts" and not hypothesis.constraints.steps
-        else "candidate term",
-    )
-    if fewest < most:
-        pool = f"{fewest:,} to {pool}"
-    size = (
-        "any number of terms"
-        if hypothesis.max_terms is None or hypothesis.max_terms > most
-        else f"at most {counted(hypothesis.max_terms, 'term')}"
-    )
-    limit = hypothesis.max_intercept
-    start = (
-        "any whole start"
-        if limit is None
-        else f"a start from {-limit} to {limit}"
-        if limit
-        else "a start of 0"
-    )
-    points = f"whole points from {-hypothesis.max_weight} to {hypothesis.max_weight}"
-    if (columns := hypothesis.constraints.max_columns) is not None:
-        size += f" on at most {counted(columns, 'column')},"
-    sets = " Sets of levels are among the candidates." if hypothesis.level_sets else ""
-    if hypothesis.near is not None:
-        changes = counted(hypothesis.near.max_changes, "change")
-        return (
-            f"Its kind: cards within {changes} of the starting card, with {size} out of {pool}, "
-            f"new {points} and {start}.{sets}"
-        )
-    return f"Its kind: {size} out of {pool}, with {points} and {start}.{sets}"
-
-
-def _constraints(limits: Constraints, wording: Wording, by_loss: bool) -> Iterator[str]:
-    def called(column: str) -> str:
-        return wording.titles.get(column, column)
-
-    if limits.required:
-        yield f"uses {listed(map(called, limits.required))}"
-    if limits.forbidden:
-        yield f"does not use {listed(limits.forbidden, 'or')}"
-    for column, (low, high) in sorted(limits.points.items()):
-        yield f"points for {called(column)} from {low} to {high}"
-    if limits.max_terms_per_column is not None:
-        yield f"at most {counted(limits.max_terms_per_column, 'term')} for each column"
-    for group in limits.term_limits:
-        names = listed([*map(called, group.columns)] or ["no column"])
-        yield f"at most {counted(group.max_terms, 'term')} from {names}"
-    for cuts in sorted(set(limits.cuts.values())):
-        names = listed(called(name) for name in sorted(limits.cuts) if limits.cuts[name] == cuts)
-        yield f"{names} cut only at {listed(cuts, 'or')}" if cuts else f"{names} not cut"
-    for column, levels in sorted(limits.levels.items()):
-        yield f"{called(column)} is tested only for {listed(levels or ['no level'], 'or')}"
-    for step in sorted(set(limits.steps.values())):
-        names = listed(called(name) for name in sorted(limits.steps) if limits.steps[name] == step)
-        yield f"{names} in steps of {step}"
-    for column, order in sorted(limits.order.items()):
-        yield f"{called(column)} in the order {', '.join(order)}"
-    for codes in sorted(set(filter(None, limits.special.values()))):
-        names = listed(called(name) for name in sorted(limits.special) if limits.special[name] == codes)
-        yield f"no cut applies to {listed(codes, 'or')} in {names}"
-    if limits.no_missing_terms:
-        yield 'no term says "is missing"'
-    if limits.min_weight_fraction_leaf:
-        share = percent_exact(limits.min_weight_fraction_leaf)
-        if limits.max_columns is None:
-            yield f"each condition leaves at least {share} of the rows, by weight, on either side"
-        else:
-            yield f"each bin holds at least {share} of the rows, by weight"
-    if not by_loss:
-        yield from _minimums(limits)
-
-
-def _minimums(limits: Constraints) -> Iterator[str]:
-    source = "certified" if limits.certified_minimums else "training"
-    for name, least in (("sensitivity", limits.min_sensitivity), ("specificity", limits.min_specificity)):
-        if least is not None:
-            yield f"{source} {name} of at least {percent_exact(least)}"
 
 
 def _error_limits(proof: Proof) -> Iterator[str]:

@@ -1,0 +1,123 @@
+"""Which terms leave enough rows on each side, and in each bin of the printed card."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from pactron.base.arrays import Ints
+from pactron.base.numbers import as_fraction
+from pactron.core.bins import Bin, bin_of, bins_of
+from pactron.core.cards import Card, Term
+from pactron.core.columns import Column, Table
+from pactron.core.conditions import Comparison, InLevels, Leaf, leaves, meaning
+from pactron.core.hypothesis import Constraints
+from pactron.core.record import ColumnSpec
+from pactron.core.scoring import holds_in
+
+
+class _Piece(NamedTuple):
+    """Cells that no term tells apart. Bit i of a mask is for the term at place i."""
+
+    weight: int
+    true: int  # The terms that hold there.
+    naming: int  # The terms that name its code or its levels.
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnBins:
+    """The conditions on one column, by their `places` in a list of terms. Each bin needs a weight of `least`.
+
+    Missing cells and special codes cannot join another bin, so theirs are exempt, as are levels without rows.
+    """
+
+    places: tuple[int, ...]
+    pieces: tuple[_Piece, ...]  # Rising, where the column is ordered.
+    least: int
+    is_ordered: bool
+    has_cuts: bool
+
+    def allow(self, places: Iterable[int]) -> bool:
+        card = sum(1 << place for place in set(places))
+        if self.is_ordered:
+            values = (piece for piece in self.pieces if not piece.naming & card)
+            ranges = groupby(values, key=lambda piece: piece.true & card)
+            return all(sum(piece.weight for piece in run) >= self.least for _, run in ranges)
+        weights: dict[tuple[int, bool], int] = {}
+        for piece in self.pieces:
+            key = piece.true & card, bool(piece.naming & card)
+            weights[key] = weights.get(key, 0) + piece.weight
+        return not any(0 < weight < self.least for weight in weights.values())
+
+
+def with_enough_rows(
+    terms: list[Term], table: Table, weights: Ints | None, limits: Constraints
+) -> list[Term]:
+    """`terms`, less the conditions that break the least share even when they stand alone."""
+    if not limits.leaf_binds_bins:
+        return terms
+    total, least = _total_and_least(table, weights, limits)
+
+    def has_two_sides(term: Term) -> bool:
+        true = holds_in(term, table)
+        return least <= int(true.sum() if weights is None else weights[true].sum()) <= total - least
+
+    terms = [term for term in terms if not term.is_condition or has_two_sides(term)]
+    columns = column_bins(terms, table, weights, limits)
+    too_small = {place for bins in columns for place in bins.places if not bins.allow([place])}
+    return [term for place, term in enumerate(terms) if place not in too_small]
+
+
+def column_bins(
+    terms: Sequence[Term], table: Table, weights: Ints | None, limits: Constraints
+) -> list[ColumnBins]:
+    """There are none unless the class limits its columns, as only then do bins have a least size."""
+    least = _total_and_least(table, weights, limits)[1]
+    by_column: dict[str, dict[int, Term]] = {}
+    for place, term in enumerate(terms if limits.max_columns and least else ()):
+        if term.is_condition:
+            by_column.setdefault(term.column, {})[place] = term
+    return [_column_bins(own, table[name], weights, least) for name, own in by_column.items()]
+
+
+def _total_and_least(table: Table, weights: Ints | None, limits: Constraints) -> tuple[int, int]:
+    total = table.rows if weights is None else int(weights.sum())
+    return total, math.ceil(as_fraction(limits.min_weight_fraction_leaf) * total)
+
+
+def _column_bins(terms: dict[int, Term], column: Column, weights: Ints | None, least: int) -> ColumnBins:
+    # With these points, those of a bin are the mask of the terms that hold in it.
+    card = Card(tuple(replace(term, points=1 << place) for place, term in terms.items()), 0)
+    bins = bins_of(card, ColumnSpec(column.name, column.kind, spelling=column.spelling))
+    totals = np.bincount(bin_of(bins, column), weights, len(bins))
+    weighed = [(each, int(total)) for each, total in zip(bins, totals, strict=True) if each.kind != "missing"]
+    if is_ordered := bins[0].kind == "range":
+        weighed.sort(key=lambda pair: _lower_end(pair[0]))
+    tests = {place: leaves(meaning(term)) for place, term in terms.items()}
+    pieces = (
+        _Piece(
+            weight,
+            int(each.points),
+            sum(1 << place for place in tests if any(_names(test, each) for test in tests[place])),
+        )
+        for each, weight in weighed
+    )
+    has_cuts = is_ordered and any(term.op in (">", "<=") for term in terms.values())
+    return ColumnBins(tuple(terms), tuple(pieces), least, is_ordered, has_cuts)
+
+
+def _lower_end(each: Bin) -> tuple[Decimal, bool]:
+    return Decimal("-Infinity") if each.low is None else each.low, not each.includes_low
+
+
+def _names(test: Leaf, each: Bin) -> bool:
+    if isinstance(test, InLevels):
+        return not set(test.levels).isdisjoint(each.levels)
+    if each.kind != "code" or not isinstance(test, Comparison):
+        return False
+    return each.low in test.excluding or (test.relation == "==" and test.number == each.low)

@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+from msgspec.structs import force_setattr
 
 from pactron.base.arrays import Array, Floats
 from pactron.base.errors import InfeasibleError, UsageError
@@ -15,6 +16,7 @@ from pactron.core.claims import amended, in_force, why_no_claims
 from pactron.core.modelfile import read_model, write_model
 from pactron.core.record import ModelRecord, ModelStatus, overall_status
 from pactron.core.scoring import Scores, decide, model_scores, zone_of
+from pactron.core.withholding import withdrawn
 from pactron.documents.text import as_text
 from pactron.evaluation.risk import has_risks, model_risks
 from pactron.options.declaration import from_keywords
@@ -54,6 +56,12 @@ class Model(ModelRecord, frozen=True):
     columns that the cards read. An unseen level, or a missing cell where training had none, is scored by
     the rule on the card and raises a `PactronWarning`.
     """
+
+    def __post_init__(self) -> None:
+        """A pickle of an earlier release comes through here, and may hold a bound to withdraw."""
+        if (shown := withdrawn(self)) is not self:
+            for name in self.__struct_fields__:
+                force_setattr(self, name, getattr(shown, name))
 
     @property
     def classes(self) -> Array:
@@ -169,6 +177,7 @@ class Model(ModelRecord, frozen=True):
         confidence: float | None = None,
         prevalence: float | None = None,
         models: int = 1,
+        independent: bool = False,
     ) -> str:
         """One HTML page that works offline and holds no rows of the data; also written to `path` if given.
 
@@ -197,6 +206,7 @@ class Model(ModelRecord, frozen=True):
             confidence=confidence,
             prevalence=prevalence,
             models=models,
+            independent=independent,
             time_limit=time_limit,
             n_jobs=n_jobs,
         )
@@ -215,11 +225,13 @@ class Model(ModelRecord, frozen=True):
         random_state: int = 0,
         by: Any = None,
         against: Any = None,
+        independent: bool = False,
     ) -> "Evaluation":
         """How the model does on rows that it never saw, and the bounds that they certify.
 
         Give `counts` and `groups` if `fit` had them. `models` is how many you are choosing among on these
-        rows. A table that holds many of the training rows gets no bound.
+        rows. A table that holds many of the training rows gets no bound. Related rows are grouped or get no
+        bound, unless you give your word that they are `independent`.
 
         `by` adds subgroups: names of columns of `X`, one with cuts as in "age=40,65", or a value a row.
         `against` adds a comparison with another model or its file, a column of `X` by name, or a score a row.
@@ -232,6 +244,7 @@ class Model(ModelRecord, frozen=True):
             confidence=confidence,
             prevalence=prevalence,
             models=models,
+            independent=independent,
             random_state=random_state,
         )
         return evaluate(self, ArrayRows(X, y, counts=counts, groups=groups), options)
@@ -249,6 +262,7 @@ class Model(ModelRecord, frozen=True):
         prevalence: float | None = None,
         models: int = 1,
         random_state: int = 0,
+        independent: bool = False,
     ) -> "Thresholds":
         """The rule-out and rule-in scores that rows which the model never saw certify at these minimums.
 
@@ -260,6 +274,7 @@ class Model(ModelRecord, frozen=True):
         options = ThresholdOptions(
             min_sensitivity=min_sensitivity,
             min_specificity=min_specificity,
+            independent=independent,
             confidence=confidence,
             prevalence=prevalence,
             models=models,
@@ -344,6 +359,7 @@ def parse(
     sample_weight: Any = None,
     counts: Any = None,
     groups: Any = None,
+    independent: bool = False,
 ) -> Model:
     """The model of a card that was typed or edited, in the form that `print(model)` shows.
 
@@ -352,9 +368,8 @@ def parse(
     """
     from pactron.workflows.own_cards import import_card
 
-    return as_model(
-        import_card(text, _rows_if_any("parse", ArrayRows(X, y, sample_weight, counts, groups))).model
-    )
+    rows = _rows_if_any("parse", ArrayRows(X, y, sample_weight, counts, groups), independent or None)
+    return as_model(import_card(text, rows, independent=bool(independent)).model)
 
 
 def _rows_if_any(caller: str, rows: ArrayRows, *about_them: Any) -> ArrayRows | None:

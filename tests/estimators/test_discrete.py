@@ -105,8 +105,8 @@ def test_counts_are_repeated_rows(clinic):
     frame, y = clinic
     counts = np.random.default_rng(0).integers(0, 4, len(y))
     rows = np.random.default_rng(1).permutation(np.repeat(np.arange(len(y)), counts))
-    counted = DiscretePerceptron(max_terms=2).fit(frame, y, counts=counts)
-    repeated = DiscretePerceptron(max_terms=2).fit(frame.iloc[rows], y.iloc[rows])
+    counted = DiscretePerceptron(max_terms=2, independent=True).fit(frame, y, counts=counts)
+    repeated = DiscretePerceptron(max_terms=2, independent=True).fit(frame.iloc[rows], y.iloc[rows])
     assert (counted.terms_, counted.certificate_) == (repeated.terms_, repeated.certificate_)
     assert counted.model_.risk == repeated.model_.risk
 

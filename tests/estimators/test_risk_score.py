@@ -142,7 +142,8 @@ def test_the_risks_are_those_of_a_logistic_regression_on_the_score():
 def test_counts_are_repeated_rows():
     counts = np.arange(len(Y)) % 3 + 1
     rows = np.repeat(np.arange(len(Y)), counts)
-    counted, repeated = RiskScore(2).fit(X, Y, counts=counts), RiskScore(2).fit(X.iloc[rows], Y.iloc[rows])
+    counted = RiskScore(2, independent=True).fit(X, Y, counts=counts)
+    repeated = RiskScore(2, independent=True).fit(X.iloc[rows], Y.iloc[rows])
     assert (counted.terms_, counted.certificate_) == (repeated.terms_, repeated.certificate_)
     assert counted.objective_ == pytest.approx(repeated.objective_)
 

@@ -236,7 +236,7 @@ def test_repeated_visits_break_the_bound_unless_they_are_grouped(holdout):
         return as_sample(people.table.take(rows), people.labels.take(rows), groups=rows if grouped else None)
 
     check(coin_flips(), [fit(visits(random, True), holdout=holdout) for random in draws()], useful=0.9)
-    naive = [fit(visits(random, False), holdout=holdout) for random in draws(15)]
+    naive = [fit(visits(random, False), holdout=holdout, independent=True) for random in draws(15)]
     assert sum(model.certificate.error_upper < 0.5 for model in naive) > MOST_FAILURES
 
 

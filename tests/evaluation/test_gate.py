@@ -63,7 +63,7 @@ def test_new_rows_pass_in_silence(model):
     rows = sample_for(model, *NEW)
     for purpose in (Evaluating(model), Evaluating(model, "zones"), Comparing(model)):
         verdict, notes = heard(purpose, rows)
-        assert verdict.certifies and verdict.rows is rows
+        assert verdict.certifies and verdict.rows.table is rows.table and verdict.rows.groups is None
         assert (verdict.reason, verdict.cautions, verdict.overlap, notes) == ("", (), "none_found", [])
 
 
@@ -95,11 +95,11 @@ def test_a_caution_is_warned_of_once_and_withholds_nothing(model, typed):
 
 
 def test_the_cautions_that_a_reader_found_are_taken_as_they_are(model, typed):
-    found = (Caution("related_rows", ("patient",), REASON),)
+    found = (Caution("leak", ("dose",), REASON),)
     rows = replace(with_leak(model), cautions=found)
-    for purpose, warnings in ((Fitting(), 0), (Importing(typed), 0), (Evaluating(model), 1)):
+    for purpose in (Fitting(), Importing(typed), Evaluating(model)):
         verdict, notes = heard(purpose, rows)
-        assert (verdict.certifies, verdict.cautions, len(notes)) == (True, found, warnings)
+        assert (verdict.certifies, verdict.cautions, len(notes)) == (True, found, 1)
 
 
 @pytest.mark.parametrize(("option", "column"), [("groups", "group_column"), ("counts", "count_column")])

@@ -25,7 +25,7 @@ STOPPED_FOR_RISK = ["--objective", "log-loss", "--max-terms", "6"]
 def test_stored_models_open_whole_predict_the_same_and_verify(path, cli, tmp_path):
     with warnings.catch_warnings(action="error"):  # A model that loses its claims is warned of.
         model = load(path)
-    assert model.certificate is not None and model.origin is None
+    assert model.origin is None and (model.certificate is None) == ("cautions" in path.stem)
     model.save(tmp_path / "again.json")
     stored, again = (json.loads(file.read_text()) for file in (path, tmp_path / "again.json"))
     assert {**stored, "version": 0}.items() <= {**again, "version": 0}.items()

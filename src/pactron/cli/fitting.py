@@ -27,7 +27,7 @@ from pactron.cli.output import (
 from pactron.documents.text import text_lines
 from pactron.options.examples import ExampleName, MadeUpRowsOptions
 from pactron.options.fit import SEARCH, FitOptions, LabelOptions
-from pactron.options.for_models import FittedColumns
+from pactron.options.for_models import FittedColumns, ImportOptions
 from pactron.options.reading import NO_OPTIONS, ReadOptions
 from pactron.terminal import hiding_progress
 
@@ -151,6 +151,7 @@ def import_(
     ] = None,
     *,
     columns: FittedColumns,
+    options: ImportOptions,
     as_json: JsonFlag = False,
     reading: ModelReading,
 ) -> None:
@@ -174,7 +175,9 @@ def import_(
     from pactron.workflows.own_cards import import_file
     from pactron.workflows.table_rows import TableRows
 
-    if not data and (columns != FittedColumns(target=columns.target) or reading != NO_OPTIONS):
+    if not data and (
+        columns != FittedColumns(target=columns.target) or reading != NO_OPTIONS or options.independent
+    ):
         raise UsageError(
             "Options for reading a table need --data. Without it, give them to predict or evaluate."
         )
@@ -186,7 +189,7 @@ def import_(
     if output is not None:
         check_ending(output, (".json",), "A model is a .json file.")
         check_output(output, [card, *(rows.files() if rows else ())])
-    result = import_file(card, rows, columns.target)
+    result = import_file(card, rows, columns.target, independent=options.independent)
     if output is not None:
         result.save(output)
     print_model(result, as_json)

@@ -14,6 +14,7 @@ from pactron.base.jsontext import to_plain
 from pactron.base.numbers import plain
 from pactron.core.cards import columns_of
 from pactron.core.record import Change, ModelRecord, Origin
+from pactron.core.withholding import as_released, withdrawn
 
 Record = TypeVar("Record", bound=ModelRecord)
 
@@ -65,9 +66,9 @@ def change_since_fit(model: ModelRecord) -> Change | None:
 
 
 def in_force(model: Record) -> Record:
-    """`model`, less its claims if it was changed after they were made."""
+    """`model`, less its claims if it was changed after they were made, and less any false bounds."""
     change = change_since_fit(model)
-    return model if change is None else without_claims(model, change)
+    return withdrawn(model) if change is None else without_claims(model, change)
 
 
 def why_no_claims(origin: Origin) -> str:
@@ -83,6 +84,7 @@ def claims_checksum(model: ModelRecord) -> str:
 
 def _digest(model: ModelRecord) -> str:
     """Two hashes: of all that decides a row's score and label, and of the other readings of the score."""
+    model = as_released(model)
     columns = {spec.name: replace(spec, title=None, unit=None) for spec in model.columns}
     reading = {} if model.training is None else model.training.reading
     rule = (model.cards, model.rule, model.target, model.features, columns, reading)

@@ -250,9 +250,12 @@ def _claim_faults(model: ModelRecord) -> Faults:
         yield "proofs need a hypothesis class, and one proof for each card"
     for proof in model.proofs:
         yield from _proof_faults(proof)
+    for repair in model.fitted_on.sampling.repairs if model.fitted_on else ():
+        if repair.choices < 1 or (repair.column is None and repair.kind in ("unit", "runs_in_time")):
+            yield "a repair must have its column, and at least one choice"
     if model.withheld is not None:
         counts, classes = model.withheld.held_out, len(model.target.classes)
-        if model.certificate is not None:
+        if model.certificate is not None or model.withheld.released is not None:
             yield "a model whose bounds are withheld cannot have a certificate"
         square = {len(counts), *map(len, counts)} == {classes}
         if counts and not (square and min(map(min, counts)) >= 0 and any(map(any, counts))):

@@ -22,6 +22,7 @@ from pactron.core.claims import (
 )
 from pactron.core.model_checks import find_fault
 from pactron.core.record import Change, ModelRecord
+from pactron.core.withholding import as_released, withdrawn
 
 FORMAT = "pactron-model"
 VERSION = 3
@@ -69,7 +70,7 @@ def read_model(path: PathLike) -> ModelRecord:
         raise ModelFileError(f"The model file {name} is damaged: {_brief(error)}.") from None
     record = _as_saved(ModelRecord(**{name: getattr(file, name) for name in ModelRecord.__struct_fields__}))
     if (change := _change_in(file)) is None:
-        return sealed(record)
+        return withdrawn(sealed(record))
     model = _dropping_claims(record, change, f"The model in {name} was edited.")
     assert model.origin is not None
     return replace(model, origin=replace(model.origin, as_written=replace(record, digest="")))
@@ -79,6 +80,7 @@ def write_model(record: ModelRecord, path: PathLike) -> None:
     """Write atomically. Equal models give equal bytes, and nothing is written that could not be read."""
     if change := change_since_fit(record):
         record = _dropping_claims(record, change, "The model is saved without its claims.")
+    record = as_released(record)
     try:
         fields = to_plain(sealed(_as_saved(record)))
         if has_claims(record):

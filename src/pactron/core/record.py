@@ -1,5 +1,6 @@
 """A fitted model as plain data: its cards, what it reads, and what is claimed of it."""
 
+import math
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Target
 from pactron.core.optimum import Optimum
 from pactron.core.profile import Profile
+from pactron.core.relatedness import Repair
 from pactron.core.scales import CreditScale, Logistic
 from pactron.core.validation import CrossValidation, Validation
 from pactron.core.zones import Zone
@@ -142,6 +144,19 @@ class Sampling(Frozen, frozen=True):
     # one, in a certificate whose assumptions do not say so.
     models: int | None = None
 
+    independent: bool = False  # The user's word, which overrules any sign of related rows.
+    repairs: tuple[Repair, ...] = ()  # What was done about related rows, in order.
+
+    @property
+    def groupings(self) -> int:
+        """Among so many ways to group the rows the data chose one, and every bound pays for that."""
+        return math.prod(repair.choices for repair in self.repairs)
+
+    @property
+    def choices(self) -> int:
+        """The cards and groupings among which a bound on unseen rows shares its chance of failure."""
+        return (self.models or 1) * self.groupings
+
 
 class Sketch(Frozen, frozen=True):
     """`SKETCH_SUMS` signed counts of a table of `rows` rows, which show if another table shares many.
@@ -204,11 +219,13 @@ class Withheld(Frozen, frozen=True):
     """Why nothing is certified. `reason` names no option: `wording/withheld.py` has each `cause`'s remedy.
 
     `held_out[actual][predicted]` counts the rows of a fit's holdout, which then give only estimates.
+    `released` is the model with the bounds that were withdrawn from it. That one is saved and verified.
     """
 
     cause: str
     reason: str
     held_out: tuple[tuple[int, ...], ...] = ()
+    released: "ModelRecord | None" = None
 
 
 class Origin(Frozen, frozen=True):

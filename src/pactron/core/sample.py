@@ -12,8 +12,9 @@ from pactron.core.columns import Table
 from pactron.core.draw import DefaultRows, RowKeys
 from pactron.core.labels import Labels
 from pactron.core.record import Caution, Sampling
-from pactron.core.relatedness import Relatedness
+from pactron.core.relatedness import Relatedness, Repaired
 
+HOLDOUT_IN_TIME = 0.3
 MOST_COUNTED = 2**52  # Counts and costs are added up in doubles too.
 
 
@@ -26,6 +27,7 @@ class Sample:
     `cautions` is None until the rows have been screened for signs of related rows and leaks. From then on,
     `relatedness` has what shows that they are related, if anything does.
     A holdout is drawn by the `keys`. `by_default` reads the source of a whole sample again, to make them.
+    `aside` has columns of the same rows that no card may read.
     """
 
     table: Table
@@ -43,15 +45,24 @@ class Sample:
     relatedness: Relatedness | None = None
     keys: RowKeys | None = None
     by_default: Callable[[], DefaultRows] | None = None
+    aside: Table | None = None
+    repaired: Repaired | None = None
 
     @property
     def side_columns(self) -> set[str]:
         sides = (self.weight_column, self.count_column, self.group_column)
         return {name for name in sides if name is not None}
 
+    @property
+    def times(self) -> Floats | None:
+        """Set where the rows come in runs in time, so that they are split by time and not at random."""
+        return None if self.repaired is None else self.repaired.times
+
     def described(self, sampling: Sampling) -> Sampling:
         return msgspec.structs.replace(
             sampling,
+            holdout=sampling.holdout if self.times is None else sampling.holdout or HOLDOUT_IN_TIME,
+            repairs=() if self.repaired is None else self.repaired.repairs,
             weight_column=self.weight_column,
             count_column=self.count_column,
             group_column=self.group_column,
@@ -75,4 +86,6 @@ class Sample:
             keys=None if self.keys is None else self.keys.take(rows),
             by_default=None,
             relatedness=None if self.relatedness is None else self.relatedness.take(rows),
+            aside=None if self.aside is None else self.aside.take(rows),
+            repaired=None if self.repaired is None else self.repaired.take(rows),
         )

@@ -27,6 +27,7 @@ class ZoneClaim(Frozen, frozen=True):
     digest: str
     held_out: bool = False  # The rows were the holdout of the model's own fit.
     models: int | None = None  # So many cards shared the rows, and the claims pay for that. None is one.
+    assumptions: tuple[str, ...] = ()  # Beyond new, independent rows or groups.
 
 
 class Zone(Frozen, frozen=True):

@@ -40,6 +40,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """The model in an older pickle has no digest. Options that it lacks keep their class's defaults."""
         if "model_" in state and not state["model_"].digest:
             state["model_"] = sealed(state["model_"])
+        if "model_" in state:  # Its bound may have been withdrawn.
+            state["certificate_"] = state["model_"].certificate
         super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:

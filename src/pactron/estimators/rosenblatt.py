@@ -47,6 +47,8 @@ from pactron.tables.memory.samples import as_sample, row_amounts
 from pactron.tables.memory.vectors import widened
 from pactron.tables.names import position_names
 
+_FEWEST_SCREENED, _MOST_SCREENED, _CELLS_SCREENED = 20, 200, 2_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class _TableFit:
@@ -120,7 +122,12 @@ class Perceptron(Classifier, PerceptronOptions):
         check_task(labels, self.confidence, weights)
         classes = len(labels.target.classes)
         weighted_by = None if weights is None else "sample_weight"
-        sampling = Sampling(as_float(self.confidence), seed=settings.seed, weight_column=weighted_by)
+        sampling = Sampling(
+            as_float(self.confidence),
+            seed=settings.seed,
+            weight_column=weighted_by,
+            independent=bool(self.independent),
+        )
 
         def run(rows: Rows) -> Learned:
             start = _start(coef_init, intercept_init, len(card_labels(classes)), rows.width)
@@ -134,9 +141,9 @@ class Perceptron(Classifier, PerceptronOptions):
             learned = run(inputs.rows)
             model = as_model(table_model(data, inputs, labels, learned, sampling))
             self._keep(_TableFit(model, inputs.terms, learned.weights), learned)
-        # Screening an array would take longer than the fit itself.
-        rows = as_sample(as_table(X) if is_frame(X) else Table({}, _length(data)), labels)
-        verdict = judge(Fitting(), rows if is_frame(X) else replace(rows, cautions=()), sampling)
+        verdict = judge(
+            Fitting(can_group=False, can_hold_out=False), as_sample(_to_screen(X), labels), sampling
+        )
         self._cautions, self._withheld = verdict.cautions, verdict.withheld
         if not verdict.certifies:
             self.certificate_: Certificate | None = None
@@ -182,8 +189,9 @@ class Perceptron(Classifier, PerceptronOptions):
     def model_(self) -> Model:
         fit = self._fitted()
         model = fit.model if isinstance(fit, _TableFit) else as_model(fit.record(self._names()))
-        cautions, withheld = getattr(self, "_cautions", ()), getattr(self, "_withheld", None)
-        return amended(model, certificate=self.certificate_, cautions=cautions, withheld=withheld)
+        if (withheld := getattr(self, "_withheld", None)) is not None:
+            model = amended(model, certificate=None, withheld=withheld)
+        return as_model(amended(model, cautions=getattr(self, "_cautions", ())))
 
     @property
     def not_certified_(self) -> str | None:
@@ -204,6 +212,12 @@ class Perceptron(Classifier, PerceptronOptions):
     @property
     def intercept_(self) -> Floats:
         return _read_only(self._fitted().weights[:, -1])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The bound in an older pickle may have to be withdrawn."""
+        super().__setstate__(state)
+        if state.get("_cautions") and self.certificate_ is not None:
+            self.certificate_ = self.model_.certificate
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fit")
@@ -256,6 +270,23 @@ class Perceptron(Classifier, PerceptronOptions):
         model = fit.model if isinstance(fit, _TableFit) else fit.record(self._names())
         scores = model_scores(model, table_for(model, X))
         return np.column_stack([card.floats() for card in scores]), decide(model, scores)
+
+
+def _to_screen(X: Any) -> Table:
+    """Of a wide matrix only the fullest columns, as screening all would take far longer than the fit."""
+    if is_frame(X):
+        return as_table(X)
+    matrix: Any = sparse.csc_array(X) if sparse.issparse(X) else np.asarray(as_matrix(X))
+    rows, width = matrix.shape
+    if width > (most := min(_MOST_SCREENED, max(_FEWEST_SCREENED, _CELLS_SCREENED // rows))):
+        filled = np.diff(matrix.indptr) if sparse.issparse(matrix) else (matrix != 0).sum(axis=0)
+        kept = np.sort(np.argsort(-filled, kind="stable")[:most])
+        part = as_table(matrix[:, kept].toarray() if sparse.issparse(matrix) else matrix[:, kept])
+        names = position_names(width)
+        return Table.of(
+            [replace(column, name=names[place]) for place, column in zip(kept, part, strict=True)]
+        )
+    return as_table(matrix.toarray() if sparse.issparse(matrix) else matrix)
 
 
 def _read_only(view: Floats) -> Floats:

@@ -60,6 +60,8 @@ class SearchedCard(Classifier, CardOptions):
         with showing_progress(bool(self.verbose)):
             result = job.fit(rows, FitOptions(objective=self._objective, **options))
         self._keep(result, np.asarray(y).dtype)
+        if groups is None and result.model.withheld and result.model.withheld.cause == "related_rows":
+            warn("A grid search passes groups on to the estimator only by metadata routing.")
         if result.cut_short:
             warn(result.cut_short, UnfinishedWarning)
         return self

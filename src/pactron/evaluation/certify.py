@@ -25,12 +25,14 @@ from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.scoring import predict_codes
 from pactron.evaluation.confusion import Confusion, confusion, count_predictions, rows_and_errors
+from pactron.evaluation.repairs import as_given, no_stronger_than
 from pactron.evaluation.splits import SplitSample, independent_rows
 from pactron.theory.binomial import error_upper
 from pactron.theory.checks import confidence_nats
 from pactron.theory.code import NEWEST_CODE, check_version, code_of_earlier_releases, model_cost
 from pactron.theory.codes.declared import is_listed
 from pactron.theory.codes.setting import ColumnType, Cost, Setting
+from pactron.wording.related import assumed
 from pactron.wording.zones import cards_covered
 
 _SLACK = 1e-14  # More than the rounding in the few operations that combine two bounds.
@@ -62,6 +64,7 @@ def certificate_from(
 ) -> Certificate:
     """The bound on the error and, for two classes, the bounds on the rates, each at the full confidence."""
     rows, errors = rows_and_errors(counted)
+    cost += Cost(math.log(sampling.groupings))
     trials = max(rows - cost.named_rows, 0)
     return Certificate(
         error_upper=error_upper(errors, trials, cost.nats + confidence_nats(sampling.confidence)),
@@ -72,7 +75,7 @@ def certificate_from(
         trials=trials,
         errors=errors,
         rows=rows,
-        assumptions=assumptions,
+        assumptions=(*assumptions, *assumed(sampling)),
         rates=_rates(counted, cost, sampling) if len(counted) == 2 else None,
     )
 
@@ -164,7 +167,12 @@ def certify(
     )
     method = "prespecified" if sampling.prespecified else "occam"
     cost = model_cost(cards, setting, code_version)
-    return certificate_from(counted, cost, sampling, method, assumptions, code_version)
+    found = certificate_from(counted, cost, sampling, method, assumptions, code_version)
+    if (given := as_given(sample)) is None:
+        return found
+    return no_stronger_than(
+        found, certify(cards, given, replace(sampling, repairs=()), hypothesis, code_version)
+    )
 
 
 def certify_holdout(
@@ -187,7 +195,11 @@ def certify_holdout(
         *[_PREVALENCE] * (sampling.prevalence is not None),
     )
     cost = Cost(math.log(sampling.models or 1))
-    return certificate_from(counted, cost, sampling, "holdout", assumptions, code_version)
+    found = certificate_from(counted, cost, sampling, "holdout", assumptions, code_version)
+    if sampling.groupings == 1 or (given := as_given(sample)) is None:
+        return found
+    plain = certify_holdout(model, given, replace(sampling, repairs=()), code_version=code_version)
+    return no_stronger_than(found, plain)
 
 
 def _of_unseen_rows(models: int | None) -> tuple[str, ...]:

@@ -181,6 +181,8 @@ def evaluation_sampling(
         prevalence=fitted.prevalence if prevalence is None else prevalence,
         seed=whole("seed", seed, 0),
         models=whole("models", models, 1),
+        independent=False,
+        repairs=(),
     )
     check_rate("confidence", sampling.confidence)
     if sampling.prevalence is not None:
@@ -210,6 +212,7 @@ def validate(
     if not rows_and_errors(counted)[0]:
         raise DataError("There are no labelled rows to evaluate the model on.")
     verdict, confidence = judge(Evaluating(model), sample, sampling), sampling.confidence
+    sampling = verdict.rows.described(sampling)
     errors = Evaluation(
         model.target.classes,
         counted,

@@ -3,20 +3,26 @@
 `verify` does not ask: it works out again what a stored model claims.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, assert_never
 
+import msgspec
+
 from pactron.base.errors import UsageError
+from pactron.base.events import note_guesses, warn
+from pactron.base.messages import mention
 from pactron.core.cards import columns_of
-from pactron.core.columns import Table
 from pactron.core.hypothesis import Near
 from pactron.core.record import Caution, ModelRecord, Sampling, Withheld
 from pactron.core.sample import Sample
 from pactron.evaluation.fingerprint import match_training
 from pactron.evaluation.overlap import overlap_with_training
-from pactron.tables.screening.cautions import find_cautions, screened, warn_of
-from pactron.tables.screening.leaks import leaks
+from pactron.evaluation.repairs import Outcome, of_leaks, repair
+from pactron.tables.screening.cautions import examined, leaks_in, screened, warn_of
 from pactron.wording.evaluation import Overlap
+from pactron.wording.related import NO_GROUPED_BOUND, OVERRULE
+from pactron.wording.withheld import explained
 
 OTHER_TABLE = "other_table"
 
@@ -39,10 +45,13 @@ _OTHER_TABLE = (
 class Fitting:
     """Bounds for a card or a perceptron that is to be fitted on the rows, or on all but a holdout.
 
-    It is asked before the rows are split. `start` is the card that the search starts from.
+    It is asked before the rows are split. `start` is the card that the search starts from. The other
+    fields say whether the learner can count one row of each group, and whether it can hold rows out.
     """
 
     start: Near | None = None
+    can_group: bool = True
+    can_hold_out: bool = True
 
 
 @dataclass(frozen=True)
@@ -72,7 +81,7 @@ Purpose = Fitting | Importing | Evaluating | Comparing
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """`rows` are those that any bound must rest on. `not_certified` has the reason, if there may be none.
+    """Any bound rests on `rows`, as repaired. `not_certified` has the reason, if there may be none.
 
     `overlap` is with the training rows of a finished model, where the rows should be new to it. The reason
     may be stored, so it names no option: `cause` is the key of its remedy in `wording/withheld.py`.
@@ -102,21 +111,22 @@ class Verdict:
 
 
 def judge(purpose: Purpose, rows: Sample, sampling: Sampling) -> Verdict:
-    """A caution withholds nothing: it is warned of, and shown beside the bound."""
+    """Related rows are repaired or get no bound. A leak withholds nothing: it is shown beside the bound."""
     match purpose:
         case Fitting():
-            return Verdict(rows, cautions=screened(rows).cautions or ())
+            return _for_fit(purpose, rows, sampling)
         case Importing(model):
-            # A reader of files has seen to the groups and counts, and the card will show its cautions.
-            cautions = _checked_units(model, rows, sampling) if rows.cautions is None else rows.cautions
-            verdict = Verdict(rows, cautions=cautions)
+            if rows.cautions is None:  # A reader of files has seen to the groups and counts.
+                _check_units(rows, sampling)
+            verdict = _for_model(model, rows, sampling, new=False)
             if _has_other_table(model, rows):
-                return verdict.withholding(OTHER_TABLE, _OTHER_TABLE)
+                return replace(verdict.withholding(OTHER_TABLE, _OTHER_TABLE), cause=OTHER_TABLE)
             return verdict
         case Evaluating(model, figures):
             overlap = overlap_with_training(model, rows)
             if overlap not in _SEEN:
-                return Verdict(rows, (), _checked_units(model, rows, sampling), overlap)
+                _check_units(rows, sampling)
+                return replace(_for_model(model, rows, sampling, new=True), overlap=overlap)
             reason = (_NO_THRESHOLD,) if figures == "zones" else (_SEEN[overlap], _GIVE_OTHERS)
             return Verdict(rows, reason, overlap=overlap)
         case Comparing(rival):
@@ -126,10 +136,50 @@ def judge(purpose: Purpose, rows: Sample, sampling: Sampling) -> Verdict:
             assert_never(purpose)
 
 
-def cautions_for(model: ModelRecord, sample: Sample, aside: Table | None = None) -> tuple[Caution, ...]:
-    """Signs of related rows in any column, or else of a leak in a column that the cards read."""
-    read = replace(sample, table=sample.table.select(columns_of(model.cards)))
-    return find_cautions(sample, aside, with_leaks=False) or tuple(leaks(read))
+def _for_fit(purpose: Fitting, rows: Sample, sampling: Sampling) -> Verdict:
+    rows = screened(rows)
+    if sampling.independent:
+        return _on_their_word(rows)
+    # A starting card that may have seen the latest rows would flatter the estimate.
+    by_time = purpose.can_hold_out and (purpose.start is None or purpose.start.fixed_beforehand)
+    outcome = repair(rows, rows.table.names, by_time=by_time)
+    if outcome.notes and not purpose.can_group:
+        assert rows.relatedness is not None
+        return _told(Outcome(rows, reason=(rows.relatedness.sign, NO_GROUPED_BOUND)), "ungrouped_perceptron")
+    return _told(outcome)
+
+
+def _for_model(model: ModelRecord, rows: Sample, sampling: Sampling, *, new: bool) -> Verdict:
+    """The repairs of the model's fit are made again. They are no choice where the rows are `new`."""
+    read = columns_of(model.cards)
+    if rows.cautions is None:
+        rows = examined(rows, rows.aside, read=read)
+    if sampling.independent:
+        return _on_their_word(rows, read)
+    earlier = [
+        msgspec.structs.replace(step, choices=1) if new else step
+        for step in (model.fitted_on.sampling.repairs if model.fitted_on else ())
+    ]
+    return _told(repair(rows, model.features, read, earlier=earlier))
+
+
+def _on_their_word(rows: Sample, read: Sequence[str] | None = None) -> Verdict:
+    cautions = of_leaks(rows.cautions)
+    if rows.relatedness is not None:  # Screening looks for no leak among rows that seem related.
+        cautions = leaks_in(rows, read)
+    return Verdict(rows, cautions=warn_of(cautions, rows))
+
+
+def _told(outcome: Outcome, cause: str = "related_rows") -> Verdict:
+    """The verdict on repaired rows, of which the user hears at once."""
+    rows = outcome.rows
+    note_guesses(*(f"{note} {OVERRULE}" for note in outcome.notes))
+    if not outcome.reason:
+        return Verdict(rows, cautions=warn_of(rows.cautions or (), rows))
+    verdict = Verdict(rows, cautions=rows.cautions or ()).withholding(cause, *outcome.reason)
+    warn(f"Nothing is certified. {explained(Withheld(cause, verdict.reason)).source}")
+    warn_of([caution for caution in verdict.cautions if caution.message not in outcome.reason], rows)
+    return verdict
 
 
 def _has_other_table(model: ModelRecord, sample: Sample) -> bool:
@@ -139,17 +189,14 @@ def _has_other_table(model: ModelRecord, sample: Sample) -> bool:
     return match_training(model, sample.table, sample.labels, sample.counts) in ("different", "unknown")
 
 
-def _checked_units(model: ModelRecord, sample: Sample, sampling: Sampling) -> tuple[Caution, ...]:
-    """New rows need groups or counts if the fit had them, or their bound would rest on the wrong unit.
-
-    It warns of their cautions, and returns them.
-    """
+def _check_units(sample: Sample, sampling: Sampling) -> None:
+    """New rows need groups or counts if the fit had them, or their bound would rest on the wrong unit."""
     for option, fitted, given, otherwise in (
         (
             "groups",
-            sampling.group_column,
+            None if sampling.independent else sampling.group_column,
             sample.groups,
-            "If they are independent, give groups=range(len(y))",
+            f"If they are independent, give {mention('independent', True)}",
         ),
         ("counts", sampling.count_column, sample.counts, "If each stands for one, give counts=[1] * len(y)"),
     ):
@@ -157,4 +204,3 @@ def _checked_units(model: ModelRecord, sample: Sample, sampling: Sampling) -> tu
             raise UsageError(
                 f"The model was fitted with {option}; give {option} for these rows too. {otherwise}."
             )
-    return warn_of(cautions_for(model, sample) if sample.cautions is None else sample.cautions, sample)

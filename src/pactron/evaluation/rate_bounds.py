@@ -30,7 +30,7 @@ def shared(nats: float, bounds: int) -> float:
 
 def unseen_nats(sampling: Sampling) -> float:
     """For one claim from rows that no card was fitted on, which holds for all the cards that share them."""
-    return shared(confidence_nats(sampling.confidence), sampling.models or 1)
+    return shared(confidence_nats(sampling.confidence), sampling.choices)
 
 
 def share_lower(part: float, rest: float) -> float:

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pactron.base.arrays import Bools, Ints, Words
+from pactron.base.arrays import Bools, Floats, Ints, Words
 from pactron.base.checks import check_rate, whole
 from pactron.base.errors import DataError
 from pactron.base.messages import counted
@@ -58,6 +58,8 @@ def split(sample: Sample, sampling: Sampling) -> tuple[Sample, Sample | None]:
     """The rows to train on, and those held out."""
     if sampling.holdout is None:
         return sample, None
+    if sample.times is not None:
+        return _split_by_time(sample, sampling.holdout)
     training, held_out = split_holdout(
         sample.table,
         sample.labels,
@@ -68,6 +70,27 @@ def split(sample: Sample, sampling: Sampling) -> tuple[Sample, Sample | None]:
         keys=sample.keys,
     )
     return sample.take(*training), sample.take(*held_out)
+
+
+def _split_by_time(sample: Sample, fraction: float) -> tuple[Sample, Sample]:
+    """The latest rows are held out. Rows of one time stay together, as do groups."""
+    check_rate("holdout", fraction, zero=False, one=False)
+    earlier = _share_before(sample)
+    if not len(starts := np.unique(earlier)[1:]):
+        raise DataError("The rows all have one time, so the latest cannot be held out.")
+    held, sizes = earlier >= starts[np.abs(starts - (1 - fraction)).argmin()], _sizes(sample)
+    return sample.take(*_part(sizes * ~held, sample.counts)), sample.take(*_part(sizes * held, sample.counts))
+
+
+def _share_before(sample: Sample) -> Floats:
+    """For each row, the share of the rows that are earlier. A group has the time of its first row."""
+    times = sample.times
+    assert times is not None
+    if sample.groups is not None:
+        first = np.full(sample.groups.max() + 1, np.inf)
+        np.minimum.at(first, sample.groups, times)
+        times = first[sample.groups]
+    return np.searchsorted(np.sort(times), times) / len(times)
 
 
 def independent_rows(sample: Sample, seed: int) -> Sample:
@@ -228,7 +251,10 @@ class Folds:
 
 
 def deal(sample: Sample, folds: int, repeats: int, seed: int) -> list[Folds]:
-    """One `Folds` for each repeat. The units, rows or groups, are sorted by class and shuffled within it."""
+    """One `Folds` for each repeat. The units, rows or groups, are sorted by class and shuffled within it.
+
+    Rows in runs in time are cut into stretches instead, as a row's neighbours would give its label away.
+    """
     sizes = _sizes(sample)
     grouped = sample.groups is not None
     unit_of = (
@@ -241,6 +267,11 @@ def deal(sample: Sample, folds: int, repeats: int, seed: int) -> list[Folds]:
     if turns.sum() < folds:
         units = counted(int(turns.sum()), "group" if grouped else "row")
         raise DataError(f"There are too few rows for {folds:,} folds: the table has {units}.")
+    if sample.times is not None:
+        stretches = (_share_before(sample) * folds).astype(np.int64)
+        if len(np.unique(stretches)) < folds:
+            raise DataError(f"The rows have too few different times for {folds:,} folds.")
+        return [Folds(sample, folds, stretches)] * repeats
     mean_label = np.bincount(unit_of, sizes * sample.labels.codes) / unit_rows.clip(1)
     contents = np.zeros(len(turns), np.uint64)
     np.add.at(contents, unit_of, scrambled(row_hashes(sample.table, sample.labels)) * sizes.astype(np.uint64))

@@ -25,6 +25,7 @@ from pactron.evaluation.scored_rows import Score, ScoredRows, Tally, next_score,
 from pactron.theory.binomial import allowed_misses, events_needed, ln_cdf
 from pactron.wording import zones as wording
 from pactron.wording.evaluation import assumptions
+from pactron.wording.related import assumed
 from pactron.wording.withheld import explained
 
 USUAL_MINIMUM = 0.95
@@ -128,7 +129,7 @@ def thresholds_on_new_rows(
     verdict = judge(Evaluating(model, "zones"), sample, sampling)
     if not verdict.certifies:
         return withheld_thresholds(model, verdict, sampling, *minimums), False
-    found = thresholds_on_holdout(model, verdict.rows, sampling, *minimums)
+    found = thresholds_on_holdout(model, verdict.rows, verdict.rows.described(sampling), *minimums)
     notes = assumptions(model, verdict.overlap, grouped=verdict.rows.groups is not None)
     return replace(found, notes=tuple(notes)), bool(found.zones) if either else not found.refusals
 
@@ -193,9 +194,7 @@ def warn_of_small_holdout(
 
 
 def _events_needed(goal: _Goal, sampling: Sampling, misses: int = 0) -> int:
-    return events_needed(
-        goal.minimum, misses=misses, confidence=sampling.confidence, models=sampling.models or 1
-    )
+    return events_needed(goal.minimum, misses=misses, confidence=sampling.confidence, models=sampling.choices)
 
 
 def _check_two_classes(model: ModelRecord) -> None:
@@ -212,7 +211,7 @@ def _limit(model: ModelRecord, rows: ScoredRows, goal: _Goal, sampling: Sampling
     class_rows = int(tally.below[goal.label, -1])
     needed = _events_needed(goal, sampling)
     allowed = allowed_misses(
-        class_rows, goal.minimum, confidence=sampling.confidence, models=sampling.models or 1
+        class_rows, goal.minimum, confidence=sampling.confidence, models=sampling.choices
     )
     if allowed is None:
         reason = wording.too_few_rows(goal.rate, goal.minimum, class_rows, needed, rows.groups is not None)
@@ -258,6 +257,7 @@ def _zones(
             None if crossed else other_lower,  # Where the zones met, both classes chose the limit.
             zones_digest(model.cards, sorted(set(ends))),
             models=sampling.models,
+            assumptions=tuple(assumed(sampling)),
         )
     ends = sorted(set(ends))
     names = [

@@ -53,6 +53,8 @@ _MORE = Section("More cards")
 SEARCH = Section("Search")
 _CLASSIC = Section("Rosenblatt's perceptron")
 
+INDEPENDENT = "Your word that the rows are independent, whatever signs they show."
+
 
 def _objective(text: str) -> str:
     if (name := text.replace("-", "_")) not in OBJECTIVES:
@@ -166,6 +168,7 @@ class CertificateOptions:
         python="Given None or a `RandomState`, an estimator draws a seed, which the model keeps.",
         tags=[ANY_LEARNER],
     )
+    independent: bool = option(False, None, INDEPENDENT, _BOUND, tags=[ANY_LEARNER])
 
 
 @dataclass(eq=False, repr=False)

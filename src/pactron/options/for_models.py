@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pactron.options.declaration import option
-from pactron.options.fit import SEARCH, jobs_option, time_limit_option
+from pactron.options.fit import INDEPENDENT, SEARCH, jobs_option, time_limit_option
 from pactron.options.syntax import SHARE, one, texts
 
 USUAL_MAX_PSI = 0.25
@@ -47,7 +47,13 @@ class PredictOptions:
 
 
 @dataclass(kw_only=True)
+class ImportOptions:
+    independent: bool = option(False, None, INDEPENDENT)
+
+
+@dataclass(kw_only=True)
 class BoundOptions:
+    independent: bool = option(False, None, INDEPENDENT)
     confidence: float | None = option(None, SHARE, "How sure the bounds are.", usual=_AS_FITTED)
     prevalence: float | None = option(
         None, SHARE, "The share of positives where the card will be used.", usual=_AS_FITTED

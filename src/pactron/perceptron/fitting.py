@@ -19,6 +19,7 @@ from pactron.perceptron.inputs import Inputs, table_inputs, weighted_cards
 from pactron.perceptron.learning import Learned, Settings, learn
 from pactron.perceptron.rows import Rows
 from pactron.theory.checks import confidence_nats
+from pactron.wording.related import assumed
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ def fit_table(
     confidence: float = 0.95,
     weights: Floats | None = None,
     table_columns: int | None = None,
+    independent: bool = False,
 ) -> ModelRecord:
     """Run the perceptron on a table. More than two classes get a card each, against the rest.
 
@@ -46,7 +48,7 @@ def fit_table(
     check_task(labels, confidence, weights)
     inputs = table_inputs(table)
     learned = learn(inputs.rows, labels.codes, len(labels.target.classes), settings, weights)
-    sampling = Sampling(float(confidence), seed=int(settings.seed))
+    sampling = Sampling(float(confidence), seed=int(settings.seed), independent=independent)
     return table_model(table, inputs, labels, learned, sampling, table_columns)
 
 
@@ -98,7 +100,12 @@ def certify(
     repeated = weighted_cards(inputs.terms, learned.weights) == record.cards
     errors = int(np.count_nonzero(predict_codes(record, table) != labels.codes))
     layout = _layout(table, inputs, training.table_columns)
-    return best_certificate(learned if repeated else None, layout, labels.codes, classes, errors, confidence)
+    found = best_certificate(learned if repeated else None, layout, labels.codes, classes, errors, confidence)
+    return _assuming(found, training.sampling)
+
+
+def _assuming(certificate: Certificate | None, sampling: Sampling) -> Certificate | None:
+    return certificate and replace(certificate, assumptions=(*certificate.assumptions, *assumed(sampling)))
 
 
 def _layout(table: Table, inputs: Inputs, table_columns: int | None) -> Layout:
@@ -147,5 +154,7 @@ def make_claims(
     return Claims(
         describe_run(learned, most_updates(learned, rows, codes, classes)),
         training,
-        best_certificate(learned, layout, codes, classes, training.errors, sampling.confidence),
+        _assuming(
+            best_certificate(learned, layout, codes, classes, training.errors, sampling.confidence), sampling
+        ),
     )

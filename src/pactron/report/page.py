@@ -211,7 +211,9 @@ def _new_rows(model: ModelRecord, evaluation: Evaluation) -> dict[str, Any]:
         "confusion": evaluation.confusion,
         "rates": _rates(model, evaluation.confusion),
         "sentences": sentences,
-        "cautions": [caution.message for caution in evaluation.cautions],
+        "cautions": [
+            caution.message for caution in evaluation.cautions if caution.message not in evaluation.notes
+        ],
     }
 
 

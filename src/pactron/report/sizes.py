@@ -12,6 +12,7 @@ from pactron.core.sample import Sample
 from pactron.core.withholding import without_bounds
 from pactron.evaluation.certify import code_of
 from pactron.evaluation.fingerprint import as_in_training
+from pactron.evaluation.repairs import as_repaired
 from pactron.evaluation.row_keys import with_keys_of
 from pactron.evaluation.splits import split
 from pactron.search.problem import SearchSettings
@@ -29,6 +30,7 @@ def with_size_path(model: ModelRecord, sample: Sample, settings: SearchSettings)
     stated = training_of(model)
     if mismatches := verify(model, changed(sample, table_columns=stated.table_columns)).mismatches:
         raise DataError(mismatches[0])
+    sample = as_repaired(sample, stated.sampling.repairs, model.features)
     sample = changed(sample, table=sample.table.select(model.features), table_columns=stated.table_columns)
     as_fitted = changed(sample, table=as_in_training(model, sample.table))
     keyed = changed(sample, keys=with_keys_of(stated.sampling.draw, as_fitted).keys)

@@ -36,7 +36,7 @@ def tripod_items(
         ),
         ("12a", "Use of the data", _partition(training) if training else ""),
         ("12c", "Type of model and its fitting", " ".join(_fitting(model))),
-        ("12d", "Clustering", _clustering(training) if training else ""),
+        ("12d", "Clustering", _clustering(model, training) if training else ""),
         ("12e", "Measures of performance", _measures(rows) if rows else ""),
         ("12f", "Model updating", _updating(model)),
         ("13", "Class imbalance", _imbalance(training) if training else ""),
@@ -69,6 +69,9 @@ def _partition(training: Training) -> str:
     if sampling.holdout is None:
         return "No row of the training table was held out."
     share = percent_exact(sampling.holdout)
+    for repair in sampling.repairs:
+        if repair.kind == "runs_in_time":
+            return f"The latest {share} by {repair.column} was held out, and played no part in the fit."
     return (
         f"A random {share} of the table (seed {sampling.seed}) was held out, and played no part in the fit."
     )
@@ -105,10 +108,15 @@ def _updating(model: ModelRecord) -> str:
     return f"The search was limited to cards within {changes} of an earlier card, and refitted its threshold."
 
 
-def _clustering(training: Training) -> str:
-    if (column := training.sampling.group_column) is None:
+def _clustering(model: ModelRecord, training: Training) -> str:
+    if model.withheld is not None:
+        return model.withheld.reason
+    sampling = training.sampling
+    units = [sampling.group_column, *(repair.column or "their copies" for repair in sampling.repairs)]
+    if not any(units):
         return "Rows were taken to be independent."
-    return f"Rows were grouped by {column}. Splits kept groups whole, and bounds count one row of each."
+    by = listed(filter(None, units))
+    return f"Rows were grouped by {by}. Splits kept groups whole, and bounds count one row of each."
 
 
 def _imbalance(training: Training) -> str:

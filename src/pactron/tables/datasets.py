@@ -30,7 +30,6 @@ class Dataset(Sample):
     notes: tuple[str, ...]
     roles: Roles
     labelled: Bools  # Which rows of the source these are.
-    identifiers: Table | None = None  # Columns that no card reads, whose repeats show related rows.
 
 
 def wanted_sides(given: GivenRoles) -> dict[str, Wanted]:

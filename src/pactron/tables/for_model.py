@@ -201,14 +201,18 @@ def _labelled(
     )
     wanted = wanted_columns(files, others) | binding.wanted | wanted_sides(given)
     named = list(filter(names_an_identifier, given.ignored))
-    typed = read_columns(files, wanted | dict.fromkeys(named, Wanted("text")))
+    aside = dict.fromkeys(named, Wanted("text"))
+    for repair in model.fitted_on.sampling.repairs if model.fitted_on else ():
+        kind = Wanted("text" if repair.kind == "unit" else None)
+        aside |= {name: kind for name in (repair.column, *repair.compared) if name and name in given.ignored}
+    typed = read_columns(files, wanted | aside)
     codes = assign_classes(label_column(typed, given), model.target, files.gaps, files.place)
     table = _for_model(binding, typed)
     if warn:
         warn_of_unfamiliar(model, table, files.place)
     roles = column_roles(files.names, given, typed.table, typed.keys)
     dataset = assemble(files, typed, table, given, roles, model.target, codes, [])
-    return replace(dataset, identifiers=set_aside(typed, named).take(codes >= 0))
+    return replace(dataset, aside=set_aside(typed, list(aside)).take(codes >= 0))
 
 
 def read_unlabelled(paths: Data, model: ModelRecord, *, reading: ReadOptions = NO_OPTIONS) -> Table:

@@ -14,6 +14,7 @@ from pactron.tables.for_training import notes_on_columns, open_training, read_wi
 from pactron.tables.formats.files import Files
 from pactron.tables.reader import Data
 from pactron.tables.roles import LEFT_OUT_AS, GivenRoles, Role
+from pactron.tables.screening.cautions import warn_of
 from pactron.tables.screening.doubts import likely_codes, note_on_codes
 
 _LEVELS_SHOWN = 10
@@ -59,6 +60,7 @@ def inspect_files(
     given = GivenRoles.find(files.names, target, ignore=ignore, keep=reading.keep)
     if target is not None:
         dataset = training_set(files, given, positive)
+        warn_of(dataset.cautions or (), dataset)
         table, roles, notes, classes = dataset.table, dataset.roles, dataset.notes, _classes(dataset)
     else:
         typed, roles = read_with_roles(files, given)

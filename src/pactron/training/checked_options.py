@@ -249,6 +249,7 @@ class CheckedOptions(FitOptions):
         return Sampling(
             confidence=as_float(self.confidence),
             prespecified=bool(self.prespecified),
+            independent=bool(self.independent),
             holdout=None if self.holdout is None else as_float(self.holdout),
             models=None if self.holdout is None else int(self.models),
             seed=int(self.random_state),

@@ -24,7 +24,7 @@ def train_perceptron(sample: Sample, options: CheckedOptions, settings: Settings
     if sample.groups is not None and options.holdout is None:
         raise UsageError("With groups, the perceptron is certified on held-out groups only; give a holdout.")
     wanted = options.sampling(sample.labels.target)
-    verdict = judge(Fitting(), sample, wanted)
+    verdict = judge(Fitting(can_group=options.holdout is not None), sample, wanted)
     sample, sampling = verdict.rows, verdict.rows.described(wanted)
     naming = Naming.of(options, sample)
     warn_before_split(sample, sampling, options)
@@ -63,4 +63,5 @@ def _run(training: Sample, settings: Settings, sampling: Sampling) -> ModelRecor
         confidence=sampling.confidence,
         weights=training.weights,
         table_columns=training.table_columns,
+        independent=sampling.independent,
     )

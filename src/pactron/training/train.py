@@ -7,6 +7,7 @@ from fractions import Fraction
 from functools import partial
 from typing import Any, Literal
 
+import numpy as np
 from msgspec.structs import replace
 
 from pactron.base.control import Interrupts, watching_interrupts
@@ -61,7 +62,8 @@ def cross_validated(
     interrupts: Interrupts,
 ) -> CrossValidation | None:
     """The fits share a time limit as long as the main search's, and have a thread each. None after Ctrl-C."""
-    repeats = USUAL_REPEATS if sum(training.class_sizes()) <= _MOST_ROWS_REPEATED else 1
+    worth_repeating = training.times is None and sum(training.class_sizes()) <= _MOST_ROWS_REPEATED
+    repeats = USUAL_REPEATS if worth_repeating else 1
     fits, limit = folds * repeats, settings.time_limit
     threads = min(settings.threads, fits)
     short = SearchSettings(None if limit is None else limit * threads / fits, 1)
@@ -106,6 +108,7 @@ def train(sample: Sample, options: CheckedOptions, settings: SearchSettings) -> 
         )
     warn_before_split(sample, sampling, options)
     training, held_out = split(sample, sampling)
+    check_earlier_rows(training)
     if options.folds:
         check_folds(training, options.folds, declared)
     rows = first_rows(training, sampling, options.scale)
@@ -175,6 +178,14 @@ def check_sample(sample: Sample) -> None:
     if len(present) < 2:
         found = f"only one class, {present[0]!r}" if present else "no class at all"
         raise DataError(f"The labels hold {found}; a classifier needs rows of at least two.")
+
+
+def check_earlier_rows(training: Sample) -> None:
+    if training.times is not None and np.count_nonzero(training.class_sizes()) < 2:
+        raise DataError(
+            "The rows come in runs in time, so the latest are held out, and the earlier ones hold only one "
+            f"class. Give a smaller {mention('holdout')}."
+        )
 
 
 def _search(fitter: CardFitter, options: CheckedOptions, budget: Budget) -> ModelRecord:

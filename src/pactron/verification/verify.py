@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Literal
 
+import msgspec
 from msgspec.structs import asdict
 
 from pactron.base.control import watching_interrupts
@@ -19,9 +20,11 @@ from pactron.core.columns import Column, LazyColumns, Table
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.record import ColumnSpec, Feature, ModelRecord, Origin, Proof, Sampling, Training, Variant
 from pactron.core.sample import Sample
-from pactron.documents.blocks import Document, Lines
+from pactron.core.withholding import as_released, withdrawn
+from pactron.documents.blocks import Document, Lines, Paragraph
 from pactron.documents.text import text_lines
 from pactron.evaluation.fingerprint import as_in_training
+from pactron.evaluation.repairs import as_repaired
 from pactron.evaluation.row_keys import with_keys_of
 from pactron.evaluation.splits import SplitSample
 from pactron.search.problem import Result, SearchSettings
@@ -50,12 +53,14 @@ class Verification(Frozen, frozen=True):
     """What `verify` found. It is true when nothing is amiss.
 
     `checked` names the parts of the model that were worked out again, and `unchecked` those that were not.
+    `withdrawn` says why bounds that the model was stored with do not hold, though their arithmetic may.
     """
 
     mismatches: tuple[Message, ...]
     checked: tuple[str, ...]
     optimality: Optimality
     unchecked: tuple[str, ...] = ()
+    withdrawn: str | None = None
 
     @property
     def verified(self) -> bool:
@@ -71,9 +76,11 @@ class Verification(Frozen, frozen=True):
             verdict = f"Not verified: {counted(len(self.mismatches), 'mismatch', 'mismatches')}."
         mismatches = (Message(f"  {text.source}") for text in self.mismatches)
         lines = [verdict, *mismatches, _OPTIMALITY[self.optimality]]
+        if self.withdrawn:
+            lines.append("Withdrawn: the certificate, and every other bound from this table.")
         if self.unchecked:
             lines.append(f"Not checked: {' and '.join(self.unchecked)}.")
-        return [Lines(tuple(lines))]
+        return [Lines(tuple(lines)), *([Paragraph(self.withdrawn)] if self.withdrawn else [])]
 
     def as_json(self) -> dict[str, Any]:
         return {"verified": self.verified, **asdict(self)}
@@ -183,7 +190,11 @@ def verify(model: ModelRecord, sample: Sample, search: SearchSettings | None = N
         return _of_changed(Origin(change, as_written=model), sample)
     if model.training is None and model.origin is not None:
         return _of_changed(model.origin, sample)
-    return _verified(model, sample, search)
+    withheld = withdrawn(model).withheld
+    found = _verified(as_released(model), sample, search)
+    return (
+        msgspec.structs.replace(found, withdrawn=withheld.reason) if withheld and withheld.released else found
+    )
 
 
 def _of_changed(origin: Origin, sample: Sample) -> Verification:
@@ -191,7 +202,7 @@ def _of_changed(origin: Origin, sample: Sample) -> Verification:
     changed_model = f"The model was edited. {why_no_claims(origin)}"
     if origin.as_written is not None and origin.as_written.training is not None:
         with suppress(UsageError, DataError):
-            found = _verified(origin.as_written, sample, None)
+            found = _verified(as_released(origin.as_written), sample, None)
             return Verification((Message(changed_model), *found.mismatches), found.checked, "not_claimed")
     return Verification((Message(changed_model),), (), "not_claimed")
 
@@ -201,9 +212,10 @@ def _verified(model: ModelRecord, sample: Sample, search: SearchSettings | None)
     _check_side_columns(stated.sampling, sample)
     if absent := [name for name in model.features if name not in sample.table.columns]:
         raise DataError(f"That takes every column of the fit, and {quoted_list(absent)} could not be read.")
+    repaired = as_repaired(sample, stated.sampling.repairs, model.features)
     paid_for = len(model.features) if stated.sampling.prespecified else sample.table_columns
     sample = replace(
-        sample, table=_as_the_model_reads(sample.table, model), table_columns=stated.table_columns
+        repaired, table=_as_the_model_reads(sample.table, model), table_columns=stated.table_columns
     )
     sample = with_keys_of(stated.sampling.draw, replace(sample, weight_column=stated.sampling.weight_column))
     audit = Audit(model, stated, SplitSample.of(sample, stated.sampling))

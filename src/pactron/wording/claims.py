@@ -223,8 +223,10 @@ def _guarantee(model: ModelRecord) -> Claim:
         why = [] if model.origin is None else [why_no_claims(model.origin)]
         if model.withheld is not None:
             why.append(model.withheld.reason)
+            cautions = tuple(f"Caution: {each.message}" for each in model.cautions if each.kind == "leak")
         advice = (model.withheld and remedy(model.withheld)) or (ON_NEW_ROWS,)
-        return Claim(False, "Not certified", NO_BOUND, (*why, *cautions, *advice))
+        statement = "its bound is withdrawn" if model.withheld and model.withheld.released else NO_BOUND
+        return Claim(False, "Not certified", statement, (*why, *cautions, *advice))
     return Claim(
         not cautions,
         "Certified",

@@ -3,6 +3,7 @@
 from pactron.base.messages import Message, mention
 from pactron.core.claims import in_force, why_no_claims
 from pactron.core.record import ModelRecord, Withheld
+from pactron.wording.related import OVERRULE
 
 NO_BOUND = "no bound on its true error"
 TYPED = "The card was typed, not fitted, so it claims nothing."
@@ -12,7 +13,12 @@ _UNSTATED = "No bound was worked out when the model was made."
 
 # By the cause. A cause whose reason already says what to do has none.
 _REMEDIES: dict[str, str] = {
-    "related_rows": f"To get a bound, name the independent unit with {mention('groups')}.",
+    "related_rows": (
+        "To get a bound, add a column for the independent unit, such as the patient, device or day, and "
+        f"name it with {mention('groups')}. {OVERRULE}"
+    ),
+    "ungrouped_perceptron": f"To get a bound, fit it with {mention('holdout', 0.3)}. {OVERRULE}",
+    "withdrawn": "To get a bound, fit it again, or evaluate it on independent rows that it never saw.",
 }
 
 

@@ -51,6 +51,8 @@ def _zones(zones: Sequence[Zone], scale: CreditScale | None, notes: Sequence[str
         )
     if claims:
         sentences.append(cards_covered(claims[0].models or 1))
+    if assumed := dict.fromkeys(sentence for claim in claims for sentence in claim.assumptions):
+        sentences.append(" ".join(assumed))
     return Section("Zones", (*sentences, *notes), ("Zone", "Score", "Share of rows"), rows, named=2)
 
 

@@ -90,9 +90,10 @@ def threshold(
 
 def _sampling(model: ModelRecord, options: EvaluateOptions | ThresholdOptions) -> Sampling:
     seed = whole("random_state", options.random_state, 0)
-    return evaluation_sampling(
+    fitted = evaluation_sampling(
         model, confidence=options.confidence, prevalence=options.prevalence, seed=seed, models=options.models
     )
+    return msgspec.structs.replace(fitted, independent=bool(options.independent))
 
 
 def _subgroups(by: Any, rows: Rows, model: ModelRecord, sample: Sample) -> list[TextColumn]:

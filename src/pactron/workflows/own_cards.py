@@ -39,30 +39,38 @@ _FIXED_BEFOREHAND = (
 )
 
 
-def import_card(text: str, rows: Rows | None = None, target: str | None = None) -> ShownModel:
+def import_card(
+    text: str, rows: Rows | None = None, target: str | None = None, *, independent: bool = False
+) -> ShownModel:
     """A card's text as a model. Without rows it claims nothing, and `target` renames its labels' column."""
     model, mark = parse_marked(text)
     if rows is None:
         renamed = model if target is None else replace(model, target=replace(model.target, column=target))
         return ShownModel(renamed)
-    return ShownModel(on_rows(model, rows.for_model(model), mark))
+    return ShownModel(on_rows(model, rows.for_model(model), mark, independent=independent))
 
 
-def import_file(path: PathLike, rows: Rows | None = None, target: str | None = None) -> ShownModel:
-    return import_card(read_text(path), rows, target)
+def import_file(
+    path: PathLike, rows: Rows | None = None, target: str | None = None, *, independent: bool = False
+) -> ShownModel:
+    return import_card(read_text(path), rows, target, independent=independent)
 
 
-def _sampling_for(model: ModelRecord) -> Sampling:
+def _sampling_for(model: ModelRecord, independent: bool) -> Sampling:
     """That of the card's fit, on all rows: its editor has seen the results on any that were held out."""
     fitted = model.fitted_on.sampling if model.fitted_on else Sampling()
-    return replace(fitted, holdout=None, models=None, prespecified=False)
+    return replace(
+        fitted, holdout=None, models=None, prespecified=False, independent=independent or fitted.independent
+    )
 
 
-def on_rows(model: ModelRecord, sample: Sample, mark: Mark | None) -> ModelRecord:
+def on_rows(
+    model: ModelRecord, sample: Sample, mark: Mark | None, *, independent: bool = False
+) -> ModelRecord:
     """A card from `parse_marked` with all that `sample` shows of it."""
     if 0 in sample.class_sizes():
         raise DataError("The table needs rows of both classes to give the card risks.")
-    fitted, wanted = model.fitted_on, _sampling_for(model)
+    fitted, wanted = model.fitted_on, _sampling_for(model, independent)
     verdict = judge(Importing(model), sample, wanted)
     sample, sampling = verdict.rows, verdict.rows.described(wanted)
     if objective_of(sampling).fits_risks:

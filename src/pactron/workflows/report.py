@@ -56,6 +56,7 @@ def _with_rows(model: ModelRecord, rows: Rows, options: ReportOptions) -> tuple[
         confidence=options.confidence,
         prevalence=options.prevalence,
         models=options.models,
+        independent=options.independent,
     )
     result, sample = evaluate_sample(model, rows, asked)
     if result.overlap == "many":

@@ -79,6 +79,8 @@ def _summary(model: ModelRecord) -> dict[str, Any]:
         "status": model.status,
         "certificate": msgspec.to_builtins(model.certificate),
         "not_certified": why_not_certified(model),
+        "independent": training and training.sampling.independent,
+        "repairs": msgspec.to_builtins(training.sampling.repairs if training else ()),
         "held_out_confusion": (model.withheld and model.withheld.held_out) or None,
         "cautions": msgspec.to_builtins(model.cautions),
         "changed": model.origin and model.origin.change,

@@ -157,7 +157,7 @@ class TableRows:
             raise
         note_guesses(*dataset.notes)
         dataset = replace(dataset, by_default=partial(self._by_default, model, dataset))
-        return dataset if as_fitted else examined(dataset, dataset.identifiers, read=columns_of(model.cards))
+        return dataset if as_fitted else examined(dataset, dataset.aside, read=columns_of(model.cards))
 
     def _by_default(self, model: ModelRecord, dataset: Dataset) -> DefaultRows:
         stored = model.fitted_on.reading if model.fitted_on else {}

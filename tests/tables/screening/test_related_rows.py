@@ -42,6 +42,10 @@ def fit(cli, tmp_path):
     return run
 
 
+def units_found(model):
+    return [repair.column for repair in model.training.sampling.repairs]
+
+
 def test_likeness_is_the_analysis_of_variance():
     from scipy.stats import f_oneway
 
@@ -76,22 +80,20 @@ def test_ordinary_predictors_pass():
 def test_the_column_is_named_in_every_output(fit, cli, tmp_path, options):
     outcome, model = fit(herds().sample(frac=1, random_state=0), *options)
     card = tmp_path / "card.json"
-    assert "--group 'tag'" in outcome.err and "--ignore" not in outcome.err
-    assert outcome.err.count("Warning") == 1
-    assert "Caution: The rows seem related: 'tag'" in cli("show", card).out.split("Certified")[1]
-    assert "The rows seem related" in model.report()
-    [caution] = json.loads(cli("show", card, "--json").out)["cautions"]
-    assert (caution["kind"], caution["columns"]) == ("related_rows", ["tag"])
+    assert outcome.err.count("grouped by 'tag'") == 1 and "--ignore" not in outcome.err
+    assert "grouped by 'tag'" in " ".join(cli("show", card).out.split("Certified")[1].split())
+    assert "found to be related" in model.report()
+    [repair] = json.loads(cli("show", card, "--json").out)["repairs"]
+    assert (repair["kind"], repair["column"]) == ("unit", "tag")
     assert cli("verify", card, tmp_path / "herds.csv").status == 0
 
 
 def test_the_right_group_ends_it_and_a_finer_one_does_not(fit):
     frame = herds().assign(visit=range(420), day=np.arange(420) // 2)
-    assert not fit(frame, "--group", "tag", "--ignore", "visit", "--ignore", "day")[1].cautions
-    assert fit(frame, "--group", "day", "--ignore", "visit")[1].cautions[0].columns == ("tag",)
-    outcome, model = fit(frame, "--group", "visit", "--ignore", "day")
-    assert [caution.columns for caution in model.cautions] == [("visit",), ("tag",)]
-    assert "has one row" in outcome.err
+    assert not units_found(fit(frame, "--group", "tag", "--ignore", "visit", "--ignore", "day")[1])
+    for given, other in (("day", "visit"), ("visit", "day")):
+        model = fit(frame, "--group", given, "--ignore", other)[1]
+        assert units_found(model) == ["tag"] and model.certificate.rows == 14
 
 
 def test_an_identifier_written_once_for_each_block_can_be_the_group(fit, cli, tmp_path):
@@ -110,13 +112,13 @@ def test_frames_are_screened(estimator):
     frame = herds().sample(frac=1, random_state=0)
     for dropped, words in ((["sick"], "'tag' repeats"), (["sick", "tag"], "near copies")):
         with warnings.catch_warnings(record=True, action="always") as caught:
-            [caution] = estimator.fit(frame.drop(columns=dropped), frame.sick).model_.cautions
-        assert words in caution.message and any(caution.message in str(each.message) for each in caught)
+            found = estimator.fit(frame.drop(columns=dropped), frame.sick).certificate_
+        assert (found is None or found.rows == 14) and any(words in str(each.message) for each in caught)
 
 
 def test_a_unit_that_settles_the_label_is_not_called_a_leak():
     frame = herds().sample(frac=1, random_state=0)
-    with pytest.warns(PactronWarning, match="groups='tag'") as caught:
+    with pytest.warns(PactronWarning, match="grouped by 'tag'") as caught:
         DiscretePerceptron(1).fit(frame.drop(columns="sick"), frame.tag < "T3")
     assert not any("(ignore" in str(each.message) for each in caught)
 
@@ -153,4 +155,4 @@ def test_a_row_number_may_start_again_unless_its_rows_are_alike(fit, name, alike
     number = np.tile(np.arange(60), 4)
     sick = random.integers(2, size=240)[number if alike else np.arange(240)]
     _, model = fit(pd.DataFrame({name: number + 1, "x": random.normal(size=240).round(2), "sick": sick}))
-    assert [caution.columns for caution in model.cautions] == [(name,)] * cautioned
+    assert units_found(model) == [name] * cautioned

@@ -33,13 +33,14 @@ def examined(
     found = [*_groups_of_one(sample), *([] if related is None else [_caution(related)])]
     # A few units can make any column seem to settle the label, and ignoring it would mend nothing.
     if related is None or related.kind in ("runs", "runs_in_time"):
-        rows = (
-            sample if sample.groups is None or sample.counts is not None else sample.take(one_of_each(sample))
-        )
-        found += islice(
-            leaks(rows if read is None else replace(rows, table=rows.table.select(read))), _MOST_LEAKS
-        )
-    return replace(sample, cautions=tuple(found), relatedness=related)
+        found += leaks_in(sample, read)
+    return replace(sample, cautions=tuple(found), relatedness=related, aside=aside)
+
+
+def leaks_in(sample: Sample, read: Iterable[str] | None = None) -> tuple[Caution, ...]:
+    rows = sample if sample.groups is None or sample.counts is not None else sample.take(one_of_each(sample))
+    rows = rows if read is None else replace(rows, table=rows.table.select(read))
+    return tuple(islice(leaks(rows), _MOST_LEAKS))
 
 
 def find_cautions(
@@ -49,11 +50,8 @@ def find_cautions(
 
 
 def screened(sample: AnySample, aside: Table | None = None) -> AnySample:
-    """`sample` as `examined`. That is done and warned of once, by the reader or else here."""
-    if sample.cautions is None:
-        sample = examined(sample, aside)
-        warn_of(sample.cautions or (), sample)
-    return sample
+    """`sample` as `examined`. That is done once, by the reader or else here. The gate does the warning."""
+    return examined(sample, aside) if sample.cautions is None else sample
 
 
 def warn_of(cautions: Iterable[Caution], sample: Sample) -> tuple[Caution, ...]:

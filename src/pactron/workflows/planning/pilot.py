@@ -8,10 +8,11 @@ from pactron.base.errors import DataError, UsageError
 from pactron.base.events import Started, ignore, listening, send
 from pactron.base.messages import Message, mention
 from pactron.core.certificate import Certificate
-from pactron.core.record import ModelRecord
+from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.evaluation.confusion import count_errors
-from pactron.evaluation.splits import deal
+from pactron.evaluation.gate import Fitting, judge
+from pactron.evaluation.splits import deal, independent_rows
 from pactron.options.fit import FitOptions
 from pactron.options.planning import PlanOptions
 from pactron.options.reading import ReadOptions
@@ -58,7 +59,7 @@ def answer_from_pilot(
     options: PlanOptions, reading: ReadOptions, question: Question
 ) -> tuple[Answer, PilotEstimates]:
     """The pilot supplies what is left open: the error, and the cost if the options name no class."""
-    sample = _read(options, reading)
+    sample = _independent_pilot(_read(options, reading), options.seed)
     rows = sample.table.rows
     model_class = (
         planned_class(options) if set(class_options(options)) - {"max_terms", "max_weight"} else None
@@ -106,6 +107,15 @@ def _card_limits(options: PlanOptions, model_class: ModelClass | None) -> Checke
     )
 
 
+def _independent_pilot(sample: Sample, seed: int) -> Sample:
+    """A plan counts independent rows, so of related ones it takes one from each group."""
+    verdict = judge(Fitting(can_hold_out=False), sample, Sampling())
+    if not verdict.certifies:
+        raise DataError(f"{verdict.reason} Give a pilot with one row of each independent unit.")
+    rows = independent_rows(verdict.rows, whole("seed", seed, 0))
+    return replace(rows, groups=None, repaired=None, cautions=(), relatedness=None)
+
+
 def _fit_pilot(
     sample: Sample, card: CheckedOptions, time_limit: float | None, seed: int, *, estimate_error: bool
 ) -> _PilotFit:
@@ -116,11 +126,6 @@ def _fit_pilot(
     if estimate_error and settings.time_limit is not None:
         settings = replace(settings, time_limit=settings.time_limit / (FOLDS + 1))
     model = _fit(sample, card, settings)
-    if model.withheld is not None:
-        raise DataError(
-            f"{model.withheld.reason} A plan counts independent rows, so give a pilot with one row of each "
-            "independent unit."
-        )
     assert model.training is not None and model.certificate is not None
     errors, finished = model.training.errors, _is_proven(model)
     if not estimate_error:
@@ -132,7 +137,7 @@ def _fit_pilot(
 
 
 def _fit(sample: Sample, card: CheckedOptions, settings: SearchSettings) -> ModelRecord:
-    fit = train(sample, card, settings)
+    fit = train(sample, replace(card, independent=True), settings)  # The whole pilot has passed the gate.
     if fit.stopped:
         raise KeyboardInterrupt
     return fit.model

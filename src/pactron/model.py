@@ -10,6 +10,7 @@ from msgspec.structs import force_setattr
 from pactron.base.arrays import Array, Floats
 from pactron.base.errors import InfeasibleError, UsageError
 from pactron.base.files import PathLike, check_output, write_atomically
+from pactron.base.messages import printable
 from pactron.core.answers import reasons
 from pactron.core.cards import Card, Term
 from pactron.core.claims import amended, in_force, why_no_claims
@@ -34,6 +35,7 @@ from pactron.tables.memory.matching import table_for
 from pactron.wording.cards import headline
 from pactron.wording.model import model_document
 from pactron.wording.withheld import why_not_certified
+from pactron.workflows.outputs import MODEL
 from pactron.workflows.rows import ArrayRows
 from pactron.workflows.show import editable
 
@@ -140,15 +142,21 @@ class Model(ModelRecord, frozen=True):
         """The card as text to change and give to `pactron.parse`, with a mark of its training table."""
         return editable(self)
 
-    def save(self, path: PathLike) -> None:
-        """Write the model file, which `pactron.load` and the command line read."""
-        check_output(path)
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the model file, which `pactron.load` and the command line read.
+
+        A file that is not a model is replaced only with `force`.
+        """
+        check_output(path, MODEL, force=force)
         write_model(self, path)
 
-    def export(self, to: Format | None = None, path: PathLike | None = None, **options: Any) -> str | bytes:
+    def export(
+        self, to: Format | None = None, path: PathLike | None = None, *, force: bool = False, **options: Any
+    ) -> str | bytes:
         """The model as `c`, `sql`, `pmml` or `markdown` text, or as `onnx` or `xlsx` bytes.
 
         It is also written to `path` if given. Without `to`, the path's ending names the format.
+        A file that is not an earlier export in that format is replaced only with `force`.
         The options are those of `pactron export`, and `self_test` takes rows as `predict` does.
         """
         from pactron.workflows.export import export
@@ -156,7 +164,7 @@ class Model(ModelRecord, frozen=True):
         (chosen,) = from_keywords(options, ExportOptions)
         if chosen.self_test is not None:
             chosen.self_test = ArrayRows(table_for(self, chosen.self_test))
-        return _written(export(self, to or format_of(path, chosen), chosen, path), path)
+        return _written(export(self, to or format_of(path, chosen), chosen, path, force=force), path)
 
     def report(
         self,
@@ -178,6 +186,7 @@ class Model(ModelRecord, frozen=True):
         prevalence: float | None = None,
         models: int = 1,
         independent: bool = False,
+        force: bool = False,
     ) -> str:
         """One HTML page that works offline and holds no rows of the data; also written to `path` if given.
 
@@ -185,6 +194,7 @@ class Model(ModelRecord, frozen=True):
         for at most `time_limit` seconds. Given other labelled rows, it adds their validation, with `by`,
         `against`, `confidence`, `prevalence` and `models` as for `evaluate`. `description` says what the
         data are.
+        A file that is not an earlier report is replaced only with `force`.
         """
         from pactron.workflows.report import report
 
@@ -210,7 +220,7 @@ class Model(ModelRecord, frozen=True):
             time_limit=time_limit,
             n_jobs=n_jobs,
         )
-        return _written(report(self, rows, options, path).html, path)
+        return _written(report(self, rows, options, path, force=force).html, path)
 
     def evaluate(
         self,
@@ -329,7 +339,7 @@ class Model(ModelRecord, frozen=True):
         return as_text(model_document(self))
 
     def __repr__(self) -> str:
-        return f"<pactron.Model: {headline(in_force(self))}>"
+        return f"<pactron.Model: {printable(headline(in_force(self)))}>"
 
     def _repr_html_(self) -> str:
         from pactron.report.notebook import card_html

@@ -1,31 +1,57 @@
-"""Writing files so that nothing is ever lost: atomically, and never over an input."""
+"""Writing files so that nothing is ever lost: atomically, and only over an earlier output."""
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
+from pactron.base.checks import check_switch
 from pactron.base.errors import PactronError, UsageError
-from pactron.base.messages import shown_path
+from pactron.base.messages import mention, shown_path
+from pactron.base.scratch import cleaning_up
 
 PathLike = str | os.PathLike[str]
 
+FIGURE_MARK = "Drawn by pactron"  # In the metadata of each figure.
 
-def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
-    """Refuse, before any long work, an output that is an input or cannot be written."""
+
+@dataclass(frozen=True)
+class OutputKind:
+    """`recognises` says whether a file that exists is an earlier output of this kind."""
+
+    noun: str
+    recognises: Callable[[Path], bool]
+
+
+def check_output(
+    path: PathLike, kind: OutputKind | None, inputs: Iterable[PathLike] = (), *, force: bool = False
+) -> None:
+    """Refuse, before any long work, an output that cannot be written or would replace the user's file.
+
+    That is one of the `inputs`, or any file with content that is not of its `kind`; `force` allows both.
+    Without a kind, the caller judges the content, and offers no way round.
+    """
     if not isinstance(path, str | os.PathLike):
         raise UsageError(f"The output must be the path of a file, not of type {type(path).__name__}.")
+    check_switch("force", force)
     output, shown = Path(path), shown_path(path)
+    remedy = "choose another name" + f", or replace it with {mention('force', True)}" * (kind is not None)
     try:
         with suppress(FileNotFoundError, NotADirectoryError):
             output.stat()  # This finds a name that is too long, and a loop of links.
         if output.is_dir() or os.fspath(path).endswith(("/", os.sep)):
             raise UsageError(f"The output {shown} is a folder; name a file.")
-        if output.exists() and any(_is_same(output, source) for source in inputs):
-            raise UsageError(f"The output {shown} is also an input; choose another name.")
         if output.exists() and not output.is_file():
             return  # To open a pipe on trial would end its reader's input.
+        if output.exists() and not force:
+            if any(_is_same(output, source) for source in inputs):
+                raise UsageError(f"The output {shown} is also an input; {remedy}.")
+            if kind is not None and output.stat().st_size and not kind.recognises(output):
+                raise UsageError(f"The output {shown} exists, and is not {kind.noun}; {remedy}.")
         if not output.resolve().parent.is_dir():
             raise UsageError(f"Cannot write {shown}: its folder does not exist.")
         _try_writing(output)
@@ -35,8 +61,8 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
 
 def _is_same(output: Path, source: PathLike) -> bool:
     try:
-        return output.samefile(source)
-    except OSError:  # The reader will say what is wrong with the source.
+        return os.path.samestat(output.stat(), os.fstat(0) if source == "-" else Path(source).stat())
+    except (OSError, ValueError):  # The reader will say what is wrong with the source.
         return False
 
 
@@ -45,12 +71,14 @@ def _try_writing(output: Path) -> None:
     if output.exists():
         output.open("rb+").close()  # Windows refuses this while Excel has the file open.
     draft = _draft_of(output.resolve())
-    file = draft.open("xb")
-    try:
-        with file:
-            file.write(b"\n")
-    finally:
-        draft.unlink()
+    with _discarding(draft), draft.open("xb") as file:
+        file.write(b"\n")
+
+
+@contextmanager
+def _discarding(draft: Path) -> Iterator[None]:
+    with cleaning_up(lambda: draft.unlink(missing_ok=True)):
+        yield
 
 
 def _draft_of(final: Path) -> Path:
@@ -64,30 +92,55 @@ def _cannot_write(path: PathLike, error: OSError) -> str:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
+def replacing(path: PathLike) -> Iterator[IO[bytes]]:
     """Yield a draft to write, which takes the place of `path` only once it is whole and on disk."""
     try:
         if Path(path).exists() and not Path(path).is_file():
-            yield Path(path)  # A device or a pipe cannot be replaced, only written to.
+            with Path(path).open("wb") as stream:  # A device or a pipe cannot be replaced, only written to.
+                yield stream
             return
         final = Path(path).resolve()
-        draft = _draft_of(final)
-        try:
-            yield draft
-            with draft.open("rb+") as written:
-                os.fsync(written.fileno())
+        with _discarding(draft := _draft_of(final)):
+            unnamed = _unnamed_file(final.parent)
+            with unnamed or draft.open("xb") as file:
+                yield file
+                _sync(file)
+                if unnamed:
+                    _give_name(unnamed, draft)
             if final.exists():
                 draft.chmod(final.stat().st_mode)
             draft.replace(final)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise PactronError(_cannot_write(path, error)) from error
 
 
+def _unnamed_file(folder: Path) -> IO[bytes] | None:
+    """One that even SIGKILL cannot leave behind. Only Linux has them, and not on every file system."""
+    try:
+        return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666), "wb+")
+    except (AttributeError, OSError):
+        return None
+
+
+def _give_name(file: IO[bytes], name: Path) -> None:
+    try:
+        # Python follows the link only if it is given a descriptor, which an absolute path then overrules.
+        os.link(f"/proc/self/fd/{file.fileno()}", name, src_dir_fd=file.fileno())
+    except OSError:
+        file.seek(0)
+        with name.open("xb") as copy:
+            shutil.copyfileobj(file, copy)
+            _sync(copy)
+
+
+def _sync(file: IO[bytes]) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+
+
 def write_atomically(path: PathLike, content: bytes | str) -> None:
     with replacing(path) as draft:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        draft.write(content.encode() if isinstance(content, str) else content)
 
 
 @contextmanager

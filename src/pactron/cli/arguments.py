@@ -31,6 +31,9 @@ OptionalData = Annotated[
     ),
 ]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+ForceFlag = Annotated[
+    bool, typer.Option("--force", help="Replace a file that is not an earlier output of this kind.")
+]
 Output = Annotated[str, model_output("Write here; - is standard output.")]
 ModelReading = Annotated[ReadOptions, Without(FOR_TRAINING)]
 NewRowColumns = Annotated[FittedColumns, Without(FOR_TRAINING_ROWS)]

@@ -7,6 +7,7 @@ import typer
 from pactron.base.errors import UsageError
 from pactron.cli.arguments import (
     DataPaths,
+    ForceFlag,
     JsonFlag,
     ModelPath,
     ModelReading,
@@ -60,6 +61,7 @@ def threshold(
     *,
     options: ThresholdOptions,
     output: Annotated[str | None, model_output("Save the model with its zones. It may be MODEL.")] = None,
+    force: ForceFlag = False,
     columns: NewRowColumns,
     as_json: JsonFlag = False,
     reading: ModelReading,
@@ -81,7 +83,7 @@ def threshold(
         raise UsageError("Name a file for the model, as in -o card.json.")
     if output is not None:
         check_ending(output, (".json",), "A model file is JSON.")
-    result = job.threshold(model, TableRows(data, reading, columns), options, output)
+    result = job.threshold(model, TableRows(data, reading, columns), options, output, force=force)
     present(result, as_json)
     if not result.met:
         note(f"Error: {in_flags(result.thresholds.reason)}{' Nothing was saved.' * (output is not None)}")

@@ -11,7 +11,15 @@ from pactron.base.control import watching_interrupts
 from pactron.base.errors import InfeasibleError, OutputError, PactronError, UsageError
 from pactron.base.files import check_output
 from pactron.base.messages import shell_command, shown_path
-from pactron.cli.arguments import DataPaths, JsonFlag, ModelReading, OptionalData, Output, model_output
+from pactron.cli.arguments import (
+    DataPaths,
+    ForceFlag,
+    JsonFlag,
+    ModelReading,
+    OptionalData,
+    Output,
+    model_output,
+)
 from pactron.cli.flags import as_flag
 from pactron.cli.output import (
     INTERRUPTED,
@@ -42,6 +50,7 @@ def fit(
     *,
     options: FitOptions,
     output: Annotated[str | None, model_output("Save the model here, as JSON.")] = None,
+    force: ForceFlag = False,
     as_json: JsonFlag = False,
     quiet: Annotated[
         bool, typer.Option("--quiet", help="Show no progress.", rich_help_panel=SEARCH.title)
@@ -67,7 +76,9 @@ def fit(
         check_ending(output, (".json",), "fit saves a model as JSON; export and report take it from there.")
     with watching_interrupts() as interrupts, hiding_progress(quiet):
         try:
-            result = job.fit(TableRows(data or None, reading, example=options.example), options, output)
+            result = job.fit(
+                TableRows(data or None, reading, example=options.example), options, output, force=force
+            )
         except InfeasibleError as error:
             if as_json:
                 print_json(job.json_without_card(error))
@@ -150,6 +161,7 @@ def import_(
         ),
     ] = None,
     *,
+    force: ForceFlag = False,
     columns: FittedColumns,
     options: ImportOptions,
     as_json: JsonFlag = False,
@@ -172,6 +184,7 @@ def import_(
       pactron import score.txt -o score.json
       pactron import card.txt --data train.csv -o edited.json
     """
+    from pactron.workflows.outputs import MODEL
     from pactron.workflows.own_cards import import_file
     from pactron.workflows.table_rows import TableRows
 
@@ -188,7 +201,7 @@ def import_(
     rows = TableRows(data, reading, columns) if data else None
     if output is not None:
         check_ending(output, (".json",), "A model is a .json file.")
-        check_output(output, [card, *(rows.files() if rows else ())])
+        check_output(output, MODEL, [card, *(rows.files() if rows else ())], force=force)
     result = import_file(card, rows, columns.target, independent=options.independent)
     if output is not None:
         result.save(output)
@@ -218,6 +231,7 @@ def example(
     name: Annotated[ExampleName, typer.Argument(metavar="NAME", help="breast-cancer, pneumonia or credit.")],
     output: Output = "-",
     *,
+    force: ForceFlag = False,
     options: MadeUpRowsOptions,
 ) -> None:
     """Write a built-in table as CSV.
@@ -236,9 +250,9 @@ def example(
       pactron example pneumonia -o patients.csv
       pactron example pneumonia --seed 1 --rows 2000 -o new-patients.csv
     """
-    from pactron.workflows.examples import example_csv
+    from pactron.workflows.examples import example_csv, example_kind
 
     if output != "-":
         check_ending(output, (".csv",), "example writes CSV; name an output that ends in .csv.")
-        check_output(output)
+        check_output(output, example_kind(options.seed), force=force)
     deliver(example_csv(name, options.rows, options.seed), output)

@@ -7,9 +7,9 @@ from typing import Annotated, get_args
 import typer
 
 from pactron.base.errors import UsageError
-from pactron.base.files import check_output
+from pactron.base.files import PathLike, check_output
 from pactron.base.messages import listed, shown_path
-from pactron.cli.arguments import JsonFlag
+from pactron.cli.arguments import ForceFlag, JsonFlag
 from pactron.cli.output import deliver, present
 from pactron.options.reading import ReadOptions
 from pactron.options.teaching import (
@@ -20,6 +20,7 @@ from pactron.options.teaching import (
     ShatterOptions,
     TraceOptions,
 )
+from pactron.workflows.outputs import FIGURE
 
 _IMAGES = get_args(ImageFormat)
 _FigureOutput = Annotated[
@@ -51,7 +52,9 @@ def formula(
     present(job(name, options, needs_values=as_json), as_json)
 
 
-def bounds(options: BoundsOptions, output: _FigureOutput = None, as_json: JsonFlag = False) -> None:
+def bounds(
+    options: BoundsOptions, output: _FigureOutput = None, force: ForceFlag = False, as_json: JsonFlag = False
+) -> None:
     """Compare the rows that the slides, the paper and the planner ask for, and mark the false bounds.
 
     \b
@@ -61,12 +64,14 @@ def bounds(options: BoundsOptions, output: _FigureOutput = None, as_json: JsonFl
     """
     from pactron.workflows.teaching import bounds as job
 
-    result = job(options, _image_format(output))
+    result = job(options, _image_format(output, force))
     _deliver_figure(result.figure, output)
     present(result, as_json)
 
 
-def shatter(options: ShatterOptions, output: _FigureOutput = None, as_json: JsonFlag = False) -> None:
+def shatter(
+    options: ShatterOptions, output: _FigureOutput = None, force: ForceFlag = False, as_json: JsonFlag = False
+) -> None:
     """Show halfspaces that label d + 1 points in every way, and d + 2 points that they cannot.
 
     \b
@@ -76,7 +81,7 @@ def shatter(options: ShatterOptions, output: _FigureOutput = None, as_json: Json
     """
     from pactron.workflows.teaching import shatter as job
 
-    result = job(options, _image_format(output))
+    result = job(options, _image_format(output, force))
     _deliver_figure(result.figure, output)
     present(result, as_json)
 
@@ -97,6 +102,7 @@ def trace(
             help="Draw the updates as .png, .svg or .pdf, or animated as .gif.",
         ),
     ] = None,
+    force: ForceFlag = False,
     as_json: JsonFlag = False,
     reading: ReadOptions,
 ) -> None:
@@ -109,9 +115,11 @@ def trace(
       pactron trace -o updates.png
       pactron trace points.csv --target label -o updates.gif
     """
+    from pactron.workflows.table_rows import TableRows
     from pactron.workflows.teaching import trace as job
 
-    result = job(data or (), options, reading, _image_format(output, (*_IMAGES, "gif"), data or ()))
+    image_format = _image_format(output, force, (*_IMAGES, "gif"), TableRows(data or None).files())
+    result = job(data or (), options, reading, image_format)
     _deliver_figure(result.figure, output)
     present(result, as_json)
 
@@ -121,6 +129,7 @@ def reproduce(
         Path, typer.Option("-o", "--output", metavar="FOLDER", help="Made if it does not exist.")
     ] = Path("reproduction"),
     *,
+    force: ForceFlag = False,
     options: ReproduceOptions,
     as_json: JsonFlag = False,
 ) -> None:
@@ -135,11 +144,11 @@ def reproduce(
     """
     from pactron.workflows.reproduce import reproduce as job
 
-    present(job(output, options), as_json)
+    present(job(output, options, force=force), as_json)
 
 
 def _image_format(
-    output: str | None, formats: tuple[str, ...] = _IMAGES, inputs: Iterable[str] = ()
+    output: str | None, force: bool, formats: tuple[str, ...] = _IMAGES, inputs: Iterable[PathLike] = ()
 ) -> str | None:
     """The format that the name of `output` asks for, once it is known that the file can be written."""
     if output is None:
@@ -147,7 +156,7 @@ def _image_format(
     ending = Path(output).suffix[1:].lower()
     if ending not in formats:
         raise UsageError(f"{shown_path(output)} must end in {listed((f'.{own}' for own in formats), 'or')}.")
-    check_output(output, inputs)
+    check_output(output, FIGURE, inputs, force=force)
     return ending
 
 

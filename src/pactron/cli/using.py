@@ -8,6 +8,7 @@ import typer
 from pactron.base.errors import UsageError
 from pactron.cli.arguments import (
     DataPaths,
+    ForceFlag,
     JsonFlag,
     ModelPath,
     ModelReading,
@@ -42,6 +43,7 @@ def predict(
     data: DataPaths,
     output: Output = "-",
     *,
+    force: ForceFlag = False,
     options: PredictOptions,
     as_json: JsonFlag = False,
     reading: ModelReading,
@@ -62,12 +64,14 @@ def predict(
     check_ending(output, _SCORED_ENDINGS, "Name an output that ends in .csv, .tsv, .xlsx or .parquet.")
     rows = TableRows(data, reading)
     if as_json:
-        print_json(job.predict(model, rows, options, None if output == "-" else output).as_json())
+        print_json(
+            job.predict(model, rows, options, None if output == "-" else output, force=force).as_json()
+        )
     elif output == "-":
         with hiding_progress(sys.stdout.isatty()):  # It would stand among the rows.
             job.predict(model, rows, options, sys.stdout.buffer)
     else:
-        note(*text_lines(job.predict(model, rows, options, output).document()))
+        note(*text_lines(job.predict(model, rows, options, output, force=force).document()))
 
 
 def show(
@@ -107,6 +111,7 @@ def report(
     data: OptionalData = None,
     output: Output = "-",
     *,
+    force: ForceFlag = False,
     options: ReportOptions,
     built_in: ExampleOption,
     columns: NewRowColumns,
@@ -140,7 +145,7 @@ def report(
         for each, _ in given(group)
     ):
         raise UsageError("The options for reading and searching a table need one: name DATA after MODEL.")
-    made = job.report(model, rows, options, None if output == "-" else output)
+    made = job.report(model, rows, options, None if output == "-" else output, force=force)
     if rows is None and made.lacks_sizes:
         note("Note: The report has no error by size. To add it, name the training table after MODEL.")
     deliver(made.html, output)
@@ -151,6 +156,7 @@ def export(
     to: Annotated[Format | None, typer.Option(help="The format. [default: from the output's name]")] = None,
     output: Output = "-",
     *,
+    force: ForceFlag = False,
     options: ExportOptions,
     reading: ModelReading,
 ) -> None:
@@ -177,4 +183,4 @@ def export(
         options.self_test = TableRows(options.self_test, reading)
     elif reading != NO_OPTIONS:
         raise UsageError("The options for reading a table need a table: give --self-test DATA.")
-    deliver(job.export(model, to, options, None if output == "-" else output), output)
+    deliver(job.export(model, to, options, None if output == "-" else output, force=force), output)

@@ -4,18 +4,21 @@ import codecs
 import csv
 import io
 import re
-import tempfile
-from collections.abc import Callable, Iterable, Sequence
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from decimal import Decimal
-from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from pactron.base.errors import DataError
 from pactron.base.files import temporary_space
 from pactron.base.messages import printable
 from pactron.base.numbers import SAFE_DIGITS
+from pactron.base.scratch import scratch_folder
+from pactron.tables.spill import temporary_file
 
 Batches = Iterable[list[pl.Series]]
 Guard = Callable[[pl.Series], pl.Series]
@@ -80,84 +83,111 @@ def write_csv(
         stream.write(text.getbuffer())
 
 
-def write_parquet(path: Path, names: Sequence[str], batches: Batches, *, text: Sequence[int]) -> None:
+def write_parquet(stream: IO[bytes], names: Sequence[str], batches: Batches, *, text: Sequence[int]) -> None:
     """A column of text whose cells are all plain numbers becomes numbers, unless its place is in `text`."""
-    with temporary_space(), tempfile.TemporaryDirectory() as folder:
-        parts = []
-        for index, columns in enumerate(batches):
-            _frame(columns).write_ipc(Path(folder, str(index)))
-            parts.append(pl.scan_ipc(Path(folder, str(index)), glob=False))
-        empty = pl.LazyFrame(schema={str(place): pl.String for place in range(len(names))})
-        rows = pl.concat(parts, how="vertical_relaxed") if parts else empty
-        schema = rows.collect_schema()
-        typed = (
-            pl.col(str(place))
-            .cast(_number_type(rows, str(place)) if kind == pl.String and place not in text else kind)
-            .alias(name)
-            for place, (name, kind) in enumerate(zip(names, schema.dtypes(), strict=True))
-        )
-        with path.open("wb") as stream:
-            rows.select(typed).sink_parquet(stream)
+    held = _HeldFrames(map(_frame, batches))
+    schema = held.schema or pl.Schema({str(place): pl.String for place in range(len(names))})
+    texts = [name for name, kind in schema.items() if kind == pl.String and int(name) not in text]
+    kinds = {**schema, **_number_types(held, texts)}
+    typed = [
+        pl.col(place).cast(kind).alias(name) for name, (place, kind) in zip(names, kinds.items(), strict=True)
+    ]
+    rows = register_io_source(lambda *_: iter(held), schema=schema)
+    rows.select(typed).sink_parquet(stream, optimizations=pl.QueryOptFlags.none())
 
 
-def _number_type(rows: pl.LazyFrame, name: str) -> type[pl.DataType]:
-    cells = pl.col(name).drop_nulls()
+class _HeldFrames:
+    """Frames in a temporary file without a name. They come back in the `schema` that holds them all."""
+
+    def __init__(self, frames: Iterable[pl.DataFrame]) -> None:
+        self._file, self._sizes, empty = temporary_file(self), [], []
+        for frame in frames:
+            frame.write_ipc(content := io.BytesIO())
+            with temporary_space():
+                self._sizes.append(self._file.write(content.getbuffer()))
+                self._file.flush()
+            empty.append(frame.clear())
+        self.schema = pl.concat(empty, how="vertical_relaxed").schema if empty else pl.Schema()
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        self._file.seek(0)
+        return (pl.read_ipc(self._file.read(size)).cast(self.schema) for size in self._sizes)
+
+
+def _number_types(frames: Iterable[pl.DataFrame], names: list[str]) -> dict[str, type[pl.DataType]]:
+    """Of those columns among `names` that hold numbers and nothing else."""
+    present, whole, numbers = set[str](), set(names), set(names)
+    for frame in frames:
+        present |= {name for name in names if frame[name].count()}
+        whole = {name for name in whole if frame[name].str.contains(_WHOLE).all()}
+        numbers = {name for name in numbers if name in whole or _are_numbers(frame[name])}
+    return {name: pl.Int64 if name in whole else pl.Float64 for name in present & numbers}
+
+
+def _are_numbers(cells: pl.Series) -> bool:
     short = cells.str.replace_all(r"[-.]", "").str.strip_chars_start("0").str.len_bytes() <= SAFE_DIGITS
     # A fraction with more digits was printed from a double.
-    number = cells.str.contains(_NUMBER) & (
-        short | (cells.cast(pl.Float64, strict=False).cast(pl.String) == cells)
-    )
-    present, whole, numbers = (
-        rows.select(present=cells.len() > 0, whole=cells.str.contains(_WHOLE).all(), numbers=number.all())
-        .collect(engine="streaming")
-        .row(0)
-    )
-    return pl.Int64 if present and whole else pl.Float64 if present and numbers else pl.String
+    printed = cells.cast(pl.Float64, strict=False).cast(pl.String) == cells
+    return (cells.str.contains(_NUMBER) & (short | printed)).all()
 
 
-def write_workbook(path: Path, headings: Sequence[str], batches: Batches, *, text: Sequence[int]) -> None:
+def write_workbook(
+    stream: IO[bytes], headings: Sequence[str], batches: Batches, *, text: Sequence[int]
+) -> None:
     """Text is never a formula or a link. A plain number becomes a number, unless its place is in `text`."""
     import xlsxwriter  # type: ignore[import-untyped]
 
     if len(headings) > _SHEET_COLUMNS:
         raise DataError(f"A worksheet holds {_SHEET_COLUMNS:,} columns. Write .csv or .parquet instead.")
-    with temporary_space(), tempfile.TemporaryDirectory() as folder, path.open("wb") as stream:
+    packed = io.BytesIO()  # After a failure the library leaves its archive open, to write once more.
+    with temporary_space(), scratch_folder() as folder:
         settings = {
             "constant_memory": True,
             "tmpdir": folder,
             "nan_inf_to_errors": True,
             "remove_timezone": True,
         }
-        with xlsxwriter.Workbook(stream, settings) as book:
-            sheet = book.add_worksheet("Scored")
-            bold = book.add_format({"bold": True})
-            day, moment = (
-                book.add_format({"num_format": form}) for form in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss")
-            )
-            sheet.freeze_panes(1, 0)
-            sheet.set_column(0, len(headings) - 1, 14)
-            for place, heading in enumerate(headings):
-                sheet.write_string(0, place, heading, bold)
-            row = 0
-            for columns in batches:
-                styles = [
-                    day if each.dtype == pl.Date else moment if each.dtype == pl.Datetime else None
-                    for each in columns
-                ]
-                for cells in _frame(list(map(_for_sheet, columns))).iter_rows():
-                    row += 1
-                    for place, cell in enumerate(cells):
-                        if not isinstance(cell, str):
-                            sheet.write(row, place, cell, styles[place])
-                        elif place not in text and _fits_a_double(cell):
-                            sheet.write_number(row, place, float(cell))
-                        elif len(cell) <= _LONGEST_SHEET_CELL:
-                            sheet.write_string(row, place, cell)
-                        else:
-                            raise DataError(
-                                f"Row {row:,} has a cell of {len(cell):,} characters; a worksheet's holds "
-                                f"{_LONGEST_SHEET_CELL:,}. Write .csv or .parquet instead."
-                            )
+        book = xlsxwriter.Workbook(packed, settings)
+        sheet = book.add_worksheet("Scored")
+        try:
+            _fill(book, sheet, headings, batches, text)
+            book.close()
+        except BaseException as error:
+            cause = error.args[0] if isinstance(error, xlsxwriter.exceptions.FileCreateError) else error
+            traceback.clear_frames(cause.__traceback__)  # It does so now, while `packed` is open.
+            with suppress(OSError):
+                sheet.row_data_fh.close()
+            raise cause from None
+    stream.write(packed.getbuffer())
+
+
+def _fill(book: Any, sheet: Any, headings: Sequence[str], batches: Batches, text: Sequence[int]) -> None:
+    bold = book.add_format({"bold": True})
+    day, moment = (book.add_format({"num_format": form}) for form in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"))
+    sheet.freeze_panes(1, 0)
+    sheet.set_column(0, len(headings) - 1, 14)
+    for place, heading in enumerate(headings):
+        sheet.write_string(0, place, heading, bold)
+    row = 0
+    for columns in batches:
+        styles = [
+            day if each.dtype == pl.Date else moment if each.dtype == pl.Datetime else None
+            for each in columns
+        ]
+        for cells in _frame(list(map(_for_sheet, columns))).iter_rows():
+            row += 1
+            for place, cell in enumerate(cells):
+                if not isinstance(cell, str):
+                    sheet.write(row, place, cell, styles[place])
+                elif place not in text and _fits_a_double(cell):
+                    sheet.write_number(row, place, float(cell))
+                elif len(cell) <= _LONGEST_SHEET_CELL:
+                    sheet.write_string(row, place, cell)
+                else:
+                    raise DataError(
+                        f"Row {row:,} has a cell of {len(cell):,} characters; a worksheet's holds "
+                        f"{_LONGEST_SHEET_CELL:,}. Write .csv or .parquet instead."
+                    )
 
 
 def _fits_a_double(cell: str) -> bool:

@@ -6,8 +6,6 @@ A bound keeps its colour and its dashes from one figure to the next.
 import io
 import math
 from collections.abc import Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -20,8 +18,9 @@ from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter, StrMet
 from pactron.base.arrays import Floats, Ints
 from pactron.base.checks import whole
 from pactron.base.errors import UsageError
-from pactron.base.files import temporary_space
+from pactron.base.files import FIGURE_MARK, temporary_space
 from pactron.base.messages import printable
+from pactron.base.scratch import scratch_folder
 from pactron.reproduce.sample_sizes import CURVES, Bounds, Panel
 from pactron.reproduce.updates import Walk
 from pactron.theory.halfspaces import Labelling, shatter
@@ -81,15 +80,17 @@ def axes_or_new(ax: Axes | None) -> Axes:
 
 def image_of(figure: Figure, image_format: str) -> bytes:
     image = io.BytesIO()
-    figure.savefig(image, format=image_format, dpi=150)
+    figure.savefig(image, format=image_format, dpi=150, metadata={"Creator": FIGURE_MARK})
     return image.getvalue()
 
 
 def gif_of(animation: FuncAnimation) -> bytes:
-    with temporary_space(), TemporaryDirectory() as folder:
-        draft = Path(folder) / "animation.gif"  # An animation is saved only by name.
+    with temporary_space(), scratch_folder() as folder:
+        draft = folder / "animation.gif"  # An animation is saved only by name.
         animation.save(draft, writer="pillow")
-        return draft.read_bytes()
+        frames = draft.read_bytes().removesuffix(b";")
+    # Matplotlib passes no metadata on to a GIF, so a comment block goes before its closing byte.
+    return b"%b!\xfe%c%b\0;" % (frames, len(FIGURE_MARK), FIGURE_MARK.encode())
 
 
 def plot_panel(panel: Panel, ax: Axes | None = None, *, legend: bool = True) -> Axes:

@@ -53,9 +53,10 @@ class Checkpoint:
     """
 
     def __init__(self, path: PathLike) -> None:
-        check_output(path)
+        check_output(path, None)
         self.path = Path(path)
-        self.states: dict[str, State] = _read(self.path) if self.path.exists() else {}
+        has_content = self.path.exists() and self.path.stat().st_size > 0
+        self.states: dict[str, State] = _read(self.path) if has_content else {}
         self._begun = self._warned = False
 
     def slot(self, instance: Instance, plan_key: tuple[object, ...]) -> "Slot":

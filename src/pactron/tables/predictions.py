@@ -125,11 +125,13 @@ class Predictions:
             )
         return added
 
-    def headings(self) -> list[str]:
-        """Those of the file as they stand, and then the added ones."""
+    def own_headings(self) -> list[str]:
+        """Those of the file as they stand."""
         first = self.files.first
-        own = (heading or name for heading, name in zip(first.headings, first.names, strict=True))
-        return [*own, *self.added_names()]
+        return [heading or name for heading, name in zip(first.headings, first.names, strict=True)]
+
+    def headings(self) -> list[str]:
+        return [*self.own_headings(), *self.added_names()]
 
     def text_places(self) -> list[int]:
         """The places among `headings` of the columns that are text, even where they look like numbers."""

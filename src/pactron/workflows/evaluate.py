@@ -30,6 +30,7 @@ from pactron.options.for_models import EvaluateOptions, ThresholdOptions
 from pactron.tables.memory.arrays import as_table, is_frame
 from pactron.tables.memory.vectors import vector_column
 from pactron.tables.names import find_name, resolve_column, split_lists
+from pactron.workflows.outputs import MODEL
 from pactron.workflows.rows import ArrayRows, ColumnKind, Rows
 from pactron.workflows.show import GivenModel, opened
 
@@ -73,11 +74,16 @@ class FoundThresholds:
 
 
 def threshold(
-    model: GivenModel, rows: Rows, options: ThresholdOptions, output: PathLike | None = None
+    model: GivenModel,
+    rows: Rows,
+    options: ThresholdOptions,
+    output: PathLike | None = None,
+    *,
+    force: bool = False,
 ) -> FoundThresholds:
     """If the minimums are met, the model is saved with its zones as `output`, which may be its own file."""
     if output is not None:
-        check_output(output, rows.files())
+        check_output(output, MODEL, rows.files(), force=force)
     record = opened(model)
     sampling, sample = _sampling(record, options), rows.for_model(record)
     found, met = thresholds_on_new_rows(

@@ -1,23 +1,28 @@
 """The built-in tables, as CSV. Two are made up, and are drawn row by row."""
 
-import csv
-import io
 import math
 from bisect import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice, repeat
+from operator import eq
+from pathlib import Path
 from random import Random
 from statistics import NormalDist
 
 from pactron.base.checks import whole
 from pactron.base.errors import UsageError
 from pactron.base.events import Note, send
+from pactron.base.files import OutputKind
 from pactron.base.messages import Message, mention
 from pactron.options.examples import MADE_UP_ROWS, ExampleName
 
 Row = dict[str, str | int | float]
 
 _MOST_ROWS = 1_000_000
+_SEEDS_TRIED = 20_000
+_LONGEST_LINE = 2**12
 
 
 # Only `random.Random.random` is drawn from, as Python keeps its sequence the same in every version.
@@ -142,10 +147,10 @@ EXAMPLES: dict[str, ExampleTable] = {
 def example_csv(name: ExampleName, rows: int | None = None, seed: int | None = None) -> str:
     """Each `seed` of a made-up table gives other rows from the same population."""
     make_row = EXAMPLES[name].make_row
+    table: Iterable[Row]
     if make_row is not None:
-        random = Random(whole("seed", seed or 0, 0))
         size = MADE_UP_ROWS if rows is None else whole("rows", rows, 1, _MOST_ROWS)
-        table = [make_row(random) for _ in range(size)]
+        table = islice(_made_up(make_row, whole("seed", seed or 0, 0)), size)
         send(Note("advice", Message(f"The {name} table is made up. Use no card from it on real people.")))
     elif rows is None and seed is None:
         table = _breast_cancer()
@@ -154,11 +159,40 @@ def example_csv(name: ExampleName, rows: int | None = None, seed: int | None = N
             f"{name} is a real table, so it takes neither the option {mention('rows')} nor the option "
             f"{mention('seed')}."
         )
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(table[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(table)
-    return text.getvalue()
+    return "".join(_lines(table))
+
+
+def _made_up(make_row: Callable[[Random], Row], seed: int) -> Iterator[Row]:
+    return map(make_row, repeat(Random(seed)))
+
+
+def _lines(table: Iterable[Row]) -> Iterator[str]:
+    """No name or cell of an example needs quotes."""
+    for place, row in enumerate(table):
+        if not place:
+            yield ",".join(row) + "\n"
+        yield ",".join(map(str, row.values())) + "\n"
+
+
+def example_kind(seed: int | None) -> OutputKind:
+    """Any example of any length, drawn with `seed` or a small one: a file does not say which it had."""
+    return OutputKind("an example as pactron wrote it", partial(_is_example, seed or 0))
+
+
+def _is_example(seed: int, path: Path) -> bool:
+    with path.open(encoding="utf-8", errors="replace") as file:
+        header, first = file.readline(_LONGEST_LINE), file.readline(_LONGEST_LINE)
+        if header.endswith(f",{EXAMPLES['breast-cancer'].target}\n"):
+            whole_table = example_csv("breast-cancer")
+            return header + first + file.read(len(whole_table)) == whole_table
+        for make_row in filter(None, (example.make_row for example in EXAMPLES.values())):
+            for each in (seed, *range(_SEEDS_TRIED)):
+                lines = _lines(_made_up(make_row, each))
+                if next(lines) != header:
+                    break
+                if next(lines) == first:
+                    return all(map(eq, file, lines))
+    return False
 
 
 def _breast_cancer() -> list[Row]:

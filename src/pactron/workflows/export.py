@@ -8,18 +8,26 @@ from pactron.base.files import PathLike, check_output
 from pactron.export.formats import export_model
 from pactron.options.export import ExportOptions, Format, check_options
 from pactron.tables.names import find_name
+from pactron.workflows.outputs import export_kind
 from pactron.workflows.rows import Rows
 from pactron.workflows.show import GivenModel, files_of, opened
 
 
 def export(
-    model: GivenModel, to: Format, options: ExportOptions, output: PathLike | None = None
+    model: GivenModel,
+    to: Format,
+    options: ExportOptions,
+    output: PathLike | None = None,
+    *,
+    force: bool = False,
 ) -> str | bytes:
     """`options.self_test` is `Rows`. `output` is where the caller will save it; it is checked first."""
     check_options(to, options)
     rows: Rows | None = options.self_test
     if output is not None:
-        check_output(output, [*files_of(model), *(rows.files() if rows else ())])
+        check_output(
+            output, export_kind(to), [*files_of(model), *(rows.files() if rows else ())], force=force
+        )
     record = opened(model)
     options = replace(
         options,

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -22,8 +21,9 @@ from pactron.search.problem import SearchSettings
 from pactron.training.checked_options import CheckedOptions, search_settings
 from pactron.training.near import starting_model
 from pactron.training.train import Fit, train
+from pactron.workflows.outputs import MODEL
 from pactron.workflows.rows import Rows
-from pactron.workflows.show import ShownModel
+from pactron.workflows.show import ShownModel, files_of
 
 _KEPT = "the model is the best found so far, and any certificate that it has holds."
 _CUT_SHORT = {
@@ -58,14 +58,14 @@ class FitResult(Fit):
         return {**self.shown.as_json(), **limits, "notes": self.notes, "search_seconds": self.search_seconds}
 
 
-def fit(rows: Rows, options: FitOptions, output: PathLike | None = None) -> FitResult:
+def fit(rows: Rows, options: FitOptions, output: PathLike | None = None, *, force: bool = False) -> FitResult:
     """Search, prove and certify. `output` is where the caller will save the model; it is checked first."""
     options = FitOptions(**rereadable(vars(options)))
     checked = CheckedOptions(**vars(options))
     if options.near is not None:
         checked.near = starting_model(options.near)  # Its file may be a pipe, so it is read once.
     search = search_settings(options.time_limit, options.n_jobs)
-    _check_outputs(rows, output, options.checkpoint)
+    _check_outputs([*rows.files(), *files_of(options.near)], output, options.checkpoint, force)
     with watching_interrupts():
         sample = rows.for_training(checked)
         if options.holdout is not None:
@@ -95,18 +95,25 @@ def json_without_card(error: InfeasibleError) -> dict[str, Any]:
     }
 
 
-def _check_outputs(rows: Rows, output: PathLike | None, checkpoint: PathLike | None) -> None:
+def _check_outputs(
+    inputs: list[PathLike], output: PathLike | None, checkpoint: PathLike | None, force: bool
+) -> None:
     """Refuse a model file or checkpoint that could not be written, or that would replace another file."""
     if not isinstance(checkpoint, str | os.PathLike | None):
         raise UsageError(f"{mention('checkpoint')} must be the path of a file, not {checkpoint!r}.")
-    outputs = [path for path in (output, checkpoint) if path is not None]
-    for path in outputs:
-        check_output(path, rows.files())
-    if len({Path(path).resolve() for path in outputs}) < len(outputs):
+    if checkpoint is not None:
+        check_output(checkpoint, None, inputs)
+    if (
+        checkpoint is not None
+        and output is not None
+        and os.path.realpath(checkpoint) == os.path.realpath(output)
+    ):
         raise UsageError(
             f"{mention('checkpoint')} and the option {mention('output')} name the same file; give each its "
             "own."
         )
+    if output is not None:
+        check_output(output, MODEL, inputs, force=force)
 
 
 def _learn(sample: Sample, options: CheckedOptions, search: SearchSettings) -> Fit:

@@ -18,6 +18,7 @@ from pactron.export.scored_files import SHEET_ROWS, escaped, visible, write_csv,
 from pactron.options.for_models import PredictOptions
 from pactron.tables.memory.matching import TOTAL_RULE
 from pactron.tables.predictions import Predictions
+from pactron.workflows.outputs import scored_kind
 from pactron.workflows.show import GivenModel, files_of, opened
 from pactron.workflows.table_rows import TableRows
 
@@ -46,14 +47,19 @@ class Predicted:
 
 
 def predict(
-    model: GivenModel, rows: TableRows, options: PredictOptions, output: str | IO[bytes] | None = None
+    model: GivenModel,
+    rows: TableRows,
+    options: PredictOptions,
+    output: str | IO[bytes] | None = None,
+    *,
+    force: bool = False,
 ) -> Predicted:
     """The answers go to a file in the format of its ending, to a stream as CSV, or else into the result."""
     if options.reasons is not None:
         check_reason_count(options.reasons)
     path = output if isinstance(output, str) else None
     if path is not None:
-        check_output(path, [*files_of(model), *rows.files()])
+        check_output(path, scored_kind(), [*files_of(model), *rows.files()], force=force)
     record = opened(model)
     if options.risk and not has_risks(record):
         raise UsageError(
@@ -65,6 +71,8 @@ def predict(
     predictions = Predictions(record, rows.source, rows.reading, outputs, partial(model_risks, record))
     note_guesses(*predictions.notes)
     if isinstance(output, str):
+        known = [*record.features, record.target.column or ""]
+        check_output(output, scored_kind(predictions.own_headings(), known), force=force)
         with replacing(output) as draft:
             _write_file(predictions, draft, Path(output).suffix.lower(), options)
     elif output is not None:
@@ -86,21 +94,20 @@ def _write_stream(predictions: Predictions, stream: IO[bytes], options: PredictO
         stream.flush()
 
 
-def _write_file(predictions: Predictions, path: Path, ending: str, options: PredictOptions) -> None:
+def _write_file(predictions: Predictions, stream: IO[bytes], ending: str, options: PredictOptions) -> None:
     text, rows = predictions.text_places(), predictions.files.rows
     if ending == ".parquet":
         names = [*predictions.files.names, *predictions.added_names()]
-        write_parquet(path, names, predictions.batches(typed=True), text=text)
+        write_parquet(stream, names, predictions.batches(typed=True), text=text)
     elif ending == ".xlsx":
         if rows > SHEET_ROWS:
             raise DataError(
                 f"A worksheet holds {SHEET_ROWS:,} rows, not {rows:,}. Write .csv or .parquet instead."
             )
-        write_workbook(path, predictions.headings(), predictions.batches(typed=True), text=text)
+        write_workbook(stream, predictions.headings(), predictions.batches(typed=True), text=text)
     else:
-        with path.open("wb") as stream:
-            separator = "\t" if ending == ".tsv" else ","
-            _write_csv(predictions, stream, separator, options, terminal=stream.isatty())
+        separator = "\t" if ending == ".tsv" else ","
+        _write_csv(predictions, stream, separator, options, terminal=stream.isatty())
 
 
 def _write_csv(

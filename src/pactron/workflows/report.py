@@ -9,6 +9,7 @@ from pactron.base.files import PathLike, check_output, temporary_space
 from pactron.core.record import ModelRecord
 from pactron.options.declaration import several
 from pactron.options.for_models import EvaluateOptions, ReportOptions
+from pactron.workflows.outputs import REPORT
 from pactron.workflows.rows import Rows
 from pactron.workflows.show import GivenModel, files_of, opened
 
@@ -28,11 +29,17 @@ class Report:
 
 
 def report(
-    model: GivenModel, rows: Rows | None, options: ReportOptions, output: PathLike | None = None
+    model: GivenModel,
+    rows: Rows | None,
+    options: ReportOptions,
+    output: PathLike | None = None,
+    *,
+    force: bool = False,
 ) -> Report:
     """`output` is where the caller will save the page; it is checked first."""
     if output is not None:
-        check_output(output, [*files_of(model, options.against), *(rows.files() if rows else ())])
+        inputs = [*files_of(model, options.against), *(rows.files() if rows else ())]
+        check_output(output, REPORT, inputs, force=force)
     record, evaluation = opened(model), None
     if rows is not None:
         record, evaluation = _with_rows(record, rows, options)

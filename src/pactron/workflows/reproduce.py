@@ -2,8 +2,9 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -17,11 +18,26 @@ from pactron.documents.blocks import Block, Document, Lines
 from pactron.options.teaching import ReproduceOptions
 from pactron.reproduce.sample_sizes import Panel, Row, figure_1, figure_2
 from pactron.reproduce.worked_examples import Finding, paper_example, slides_example
+from pactron.workflows.outputs import FIGURE, csv_kind
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_REPEATS = 10_000
+
+_FIGURE_HEADING = re.compile(
+    r"panel|features|max_weight|confidence|rows|repeats|certificate|planner|planner_real_weights|equation_\d+"
+    r"|(?:best|excess|training|true)_error|true_error_95th_percentile|(?:planner|certificate)_broken"
+)
+_FIGURE_DATA = csv_kind(
+    "the data of a figure that pactron drew",
+    lambda names: (
+        names[:1] == ["panel"] and "planner" in names and all(map(_FIGURE_HEADING.fullmatch, names))
+    ),
+)
+_EXAMPLES = csv_kind(
+    "pactron's table of worked examples", lambda names: names == [each.name for each in fields(Finding)]
+)
 
 
 @dataclass(frozen=True)
@@ -68,7 +84,7 @@ class Reproduction:
             yield Lines(tuple(lines))
 
 
-def reproduce(folder: Path, options: ReproduceOptions) -> Reproduction:
+def reproduce(folder: Path, options: ReproduceOptions, *, force: bool = False) -> Reproduction:
     with temporary_space():  # Matplotlib cannot load without a folder to write to.
         from pactron.reproduce import drawing
 
@@ -77,7 +93,10 @@ def reproduce(folder: Path, options: ReproduceOptions) -> Reproduction:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(f"Cannot make the folder {shown_path(folder)}: {error.strerror}.") from error
-    check_output(folder / "worked-examples.csv")
+    check_output(folder / "worked-examples.csv", _EXAMPLES, force=force)
+    for name in ("figure-1", "figure-2", *["learning-curves"] * bool(repeats)):
+        check_output(folder / f"{name}.{options.image_format}", FIGURE, force=force)
+        check_output(folder / f"{name}.csv", _FIGURE_DATA, force=force)
     send(Started("Working out the examples and the two figures..."))
     examples = paper_example() + slides_example()
     files = [_write_rows(folder / "worked-examples.csv", [asdict(finding) for finding in examples])]

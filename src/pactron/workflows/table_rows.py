@@ -1,9 +1,7 @@
 """The rows that a job is given as a table: files, a data frame that is read like one, or an example."""
 
-import shutil
+import io
 import sys
-import tempfile
-import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -14,7 +12,7 @@ import msgspec
 
 from pactron.base.errors import DataError, UsageError
 from pactron.base.events import note_guesses
-from pactron.base.files import PathLike, temporary_space
+from pactron.base.files import PathLike
 from pactron.base.messages import mention, quoted
 from pactron.core.cards import Card, columns_of
 from pactron.core.columns import Column
@@ -31,7 +29,7 @@ from pactron.tables.by_default import read_by_default
 from pactron.tables.datasets import Dataset
 from pactron.tables.for_model import read_labelled, read_unlabelled
 from pactron.tables.for_training import read_training
-from pactron.tables.formats.sources import expand
+from pactron.tables.formats.sources import Copy, expand
 from pactron.tables.memory.arrays import is_frame
 from pactron.tables.names import NoSuchColumn, resolve_columns
 from pactron.tables.reader import open_sources
@@ -63,33 +61,15 @@ class TableRows:
             return self.data
         if self.data is not None:
             raise UsageError(f"Give either DATA or {mention('example')}, not both.")
-        with temporary_space():
-            path = self._folder / f"{self.example}.csv"
-            path.write_text(example_csv(self.example), encoding="utf-8")
-        return [path]
-
-    @cached_property
-    def _folder(self) -> Path:
-        folder = tempfile.mkdtemp()
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        return Path(folder)
+        return [Copy(f"{self.example}.csv", io.BytesIO(example_csv(self.example).encode()))]
 
     def files(self) -> Sequence[PathLike]:
-        if self.data is None or is_frame(self.data):
-            return ()
-        return ["/dev/stdin" if path == "-" else path for path in expand(self.data)]
+        return () if self.data is None or is_frame(self.data) else expand(self.data)
 
     def rereadable(self) -> Self:
         """Standard input and pipes can be read only once, so they are copied to files."""
-        if is_frame(self.source):
-            return self
-        paths = several(self.source)
-        streams = [path for path in paths if (path == "-" and not sys.stdin.isatty()) or Path(path).is_fifo()]
-        for place, path in enumerate(streams, 1):
-            with temporary_space(), (copy := self._folder / f"stream {place}").open("wb") as file:
-                shutil.copyfileobj(sys.stdin.buffer if path == "-" else Path(path).open("rb"), file)  # noqa: SIM115
-            paths[paths.index(path)] = copy
-        self.source = paths
+        if not is_frame(self.source):
+            self.source = list(map(_rereadable, several(self.source)))
         return self
 
     def for_training(self, options: FitOptions) -> Sample:
@@ -204,6 +184,15 @@ class TableRows:
                 f"give {mention('header_rows')} and {mention('skip_rows')}."
             )
         return rows
+
+
+def _rereadable(path: PathLike) -> PathLike:
+    if path == "-" and sys.stdin is not None and not sys.stdin.isatty():
+        return Copy("-", sys.stdin.buffer)
+    if isinstance(path, Copy) or not Path(path).is_fifo():
+        return path
+    with Path(path).open("rb") as stream:
+        return Copy(str(path), stream)
 
 
 def _named_columns(options: FitOptions) -> list[str]:

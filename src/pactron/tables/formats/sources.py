@@ -9,6 +9,7 @@ import io
 import lzma
 import os
 import re
+import shutil
 import sys
 import zipfile
 import zlib
@@ -96,6 +97,19 @@ _UTF8_LETTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2,3}"
 _LONE_RETURN = re.compile(rb"\r(?!\r*\n)")
 
 
+class Copy(os.PathLike[str]):
+    """Bytes in a temporary file without a name, which stand in for a path. Messages call them `name`."""
+
+    def __init__(self, name: str, stream: IO[bytes]) -> None:
+        self.name, self.file = name, temporary_file(self)
+        with temporary_space():
+            shutil.copyfileobj(stream, self.file)
+            self.file.flush()
+
+    def __fspath__(self) -> str:
+        return self.name
+
+
 class Source:
     """Pipes and compressed files are copied to a temporary file, unpacked."""
 
@@ -105,7 +119,10 @@ class Source:
         self.notes: list[str] = []
         self.path: Path | None = None if text == "-" else Path(text)
         self._copy: IO[bytes] | None = None
-        if self.path is None:
+        if isinstance(path, Copy):
+            self._copy, self.path = path.file, None
+            self._original = path  # The file closes with it.
+        elif self.path is None:
             if sys.stdin is None or sys.stdin.isatty():
                 raise UsageError("DATA is -, but nothing is piped to standard input.")
             self._take_copy(sys.stdin.buffer)
@@ -217,7 +234,7 @@ def refusing_damage(refusal: str, *errors: type[Exception]) -> Iterator[None]:
 def expand(paths: Paths) -> list[PathLike]:
     """The paths, with each folder replaced by the files in it, and each pattern by those that match it."""
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
-    files = [file for pattern in given for path in _matches(pattern) for file in _files_in(path)]
+    files = [file for pattern in given for file in _files_of(pattern)]
     if not files:
         raise UsageError("Name a table to read.")
     places = [os.path.realpath(file) for file in files]
@@ -225,6 +242,12 @@ def expand(paths: Paths) -> list[PathLike]:
         twice = next(file for file, place in zip(files, places, strict=True) if places.count(place) > 1)
         raise UsageError(f"{shown_path(twice)} is given twice; its rows would count twice.")
     return files
+
+
+def _files_of(pattern: PathLike) -> Sequence[PathLike]:
+    if isinstance(pattern, Copy):
+        return [pattern]
+    return [file for path in _matches(pattern) for file in _files_in(path)]
 
 
 def _matches(pattern: PathLike) -> Sequence[PathLike]:

@@ -171,7 +171,7 @@ def test_any_unicode_encoding_and_line_ending(cli, folder, encoding):
 def test_bad_input_gets_one_line_and_overwrites_nothing(cli, folder, content, options, status, words):
     (folder / "card.txt").write_bytes(content)
     (folder / "card.json").write_text("kept")
-    outcome = cli("import", "card.txt", "-o", "card.json", *options)
+    outcome = cli("import", "card.txt", "-o", "card.json", "--force", *options)
     assert (outcome.status, outcome.err.count("\n"), (folder / "card.json").read_text()) == (
         status,
         1,

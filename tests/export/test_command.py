@@ -112,7 +112,7 @@ def test_nothing_is_overwritten(cli, card, tmp_path):
     assert cli("export", card, "--to", "c", "-o", card).status == 2
     assert load(card).cards == MODEL.cards
     (tmp_path / "old.h").write_text("old")
-    done = cli("export", card, "-o", tmp_path / "old.h", "--range", "dose = mg=0:1e30")
+    done = cli("export", card, "-o", tmp_path / "old.h", "--force", "--range", "dose = mg=0:1e30")
     assert (done.status, (tmp_path / "old.h").read_text()) == (1, "old")
     assert "64 bits" in done.err
 

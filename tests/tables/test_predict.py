@@ -118,7 +118,8 @@ def test_no_file_is_lost(cli, fitted, saved):
     card, table, earlier = fitted(DOSES), saved("dose\n1\nNA\n"), saved("earlier")
     for output in (table, card, earlier):
         before = output.read_bytes()
-        assert cli("predict", card, table, "-o", output).status == (1 if output == earlier else 2)
+        assert cli("predict", card, table, "-o", output).status == 2
+        assert output != earlier or cli("predict", card, table, "-o", output, "--force").status == 1
         assert output.read_bytes() == before
     assert not list(table.parent.glob(".*"))
 

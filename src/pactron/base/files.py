@@ -47,14 +47,14 @@ def check_output(
             raise UsageError(f"The output {shown} is a folder; name a file.")
         if output.exists() and not output.is_file():
             return  # To open a pipe on trial would end its reader's input.
-        if output.exists() and not force:
-            if any(_is_same(output, source) for source in inputs):
-                raise UsageError(f"The output {shown} is also an input; {remedy}.")
-            if kind is not None and output.stat().st_size and not kind.recognises(output):
-                raise UsageError(f"The output {shown} exists, and is not {kind.noun}; {remedy}.")
+        is_guarded = output.exists() and not force
+        if is_guarded and any(_is_same(output, source) for source in inputs):
+            raise UsageError(f"The output {shown} is also an input; {remedy}.")
         if not output.resolve().parent.is_dir():
             raise UsageError(f"Cannot write {shown}: its folder does not exist.")
         _try_writing(output)
+        if is_guarded and kind is not None and output.stat().st_size and not kind.recognises(output):
+            raise UsageError(f"The output {shown} exists, and is not {kind.noun}; {remedy}.")
     except OSError as error:
         raise UsageError(_cannot_write(path, error)) from error
 

@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -88,12 +88,31 @@ def write_parquet(stream: IO[bytes], names: Sequence[str], batches: Batches, *, 
     held = _HeldFrames(map(_frame, batches))
     schema = held.schema or pl.Schema({str(place): pl.String for place in range(len(names))})
     texts = [name for name, kind in schema.items() if kind == pl.String and int(name) not in text]
-    kinds = {**schema, **_number_types(held, texts)}
+    kinds: dict[str, Any] = {**schema, **_number_types(held, texts)}
     typed = [
         pl.col(place).cast(kind).alias(name) for name, (place, kind) in zip(names, kinds.items(), strict=True)
     ]
     rows = register_io_source(lambda *_: iter(held), schema=schema)
-    rows.select(typed).sink_parquet(stream, optimizations=pl.QueryOptFlags.none())
+    watched = _Watched(stream)
+    try:
+        rows.select(typed).sink_parquet(cast(IO[bytes], watched), optimizations=pl.QueryOptFlags.none())
+    except pl.exceptions.PolarsError as error:
+        raise (watched.failure or error) from None
+
+
+class _Watched(io.RawIOBase):
+    """Keeps the error of a write, which Polars turns into one of its own."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self.failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        try:
+            return self._stream.write(data)
+        except OSError as error:
+            self.failure = error
+            raise
 
 
 class _HeldFrames:

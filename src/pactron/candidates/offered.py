@@ -40,18 +40,17 @@ def candidate_terms(
     give `counts`, the number of rows that each one stands for.
     """
     maker = _TermMaker(positive, hypothesis, weights, weights if counts is None else counts, criterion)
-    terms = [
-        term
-        for name in table.names
-        if name not in hypothesis.constraints.forbidden
-        for term in maker.terms_on(table[name])
-    ]
-    if len(terms) > MAX_CANDIDATES:
-        widest, count = Counter(term.column for term in terms).most_common(1)[0]
-        raise DataError(
-            f"The table gives {len(terms):,} candidate terms, and the limit is {MAX_CANDIDATES:,}. "
-            f"Column {widest!r} gives the most ({count:,}); leave some columns out."
-        )
+    names = [name for name in table.names if name not in hypothesis.constraints.forbidden]
+    terms: list[Term] = []
+    for done, name in enumerate(names, 1):
+        terms += maker.terms_on(table[name])
+        if len(terms) > MAX_CANDIDATES:
+            widest, count = Counter(term.column for term in terms).most_common(1)[0]
+            part = f" in the first {done:,} of its {len(names):,} columns" * (done < len(names))
+            raise DataError(
+                f"The table gives {len(terms):,} candidate terms{part}, and the limit is {MAX_CANDIDATES:,}. "
+                f"Column {widest!r} gives the most ({count:,}); leave some columns out."
+            )
     return terms
 
 

@@ -10,6 +10,10 @@ CLASSES = 50
 UNPACKED_BYTES = 256 * 2**20
 UNPACKED_RATIO = 100
 PARQUET_CELLS_PER_BYTE = 1_000
+TEXT_RATIO = 1_000  # Of all cells, where the file holds a repeated text once.
+# A library that holds a file whole may always take HELD_BYTES of memory, or HELD_RATIO times the file's size.
+HELD_BYTES = 512 * 2**20
+HELD_RATIO = 200
 SHEET_CELLS = 20_000_000
 WHOLE_JSON_BYTES = 256 * 2**20
 

@@ -5,11 +5,17 @@ import subprocess
 import sys
 import zipfile
 
+import duckdb
+import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
+import xlwt
 
+from pactron.base.errors import DataError
 from pactron.tables import limits
+from pactron.tables.formats.parquet_sizes import declared_sizes
 from tests.tables.reading import read_typed
 
 MOST_MEGABYTES = 700
@@ -91,3 +97,86 @@ def test_input_past_each_limit_is_refused_within_a_cap(saved):
 def test_a_cell_at_the_limit_is_read(saved):
     cell = "x\n" * (limits.CELL_BYTES // 2)
     assert read_typed(saved(f'a,b\n1,"{cell}"\n2,y\n')).table.rows == 2
+
+
+LONG = "x" * 30_000
+
+
+def repeated_text(kind, rows):
+    """A small file whose cells all hold one long text."""
+    content = io.BytesIO()
+    if kind == "xlsx":
+        with xlsxwriter.Workbook(content) as book:
+            book.add_worksheet().write_column(0, 0, ["a", *[LONG] * rows])
+    elif kind == "xls":
+        sheet = (book := xlwt.Workbook()).add_sheet("rows")
+        for row, cell in enumerate(["a", *[LONG] * rows]):
+            sheet.write(row, 0, cell)
+        book.save(content)
+    elif kind == "merged":
+        with xlsxwriter.Workbook(content) as book:
+            (sheet := book.add_worksheet()).write_row(0, 0, ["a", "b"])
+            sheet.merge_range(1, 0, rows, 0, LONG)
+            sheet.write_column(1, 1, range(rows))
+    elif kind == "stata":
+        pytest.importorskip("pyreadstat")
+        pd.DataFrame({"a": pd.Categorical([LONG] * rows)}).to_stata(content, version=118, write_index=False)
+    else:
+        cells = {
+            "text": pl.Series([LONG] * rows),
+            "levels": pl.Series([LONG] * rows, dtype=pl.Categorical),
+            "lists": pl.Series([[LONG]] * rows),
+            "records": pl.Series([{"note": LONG.encode()}] * rows),
+            "pages": pl.Series([f"{LONG}{row}" for row in range(rows)]),
+        }[kind]
+        cells.to_frame("a").write_parquet(content)
+    return content.getvalue()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps a library's memory")
+@pytest.mark.parametrize(
+    "kind", ["xlsx", "xls", "merged", "stata", "text", "levels", "lists", "records", "pages"]
+)
+def test_text_that_a_file_holds_once_counts_in_every_cell(saved, monkeypatch, kind):
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 2**22)
+    monkeypatch.setattr(limits, "HELD_BYTES", 2**24)
+    monkeypatch.setattr(limits, "TEXT_RATIO", 100)
+    assert read_typed(saved(repeated_text(kind, 20))).table.rows == 20
+    with pytest.raises(DataError, match="unpacks to more"):
+        read_typed(saved(repeated_text(kind, 1500)))
+
+
+def test_the_sizes_of_a_parquet_file_are_those_that_duckdb_finds(tmp_path):
+    table = pl.DataFrame(
+        {"a": range(900), "b": [[1.5, 2]] * 900, **{f"c{n}": [True] * 900 for n in range(20)}}
+    )
+    table.write_parquet(path := tmp_path / "rows.parquet", row_group_size=200)
+    query = f"select sum(num_values), sum(total_uncompressed_size) from parquet_metadata('{path}')"
+    with path.open("rb") as stream:
+        assert [declared_sizes(stream)] == duckdb.sql(query).fetchall()
+
+
+def test_packing_twice_does_not_raise_the_limit(saved, monkeypatch):
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 2**16)
+    pl.DataFrame({"a": [LONG] * 400}).write_parquet(content := io.BytesIO(), compression="uncompressed")
+    assert read_typed(saved(content.getvalue())).table.rows == 400
+    with pytest.raises(DataError, match="unpacks to more"):
+        read_typed(saved(gzip.compress(content.getvalue())))
+
+
+def test_a_crash_of_the_library_is_an_error(saved, monkeypatch, tmp_path):
+    pytest.importorskip("pyreadstat")
+    path = saved(repeated_text("stata", 2))
+    (tmp_path / "pyreadstat.py").write_text("import ctypes\ndef read_dta(*_, **__): ctypes.string_at(1)")
+    monkeypatch.syspath_prepend(tmp_path)  # Only the other process has yet to import it.
+    with pytest.raises(DataError, match="as a Stata file: its damage crashes"):
+        read_typed(path)
+
+
+def test_the_count_of_candidates_stops_at_the_limit(cli, saved, monkeypatch):
+    monkeypatch.setattr("pactron.candidates.offered.MAX_CANDIDATES", 5)
+    cells = np.random.default_rng(0).integers(0, 2, (60, 31))
+    table = pl.DataFrame(cells, schema=[f"c{place}" for place in range(31)], orient="row")
+    outcome = cli("fit", saved(table.write_csv()), "--target", "last", "--jobs", 1)
+    assert outcome.status == 1
+    assert "6 candidate terms in the first 6 of its 30 columns" in outcome.err

@@ -110,9 +110,9 @@ class Sheet(ABC):
         if width > limits.COLUMNS:
             raise DataError(f"{self.source.name} has {width:,} columns; the limit is {limits.COLUMNS:,}.")
 
-    def _check_cells(self, rows: int, size: int) -> None:
+    def _check_cells(self, cells: int, size: int) -> None:
         most = max(limits.UNPACKED_BYTES, limits.PARQUET_CELLS_PER_BYTE * size)
-        if rows * len(self.names) > most:
+        if cells > most:
             raise DataError(
                 f"{self.source.name} unpacks to more than the limit of {most:,} cells for a file of its size."
             )

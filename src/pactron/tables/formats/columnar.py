@@ -10,6 +10,7 @@ import polars as pl
 from pactron.base.errors import DataError
 from pactron.tables import limits
 from pactron.tables.formats.batches import Batch, Sheet, Shortcuts, plain_cells
+from pactron.tables.formats.parquet_sizes import declared_sizes, text_bytes
 from pactron.tables.formats.sources import Source, refusing_damage
 from pactron.tables.words import SECONDS
 
@@ -82,7 +83,12 @@ class Parquet(_Columnar):
             schema = scan.collect_schema()
             self._rows = int(scan.select(pl.len()).collect().item())
         self._declare(schema.names(), schema.dtypes())
-        self._check_cells(self._rows, source.size)
+        with source.open() as stream:
+            values, unpacked = declared_sizes(stream)
+        self._check_cells(max(values, self._rows * len(self.names)), source.packed_size)
+        source.check_unpacked(unpacked, limits.UNPACKED_RATIO)
+        with self._scan() as scan:
+            source.check_unpacked(text_bytes(scan), limits.TEXT_RATIO)
 
     @contextmanager
     def _scan(self) -> Iterator[pl.LazyFrame]:

@@ -23,6 +23,7 @@ from pactron.base.files import PathLike, temporary_space
 from pactron.base.messages import mention, quoted, quoted_list, shown_path
 from pactron.options.reading import Format
 from pactron.tables import limits
+from pactron.tables.formats.trial import try_reading
 from pactron.tables.spill import temporary_file
 
 Paths = PathLike | Sequence[PathLike]
@@ -130,6 +131,7 @@ class Source:
             with self.open() as stream:
                 self._take_copy(stream)
         self._measure()
+        self.packed_size = self.size  # Limits follow this, or packing twice would multiply them.
         self._unpack()
         if not self.size:
             raise DataError(f"There is no table in {self.name}: it is empty.")
@@ -153,19 +155,39 @@ class Source:
         """Tells this file from others, well enough to reuse the options that it was read with."""
         return hashlib.sha256(b"%d %b" % (self.size, self.head)).hexdigest()[:16]
 
+    def check_unpacked(self, size: int, ratio: int) -> None:
+        """Refuse the file if it would come to `size` bytes, and that is over `ratio` times its own."""
+        if size > (most := max(limits.UNPACKED_BYTES, ratio * self.packed_size)):
+            raise self._too_large(most)
+
+    def check_reading(self, refusal: str, library: str, **how: Any) -> None:
+        """Refuse a file on which the library would take too much memory, or crash."""
+        most = max(limits.HELD_BYTES, limits.HELD_RATIO * self.packed_size)
+        with self.open() as stream:
+            trouble = try_reading(stream, most, library, **how)
+        if trouble == "too large":
+            raise self._too_large(most)
+        if trouble:
+            raise DataError(f"{refusal}: its damage crashes the library that reads it.")
+
+    def _too_large(self, most: int) -> DataError:
+        return DataError(
+            f"{self.name} unpacks to more than the limit of {limits.megabytes(most)} for a file of its size; "
+            "if it is a real table, unpack it or save it as CSV first."
+        )
+
     def _measure(self) -> None:
         with self.open() as stream:
             self.head = stream.read(_HEAD_BYTES)
             self.size = stream.seek(0, io.SEEK_END)
 
     def _unpack(self) -> None:
-        most = max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * self.size)
         refusal = f"Cannot unpack {self.name}, which is damaged or cut short"
         with self.open() as stream, refusing_damage(refusal, *DAMAGED_ARCHIVE):
             if (unpacked := self._unpacker(stream)) is None:
                 return
             with unpacked:
-                self._take_copy(unpacked, most)
+                self._take_copy(unpacked, limited=True)
         self._measure()
 
     def _unpacker(self, stream: IO[bytes]) -> Any:
@@ -184,7 +206,9 @@ class Source:
         if "[Content_Types].xml" in members or "mimetype" in members:
             what = "an OpenDocument" if "mimetype" in members else "a Word or PowerPoint"
             raise DataError(f"{self.name} is {what} file; save the table as CSV, xlsx or Parquet.")
-        return archive.open(self._table_among(members))
+        table = archive.getinfo(self._table_among(members))
+        self.check_unpacked(table.file_size, limits.UNPACKED_RATIO)
+        return archive.open(table)
 
     def _table_among(self, members: list[str]) -> str:
         """The one file of a zip that is not a document about the data."""
@@ -203,14 +227,11 @@ class Source:
             self.notes.append(f"Read {quoted(tables[0])} in {self.name}, not {quoted_list(others)}.")
         return tables[0]
 
-    def _take_copy(self, stream: IO[bytes], most: int | None = None) -> None:
+    def _take_copy(self, stream: IO[bytes], *, limited: bool = False) -> None:
         copy = temporary_file(self)
         while chunk := stream.read(_CHUNK_BYTES):
-            if most is not None and copy.tell() + len(chunk) > most:
-                raise DataError(
-                    f"{self.name} unpacks to more than the limit of {limits.megabytes(most)} for a file "
-                    "of its size; if it is a real table, unpack it first."
-                )
+            if limited:
+                self.check_unpacked(copy.tell() + len(chunk), limits.UNPACKED_RATIO)
             with temporary_space():
                 copy.write(chunk)
                 copy.flush()

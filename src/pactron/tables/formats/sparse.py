@@ -225,7 +225,7 @@ class Libsvm(Sheet):
             [sparse.hstack([labels[:, None], features[:, first:]]) for features, labels in parts], "csr"
         )
         self._name_columns(["label", *(f"feature_{index}" for index in range(first, last + 1))])
-        self._check_cells(self._cells.shape[0], source.size)
+        self._check_cells(self._cells.shape[0] * len(self.names), source.packed_size)
         self.stored_numbers = set(self.names)
 
     def _parse(self, block: bytes, line: int) -> tuple[Any, Any]:

@@ -55,7 +55,7 @@ class Statistical(Sheet):
         self._name_columns(frame.columns)
         as_number = resolve_columns(reading.as_number, self.names) if not expected.value_labels else ()
         wanted = {**dict.fromkeys(map(fold, as_number), False), **expected.value_labels}
-        self._columns, unused = [], []
+        self._columns, unused, text = [], [], 0
         for name, cells in zip(self.names, frame, strict=True):
             stored_name = cells.name
             if title := tidy(about.column_names_to_labels.get(stored_name) or ""):
@@ -72,6 +72,9 @@ class Statistical(Sheet):
                 use = wanted.get(fold(name), 2 * labelled.sum() > len(labelled))
                 self.value_labels[fold(name)] = use
                 if use:
+                    counts = codes.alias("code").value_counts().iter_rows()
+                    text += sum(len(labels.get(code, "")) * count for code, count in counts)
+                    source.check_unpacked(text, limits.TEXT_RATIO)
                     cells = codes.replace(labels)
                     self._declare_levels(name, labels, about.variable_measure.get(stored_name))
                 elif fold(name) not in wanted and labelled.any():
@@ -109,6 +112,7 @@ class Statistical(Sheet):
         settings = _SETTINGS[reader] | ({"encoding": encoding} if encoding and reader != "read_por" else {})
         refusal = f"Cannot read {self.source.name} as {what}"
         errors = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, *_DAMAGED_CELLS)
+        self.source.check_reading(refusal, "pyreadstat", reader=reader, settings=settings)
         with self.source.open() as stream:
             content = _Content(stream.read())
 

@@ -23,6 +23,7 @@ from pactron.tables.words import HOURS
 # A cell with content; one that only has a style closes at once, and takes no room.
 _CELL_REFERENCE = re.compile(rb"""r=["']([A-Za-z]{1,9})(\d{1,12})["'][^>]{0,150}(?<!/)>""")
 _CHUNK_ROWS = 1000
+_COVERED_CELL_BYTES = 48  # For its place and its value in two lists.
 _DAY_ZERO = {"1900": datetime(1899, 12, 31), "1904": datetime(1904, 1, 1)}
 
 
@@ -57,7 +58,7 @@ class Workbook(Sheet):
         self.units = {
             name_at[index]: HOURS for index in span if grid.holds(index, first_row, time, timedelta)
         }
-        merged = _merged_columns(cells, sheet, first_row, span)
+        merged = _merged_columns(cells, sheet, first_row, span, source)
         if merged:
             names = quoted_list(name_at[index] for index in sorted(merged))
             self.notes.append(
@@ -77,7 +78,8 @@ class Workbook(Sheet):
         with self.source.open() as stream:
             if is_zip:
                 with refusing_damage(refusal, *DAMAGED_ARCHIVE):
-                    _check_size(stream, self.source.name)
+                    _check_size(stream, self.source)
+            self.source.check_reading(refusal, "python_calamine", every_sheet=wanted is not None)
             stream.seek(0)
             with refusing_damage(refusal, CalamineError):
                 book = CalamineWorkbook.from_filelike(stream)
@@ -159,11 +161,12 @@ def _as_durations(cells: pl.Series, has_times: bool) -> pl.Series | None:
 
 
 def _merged_columns(
-    cells: pl.DataFrame, sheet: CalamineSheet, first_row: int, span: range
+    cells: pl.DataFrame, sheet: CalamineSheet, first_row: int, span: range, source: Source
 ) -> dict[int, pl.Series]:
     """The columns that have merged cells in the table's body, with each value in all cells that it covers."""
     margin = sheet.start[1] if sheet.start else 0
     fills: dict[int, tuple[list[int], list[str]]] = {}
+    size = 0
     for (top, left), (bottom, right) in sheet.merged_cell_ranges:
         rows = range(top, min(bottom + 1, cells.height))
         columns = range(left - margin, min(right - margin + 1, span.stop))
@@ -176,6 +179,8 @@ def _merged_columns(
             continue
         if len(columns) > 1 and sum(map(bool, cells.row(top))) == 1:  # A heading or a remark between rows.
             continue
+        size += len(rows) * len(columns) * (len(value) + _COVERED_CELL_BYTES)
+        source.check_unpacked(size, limits.UNPACKED_RATIO)
         for index in columns:
             covered, values = fills.setdefault(index, ([], []))
             covered += rows
@@ -198,29 +203,23 @@ def _without_footer(cells: pl.DataFrame, rows: int) -> pl.DataFrame:
     return cells.head(filled[-1 - rows] + 1 if rows < len(filled) else 0)
 
 
-def _check_size(stream: IO[bytes], where: str) -> None:
+def _check_size(stream: IO[bytes], source: Source) -> None:
     """Refuse what would not fit: a sheet is held as a full rectangle, out to its farthest cell."""
     archive = zipfile.ZipFile(stream)
-    packed = sum(member.compress_size for member in archive.infolist())
-    most = max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * packed)
-    if sum(member.file_size for member in archive.infolist()) > most:
-        raise DataError(
-            f"{where} unpacks to more than the limit of {limits.megabytes(most)}; save it as CSV."
-        )
+    source.check_unpacked(sum(member.file_size for member in archive.infolist()), limits.UNPACKED_RATIO)
     for member in archive.namelist():
-        rows, letters, tail = 0, set[bytes](), b""
+        rows, columns, tail = 0, 0, b""
         with archive.open(member) as part:
             while chunk := part.read(2**22):
                 found = set(_CELL_REFERENCE.findall(tail + chunk))
                 rows = max([rows, *(int(row) for _, row in found)])
-                letters |= {column.upper() for column, _ in found}
+                columns = max([columns, *map(_column_number, {column.upper() for column, _ in found})])
                 tail = chunk[-200:]
-        columns = max(map(_column_number, letters), default=0)
-        if rows * columns > limits.SHEET_CELLS:
-            raise DataError(
-                f"A sheet of {where} spans {rows:,} rows and {columns:,} columns; the limit is "
-                f"{limits.SHEET_CELLS:,} cells. Clear any far-off cells, or save it as CSV."
-            )
+                if rows * columns > limits.SHEET_CELLS:
+                    raise DataError(
+                        f"A sheet of {source.name} spans {rows:,} rows and {columns:,} columns or more; the "
+                        f"limit is {limits.SHEET_CELLS:,} cells. Clear any far-off cells, or save it as CSV."
+                    )
 
 
 def _column_number(letters: bytes) -> int:

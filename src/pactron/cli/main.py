@@ -12,6 +12,7 @@ import typer
 from pactron import __version__
 from pactron.base.errors import PactronError
 from pactron.base.events import listening
+from pactron.base.memory import is_out_of_memory
 from pactron.cli.flags import flags_of, with_flags
 from pactron.cli.help import FOR_TEACHING, SectionedCommand, SectionedProgram, meant_flag
 from pactron.cli.output import INTERRUPTED, NotePrinter, note
@@ -85,10 +86,10 @@ def run(arguments: list[str]) -> int:
             return error.exit_status
         except (KeyboardInterrupt, typer.Abort):
             return INTERRUPTED
-        except MemoryError:
-            note("Error: This needs more memory than the machine has free.")
-            return 1
         except Exception as error:
+            if is_out_of_memory(error):
+                note("Error: This needs more memory than the machine has free.")
+                return 1
             # Typer keeps the parser's exception classes private; they are known by this method.
             if not hasattr(error, "format_message"):
                 raise

@@ -6,13 +6,14 @@ from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import closing
 from fractions import Fraction
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 from threadpoolctl import ThreadpoolController
 
 from pactron.base.control import watching_interrupts
 from pactron.base.events import warn
+from pactron.base.memory import Memory
 from pactron.core.cards import Card
 from pactron.core.record import Status
 from pactron.kernels.compiler import announcing_compiles
@@ -71,25 +72,28 @@ def _search(
         strategy = choose_strategy(problem, worker)
         search = BranchAndBound(strategy, executor, clock, settings)
         status = search.run()
-    best = search.incumbents.best
-    if best.terms:
+    best, memory = search.incumbents.best, search.memory
+    if best.terms and not memory.ran_out:
         grace = clock.limit + _TIE_BREAK_GRACE_SECONDS if status == "optimal" else 0
-        best = strategy.break_ties(best, lambda: clock.interrupted() or clock.seconds > grace)
+        with memory.survived():
+            best = strategy.break_ties(best, lambda: clock.interrupted() or clock.seconds > grace)
     card, value = (None, None) if best == instance.no_card else (_as_card(instance, best), best.value)
-    if clock.interrupted():
-        status = "interrupted"
-    lower_bound = min(search.lower_bound, best.value)
+    if memory.ran_out and card is None:
+        raise MemoryError
+    if clock.interrupted() or memory.ran_out:
+        status = "aborted" if memory.ran_out else "interrupted"
     return Result(
         status,
         card,
         value,
-        lower_bound,
+        min(search.proved.lower_bound, best.value),
         instance.candidates,
-        search.proven_terms,
-        search.covered,
+        search.proved.terms,
+        search.proved.covered,
         clock.seconds,
-        search.seconds_left,
+        None if memory.ran_out else search.seconds_left,
         search.gave_up and status == "time_limit",
+        memory.ran_out,
     )
 
 
@@ -101,11 +105,20 @@ def _as_card(instance: Instance, found: RankedCard) -> Card:
     )
 
 
+class Proved(NamedTuple):
+    lower_bound: int = 0
+    terms: int = 0
+    covered: float = 0.0
+
+
 class BranchAndBound:
     """The main loop, which hands tasks to an executor and keeps the best cards.
 
     Every card of up to `proven_terms` terms has been examined or ruled out. `sizes` are the sizes still to
     search, `stages` is the work left for `sizes[0]`, and `frontier` is the unfinished part of `stages[0]`.
+
+    Memory may run out while a task is in no list. So the result claims only what is `proved`, which is noted
+    whenever the lists are whole.
     """
 
     def __init__(
@@ -119,6 +132,7 @@ class BranchAndBound:
         self.stages: list[Stage] = []
         self.frontier: Frontier | None = None
         self.gave_up = False
+        self.proved, self.memory = Proved(), Memory()
         self.suffix_bounds = strategy.bounds
         self._heuristics = strategy.heuristics(self.incumbents, clock)
         self._coverage = Coverage(strategy.plan)
@@ -150,11 +164,17 @@ class BranchAndBound:
             )
 
     def run(self) -> Status:
-        self._save(now=True)
-        status = self._run()
-        # Not after an exception, which may have come while a task was in no list.
-        self._save(now=True)
-        return status
+        with self.memory.survived():
+            self._save(now=True)
+            status = self._run()
+            # Not after an exception, which may have come while a task was in no list.
+            self._note_proved()
+            self._save(now=True)
+            return status
+        return "aborted"
+
+    def _note_proved(self) -> None:
+        self.proved = Proved(self.lower_bound, self.proven_terms, self.covered)
 
     def _run(self) -> Status:
         try:
@@ -164,6 +184,7 @@ class BranchAndBound:
                 self._report()
             while not (self._settled() or self._clock.passed() or self.gave_up or self._has_reached_goal()):
                 self._advance()
+                self._note_proved()
         except WorkersLostError as error:
             warn(f"The search was cut short: {error}")
             return "aborted"
@@ -345,9 +366,8 @@ class BranchAndBound:
         best, clock = self.incumbents.best, self._clock
         if self._settings.on_progress and (clock.seconds > self._next_report or best != self._reported):
             start, value = clock.seconds, None if best == self.instance.no_card else best.value
-            progress = Progress(
-                start, value, self.lower_bound, self.proven_terms, self.covered, self.seconds_left
-            )
+            self._note_proved()
+            progress = Progress(start, value, *self.proved, self.seconds_left)
             # With a thousand workers, adding up their tasks takes time too.
             self._next_report = start + max(_PROGRESS_SECONDS, 20 * (clock.seconds - start))
             self._reported = best

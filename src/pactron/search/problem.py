@@ -141,3 +141,4 @@ class Result:
     seconds: float
     seconds_left: float | None = None  # As in `Progress`.
     gave_up: bool = False  # It stopped early, with neither a proof nor a better card in reach.
+    out_of_memory: bool = False  # That is why it was aborted.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property, partial
@@ -93,12 +94,11 @@ class CertifiedMinimums:
         """Spend the rest of the time on the limits that a trial has settled."""
         if self.searches.stopped:
             return found
-        try:
+        with suppress(InfeasibleError), self.searches.memory.survived():
             longer = self.search(found.hypothesis, limits, budget, title)
-        except InfeasibleError:
-            return found
-        passes = certifies_minimums(self.certify(longer.cards), found.hypothesis.constraints)
-        return longer if passes and longer.value <= found.value else found
+            passes = certifies_minimums(self.certify(longer.cards), found.hypothesis.constraints)
+            return longer if passes and longer.value <= found.value else found
+        return found
 
     def _allowance(self, cards: tuple[Card, ...], certificate: Certificate) -> Limits:
         """The errors that a card of this cost may make, scaled from the certified to the training rows."""
@@ -216,12 +216,16 @@ class CardFitter:
             name = f"{title}, card {done + 1} of {len(labels)}"
             if optional and budget.is_overdue(_OPTIONAL_GRACE):
                 raise OutOfTimeError
-            if parts and budget.is_overdue(_LAST_GRACE) and not hypothesis.constraints.required:
+            can_be_empty = bool(parts) and not hypothesis.constraints.required
+            if can_be_empty and budget.is_overdue(_LAST_GRACE):
                 self.searches.left_out.append(f"Card {done + 1}")
                 parts.append(_unsearched(rows, label, hypothesis))
                 continue
             try:
-                parts.append(self._card(rows, label, hypothesis, Limits(), share, name))
+                with self.searches.memory.survived(spare=can_be_empty and not optional):
+                    parts.append(self._card(rows, label, hypothesis, Limits(), share, name))
+                    continue
+                parts.append(_unsearched(rows, label, hypothesis))
             except InfeasibleError as error:
                 if error.status != "infeasible" or not parts:
                     raise

@@ -1,5 +1,6 @@
 """The searches of one fit: they share a time limit, a display of progress and one Ctrl-C."""
 
+import gc
 import time
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -8,6 +9,7 @@ from typing import Literal
 
 from pactron.base import events
 from pactron.base.control import Interrupts
+from pactron.base.memory import Memory
 from pactron.base.messages import counted
 from pactron.core.cards import Card
 from pactron.core.hypothesis import HypothesisClass
@@ -78,11 +80,14 @@ class Searches:
     aborted: bool = False
     first: Result | None = None  # Of the first search for a card of the whole class.
     left_out: list[str] = field(default_factory=list)  # The titles of those for which there was no time.
+    memory: Memory = field(default_factory=Memory)
 
     @property
     def stopped(self) -> Literal["interrupted", "aborted"] | None:
         """Why no further search should start."""
-        return "aborted" if self.aborted else "interrupted" if self.interrupts.pressed else None
+        if self.aborted or self.memory.ran_out:
+            return "aborted"
+        return "interrupted" if self.interrupts.pressed else None
 
     def run(self, problem: Problem, budget: Budget, label: ProgressLabel) -> Result:
         """Once the fit is stopped, a search that it cannot do without gets no time, only a first card."""
@@ -101,6 +106,9 @@ class Searches:
         self.seconds += result.seconds
         budget.excuse(time.perf_counter() - start - result.seconds)
         self.aborted |= result.status == "aborted"
+        if result.out_of_memory:
+            self.memory.ran_out = True
+            gc.collect()  # The search's arrays are in cycles, and the next step needs their room.
         return replace(result, status=stopped) if stopped and result.status == "time_limit" else result
 
 

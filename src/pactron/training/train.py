@@ -35,6 +35,7 @@ from pactron.training.losses import LogLossRows, curve_rows, first_rows
 from pactron.training.naming import Naming
 from pactron.training.near import read_near, starting_model
 from pactron.training.searches import Budget, Searches, Solution
+from pactron.training.shortage import OUT_OF_MEMORY, as_aborted, assessed_if_possible, bare
 from pactron.wording.withheld import explained
 
 # With more rows, another deal of the folds moves the estimates too little to be worth its time.
@@ -121,20 +122,35 @@ def train(sample: Sample, options: CheckedOptions, settings: SearchSettings) -> 
                 raise KeyboardInterrupt from None
             error.search_seconds = searches.seconds
             raise
-        curves = curve_rows(training, sampling, options.scale)
-        model = naming.applied(assess(_with_curve(model, curves), sample, sampling, verdict))
-        warn_of_card(model, rows)
-        if curves is not None:
-            warn_of_coarse_scale(model, curves)
-        model, thresholds = validated(model, held_out, sampling, options, verdict)
-        notes = [*notes_on_time(searches), *notes_on(model, options, training.table)]
+
+        def assessed(found: ModelRecord) -> ModelRecord:
+            curves = curve_rows(training, sampling, options.scale)
+            found = naming.applied(assess(_with_curve(found, curves), sample, sampling, verdict))
+            warn_of_card(found, rows)
+            if curves is not None:
+                warn_of_coarse_scale(found, curves)
+            return found
+
+        memory, thresholds, notes = searches.memory, None, [*notes_on_time(searches)]
+        model = assessed_if_possible(
+            partial(assessed, model), partial(bare, model, training, sampling), memory
+        )
+        with memory.survived():
+            if model.training is not None and model.training.fingerprint:
+                model, thresholds = validated(model, held_out, sampling, options, verdict)
+                notes += notes_on(model, options, training.table)
         if options.folds and not searches.stopped:
             learn = partial(_in_fold, options, replace(sampling, holdout=None), declared, interrupts)
             try:
-                found = cross_validated(learn, training, options.folds, sampling.seed, settings, interrupts)
-                model = amended(model, cross_validation=found)
+                with memory.survived():
+                    found = cross_validated(
+                        learn, training, options.folds, sampling.seed, settings, interrupts
+                    )
+                    model = amended(model, cross_validation=found)
             except DataError as error:
                 notes.append(error.message)
+        if memory.ran_out:
+            model, notes = as_aborted(model), [OUT_OF_MEMORY]
         return Fit(model, searches.seconds, searches.stopped, tuple(map(Message, notes)), thresholds)
 
 
@@ -157,6 +173,8 @@ def _in_fold(
     rows = first_rows(sample, sampling, options.scale)
     fitter = CardFitter(sample, sampling, declared, rows, Searches(settings, interrupts))
     model = _search(fitter, options, Budget(settings.time_limit))
+    if fitter.searches.memory.ran_out:  # The estimates would be of a worse card than the fit's.
+        raise MemoryError
     return with_risks(_with_curve(model, curve_rows(sample, sampling, options.scale)), sample, sampling)
 
 
@@ -216,24 +234,29 @@ def _search(fitter: CardFitter, options: CheckedOptions, budget: Budget) -> Mode
         changes = variants.change_path(fitter, best, budget.part(1 / max(extras, 1)))
         best = variants.with_fewest_changes(best, changes)
     others = variants.alternatives(fitter, best, options.alternatives, budget)
-    return ModelRecord(
+    model = ModelRecord(
         target=fitter.sample.labels.target,
         cards=best.cards,
         columns=(),
         features=fitter.sample.table.names,
         hypothesis=best.hypothesis,
         proofs=best.proofs,
-        size_path=tuple(as_variant(fitter, each, max_terms=each.hypothesis.max_terms) for each in sizes),
-        weight_path=tuple(
-            as_variant(fitter, each, max_weight=each.hypothesis.max_weight) for each in weights
-        ),
-        alternatives=tuple(as_variant(fitter, each, without=without) for without, each in others),
-        change_path=tuple(
-            as_variant(fitter, each, max_changes=near.max_changes)
-            for each in changes
-            if (near := each.hypothesis.near)
-        ),
     )
+    with fitter.searches.memory.survived():
+        return replace(
+            model,
+            size_path=tuple(as_variant(fitter, each, max_terms=each.hypothesis.max_terms) for each in sizes),
+            weight_path=tuple(
+                as_variant(fitter, each, max_weight=each.hypothesis.max_weight) for each in weights
+            ),
+            alternatives=tuple(as_variant(fitter, each, without=without) for without, each in others),
+            change_path=tuple(
+                as_variant(fitter, each, max_changes=near.max_changes)
+                for each in changes
+                if (near := each.hypothesis.near)
+            ),
+        )
+    return model
 
 
 def as_variant(fitter: CardFitter, found: Solution, **limit: Any) -> Variant:

@@ -65,15 +65,17 @@ def choose_size(
         share = budget.part(1 / max(planned - size + 1, 1))
         title = f"At most {counted(size, 'term')}"
         try:
-            found = fitter.solve(narrowed(declared, size), share, title, optional=bool(path))
+            with fitter.searches.memory.survived(spare=bool(path)):
+                found = best_known(
+                    fitter.solve(narrowed(declared, size), share, title, optional=bool(path)), path
+                )
+                merits.append(merit(found))
+                path.append(found)
         except OutOfTimeError:
             fitter.searches.left_out.append(title)
             break
         except InfeasibleError as error:
             failures.append(error)
-            continue
-        path.append(best_known(found, path))
-        merits.append(merit(path[-1]))
     if path:
         return path[merits.index(min(merits))], path
     if fitter.searches.aborted:
@@ -150,7 +152,9 @@ def _attempt(fitter: CardFitter, hypothesis: HypothesisClass, budget: Budget, ti
     if fitter.searches.stopped or set(limits.required) & set(limits.forbidden):
         return None
     try:
-        return fitter.solve(hypothesis, budget, title, optional=True)
+        with fitter.searches.memory.survived():
+            return fitter.solve(hypothesis, budget, title, optional=True)
+        return None
     except OutOfTimeError:
         fitter.searches.left_out.append(title)
         return None

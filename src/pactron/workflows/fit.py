@@ -20,6 +20,7 @@ from pactron.search.cluster import executors_for
 from pactron.search.problem import SearchSettings
 from pactron.training.checked_options import CheckedOptions, search_settings
 from pactron.training.near import starting_model
+from pactron.training.shortage import OUT_OF_MEMORY
 from pactron.training.train import Fit, train
 from pactron.workflows.outputs import MODEL
 from pactron.workflows.rows import Rows
@@ -31,7 +32,7 @@ _CUT_SHORT = {
     "proven optimal. Any certificate that it has holds all the same. "
     f"Raise {mention('time_limit')} or lower {mention('max_terms')} for a proof.",
     "interrupted": f"The fit was interrupted; {_KEPT}",
-    "aborted": f"The search was aborted; {_KEPT}",
+    "aborted": "The search was aborted; the model is the best found so far.",
 }
 
 
@@ -45,6 +46,8 @@ class FitResult(Fit):
     @property
     def cut_short(self) -> str | None:
         """What to tell a user who may not look at the model's status."""
+        if OUT_OF_MEMORY in self.notes:
+            return OUT_OF_MEMORY
         return _CUT_SHORT.get(self.stopped or str(self.model.status))
 
     def advice(self) -> Document:

@@ -1,0 +1,36 @@
+"""Running out of memory, in the forms that it takes, and going on without the step that did."""
+
+import errno
+import gc
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# Python has no other sign that there was no room for a thread's stack, or for a library.
+_NO_ROOM = ("can't start new thread", "can't allocate lock", "failed to map segment")
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    if isinstance(error, SystemError):  # Compiled code wraps the error that it met.
+        return is_out_of_memory(error.__cause__)
+    if isinstance(error, RuntimeError | ImportError):
+        return any(words in str(error) for words in _NO_ROOM)
+    return isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno == errno.ENOMEM)
+
+
+class Memory:
+    """Knows whether any step that it watched `ran_out`."""
+
+    ran_out = False
+
+    @contextmanager
+    def survived(self, spare: bool = True) -> Iterator[None]:
+        """Leave the block if it runs out of memory, provided that the caller can `spare` its result."""
+        try:
+            yield
+        except Exception as error:
+            if not (spare and is_out_of_memory(error)):
+                raise
+            self.ran_out = True
+            traceback.clear_frames(error.__traceback__)  # They hold the step's arrays.
+            gc.collect()

@@ -227,6 +227,7 @@ class Model(ModelRecord, frozen=True):
         X: Any,
         y: Any,
         *,
+        sample_weight: Any = None,
         counts: Any = None,
         groups: Any = None,
         confidence: float | None = None,
@@ -241,7 +242,8 @@ class Model(ModelRecord, frozen=True):
 
         Give `counts` and `groups` if `fit` had them. `models` is how many you are choosing among on these
         rows. A table that holds many of the training rows gets no bound. Related rows are grouped or get no
-        bound, unless you give your word that they are `independent`.
+        bound, unless you give your word that they are `independent`. With `sample_weight` or `prevalence`,
+        the shares and bounds are those of the population that they describe.
 
         `by` adds subgroups: names of columns of `X`, one with cuts as in "age=40,65", or a value a row.
         `against` adds a comparison with another model or its file, a column of `X` by name, or a score a row.
@@ -257,7 +259,7 @@ class Model(ModelRecord, frozen=True):
             independent=independent,
             random_state=random_state,
         )
-        return evaluate(self, ArrayRows(X, y, counts=counts, groups=groups), options)
+        return evaluate(self, ArrayRows(X, y, sample_weight, counts, groups), options)
 
     def threshold(
         self,
@@ -266,6 +268,7 @@ class Model(ModelRecord, frozen=True):
         *,
         min_sensitivity: float | None = None,
         min_specificity: float | None = None,
+        sample_weight: Any = None,
         counts: Any = None,
         groups: Any = None,
         confidence: float | None = None,
@@ -290,7 +293,7 @@ class Model(ModelRecord, frozen=True):
             models=models,
             random_state=random_state,
         )
-        found = threshold(self, ArrayRows(X, y, counts=counts, groups=groups), options)
+        found = threshold(self, ArrayRows(X, y, sample_weight, counts, groups), options)
         if not found.met:
             raise InfeasibleError("infeasible", found.thresholds.reason)
         return found.thresholds

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from pactron.cli.flags import Without
-from pactron.options.for_models import FOR_TRAINING_ROWS, FittedColumns
 from pactron.options.reading import FOR_TRAINING, ReadOptions
 
 
@@ -36,4 +35,3 @@ ForceFlag = Annotated[
 ]
 Output = Annotated[str, model_output("Write here; - is standard output.")]
 ModelReading = Annotated[ReadOptions, Without(FOR_TRAINING)]
-NewRowColumns = Annotated[FittedColumns, Without(FOR_TRAINING_ROWS)]

@@ -11,7 +11,6 @@ from pactron.cli.arguments import (
     JsonFlag,
     ModelPath,
     ModelReading,
-    NewRowColumns,
     OptionalData,
     model_output,
 )
@@ -30,7 +29,7 @@ def evaluate(
     model: ModelPath,
     data: DataPaths,
     *,
-    columns: NewRowColumns,
+    columns: FittedColumns,
     options: EvaluateOptions,
     as_json: JsonFlag = False,
     reading: ModelReading,
@@ -62,7 +61,7 @@ def threshold(
     options: ThresholdOptions,
     output: Annotated[str | None, model_output("Save the model with its zones. It may be MODEL.")] = None,
     force: ForceFlag = False,
-    columns: NewRowColumns,
+    columns: FittedColumns,
     as_json: JsonFlag = False,
     reading: ModelReading,
 ) -> None:

@@ -12,7 +12,6 @@ from pactron.cli.arguments import (
     JsonFlag,
     ModelPath,
     ModelReading,
-    NewRowColumns,
     OptionalData,
     Output,
 )
@@ -28,6 +27,7 @@ from pactron.options.declaration import given
 from pactron.options.examples import ExampleOption
 from pactron.options.export import BINARY_FORMATS, ENDINGS, ExportOptions, Format, format_of
 from pactron.options.for_models import (
+    FittedColumns,
     PageOptions,
     PredictOptions,
     ReportOptions,
@@ -114,7 +114,7 @@ def report(
     force: ForceFlag = False,
     options: ReportOptions,
     built_in: ExampleOption,
-    columns: NewRowColumns,
+    columns: FittedColumns,
     reading: ModelReading,
 ) -> None:
     """Write one HTML page with the card, a calculator, the claims and plots.

@@ -1,6 +1,7 @@
 """What is certified about a model's behaviour on new rows."""
 
 from pactron.base.frozen import Frozen
+from pactron.core.population import Population
 
 
 class Rates(Frozen, frozen=True):
@@ -34,3 +35,4 @@ class Certificate(Frozen, frozen=True):
     rows: int
     assumptions: tuple[str, ...] = ()
     rates: Rates | None = None
+    population: Population | None = None  # None: the one that the rows were drawn from, as they are mixed.

@@ -284,6 +284,12 @@ def _certificate_faults(certificate: Certificate) -> Faults:
     yield from _counts(where, certificate, "code_version", "trials", "errors", "rows")
     if certificate.cost_nats < 0:
         yield "the certificate's cost cannot be negative"
+    if (population := certificate.population) is not None:
+        yield from _counts(where, population, "unlabelled")
+        yield from _shares(where, population, "prevalence")
+        weights = population.class_weights
+        if weights and (len(weights) != 2 or not all(0 < weight <= 1 for weight in weights)):
+            yield "the certificate needs two class weights above 0 and at most 1"
     if (rates := certificate.rates) is not None:
         yield from _confidence_faults(rates.confidence)
         if list(map(len, rates.confusion)) != [2, 2] or not all(map(_is_count, sum(rates.confusion, ()))):

@@ -12,6 +12,7 @@ from pactron.core.draw import Draw
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Target
 from pactron.core.optimum import Optimum
+from pactron.core.population import Population, Shares
 from pactron.core.profile import Profile
 from pactron.core.relatedness import Repair
 from pactron.core.scales import CreditScale, Logistic
@@ -143,7 +144,7 @@ class Sampling(Frozen, frozen=True):
     # So many cards share the unseen rows, and each bound from those pays for the choice among them. None is
     # one, in a certificate whose assumptions do not say so.
     models: int | None = None
-
+    reweighted: bool = False  # Bounds and estimates follow the weights and the prevalence.
     independent: bool = False  # The user's word, which overrules any sign of related rows.
     repairs: tuple[Repair, ...] = ()  # What was done about related rows, in order.
 
@@ -201,6 +202,7 @@ class Training(Frozen, frozen=True):
     features: tuple[Feature, ...] = ()
     loose_fingerprint: str = ""  # Blind to what two readers of one file may disagree on.
     card_sketch: Sketch | None = None  # Of the labels and the columns that the cards read.
+    unlabelled: int | None = None  # Rows of the table that had no label. None if they were not counted.
 
     @property
     def errors(self) -> int:
@@ -226,6 +228,8 @@ class Withheld(Frozen, frozen=True):
     reason: str
     held_out: tuple[tuple[int, ...], ...] = ()
     released: "ModelRecord | None" = None
+    population: Population | None = None  # That of the estimates.
+    shares: Shares = ()  # `held_out` in that population, if it has weights or a prevalence.
 
 
 class Origin(Frozen, frozen=True):

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -18,6 +19,18 @@ HOLDOUT_IN_TIME = 0.3
 MOST_COUNTED = 2**52  # Counts and costs are added up in doubles too.
 
 
+class WeightRange(NamedTuple):
+    """The weights above 0 in each class, and whether any row weighs 0."""
+
+    lightest: tuple[float, ...]
+    heaviest: tuple[float, ...]
+    has_zero: bool
+
+    @property
+    def is_flat(self) -> bool:
+        return not self.has_zero and min(self.lightest) == max(self.heaviest)
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """`table` holds the columns that a card may read, and `names` every column of the source.
@@ -28,6 +41,7 @@ class Sample:
     `relatedness` has what shows that they are related, if anything does.
     A holdout is drawn by the `keys`. `by_default` reads the source of a whole sample again, to make them.
     `aside` has columns of the same rows that no card may read.
+    `unlabelled` counts the rows that the source had without a label, and is None for arrays.
     """
 
     table: Table
@@ -47,6 +61,24 @@ class Sample:
     by_default: Callable[[], DefaultRows] | None = None
     aside: Table | None = None
     repaired: Repaired | None = None
+    unlabelled: int | None = None
+    whole_range: WeightRange | None = None  # Of the table that these rows were taken from.
+
+    @cached_property
+    def weight_range(self) -> WeightRange | None:
+        """That of the whole table, since a part of it may lack a weight that the rest shows to exist."""
+        if self.weights is None or self.whole_range is not None:
+            return self.whole_range
+        present = np.ones(len(self.weights), np.bool_) if self.counts is None else self.counts > 0
+        by_class = [
+            self.weights[present & (self.weights > 0) & (self.labels.codes == code)]
+            for code in range(len(self.labels.target.classes))
+        ]
+        return WeightRange(
+            tuple(float(weights.min(initial=np.inf)) for weights in by_class),
+            tuple(float(weights.max(initial=0)) for weights in by_class),
+            not self.weights[present].all(),
+        )
 
     @property
     def side_columns(self) -> set[str]:
@@ -67,6 +99,7 @@ class Sample:
             count_column=self.count_column,
             group_column=self.group_column,
             draw=None if self.keys is None else self.keys.draw,
+            reweighted=self.weights is not None or sampling.prevalence is not None,
         )
 
     def class_sizes(self) -> list[int]:
@@ -82,6 +115,7 @@ class Sample:
             labels=self.labels.take(rows),
             weights=None if self.weights is None else self.weights[rows],
             counts=counts,
+            whole_range=self.weight_range,
             groups=None if self.groups is None else self.groups[rows],
             keys=None if self.keys is None else self.keys.take(rows),
             by_default=None,

@@ -7,6 +7,7 @@ the card was fitted on them. Every other figure is an estimate, and is None wher
 from decimal import Decimal
 
 from pactron.base.frozen import Frozen
+from pactron.core.population import Population
 from pactron.core.scales import CreditScale
 
 
@@ -88,8 +89,8 @@ class PairedTest(Frozen, frozen=True):
 class Validation(Frozen, frozen=True):
     """Estimates rest on all `rows`, and bounds on the `independent_rows`: one of each group, if any.
 
-    With a `prevalence`, the figures that depend on the mix of classes are for that mix, except in
-    `against_constants`. That has the tests against always answering the first class, and the second.
+    Shares and bounds are for the `population`, with its weights and `prevalence`; counts are of rows.
+    `against_constants` has the tests against always answering the first class, and the second.
     """
 
     rows: int
@@ -109,6 +110,7 @@ class Validation(Frozen, frozen=True):
     net_benefit: tuple[NetBenefit, ...]
     against_constants: tuple[PairedTest, ...]
     credit_scale: CreditScale | None = None  # For printing. The scores here are the card's own.
+    population: Population | None = None
 
 
 class Subgroup(Frozen, frozen=True):
@@ -173,3 +175,4 @@ class CrossValidation(Frozen, frozen=True):
     stability: dict[str, float]
     unfinished: int = 0
     failed: int = 0
+    population: Population | None = None

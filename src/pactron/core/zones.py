@@ -8,6 +8,7 @@ from typing import Literal
 from pactron.base.frozen import Frozen
 from pactron.base.numbers import plain
 from pactron.core.cards import Card
+from pactron.core.population import Population
 
 
 class ZoneClaim(Frozen, frozen=True):
@@ -28,6 +29,7 @@ class ZoneClaim(Frozen, frozen=True):
     held_out: bool = False  # The rows were the holdout of the model's own fit.
     models: int | None = None  # So many cards shared the rows, and the claims pay for that. None is one.
     assumptions: tuple[str, ...] = ()  # Beyond new, independent rows or groups.
+    population: Population | None = None
 
 
 class Zone(Frozen, frozen=True):

@@ -46,6 +46,7 @@ from pactron.tables.memory.matching import table_for
 from pactron.tables.memory.samples import as_sample, row_amounts
 from pactron.tables.memory.vectors import widened
 from pactron.tables.names import position_names
+from pactron.training.rosenblatt import for_perceptron
 
 _FEWEST_SCREENED, _MOST_SCREENED, _CELLS_SCREENED = 20, 200, 2_000_000
 
@@ -127,6 +128,7 @@ class Perceptron(Classifier, PerceptronOptions):
             seed=settings.seed,
             weight_column=weighted_by,
             independent=bool(self.independent),
+            reweighted=weights is not None,
         )
 
         def run(rows: Rows) -> Learned:
@@ -144,6 +146,7 @@ class Perceptron(Classifier, PerceptronOptions):
         verdict = judge(
             Fitting(can_group=False, can_hold_out=False), as_sample(_to_screen(X), labels), sampling
         )
+        verdict = for_perceptron(verdict, as_sample(Table({}, _length(data)), labels, weights), sampling)
         self._cautions, self._withheld = verdict.cautions, verdict.withheld
         if not verdict.certifies:
             self.certificate_: Certificate | None = None

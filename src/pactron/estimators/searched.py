@@ -47,7 +47,7 @@ class SearchedCard(Classifier, CardOptions):
     ) -> Self:
         """Search and certify. After Ctrl-C or the time limit, keep the best model found and warn.
 
-        `sample_weight` steers the search, while the certificate counts rows. `counts` says how many
+        `sample_weight` makes the rows a weighted sample, for search and bounds. `counts` says how many
         independent rows each one stands for. `groups` marks rows that are not independent of each other;
         with scikit-learn's metadata routing on, it comes through `GridSearchCV` and `cross_validate`.
         Constraints that no card meets raise `InfeasibleError`, whose `status` says if that is proven.

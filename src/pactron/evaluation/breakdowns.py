@@ -21,9 +21,9 @@ from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, card_scores
 from pactron.core.validation import Comparison, Subgroup
 from pactron.evaluation.gate import Comparing, judge
-from pactron.evaluation.measures import auc, auc_gain_interval, auc_interval, certified_auc
+from pactron.evaluation.measures import as_mixed, auc, auc_gain_interval, auc_interval, certified_auc
 from pactron.evaluation.rate_bounds import auc_lower, paired_test, rate_lower, rate_upper, shared
-from pactron.evaluation.scored_rows import ScoredRows, ranked, ratio
+from pactron.evaluation.scored_rows import ScoredRows, Tally, ranked, ratio
 from pactron.tables.screening.doubts import doubt_about_spelling
 
 MOST_LEVELS = 50
@@ -91,12 +91,13 @@ def _scored_by(rival: Rival, rows: ScoredRows) -> ScoredRows:
 def _runs_the_other_way(rival: Rival, theirs: ScoredRows, confidence: float) -> bool:
     """A decision states a direction, which the rows overrule only where they leave no doubt."""
     if rival.positive is None:
-        return (area := auc(theirs.tally)) is not None and area < 0.5
+        return (area := auc(theirs.weighed)) is not None and area < 0.5
     return (interval := auc_interval(theirs, confidence)) is not None and interval[1] < 0.5
 
 
 def compare(rows: ScoredRows, rival: Rival, sampling: Sampling, nats: float | None) -> Comparison:
     """The test of errors is for a decision fixed beforehand, so a turned one gets only its counts."""
+    rows = rows.at_prevalence()
     ours, theirs = rows.take(rival.present), _scored_by(rival, rows)
     if turned := _runs_the_other_way(rival, theirs, sampling.confidence):
         note_guesses(
@@ -104,7 +105,7 @@ def compare(rows: ScoredRows, rival: Rival, sampling: Sampling, nats: float | No
         )
         rival = rival.turned()
         theirs = _scored_by(rival, rows)
-    if not ours.tally.rows:
+    if not (total := float(ours.weighed.sizes.sum())):
         raise DataError(
             f"No labelled row has a score in {quoted(rival.name)}, so there is nothing to compare."
         )
@@ -114,11 +115,13 @@ def compare(rows: ScoredRows, rival: Rival, sampling: Sampling, nats: float | No
     rival_error = errors = None
     if rival.positive is not None:
         they_err = rival.positive[rival.present] != ours.positive
-        rival_error = _count(they_err, ours.counts) / ours.tally.rows
-        counted = ours.counts if ours.drawn is None else ours.drawn
-        wins, losses = _count(they_err & ~we_err, counted), _count(we_err & ~they_err, counted)
-        errors = paired_test(wins, losses, ours.independent.rows, None if turned else nats)
-    our_area, their_area = auc(ours.tally), auc(theirs.tally)
+        rival_error = _total(they_err, ours.mass) / total
+        counted = ours.counts if ours.drawn_mixed is None else ours.drawn_mixed
+        wins, losses = (int(_total(only, counted)) for only in (they_err & ~we_err, we_err & ~they_err))
+        errors = paired_test(
+            wins, losses, ours.mixed.rows, None if turned else as_mixed(rows, nats), ours.mixed.spare
+        )
+    our_area, their_area = auc(ours.weighed), auc(theirs.weighed)
     return Comparison(
         rival=rival.name,
         rows=ours.tally.rows,
@@ -127,7 +130,7 @@ def compare(rows: ScoredRows, rival: Rival, sampling: Sampling, nats: float | No
         auc_gain=None if our_area is None or their_area is None else our_area - their_area,
         auc_gain_interval=auc_gain_interval(ours, theirs, sampling.confidence),
         auc_gain_lower=None if nats is None else _auc_gain_lower(ours, theirs, nats),
-        error_rate=_count(we_err, ours.counts) / ours.tally.rows,
+        error_rate=_total(we_err, ours.mass) / total,
         rival_error_rate=rival_error,
         errors=errors,
         rival_saw_rows=withheld,
@@ -143,8 +146,8 @@ def _passes_gate(rival: Rival, sampling: Sampling) -> bool:
     return judge(Comparing(rival.model), rival.rows, sampling).certifies
 
 
-def _count(marked: Bools, counts: Array | None) -> int:
-    return int(marked.sum() if counts is None else counts[marked].sum())
+def _total(marked: Bools, counts: Array | None) -> float:
+    return float(marked.sum() if counts is None else counts[marked].sum())
 
 
 def _auc_gain_lower(ours: ScoredRows, theirs: ScoredRows, nats: float) -> float:
@@ -158,7 +161,7 @@ def _auc_gain_lower(ours: ScoredRows, theirs: ScoredRows, nats: float) -> float:
     if our_area is None or their_area is None:
         return -1.0
     gain = our_area - max(their_area, 1 - their_area)
-    return 2 * auc_lower((1 + gain) / 2, min(tally.negatives, tally.positives), nats) - 1
+    return 2 * auc_lower((1 + gain) / 2, min(tally.negatives, tally.positives), nats, tally.spare) - 1
 
 
 def as_subgroups(column: Column, cuts: Sequence[Decimal] = ()) -> TextColumn:
@@ -208,6 +211,7 @@ def subgroups(
     Given which rows fall in which subgroup, each one's rows are a sample of it. So it is enough to pay for
     those that have rows.
     """
+    rows = rows.at_prevalence()
     parts = [
         (column.name, level, rows.take(column.codes == code))
         for column in by
@@ -226,29 +230,33 @@ def _subgroup(
     confidence: float,
     nats: float | None,
 ) -> Subgroup:
-    tally = rows.tally
-    cleared, alarms, missed, caught = tally.confusion(tally.place(0))
+    tally = rows.weighed
+    (negatives, positives), (cleared, alarms, missed, caught) = tally.sizes, tally.parts(tally.place(0))
     return Subgroup(
         name,
         level,
-        tally.rows,
-        tally.positives,
-        ratio(alarms + missed, tally.rows),
-        ratio(caught, tally.positives),
-        ratio(cleared, tally.negatives),
+        rows.tally.rows,
+        rows.tally.positives,
+        ratio(alarms + missed, negatives + positives),
+        ratio(caught, positives),
+        ratio(cleared, negatives),
         auc(tally),
         auc_interval(rows, confidence),
-        None if risks is None else ratio((tally.counts * risks).sum(), tally.rows),
-        *(() if nats is None else _bounds(rows, nats)),
+        None if risks is None else ratio((tally.counts * risks).sum(), negatives + positives),
+        _error_upper(rows.mixed, as_mixed(rows, nats)),
+        *(() if nats is None else _bounds(rows.independent, nats)),
     )
 
 
-def _bounds(rows: ScoredRows, nats: float) -> tuple[float, ...]:
-    tally = rows.independent
-    cleared, alarms, missed, caught = tally.confusion(tally.place(0))
+def _error_upper(tally: Tally, nats: float | None) -> float | None:
+    _, alarms, missed, _ = tally.confusion(tally.place(0))
+    return None if nats is None else rate_upper(alarms + missed, tally.rows, nats, tally.spare)
+
+
+def _bounds(tally: Tally, nats: float) -> tuple[float, ...]:
+    cleared, _, _, caught = tally.confusion(tally.place(0))
     return (
-        rate_upper(alarms + missed, tally.rows, nats),
-        rate_lower(caught, tally.positives, nats),
-        rate_lower(cleared, tally.negatives, nats),
+        rate_lower(caught, tally.positives, nats, tally.spare),
+        rate_lower(cleared, tally.negatives, nats, tally.spare),
         certified_auc(tally, nats),
     )

@@ -21,17 +21,20 @@ from pactron.core.columns import TextColumn
 from pactron.core.conditions import InLevels, leaves_on
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.objectives import objective_of
+from pactron.core.population import AS_SAMPLED, Population
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.scoring import predict_codes
 from pactron.evaluation.confusion import Confusion, confusion, count_predictions, rows_and_errors
+from pactron.evaluation.population import certified_rows, population_of, spare_rows, stored
 from pactron.evaluation.repairs import as_given, no_stronger_than
-from pactron.evaluation.splits import SplitSample, independent_rows
+from pactron.evaluation.splits import SplitSample
 from pactron.theory.binomial import error_upper
 from pactron.theory.checks import confidence_nats
 from pactron.theory.code import NEWEST_CODE, check_version, code_of_earlier_releases, model_cost
 from pactron.theory.codes.declared import is_listed
 from pactron.theory.codes.setting import ColumnType, Cost, Setting
+from pactron.wording.population import assumptions as population_assumptions
 from pactron.wording.related import assumed
 from pactron.wording.zones import cards_covered
 
@@ -39,6 +42,7 @@ _SLACK = 1e-14  # More than the rounding in the few operations that combine two 
 _NO_CARD_PRICED = 1  # The `code_version` of a holdout bound that comes with no bound on training rows.
 
 _ROWS = "The rows are independent draws from the population that the model will be used on."
+_SAMPLED = "The rows are independent draws."
 _GROUPS = (
     "The groups are independent draws from the population. The bounds are for a random row of a new group."
 )
@@ -61,13 +65,18 @@ def certificate_from(
     method: str,
     assumptions: tuple[str, ...],
     code_version: int,
+    population: Population = AS_SAMPLED,
 ) -> Certificate:
     """The bound on the error and, for two classes, the bounds on the rates, each at the full confidence."""
     rows, errors = rows_and_errors(counted)
-    cost += Cost(math.log(sampling.groupings))
+    cost += Cost(math.log(sampling.groupings), spare_rows(population))
     trials = max(rows - cost.named_rows, 0)
     return Certificate(
-        error_upper=error_upper(errors, trials, cost.nats + confidence_nats(sampling.confidence)),
+        error_upper=(
+            min(1.0, _expected_cost((1, 1), counted, cost, sampling, population))
+            if population.mixes_classes
+            else error_upper(errors, trials, cost.nats + confidence_nats(sampling.confidence))
+        ),
         confidence=sampling.confidence,
         method=method,
         code_version=code_version,
@@ -75,30 +84,60 @@ def certificate_from(
         trials=trials,
         errors=errors,
         rows=rows,
-        assumptions=(*assumptions, *assumed(sampling)),
-        rates=_rates(counted, cost, sampling) if len(counted) == 2 else None,
+        assumptions=(*assumptions, *_assumed_of(population, sampling), *assumed(sampling)),
+        rates=_rates(counted, cost, sampling, population) if len(counted) == 2 else None,
+        population=stored(population),
     )
 
 
-def _share_nats(sampling: Sampling) -> float:
+def _assumed_of(population: Population, sampling: Sampling) -> Iterator[str]:
+    yield from population_assumptions(population)
+    if sampling.prevalence is not None and not sampling.reweighted:
+        yield _PREVALENCE
+
+
+def _draws(sample: Sample, population: Population) -> str:
+    return _GROUPS if sample.groups is not None else _SAMPLED if population.reweighted else _ROWS
+
+
+def _share_nats(sampling: Sampling, population: Population) -> float:
     """The rates' δ is split between the two classes, and the prevalence where that must be bounded too."""
-    needs_prevalence = sampling.class_costs is not None and sampling.prevalence is None
+    mixed = sampling.class_costs is not None or population.mixes_classes
+    needs_prevalence = mixed and sampling.prevalence is None
     return confidence_nats(sampling.confidence) + math.log(3 if needs_prevalence else 2)
 
 
-def _miss_upper(errors: int, class_rows: int, cost: Cost, sampling: Sampling) -> float:
+def _miss_upper(
+    errors: int, class_rows: int, cost: Cost, sampling: Sampling, population: Population
+) -> float:
     # Any of the rows that name a level may be of this class.
-    return error_upper(errors, class_rows - cost.named_rows, cost.nats + _share_nats(sampling))
+    return error_upper(errors, class_rows - cost.named_rows, cost.nats + _share_nats(sampling, population))
 
 
 def _complement(upper: float) -> float:
     return max(0.0, math.nextafter(1 - upper, -1))
 
 
-def _rates(counted: Confusion, cost: Cost, sampling: Sampling) -> Rates:
-    negatives, positives = map(sum, counted)
-    false_alarm = _miss_upper(counted[0][1], negatives, cost, sampling)
-    miss = _miss_upper(counted[1][0], positives, cost, sampling)
+def _class_errors(counted: Confusion, cost: Cost, sampling: Sampling, population: Population) -> list[float]:
+    """Bounds on the share of false alarms, and of misses."""
+    return [
+        _miss_upper(row[1 - label], sum(row), cost, sampling, population) for label, row in enumerate(counted)
+    ]
+
+
+def _expected_cost(
+    prices: Sequence[float], counted: Confusion, cost: Cost, sampling: Sampling, population: Population
+) -> float:
+    """Where an error on each class has its price. At prices of 1 it is the error."""
+    false_alarm, miss = _class_errors(counted, cost, sampling, population)
+    return (1 + _SLACK) * max(
+        prices[1] * share * miss + prices[0] * (1 - share) * false_alarm
+        for share in _prevalences(counted, sampling, population)
+    )
+
+
+def _rates(counted: Confusion, cost: Cost, sampling: Sampling, population: Population) -> Rates:
+    false_alarm, miss = _class_errors(counted, cost, sampling, population)
     sensitivity, specificity = _complement(miss), _complement(false_alarm)
     prevalence = sampling.prevalence
     positive_predictive = negative_predictive = expected_cost = None
@@ -109,11 +148,7 @@ def _rates(counted: Confusion, cost: Cost, sampling: Sampling) -> Rates:
     if sampling.class_costs is not None:
         if len(sampling.class_costs) != 2 or not all(0 <= each < math.inf for each in sampling.class_costs):
             raise UsageError(f"Two classes need two costs of at least 0, not {sampling.class_costs}.")
-        false_alarm_cost, miss_cost = sampling.class_costs
-        expected_cost = (1 + _SLACK) * max(
-            miss_cost * share * miss + false_alarm_cost * (1 - share) * false_alarm
-            for share in _prevalences(negatives, positives, sampling)
-        )
+        expected_cost = _expected_cost(sampling.class_costs, counted, cost, sampling, population)
     return Rates(
         confidence=sampling.confidence,
         sensitivity_lower=sensitivity,
@@ -131,12 +166,15 @@ def _share_down(part: float, rest: float) -> float:
     return part / (part + rest) * (1 - _SLACK) if part else 0.0
 
 
-def _prevalences(negatives: int, positives: int, sampling: Sampling) -> tuple[float, ...]:
+def _prevalences(counted: Confusion, sampling: Sampling, population: Population) -> tuple[float, ...]:
     """The given prevalence, or the ends of a two-sided Clopper-Pearson interval for it."""
     if sampling.prevalence is not None:
         return (sampling.prevalence,)
-    rows, nats = negatives + positives, _share_nats(sampling) + math.log(2)
-    return _complement(error_upper(negatives, rows, nats)), error_upper(positives, rows, nats)
+    negatives, positives = map(sum, counted)
+    rows = negatives + positives - spare_rows(population)
+    nats = _share_nats(sampling, population) + math.log(2)
+    ends = _complement(error_upper(negatives, rows, nats)), error_upper(positives, rows, nats)
+    return tuple(map(population.positive_share, ends)) if population.mixes_classes else ends
 
 
 def certify(
@@ -153,21 +191,20 @@ def certify(
     card, was fixed beforehand. The sample's `table_columns` may leave out ignored columns if the class is
     prespecified.
     """
-    trials = independent_rows(sample, sampling.seed)
+    trials, population = certified_rows(sample, sampling), population_of(sample, sampling)
     counted = confusion(cards, trials)
     setting = _setting(cards, sample, trials, sampling, hypothesis)
     assumptions = (
-        _ROWS if sample.groups is None else _GROUPS,
+        _draws(sample, population),
         _UNFITTED,
         *[_CLASSES] * (setting.classes > 2),
         *[_PRESPECIFIED] * sampling.prespecified,
         *[_CLOSED] * setting.closed,
         *[_START] * (setting.start is not None and code_version > 1),
-        *[_PREVALENCE] * (sampling.prevalence is not None),
     )
     method = "prespecified" if sampling.prespecified else "occam"
     cost = model_cost(cards, setting, code_version)
-    found = certificate_from(counted, cost, sampling, method, assumptions, code_version)
+    found = certificate_from(counted, cost, sampling, method, assumptions, code_version, population)
     if (given := as_given(sample)) is None:
         return found
     return no_stronger_than(
@@ -187,15 +224,11 @@ def certify_holdout(
     `sampling.models` counts those, all made without these rows, among which the result is used to choose.
     """
     check_version(code_version)
-    trials = independent_rows(sample, sampling.seed)
+    trials, population = certified_rows(sample, sampling), population_of(sample, sampling)
     counted = count_predictions(predict_codes(model, trials.table), trials.labels, trials.counts)
-    assumptions = (
-        _ROWS if sample.groups is None else _GROUPS,
-        *_of_unseen_rows(sampling.models),
-        *[_PREVALENCE] * (sampling.prevalence is not None),
-    )
+    assumptions = (_draws(sample, population), *_of_unseen_rows(sampling.models))
     cost = Cost(math.log(sampling.models or 1))
-    found = certificate_from(counted, cost, sampling, "holdout", assumptions, code_version)
+    found = certificate_from(counted, cost, sampling, "holdout", assumptions, code_version, population)
     if sampling.groupings == 1 or (given := as_given(sample)) is None:
         return found
     plain = certify_holdout(model, given, replace(sampling, repairs=()), code_version=code_version)
@@ -220,10 +253,10 @@ def allowed_errors(
     if certificate.method == "holdout":
         raise UsageError("A card cannot be tuned to its holdout; certify minimum rates without one.")
     cost = Cost(certificate.cost_nats, certificate.rows - certificate.trials)
-    class_rows = sum(counted[label])
+    class_rows, population = sum(counted[label]), certificate.population or AS_SAMPLED
 
     def falls_short(errors: int) -> bool:
-        return _complement(_miss_upper(errors, class_rows, cost, sampling)) < rate
+        return _complement(_miss_upper(errors, class_rows, cost, sampling, population)) < rate
 
     return bisect_left(range(class_rows + 1), True, key=falls_short) - 1
 
@@ -252,9 +285,10 @@ def _setting(
             complete = is_listed(declared, name, column.kind) and not column.missing.any()
     target, near = trials.labels.target, hypothesis and hypothesis.near
     start = near.card if near and near.fixed_beforehand else None
+    # After a draw by weight, the proof lets a level be named by either of two spare rows.
     return Setting(
         columns=columns,
-        rows=trials.table.rows if trials.counts is None else int(trials.counts.sum()),
+        rows=sum(trials.class_sizes()) + 2 * spare_rows(population_of(sample, sampling)),
         types=types,
         held=frozenset(_held_levels(cards, trials)),
         classes=len(target.classes),

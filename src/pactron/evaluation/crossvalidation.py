@@ -8,20 +8,27 @@ from contextvars import copy_context
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
-from pactron.base.arrays import Floats, Ints
+from pactron.base.arrays import Floats
 from pactron.base.checks import whole
 from pactron.base.control import cancellation
 from pactron.base.errors import DataError, InfeasibleError, PactronError
 from pactron.base.events import Progress, ignore, listening, send
 from pactron.core.cards import columns_of
-from pactron.core.record import ModelRecord
+from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.scoring import decide, model_scores
 from pactron.core.validation import CrossValidation
 from pactron.evaluation import measures
-from pactron.evaluation.confusion import count_predictions
 from pactron.evaluation.measures import auc, risks_by_score
+from pactron.evaluation.population import (
+    class_factors,
+    confusion_mass,
+    population_of,
+    sampling_weights,
+    stored,
+)
 from pactron.evaluation.scored_rows import ScoredRows, Tally, ranked, ratio
 from pactron.evaluation.splits import Folds, deal
 from pactron.options.fit import USUAL_FOLDS
@@ -37,7 +44,7 @@ class _Outcome:
 
     columns: list[str]
     finished: bool
-    confusion: Ints
+    confusion: Floats
     tally: Tally | None
     risks: Floats | None
 
@@ -50,18 +57,20 @@ def cross_validate(
     *,
     seed: int = 0,
     threads: int = 1,
+    prevalence: float | None = None,
 ) -> CrossValidation:
     """`learn` is called on several threads at once, and must make every choice from the rows that it gets.
 
-    Its warnings are dropped, as the fit on all rows gives them. Estimates follow counts and ignore weights.
+    Its warnings are dropped, as the fit on all rows gives them. Estimates follow counts and weights.
     """
     folds, repeats = whole("cross_validate", folds, 2), whole("repeats", repeats, 1)
     dealt = deal(sample, folds, repeats, whole("seed", seed, 0, 2**64 - 1))
+    sampling = Sampling(seed=seed, prevalence=prevalence, reweighted=True)
     started, pool = time.monotonic(), ThreadPoolExecutor(threads)
     try:
         with listening(ignore):  # The fits keep the caller's `Control`, and report nothing.
             fits = [
-                pool.submit(copy_context().run, _fit, learn, each, fold)
+                pool.submit(copy_context().run, _fit, learn, each, fold, sampling)
                 for each in dealt
                 for fold in range(folds)
             ]
@@ -78,10 +87,11 @@ def cross_validate(
     failures = [result for result in results if isinstance(result, PactronError)]
     if not outcomes:
         raise DataError(f"Cross-validation found no card in any fold. {failures[0].message.source}")
-    return _summary(outcomes, folds, repeats, seed)
+    found = _summary(outcomes, folds, repeats, sampling)
+    return replace(found, population=stored(population_of(sample, sampling)))
 
 
-def _fit(learn: Learner, folds: Folds, fold: int) -> _Outcome | PactronError:
+def _fit(learn: Learner, folds: Folds, fold: int, sampling: Sampling) -> _Outcome | PactronError:
     training, left_out = folds.split(fold)
     try:
         model = learn(training)
@@ -90,15 +100,23 @@ def _fit(learn: Learner, folds: Folds, fold: int) -> _Outcome | PactronError:
     scores = model_scores(model, left_out.table)
     tally = risks = None
     if len(left_out.labels.target.classes) == 2:
-        rows = ScoredRows(*ranked(scores[0]), left_out.labels.codes == 1, left_out.counts)
-        tally, risks = rows.tally, risks_by_score(model, rows)
-    confusion = np.array(count_predictions(decide(model, scores), left_out.labels, left_out.counts))
+        rows = ScoredRows(
+            *ranked(scores[0]),
+            left_out.labels.codes == 1,
+            left_out.counts,
+            weights=sampling_weights(left_out, sampling),
+        )
+        tally, risks = rows.weighed, risks_by_score(model, rows)
+    confusion = confusion_mass(decide(model, scores), left_out, sampling)
     finished = model.status in (None, "optimal", "optimal_per_card")
     return _Outcome(columns_of(model.cards), finished, confusion, tally, risks)
 
 
-def _summary(outcomes: list[_Outcome], folds: int, repeats: int, seed: int) -> CrossValidation:
+def _summary(outcomes: list[_Outcome], folds: int, repeats: int, sampling: Sampling) -> CrossValidation:
     confusion = np.sum([outcome.confusion for outcome in outcomes], axis=0)
+    factors = class_factors(confusion.sum(axis=1), sampling.prevalence)[:, None]
+    if sampling.prevalence is not None:
+        confusion = confusion * factors
     rates = [
         ratio(row[label], row.sum()) if len(confusion) == 2 else None for label, row in enumerate(confusion)
     ]
@@ -107,17 +125,14 @@ def _summary(outcomes: list[_Outcome], folds: int, repeats: int, seed: int) -> C
     by_fold = [outcome.risks for outcome in outcomes if outcome.risks is not None]
     brier = log_loss = slope = None
     if len(by_fold) == len(outcomes):
-        risks, mass = (
-            np.concatenate(by_fold),
-            np.hstack([tally.counts for tally in tallies]) / confusion.sum(),
-        )
+        risks, mass = (np.concatenate(by_fold), np.hstack([tally.counts for tally in tallies]) * factors)
         brier, log_loss = measures.brier(risks, mass), measures.log_loss(risks, mass)
         slope = measures.slope_and_intercept(risks, mass)[0]
     chosen = Counter(name for outcome in outcomes for name in outcome.columns)
     return CrossValidation(
         folds=folds,
         repeats=repeats,
-        seed=seed,
+        seed=sampling.seed,
         error=float((confusion.sum() - confusion.trace()) / confusion.sum()),
         sensitivity=rates[1],
         specificity=rates[0],

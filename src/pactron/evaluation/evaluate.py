@@ -13,6 +13,7 @@ from pactron.base.messages import mention
 from pactron.core.certificate import Certificate
 from pactron.core.columns import TextColumn
 from pactron.core.labels import Label
+from pactron.core.population import Population, Shares
 from pactron.core.record import Caution, ModelRecord, Sampling, Withheld
 from pactron.core.sample import Sample
 from pactron.core.scoring import decide, model_scores
@@ -24,10 +25,11 @@ from pactron.evaluation.certify import certify_holdout
 from pactron.evaluation.confusion import Confusion, count_predictions, rows_and_errors
 from pactron.evaluation.gate import Evaluating, judge
 from pactron.evaluation.measures import measure, risks_by_score
+from pactron.evaluation.population import note_on_weights, population_of, population_shares, stored
 from pactron.evaluation.rate_bounds import unseen_nats
 from pactron.evaluation.scored_rows import scored_rows
 from pactron.wording import validation as wording
-from pactron.wording.evaluation import Overlap, bound_section, cautions, errors_section
+from pactron.wording.evaluation import Overlap, bound_section, cautions, error_share, errors_section
 from pactron.wording.withheld import remedy
 
 
@@ -40,7 +42,8 @@ class Evaluation(Shown, frozen=True):
     ROC curve, for two classes, and `notes` says what the bounds rest on. `cautions` are signs of a leak.
 
     For two classes, `validation` holds the other measures, and the commonest are attributes here too. A name
-    that ends in `_lower` or `_upper` is certified. All else is an estimate.
+    that ends in `_lower` or `_upper` is certified. All else is an estimate. Shares and bounds are for the
+    `population`, with its weights and prevalence, while `rows` and `errors` are counts.
     """
 
     classes: tuple[Label, ...]
@@ -56,6 +59,12 @@ class Evaluation(Shown, frozen=True):
     cautions: tuple[Caution, ...] = ()
     start: int | Decimal = 0  # Of a card for two classes. Every score includes it.
     withheld: Withheld | None = None
+    population: Population | None = None
+    shares: Shares = ()  # `confusion` in a population with weights or a prevalence.
+
+    @property
+    def unlabelled(self) -> int:
+        return 0 if self.population is None else self.population.unlabelled
 
     @property
     def not_certified(self) -> str | None:
@@ -71,7 +80,7 @@ class Evaluation(Shown, frozen=True):
 
     @property
     def error_rate(self) -> float:
-        return self.errors / self.rows
+        return error_share(self.shares or self.confusion)
 
     @property
     def sensitivity(self) -> float | None:
@@ -83,8 +92,8 @@ class Evaluation(Shown, frozen=True):
         return self._recall(0)
 
     def _recall(self, label: int) -> float | None:
-        rows = sum(self.confusion[label])
-        return self.confusion[label][label] / rows if rows and len(self.classes) == 2 else None
+        row = (self.shares or self.confusion)[label]
+        return row[label] / sum(row) if any(row) and len(self.classes) == 2 else None
 
     @property
     def auc_interval(self) -> tuple[float, float] | None:
@@ -129,7 +138,7 @@ class Evaluation(Shown, frozen=True):
         claims = list(wording.certified_sentences(found, names)) if found and self.certificate else []
         advice = () if self.withheld is None else remedy(self.withheld)
         return [
-            errors_section(names, self.confusion),
+            errors_section(names, self.confusion, self.shares, self.population),
             *estimates,
             bound_section(self.certificate, self.rows, claims, (*self.notes, *advice)),
         ]
@@ -156,7 +165,15 @@ class Evaluation(Shown, frozen=True):
         fields = msgspec.to_builtins(self, builtin_types=[Decimal])
         measures = fields.pop("validation") or dict.fromkeys(Validation.__struct_fields__)
         del fields["withheld"]
-        figures = ("rows", "errors", "error_rate", "sensitivity", "specificity", "not_certified")
+        figures = (
+            "rows",
+            "unlabelled",
+            "errors",
+            "error_rate",
+            "sensitivity",
+            "specificity",
+            "not_certified",
+        )
         return {
             **{name: getattr(self, name) for name in figures},
             "positives": sum(self.confusion[1]) if len(self.classes) == 2 else None,
@@ -183,6 +200,7 @@ def evaluation_sampling(
         models=whole("models", models, 1),
         independent=False,
         repairs=(),
+        reweighted=True,
     )
     check_rate("confidence", sampling.confidence)
     if sampling.prevalence is not None:
@@ -208,7 +226,8 @@ def validate(
             f"{len(model.target.classes)}."
         )
     scores = model_scores(model, sample.table)
-    counted = count_predictions(decide(model, scores), sample.labels, sample.counts)
+    predicted = decide(model, scores)
+    counted = count_predictions(predicted, sample.labels, sample.counts)
     if not rows_and_errors(counted)[0]:
         raise DataError("There are no labelled rows to evaluate the model on.")
     verdict, confidence = judge(Evaluating(model), sample, sampling), sampling.confidence
@@ -219,14 +238,16 @@ def validate(
         None,
         verdict.overlap,
         certify_holdout(model, verdict.rows, sampling) if verdict.certifies else None,
-        tuple(cautions(model, verdict.overlap, verdict.not_certified)),
+        (*cautions(model, verdict.overlap, verdict.not_certified), *note_on_weights(model, sample)),
         confidence=confidence,
         cautions=verdict.cautions,
         withheld=verdict.withheld,
+        population=stored(population_of(sample, sampling)),
+        shares=population_shares(predicted, sample, sampling),
     )
     if len(scores) > 1:
         return errors
-    rows = scored_rows(scores[0], verdict.rows, sampling.seed)
+    rows = scored_rows(scores[0], verdict.rows, sampling)
     nats = unseen_nats(sampling) if verdict.certifies else None
     found = measure(model, rows, sampling, nats)
     return replace(

@@ -4,6 +4,7 @@ In calibration, `mass[label, i]` is the share of rows with a class and `risks[i]
 """
 
 import math
+from functools import partial
 from itertools import pairwise
 from statistics import NormalDist
 
@@ -14,6 +15,7 @@ from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.scoring import card_scores
 from pactron.core.validation import Band, Calibration, NetBenefit, PairedTest, ThresholdRates, Validation
+from pactron.evaluation.population import stored
 from pactron.evaluation.rate_bounds import (
     auc_lower,
     benefit_lower,
@@ -64,7 +66,7 @@ def bands(
 ) -> tuple[Band, ...]:
     """The risk in each of the grid's bands. All of their bounds hold together."""
     tally = rows.tally
-    mass = tally.counts * tally.class_weights(prevalence)[:, None]
+    mass = rows.weighed.counts * rows.weighed.class_weights(prevalence)[:, None]
     ends: list[Score | None] = [None, *grid.band_limits, None]
     places = [0, *map(tally.place, grid.band_limits), mass.shape[1]]
     one_each = len(grid.scores) == len(grid.band_limits) + 1
@@ -74,7 +76,7 @@ def bands(
         negatives, positives = map(int, tally.below[:, stop] - tally.below[:, start])
         bounds: tuple[float, ...] = ()
         if nats is not None:
-            bounds = _risk_bounds(rows.independent, start, stop, prevalence, shared(nats, len(places) - 1))
+            bounds = _risk_bounds(rows.mixed, start, stop, prevalence, shared(nats, len(places) - 1))
         found.append(
             Band(
                 ends[index],
@@ -96,12 +98,12 @@ def _risk_bounds(
     negatives, positives = tally.below[:, stop] - tally.below[:, start]
     if prevalence is None:
         rows, each = negatives + positives, shared(nats, 2)
-        return rate_lower(positives, rows, each), rate_upper(positives, rows, each)
+        return rate_lower(positives, rows, each, tally.spare), rate_upper(positives, rows, each, tally.spare)
     # Bayes' rule, from both ends of the share of each class that falls in the band.
     (least_well, least_ill), (most_well, most_ill) = (
         (
-            (1 - prevalence) * bound(negatives, tally.negatives, shared(nats, 4)),
-            prevalence * bound(positives, tally.positives, shared(nats, 4)),
+            (1 - prevalence) * bound(negatives, tally.negatives, shared(nats, 4), tally.spare),
+            prevalence * bound(positives, tally.positives, shared(nats, 4), tally.spare),
         )
         for bound in (rate_lower, rate_upper)
     )
@@ -112,35 +114,38 @@ def threshold_rates(
     rows: ScoredRows, grid: Grid, prevalence: float | None, nats: float | None
 ) -> tuple[ThresholdRates, ...]:
     """All bounds on sensitivity and specificity hold together, and so do all on the predictive values."""
-    tally = rows.tally
-    well, ill = tally.class_weights(prevalence)
+    tally = rows.weighed
+    (negatives, positives), (well, ill) = tally.sizes, tally.class_weights(prevalence)
     each = None if nats is None else shared(nats, 2 * len(grid.thresholds))
     found = []
     for limit in grid.thresholds:
         place = tally.place(limit)
-        cleared, alarms, missed, caught = tally.confusion(place)
+        cleared, alarms, missed, caught = tally.parts(place)
+        _, false_positives, _, true_positives = rows.tally.confusion(place)
         found.append(
             ThresholdRates(
                 limit,
-                caught,
-                alarms,
-                ratio(caught, tally.positives),
-                ratio(cleared, tally.negatives),
+                true_positives,
+                false_positives,
+                ratio(caught, positives),
+                ratio(cleared, negatives),
                 ratio(ill * caught, ill * caught + well * alarms),
                 ratio(well * cleared, well * cleared + ill * missed),
-                *(() if each is None else _rate_bounds(rows.independent, place, prevalence, each)),
+                *(() if each is None else _rate_bounds(rows, place, prevalence, each)),
             )
         )
     return tuple(found)
 
 
-def _rate_bounds(tally: Tally, place: int, prevalence: float | None, nats: float) -> tuple[float, ...]:
+def _rate_bounds(rows: ScoredRows, place: int, prevalence: float | None, nats: float) -> tuple[float, ...]:
+    tally = rows.independent
     cleared, alarms, missed, caught = tally.confusion(place)
-    sensitivity = rate_lower(caught, tally.positives, nats)
-    specificity = rate_lower(cleared, tally.negatives, nats)
+    sensitivity = rate_lower(caught, tally.positives, nats, tally.spare)
+    specificity = rate_lower(cleared, tally.negatives, nats, tally.spare)
     if prevalence is None:
-        positive = rate_lower(caught, caught + alarms, nats)
-        negative = rate_lower(cleared, cleared + missed, nats)
+        cleared, alarms, missed, caught = rows.mixed.confusion(place)
+        positive = rate_lower(caught, caught + alarms, nats, tally.spare)
+        negative = rate_lower(cleared, cleared + missed, nats, tally.spare)
     else:
         positive = share_lower(prevalence * sensitivity, (1 - prevalence) * (1 - specificity))
         negative = share_lower((1 - prevalence) * specificity, prevalence * (1 - sensitivity))
@@ -151,8 +156,9 @@ def net_benefit(
     rows: ScoredRows, grid: Grid, risks: Floats | None, prevalence: float | None, nats: float | None
 ) -> tuple[NetBenefit, ...]:
     """All bounds on the net benefit hold together, and so do all on the gain over treating everyone."""
-    tally = rows.tally
+    tally = rows.weighed
     well, ill = map(float, tally.class_weights(prevalence))
+    negatives, positives = map(float, tally.sizes)
     # Each line counts a rule for each decision risk, or else for each score. One rule is left over, treating
     # no one for the first line and everyone for the second, but its bound is below the true value of 0.
     rules = 1 if risks is None else min(len(grid.scores) or len(DECISION_RISKS), len(DECISION_RISKS))
@@ -161,14 +167,14 @@ def net_benefit(
     for risk in DECISION_RISKS:
         # A typed table's risks need not rise with the score, so the treated are not those above a threshold.
         treated = np.arange(tally.counts.shape[1]) >= tally.place(0) if risks is None else risks >= risk
-        alarms, caught = tally.among(treated)
+        alarms, caught = map(float, tally.counts @ treated)
         price = risk / (1 - risk)
         found.append(
             NetBenefit(
                 risk,
                 ill * caught - price * well * alarms,
-                ill * tally.positives - price * well * tally.negatives,
-                *(() if each is None else benefit_bounds(rows.independent, treated, price, prevalence, each)),
+                ill * positives - price * well * negatives,
+                *(() if each is None else benefit_bounds(rows.mixed, treated, price, prevalence, each)),
             )
         )
     return tuple(found)
@@ -183,45 +189,51 @@ def benefit_bounds(
         (well, negatives), (ill, positives) = (1.0, tally.rows), (1.0, tally.rows)
     else:
         (well, negatives), (ill, positives) = (1 - prevalence, tally.negatives), (prevalence, tally.positives)
+    lower, upper = (partial(bound, nats=nats, spare=tally.spare) for bound in (rate_lower, rate_upper))
     return (
-        benefit_lower(
-            ill * rate_lower(caught, positives, nats), well * rate_upper(alarms, negatives, nats), price
-        ),
-        benefit_lower(
-            price * well * rate_lower(cleared, negatives, nats), ill * rate_upper(missed, positives, nats), 1
-        ),
+        benefit_lower(ill * lower(caught, positives), well * upper(alarms, negatives), price),
+        benefit_lower(price * well * lower(cleared, negatives), ill * upper(missed, positives), 1),
     )
+
+
+def as_mixed(rows: ScoredRows, nats: float | None) -> float | None:
+    """For a bound that counts errors on both classes together, which a given prevalence withholds."""
+    return nats if rows.population.prevalence is None else None
 
 
 def against_constants(tally: Tally, nats: float | None) -> tuple[PairedTest, PairedTest]:
     """The card's own rule against always answering no, and always answering yes."""
     cleared, alarms, missed, caught = tally.confusion(tally.place(0))
-    return paired_test(caught, alarms, tally.rows, nats), paired_test(cleared, missed, tally.rows, nats)
+    return paired_test(caught, alarms, tally.rows, nats, tally.spare), paired_test(
+        cleared, missed, tally.rows, nats, tally.spare
+    )
 
 
 def auc(tally: Tally) -> float | None:
     """The chance that a positive row outscores a negative one, a tie counting half."""
     beaten = tally.below[0, :-1] + tally.counts[0] / 2
-    area = ratio((tally.counts[1] * beaten).sum(), tally.negatives * tally.positives)
+    area = ratio((tally.counts[1] * beaten).sum(), tally.sizes.prod())
     return area and min(area, 1.0)
 
 
 def certified_auc(tally: Tally, nats: float) -> float:
-    return auc_lower(auc(tally), min(tally.negatives, tally.positives), nats)
+    return auc_lower(auc(tally), min(tally.negatives, tally.positives), nats, tally.spare)
 
 
 def ks(tally: Tally) -> float | None:
     """The Kolmogorov-Smirnov statistic: the widest gap between the two classes' distributions of scores."""
-    if not (tally.negatives and tally.positives):
+    if not tally.sizes.all():
         return None
-    return float(np.abs(tally.below[0] / tally.negatives - tally.below[1] / tally.positives).max())
+    return float(np.abs(tally.below[0] / tally.sizes[0] - tally.below[1] / tally.sizes[1]).max())
 
 
 def auc_interval(rows: ScoredRows, confidence: float) -> tuple[float, float] | None:
-    tally, area = rows.tally, auc(rows.tally)
+    tally, area = rows.tally, auc(rows.weighed)
     if area is None:
         return None
-    if rows.groups is None:  # Rows of one class and score are alike, so the tally will do.
+    if (
+        rows.groups is None and rows.weights is None
+    ):  # Rows of one class and score are alike, so the tally will do.
         positive = np.repeat([False, True], tally.counts.shape[1])
         variance = _variance(_influence(tally, area).ravel(), positive, tally.counts.ravel(), None)
     else:
@@ -231,7 +243,7 @@ def auc_interval(rows: ScoredRows, confidence: float) -> tuple[float, float] | N
 
 def auc_gain_interval(ours: ScoredRows, theirs: ScoredRows, confidence: float) -> tuple[float, float] | None:
     """For the difference between two scores of the same rows."""
-    our_area, their_area = auc(ours.tally), auc(theirs.tally)
+    our_area, their_area = auc(ours.weighed), auc(theirs.weighed)
     if our_area is None or their_area is None:
         return None
     influence = _row_influence(ours, our_area) - _row_influence(theirs, their_area)
@@ -247,7 +259,8 @@ def _influence(tally: Tally, area: float) -> Floats:
 
 
 def _row_influence(rows: ScoredRows, area: float) -> Floats:
-    return np.asarray(_influence(rows.tally, area)[rows.positive.astype(np.intp), rows.ranks])
+    influence = np.asarray(_influence(rows.weighed, area)[rows.positive.astype(np.intp), rows.ranks])
+    return influence if rows.weights is None else influence * rows.weights
 
 
 def _variance(influence: Floats, positive: Bools, counts: Array | None, groups: Ints | None) -> float | None:
@@ -277,7 +290,7 @@ def validate_holdout(
     """For rows that the caller kept from the fit. None for more than two classes."""
     if len(model.cards) > 1:
         return None
-    rows = scored_rows(card_scores(model.cards[0], held_out.table), held_out, sampling.seed)
+    rows = scored_rows(card_scores(model.cards[0], held_out.table), held_out, sampling)
     return measure(model, rows, sampling, unseen_nats(sampling) if certified else None)
 
 
@@ -287,13 +300,13 @@ def risks_by_score(model: ModelRecord, rows: ScoredRows) -> Floats | None:
 
 def measure(model: ModelRecord, rows: ScoredRows, sampling: Sampling, nats: float | None) -> Validation:
     """Each claim fails with a chance of at most exp(−`nats`). Without `nats` there are only estimates."""
-    tally, grid, risks = rows.tally, grid_of(model), risks_by_score(model, rows)
+    tally, weighed, grid, risks = rows.tally, rows.weighed, grid_of(model), risks_by_score(model, rows)
     # One class cannot be mixed to a prevalence.
-    prevalence = sampling.prevalence if tally.negatives and tally.positives else None
-    mass = tally.counts * tally.class_weights(prevalence)[:, None]
+    prevalence = sampling.prevalence if weighed.sizes.all() else None
+    mass = weighed.counts * weighed.class_weights(prevalence)[:, None]
     slope, intercept = (None, None) if risks is None else slope_and_intercept(risks, mass)
     certain = 0 if risks is None else int(tally.counts[:, (risks == 0) | (risks == 1)].sum())
-    area = auc(tally)
+    area = auc(weighed)
     # Nor do its bounds at the mix in these rows say anything at the prevalence that was asked for.
     mixed_nats = nats if prevalence == sampling.prevalence else None
     return Validation(
@@ -306,12 +319,13 @@ def measure(model: ModelRecord, rows: ScoredRows, sampling: Sampling, nats: floa
         auc_interval=auc_interval(rows, sampling.confidence),
         auc_lower=None if nats is None else certified_auc(rows.independent, nats),
         gini=None if area is None else 2 * area - 1,
-        ks=ks(tally),
+        ks=ks(weighed),
         brier=None if risks is None else brier(risks, mass),
         log_loss=None if risks is None else log_loss(risks, mass),
         calibration=Calibration(slope, intercept, bands(rows, grid, risks, prevalence, mixed_nats), certain),
         thresholds=threshold_rates(rows, grid, prevalence, mixed_nats),
         net_benefit=net_benefit(rows, grid, risks, prevalence, mixed_nats),
-        against_constants=against_constants(rows.independent, nats),
+        against_constants=against_constants(rows.mixed, as_mixed(rows, nats)),
         credit_scale=model.credit_scale,
+        population=stored(rows.population),
     )

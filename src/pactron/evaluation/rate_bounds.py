@@ -1,6 +1,7 @@
 """The bounds behind every certified figure. docs/validation.md has their proofs.
 
-Each takes `nats`, which is ln(1/δ) for the chance δ that this one bound fails.
+Each takes `nats`, which is ln(1/δ) for the chance δ that this one bound fails. Up to `spare` of the rows
+may be no fair trials, so each bound is the one that is left without the most favourable of them.
 """
 
 import math
@@ -15,12 +16,12 @@ _SLACK = 1e-12  # More than the rounding in the few operations that combine two 
 
 
 @lru_cache(maxsize=1024)  # Neighbouring thresholds often have the same counts.
-def rate_upper(count: float, rows: float, nats: float) -> float:
-    return error_upper(int(count), int(rows), nats)
+def rate_upper(count: float, rows: float, nats: float, spare: int = 0) -> float:
+    return error_upper(int(count), int(rows) - spare, nats)
 
 
-def rate_lower(count: float, rows: float, nats: float) -> float:
-    return max(0.0, math.nextafter(1 - rate_upper(rows - count, rows, nats), -1))
+def rate_lower(count: float, rows: float, nats: float, spare: int = 0) -> float:
+    return max(0.0, math.nextafter(1 - rate_upper(rows - count, rows, nats, spare), -1))
 
 
 def shared(nats: float, bounds: int) -> float:
@@ -43,8 +44,10 @@ def benefit_lower(gains: float, losses: float, price: float) -> float:
     return gains - price * losses * (1 + _SLACK) - _SLACK
 
 
-def auc_lower(auc: float | None, pairs: float, nats: float) -> float:
+def auc_lower(auc: float | None, pairs: float, nats: float, spare: int = 0) -> float:
     """Hoeffding's bound on a mean over all pairs of values from 0 to 1. `pairs` share no row."""
+    if spare and auc:
+        auc, pairs = max(auc * pairs - spare, 0) / max(pairs - spare, 1), pairs - spare
     low, high = 0.0, auc or 0.0
     for _ in range(40):
         middle = (low + high) / 2
@@ -52,12 +55,12 @@ def auc_lower(auc: float | None, pairs: float, nats: float) -> float:
     return low
 
 
-def paired_test(wins: int, losses: int, rows: int, nats: float | None) -> PairedTest:
+def paired_test(wins: int, losses: int, rows: int, nats: float | None, spare: int = 0) -> PairedTest:
     """The sign test on the rows where two rules differ. Without `nats`, only the counts."""
     if nats is None:
         return PairedTest(wins, losses)
     differing, each = wins + losses, shared(nats, 2)
-    ln_p = ln_cdf(losses, differing, 0.5)
-    margin = 1 - 2 * rate_upper(losses, differing, each)
-    gain = margin * (rate_lower if margin > 0 else rate_upper)(differing, rows, each)
+    ln_p = ln_cdf(losses, differing - min(spare, wins), 0.5)
+    margin = 1 - 2 * rate_upper(losses, differing, each, spare)
+    gain = margin * (rate_lower if margin > 0 else rate_upper)(differing, rows, each, spare)
     return PairedTest(wins, losses, math.exp(ln_p), ln_p <= -nats, max(-1.0, gain - _SLACK))

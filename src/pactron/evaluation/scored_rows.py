@@ -5,7 +5,7 @@ Those come from the model, never from the new rows.
 
 import math
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Context, Decimal
 from functools import cached_property
 from itertools import accumulate
@@ -16,10 +16,18 @@ from pactron.base.arrays import Array, Bools, Floats, Ints
 from pactron.base.numbers import EXACT, places, unshifted, whole_if_possible
 from pactron.core.bins import bins_of
 from pactron.core.cards import Card
-from pactron.core.record import ModelRecord
+from pactron.core.population import AS_SAMPLED, Population
+from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.scoring import Scores
-from pactron.evaluation.splits import one_per_group
+from pactron.evaluation.population import (
+    certified_counts,
+    check_some_weight,
+    class_factors,
+    population_of,
+    sampling_weights,
+    spare_rows,
+)
 
 _DENSE_RANGE = 1 << 16
 
@@ -37,15 +45,24 @@ _ROUND_NUMBERS = [
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """`counts[label, i]` rows of a class have the i-th of the rising scores `values`."""
+    """`counts[label, i]` rows of a class have the i-th of the rising scores `values`.
+
+    For estimates they may be weights, and then the methods that give whole numbers do not apply. For bounds,
+    up to `spare` of the rows may be no fair trials.
+    """
 
     values: Scores
     counts: Floats
+    spare: int = 0
 
     @cached_property
     def below(self) -> Floats:
         """`below[label, i]` rows of a class have one of the i lowest scores."""
         return np.column_stack([np.zeros(2), self.counts.cumsum(axis=1)])
+
+    @property
+    def sizes(self) -> Floats:
+        return self.below[:, -1]
 
     @property
     def negatives(self) -> int:
@@ -64,6 +81,11 @@ class Tally:
         whole = math.floor(EXACT.scaleb(Decimal(limit), self.values.digits))
         return bisect_right(self.values.whole, whole, key=int)
 
+    def parts(self, place: int) -> tuple[float, float, float, float]:
+        """As `confusion`, for weights."""
+        (cleared, missed), (alarms, caught) = self.below[:, place], self.sizes - self.below[:, place]
+        return float(cleared), float(alarms), float(missed), float(caught)
+
     def confusion(self, place: int) -> tuple[int, int, int, int]:
         """Rows cleared, false alarms, rows missed and rows caught, if the `place` lowest scores mean no."""
         cleared, missed = map(int, self.below[:, place])
@@ -75,54 +97,98 @@ class Tally:
         return int(negatives), int(positives)
 
     def class_weights(self, prevalence: float | None) -> Floats:
-        """The share of the population that one row of each class stands for. A prevalence needs both."""
-        if prevalence is None:
-            return np.full(2, 1 / self.rows)
-        return np.array([(1 - prevalence) / self.negatives, prevalence / self.positives])
+        """The share of the population that one row of each class, or a weight of 1, stands for."""
+        return class_factors(self.sizes, prevalence)
 
 
 @dataclass(frozen=True, eq=False)
 class ScoredRows:
-    """`ranks` indexes the rising scores `values`. With `groups`, `drawn` marks one row of each."""
+    """`ranks` indexes the rising scores `values`.
+
+    `drawn` says how often each row counts in a bound within a class, and `drawn_mixed` in one that depends on
+    the mix of classes. They are None where a row counts as in `counts`.
+    """
 
     values: Scores
     ranks: Ints
     positive: Bools
     counts: Ints | None = None
     groups: Ints | None = None
-    drawn: Bools | None = None
+    drawn: Ints | None = None
+    drawn_mixed: Ints | None = None
+    weights: Floats | None = None
+    population: Population = AS_SAMPLED
 
     @cached_property
     def tally(self) -> Tally:
         return self._tally(self.counts)
 
+    @property
+    def mass(self) -> Array | None:
+        """What each row adds to an estimate, if not 1."""
+        if self.weights is None or self.counts is None:
+            return self.counts if self.weights is None else self.weights
+        return self.weights * self.counts
+
+    @cached_property
+    def weighed(self) -> Tally:
+        """What estimates rest on."""
+        return self.tally if self.weights is None else self._tally(self.mass)
+
     @cached_property
     def independent(self) -> Tally:
-        """The rows that bounds rest on."""
-        return self.tally if self.drawn is None else self._tally(self.drawn)
+        """The rows that bounds within a class rest on, and so all bounds at a given prevalence."""
+        return self.tally if self.drawn is None else self._tally(self.drawn, spare_rows(self.population))
 
-    def _tally(self, counts: Array | None) -> Tally:
+    @cached_property
+    def mixed(self) -> Tally:
+        """The rows that the other bounds rest on."""
+        return self.independent if self.drawn_mixed is self.drawn else self._tally(self.drawn_mixed)
+
+    def _tally(self, counts: Array | None, spare: int = 0) -> Tally:
         totals = np.bincount(2 * self.ranks + self.positive, counts, 2 * len(self.values.whole))
-        return Tally(self.values, totals.astype(np.float64).reshape(-1, 2).T)
+        return Tally(self.values, totals.astype(np.float64).reshape(-1, 2).T, spare)
 
     def take(self, rows: Bools) -> "ScoredRows":
-        counts, groups, drawn = (
-            None if side is None else side[rows] for side in (self.counts, self.groups, self.drawn)
+        def part(side: Array | None) -> Array | None:
+            return None if side is None else side[rows]
+
+        drawn = part(self.drawn)
+        return replace(
+            self,
+            ranks=self.ranks[rows],
+            positive=self.positive[rows],
+            counts=part(self.counts),
+            groups=part(self.groups),
+            drawn=drawn,
+            drawn_mixed=drawn if self.drawn_mixed is self.drawn else part(self.drawn_mixed),
+            weights=part(self.weights),
         )
-        return ScoredRows(self.values, self.ranks[rows], self.positive[rows], counts, groups, drawn)  # type: ignore[arg-type]
+
+    def at_prevalence(self) -> "ScoredRows":
+        """With weights that give the classes their shares, so that any part of the rows has its own."""
+        if self.population.prevalence is None:
+            return self
+        factors = self.weighed.class_weights(self.population.prevalence)[self.positive.astype(np.intp)]
+        return replace(self, weights=factors if self.weights is None else factors * self.weights)
 
 
-def scored_rows(scores: Scores, sample: Sample, seed: int) -> ScoredRows:
-    """`seed` draws the row of each group that the certificate counts."""
-    drawn = None
-    if sample.groups is not None:
-        drawn = np.zeros(sample.table.rows, np.bool_)
-        drawn[
-            one_per_group(
-                sample.table, sample.labels, sample.groups, seed, counts=sample.counts, keys=sample.keys
-            )
-        ] = True
-    return ScoredRows(*ranked(scores), sample.labels.codes == 1, sample.counts, sample.groups, drawn)
+def scored_rows(scores: Scores, sample: Sample, sampling: Sampling) -> ScoredRows:
+    population = population_of(sample, sampling)
+    if population.weighted:
+        check_some_weight(sample)
+    drawn = certified_counts(sample, sampling)
+    by_class = population.mixes_classes and population.prevalence is None
+    return ScoredRows(
+        *ranked(scores),
+        sample.labels.codes == 1,
+        sample.counts,
+        sample.groups,
+        drawn,
+        certified_counts(sample, sampling, mixed=True) if by_class else drawn,
+        sampling_weights(sample, sampling),
+        population,
+    )
 
 
 def ranked(scores: Scores) -> tuple[Scores, Ints]:

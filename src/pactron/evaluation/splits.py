@@ -24,7 +24,7 @@ from pactron.core.sample import Sample
 from pactron.evaluation.fingerprint import row_hashes, scrambled, table_hash
 from pactron.evaluation.row_keys import cell_hashes
 
-_HOLDOUT, _GROUPS = 1, 2
+_HOLDOUT, _GROUPS, _WEIGHTS = 1, 2, 3
 
 
 # Rows are first put in an order that depends on their values alone, so a draw is the same for any order
@@ -199,6 +199,15 @@ def one_per_group(
     random = _stream(seed, _GROUPS, table_hash(hashes, counts))
     draws = group_ends - sizes + random.randint(sizes, dtype=np.int64)
     return np.sort(order[np.searchsorted(ends, draws, side="right")])
+
+
+def thinned(sample: Sample, counts: Ints, chances: Floats, seed: int) -> Ints:
+    """How many of each row's `counts` are kept, when each is kept with the row's chance."""
+    hashes, ties = _hashes_and_ties(sample.table, sample.labels, sample.keys)
+    order, kept = np.lexsort((*ties, counts, hashes, chances)), np.empty_like(counts)
+    random = _stream(seed, _WEIGHTS, table_hash(hashes, sample.counts))
+    kept[order] = random.binomial(counts[order], chances[order])
+    return kept
 
 
 def _stream(seed: int, purpose: int, contents: int) -> np.random.RandomState:

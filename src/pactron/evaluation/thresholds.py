@@ -12,6 +12,7 @@ from pactron.base.events import warn
 from pactron.base.frozen import Frozen
 from pactron.base.numbers import whole_if_possible
 from pactron.core.cards import Card
+from pactron.core.population import Population
 from pactron.core.record import ModelRecord, Sampling, Withheld
 from pactron.core.sample import Sample
 from pactron.core.scales import CreditScale
@@ -20,11 +21,13 @@ from pactron.core.zones import Zone, ZoneClaim, zones_digest
 from pactron.documents.blocks import Section
 from pactron.documents.shown import Shown
 from pactron.evaluation.gate import Evaluating, Verdict, judge
+from pactron.evaluation.population import note_on_weights, population_of, stored
 from pactron.evaluation.rate_bounds import rate_lower, unseen_nats
 from pactron.evaluation.scored_rows import Score, ScoredRows, Tally, next_score, scored_rows
 from pactron.theory.binomial import allowed_misses, events_needed, ln_cdf
 from pactron.wording import zones as wording
 from pactron.wording.evaluation import assumptions
+from pactron.wording.population import assumptions as population_assumptions
 from pactron.wording.related import assumed
 from pactron.wording.withheld import explained
 
@@ -70,6 +73,11 @@ class Thresholds(Shown, frozen=True):
     credit_scale: CreditScale | None = None  # For printing. The scores here are the card's own.
     notes: tuple[str, ...] = ()
     withheld: Withheld | None = None
+    population: Population | None = None
+
+    @property
+    def unlabelled(self) -> int:
+        return 0 if self.population is None else self.population.unlabelled
 
     @property
     def not_certified(self) -> str | None:
@@ -90,7 +98,7 @@ class Thresholds(Shown, frozen=True):
 
     def as_json(self) -> dict[str, Any]:
         names = (name for name in self.__struct_fields__ if name not in ("cards", "withheld"))
-        return {name: getattr(self, name) for name in (*names, "not_certified")}
+        return {name: getattr(self, name) for name in (*names, "unlabelled", "not_certified")}
 
 
 @dataclass(frozen=True)
@@ -130,7 +138,10 @@ def thresholds_on_new_rows(
     if not verdict.certifies:
         return withheld_thresholds(model, verdict, sampling, *minimums), False
     found = thresholds_on_holdout(model, verdict.rows, verdict.rows.described(sampling), *minimums)
-    notes = assumptions(model, verdict.overlap, grouped=verdict.rows.groups is not None)
+    notes = (
+        *assumptions(model, verdict.overlap, grouped=verdict.rows.groups is not None),
+        *note_on_weights(model, sample),
+    )
     return replace(found, notes=tuple(notes)), bool(found.zones) if either else not found.refusals
 
 
@@ -146,7 +157,15 @@ def withheld_thresholds(
         Refusal(goal.zone, 0, _events_needed(goal, sampling), verdict.reason)
         for goal in _goals(min_sensitivity, min_specificity)
     )
-    return Thresholds(None, None, (), tuple(refusals), model.cards, withheld=verdict.withheld)
+    return Thresholds(
+        None,
+        None,
+        (),
+        tuple(refusals),
+        model.cards,
+        withheld=verdict.withheld,
+        population=stored(population_of(verdict.rows, sampling)),
+    )
 
 
 def thresholds_on_holdout(
@@ -158,7 +177,7 @@ def thresholds_on_holdout(
 ) -> Thresholds:
     """For rows that the gate has passed. A minimum of None asks for no such zone."""
     _check_two_classes(model)
-    rows = scored_rows(card_scores(model.cards[0], held_out.table), held_out, sampling.seed)
+    rows = scored_rows(card_scores(model.cards[0], held_out.table), held_out, sampling)
     if not rows.tally.rows:
         raise DataError("There are no labelled rows to certify a threshold on.")
     limits, refusals = {}, []
@@ -175,7 +194,15 @@ def thresholds_on_holdout(
     if zones and (claim := zones[-1].claim):
         lowest = next_score(model, zones[-1].above or 0, 1, rows.values.digits)
         rule_in = RuleIn(lowest, claim.lower, claim.other_lower, zones[-1].share or 0.0)
-    return Thresholds(rule_out, rule_in, zones, tuple(refusals), model.cards, model.credit_scale)
+    return Thresholds(
+        rule_out,
+        rule_in,
+        zones,
+        tuple(refusals),
+        model.cards,
+        model.credit_scale,
+        population=stored(rows.population),
+    )
 
 
 def warn_of_small_holdout(
@@ -208,15 +235,17 @@ def _limit(model: ModelRecord, rows: ScoredRows, goal: _Goal, sampling: Sampling
     No row of the other class has a say in the limit, so the other rate needs no allowance for the choice.
     """
     tally = rows.independent
-    class_rows = int(tally.below[goal.label, -1])
+    class_rows = _trials(tally, goal)
     needed = _events_needed(goal, sampling)
     allowed = allowed_misses(
         class_rows, goal.minimum, confidence=sampling.confidence, models=sampling.choices
     )
     if allowed is None:
-        reason = wording.too_few_rows(goal.rate, goal.minimum, class_rows, needed, rows.groups is not None)
+        reason = wording.too_few_rows(
+            goal.rate, goal.minimum, class_rows, needed, rows.groups is not None, rows.population.thinned
+        )
         return Refusal(goal.zone, class_rows, needed, reason)
-    rank = allowed + 1 if goal.label else class_rows - allowed
+    rank = allowed + 1 if goal.label else tally.negatives - allowed
     place = int(np.searchsorted(tally.below[goal.label, 1:], rank))
     score = whole_if_possible(tally.values.decimal(place))
     limit = next_score(model, score, -1) if goal.label else score
@@ -227,6 +256,10 @@ def _limit(model: ModelRecord, rows: ScoredRows, goal: _Goal, sampling: Sampling
         reason = wording.empty_zone(goal.rate, goal.minimum, tied, allowed, class_rows, more)
         return Refusal(goal.zone, class_rows, more, reason)
     return limit
+
+
+def _trials(tally: Tally, goal: _Goal) -> int:
+    return max(int(tally.sizes[goal.label]) - tally.spare, 0)
 
 
 def _inside(tally: Tally, goal: _Goal, limit: Score) -> tuple[int, int]:
@@ -252,12 +285,14 @@ def _zones(
             goal.rate,
             goal.minimum,
             sampling.confidence,
-            int(tally.below[goal.label, -1]),
+            _trials(tally, goal),
             errors,
-            None if crossed else other_lower,  # Where the zones met, both classes chose the limit.
+            # Where the zones met, or a spare row may have set the limit, both classes had a say in it.
+            None if crossed or tally.spare else other_lower,
             zones_digest(model.cards, sorted(set(ends))),
             models=sampling.models,
-            assumptions=tuple(assumed(sampling)),
+            assumptions=(*population_assumptions(rows.population), *assumed(sampling)),
+            population=stored(rows.population),
         )
     ends = sorted(set(ends))
     names = [
@@ -267,11 +302,13 @@ def _zones(
     ]
     return tuple(
         Zone(name, above, share, claims.get(name))
-        for name, above, share in zip(names, [None, *ends], _shares(rows.tally, ends, sampling), strict=True)
+        for name, above, share in zip(
+            names, [None, *ends], _shares(rows.weighed, ends, sampling), strict=True
+        )
     )
 
 
 def _shares(tally: Tally, limits: list[Score], sampling: Sampling) -> list[float]:
-    weights = tally.class_weights(sampling.prevalence if tally.negatives and tally.positives else None)
+    weights = tally.class_weights(sampling.prevalence)
     counts = np.diff(tally.below[:, [0, *map(tally.place, limits), -1]])
     return [min(float(share), 1.0) for share in weights @ counts]

@@ -357,7 +357,11 @@ class CardOptions(CertificateOptions):
         False, None, "The kind of card was fixed before anyone saw these rows.", _BOUND
     )
     prevalence: float | None = option(
-        None, SHARE, "Certify predictive values at this share of positives.", _BOUND, tags=[SIDED]
+        None,
+        SHARE,
+        "Certify the error and predictive values at this share of positives.",
+        _BOUND,
+        tags=[SIDED],
     )
 
     size_path: bool = option(False, None, "The best of each smaller size.", _MORE)
@@ -432,7 +436,7 @@ class FitOptions(PerceptronOptions, LogLossOptions, CardOptions, MethodOptions, 
     """All of them. An estimator is given the last three as arrays, in its method `fit`."""
 
     sample_weight: str | None = option(
-        None, "COLUMN", "Of an error on each row. The certificate still counts rows.", _COSTS
+        None, "COLUMN", "How much of the population each row stands for.", _COSTS
     )
     groups: str | None = option(
         None, "COLUMN", "Marks related rows, such as one patient's visits.", _BOUND, flag="--group"

@@ -9,7 +9,6 @@ from pactron.options.syntax import SHARE, one, texts
 
 USUAL_MAX_PSI = 0.25
 
-FOR_TRAINING_ROWS = "for training rows"  # New rows are never weighted.
 _AS_FITTED = "as in the fit"
 
 
@@ -25,7 +24,7 @@ class FittedColumns:
         None, "COLUMN", "The column of how many rows each stands for, or none.", usual=_AS_FITTED
     )
     sample_weight: str | None = option(
-        None, "COLUMN", "The column of the rows' weights.", usual=_AS_FITTED, tags=[FOR_TRAINING_ROWS]
+        None, "COLUMN", "The column of the rows' sampling weights, or none.", usual=_AS_FITTED
     )
 
 

@@ -17,10 +17,10 @@ from matplotlib.figure import Figure
 from pactron import __version__
 from pactron.base.messages import counted, printable
 from pactron.core.objectives import objective_of
+from pactron.core.population import Shares
 from pactron.core.record import ModelRecord
 from pactron.documents.blocks import Claim
 from pactron.documents.html import asset, capitalised, environment
-from pactron.evaluation.confusion import Confusion, rows_and_errors
 from pactron.evaluation.evaluate import Evaluation
 from pactron.report import calculator, plots
 from pactron.report.recipe import recipe
@@ -28,7 +28,7 @@ from pactron.report.tripod import tripod_items
 from pactron.report.validation import Validated, validated, validation_parts
 from pactron.wording.cards import answer, class_name, headline
 from pactron.wording.claims import bound_statement
-from pactron.wording.evaluation import holdout_details
+from pactron.wording.evaluation import error_share, holdout_details
 from pactron.wording.listings import has_typed_risks
 from pactron.wording.model import model_blocks
 from pactron.wording.numbers import percent, percent_up
@@ -209,7 +209,7 @@ def _new_rows(model: ModelRecord, evaluation: Evaluation) -> dict[str, Any]:
     return {
         "rows": evaluation.rows,
         "confusion": evaluation.confusion,
-        "rates": _rates(model, evaluation.confusion),
+        "rates": _rates(model, evaluation.shares or evaluation.confusion),
         "sentences": sentences,
         "cautions": [
             caution.message for caution in evaluation.cautions if caution.message not in evaluation.notes
@@ -217,9 +217,8 @@ def _new_rows(model: ModelRecord, evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
-def _rates(model: ModelRecord, confusion: Confusion) -> list[tuple[str, str]]:
-    rows, errors = rows_and_errors(confusion)
-    shares = [("Error", errors, rows)]
+def _rates(model: ModelRecord, confusion: Shares) -> list[tuple[str, str]]:
+    shares = [("Error", error_share(confusion), 1.0)]
     if len(confusion) == 2:
         (true_negatives, false_positives), (false_negatives, true_positives) = confusion
         shares += [

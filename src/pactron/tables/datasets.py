@@ -125,6 +125,7 @@ def assemble(
         notes=(*typed.notes, *notes, *side.notes),
         roles=roles,
         labelled=labelled,
+        unlabelled=side.unlabelled(given.counts),
     )
 
 
@@ -146,6 +147,15 @@ class _SideReader:
                 f"Column {name!r} is missing in {self.place(int(gaps.argmax()))}; every row needs a group."
             )
         return np.unique(cells[self.labelled], return_inverse=True)[1].astype(np.int64, copy=False)
+
+    def unlabelled(self, counts: str | None) -> int:
+        """A row without a label stands for its count, or for one if it has no usable count."""
+        if counts is None:
+            return int(np.count_nonzero(~self.labelled))
+        column = self.typed.table[counts]
+        assert isinstance(column, NumberColumn)
+        values = column.values[~self.labelled]
+        return int(np.where((values >= 0) & (values < WHOLE_IN_DOUBLE), np.ceil(values), 1).sum())
 
     def amounts(self, name: str, *, whole: bool) -> Floats:
         column = self.typed.table[name]

@@ -145,26 +145,27 @@ def read_labelled(
     group: str | None = None,
     counts: str | None = None,
     weights: str | None = None,
+    needs_weights: bool = True,
     strict: bool = False,
     reading: ReadOptions = NO_OPTIONS,
 ) -> Dataset:
     """Read the rows in the model's kinds and classes, with all of its features and the weights.
 
-    Unless `strict`, it does without the weights, and then without the columns that no card reads, if the
-    table lacks them or has faults in them.
+    Unless `strict`, it does without the columns that no card reads, if the table lacks them or has faults in
+    them. Unless it `needs_weights`, the table may lack their column.
     """
     sources = open_sources(paths)
 
-    def read(columns: Sequence[str], weights: str | None) -> Dataset:
+    def read(columns: Sequence[str]) -> Dataset:
         binding = Binding.open(sources, model, reading, columns)
-        return _labelled(binding, target, group, counts, weights, warn=not strict)
+        named = weights if needs_weights or weights is None else find_name(weights, binding.files.names)
+        return _labelled(binding, target, group, counts, named, warn=not strict)
 
     if strict:
-        return read(model.features, weights)
-    for tried in dict.fromkeys([weights, None]):
-        with suppress(DataError, UsageError):
-            return read(model.features, tried)
-    return read([spec.name for spec in model.columns], None)
+        return read(model.features)
+    with suppress(DataError, UsageError):
+        return read(model.features)
+    return read([spec.name for spec in model.columns])
 
 
 def _labelled(

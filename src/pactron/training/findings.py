@@ -12,7 +12,7 @@ from pactron.core.cards import columns_of
 from pactron.core.claims import amended, in_force, sealed
 from pactron.core.columns import Table
 from pactron.core.drift import table_profile
-from pactron.core.record import ColumnSpec, ModelRecord, RiskBand, Sampling, Training
+from pactron.core.record import ColumnSpec, ModelRecord, RiskBand, Sampling, Training, Withheld
 from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, decide, model_scores, predict_codes
 from pactron.core.specs import describe_columns
@@ -24,6 +24,7 @@ from pactron.evaluation.fingerprint import describe_features, fingerprint, loose
 from pactron.evaluation.gate import Verdict
 from pactron.evaluation.measures import validate_holdout
 from pactron.evaluation.overlap import sketch
+from pactron.evaluation.population import population_of, population_shares, stored
 from pactron.evaluation.risk import curve_table, half_a_row, risk_table, score_counts
 from pactron.evaluation.splits import SplitSample
 from pactron.evaluation.thresholds import (
@@ -85,17 +86,23 @@ def assess(model: ModelRecord, sample: Sample, sampling: Sampling, verdict: Verd
     model, rows = in_force(model), SplitSample.of(sample, sampling)
     method = METHODS[method_name(sampling)]
     if (withheld := verdict.withheld) is not None:
-        withheld = replace(withheld, held_out=held_out_confusion(model, rows))
-        model = replace(without_bounds(model), withheld=withheld)
+        model = replace(without_bounds(model), withheld=with_estimates(withheld, model, rows))
     elif method.held_out or model.hypothesis is not None:
         model = replace(model, certificate=method.certify(model, rows))
     return sealed(replace(with_findings(model, rows), cautions=verdict.cautions, origin=None))
 
 
-def held_out_confusion(model: ModelRecord, rows: SplitSample) -> Confusion:
+def with_estimates(withheld: Withheld, model: ModelRecord, rows: SplitSample) -> Withheld:
+    """With what any held-out rows show, in place of a bound."""
     if (held_out := rows.held_out) is None:
-        return ()
-    return count_predictions(predict_codes(model, held_out.table), held_out.labels, held_out.counts)
+        return replace(withheld, held_out=(), population=None, shares=())
+    predicted = predict_codes(model, held_out.table)
+    return replace(
+        withheld,
+        held_out=count_predictions(predicted, held_out.labels, held_out.counts),
+        population=stored(population_of(held_out, rows.sampling)),
+        shares=population_shares(predicted, held_out, rows.sampling),
+    )
 
 
 def with_findings(model: ModelRecord, rows: SplitSample, *, version_1: bool = False) -> ModelRecord:
@@ -149,6 +156,7 @@ def _training(model: ModelRecord, rows: SplitSample, counted: Confusion, version
         fingerprint=fingerprint(model.cards, whole.table, whole.labels, whole.counts),
         sampling=rows.sampling,
         reading=whole.reading,
+        unlabelled=whole.unlabelled,
     )
     if version_1:
         return replace(training, sketch=sketch(whole))

@@ -19,7 +19,7 @@ from pactron.core.record import Objective, Proof, Sampling
 from pactron.core.sample import Sample
 from pactron.evaluation.certify import allowed_errors, certify
 from pactron.evaluation.confusion import confusion
-from pactron.evaluation.splits import independent_rows
+from pactron.evaluation.population import certified_rows, population_of
 from pactron.search.problem import Result
 from pactron.theory.code import NEWEST_CODE
 from pactron.training.card_rows import CardRows, Limits, minimum_rates, training_limits
@@ -45,7 +45,7 @@ class CertifiedMinimums:
 
     @cached_property
     def _certified_rows(self) -> Sample:
-        return independent_rows(self.sample, self.sampling.seed)
+        return certified_rows(self.sample, self.sampling)
 
     @cached_property
     def _loosest_limits(self) -> Limits:
@@ -72,7 +72,8 @@ class CertifiedMinimums:
         """What a card may get wrong depends on what it costs, so limits tighten until the best one passes."""
         limits = self._loosest_limits
         # Only where the limits shut out no card that could pass is it a proof that none meets them.
-        loosest = limits if self.sample.groups is None and not self.sampling.prespecified else None
+        drawn = self.sample.groups is not None or population_of(self.sample, self.sampling).weighted
+        loosest = None if drawn or self.sampling.prespecified else limits
         while not _impossible(limits):
             try:
                 found = self.search(hypothesis, limits, budget.part(_TRIAL_SHARE), title)

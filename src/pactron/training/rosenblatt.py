@@ -1,11 +1,15 @@
 """Rosenblatt's perceptron through the same workflow: the same holdout, findings and model file."""
 
+from msgspec.structs import replace
+
 from pactron.base.errors import UsageError
 from pactron.base.events import warn
 from pactron.core.certificate import Certificate
+from pactron.core.population import Population
 from pactron.core.record import ModelRecord, PerceptronRun, Sampling
 from pactron.core.sample import Sample
-from pactron.evaluation.gate import Fitting, judge
+from pactron.evaluation.gate import Fitting, Verdict, judge
+from pactron.evaluation.population import population_of, stored
 from pactron.evaluation.splits import split
 from pactron.kernels.compiler import announcing_compiles
 from pactron.perceptron.fitting import certify, fit_table
@@ -14,6 +18,12 @@ from pactron.training.checked_options import CheckedOptions
 from pactron.training.findings import assess, validated, warn_before_split
 from pactron.training.naming import Naming
 from pactron.training.train import Fit, check_sample
+from pactron.wording.population import assumptions
+
+_WEIGHTS = (
+    "The rows have unequal weights, and a perceptron's bound on its training rows says nothing of the "
+    "weighted population."
+)
 
 
 def train_perceptron(sample: Sample, options: CheckedOptions, settings: Settings) -> Fit:
@@ -26,6 +36,7 @@ def train_perceptron(sample: Sample, options: CheckedOptions, settings: Settings
     wanted = options.sampling(sample.labels.target)
     verdict = judge(Fitting(can_group=options.holdout is not None), sample, wanted)
     sample, sampling = verdict.rows, verdict.rows.described(wanted)
+    verdict = for_perceptron(verdict, sample, sampling)
     naming = Naming.of(options, sample)
     warn_before_split(sample, sampling, options)
     training, held_out = split(sample, sampling)
@@ -39,6 +50,21 @@ def train_perceptron(sample: Sample, options: CheckedOptions, settings: Settings
     return Fit(model, 0.0, thresholds=thresholds)
 
 
+def for_perceptron(verdict: Verdict, rows: Sample, sampling: Sampling) -> Verdict:
+    """Its own bounds count the rows of the run, so they cannot rest on a draw by weight."""
+    weighted = population_of(rows, sampling).weighted
+    return verdict.withholding("weights", _WEIGHTS) if weighted and sampling.holdout is None else verdict
+
+
+def _for_labelled(certificate: Certificate | None, rows: Sample) -> Certificate | None:
+    population = Population(rows.unlabelled or 0)
+    return certificate and replace(
+        certificate,
+        assumptions=(*certificate.assumptions, *assumptions(population)),
+        population=stored(population),
+    )
+
+
 def repeat_run(
     model: ModelRecord, training: Sample, sampling: Sampling
 ) -> tuple[PerceptronRun | None, Certificate | None]:
@@ -50,13 +76,12 @@ def repeat_run(
     )
     if again.cards == model.cards:
         return again.perceptron, again.certificate
-    return None, certify(
-        model, training.table, training.labels, sampling.confidence, weights=training.weights
-    )
+    earned = certify(model, training.table, training.labels, sampling.confidence, weights=training.weights)
+    return None, _for_labelled(earned, training)
 
 
 def _run(training: Sample, settings: Settings, sampling: Sampling) -> ModelRecord:
-    return fit_table(
+    model = fit_table(
         training.table,
         training.labels,
         settings,
@@ -65,3 +90,4 @@ def _run(training: Sample, settings: Settings, sampling: Sampling) -> ModelRecor
         table_columns=training.table_columns,
         independent=sampling.independent,
     )
+    return replace(model, certificate=_for_labelled(model.certificate, training))

@@ -61,6 +61,7 @@ def cross_validated(
     seed: int,
     settings: SearchSettings,
     interrupts: Interrupts,
+    prevalence: float | None = None,
 ) -> CrossValidation | None:
     """The fits share a time limit as long as the main search's, and have a thread each. None after Ctrl-C."""
     worth_repeating = training.times is None and sum(training.class_sizes()) <= _MOST_ROWS_REPEATED
@@ -75,7 +76,9 @@ def cross_validated(
         return learn(rows, short)
 
     try:
-        found = cross_validate(unless_stopped, training, folds, repeats, seed=seed, threads=threads)
+        found = cross_validate(
+            unless_stopped, training, folds, repeats, seed=seed, threads=threads, prevalence=prevalence
+        )
     except KeyboardInterrupt:
         if not interrupts.pressed:
             raise
@@ -144,7 +147,13 @@ def train(sample: Sample, options: CheckedOptions, settings: SearchSettings) -> 
             try:
                 with memory.survived():
                     found = cross_validated(
-                        learn, training, options.folds, sampling.seed, settings, interrupts
+                        learn,
+                        training,
+                        options.folds,
+                        sampling.seed,
+                        settings,
+                        interrupts,
+                        sampling.prevalence,
                     )
                     model = amended(model, cross_validation=found)
             except DataError as error:

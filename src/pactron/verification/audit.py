@@ -31,7 +31,7 @@ from pactron.theory.binomial import allowed_misses
 from pactron.theory.code import NEWEST_CODE
 from pactron.training.card_rows import CardRows, Limits, training_limits
 from pactron.training.costs import reported
-from pactron.training.findings import held_out_confusion, holdout_zones, with_findings
+from pactron.training.findings import holdout_zones, with_estimates, with_findings
 from pactron.training.fitter import certifies_minimums
 from pactron.training.losses import curve_rows, first_rows
 from pactron.training.variants import class_of
@@ -287,8 +287,8 @@ class Audit:
 
     def _held_out(self) -> Mismatches:
         if (withheld := self.model.withheld) is not None:
-            found = held_out_confusion(self.model, self.rows)
-            yield from differences("withheld.held_out", withheld.held_out, found)
+            found = with_estimates(withheld, self.model, self.rows)
+            yield from differences("withheld", withheld, found, SUM_TOLERANCE)
         yield from validation_mismatches(self.model, self.rows)
         yield from zone_mismatches(self.model, self.rows)
 

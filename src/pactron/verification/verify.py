@@ -39,6 +39,7 @@ Optimality = Literal[
 ]
 
 
+_UNLABELLED = "the count of rows without a label"
 _OPTIMALITY = {
     "not_rechecked": "Optimality was not rechecked: that takes a new search.",
     "not_claimed": "Optimality was not rechecked, as the model does not claim it.",
@@ -214,16 +215,28 @@ def _verified(model: ModelRecord, sample: Sample, search: SearchSettings | None)
         raise DataError(f"That takes every column of the fit, and {quoted_list(absent)} could not be read.")
     repaired = as_repaired(sample, stated.sampling.repairs, model.features)
     paid_for = len(model.features) if stated.sampling.prespecified else sample.table_columns
+    unlabelled = sample.unlabelled
     sample = replace(
-        repaired, table=_as_the_model_reads(sample.table, model), table_columns=stated.table_columns
+        repaired,
+        table=_as_the_model_reads(sample.table, model),
+        table_columns=stated.table_columns,
+        unlabelled=stated.unlabelled,
     )
     sample = with_keys_of(stated.sampling.draw, replace(sample, weight_column=stated.sampling.weight_column))
     audit = Audit(model, stated, SplitSample.of(sample, stated.sampling))
     mismatches = list(dict.fromkeys(audit.mismatches(paid_for)))
+    if not mismatches and None not in (stated.unlabelled, unlabelled) and stated.unlabelled != unlabelled:
+        rows = counted(stated.unlabelled or 0, "row")
+        mismatches.append(f"The model states {rows} without a label, but the table has {unlabelled:,}.")
     optimality: Optimality = "not_rechecked" if model.proofs else "not_claimed"
     if search is not None and model.proofs and not mismatches:
         optimality, mismatches = repeat_proofs(model, audit.card_rows, search)
-    return Verification(tuple(map(Message, mismatches)), _checked(model), optimality, _unchecked(model))
+    checked, unchecked = _checked(model), _unchecked(model)
+    if stated.unlabelled and unlabelled is None:  # Arrays hold only the rows that have a label.
+        unchecked += (_UNLABELLED,)
+    elif stated.unlabelled:
+        checked += (_UNLABELLED,)
+    return Verification(tuple(map(Message, mismatches)), checked, optimality, unchecked)
 
 
 def training_of(model: ModelRecord) -> Training:

@@ -9,11 +9,13 @@ from pactron.base.numbers import from_float
 from pactron.core.certificate import Certificate, Rates
 from pactron.core.claims import in_force, why_no_claims
 from pactron.core.objectives import objective_of
+from pactron.core.population import AS_SAMPLED
 from pactron.core.record import ModelRecord, PerceptronRun, Training
 from pactron.documents.blocks import Claim
 from pactron.wording.cards import answer
 from pactron.wording.numbers import amount, percent, percent_down, percent_exact, percent_up, share_down
 from pactron.wording.optimality import change_sentences, distance_sentences, proof_details
+from pactron.wording.population import basis, mix, own_scope, scope
 from pactron.wording.withheld import NO_BOUND, ON_NEW_ROWS, TYPED, is_typed, remedy
 
 _PROVEN = {"optimal": "Optimal", "optimal_per_card": "Optimal card by card"}
@@ -23,9 +25,11 @@ _TRAINING_ALONE = (
 )
 
 
-def bound_statement(certificate: Certificate) -> str:
+def bound_statement(certificate: Certificate, of: ModelRecord | None = None) -> str:
+    """`of` is the model, if the certificate is its own."""
     bound, confidence = percent_up(certificate.error_upper), percent_exact(certificate.confidence)
-    return f"true error at most {bound}, with {confidence} confidence"
+    about = scope(certificate.population) if of is None else own_scope(of)
+    return f"true error at most {bound}, with {confidence} confidence{about}"
 
 
 def _bound_details(model: ModelRecord, certificate: Certificate) -> Iterator[str]:
@@ -36,6 +40,7 @@ def _bound_details(model: ModelRecord, certificate: Certificate) -> Iterator[str
     elif model.training is not None and certificate.rows != model.training.rows:
         errors, rows = counted(certificate.errors, "error"), counted(certificate.rows, "row")
         yield f"This rests on {errors} in the {rows} that count as independent."
+    yield from basis(certificate.population)
     yield from _weakness(model, certificate)
     if certificate.rates is not None:
         balanced = model.training is not None and model.training.sampling.balanced
@@ -95,6 +100,12 @@ def _weakness(model: ModelRecord, certificate: Certificate) -> Iterator[str]:
         return
     sampling, rates = model.training.sampling, certificate.rates
     shares = [sum(row) / model.training.rows for row in model.training.confusion]
+    population = certificate.population or AS_SAMPLED
+    if population.reweighted:
+        if rates is None:
+            return
+        positives = population.positive_share(sum(rates.confusion[1]) / max(certificate.rows, 1))
+        shares = [1 - positives, positives]
     if sampling.balanced:
         if rates is not None and rates.balanced_error_upper >= 0.5:
             yield "The rates below do not show that it beats a coin, whose balanced error is 50%."
@@ -111,13 +122,15 @@ def _weakness(model: ModelRecord, certificate: Certificate) -> Iterator[str]:
         yield (
             "That does not show that it errs less than always predicting "
             f"{answer(model, shares.index(max(shares)))}, which is wrong on {percent(1 - max(shares))} "
-            "of the training rows."
+            f"of the {'rows' + mix(population) if population.reweighted else 'training rows'}."
         )
 
 
 def _has_paired_test(model: ModelRecord) -> bool:
     """Held-out rows test the card against the constant answers, which is sharper than the bound."""
-    return model.validation is not None and model.validation.confidence is not None
+    return model.validation is not None and any(
+        test.p_value is not None for test in model.validation.against_constants
+    )
 
 
 def rate_sentences(rates: Rates, balanced: bool = False) -> Iterator[str]:
@@ -230,7 +243,7 @@ def _guarantee(model: ModelRecord) -> Claim:
     return Claim(
         not cautions,
         "Certified",
-        bound_statement(certificate),
+        bound_statement(certificate, model),
         (*cautions, *_bound_details(model, certificate)),
         tuple(_bound_fine_print(model, certificate)),
     )

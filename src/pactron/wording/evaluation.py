@@ -6,10 +6,12 @@ from typing import Literal
 from pactron.base.messages import counted, listed, quoted, quoted_list
 from pactron.core.certificate import Certificate
 from pactron.core.drift import ColumnDrift
+from pactron.core.population import Population
 from pactron.core.record import ModelRecord
 from pactron.documents.blocks import Section
 from pactron.wording.claims import bound_statement, rate_sentences
 from pactron.wording.numbers import amount, fixed, percent, percent_up, share
+from pactron.wording.population import basis, mix, own_scope
 from pactron.wording.withheld import NO_BOUND
 
 Overlap = Literal["all", "many", "none_found", "unknown"]
@@ -19,14 +21,12 @@ def cautions(model: ModelRecord, overlap: Overlap, not_certified: Sequence[str])
     if not_certified:
         yield from not_certified
         if model.certificate is not None:
-            yield f"Its own certificate stands: {bound_statement(model.certificate)}."
+            yield f"Its own certificate stands: {bound_statement(model.certificate, model)}."
         return
     yield _unseen(model, overlap)
     if model.certificate is not None:
-        yield (
-            f"The model's own bound is {percent_up(model.certificate.error_upper)}. To quote whichever is "
-            "lower, add the two chances of failure."
-        )
+        own = percent_up(model.certificate.error_upper) + own_scope(model)
+        yield f"The model's own bound is {own}. To quote whichever is lower, add the two chances of failure."
 
 
 def assumptions(model: ModelRecord, overlap: Overlap, *, grouped: bool) -> Iterator[str]:
@@ -55,13 +55,27 @@ def _unseen(model: ModelRecord, overlap: Overlap) -> str:
 def holdout_details(certificate: Certificate, rows: int) -> Iterator[str]:
     if certificate.rows != rows:
         errors, drawn = counted(certificate.errors, "error"), counted(certificate.rows, "row")
-        yield f"This rests on {errors} in {drawn}, one of each group."
+        weighted = certificate.population is not None and certificate.population.weighted
+        yield f"This rests on {errors} in {drawn}{' that count' if weighted else ', one of each group'}."
+    yield from basis(certificate.population)
     if certificate.rates is not None:
         yield from rate_sentences(certificate.rates, balanced=True)
     yield f"Assumed: {' '.join(certificate.assumptions)}"
 
 
-def errors_section(names: Sequence[str], confusion: Sequence[Sequence[int]]) -> Section:
+def error_share(confusion: Sequence[Sequence[float]]) -> float:
+    wrong = sum(sum(row[:label]) + sum(row[label + 1 :]) for label, row in enumerate(confusion))
+    return wrong / sum(map(sum, confusion))
+
+
+def errors_section(
+    names: Sequence[str],
+    confusion: Sequence[Sequence[int]],
+    shares: Sequence[Sequence[float]] = (),
+    population: Population | None = None,
+) -> Section:
+    """`shares` is the `confusion` in the `population`, if that has weights or a prevalence."""
+    mass = shares or confusion
     rows = sum(map(sum, confusion))
     errors = rows - sum(row[label] for label, row in enumerate(confusion))
     remarks = (" (specificity)", " (sensitivity)") if len(names) == 2 else ("",) * len(names)
@@ -69,14 +83,13 @@ def errors_section(names: Sequence[str], confusion: Sequence[Sequence[int]]) -> 
         (
             names[label],
             *(f"{count:,}" for count in row),
-            share(row[label] / sum(row) if any(row) else None) + remark,
+            share(mass[label][label] / sum(mass[label]) if any(mass[label]) else None) + remark,
         )
         for label, (row, remark) in enumerate(zip(confusion, remarks, strict=True))
     )
     header = ("Actual", *(f"Predicted {name}" for name in names), "Right")
-    return Section(
-        f"{counted(errors, 'error')} on {counted(rows, 'row')} ({percent(errors / rows)})", (), header, table
-    )
+    rate = percent(error_share(mass)) + mix(population)
+    return Section(f"{counted(errors, 'error')} on {counted(rows, 'row')} ({rate})", (), header, table)
 
 
 def bound_section(

@@ -16,6 +16,7 @@ from pactron.core.scales import Logistic
 from pactron.documents.blocks import Listing, VariantText
 from pactron.wording.cards import answer, card_texts, shown_score
 from pactron.wording.numbers import amount, percent_down, percent_exact, percent_up, risk_text
+from pactron.wording.population import own_scope
 
 _FEWEST_DIGITS = 4
 _MOST_SCORES = 60  # With more possible scores than this, only those of the training rows are listed.
@@ -153,5 +154,7 @@ def _variants(
         columns["Error bound"] = map(percent_up, bounds)
     holdout = model.certificate is not None and model.certificate.method == "holdout"
     notes = [_APART_FROM_HOLDOUT] * holdout + [_UNSCALED] * (model.credit_scale is not None)
+    if bounds and (about := own_scope(model)):
+        notes.append(f"Each bound is on the true error{about}.")
     rows = tuple(zip(*columns.values(), strict=True))
     return Listing(title, tuple(columns), rows, " ".join(notes), texts)

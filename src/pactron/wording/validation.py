@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from pactron.base.messages import counted, listed
 from pactron.base.numbers import from_float
+from pactron.core.population import Population
 from pactron.core.record import ModelRecord
 from pactron.core.scales import CreditScale
 from pactron.core.validation import Band, Comparison, PairedTest, Subgroup, Validation
@@ -26,6 +27,7 @@ from pactron.wording.numbers import (
     share_down,
     start_note,
 )
+from pactron.wording.population import mix, scope
 from pactron.wording.terms import Wording
 
 Row = TypeVar("Row")
@@ -86,16 +88,21 @@ def estimates_table(found: Validation, confidence: float) -> Section:
         "Brier score": fixed(found.brier, 4),
         "Log loss": fixed(found.log_loss, 4),
     }
-    weighted = found.prevalence is not None and found.brier is not None
-    mix = [f"The figures for risks are weighted{_mix(found)}."] if weighted else []
+    weighted = found.population is not None and found.population.weighted
+    which = "The figures are those" if weighted else "The figures for risks are weighted"
+    about = [f"{which}{_mix(found)}."] if weighted or (_mix(found) and found.brier is not None) else []
     known = tuple(row for row in rows.items() if row[1] != "-")
-    return Section("Estimated, not certified", (*mix, *_what_is_lacking(found)), (), known)
+    return Section("Estimated, not certified", (*about, *_what_is_lacking(found)), (), known)
 
 
 def certified_sentences(found: Validation, answers: Sequence[str]) -> Iterator[str]:
     """The claims on the area and against the constant `answers`."""
     if found.auc is not None and found.auc_lower is not None:
-        yield f"The true area under the ROC curve is at least {fixed_down(found.auc_lower)}."
+        area = fixed_down(found.auc_lower)
+        yield f"The true area under the ROC curve is at least {area}{scope(found.population)}."
+    if found.against_constants[0].p_value is None:
+        yield "No comparison of errors is certified at a given prevalence."
+        return
     tests = dict(zip(answers, found.against_constants, strict=False))
     if unbeaten := {name: test for name, test in tests.items() if not test.better}:
         rivals = listed((f"{name} ({_p_value(test)})" for name, test in unbeaten.items()), "or")
@@ -118,7 +125,9 @@ def _by_at_least(gain: float) -> str:
 
 
 def _mix(found: Validation) -> str:
-    return "" if found.prevalence is None else f", at a prevalence of {percent_exact(found.prevalence)}"
+    weighted = found.population is not None and found.population.weighted
+    words = mix(Population(prevalence=found.prevalence, weighted=weighted))
+    return f",{words}" if words else ""
 
 
 def _spread(rows: Sequence[Row]) -> list[Row]:
@@ -228,7 +237,7 @@ def subgroup_table(subgroups: Sequence[Subgroup]) -> Section:
         for each in subgroups
     )
     notes = []
-    if subgroups[0].error_upper is not None:
+    if subgroups[0].sensitivity_lower is not None:
         notes.append(
             "In brackets: certified bounds, from above on the error and from below on the rest. They hold "
             "only if the subgroups were named before anyone saw the results."
@@ -293,23 +302,25 @@ def comparison_section(comparison: Comparison, all_rows: int, confidence: float)
 def joint_claims(found: Validation, subgroups: Sequence[Subgroup], comparison: Comparison | None) -> Section:
     """For rows that certify. Each listed claim spends its own chance of failure."""
     assert found.confidence is not None
+    tested = found.against_constants[0].p_value is not None
     claims = {
         "the bound on the error": 1,
         "the bounds on the rates at the card's own threshold": 1,
         "the bound on the area": 1,
-        "the test against the constant answers": 1,
-        "the margin over them": 1,
+        "the test against the constant answers": tested,
+        "the margin over them": tested,
         "the sensitivities and specificities at all thresholds": 1,
         "the predictive values at all thresholds": found.prevalence is None,
         "the risks of all bands": 1,
         "the net benefits at all decision risks": 1,
         "the gains over treating all": 1,
-        "each of the four columns of bounds for subgroups": 4 * bool(subgroups),
+        f"each of the {'four' if tested else 'three'} columns of bounds for subgroups": (3 + tested)
+        * bool(subgroups),
     }
     if comparison is not None and not comparison.rival_saw_rows:
         claims["the gain in area over the rival"] = 1
         claims["the test against the rival's errors"] = claims["the margin over the rival"] = (
-            comparison.errors is not None and not comparison.rival_turned
+            tested and comparison.errors is not None and not comparison.rival_turned
         )
     total, miss = sum(claims.values()), 1 - from_float(found.confidence)
     each = percent_exact(found.confidence)
@@ -358,5 +369,5 @@ def cross_validation_section(model: ModelRecord) -> Section | None:
     if len(chosen) > _MOST_COLUMNS:
         sentences.append(f"Another {counted(len(chosen) - _MOST_COLUMNS, 'column')} were chosen less often.")
     rows = tuple((name, percent(how_often)) for name, how_often in chosen[:_MOST_COLUMNS])
-    heading = f"Estimated by cross-validation: an error of {percent(found.error)}"
+    heading = f"Estimated by cross-validation: an error of {percent(found.error)}{mix(found.population)}"
     return Section(heading, tuple(sentences), ("Column", "Chosen in"), rows)

@@ -10,6 +10,7 @@ from pactron.core.scales import CreditScale
 from pactron.core.zones import Zone, ZoneClaim, claims_in_force, zone_limits
 from pactron.documents.blocks import Section
 from pactron.wording.numbers import percent_exact, score_range, share, share_down, start_note
+from pactron.wording.population import own_scope, scope
 
 RULE_OUT, INTERMEDIATE, RULE_IN = "rule-out", "intermediate", "rule-in"
 NOT_RULED_OUT, NOT_RULED_IN = "not ruled out", "not ruled in"
@@ -23,7 +24,10 @@ def zone_section(model: ModelRecord) -> Section | None:
         return None
     scale = model.credit_scale
     return _zones(
-        claims_in_force(model.zones, model.cards), scale, start_note(model.cards[0].intercept, scale)
+        claims_in_force(model.zones, model.cards),
+        scale,
+        start_note(model.cards[0].intercept, scale),
+        own_scope(model),
     )
 
 
@@ -34,13 +38,19 @@ def threshold_sections(
     return [*sections, Section("Not certified", (refusal,))] if refusal else sections
 
 
-def _zones(zones: Sequence[Zone], scale: CreditScale | None, notes: Sequence[str]) -> Section:
+def _zones(
+    zones: Sequence[Zone], scale: CreditScale | None, notes: Sequence[str], of_fit: str = ""
+) -> Section:
+    """`of_fit` says which population a claim from the model's own holdout is about."""
     rows = tuple(
         (zone.name, score_range(zone.above, up_to, scale), share(zone.share))
         for zone, up_to in zip(zones, [*zone_limits(zones), None], strict=True)
     )
     claims = [zone.claim for zone in zones if zone.claim is not None]
-    sentences = [_claim_text(claim) for claim in claims]
+    sentences = [
+        _claim_text(claim, of_fit if claim.held_out and of_fit else scope(claim.population))
+        for claim in claims
+    ]
     if not claims:
         sentences.append("Nothing is certified of these zones.")
     elif (total := len(claims) + sum(claim.other_lower is not None for claim in claims)) > 1:
@@ -62,12 +72,12 @@ def cards_covered(models: int) -> str:
     return f"This covers only {cards} fixed before the first look at these rows."
 
 
-def _claim_text(claim: ZoneClaim) -> str:
+def _claim_text(claim: ZoneClaim, about: str) -> str:
     action = "ruling out" if claim.rate == "sensitivity" else "ruling in"
     rows = counted(claim.class_rows, f"{_CLASS_OF[claim.rate]} row")
     sentence = (
         f"Certified: {action} has a {claim.rate} of at least {percent_exact(claim.lower)}, with "
-        f"{percent_exact(claim.confidence)} confidence. Of {rows} that the card never saw, "
+        f"{percent_exact(claim.confidence)} confidence{about}. Of {rows} that the card never saw, "
         f"{claim.errors:,} fell in that zone."
     )
     if claim.other_lower is not None:
@@ -77,8 +87,9 @@ def _claim_text(claim: ZoneClaim) -> str:
     return sentence
 
 
-def too_few_rows(rate: str, minimum: float, rows: int, needed: int, grouped: bool) -> str:
+def too_few_rows(rate: str, minimum: float, rows: int, needed: int, grouped: bool, thinned: bool) -> str:
     counting = ", counting one row of each group" if grouped else ""
+    counting += ", after a draw by weight" * thinned
     events = " (events)" if rate == "sensitivity" else ""
     return (
         f"To certify a {rate} of {percent_exact(minimum)} takes at least {needed:,} {_CLASS_OF[rate]} "

@@ -92,7 +92,9 @@ def json_without_card(error: InfeasibleError) -> dict[str, Any]:
         "rows": sum(sizes),
         "positives": sizes[1] if len(sizes) == 2 else None,
         "status": error.status,
-        **dict.fromkeys(("errors", "objective", "lower_bound", "terms", "intercept", "certificate")),
+        **dict.fromkeys(
+            ("unlabelled", "errors", "objective", "lower_bound", "terms", "intercept", "certificate")
+        ),
         "not_certified": "There is no card to certify.",
         "search_seconds": error.search_seconds,
     }

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from pactron.base.errors import DataError, UsageError
-from pactron.base.events import warn
+from pactron.base.events import note_guesses, warn
 from pactron.base.files import PathLike
 from pactron.card_text.editable import Mark
 from pactron.card_text.parser import parse_marked
@@ -24,6 +24,7 @@ from pactron.core.scoring import card_scores
 from pactron.evaluation.certify import certify
 from pactron.evaluation.fingerprint import as_in_training
 from pactron.evaluation.gate import OTHER_TABLE, Importing, judge
+from pactron.evaluation.population import note_on_weights
 from pactron.evaluation.risk import ScoreTotals
 from pactron.evaluation.row_keys import with_keys_of
 from pactron.evaluation.splits import split_holdout
@@ -73,6 +74,7 @@ def on_rows(
     fitted, wanted = model.fitted_on, _sampling_for(model, independent)
     verdict = judge(Importing(model), sample, wanted)
     sample, sampling = verdict.rows, verdict.rows.described(wanted)
+    note_guesses(*note_on_weights(model, sample))
     if objective_of(sampling).fits_risks:
         model = replace(model, logistic=_least_loss(model.cards[0], sample, sampling)[0])
     features = tuple(name for name in model.features if name in sample.table.names)

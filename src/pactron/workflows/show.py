@@ -72,6 +72,7 @@ def _summary(model: ModelRecord) -> dict[str, Any]:
         "classes": model.target.classes,
         "positive": model.target.classes[1] if binary else None,
         "rows": training and training.rows,
+        "unlabelled": training and training.unlabelled,
         "positives": sum(training.confusion[1]) if training and binary else None,
         "errors": training and training.errors,
         "confusion": training and training.confusion,

@@ -122,6 +122,7 @@ class TableRows:
                 group=_side_column(self.columns.groups, fitted.group_column),
                 counts=_side_column(self.columns.counts, fitted.count_column),
                 weights=_side_column(self.columns.sample_weight, fitted.weight_column),
+                needs_weights=as_fitted or self.columns.sample_weight is not None,
                 strict=as_fitted,
                 reading=self.reading,
             )

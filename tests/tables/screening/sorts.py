@@ -167,6 +167,12 @@ def log_whose_labels_change_often(random):
     return sample(wander(random, 500, 4, random.choice([0.8, 0.99])).round(2), coins(random, 500))
 
 
+def logs_that_take_turns(random):
+    logs = random.integers(2, 7)
+    y = wander(random, 200, logs, 0.97).ravel()
+    return sample(wander(random, 200, 3 * logs, 0.97).reshape(-1, 3), y > np.median(y))
+
+
 def measured(random):
     rows = size(random)
     X = random.normal(size=(rows, 2))
@@ -220,6 +226,12 @@ def mixed_predictors(random):
 def _category(random):
     rows, levels = size(random), random.choice([5, 12, 25, 50])
     level, X = random.integers(levels, size=rows), readings(random, rows)
+    X = (
+        X
+        + np.outer(
+            random.normal(0, 0.5 * X.std(), levels)[level], np.arange(X.shape[1]) < random.integers(2)
+        ).round()
+    )
     y = random.random(rows) < sigmoid(random.normal(0, random.choice([1, 3]), levels)[level])
     return X, y, level
 
@@ -253,6 +265,14 @@ def sorted_by_predictors(random):
     return whole.take(np.lexsort(keys))
 
 
+def expanded_tally(random):
+    levels, names = random.integers(4, size=(size(random), 3)), np.array(["low", "middle", "high", "unknown"])
+    y = outcome(random, levels)
+    return sample(
+        levels[:, :0], y, np.lexsort((y, *levels.T)), **dict(zip("abc", names[levels.T], strict=True))
+    )
+
+
 def tally(random):
     X = answers(random, 2000, 6)
     lines, counts = np.unique(np.column_stack([X, outcome(random, X)]), axis=0, return_counts=True)
@@ -270,7 +290,7 @@ RELATED = (
     *(copies, copies_with_a_row_number, copies_of_answers, answers_with_a_new_reading, stacked),
     *(oversampled_whole, oversampled_with_replacement, oversampled_with_jitter, oversampled_by_interpolation),
     *(units_with_a_column, units_without_a_column),
-    *(log_with_times, log_without_times, shuffled_log, log_whose_labels_change_often),
+    *(log_with_times, log_without_times, shuffled_log, log_whose_labels_change_often, logs_that_take_turns),
 )
 INDEPENDENT = (
     *(measured, few_answers, few_levels, indicator_columns, derived_columns, mixed_predictors),
@@ -280,6 +300,7 @@ INDEPENDENT = (
         sorted_by_label,
         sorted_by_a_category,
         sorted_by_predictors,
+        expanded_tally,
         tally,
         a_few_duplicates,
     ),

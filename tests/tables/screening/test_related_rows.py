@@ -1,7 +1,5 @@
 import json
-import os
 import warnings
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,12 +10,7 @@ from pactron import DiscretePerceptron, PactronWarning, Perceptron, load
 from pactron.tables.screening import groupings, related
 from pactron.tables.screening.cautions import find_cautions
 from pactron.tables.screening.groupings import likeness
-from pactron.training.checked_options import CheckedOptions, search_settings
-from pactron.training.train import train
-from tests.evaluation.clusters import clustered, honest
 from tests.evaluation.tables import labels_of, sample_of, table_of
-
-TABLES = 300 if os.environ.get("PACTRON_SLOW") else 30
 
 
 def herds(units=14, size=30, seed=0):
@@ -56,24 +49,6 @@ def test_likeness_is_the_analysis_of_variance():
     assert found.chance == pytest.approx(f_oneway(*(values[groups == each] for each in range(400))).pvalue)
     assert found.correlation == pytest.approx(1 / 5, abs=0.05) and not found.follows_order
     assert likeness(values + groups / 40, groups).follows_order
-
-
-@pytest.mark.parametrize("with_identifier", [True, False])
-def test_tables_whose_certificate_is_false_are_noticed(with_identifier):
-    noticed = []
-    for seed in range(1000, 1000 + TABLES):
-        sample = clustered(np.random.default_rng(seed), with_identifier)
-        model = train(
-            replace(sample, cautions=()), CheckedOptions(max_terms=2), search_settings(None, 1)
-        ).model
-        if model.certificate.error_upper < 0.5:
-            noticed.append(any(caution.kind == "related_rows" for caution in find_cautions(sample)))
-    assert len(noticed) > TABLES / 3 and np.mean(noticed) >= 0.95
-
-
-def test_ordinary_predictors_pass():
-    alarms = [bool(find_cautions(honest(np.random.default_rng(seed)))) for seed in range(1000, 1000 + TABLES)]
-    assert np.mean(alarms) <= 0.02
 
 
 @pytest.mark.parametrize("options", [[], ["--ignore", "tag"]])

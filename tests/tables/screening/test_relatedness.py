@@ -1,4 +1,4 @@
-"""What is found in tables of each sort, without any fit."""
+"""What is found in tables of each sort, and whether their bounds are true."""
 
 import os
 from dataclasses import replace
@@ -7,13 +7,20 @@ import numpy as np
 import pytest
 
 from pactron.tables.screening.related import find_relatedness, one_of_each, related_groups
+from pactron.training.checked_options import CheckedOptions, search_settings
+from pactron.training.train import train
 from tests.evaluation.tables import table_of
 from tests.tables.screening import sorts
 from tests.tables.screening.sorts import coins, sample
 
 SLOW = bool(os.environ.get("PACTRON_SLOW"))
 SEEDS = range(1000, 1000 + (200 if SLOW else 8))
-IN_RUNS = (sorts.log_with_times, sorts.log_without_times, sorts.log_whose_labels_change_often)
+IN_RUNS = (
+    sorts.log_with_times,
+    sorts.log_without_times,
+    sorts.log_whose_labels_change_often,
+    sorts.logs_that_take_turns,
+)
 
 
 def kind_of(rows, aside=None):
@@ -30,6 +37,24 @@ def test_related_rows_are_found(sort):
     print(sort.__name__, sum(found))
     # Some units differ too little in their risk to show. Their bounds are checked by fitting.
     assert np.mean(found) >= (0.75 if sort.__name__.startswith("units") else 0.95)
+
+
+@pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
+@pytest.mark.parametrize("sort", sorts.RELATED)
+def test_related_rows_give_no_false_bound(sort):
+    false = []
+    for seed in SEEDS[: 40 if SLOW else 2]:
+        rows = sort(np.random.default_rng(seed))
+        options = CheckedOptions(max_terms=1 + seed % 3, holdout=0.3 if seed % 2 else None)
+        model = train(rows, options, search_settings(0.3, 1)).model
+        truth = 0.5
+        if [repair.kind for repair in model.training.sampling.repairs] == ["copies"]:
+            # The bound is then for the distinct rows, where the best card always says the commoner class.
+            first = np.unique(related_groups("copies", None, rows), return_index=True)[1]
+            truth = np.bincount(rows.labels.codes[first]).min() / len(first)
+        false.append(model.certificate is not None and model.certificate.error_upper < truth)
+    print(sort.__name__, "false", sum(false))
+    assert np.mean(false) <= (0.1 if SLOW else 0)  # 5%, and two tables more by chance.
 
 
 @pytest.mark.parametrize("sort", sorts.INDEPENDENT)

@@ -29,7 +29,7 @@ _MISFIT, _MISFIT_IF_MIXED = 5, 30
 _FALSE_DISCOVERIES = 0.05
 _FEWEST_COPIED, _LEAST_SHARE = 3, 0.1
 _LEAST_TWINS = 0.2  # Of the mean row. The variance of a mean rises by this share.
-_FEWEST_MULTIPLES = 16  # So many counts are all even with a chance of 2⁻¹⁶ at most.
+_FEWEST_MULTIPLES = 12  # Fewer counts may be round because someone made them up.
 
 
 def equal_rows(table: Table) -> Ints:
@@ -91,7 +91,8 @@ class _Class:
     @property
     def is_multiplied(self) -> bool:
         """Independent rows of any distribution do not come in counts that have a common factor."""
-        return len(self.sizes) >= _FEWEST_MULTIPLES and np.gcd.reduce(self.sizes) > 1
+        count, factor = len(self.sizes), int(np.gcd.reduce(self.sizes))
+        return count >= _FEWEST_MULTIPLES and count * math.log(factor) > -math.log(CHANCE / 100)
 
 
 def _matter(sizes: Ints, rows: int) -> bool:
@@ -129,7 +130,7 @@ def _beyond_chance(table: Table, names: Sequence[str], groups: Ints, classes: Co
         countable &= bool(
             len(copied)
             and lost <= 0.1 / math.sqrt(len(ours.sizes))
-            and ours.sizes.max() <= _MISFIT * sizes[copied].max()
+            and ours.sizes.max() <= _MISFIT * np.median(sizes[copied])
         )
     return countable if found else None
 
@@ -142,7 +143,7 @@ def _copied(sizes: Ints, expected: Floats, misfit: float) -> Ints:
     """
     from scipy.special import pdtrc
 
-    rare = np.flatnonzero(expected <= np.median(expected))
+    rare = np.flatnonzero(expected <= max(float(np.median(expected)), CHANCE))
     tails = np.where(sizes[rare] > 1, pdtrc(np.maximum(sizes[rare] - 2, 0), misfit * expected[rare]), 1)
     order = np.argsort(tails, kind="stable")
     passed = np.flatnonzero(tails[order] <= _FALSE_DISCOVERIES * np.arange(1, len(rare) + 1) / len(rare))

@@ -17,7 +17,7 @@ from pactron.tables.screening.groupings import (
 
 _PROBES, _MOST_CLASSES = 60, 4
 _LEAST_SHARE = 1 / 3  # Of the probes of one class.
-_CHANCE_OF_GAP, _LEAST_GAP = 0.02, 1.5
+_CHANCE_OF_GAP, _LEAST_GAP = 0.02, 1.25
 _NEIGHBOURS = 8
 _STRAIGHT = -0.998  # The cosine of the angle at a row that lies between two others.
 
@@ -63,7 +63,7 @@ def _group_size(distances: Floats, classes: Codes) -> float | None:
     Among independent rows in d dimensions, with the kth neighbour at distance r(k), the numbers
     k·d·ln(r(k+1) / r(k)) are about standard exponential. So their median gives d, and a gap stands out.
     """
-    most = len(classes) // (FEWEST_GROUPS - 2)
+    most = len(classes) // FEWEST_GROUPS
     radii = np.sort(np.partition(distances, most + 1)[:, : most + 2])[:, 1:]
     ranks, gaps = np.arange(1, most + 1), np.diff(np.log(radii))
     spacings = ranks * gaps
@@ -85,13 +85,16 @@ def _group_size(distances: Floats, classes: Codes) -> float | None:
 
 def _share_a_label(classes: Codes, groups: Ints, label: int) -> bool:
     """Whether the groups differ from the table in their shares of `label`, which each one's probe has."""
-    from scipy.special import chdtrc
+    from scipy.special import bdtrc, chdtrc
 
     share, inside = np.mean(classes == label), groups >= 0
     numbers = np.unique(groups[inside], return_inverse=True)[1]
     sizes, ours = np.bincount(numbers) - 1, np.bincount(numbers, classes[inside] == label) - 1
-    spread = ((ours - share * sizes) ** 2 / sizes).sum()
-    return bool(share < 1 and chdtrc(len(sizes), spread / (share * (1 - share))) < CHANCE)
+    if share == 1:
+        return False
+    spread = ((ours - share * sizes) ** 2 / sizes).sum() / (share * (1 - share))
+    # The first shows groups that lean either way, and the second is keener where they are small.
+    return bool(min(chdtrc(len(sizes), spread), bdtrc(ours.sum() - 1, sizes.sum(), share)) < CHANCE)
 
 
 def _share_between(offsets: Floats, steps: Floats) -> float:

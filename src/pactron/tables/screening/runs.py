@@ -33,7 +33,8 @@ _DEVIATIONS, _FEWEST_PAIRS = 4.5, 8
 _ALIKE_IN_FEATURE = 0.5
 _STRETCHES = 7
 _MOST_LABEL_BLOCKS = 2  # For each class, as where several labels were merged or two sorted files stacked.
-_MOST_TIMES = 3
+_LEAST_TIES = 3  # The mean rows in a block of a sorted category.
+_MOST_TIMES, _MOST_TURNS = 3, 30
 
 
 def runs(table: Table, classes: Codes, aside: Table, shuffled: Ints) -> Relatedness | None:
@@ -64,13 +65,15 @@ def _in_file(table: Table, classes: Codes, aside: Table) -> Relatedness | None:
                 return None
             return Relatedness("runs_in_time", f"In the order of {column.name!r}, {sign}", column.name)
     keys = list(_sort_keys(table, classes, aside))
-    if len(keys) == 1 and keys[0].mean() > 1 / _FAR:
+    if len(keys) == 1 and _LEAST_TIES * keys[0].mean() > 1:
         sign = _sign(table, classes, None)
     else:
-        sign = _sign(
-            table, classes, np.cumsum(np.append(False, keys[-1] if keys else starts)) + _stretches(classes)
-        )
+        sign = _sign(table, classes, _blocks(keys[-1] if keys else starts) + _stretches(classes))
     return None if sign is None else Relatedness("runs", f"In the order of the file, {sign}")
+
+
+def _blocks(starts: Bools) -> Ints:
+    return np.cumsum(np.append(False, starts))
 
 
 def _is_time(column: Column) -> bool:
@@ -103,9 +106,12 @@ def _sort_keys(table: Table, classes: Codes, aside: Table) -> Iterator[Bools]:
         if _is_sorted(cells, starts):
             steps = np.diff(cells)[~starts]
             return not (steps.all() and (not numeric or evenly_spaced(steps)))
-        # The levels of a category may come in any order, each in one block.
-        moves = int(np.count_nonzero(cells[1:] != cells[:-1]))
-        return not numeric and not starts.any() and 0 < moves < min(len(np.unique(cells)), len(cells) / _FAR)
+        # The levels of a category may come in any order, each of them once in a block.
+        moves = (cells[1:] != cells[:-1]) & ~starts
+        if numeric or not 0 < _LEAST_TIES * moves.sum() <= (~starts).sum():
+            return False
+        firsts = np.flatnonzero(np.append(True, moves | starts))
+        return len(np.unique(_blocks(starts)[firsts] * len(cells) + cells[firsts])) == len(firsts)
 
     while not starts.all():
         candidates = (each for each in chain(table, aside) if not (_is_time(each) or names_a_unit(each.name)))
@@ -148,13 +154,34 @@ def _sign(table: Table, classes: Codes, blocks: Ints | None) -> str | None:
     rows = np.arange(min(table.rows, GLANCE))
     blocks = None if blocks is None else blocks[rows]
     starts = np.zeros(len(rows) - 1, np.bool_) if blocks is None else np.diff(blocks) > 0
-    alike = [
-        _correlated(*_differences(as_measure(column), blocks, 1), _ALIKE_IN_FEATURE)
+    columns = [
+        as_measure(column)
         for column in measurements(table.take(rows))
         if not _is_time(column) and _rises_and_falls(np.diff(column.values)[~starts])
     ]
-    if 2 * sum(alike) > len(alike):
+    if 2 * sum(_correlated(*_differences(each, blocks, 1), _ALIKE_IN_FEATURE) for each in columns) > len(
+        columns
+    ):
         return "rows come in runs: each is much like the one before it in most measurements."
+    if columns and (turns := _turns(np.array(columns)[:, : GLANCE // 10])):
+        return f"rows come in runs: each is much like the one {turns} rows before it in most measurements."
+    return None
+
+
+def _turns(columns: Floats) -> int | None:
+    """The number of logs that take turns: most `columns` are far more alike so many rows apart than at 1.
+
+    They must also drift apart after several turns, which classes that merely alternate do not.
+    """
+
+    def differences(lag: int) -> Floats:
+        return np.asarray(((columns[:, lag:] - columns[:, :-lag]) ** 2).mean(axis=1))
+
+    neighbours = differences(1)
+    for turns in range(2, min(_MOST_TURNS, columns.shape[1] // (3 * _FAR)) + 1):
+        alike = differences(turns) < _ALIKE_IN_FEATURE * np.minimum(neighbours, differences(_FAR * turns))
+        if 2 * alike.sum() > len(columns):
+            return turns
     return None
 
 

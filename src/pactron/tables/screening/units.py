@@ -31,7 +31,7 @@ from pactron.tables.screening.groupings import (
 from pactron.tables.words import name_words, names_an_identifier
 
 _ALIKE_IN_FEATURE, _ALIKE_IN_LABEL, _ALIKE_IN_LABEL_ALONE = 0.25, 0.05, 0.15
-_SETTLES_LABEL = 0.9
+_SETTLES = 0.9
 _MANY_GROUPS, _MOST_CATEGORIES = 12, 60
 _MOST_SUSPECTS, _MOST_FEATURES = 6, 100
 _ROW_NUMBERS = re.compile(
@@ -81,14 +81,14 @@ class _Suspect:
         if in_many_features or self.is_time:
             return in_many_features
         like_an_identifier = by.coded or by.regular or (by.numeric and not label.follows_order)
+        if not like_an_identifier:
+            return False
+        # Units then differ from a strong predictor only in their sizes, their number or what they settle.
+        is_plain = by.regular or max([label.correlation, *self.alike_in_features]) >= _SETTLES
         if alike:
-            return like_an_identifier
-        # In the label alone, units differ from a strong predictor only in their sizes or their number.
+            return is_plain or by.count >= 2 * _MANY_GROUPS
         strong = label.correlation >= _ALIKE_IN_LABEL_ALONE and not label.follows_order
-        few_will_do = by.regular or (like_an_identifier and label.correlation >= _SETTLES_LABEL)
-        return (
-            strong and like_an_identifier and by.count >= (_MANY_GROUPS if few_will_do else _MOST_CATEGORIES)
-        )
+        return strong and by.count >= (_MANY_GROUPS if is_plain else _MOST_CATEGORIES)
 
 
 def alike_unit(

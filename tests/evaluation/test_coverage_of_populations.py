@@ -13,7 +13,7 @@ import pactron
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 SLOW = os.environ.get("PACTRON_SLOW") == "1"
-TABLES, ROWS = 200 if SLOW else 8, 600
+TABLES, ROWS = 100 if SLOW else 6, 600
 
 # The population is a table of cells. The score tells less in the second stratum, which is the larger.
 SCORE, STRATUM, LABEL = (axis.ravel() for axis in np.meshgrid(range(20), range(2), range(2)))

@@ -97,7 +97,7 @@ def _assumed_of(population: Population, sampling: Sampling) -> Iterator[str]:
 
 
 def _draws(sample: Sample, population: Population) -> str:
-    return _GROUPS if sample.groups is not None else _SAMPLED if population.reweighted else _ROWS
+    return _GROUPS if sample.groups is not None else _ROWS if population == AS_SAMPLED else _SAMPLED
 
 
 def _share_nats(sampling: Sampling, population: Population) -> float:

@@ -20,6 +20,7 @@ from pactron.wording.cards import (
 from pactron.wording.claims import claims
 from pactron.wording.evaluation import errors_section
 from pactron.wording.listings import has_typed_risks, risk_listing, variant_listings
+from pactron.wording.population import own_scope
 from pactron.wording.validation import cross_validation_section
 from pactron.wording.zones import zone_section
 
@@ -87,7 +88,7 @@ def _on_held_out_rows(model: ModelRecord, details: bool) -> Iterator[Section]:
         yield replace(errors, heading=f"Estimated on the holdout: {errors.heading}")
     if found is None or model.training is None:
         return
-    rows = counted(found.rows, "held-out row")
+    rows = counted(found.rows, "held-out row") + ("" if found.population else own_scope(model))
     if found.confidence is not None:
         claimed = validation.certified_sentences(found, [class_name(model, label) for label in (0, 1)])
         yield Section(f"On the {rows}, each as a claim of its own", tuple(claimed))

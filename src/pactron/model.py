@@ -305,7 +305,13 @@ class Model(ModelRecord, frozen=True):
         return amended(self, zones=thresholds.zones)
 
     def monitor(
-        self, X: Any, *, counts: Any = None, training: Any = None, max_psi: float = USUAL_MAX_PSI
+        self,
+        X: Any,
+        *,
+        sample_weight: Any = None,
+        counts: Any = None,
+        training: Any = None,
+        max_psi: float = USUAL_MAX_PSI,
     ) -> "Drift":
         """How the rows `X` differ from the training rows. It needs no labels.
 
@@ -314,7 +320,9 @@ class Model(ModelRecord, frozen=True):
         from pactron.workflows.monitor import monitor
 
         reference = None if training is None else ArrayRows(training)
-        return monitor(self, ArrayRows(X, counts=counts), MonitorOptions(max_psi=max_psi), reference)
+        return monitor(
+            self, ArrayRows(X, None, sample_weight, counts), MonitorOptions(max_psi=max_psi), reference
+        )
 
     def verify(
         self,

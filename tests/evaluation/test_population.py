@@ -258,3 +258,29 @@ def test_an_imported_card_is_certified_for_the_weighted_population():
     found = pactron.parse(text, X, y, sample_weight=weights)
     assert found.certificate.error_upper > np.average(found.predict(X) != y, weights=weights)
     assert found.verify(X, y, sample_weight=weights)
+
+
+def test_the_baseline_of_monitor_is_the_weighted_population(cli, tmp_path):
+    def sampled(seed):
+        rows = table(seed, 9000)
+        kept = pl.Series(np.random.default_rng(seed).random(9000) < 0.1)
+        return rows.filter((pl.col("dose") > 70) | kept).with_columns(
+            w=pl.when(pl.col("dose") > 70).then(1).otherwise(10)
+        )
+
+    data, card = saved(sampled(16), tmp_path / "t.csv"), tmp_path / "card.json"
+    found = pactron.fit(data, "ill", sample_weight="w", **QUICK)
+    found.save(card)
+    everyone, again = (
+        saved(table(17).drop("w"), tmp_path / "all.csv"),
+        saved(sampled(18), tmp_path / "again.csv"),
+    )
+    assert cli("verify", card, data).status == 0
+    for words in ([everyone], [everyone, "--training", data], [again]):
+        assert json.loads(cli("monitor", card, *words, "--json").out)["psi"] < 0.02
+        assert "weighted training rows" in " ".join(cli("monitor", card, *words).out.split())
+    assert cli("monitor", card, again, "--sample-weight", "none").status == 3
+    X, _, weights = arrays(sampled(19))
+    weighted, repeated = found.monitor(X, sample_weight=weights), found.monitor(X, counts=weights)
+    assert not weighted.drifted
+    assert weighted.columns[0].psi == pytest.approx(repeated.columns[0].psi, abs=0.002)

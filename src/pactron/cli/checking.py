@@ -105,6 +105,10 @@ def monitor(
     counts: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The column of how many rows each stands for.")
     ] = None,
+    sample_weight: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="The column of sampling weights, if not the fit's, or none."),
+    ] = None,
     as_json: JsonFlag = False,
     reading: ModelReading,
 ) -> None:
@@ -122,7 +126,7 @@ def monitor(
     from pactron.workflows import monitor as job
     from pactron.workflows.table_rows import TableRows
 
-    rows = TableRows(data, reading, FittedColumns(counts=counts))
+    rows = TableRows(data, reading, FittedColumns(counts=counts, sample_weight=sample_weight))
     result = job.monitor(model, rows, options, TableRows(training, reading) if training else None)
     present(result, as_json)
     raise typer.Exit(MISMATCH if result.drifted else 0)

@@ -180,7 +180,7 @@ def export(
     if options.self_test is not None:
         from pactron.workflows.table_rows import TableRows
 
-        options.self_test = TableRows(options.self_test, reading)
+        options.self_test = TableRows(options.self_test, reading, FittedColumns(sample_weight="none"))
     elif reading != NO_OPTIONS:
         raise UsageError("The options for reading a table need a table: give --self-test DATA.")
     deliver(job.export(model, to, options, None if output == "-" else output, force=force), output)

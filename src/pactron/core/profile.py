@@ -38,8 +38,12 @@ class LevelProfile(Frozen, frozen=True, tag="levels"):
 
 
 class Profile(Frozen, frozen=True):
-    """The training rows by the score of each card, and by each column that the cards read."""
+    """The training rows by the score of each card, and by each column that the cards read.
+
+    Where their weights differ, `weighted` has the same bins, counted in the equal rows that they are worth.
+    """
 
     rows: int
     scores: tuple[Histogram, ...]
     columns: tuple[NumberProfile | LevelProfile, ...]
+    weighted: "Profile | None" = None

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from pactron.base.arrays import Ints
+from pactron.base.arrays import Floats, Ints
 from pactron.base.checks import check_positive
 from pactron.base.errors import DataError
 from pactron.core.columns import NumberColumn, Table, TextColumn
@@ -30,6 +30,7 @@ from pactron.core.record import ModelRecord
 from pactron.core.scoring import model_scores
 from pactron.documents.blocks import Section
 from pactron.documents.shown import Shown
+from pactron.evaluation.baseline import Mass
 from pactron.options.for_models import USUAL_MAX_PSI
 from pactron.theory.binomial import ln_cdf
 from pactron.wording.evaluation import drift_sections
@@ -54,10 +55,18 @@ class Drift(Shown, frozen=True):
     columns: tuple[ColumnDrift, ...]
     drifted: bool
     max_psi: float
+    weighted: bool = False
+    training_weighted: bool = False
 
     def document(self) -> list[Section]:
         return drift_sections(
-            self.rows, self.training_rows, self.psi, self.score_drifted, self.columns, self.max_psi
+            self.rows,
+            self.training_rows,
+            self.psi,
+            self.score_drifted,
+            self.columns,
+            self.max_psi,
+            (self.weighted, self.training_weighted),
         )
 
     def as_json(self) -> dict[str, Any]:
@@ -71,23 +80,36 @@ def monitor(
     profile: Profile,
     table: Table,
     counts: Ints | None = None,
+    weights: Floats | None = None,
     max_psi: float = USUAL_MAX_PSI,
 ) -> Drift:
     check_positive("max_psi", max_psi)
-    counts = np.ones(table.rows, np.int64) if counts is None else counts
-    rows = int(counts.sum())
+    rows = table.rows if counts is None else int(counts.sum())
+    baseline, mass = profile.weighted or profile, Mass.of(table.rows, counts, weights)
     if not (rows and profile.rows):
         raise DataError(
             "There are no rows to compare." if profile.rows else "The training table has no rows."
         )
     scores = [
-        _stability(then.counts, binned(finite_scores(now), counts, then.cuts).counts, max_psi)
-        for then, now in zip(profile.scores, model_scores(model, table), strict=True)
+        _stability(
+            then.counts, mass.as_rows(binned(finite_scores(now), mass.units, then.cuts).counts), max_psi
+        )
+        for then, now in zip(baseline.scores, model_scores(model, table), strict=True)
     ]
-    columns = tuple(_column_drift(then, profile.rows, table, counts, max_psi) for then in profile.columns)
+    columns = tuple(_column_drift(then, baseline.rows, table, mass, max_psi) for then in baseline.columns)
     score_drifted = any(drifted for _, drifted in scores)
     drifted = score_drifted or any(column.drifted for column in columns)
-    return Drift(rows, profile.rows, max(scores)[0], score_drifted, columns, drifted, max_psi)
+    return Drift(
+        rows,
+        profile.rows,
+        max(scores)[0],
+        score_drifted,
+        columns,
+        drifted,
+        max_psi,
+        mass.worth is not None,
+        profile.weighted is not None,
+    )
 
 
 def psi(then: Sequence[int], now: Sequence[int]) -> float:
@@ -117,18 +139,20 @@ def _share_moved(then: int, then_rows: int, now: int, now_rows: int) -> bool:
 
 
 def _column_drift(
-    then: NumberProfile | LevelProfile, then_rows: int, table: Table, counts: Ints, max_psi: float
+    then: NumberProfile | LevelProfile, then_rows: int, table: Table, mass: Mass, max_psi: float
 ) -> ColumnDrift:
-    column, rows = table[then.name], int(counts.sum())
+    column, counts, rows = table[then.name], mass.units, mass.rows
     new: dict[str, int] = {}
     outside, factor = 0, None
     if isinstance(then, LevelProfile):
         assert isinstance(column, TextColumn)
         before, after, new = _level_bins(then, column, counts)
+        new = dict(zip(new, mass.as_rows(list(new.values())), strict=True))
     else:
         assert isinstance(column, NumberColumn)
         before, after, outside, factor = _number_bins(then, column, counts)
-    missing = int(counts[column.missing].sum())
+    *after, missing = mass.as_rows([*after, int(counts[column.missing].sum())])
+    [outside] = mass.as_rows([outside])
     index, shifted = _stability([*before, then.missing], [*after, missing], max_psi)
     checks: dict[DriftReason, bool] = {
         "unit": factor is not None and not 1 / _LARGE_FACTOR < factor < _LARGE_FACTOR,

@@ -63,11 +63,12 @@ class Binding:
         return {
             self.names[spec.name]: Wanted(spec.kind, spec.spelling, takes_yes_and_no(spec))
             for spec in self.model.columns
+            if spec.name in self.names
         }
 
     def check_units(self, types: dict[str, Type], is_empty: Callable[[str], bool]) -> None:
         """Signs are dropped and not converted, so a column must be written with those of training."""
-        for spec in self.model.columns:
+        for spec in (spec for spec in self.model.columns if spec.name in self.names):
             then, now = spec.spelling.unit, types[self.names[spec.name]].spelling.unit
             if then == now or is_empty(self.names[spec.name]):
                 continue
@@ -216,9 +217,17 @@ def _labelled(
     return replace(dataset, aside=set_aside(typed, list(aside)).take(codes >= 0))
 
 
-def read_unlabelled(paths: Data, model: ModelRecord, *, reading: ReadOptions = NO_OPTIONS) -> Table:
-    """Read the columns that the model uses, and note the guesses that the reader made."""
-    binding = Binding.open(open_sources(paths), model, reading, [spec.name for spec in model.columns])
+def read_unlabelled(
+    paths: Data, model: ModelRecord, *, optional: str | None = None, reading: ReadOptions = NO_OPTIONS
+) -> Table:
+    """Read the columns that the model uses, and note the guesses that the reader made.
+
+    The table may lack the one that is `optional`.
+    """
+    sources, needed = open_sources(paths), [spec.name for spec in model.columns if spec.name != optional]
+    binding = Binding.open(sources, model, reading, needed)
+    if optional is not None and (found := find_name(optional, binding.files.names)) is not None:
+        binding = replace(binding, names={**binding.names, optional: found})
     typed = read_columns(binding.files, binding.wanted)
     events.note_guesses(*typed.notes)
     return _for_model(binding, typed)

@@ -18,13 +18,14 @@ from pactron.core.scoring import Scores, decide, model_scores, predict_codes
 from pactron.core.specs import describe_columns
 from pactron.core.withholding import without_bounds
 from pactron.core.zones import Zone
+from pactron.evaluation.baseline import with_weights
 from pactron.evaluation.certify import METHODS, method_name
 from pactron.evaluation.confusion import Confusion, count_predictions, rows_and_errors
 from pactron.evaluation.fingerprint import describe_features, fingerprint, loosely
 from pactron.evaluation.gate import Verdict
 from pactron.evaluation.measures import validate_holdout
 from pactron.evaluation.overlap import sketch
-from pactron.evaluation.population import population_of, population_shares, stored
+from pactron.evaluation.population import population_of, population_shares, sampling_weights, stored
 from pactron.evaluation.risk import curve_table, half_a_row, risk_table, score_counts
 from pactron.evaluation.splits import SplitSample
 from pactron.evaluation.thresholds import (
@@ -115,7 +116,13 @@ def with_findings(model: ModelRecord, rows: SplitSample, *, version_1: bool = Fa
         model,
         columns=_columns(model, training.table),
         training=_training(model, rows, counted, version_1),
-        profile=table_profile(model, training.table, training.counts),
+        profile=with_weights(
+            table_profile(model, training.table, training.counts),
+            model,
+            training.table,
+            training.counts,
+            sampling_weights(training, rows.sampling),
+        ),
     )
     half_row = 0.0 if version_1 else half_a_row(training.weights)
     if len(model.cards) > 1:

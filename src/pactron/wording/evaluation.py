@@ -108,7 +108,10 @@ def drift_sections(
     score_drifted: bool,
     columns: Sequence[ColumnDrift],
     max_psi: float,
+    weighted: tuple[bool, bool],
 ) -> list[Section]:
+    """`weighted` says whether the new rows are, and whether the training rows."""
+    now, then = ("weighted " * each for each in weighted)
     drifted = ["the score"] * score_drifted + [quoted(column.name) for column in columns if column.drifted]
     table = (
         ("The score", "drifted" * score_drifted, fixed(psi), "", ""),
@@ -124,9 +127,9 @@ def drift_sections(
         ),
     )
     meaning = (
-        f"This compares {counted(rows, 'row')} with {counted(training_rows, 'training row')}. PSI is the "
-        f"population stability index: 0 for no change, and drift above {max_psi:g} unless so few rows could "
-        "give that by chance. Unseen cells are new levels, or values outside the training range."
+        f"This compares {counted(rows, now + 'row')} with {counted(training_rows, then + 'training row')}. "
+        f"PSI is the population stability index: 0 for no change, and drift above {max_psi:g} unless so few "
+        "rows could give that by chance. Unseen cells are new levels, or values outside the training range."
     )
     advice = ["Certified bounds hold only for the population that they were made on."] * bool(drifted)
     return [

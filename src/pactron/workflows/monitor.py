@@ -1,9 +1,11 @@
 """Unlabelled rows against the training rows of a model."""
 
 from pactron.base.errors import UsageError
+from pactron.base.events import note_guesses
 from pactron.base.messages import mention
 from pactron.core.drift import table_profile
 from pactron.evaluation import monitoring
+from pactron.evaluation.baseline import with_weights
 from pactron.options.for_models import MonitorOptions
 from pactron.workflows.rows import Rows
 from pactron.workflows.show import GivenModel, opened
@@ -16,10 +18,17 @@ def monitor(
     record = opened(model)
     profile = record.profile
     if training is not None:
-        profile = table_profile(record, *training.unlabelled(record, as_fitted=True))
+        table, counts, weights = training.unlabelled(record, as_fitted=True)
+        profile = with_weights(table_profile(record, table, counts), record, table, counts, weights)
     if profile is None:
         raise UsageError(
             "The model holds no counts of its training rows, as it was typed, edited or saved by an older "
             f"pactron. Give its training table with the option {mention('training')}."
+        )
+    fitted = record.training and record.training.sampling
+    if training is None and fitted and fitted.weight_column and not fitted.reweighted:
+        note_guesses(
+            "The model counted its training rows without their weights, so they are compared unweighted. "
+            f"To weight them, give its training table with the option {mention('training')}."
         )
     return monitoring.monitor(record, profile, *rows.unlabelled(record), options.max_psi)

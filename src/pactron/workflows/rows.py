@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 
-from pactron.base.arrays import Ints
+from pactron.base.arrays import Floats, Ints
 from pactron.base.errors import DataError, UsageError
 from pactron.base.events import warn
 from pactron.base.files import PathLike
@@ -24,8 +24,8 @@ from pactron.tables.memory.matching import table_for
 from pactron.tables.memory.samples import as_sample, row_amounts, sample_for
 from pactron.tables.words import YES_NO_CODES
 
-# A table, and how many rows each of its rows stands for, if not one.
-Counted = tuple[Table, Ints | None]
+# A table, how many rows each of its rows stands for, if not one, and any weights.
+Counted = tuple[Table, Ints | None, Floats | None]
 ColumnKind = Literal["text", "number"]
 
 
@@ -105,7 +105,7 @@ class ArrayRows:
 
     def unlabelled(self, model: ModelRecord, *, as_fitted: bool = False) -> Counted:
         table = table_for(model, self.X, warn=False)
-        return table, whole_counts(self.counts, table.rows)
+        return table, whole_counts(self.counts, table.rows), row_weights(self.sample_weight, table.rows)
 
     def described(self, sample: Sample, sampling: Sampling) -> Sampling:
         """An array that was left out may have been forgotten, so the fit's own are still expected."""
@@ -150,6 +150,10 @@ def _check_label_is_apart(table: Table, labels: Labels) -> None:
         == len(labels.target.classes)
     ):
         raise DataError(f"X has the column {name!r}, which is the label itself. Drop it from X.")
+
+
+def row_weights(weights: object, rows: int) -> Floats | None:
+    return None if weights is None else row_amounts("sample_weight", weights, rows)
 
 
 def whole_counts(counts: object, rows: int) -> Ints | None:

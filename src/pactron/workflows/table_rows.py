@@ -36,7 +36,7 @@ from pactron.tables.reader import open_sources
 from pactron.tables.roles import columns_with
 from pactron.tables.screening.cautions import examined
 from pactron.workflows.examples import EXAMPLES, example_csv
-from pactron.workflows.rows import ColumnKind, Counted, check_guessed_positive, whole_counts
+from pactron.workflows.rows import ColumnKind, Counted, check_guessed_positive, row_weights, whole_counts
 
 
 @dataclass(eq=False)
@@ -148,16 +148,23 @@ class TableRows:
 
     def unlabelled(self, model: ModelRecord, *, as_fitted: bool = False) -> Counted:
         reading, counts = self.reading, self.columns.counts
+        fitted = Sampling() if model.fitted_on is None else model.fitted_on.sampling
         if as_fitted and model.fitted_on is not None:
-            reading, counts = NO_OPTIONS, model.fitted_on.sampling.count_column
-        if counts is not None:
-            if counts in (spec.name for spec in model.columns):
-                raise UsageError(f"The model reads {quoted(counts)}, which cannot also count the rows.")
-            model = msgspec.structs.replace(model, columns=(*model.columns, ColumnSpec(counts, "number")))
-        table = read_unlabelled(self.source, model, reading=reading)
-        return table, None if counts is None else whole_counts(
-            getattr(table[counts], "values", None), table.rows
+            reading, counts = NO_OPTIONS, fitted.count_column
+        weights = _side_column(self.columns.sample_weight, fitted.weight_column)
+        sides = tuple(
+            ColumnSpec(name, "number") for name in dict.fromkeys([counts, weights]) if name is not None
         )
+        if read := {spec.name for spec in sides} & {spec.name for spec in model.columns}:
+            raise UsageError(f"The model reads {quoted(min(read))}, which cannot also count the rows.")
+        model = msgspec.structs.replace(model, columns=(*model.columns, *sides))
+        optional = weights if self.columns.sample_weight is None else None
+        table = read_unlabelled(self.source, model, optional=optional, reading=reading)
+        counted, weighed = (
+            getattr(table[name], "values", None) if name in table.columns else None
+            for name in (counts or "", weights or "")
+        )
+        return table, whole_counts(counted, table.rows), row_weights(weighed, table.rows)
 
     def described(self, sample: Sample, sampling: Sampling) -> Sampling:
         return sample.described(sampling)

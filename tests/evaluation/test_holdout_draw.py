@@ -201,3 +201,15 @@ def test_the_best_of_several_cards_on_one_holdout_keeps_its_bound():
         fits = (DiscretePerceptron(1, holdout=0.4, models=8, required=[name]).fit(X, y) for name in X)
         false += min(fit.certificate_.error_upper for fit in fits) < 0.5
     assert false <= 3
+
+
+def test_units_that_the_fit_finds_itself_are_held_out_alike_whatever_is_ignored():
+    random, unit = np.random.default_rng(3), np.repeat(np.arange(60), 5)
+    table = pd.DataFrame((random.normal(size=(60, 3))[unit] + random.normal(0, 0.3, (300, 3))).round(2))
+    table = table.add_prefix("c").assign(patient_id=unit, state=random.integers(0, 2, 60)[unit])
+    table = table.sample(frac=1, random_state=0)
+    plain, narrow = (pactron.fit(table, "state", **QUICK, **given) for given in ({}, {"ignore": ["c2"]}))
+    assert plain.certificate.rows == 24
+    assert plain.training.sampling.draw.digest == narrow.training.sampling.draw.digest
+    assert plain.validation.positives == narrow.validation.positives
+    assert verify(narrow, TableRows(table), VerifyOptions())

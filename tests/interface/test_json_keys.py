@@ -71,7 +71,7 @@ def test_the_fields_of_the_model_file(tmp_path):
     (edited := tmp_path / "edited.json").write_text(json.dumps(changed))
     with pytest.warns(PactronWarning, match="was edited"):
         load(edited).save(edited)
-    fit(TABLE, "ill", max_terms=1, required=["age"], display_names={"age": "Age"}).save(
+    fit(TABLE, "ill", max_terms=1, required=["age"], display_names={"age": "Age"}, holdout=0.3).save(
         tmp_path / "titled.json"
     )
     files = [edited, tmp_path / "titled.json", *FIXTURES.glob("model-v2-*.json")]

@@ -2,12 +2,26 @@
 
 import errno
 import gc
+import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 # Python has no other sign that there was no room for a thread's stack, or for a library.
 _NO_ROOM = ("can't start new thread", "can't allocate lock", "failed to map segment")
+_M_ARENA_MAX = -8
+
+
+def spare_address_space() -> None:
+    """glibc reserves 64 MB for each thread, and a cap such as `ulimit -v` counts them though they lie idle."""
+    if sys.platform == "linux":
+        import resource
+
+        if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+            import ctypes
+
+            with suppress(AttributeError):  # Another C library.
+                ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def is_out_of_memory(error: BaseException | None) -> bool:

@@ -12,7 +12,7 @@ import typer
 from pactron import __version__
 from pactron.base.errors import PactronError
 from pactron.base.events import listening
-from pactron.base.memory import is_out_of_memory
+from pactron.base.memory import is_out_of_memory, spare_address_space
 from pactron.cli.flags import flags_of, with_flags
 from pactron.cli.help import FOR_TEACHING, SectionedCommand, SectionedProgram, meant_flag
 from pactron.cli.output import INTERRUPTED, NotePrinter, note
@@ -109,6 +109,7 @@ def main() -> None:
     # Matplotlib logs advice about its font cache, which it does without when no folder is writable.
     logging.getLogger("matplotlib").setLevel(logging.ERROR)
     guard_streams()
+    spare_address_space()
     try:
         status = run(sys.argv[1:])
     except BrokenPipeError:

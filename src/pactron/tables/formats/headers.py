@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import NamedTuple
 
 from pactron.base.errors import DataError
@@ -62,7 +63,7 @@ def find_layout(
 
     `marks_names` says that no first cell can be the half of one that a separator has split.
     """
-    rows = [row for row in records if row.line > (reading.skip_rows or 0) and filled(row.cells)]
+    rows = [row for row in records if row.line > (reading.skip_rows or 0) and filled_width(row.cells)]
     if not rows:
         raise DataError(f"There is no table in {where}: it has no rows{' left' * bool(reading.skip_rows)}.")
     grid = _Grid(rows, MissingWords.of(reading.missing, reading.not_missing))
@@ -161,7 +162,7 @@ def _worth_as_names(cells: list[str]) -> int:
 
 
 def filled(cells: Sequence[str]) -> int:
-    return sum(bool(cell.strip(SPACES)) for cell in cells)
+    return len(cells) - list(map(str.strip, cells, repeat(SPACES))).count("")
 
 
 def filled_width(cells: Sequence[str]) -> int:

@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import os
 import sys
 import traceback
 from collections.abc import Iterator
@@ -9,17 +10,21 @@ from contextlib import contextmanager, suppress
 
 # Python has no other sign that there was no room for a thread's stack, or for a library.
 _NO_ROOM = ("can't start new thread", "can't allocate lock", "failed to map segment")
-_M_ARENA_MAX = -8
+_M_ARENA_MAX = -8  # glibc would reserve an arena of 64 MB for each thread.
 
 
 def spare_address_space() -> None:
-    """glibc reserves 64 MB for each thread, and a cap such as `ulimit -v` counts them though they lie idle."""
+    """Allocators reserve far more than they use, and a cap such as `ulimit -v` counts all of that.
+
+    Call this before Polars is imported.
+    """
     if sys.platform == "linux":
         import resource
 
         if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
             import ctypes
 
+            os.environ.setdefault("_RJEM_MALLOC_CONF", "retain:false")  # For the jemalloc in Polars.
             with suppress(AttributeError):  # Another C library.
                 ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 

@@ -1,12 +1,15 @@
 """Files or a frame to fit a model on: the columns are typed and screened, and the labels made classes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from random import Random
 
 import msgspec
 
 from pactron.base.errors import DataError
 from pactron.base.messages import mention, quoted_list
 from pactron.options.reading import NO_OPTIONS, ReadOptions
+from pactron.tables import limits
 from pactron.tables.datasets import (
     Dataset,
     assemble,
@@ -39,11 +42,31 @@ def read_training(
     weights: str | None = None,
     keep: Sequence[str] = (),
     reading: ReadOptions = NO_OPTIONS,
+    preview: Callable[[Dataset, int, int], None] | None = None,
 ) -> Dataset:
-    """A column is given by name, by position or as `last`. Those in `keep` are never left out."""
+    """A column is given by name, by position or as `last`. Those in `keep` are never left out.
+
+    Of a very wide table, `preview` first gets a few columns, their number and that of all, and may refuse it.
+    """
     files = open_training(paths, target, reading)
     given = GivenRoles.find(files.names, target, group, counts, weights, ignore, (*keep, *reading.keep))
+    aside = {*given.ignored, *given.sides}
+    if preview and len(names := [name for name in files.names if name not in aside]) >= limits.WIDE_COLUMNS:
+        drawn = {*Random(0).sample(names, min(len(names), limits.PREVIEW_COLUMNS))}
+        others = [name for name in names if name not in drawn and name not in given.kept]
+        if some := _preview(files, replace(given, ignored=[*given.ignored, *others]), positive):
+            preview(some, len(names) - len(others), len(names))
     return training_set(files, given, positive)
+
+
+def _preview(files: Files, given: GivenRoles, positive: Sequence[str]) -> Dataset | None:
+    try:
+        typed, roles = read_with_roles(files, given)
+        classes, codes, _ = make_classes(label_column(typed, given), positive, files.gaps, files.place)
+        table = typed.table.select(columns_with(roles, "predictor"))
+        return assemble(files, typed, table, given, roles, classes, codes, []) if table.names else None
+    except DataError:  # Reading the whole table will say what is wrong with it.
+        return None
 
 
 def open_training(paths: Data, target: str | None, reading: ReadOptions) -> Files:

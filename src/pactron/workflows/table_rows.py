@@ -92,6 +92,7 @@ class TableRows:
             counts=options.counts,
             weights=options.sample_weight,
             keep=_named_columns(options),
+            preview=partial(_preview, options),
             reading=self.reading,
         )
         note_guesses(*dataset.notes)
@@ -192,6 +193,12 @@ class TableRows:
                 f"give {mention('header_rows')} and {mention('skip_rows')}."
             )
         return rows
+
+
+def _preview(options: FitOptions, some: Sample, drawn: int, columns: int) -> None:
+    from pactron.training.too_wide import refuse_if_too_wide
+
+    refuse_if_too_wide(options, some, drawn, columns)
 
 
 def _rereadable(path: PathLike) -> PathLike:

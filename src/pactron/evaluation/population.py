@@ -85,7 +85,7 @@ def sampling_weights(sample: Sample, sampling: Sampling) -> Floats | None:
         return None
     assert sample.weights is not None and sample.weight_range is not None
     heaviest = max(sample.weight_range.heaviest) or 1
-    return sample.weights.clip(max=heaviest) / heaviest  # A row that counts for none may be heavier.
+    return np.asarray(sample.weights.clip(max=heaviest) / heaviest)  # A row with a count of 0 may be heavier.
 
 
 def note_on_weights(model: ModelRecord, sample: Sample) -> tuple[str, ...]:

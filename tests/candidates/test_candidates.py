@@ -9,7 +9,7 @@ import pytest
 
 from pactron.base.errors import DataError
 from pactron.base.numbers import ordered_text
-from pactron.candidates.cuts import roundest
+from pactron.base.round_numbers import roundest
 from pactron.candidates.matrix import term_matrix
 from pactron.candidates.offered import candidate_terms
 from pactron.core.columns import NumberColumn, Table, TextColumn

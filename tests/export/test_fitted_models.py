@@ -104,3 +104,26 @@ def test_two_points_on_a_line_keep_their_classes_in_c(tmp_path, estimator):
             return printf("%d %d", card_predict(&one), card_predict(&two)) < 0;
         }}\n"""
     assert run_c(tmp_path, source) == "0 1"
+
+
+@pytest.mark.parametrize("options", ["--numeric raw --required dose", "--objective log-loss"])
+def test_every_export_agrees_on_rare_levels_and_outliers(cli, tmp_path, request, options):
+    wards = ["north", "south", "east"] * 30 + ["annex", "lodge", "lodge"]
+    doses = [*(row * 37 % 50 for row in range(92)), 987_653]
+    rows = (
+        f"{ward},{dose},{int(ward == 'north' or dose > 44)}\n"
+        for ward, dose in zip(wards, doses, strict=True)
+    )
+    data = tmp_path / "wards.csv"
+    data.write_text("ward,dose,y\n" + "".join(rows))
+    model, predicted = fitted(cli, tmp_path, data, "y", f"--max-terms 2 --required ward {options}")
+    assert predicted["unfamiliar_rows"] == 3
+    cells = cells_of(model, read_unlabelled(data, model))
+    assert [answer.label for answer in library_answers(model, cells)] == predicted["predictions"]
+    header = Header(model, "card")
+    assert_agrees(model, cells, c_answers(tmp_path, [(header, header.rows(cells))])[0])
+    assert_agrees(model, cells, onnx_answers(model, cells))
+    for dialect in DIALECTS:
+        db = request.getfixturevalue(dialect)
+        db.load_cells(model, cells)
+        assert_agrees(model, cells, db.answers(model))

@@ -28,6 +28,10 @@ class ModelFileError(PactronError, ValueError):
     """A model file or checkpoint is damaged, too new or made for something else."""
 
 
+class OtherSearchError(ModelFileError):
+    """A checkpoint was made for other data or options."""
+
+
 class UsageError(PactronError, ValueError):
     """An option is out of range or contradicts another."""
 

@@ -117,14 +117,14 @@ def single_levels(levels: list[LevelCount]) -> list[str]:
     return _names(levels)
 
 
-def level_sets(levels: list[LevelCount]) -> list[tuple[str, ...]]:
+def level_sets(levels: list[LevelCount], least_rows: int = 0) -> list[tuple[str, ...]]:
     """For each split, the side that a term lists. Rare and unseen levels go with the other side.
 
     The levels are put in order of risk, and the order is split where the rows bear it out. A split must save
     more log loss than it takes to say which levels go on which side. Chance alone seldom does that, however
     many levels there are, so a column of postcodes without signal gives no set.
     """
-    ranked = _by_risk(levels)
+    ranked = _by_risk(levels, least_rows)
     return [tuple(_names(_listed_side(ranked[:split], ranked[split:]))) for split in _splits(ranked)]
 
 
@@ -132,10 +132,10 @@ def _names(levels: list[LevelCount]) -> list[str]:
     return sorted((level.name for level in levels if level.name is not None), key=by_name)
 
 
-def _by_risk(levels: list[LevelCount]) -> list[LevelCount]:
+def _by_risk(levels: list[LevelCount], least_rows: int) -> list[LevelCount]:
     """The common levels and the pool of the others, from the lowest smoothed risk to the highest."""
     rows, positives = sum(level.rows for level in levels), sum(level.positives for level in levels)
-    least = min(FEW_ROWS, math.ceil(SMALL_SHARE * rows))
+    least = max(least_rows, min(FEW_ROWS, math.ceil(SMALL_SHARE * rows)))
     common = [level for level in levels[:MOST_SET_LEVELS] if level.rows >= least]
     rare = levels[len(common) :]
     pool = LevelCount(None, sum(level.rows for level in rare), sum(level.positives for level in rare))

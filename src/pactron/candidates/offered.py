@@ -16,6 +16,7 @@ from pactron.candidates.matrix import LevelLookup
 from pactron.core.cards import Op, Term
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn
 from pactron.core.conditions import InLevels, meaning
+from pactron.core.disclosure import rare_levels, without_placeholders
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.objectives import Criterion
 from pactron.core.scoring import holds, is_code
@@ -119,25 +120,29 @@ class _TermMaker:
             return self._levels_and_sets(column)
         else:
             present = np.flatnonzero(column.rows_by_level(self.weights))
-            levels = sorted((column.levels[code] for code in present), key=by_name)
+            levels = sorted({column.levels[code] for code in present} - self._rare(column), key=by_name)
         return [Term(name, "=", level) for level in levels]
+
+    def _rare(self, column: TextColumn) -> set[str]:
+        return set(rare_levels(column, self.counts, self.hypothesis.least_level_rows or 0))
 
     def _one_of_two(self, column: TextColumn) -> list[str]:
         """For log loss, either of two levels says all. The rarer is taken, so unseen ones join the other."""
         if self.criterion != "entropy" or column.name in self.limits.points or self._weight(column.missing):
             return []
         rows = column.rows_by_level(self.weights)
-        if len(present := np.flatnonzero(rows)) != 2:
+        if len(present := np.flatnonzero(rows)) != 2 or self._rare(column):
             return []
         rarer = min(present, key=lambda code: (rows[code], by_name(column.levels[code])))
         return [column.levels[rarer]]
 
     def _levels_and_sets(self, column: TextColumn) -> list[Term]:
         counted = count_levels(column, self.positive, self.counts)
-        sets = level_sets(counted)
+        sets = level_sets(counted, self.hypothesis.least_level_rows or 0)
         singles = {*single_levels(counted), *(levels[0] for levels in sets if len(levels) == 1)}
         if column.name in self.limits.required and not (singles or sets):
             singles = set(single_levels(counted[:1]))
+        singles -= self._rare(column)
         return [
             *(Term(column.name, "=", level) for level in sorted(singles, key=by_name)),
             *(Term(column.name, "in", levels=levels) for levels in sets if len(levels) > 1),
@@ -146,6 +151,7 @@ class _TermMaker:
     def _level_cuts(self, column: TextColumn) -> list[Term]:
         """The cuts of a column of numbers that holds each level's place in the order."""
         name, order = column.name, tuple(_as_spelled(self.limits.order[column.name], column))
+        order = without_placeholders(order, column)
         place_of = {level: place for place, level in enumerate(order)}
         places = np.array([*(place_of.get(level, np.nan) for level in column.levels), np.nan])
         spread = Distribution.of(NumberColumn(name, places[column.codes]), self.positive, self.weights)

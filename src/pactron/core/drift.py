@@ -3,18 +3,23 @@
 Bins need no exact arithmetic, so they work on doubles.
 """
 
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
+from msgspec.structs import replace
 
 from pactron.base.arrays import Bools, Floats, Ints
 from pactron.base.frozen import Frozen
+from pactron.base.numbers import OrderedKind, from_float
+from pactron.base.round_numbers import roundest
 from pactron.core.cards import columns_of
 from pactron.core.columns import NumberColumn, Table, TextColumn
 from pactron.core.conditions import Comparison, Scaled, leaves_on
+from pactron.core.disclosure import LEAST_ROWS, round_float_range, rows_at_ends
 from pactron.core.profile import Histogram, LevelProfile, NumberProfile, Profile
-from pactron.core.record import ModelRecord
+from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.scoring import Scores, model_scores
 
 DriftReason = Literal["unit", "psi", "missing", "new_levels", "out_of_range"]
@@ -41,20 +46,38 @@ class ColumnDrift(Frozen, frozen=True):
     size_factor: float | None
 
 
-def table_profile(model: ModelRecord, table: Table, counts: Ints | None = None) -> Profile:
-    """The profile of the rows that `model` was fitted on. It follows counts, and ignores weights."""
+def table_profile(
+    model: ModelRecord, table: Table, counts: Ints | None = None, *, coarse: bool = False
+) -> Profile:
+    """The profile of the rows that `model` was fitted on. It follows counts, and ignores weights.
+
+    A `coarse` one is fit to be stored: it has only the levels that the model lists, and round numbers.
+    """
+    specs = {spec.name: spec for spec in model.columns if coarse}
+    rounded: OrderedKind | None = "number" if coarse and multiplies(model) else None
     counts = np.broadcast_to(np.int64(1), table.rows) if counts is None else counts
     columns = (table[name] for name in columns_of(model.cards))
     return Profile(
         int(counts.sum()),
-        tuple(_histogram(finite_scores(scores), counts, [0.0]) for scores in model_scores(model, table)),
         tuple(
-            level_profile(column, counts)
+            _histogram(finite_scores(scores), counts, [0.0], rounded) for scores in model_scores(model, table)
+        ),
+        tuple(
+            _listed(level_profile(column, counts), specs.get(column.name))
             if isinstance(column, TextColumn)
-            else _number_profile(model, column, counts)
+            else _number_profile(model, column, counts, specs.get(column.name))
             for column in columns
         ),
     )
+
+
+def multiplies(model: ModelRecord) -> bool:
+    """Whether points multiply some column, so that a score can tell a cell's value."""
+    return not all(term.is_condition for card in model.cards for term in card.terms)
+
+
+def round_size(size: float) -> float:
+    return min(float(f"{size:.2g}"), sys.float_info.max)
 
 
 def finite_scores(scores: Scores) -> Floats:
@@ -67,7 +90,17 @@ def level_profile(column: TextColumn, counts: Ints) -> LevelProfile:
     return LevelProfile(column.name, missing, {level: int(rows) for level, rows in levels if rows})
 
 
-def _number_profile(model: ModelRecord, column: NumberColumn, counts: Ints) -> NumberProfile:
+def _listed(profile: LevelProfile, spec: ColumnSpec | None) -> LevelProfile:
+    if spec is None or not spec.has_rare_levels:
+        return profile
+    listed = {level: profile.levels[level] for level in spec.levels if level in profile.levels}
+    return replace(profile, levels=listed, rare=sum(profile.levels.values()) - sum(listed.values()))
+
+
+def _number_profile(
+    model: ModelRecord, column: NumberColumn, counts: Ints, spec: ColumnSpec | None
+) -> NumberProfile:
+    """With its `spec`, in round numbers."""
     leaves = leaves_on(model.cards, column.name)
     codes = {
         float(code) for leaf in leaves if isinstance(leaf, Comparison | Scaled) for code in leaf.excluding
@@ -76,8 +109,16 @@ def _number_profile(model: ModelRecord, column: NumberColumn, counts: Ints) -> N
         codes.update(map(float, model.hypothesis.constraints.special.get(column.name, ())))
     plain = is_plain(column, codes, counts)
     card_cuts = [float(leaf.number) for leaf in leaves if isinstance(leaf, Comparison)]
-    cuts = _histogram(column.values[plain], counts[plain], card_cuts).cuts
-    return number_profile(column, counts, sorted(codes), cuts)
+    values, rows = column.values[plain], counts[plain]
+    cuts = _histogram(values, rows, card_cuts, None if spec is None else column.kind).cuts
+    exact = number_profile(column, counts, sorted(codes), cuts)
+    if spec is None or exact.low is None or exact.high is None:
+        return exact
+    low, high = round_float_range(
+        exact.low, exact.high, spec.decimals, column.kind, rows_at_ends(values, rows)
+    )
+    size = exact.typical_size if rows[values != 0].sum() >= LEAST_ROWS else None
+    return replace(exact, low=low, high=high, typical_size=size and round_size(size))
 
 
 def number_profile(
@@ -108,17 +149,34 @@ def binned(values: Floats, counts: Ints, cuts: tuple[float, ...]) -> Histogram:
     return Histogram(cuts, tuple(map(int, totals)))
 
 
-def _histogram(values: Floats, counts: Ints, card_cuts: list[float]) -> Histogram:
-    """Bins at the deciles and at the card's own cuts. A value that fills a tenth of the rows has its own."""
+def _histogram(
+    values: Floats, counts: Ints, card_cuts: list[float], rounded: OrderedKind | None
+) -> Histogram:
+    """Bins at the deciles and at the card's own cuts. A value that fills a tenth of the rows has its own.
+
+    Given the kind to be `rounded` as, a cut at a rare value moves to a round one nearby.
+    """
     distinct, rows = _distinct(values, counts)
     if not len(distinct):
         return Histogram((), (0,))
     ends = np.searchsorted(rows.cumsum(), np.arange(1, _BINS) * (rows.sum() / _BINS))
     before_common = np.flatnonzero(rows[1:] * _BINS >= rows.sum())
-    chosen = {*distinct[ends].tolist(), *distinct[before_common].tolist(), *card_cuts}
+
+    def cut_after(place: int, reach: int) -> float:
+        if rounded is None or rows[place] >= LEAST_ROWS or place == len(distinct) - 1:
+            return float(distinct[place])
+        around = np.clip([place - reach, place + reach + 1, place], 0, len(distinct) - 1)
+        low, high, aim = map(from_float, distinct[around])
+        return float(roundest(low, high, aim, rounded))
+
+    deciles = (cut_after(place, LEAST_ROWS // 2) for place in ends.tolist())
+    chosen = {*deciles, *(cut_after(place, 0) for place in before_common), *card_cuts}
     # Of cuts with no value between them, the last will do. Adding 0 makes one cut of 0 and −0.
     by_place = {int(np.searchsorted(distinct, cut, "right")): cut + 0.0 for cut in sorted(chosen)}
-    return binned(distinct, rows, tuple(cut for place, cut in by_place.items() if 0 < place < len(distinct)))
+    # A round range does not show that a card's cut is below every value, so an empty bin must.
+    first = int(rounded is None)
+    cuts = tuple(cut for place, cut in by_place.items() if first <= place < len(distinct))
+    return binned(distinct, rows, cuts)
 
 
 def _distinct(values: Floats, counts: Ints) -> tuple[Floats, Ints]:

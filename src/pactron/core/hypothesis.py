@@ -90,6 +90,7 @@ class HypothesisClass(Frozen, frozen=True):
     constraints: Constraints = Constraints()
     level_sets: bool = False  # Whether terms such as `job in {a, b, c}` are candidates.
     near: Near | None = None
+    least_level_rows: int | None = None  # A level of fewer rows is no candidate, unless the user named it.
 
     def __post_init__(self) -> None:
         if self.max_terms is not None:

@@ -14,12 +14,14 @@ class Target(Frozen, frozen=True):
 
     `members` gives, for each class, the values of the training file's column that count as it.
     `positive_from_data` says that the rows decided which class is positive (it was the rarer).
+    `has_rare_members` says that the first class also had rare values, which `members` leaves out.
     """
 
     classes: tuple[Label, ...]
     column: str | None = None
     members: tuple[tuple[str, ...], ...] = ()
     positive_from_data: bool = False
+    has_rare_members: bool = False
 
 
 @dataclass(frozen=True, eq=False)

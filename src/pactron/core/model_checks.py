@@ -107,7 +107,7 @@ def _misnamed_classes(target: Target) -> Faults:
     """Rows are scored by their members but answered by name, so swapped names would reverse predictions."""
     owners = {_label_key(value): code for code, values in enumerate(target.members) for value in values}
     for code, (name, values) in enumerate(zip(target.classes, target.members, strict=False)):
-        is_rest = name == "other" and code == 0 and len(values) > 1
+        is_rest = name == "other" and code == 0 and (len(values) > 1 or target.has_rare_members)
         if is_rest or _label_key(str(name)) in map(_label_key, values):
             continue
         parts = [str(name)] if _label_key(str(name)) in owners else str(name).split(" or ")

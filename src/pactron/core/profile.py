@@ -30,11 +30,12 @@ class NumberProfile(Frozen, frozen=True, tag="numbers"):
 
 
 class LevelProfile(Frozen, frozen=True, tag="levels"):
-    """A column of text or of yes and no. `levels` has the rows of each level that had any."""
+    """Text, or yes and no. `levels` has the rows of each level, and `rare` those of the levels left out."""
 
     name: str
     missing: int
     levels: dict[str, int]
+    rare: int | None = None
 
 
 class Profile(Frozen, frozen=True):

@@ -31,7 +31,8 @@ SKETCH_SUMS = 256
 class ColumnSpec(Frozen, frozen=True):
     """A column that a card reads, as training saw it.
 
-    `low`, `high` and `decimals` describe ordered columns, in the units of `NumberColumn`.
+    `low`, `high` and `decimals` describe ordered columns, in the units of `NumberColumn`. The first two
+    enclose the training values. With `has_rare_levels`, the table had levels that `levels` leaves out.
     """
 
     name: str
@@ -44,6 +45,7 @@ class ColumnSpec(Frozen, frozen=True):
     spelling: Spelling = Spelling()
     title: str | None = None  # What people call the column, if not `name`.
     unit: str | None = None  # What its numbers measure, such as mmHg.
+    has_rare_levels: bool = False
 
 
 class Objective(Frozen, frozen=True):
@@ -203,6 +205,7 @@ class Training(Frozen, frozen=True):
     loose_fingerprint: str = ""  # Blind to what two readers of one file may disagree on.
     card_sketch: Sketch | None = None  # Of the labels and the columns that the cards read.
     unlabelled: int | None = None  # Rows of the table that had no label. None if they were not counted.
+    coarsened: bool = False  # Whether the model's findings leave out rare levels and exact extremes.
 
     @property
     def errors(self) -> int:

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 
 import numpy as np
+from msgspec.structs import replace
 
-from pactron.base.arrays import Bools
+from pactron.base.arrays import Bools, Ints
 from pactron.base.numbers import from_float, places, plain, unshifted
 from pactron.core.cards import Card, Op, Term, columns_of
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn, fold
 from pactron.core.conditions import Comparison, Scaled, leaves_on
+from pactron.core.disclosure import common_levels, levels_on, round_range, rows_at_ends
 from pactron.core.record import ColumnSpec, ModelRecord
 
 _FIRST_CELLS = 64
@@ -17,9 +19,45 @@ _DOUBLE_DIGITS = 17  # No double needs more, so large cells cannot have many dec
 
 
 def describe_columns(cards: Iterable[Card], table: Table) -> tuple[ColumnSpec, ...]:
-    """The columns that `cards` read, in the table's order."""
+    """The columns that `cards` read, in the table's order, with every level and their exact ranges."""
     used = set(columns_of(cards))
     return tuple(_describe(table[name]) for name in table.names if name in used)
+
+
+def coarse_columns(
+    model: ModelRecord, table: Table, counts: Ints | None = None, whole: Table | None = None
+) -> tuple[ColumnSpec, ...]:
+    """The columns as a model stores them. `whole` has the held-out rows too, whose levels are not new."""
+
+    def coarse(spec: ColumnSpec) -> ColumnSpec:
+        column = table[spec.name]
+        if isinstance(column, TextColumn):
+            if column.kind == "yesno":
+                return spec
+            key, every = column.spelling.key, column if whole is None else whole[spec.name]
+            assert isinstance(every, TextColumn)
+            kept = set(map(key, common_levels(column, counts) | levels_on_card(model, spec.name)))
+            levels = tuple(level for level in spec.levels if key(level) in kept)
+            return replace(
+                spec,
+                levels=levels,
+                has_rare_levels=bool(np.count_nonzero(every.rows_by_level()) > len(levels)),
+            )
+        if spec.low is None or spec.high is None:
+            return spec
+        rows = (1, 1)
+        if model.perceptron is None:  # Of a matrix or a stream, a perceptron knows only the ends.
+            present = ~column.missing
+            rows = rows_at_ends(column.values[present], None if counts is None else counts[present])
+        low, high = round_range(spec.low, spec.high, spec.decimals, column.kind, rows)
+        return replace(spec, low=low, high=high)
+
+    return tuple(map(coarse, describe_columns(model.cards, table)))
+
+
+def levels_on_card(model: ModelRecord, column: str) -> set[str]:
+    """Those that the cards test, and the whole order of a column that they cut."""
+    return levels_on(model.cards, column).union(level_order(model, column))
 
 
 def special_codes(cards: Iterable[Card], column: str) -> frozenset[Decimal]:
@@ -82,12 +120,18 @@ def _describe(column: Column) -> ColumnSpec:
 
 
 def unfamiliar_cells(spec: ColumnSpec, column: Column) -> Bools:
-    """Cells of a sort that training never saw: an unseen level, or missing where nothing was."""
+    """Cells of a sort that training never saw: an unlisted level, or missing where nothing was."""
     missing = column.missing
     odd = missing & (not spec.had_missing)
     if isinstance(column, TextColumn) and spec.kind == "text" and spec.levels:
         odd |= ~missing & ~column.among(spec.levels)
     return odd
+
+
+def refused_cells(spec: ColumnSpec, column: Column) -> Bools:
+    """The unfamiliar cells that training cannot have had. An unlisted level may be one of its rare ones."""
+    odd = unfamiliar_cells(spec, column)
+    return odd & column.missing if spec.has_rare_levels else odd
 
 
 def _telling_cells(column: NumberColumn) -> NumberColumn:

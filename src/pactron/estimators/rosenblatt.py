@@ -65,9 +65,9 @@ class _TableFit:
 class Perceptron(Classifier, PerceptronOptions):
     """Rosenblatt's perceptron: wherever y(w·x + b) ≤ 0, add yx to w and y to b.
 
-    It takes arrays, sparse matrices and frames. A text column gets a weight for each level, and a column
-    with missing cells one for `is missing`. More than two classes get a score each, against the rest, and
-    the highest wins.
+    It takes arrays, sparse matrices and frames. A text column gets a weight for each level that is not rare,
+    and a column with missing cells one for `is missing`. More than two classes get a score each, against the
+    rest, and the highest wins.
 
     Parameters
     ----------

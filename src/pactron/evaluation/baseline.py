@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from pactron.base.arrays import Floats, Ints
 from pactron.core.columns import NumberColumn, Table, TextColumn
-from pactron.core.drift import binned, finite_scores, level_profile, number_profile
+from pactron.core.drift import binned, finite_scores, level_profile, number_profile, round_size
 from pactron.core.profile import Histogram, LevelProfile, NumberProfile, Profile
 from pactron.core.record import ModelRecord
 from pactron.core.sample import MOST_COUNTED
@@ -66,8 +66,10 @@ def _column(then: NumberProfile | LevelProfile, table: Table, mass: Mass) -> Num
     if isinstance(then, LevelProfile):
         assert isinstance(column, TextColumn)
         found = level_profile(column, mass.units)
-        missing, *rows = mass.as_rows([found.missing, *(found.levels.get(level, 0) for level in then.levels)])
-        return replace(then, missing=missing, levels=dict(zip(then.levels, rows, strict=True)))
+        listed = [found.levels.get(level, 0) for level in then.levels]
+        missing, *rows, rare = mass.as_rows([found.missing, *listed, sum(found.levels.values()) - sum(listed)])
+        levels = dict(zip(then.levels, rows, strict=True))
+        return replace(then, missing=missing, levels=levels, rare=None if then.rare is None else rare)
     assert isinstance(column, NumberColumn)
     codes, cuts = [code for code, _ in then.codes], then.histogram.cuts
     now = number_profile(column, mass.units, codes, cuts)
@@ -77,5 +79,5 @@ def _column(then: NumberProfile | LevelProfile, table: Table, mass: Mass) -> Num
         missing=missing,
         codes=tuple(zip(codes, rows, strict=False)),
         histogram=Histogram(cuts, tuple(rows[len(codes) :])),
-        typical_size=then.typical_size and now.typical_size and float(f"{now.typical_size:.2g}"),
+        typical_size=then.typical_size and now.typical_size and round_size(now.typical_size),
     )

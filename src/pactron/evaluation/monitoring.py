@@ -16,6 +16,7 @@ from pactron.base.arrays import Floats, Ints
 from pactron.base.checks import check_positive
 from pactron.base.errors import DataError
 from pactron.core.columns import NumberColumn, Table, TextColumn
+from pactron.core.disclosure import LEAST_ROWS
 from pactron.core.drift import (
     ColumnDrift,
     DriftReason,
@@ -24,6 +25,7 @@ from pactron.core.drift import (
     is_plain,
     level_profile,
     number_profile,
+    round_size,
 )
 from pactron.core.profile import LevelProfile, NumberProfile, Profile
 from pactron.core.record import ModelRecord
@@ -143,11 +145,12 @@ def _column_drift(
 ) -> ColumnDrift:
     column, counts, rows = table[then.name], mass.units, mass.rows
     new: dict[str, int] = {}
-    outside, factor = 0, None
+    outside, factor, new_rows = 0, None, 0
     if isinstance(then, LevelProfile):
         assert isinstance(column, TextColumn)
         before, after, new = _level_bins(then, column, counts)
         new = dict(zip(new, mass.as_rows(list(new.values())), strict=True))
+        new, new_rows = _beyond_rare(new, then.rare, then_rows, rows, mass.worth is not None)
     else:
         assert isinstance(column, NumberColumn)
         before, after, outside, factor = _number_bins(then, column, counts)
@@ -158,7 +161,7 @@ def _column_drift(
         "unit": factor is not None and not 1 / _LARGE_FACTOR < factor < _LARGE_FACTOR,
         "psi": shifted,
         "missing": _share_moved(then.missing, then_rows, missing, rows),
-        "new_levels": _share_moved(0, then_rows, sum(new.values()), rows),
+        "new_levels": _share_moved(0, then_rows, new_rows, rows),
         "out_of_range": _share_moved(0, then_rows, outside, rows),
     }
     return ColumnDrift(
@@ -169,16 +172,34 @@ def _column_drift(
         missing_share=missing / rows,
         training_missing_share=then.missing / then_rows,
         new_levels=tuple(sorted(new, key=new.__getitem__, reverse=True)[:_MOST_NEW_LEVELS]),
-        new_level_share=sum(new.values()) / rows,
+        new_level_share=new_rows / rows,
         out_of_range_share=outside / rows,
         size_factor=factor,
     )
 
 
+def _beyond_rare(
+    unlisted: dict[str, int], rare: int | None, then_rows: int, rows: int, weighted: bool
+) -> tuple[dict[str, int], int]:
+    """The new levels and their rows, where `rare` training rows had levels that the model does not list.
+
+    A level is new if it is too common to have been rare. Rows are new if all such levels are, together.
+    """
+    total = sum(unlisted.values())
+    if rare is None:
+        return unlisted, total
+    most = max(LEAST_ROWS - 1, rare * weighted)  # One rare level may have had all of their weight.
+    share = then_rows / (then_rows + rows)
+    sizes = {size for size in set(unlisted.values()) if ln_cdf(most, most + size, share) < math.log(_CHANCE)}
+    new = {level: size for level, size in unlisted.items() if size in sizes}
+    excess = total - rare * rows // then_rows if _share_moved(rare, then_rows, total, rows) else 0
+    return new, max(sum(new.values()), excess)
+
+
 def _level_bins(
     then: LevelProfile, column: TextColumn, counts: Ints
 ) -> tuple[list[int], list[int], dict[str, int]]:
-    """The rows of each level then and now, with all new levels in one bin, and the rows of each new level."""
+    """The rows of each level then and now, with the unlisted in one bin, and the rows of each of those."""
     key = column.spelling.key
     after, new = dict.fromkeys(map(key, then.levels), 0), {}
     for level, rows in level_profile(column, counts).levels.items():
@@ -186,7 +207,8 @@ def _level_bins(
             after[key(level)] += rows
         else:
             new[level] = rows
-    return [*then.levels.values(), 0], [*(after[key(level)] for level in then.levels), sum(new.values())], new
+    before = [*then.levels.values(), then.rare or 0]
+    return before, [*(after[key(level)] for level in then.levels), sum(new.values())], new
 
 
 def _number_bins(
@@ -201,5 +223,5 @@ def _number_bins(
         outside &= (column.values < then.low) | (column.values > then.high)
     factor = None
     if column.kind == "number" and then.typical_size and now.typical_size:
-        factor = min(now.typical_size / then.typical_size, 1e300)
+        factor = min(round_size(now.typical_size) / round_size(then.typical_size), 1e300)
     return before, after, int(counts[outside].sum()), factor

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, Decimal
 from functools import reduce
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 from operator import add
 from statistics import NormalDist
 from typing import Self
@@ -14,9 +14,11 @@ import numpy as np
 
 from pactron.base.arrays import Array, Bools, Floats, Ints
 from pactron.base.numbers import EXACT, unshifted, whole_if_possible
+from pactron.core.disclosure import LEAST_ROWS
 from pactron.core.record import ModelRecord, RiskBand, ScoreCount
 from pactron.core.scales import LEAST_RISK, CreditScale, Logistic
 from pactron.core.scoring import Scores
+from pactron.evaluation.score_steps import round_spans, step_starts
 
 _MOST_STEPS = 400
 # Of the loss. It is far below rounding, because a far outlier can hide the other rows for many steps.
@@ -153,15 +155,16 @@ def risk_table(
     weights: Floats | None = None,
     confidence: float = 0.95,
     half_row: float = 0.0,
+    coarse: bool = False,
 ) -> tuple[RiskBand, ...]:
     """Bands of scores whose weighted share of positives never falls, by pooling adjacent violators.
 
     A row stands for `counts` rows, each of weight `weights`. Each band has its own Wilson interval, at the
     number of equal rows that its weights are worth. `half_row` is added to the class that a band lacks, so
-    that its risk is neither 0 nor 1; see `half_a_row`.
+    that its risk is neither 0 nor 1; see `half_a_row`. `coarse` bands are not rare, and have round ends.
     """
     pools: list[_Pool] = []
-    for pool in _steps(scores, positive, counts, weights):
+    for pool in _steps(scores, positive, counts, weights, coarse):
         while pools and _must_pool(pools[-1], pool):
             pool = pools.pop() + pool
         pools.append(pool)
@@ -206,13 +209,14 @@ def curve_table(
     counts: Ints | None = None,
     weights: Floats | None = None,
     confidence: float = 0.95,
+    coarse: bool = False,
 ) -> tuple[RiskBand, ...]:
     """The curve's risk beside the counts at each score, or in bands of about equal rows if scores are many.
 
     A band's risk is the mean over its rows. Its interval is that of the observed share, widened if need be
     to hold the risk.
     """
-    pools = _steps(scores, positive, counts, weights)
+    pools = _steps(scores, positive, counts, weights, coarse)
     if len(pools) > MOST_SINGLE_SCORES:
         sizes = np.array([pool.rows for pool in pools], np.float64)
         places = (np.cumsum(sizes) - sizes / 2) * _CURVE_BANDS // sizes.sum()
@@ -226,6 +230,8 @@ def curve_table(
     # Clipping gives a single score the curve's own risk, to the last digit.
     least, most = (curve.risk(Scores(ends, scores.digits).floats()) for ends in (lows, highs))
     risks = (totals / [pool.weight for pool in pools]).clip(least, most)
+    if coarse:  # The mean risk of a lone row would tell its score.
+        risks = np.where([pool.rows < LEAST_ROWS for pool in pools], (least + most) / 2, risks)
     return tuple(
         _band(pool, pool.risk, risk, scores.digits, confidence)
         for pool, risk in zip(pools, risks.tolist(), strict=True)
@@ -239,11 +245,13 @@ def _band(pool: _Pool, share: float, risk: float, digits: int, confidence: float
     return RiskBand(*ends, pool.rows, pool.positives, risk, min(lower, risk), max(upper, risk))
 
 
-def score_counts(scores: Scores, positive: Bools, *, counts: Ints | None = None) -> tuple[ScoreCount, ...]:
+def score_counts(
+    scores: Scores, positive: Bools, *, counts: Ints | None = None, coarse: bool = False
+) -> tuple[ScoreCount, ...]:
     """Rows of each class by score, in at most `MOST_STEPS` entries, none of which reaches across 0."""
     return tuple(
         ScoreCount(_number(step.low, scores.digits), step.rows - step.positives, step.positives)
-        for step in _steps(scores, positive, counts, None)
+        for step in _steps(scores, positive, counts, None, coarse)
     )
 
 
@@ -279,7 +287,19 @@ def _must_pool(below: _Pool, above: _Pool) -> bool:
     return below.risk > above.risk + margin
 
 
-def _steps(scores: Scores, positive: Bools, counts: Ints | None, weights: Floats | None) -> list[_Pool]:
+def _steps(
+    scores: Scores, positive: Bools, counts: Ints | None, weights: Floats | None, coarse: bool
+) -> list[_Pool]:
+    steps = _exact_steps(scores, positive, counts, weights)
+    if not (coarse and steps):
+        return steps
+    starts = step_starts([step.low for step in steps], [step.rows for step in steps])
+    pools = [reduce(add, steps[start:end]) for start, end in pairwise([*starts, len(steps)])]
+    spans = round_spans([(pool.low, pool.high) for pool in pools], [pool.rows for pool in pools])
+    return [replace(pool, low=low, high=high) for pool, (low, high) in zip(pools, spans, strict=True)]
+
+
+def _exact_steps(scores: Scores, positive: Bools, counts: Ints | None, weights: Floats | None) -> list[_Pool]:
     """A pool for each score, or for equally many distinct scores where there are too many."""
     whole = scores.whole
     mass: Array | None = counts
@@ -288,7 +308,7 @@ def _steps(scores: Scores, positive: Bools, counts: Ints | None, weights: Floats
         mass = weights if counts is None else weights * counts
     if mass is not None and not mass.all():
         kept = mass > 0
-        return _steps(
+        return _exact_steps(
             Scores(whole[kept], scores.digits),
             positive[kept],
             None if counts is None else counts[kept],

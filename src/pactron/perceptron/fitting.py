@@ -13,7 +13,7 @@ from pactron.core.columns import Table
 from pactron.core.labels import Labels, Target
 from pactron.core.record import ColumnSpec, ModelRecord, PerceptronRun, Sampling, Training
 from pactron.core.scoring import predict_codes
-from pactron.core.specs import describe_columns
+from pactron.core.specs import coarse_columns, describe_columns
 from pactron.perceptron.guarantees import Layout, best_certificate, most_updates
 from pactron.perceptron.inputs import Inputs, table_inputs, weighted_cards
 from pactron.perceptron.learning import Learned, Settings, learn
@@ -40,13 +40,14 @@ def fit_table(
     weights: Floats | None = None,
     table_columns: int | None = None,
     independent: bool = False,
+    coarse: bool = True,
 ) -> ModelRecord:
     """Run the perceptron on a table. More than two classes get a card each, against the rest.
 
     `weights` scale each row's updates. `table_columns` counts the columns before any was left out.
     """
     check_task(labels, confidence, weights)
-    inputs = table_inputs(table)
+    inputs = table_inputs(table, coarse=coarse)
     learned = learn(inputs.rows, labels.codes, len(labels.target.classes), settings, weights)
     sampling = Sampling(float(confidence), seed=int(settings.seed), independent=independent)
     return table_model(table, inputs, labels, learned, sampling, table_columns)
@@ -73,7 +74,8 @@ def table_model(
     parts = labels.target, cards, describe_columns(cards, table), table.names
     predicted = predict_codes(assemble(*parts, Claims(describe_run(learned))), table)
     layout = _layout(table, inputs, table_columns)
-    return assemble(*parts, make_claims(learned, inputs.rows, layout, labels, predicted, sampling))
+    model = assemble(*parts, make_claims(learned, inputs.rows, layout, labels, predicted, sampling))
+    return replace(model, columns=coarse_columns(model, table))
 
 
 def certify(
@@ -88,7 +90,7 @@ def certify(
     if run is None or training is None:
         return None
     table = table.select(record.features)
-    inputs = table_inputs(table)
+    inputs = table_inputs(table, coarse=training.coarsened)
     offered = set(inputs.terms)
     if any(replace(term, points=0) not in offered for card in record.cards for term in card.terms):
         return None
@@ -149,7 +151,7 @@ def make_claims(
     codes, classes = labels.codes, len(labels.target.classes)
     cells = np.bincount(codes * classes + predicted, minlength=classes**2).reshape(classes, classes)
     training = Training(
-        len(codes), tuple(map(tuple, cells.tolist())), layout.table_columns, sampling=sampling
+        len(codes), tuple(map(tuple, cells.tolist())), layout.table_columns, sampling=sampling, coarsened=True
     )
     return Claims(
         describe_run(learned, most_updates(learned, rows, codes, classes)),

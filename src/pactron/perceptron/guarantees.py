@@ -35,6 +35,7 @@ from pactron.theory.perceptron import (
 
 _CLAIMS = 4
 _FORMS = 5 * 2 * 2 * 3  # Kinds of column, with gaps or not, letter case folded or not, decimal marks.
+# Text has no decimal mark, so one of those forms says that some of its levels have no input.
 _UP = 1 + 1e-9
 _ASSUMPTIONS = (
     "The rows are independent, in no order that depends on their contents, and drawn as future rows will be.",
@@ -79,9 +80,15 @@ def all_certificates(
     extra = (math.log(_CLAIMS) + layout.nats + math.log(2)) * _UP
     yield _halfspaces(layout, len(codes), classes, errors, confidence, extra)
     for offer in () if learned is None else _from_update_rows(learned, codes, classes, errors, confidence):
-        cost = offer.cost_nats + extra
+        cost = offer.cost_nats + extra + _rare_nats(layout, len(codes) - offer.trials)
         upper = error_upper(errors, offer.trials, cost + confidence_nats(confidence))
         yield replace(offer, error_upper=upper, cost_nats=cost)
+
+
+def _rare_nats(layout: Layout, named: int) -> float:
+    """The cost of pointing, among the `named` rows, at one row of each level that has no input."""
+    sizes = [min(form.rare_levels, named) for form in layout.forms if form.rare_levels]
+    return sum(_subset_nats(named + size, size) for size in sizes) * _UP
 
 
 def _from_update_rows(

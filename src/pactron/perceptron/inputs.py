@@ -3,14 +3,17 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache
 
 import numpy as np
 from msgspec.structs import replace
 
 from pactron.base.arrays import Floats, Ints
+from pactron.base.errors import DataError
 from pactron.base.numbers import from_float, places, plain
 from pactron.core.cards import Card, Term
-from pactron.core.columns import Column, NumberColumn, Table
+from pactron.core.columns import Column, NumberColumn, Table, TextColumn
+from pactron.core.disclosure import least_rows_for_term, rare_levels, round_float_range
 from pactron.core.record import ColumnSpec
 from pactron.perceptron.learning import card_labels
 from pactron.perceptron.rows import Rows, dense_rows, sparse_rows
@@ -23,6 +26,7 @@ class Form:
     levels: int = 0
     dated: bool = False
     date_format: str | None = None
+    rare_levels: int = 0  # Those that have no input.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,25 +38,37 @@ class Inputs:
     forms: tuple[Form, ...]
 
 
-def table_inputs(table: Table) -> Inputs:
-    # Each cell feeds exactly one input, so the rows are sparse and all of one length.
+def table_inputs(table: Table, *, coarse: bool = True) -> Inputs:
+    """A rare level gets no input, as its weight would name it. Earlier releases were not `coarse`."""
+    least = (least_rows_for_term(table) if coarse else None) or 1
+    # Each cell feeds one input, or none, which is −1.
     shape = (table.rows, len(table.names))
     values, columns = np.empty(shape), np.empty(shape, np.int64)
     terms: list[Term] = []
     forms = []
     for index, column in enumerate(table):
-        own, which, cells = _present_inputs(column)
+        own, which, cells = _present_inputs(column, least)
         missing = column.missing
-        columns[:, index] = len(terms) + np.where(missing, len(own), which)
+        columns[:, index] = np.where(
+            missing, len(terms) + len(own), np.where(which < 0, -1, len(terms) + which)
+        )
         values[:, index] = np.where(missing, 1, cells)
         terms += [*own, Term(column.name, "missing")] if missing.any() else own
         if column.kind != "number" or missing.any() or column.spelling.decimal_mark == ",":
-            levels = len(own) if column.kind == "text" else 0
-            forms.append(Form(levels, column.kind in ("date", "datetime"), column.spelling.date_format))
-    starts = np.arange(table.rows + 1) * shape[1]
-    return Inputs(
-        sparse_rows(values.ravel(), columns.ravel(), starts, len(terms)), tuple(terms), tuple(forms)
-    )
+            rare = (
+                len(rare_levels(column, None, least))
+                if isinstance(column, TextColumn) and column.kind == "text"
+                else 0
+            )
+            levels = max(len(own), min(rare, 1)) if column.kind == "text" else 0
+            forms.append(Form(levels, column.kind in ("date", "datetime"), column.spelling.date_format, rare))
+    if not terms:
+        raise DataError(
+            f"Every level is in fewer than {least} rows, so the perceptron has no input to weigh."
+        )
+    fed = columns >= 0
+    starts = np.append(0, fed.sum(axis=1).cumsum())
+    return Inputs(sparse_rows(values[fed], columns[fed], starts, len(terms)), tuple(terms), tuple(forms))
 
 
 def table_rows(table: Table, truth_as_number: bool) -> Rows | None:
@@ -70,14 +86,14 @@ def table_rows(table: Table, truth_as_number: bool) -> Rows | None:
     return dense_rows(matrix)
 
 
-def _present_inputs(column: Column) -> tuple[list[Term], Ints | int, Floats | float]:
+def _present_inputs(column: Column, least: int) -> tuple[list[Term], Ints | int, Floats | float]:
     """The column's terms, which of them each cell feeds, and with what value."""
     if isinstance(column, NumberColumn):
         return [Term(column.name, "times")], 0, column.values
     if column.kind == "yesno":
         return [Term(column.name, "=", "yes")], 0, column.codes.astype(np.float64)
-    seen = sorted(np.unique(column.codes[~column.missing]).tolist(), key=column.levels.__getitem__)
-    position = np.zeros(len(column.levels) + 1, np.int64)
+    seen = sorted(np.flatnonzero(column.rows_by_level() >= least).tolist(), key=column.levels.__getitem__)
+    position = np.full(len(column.levels) + 1, -1, np.int64)
     position[seen] = np.arange(len(seen))
     return [Term(column.name, "=", column.levels[code]) for code in seen], position[column.codes], 1.0
 
@@ -109,12 +125,22 @@ class Ranges:
     decimals: Ints
 
     @classmethod
-    def of(cls, rows: Rows) -> "Ranges":
-        return cls(rows.low, rows.high, rows.places)
-
-    def joined(self, other: "Ranges") -> "Ranges":
-        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
-        return Ranges(low, high, np.maximum(self.decimals, other.decimals))
+    def of(cls, rows: Rows, earlier: "Ranges | None" = None) -> "Ranges":
+        """Round ranges that hold the rows, and the `earlier` ranges of a stream."""
+        low, high, decimals = rows.low.copy(), rows.high.copy(), rows.places
+        wider = (
+            np.ones(len(low), np.bool_) if earlier is None else (low < earlier.low) | (high > earlier.high)
+        )
+        rounded = cache(round_float_range)
+        for index in np.flatnonzero(wider):
+            low[index], high[index] = rounded(float(low[index]), float(high[index]), int(decimals[index]))
+        if earlier is None:
+            return cls(low, high, decimals)
+        return cls(
+            np.minimum(low, earlier.low),
+            np.maximum(high, earlier.high),
+            np.maximum(decimals, earlier.decimals),
+        )
 
     def specs(self, names: list[str], used: Iterable[int]) -> Iterator[ColumnSpec]:
         for index in used:

@@ -48,7 +48,7 @@ def whole_fit(rows: Rows, labels: Labels, learned: Learned, sampling: Sampling) 
 def continued_fit(earlier: MatrixFit | None, rows: Rows, target: Target, learned: Learned) -> MatrixFit:
     """After one more batch. The rows are never all seen at once, so nothing is counted or certified."""
     run = replace(describe_run(learned), converged=False)
-    fit = _fit(rows, target, learned, Claims(run))
+    fit = _fit(rows, target, learned, Claims(run), earlier.ranges if earlier else None)
     if earlier is None:
         return fit
     before = earlier.claims.perceptron
@@ -56,10 +56,12 @@ def continued_fit(earlier: MatrixFit | None, rows: Rows, target: Target, learned
     weights, visits = fit.weights, earlier.visits + fit.visits
     if run.variant == "averaged":
         weights = earlier.weights + (fit.weights - earlier.weights) * (fit.visits / visits)[:, np.newaxis]
-    return MatrixFit(target, weights, fit.last, visits, earlier.ranges.joined(fit.ranges), Claims(run))
+    return MatrixFit(target, weights, fit.last, visits, fit.ranges, Claims(run))
 
 
-def _fit(rows: Rows, target: Target, learned: Learned, claims: Claims) -> MatrixFit:
+def _fit(
+    rows: Rows, target: Target, learned: Learned, claims: Claims, earlier: Ranges | None = None
+) -> MatrixFit:
     last = np.array([run.last for run in learned.runs])
     visits = np.array([run.visits for run in learned.runs])
-    return MatrixFit(target, learned.weights, last, visits, Ranges.of(rows), claims)
+    return MatrixFit(target, learned.weights, last, visits, Ranges.of(rows, earlier), claims)

@@ -66,15 +66,20 @@ def _field(model: ModelRecord, spec: ColumnSpec) -> Field:
         ("yes", "no") if spec.kind == "yesno" else tested,
         spec.kind == "text",
         spec.had_missing,
-        _span(_without_codes(model, spec)),
+        _span(_without_codes(model, spec), _is_rounded(model)),
         spec.unit or spec.spelling.unit,
         tuple(_codes(model, spec.name)),
     )
 
 
+def _is_rounded(model: ModelRecord) -> bool:
+    return model.fitted_on is not None and model.fitted_on.coarsened
+
+
 def _without_codes(model: ModelRecord, spec: ColumnSpec) -> ColumnSpec:
     """A special code is no amount, so it cannot be an end of the range."""
-    if not {spec.low, spec.high} & set(map(Decimal, _codes(model, spec.name))):
+    codes = set(map(Decimal, _codes(model, spec.name)))
+    if not (codes if _is_rounded(model) else codes & {spec.low, spec.high}):
         return spec
     for each in model.profile.columns if model.profile else ():
         if each.name == spec.name and isinstance(each, NumberProfile):
@@ -83,13 +88,13 @@ def _without_codes(model: ModelRecord, spec: ColumnSpec) -> ColumnSpec:
     return replace(spec, low=None, high=None)
 
 
-def _span(spec: ColumnSpec) -> tuple[str, str] | None:
-    """The range of training, which tells the reader the units. Widened, as its ends are cells of the data."""
+def _span(spec: ColumnSpec, is_rounded: bool) -> tuple[str, str] | None:
+    """The range of training, which tells the reader the units. Widened, if its ends are cells of the data."""
     if spec.kind != "number" or spec.low is None or spec.high is None or spec.low == spec.high:
         return None
     step = Decimal(1).scaleb(EXACT.subtract(spec.high, spec.low).adjusted())
     low, high = (
-        plain(end.quantize(step, rounding, EXACT))
+        plain(end if is_rounded else end.quantize(step, rounding, EXACT))
         for end, rounding in ((spec.low, ROUND_FLOOR), (spec.high, ROUND_CEILING))
     )
     return (low, high) if max(len(low), len(high)) <= _LONGEST_HINT else None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pactron.base.messages import shell_command
+from pactron.core.disclosure import has_placeholders
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.objectives import objective_of
 from pactron.core.record import ModelRecord, PerceptronRun, Sampling
@@ -88,7 +89,8 @@ def _in_python(model: ModelRecord, sampling: Sampling, command: tuple[str, ...])
 
 def _stored_options(model: ModelRecord, constraints: Constraints, command: tuple[str, ...]) -> dict[str, Any]:
     # In these, both a column's name and its value may hold "=", so their words cannot be split again.
-    settled = {"levels": constraints.levels, "order": constraints.order, **_column_words(model)}
+    orders = {name: order for name, order in constraints.order.items() if not has_placeholders(order)}
+    settled = {"levels": constraints.levels, "order": orders, **_column_words(model)}
     options = from_words(command, CardOptions, **settled) | from_words(command, LogLossOptions)
     return options | {"near": _Name("starting_card")} if options.get("near") == NEAR_WORD else options
 

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from pactron.base.errors import ModelFileError, PactronError
+from pactron.base.errors import ModelFileError, OtherSearchError, PactronError
 from pactron.base.events import warn
 from pactron.base.files import PathLike, check_output, write_atomically
 from pactron.base.frozen import Frozen
@@ -62,7 +62,7 @@ class Checkpoint:
     def slot(self, instance: Instance, plan_key: tuple[object, ...]) -> "Slot":
         key = _digest(instance, plan_key)
         if not self._begun and next(iter(self.states), key) != key:
-            raise ModelFileError(
+            raise OtherSearchError(
                 f"The checkpoint {shown_path(self.path)} was made for other data or options. "
                 "Repeat the fit as it was, or name another file."
             )

@@ -13,6 +13,7 @@ from pactron.base.events import warn
 from pactron.base.messages import counted, mention, quoted, quoted_list, shell_command, suggestion
 from pactron.base.numbers import PLAIN_NUMBER, plain
 from pactron.core.columns import TextColumn, fold
+from pactron.core.disclosure import LEAST_ROWS
 from pactron.core.labels import Label, Labels, Target
 from pactron.tables import limits
 from pactron.tables.names import bare
@@ -40,6 +41,11 @@ def labels_in(target: Target, labels: Labels) -> Labels:
         # A typed card has truth values as text, in any letter case.
         if not isinstance(label, str) and fold(str(label)) in names:
             return names.index(fold(str(label)))
+        if target.has_rare_members:
+            warn(
+                f"y holds {quoted(label)}, a label that training saw rarely or never; it counts as negative."
+            )
+            return 0
         raise DataError(f"y holds {quoted(label)}, but the classes are {quoted_list(target.classes)}.")
 
     return Labels(
@@ -179,8 +185,17 @@ def make_classes(
     class_of = np.full(len(column.levels) + 1, -1, dtype=np.int32)
     for index, group in enumerate(groups):
         class_of[[code for value in group for code in value.codes]] = index
-    members = tuple(tuple(text for value in group for text in value.spellings) for group in groups)
-    return Target(_labels(_class_names(groups)), name, members, from_data), class_of[column.codes], notes
+    listed = [_listed(groups[0], gaps.of_column(name)), *groups[1:]]
+    members = tuple(tuple(text for value in group for text in value.spellings) for group in listed)
+    target = Target(_labels(_class_names(groups)), name, members, from_data, len(listed[0]) < len(groups[0]))
+    return target, class_of[column.codes], notes
+
+
+def _listed(rest: list[Value], gaps: MissingWords) -> list[Value]:
+    """Those that a model keeps. A word such as "none" stays, or it would be read as a missing label."""
+    return [
+        value for value in rest if len(rest) == 1 or value.rows >= LEAST_ROWS or value.key in gaps.in_values
+    ]
 
 
 def _warn_of_majority(positive: Value, other: Value) -> None:
@@ -260,10 +275,11 @@ def assign_classes(
         rows = np.flatnonzero(np.isin(column.codes, strangers))
         level = column.levels[column.codes[rows[0]]]
         found = f"Column {column.name!r} holds {quoted(level)} in {place(int(rows[0]))}"
-        if not is_rest:
+        if not (is_rest or target.has_rare_members):
             raise DataError(f"{found}, but the model's labels are {quoted_list(target.classes, 10)}.")
         warn(
-            f"{found}, a label that training never saw; "
-            f"such labels ({counted(len(rows), 'row')}) count as negative."
+            f"{found}, a label that training "
+            f"{'saw rarely or never' if target.has_rare_members else 'never saw'}; such labels "
+            f"({counted(len(rows), 'row')}) count as negative."
         )
     return np.array([*by_level, -1], dtype=np.int32)[column.codes]

@@ -13,7 +13,7 @@ from pactron.core.answers import Outputs, credit_scores, ranked_reasons, reason_
 from pactron.core.columns import Column, Table, fold
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.scoring import Scores, decide, model_scores, zone_of
-from pactron.core.specs import unfamiliar_cells
+from pactron.core.specs import refused_cells, unfamiliar_cells
 from pactron.options.reading import ReadOptions
 from pactron.tables.for_model import Binding
 from pactron.tables.formats.files import Rows
@@ -80,7 +80,9 @@ class Predictions:
             odd = {spec.name: unfamiliar_cells(spec, table[spec.name]) for spec in self.model.columns}
             odd_rows = np.flatnonzero(np.any(list(odd.values()), axis=0))
             if len(odd_rows) and not self.outputs.flag:
-                raise self._refusal(table, odd, rows.start, int(odd_rows[0]))
+                refused = {spec.name: refused_cells(spec, table[spec.name]) for spec in self.model.columns}
+                if (any_refused := np.any(list(refused.values()), axis=0)).any():
+                    raise self._refusal(table, refused, rows.start, int(any_refused.argmax()))
             scores = model_scores(self.model, table)
             classes = decide(self.model, scores)
             self.unfamiliar_rows += len(odd_rows)

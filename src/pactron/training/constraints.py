@@ -17,6 +17,7 @@ from pactron.base.messages import mention, quoted, quoted_list, suggestion
 from pactron.base.numbers import DAY, ISO_DATE, PLAIN_NUMBER, ordered_text, parse_ordered, plain
 from pactron.candidates.levels import band_order
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn, fold
+from pactron.core.disclosure import common_levels
 from pactron.core.hypothesis import Constraints, TermLimit
 from pactron.core.scoring import is_code
 from pactron.options.declaration import several
@@ -100,9 +101,12 @@ def notes_on_unused_orders(table: Table, constraints: Constraints) -> list[str]:
     if not orders:
         return []
     name, order = next(iter(orders.items()))
+    column = table[name]
+    assert isinstance(column, TextColumn)
+    common = sorted(common_levels(column), key=order.index) or ["LEVEL"]
     return [
         f"The levels of {quoted_list(orders)} have an order, which this fit does not use. For terms such as "
-        f"{quoted(f'{name} >= {order[len(order) // 2]}')}, list them with the option {mention('order')}."
+        f"{quoted(f'{name} >= {common[len(common) // 2]}')}, list them with the option {mention('order')}."
     ]
 
 
@@ -212,6 +216,11 @@ def _max_columns(given: int | None, required: Sequence[str]) -> int | None:
     if len(required) > most:
         raise UsageError(f"{mention('max_columns')} is {most}, but {len(required)} columns are required.")
     return most
+
+
+def given_orders(options: CheckedOptions, table: Table, names: Sequence[str]) -> list[str]:
+    """The columns whose order the user gave."""
+    return [name for name, _ in Columns(table, names).keyed("order", options.order)]
 
 
 def _orders(

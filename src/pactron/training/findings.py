@@ -10,12 +10,11 @@ from pactron.base.arrays import Codes
 from pactron.base.events import warn
 from pactron.core.cards import columns_of
 from pactron.core.claims import amended, in_force, sealed
-from pactron.core.columns import Table
-from pactron.core.drift import table_profile
 from pactron.core.record import ColumnSpec, ModelRecord, RiskBand, Sampling, Training, Withheld
+from pactron.core.drift import multiplies, table_profile
 from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, decide, model_scores, predict_codes
-from pactron.core.specs import describe_columns
+from pactron.core.specs import coarse_columns, describe_columns
 from pactron.core.withholding import without_bounds
 from pactron.core.zones import Zone
 from pactron.evaluation.baseline import with_weights
@@ -106,18 +105,23 @@ def with_estimates(withheld: Withheld, model: ModelRecord, rows: SplitSample) ->
     )
 
 
-def with_findings(model: ModelRecord, rows: SplitSample, *, version_1: bool = False) -> ModelRecord:
-    """`model` with its columns, counts and risks on the training rows; for `verify`, also as in version 1."""
+def with_findings(
+    model: ModelRecord, rows: SplitSample, *, version_1: bool = False, coarse: bool = True
+) -> ModelRecord:
+    """`model` with its columns, counts and risks on the training rows.
+
+    For `verify`, they can be as in version 1, or with the rare levels and extremes of any earlier release.
+    """
     training = rows.training
     scores = model_scores(model, training.table)
     predicted = decide(model, scores)
     counted = count_predictions(predicted, training.labels, training.counts)
+    model = replace(model, columns=_columns(model, rows, coarse))
     model = replace(
         model,
-        columns=_columns(model, training.table),
-        training=_training(model, rows, counted, version_1),
+        training=replace(_training(model, rows, counted, version_1), coarsened=coarse),
         profile=with_weights(
-            table_profile(model, training.table, training.counts),
+            table_profile(model, training.table, training.counts, coarse=coarse),
             model,
             training.table,
             training.counts,
@@ -127,8 +131,11 @@ def with_findings(model: ModelRecord, rows: SplitSample, *, version_1: bool = Fa
     half_row = 0.0 if version_1 else half_a_row(training.weights)
     if len(model.cards) > 1:
         return replace(model, class_shares=_class_shares(predicted, training, half_row))
-    counted_scores = score_counts(scores[0], training.labels.codes == 1, counts=training.counts)
-    risk = _risk(model, scores[0], training, rows.sampling, half_row)
+    coarse = coarse and multiplies(model)
+    counted_scores = score_counts(
+        scores[0], training.labels.codes == 1, counts=training.counts, coarse=coarse
+    )
+    risk = _risk(model, scores[0], training, rows.sampling, half_row, coarse)
     return replace(model, risk=risk, score_counts=counted_scores)
 
 
@@ -137,11 +144,13 @@ def with_risks(model: ModelRecord, training: Sample, sampling: Sampling) -> Mode
     if len(model.cards) > 1:
         return model
     scores = model_scores(model, training.table)[0]
-    return replace(model, risk=_risk(model, scores, training, sampling, half_a_row(training.weights)))
+    return replace(
+        model, risk=_risk(model, scores, training, sampling, half_a_row(training.weights), multiplies(model))
+    )
 
 
 def _risk(
-    model: ModelRecord, scores: Scores, training: Sample, sampling: Sampling, half_row: float
+    model: ModelRecord, scores: Scores, training: Sample, sampling: Sampling, half_row: float, coarse: bool
 ) -> tuple[RiskBand, ...]:
     table = (
         partial(risk_table, half_row=half_row)
@@ -150,7 +159,12 @@ def _risk(
     )
     positive = training.labels.codes == 1
     return table(
-        scores, positive, counts=training.counts, weights=training.weights, confidence=sampling.confidence
+        scores,
+        positive,
+        counts=training.counts,
+        weights=training.weights,
+        confidence=sampling.confidence,
+        coarse=coarse,
     )
 
 
@@ -178,10 +192,16 @@ def _training(model: ModelRecord, rows: SplitSample, counted: Confusion, version
     )
 
 
-def _columns(model: ModelRecord, table: Table) -> tuple[ColumnSpec, ...]:
+def _columns(model: ModelRecord, rows: SplitSample, coarse: bool) -> tuple[ColumnSpec, ...]:
     """Titles and units that the model has are kept, as the table need not know them."""
     given = {spec.name: spec for spec in model.columns}
-    pairs = ((spec, given.get(spec.name, spec)) for spec in describe_columns(model.cards, table))
+    table, counts = rows.training.table, rows.training.counts
+    specs = (
+        coarse_columns(model, table, counts, rows.whole.table)
+        if coarse
+        else describe_columns(model.cards, table)
+    )
+    pairs = ((spec, given.get(spec.name, spec)) for spec in specs)
     return tuple(replace(spec, title=old.title or spec.title, unit=old.unit) for spec, old in pairs)
 
 

@@ -246,7 +246,10 @@ class CardFitter:
             return self._order
         rows, left = self.rows, budget.left
         simplest = HypothesisClass(
-            1, 1, constraints=Constraints(forbidden=self.declared.constraints.forbidden)
+            1,
+            1,
+            constraints=Constraints(forbidden=self.declared.constraints.forbidden),
+            least_level_rows=self.declared.least_level_rows,
         )
         allowance = Budget(None if left is None else max(left / 2, _OPTIONAL_GRACE), budget)
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from pactron.base.arrays import Array, Bools, Ints
 from pactron.base.errors import DataError, InfeasibleError
 from pactron.base.numbers import EXACT, from_float, unshifted, whole_if_possible
-from pactron.candidates.cuts import roundest
+from pactron.base.round_numbers import roundest
 from pactron.core.cards import Card
 from pactron.core.certificate import Certificate
 from pactron.core.hypothesis import HypothesisClass

@@ -72,7 +72,10 @@ def repeat_run(
     stated = model.perceptron
     assert stated is not None
     again = _run(
-        training, Settings(stated.variant, max(1, stated.passes), stated.shuffled, sampling.seed), sampling
+        training,
+        Settings(stated.variant, max(1, stated.passes), stated.shuffled, sampling.seed),
+        sampling,
+        coarse=model.training is not None and model.training.coarsened,
     )
     if again.cards == model.cards:
         return again.perceptron, again.certificate
@@ -80,7 +83,7 @@ def repeat_run(
     return None, _for_labelled(earned, training)
 
 
-def _run(training: Sample, settings: Settings, sampling: Sampling) -> ModelRecord:
+def _run(training: Sample, settings: Settings, sampling: Sampling, *, coarse: bool = True) -> ModelRecord:
     model = fit_table(
         training.table,
         training.labels,
@@ -89,5 +92,6 @@ def _run(training: Sample, settings: Settings, sampling: Sampling) -> ModelRecor
         weights=training.weights,
         table_columns=training.table_columns,
         independent=sampling.independent,
+        coarse=coarse,
     )
     return replace(model, certificate=_for_labelled(model.certificate, training))

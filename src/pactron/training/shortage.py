@@ -8,7 +8,7 @@ from pactron.base.memory import Memory
 from pactron.core.claims import amended, sealed
 from pactron.core.record import ModelRecord, Sampling, Training
 from pactron.core.sample import Sample
-from pactron.core.specs import describe_columns
+from pactron.core.specs import coarse_columns
 from pactron.evaluation.confusion import confusion, rows_and_errors
 
 OUT_OF_MEMORY = (
@@ -35,9 +35,10 @@ def bare(model: ModelRecord, training: Sample, sampling: Sampling) -> ModelRecor
         training.table_columns,
         sampling=sampling,
         reading=training.reading,
+        coarsened=True,
     )
     model = replace(model, size_path=(), weight_path=(), alternatives=(), change_path=())
-    return sealed(replace(model, columns=describe_columns(model.cards, training.table), training=rows))
+    return sealed(replace(model, columns=coarse_columns(model, training.table, training.counts), training=rows))
 
 
 def as_aborted(model: ModelRecord) -> ModelRecord:

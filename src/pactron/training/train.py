@@ -11,9 +11,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from pactron.base.control import Interrupts, watching_interrupts
-from pactron.base.errors import DataError, InfeasibleError, UsageError
+from pactron.base.errors import DataError, InfeasibleError, OtherSearchError, UsageError
+from pactron.base.events import warn
 from pactron.base.messages import Message, mention
 from pactron.core.claims import amended
+from pactron.core.disclosure import least_rows_for_term
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.record import ModelRecord, Sampling, Variant
 from pactron.core.sample import Sample
@@ -27,13 +29,14 @@ from pactron.search.problem import SearchSettings
 from pactron.training import variants
 from pactron.training.advice import notes_on, notes_on_time, warn_of_card, warn_of_coarse_scale
 from pactron.training.checked_options import CheckedOptions
-from pactron.training.constraints import read_constraints
+from pactron.training.constraints import given_orders, read_constraints
 from pactron.training.costs import reported
 from pactron.training.findings import assess, validated, warn_before_split, with_risks
 from pactron.training.fitter import CardFitter
 from pactron.training.losses import LogLossRows, curve_rows, first_rows
 from pactron.training.naming import Naming
 from pactron.training.near import read_near, starting_model
+from pactron.training.rare_levels import without_rare_levels
 from pactron.training.searches import Budget, Searches, Solution
 from pactron.training.shortage import OUT_OF_MEMORY, as_aborted, assessed_if_possible, bare
 from pactron.wording.withheld import explained
@@ -115,16 +118,23 @@ def train(sample: Sample, options: CheckedOptions, settings: SearchSettings) -> 
     check_earlier_rows(training)
     if options.folds:
         check_folds(training, options.folds, declared)
+    declared = replace(declared, least_level_rows=least_rows_for_term(training.table, training.counts))
     rows = first_rows(training, sampling, options.scale)
     with watching_interrupts() as interrupts:
         searches = Searches(settings, interrupts)
         try:
-            model = _search(CardFitter(training, sampling, declared, rows, searches), options, budget)
+            model = _resumed(
+                partial(CardFitter, training, sampling, rows=rows, searches=searches),
+                declared,
+                options,
+                budget,
+            )
         except InfeasibleError as error:
             if searches.stopped == "interrupted":
                 raise KeyboardInterrupt from None
             error.search_seconds = searches.seconds
             raise
+        model = without_rare_levels(model, training, given_orders(options, sample.table, sample.names))
 
         def assessed(found: ModelRecord) -> ModelRecord:
             curves = curve_rows(training, sampling, options.scale)
@@ -161,6 +171,23 @@ def train(sample: Sample, options: CheckedOptions, settings: SearchSettings) -> 
         if memory.ran_out:
             model, notes = as_aborted(model), [OUT_OF_MEMORY]
         return Fit(model, searches.seconds, searches.stopped, tuple(map(Message, notes)), thresholds)
+
+
+def _resumed(
+    fitter: Callable[[HypothesisClass], CardFitter],
+    declared: HypothesisClass,
+    options: CheckedOptions,
+    budget: Budget,
+) -> ModelRecord:
+    """The search. A checkpoint of an earlier release goes on with its own candidates."""
+    try:
+        return _search(fitter(declared), options, budget)
+    except OtherSearchError:
+        if declared.least_level_rows is None:
+            raise
+    model = _search(fitter(replace(declared, least_level_rows=None)), options, budget)
+    warn("The checkpoint is from a release that let rare levels onto the card, and so did this search.")
+    return model
 
 
 def _with_curve(model: ModelRecord, rows: LogLossRows | None) -> ModelRecord:

@@ -204,7 +204,7 @@ class Audit:
 
     def _findings(self) -> Mismatches:
         model, stated = self.model, self.stated
-        found = with_findings(model, self.rows, version_1=not stated.features)
+        found = with_findings(model, self.rows, version_1=not stated.features, coarse=stated.coarsened)
         recounted = found.training
         assert recounted is not None
         exactly = stated.fingerprint in ("", recounted.fingerprint)

@@ -80,7 +80,8 @@ def _bin_lines(
             continue
         term = _bin_term(each, spec, order)
         unbounded = each.kind == "range" and each.low is None and each.high is None
-        if unbounded or (each.kind == "other" and not 0 < len(each.levels) <= _MOST_NAMED):
+        can_be_named = 0 < len(each.levels) <= _MOST_NAMED and not spec.has_rare_levels
+        if unbounded or (each.kind == "other" and not can_be_named):
             yield term, (wording.name(spec.name), " is anything else"), rows
         else:
             yield term, wording.words(term), rows
@@ -125,7 +126,7 @@ def _bin_rows(
         key = spec.spelling.key
         named = {key(level) for other in bins if other.kind == "levels" for level in other.levels}
         inside = {key(level) for level in each.levels}
-        return sum(
+        return (seen.rare or 0) * (each.kind == "other") + sum(
             rows
             for level, rows in seen.levels.items()
             if (key(level) not in named if each.kind == "other" else key(level) in inside)
@@ -366,6 +367,8 @@ def _merged_classes(model: ModelRecord) -> list[str]:
     """Which of the file's values each class stands for, where its name does not say."""
     notes = []
     for label, members in enumerate(model.target.members):
+        if label == 0 and model.target.has_rare_members:
+            members = (*members, "a rare value")
         named_in_full = str(model.target.classes[label]) == " or ".join(members)
         if len(set(map(fold, members))) > 1 and model.target.column is not None and not named_in_full:
             shown = [*members[:6], f"{len(members) - 6:,} more"] if len(members) > 7 else members

@@ -159,5 +159,7 @@ def _findings(column: ColumnDrift) -> Iterator[str]:
             f"{name} has levels that training never saw in {percent(column.new_level_share)} of the rows: "
             f"{levels}."
         )
+    elif "new_levels" in column.reasons:
+        yield f"{name} has rare or new levels in {percent(column.new_level_share)} more of the rows."
     if "out_of_range" in column.reasons:
         yield f"{name} is outside its training range in {percent(column.out_of_range_share)} of the rows."

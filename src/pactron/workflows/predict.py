@@ -78,8 +78,14 @@ def predict(
     elif output is not None:
         _write_stream(predictions, output, options)
     answers = _answers(predictions) if output is None else {}
-    if odd := predictions.unfamiliar_rows:
+    odd = predictions.unfamiliar_rows
+    if odd and options.mark_unfamiliar:
         warn(f"Scored and marked {counted(odd, 'row')} with unfamiliar cells: {TOTAL_RULE}.")
+    elif odd:
+        warn(
+            f"Scored {counted(odd, 'row')} with unlisted levels as the rare levels of training were: no "
+            f"condition on such a cell holds. To see which, give {mention('mark_unfamiliar')}."
+        )
     by_class = dict(zip(map(str, record.target.classes), predictions.rows_by_class.tolist(), strict=True))
     return Predicted(predictions.files.rows, by_class, odd, path, answers)
 

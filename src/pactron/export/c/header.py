@@ -248,8 +248,8 @@ def _unfamiliar(layout: Layout) -> Lines:
             if (last := len(spec.levels or field.column.levels) + 1) < field.type.high:
                 tests.append(f"in->{field.name} > {last}")
     return function(
-        "Whether to distrust the answer: a level that training never saw or a missing value where training "
-        "had none (pactron predict refuses such rows), or a value out of range.",
+        "Whether to distrust the answer: a level that training saw rarely or never, a missing value where "
+        "training had none, or a value out of range.",
         f"bool {layout.name}_unfamiliar({layout.parameter})",
         [*(f"if ({test}) return true;" for test in tests), f"return {layout.name}_out_of_range(in);"],
     )

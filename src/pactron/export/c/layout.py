@@ -69,7 +69,9 @@ class NumberField:
             and (spec.low < low or spec.high > high)
         ):
             trained = f"{plain(spec.low)} to {plain(spec.high)}"
-            return f"is clamped to {plain(low)} to {plain(high)}, but ran from {trained} in training"
+            return (
+                f"is clamped to {plain(low)} to {plain(high)}, but its training values lay within {trained}"
+            )
         return None
 
 

@@ -158,7 +158,7 @@ def _as_levels(column: Column, spec: ColumnSpec, gaps: MissingWords, *, loosely:
         answers = {YES_NO_CODES.get(fold(level)): level for level in spec.levels}
         spelled = [answers.get(code, level) for code, level in enumerate(YES_NO)]
     elif loosely:
-        spelled = _matched_loosely(cells.levels, spec.levels, gaps)
+        spelled = _matched_loosely(cells.levels, spec, gaps)
     trained, by_number = set(spec.levels), {without_point_zero(level): level for level in spec.levels}
     spelled = [
         level if level is None or level in trained else by_number.get(without_point_zero(level), level)
@@ -168,11 +168,13 @@ def _as_levels(column: Column, spec: ColumnSpec, gaps: MissingWords, *, loosely:
     return replace(merged, codes=_recoded(cells.codes, merged.codes.tolist()), spelling=spec.spelling)
 
 
-def _matched_loosely(levels: Sequence[str], trained: Sequence[str], gaps: MissingWords) -> list[str | None]:
+def _matched_loosely(levels: Sequence[str], spec: ColumnSpec, gaps: MissingWords) -> list[str | None]:
     """Each level as training spelled it, if just one trained level is like it; None if it means missing."""
-    exact, alike = set(trained), Counter(map(fold, trained))
+    exact, alike = set(spec.levels), Counter(map(fold, spec.levels))
     known: dict[str, str | None] = dict.fromkeys(gaps.in_text)
-    known |= {fold(level): level for level in trained if alike[fold(level)] == 1}
+    if spec.has_rare_levels and not spec.spelling.folded:  # Another spelling may have been a rare level.
+        return [level if level in exact else known.get(fold(level), level) for level in levels]
+    known |= {fold(level): level for level in spec.levels if alike[fold(level)] == 1}
     return [level if level in exact else known.setdefault(fold(level), level) for level in levels]
 
 
@@ -198,7 +200,9 @@ def describe_unfamiliar(model: ModelRecord, column: Column, row: int) -> str:
         return f"holds {quoted(column.text(row))}, which the card does not provide for"
     if column.missing[row]:
         return "is missing, and no training cell was"
-    return f"holds {quoted(column.text(row))}, a level that training never saw"
+    rarely = any(spec.has_rare_levels for spec in model.columns if spec.name == column.name)
+    saw = "saw rarely or never" if rarely else "never saw"
+    return f"holds {quoted(column.text(row))}, a level that training {saw}"
 
 
 def warn_of_unfamiliar(model: ModelRecord, table: Table, place: Callable[[int], str]) -> None:

@@ -155,7 +155,7 @@ def test_an_order_from_the_rows_hides_its_rare_levels_unless_the_card_cuts_it():
     assert "grade" not in {term.column for term in estimator.terms_}
     for content in (pickle.dumps(estimator), estimator.model_.report()):
         assert not leaks(content, ["Vexler", "Abara", "Unused"])
-    assert estimator.model_.verify(frame, y, prove=True)
+    assert estimator.model_.verify(frame, y, optimality=True)
 
 
 def test_an_unlisted_level_is_flagged_only_where_rare_ones_were_dropped(cli, table, tmp_path):

@@ -70,7 +70,7 @@ class NumberField:
         ):
             trained = f"{plain(spec.low)} to {plain(spec.high)}"
             return (
-                f"is clamped to {plain(low)} to {plain(high)}, but its training values lay within {trained}"
+                f"is clamped to {plain(low)} to {plain(high)}, but its training values may run from {trained}"
             )
         return None
 

@@ -74,7 +74,9 @@ def test_the_fields_of_the_model_file(tmp_path):
     fit(TABLE, "ill", max_terms=1, required=["age"], display_names={"age": "Age"}, holdout=0.3).save(
         tmp_path / "titled.json"
     )
-    files = [edited, tmp_path / "titled.json", *FIXTURES.glob("model-v2-*.json")]
+    (wards := tmp_path / "wards.csv").write_text("ward,ill\nannex,0\n" + "north,1\nsouth,0\n" * 9)
+    fit(wards, "ill", max_terms=1).save(tmp_path / "rare.json")
+    files = [edited, tmp_path / "titled.json", tmp_path / "rare.json", *FIXTURES.glob("model-v2-*.json")]
     written = {path for file in files for path in paths(json.loads(file.read_text()))}
     named = table_keys("model-file.md", "Field") | {
         f"columns[].{key}" for key in table_keys("model-file.md", "A column's field")

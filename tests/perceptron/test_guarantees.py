@@ -113,9 +113,7 @@ def wide_world():
 
 def rare_levels():
     random = np.random.default_rng(0)
-    frame = pd.DataFrame(
-        {"id": random.integers(0, 300, 900).astype(str), "x": random.integers(0, 3, 900) / 2}
-    )
+    frame = pd.DataFrame({"id": random.integers(0, 24, 900).astype(str), "x": random.integers(0, 3, 900) / 2})
     return frame.assign(id="a" + frame.id, x=frame.x.where(frame.x > 0)), random.integers(0, 2, 900)
 
 
@@ -128,7 +126,7 @@ WORLDS = {
     "noisy, averaged": (GRID, ABOVE, 0.3, 300, {"max_iter": 5, "variant": "averaged"}, "halfspaces"),
     "coin flips": (WIDE, WIDE_TRUTH, 1.0, 60, {"max_iter": 30}, "halfspaces"),
     "three classes": (GRID, np.digitize(GRID[:, 0], [-2, 2]), 0.1, 400, {"max_iter": 5}, "halfspaces"),
-    "rare levels": (*rare_levels(), 1.0, 60, {"max_iter": 30}, "halfspaces"),
+    "rare levels": (*rare_levels(), 1.0, 120, {"max_iter": 30, "variant": "pocket"}, "halfspaces"),
 }
 
 

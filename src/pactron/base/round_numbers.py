@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from datetime import date, timedelta
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
-from fractions import Fraction
 from itertools import count
 
 from pactron.base.numbers import DAY, EPOCH, EXACT, OrderedKind, plain
@@ -63,9 +62,12 @@ def round_ends(low: Decimal, high: Decimal, decimals: int, kind: OrderedKind) ->
         return _calendar_ends(low, high, DAY if kind == "datetime" else 1)
     span = EXACT.subtract(high, low) or high.copy_abs()
     step = round_step(max(EXACT.multiply(span, Decimal("0.2")), EXACT.scaleb(_LEAST_STEP, -decimals)))
-    steps = -(-Fraction(low) // Fraction(step)) - 1, Fraction(high) // Fraction(step) + 1
-    below, above = (Decimal(plain(EXACT.multiply(step, whole))) for whole in steps)
-    return below, above
+    return EXACT.minus(_next_multiple(low.copy_negate(), step)), _next_multiple(high, step)
+
+
+def _next_multiple(value: Decimal, step: Decimal) -> Decimal:
+    whole, rest = EXACT.divmod(value, step)  # It rounds towards 0.
+    return Decimal(plain(EXACT.multiply(step, int(whole) + (rest >= 0))))
 
 
 def _calendar_ends(low: Decimal, high: Decimal, per_day: int) -> tuple[Decimal, Decimal]:

@@ -36,7 +36,7 @@ from pactron.perceptron.fitting import (
     check_task,
     table_model,
 )
-from pactron.perceptron.inputs import table_inputs, table_rows
+from pactron.perceptron.inputs import notes_on_rare_levels, table_inputs, table_rows
 from pactron.perceptron.learning import Learned, Settings, advice_when_unconverged, card_labels, learn
 from pactron.perceptron.matrix_fit import MatrixFit, continued_fit, whole_fit
 from pactron.perceptron.rows import Rows, dense_rows, scipy_rows
@@ -140,6 +140,8 @@ class Perceptron(Classifier, PerceptronOptions):
             self._keep(whole_fit(data, labels, learned, sampling), learned)
         else:
             inputs = table_inputs(data)
+            for note in notes_on_rare_levels(data):
+                warn(note)
             learned = run(inputs.rows)
             model = as_model(table_model(data, inputs, labels, learned, sampling))
             self._keep(_TableFit(model, inputs.terms, learned.weights), learned)

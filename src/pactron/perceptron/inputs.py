@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from pactron.base.arrays import Floats, Ints
 from pactron.base.errors import DataError
+from pactron.base.messages import quoted_list
 from pactron.base.numbers import from_float, places, plain
 from pactron.core.cards import Card, Term
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn
@@ -55,11 +56,7 @@ def table_inputs(table: Table, *, coarse: bool = True) -> Inputs:
         values[:, index] = np.where(missing, 1, cells)
         terms += [*own, Term(column.name, "missing")] if missing.any() else own
         if column.kind != "number" or missing.any() or column.spelling.decimal_mark == ",":
-            rare = (
-                len(rare_levels(column, None, least))
-                if isinstance(column, TextColumn) and column.kind == "text"
-                else 0
-            )
+            rare = _count_rare(column, least)
             levels = max(len(own), min(rare, 1)) if column.kind == "text" else 0
             forms.append(Form(levels, column.kind in ("date", "datetime"), column.spelling.date_format, rare))
     if not terms:
@@ -69,6 +66,25 @@ def table_inputs(table: Table, *, coarse: bool = True) -> Inputs:
     fed = columns >= 0
     starts = np.append(0, fed.sum(axis=1).cumsum())
     return Inputs(sparse_rows(values[fed], columns[fed], starts, len(terms)), tuple(terms), tuple(forms))
+
+
+def notes_on_rare_levels(table: Table) -> tuple[str, ...]:
+    least = least_rows_for_term(table)
+    if least is None:
+        return ()
+    names = [column.name for column in table if _count_rare(column, least)]
+    return (
+        f"Levels in fewer than {least} rows get no weight, as it would disclose them: see "
+        f"{quoted_list(names)}.",
+    )
+
+
+def _count_rare(column: Column, least: int) -> int:
+    return (
+        len(rare_levels(column, None, least))
+        if isinstance(column, TextColumn) and column.kind == "text"
+        else 0
+    )
 
 
 def table_rows(table: Table, truth_as_number: bool) -> Rows | None:

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from pactron.base.errors import UsageError
 from pactron.base.events import warn
+from pactron.base.messages import Message
 from pactron.core.certificate import Certificate
 from pactron.core.population import Population
 from pactron.core.record import ModelRecord, PerceptronRun, Sampling
@@ -13,6 +14,7 @@ from pactron.evaluation.population import population_of, stored
 from pactron.evaluation.splits import split
 from pactron.kernels.compiler import announcing_compiles
 from pactron.perceptron.fitting import certify, fit_table
+from pactron.perceptron.inputs import notes_on_rare_levels
 from pactron.perceptron.learning import Settings, advice_when_unconverged
 from pactron.training.checked_options import CheckedOptions
 from pactron.training.findings import assess, validated, warn_before_split
@@ -47,7 +49,8 @@ def train_perceptron(sample: Sample, options: CheckedOptions, settings: Settings
     model, thresholds = validated(
         naming.applied(assess(model, sample, sampling, verdict)), held_out, sampling, options, verdict
     )
-    return Fit(model, 0.0, thresholds=thresholds)
+    notes = tuple(map(Message, notes_on_rare_levels(training.table)))
+    return Fit(model, 0.0, notes=notes, thresholds=thresholds)
 
 
 def for_perceptron(verdict: Verdict, rows: Sample, sampling: Sampling) -> Verdict:

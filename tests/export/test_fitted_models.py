@@ -121,7 +121,9 @@ def test_every_export_agrees_on_rare_levels_and_outliers(cli, tmp_path, request,
     cells = cells_of(model, read_unlabelled(data, model))
     assert [answer.label for answer in library_answers(model, cells)] == predicted["predictions"]
     header = Header(model, "card")
-    assert_agrees(model, cells, c_answers(tmp_path, [(header, header.rows(cells))])[0])
+    assert_agrees(
+        model, cells, c_answers(tmp_path, [(header, header.rows(cells))])[0], risk_error=header.risk_error
+    )
     assert_agrees(model, cells, onnx_answers(model, cells))
     for dialect in DIALECTS:
         db = request.getfixturevalue(dialect)

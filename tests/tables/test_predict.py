@@ -8,7 +8,7 @@ import pytest
 
 DOSES = "dose,y\n" + "0,no\n10,yes\n" * 5
 WARDS = "ward,age,y\n" + "".join(
-    f"{ward},{age},{int(ward == 'A' and age > 50)}\n" for ward in "AB" for age in (30, 40, 60, 70)
+    f"{ward},{age},{int(ward == 'A' and age > 50)}\n" for ward in "AB" for age in (20, 30, 40, 60, 70)
 )
 
 
@@ -198,7 +198,7 @@ def test_a_model_of_a_frame_tells_letter_case_apart_in_a_file(cli, saved, tmp_pa
 
     from pactron import DiscretePerceptron
 
-    DiscretePerceptron().fit(pl.DataFrame({"g": ["a", "A", "NA", "b"]}), [0, 1, 0, 0]).model_.save(
+    DiscretePerceptron().fit(pl.DataFrame({"g": ["a", "A", "NA", "b"] * 5}), [0, 1, 0, 0] * 5).model_.save(
         tmp_path / "m.json"
     )
     assert answers(cli("predict", tmp_path / "m.json", saved("g\nA\na\nA\nNA\n B\n"))) == [

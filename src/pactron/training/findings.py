@@ -10,8 +10,8 @@ from pactron.base.arrays import Codes
 from pactron.base.events import warn
 from pactron.core.cards import columns_of
 from pactron.core.claims import amended, in_force, sealed
-from pactron.core.record import ColumnSpec, ModelRecord, RiskBand, Sampling, Training, Withheld
 from pactron.core.drift import multiplies, table_profile
+from pactron.core.record import ColumnSpec, ModelRecord, RiskBand, Sampling, Training, Withheld
 from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, decide, model_scores, predict_codes
 from pactron.core.specs import coarse_columns, describe_columns

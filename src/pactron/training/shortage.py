@@ -38,7 +38,9 @@ def bare(model: ModelRecord, training: Sample, sampling: Sampling) -> ModelRecor
         coarsened=True,
     )
     model = replace(model, size_path=(), weight_path=(), alternatives=(), change_path=())
-    return sealed(replace(model, columns=coarse_columns(model, training.table, training.counts), training=rows))
+    return sealed(
+        replace(model, columns=coarse_columns(model, training.table, training.counts), training=rows)
+    )
 
 
 def as_aborted(model: ModelRecord) -> ModelRecord:

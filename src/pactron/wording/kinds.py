@@ -71,6 +71,8 @@ def _kind(model: ModelRecord, hypothesis: HypothesisClass) -> str:
     if (columns := hypothesis.constraints.max_columns) is not None:
         size += f" on at most {counted(columns, 'column')},"
     sets = " Sets of levels may be among the candidates." if hypothesis.level_sets else ""
+    if least := hypothesis.least_level_rows:
+        sets += f" Levels in fewer than {least} rows are left out, unless a constraint lists them."
     if hypothesis.near is not None:
         changes = counted(hypothesis.near.max_changes, "change")
         return (

@@ -170,7 +170,7 @@ def _histogram(
         return float(roundest(low, high, aim, rounded))
 
     deciles = (cut_after(place, LEAST_ROWS // 2) for place in ends.tolist())
-    chosen = {*deciles, *(cut_after(place, 0) for place in before_common), *card_cuts}
+    chosen = {*deciles, *(cut_after(place, 0) for place in before_common.tolist()), *card_cuts}
     # Of cuts with no value between them, the last will do. Adding 0 makes one cut of 0 and −0.
     by_place = {int(np.searchsorted(distinct, cut, "right")): cut + 0.0 for cut in sorted(chosen)}
     # A round range does not show that a card's cut is below every value, so an empty bin must.

@@ -67,7 +67,9 @@ def _column(then: NumberProfile | LevelProfile, table: Table, mass: Mass) -> Num
         assert isinstance(column, TextColumn)
         found = level_profile(column, mass.units)
         listed = [found.levels.get(level, 0) for level in then.levels]
-        missing, *rows, rare = mass.as_rows([found.missing, *listed, sum(found.levels.values()) - sum(listed)])
+        missing, *rows, rare = mass.as_rows(
+            [found.missing, *listed, sum(found.levels.values()) - sum(listed)]
+        )
         levels = dict(zip(then.levels, rows, strict=True))
         return replace(then, missing=missing, levels=levels, rare=None if then.rare is None else rare)
     assert isinstance(column, NumberColumn)

@@ -187,6 +187,7 @@ class Model(ModelRecord, frozen=True):
         models: int = 1,
         independent: bool = False,
         force: bool = False,
+        new_rows: bool = False,
     ) -> str:
         """One HTML page that works offline and holds no rows of the data; also written to `path` if given.
 
@@ -217,6 +218,7 @@ class Model(ModelRecord, frozen=True):
             prevalence=prevalence,
             models=models,
             independent=independent,
+            new_rows=new_rows,
             time_limit=time_limit,
             n_jobs=n_jobs,
         )
@@ -232,6 +234,7 @@ class Model(ModelRecord, frozen=True):
         groups: Any = None,
         confidence: float | None = None,
         prevalence: float | None = None,
+        new_rows: bool = False,
         models: int = 1,
         random_state: int = 0,
         by: Any = None,
@@ -241,7 +244,8 @@ class Model(ModelRecord, frozen=True):
         """How the model does on rows that it never saw, and the bounds that they certify.
 
         Give `counts` and `groups` if `fit` had them. `models` is how many you are choosing among on these
-        rows. A table that holds many of the training rows gets no bound. Related rows are grouped or get no
+        rows. A table that holds training rows, or their groups, gets no bound. Where that cannot be told,
+        `new_rows=True` is your word that the card never saw them. Related rows are grouped or get no
         bound, unless you give your word that they are `independent`. With `sample_weight` or `prevalence`,
         the shares and bounds are those of the population that they describe.
 
@@ -255,6 +259,7 @@ class Model(ModelRecord, frozen=True):
             against=against,
             confidence=confidence,
             prevalence=prevalence,
+            new_rows=new_rows,
             models=models,
             independent=independent,
             random_state=random_state,
@@ -274,6 +279,7 @@ class Model(ModelRecord, frozen=True):
         confidence: float | None = None,
         prevalence: float | None = None,
         models: int = 1,
+        new_rows: bool = False,
         random_state: int = 0,
         independent: bool = False,
     ) -> "Thresholds":
@@ -291,6 +297,7 @@ class Model(ModelRecord, frozen=True):
             confidence=confidence,
             prevalence=prevalence,
             models=models,
+            new_rows=new_rows,
             random_state=random_state,
         )
         found = threshold(self, ArrayRows(X, y, sample_weight, counts, groups), options)

@@ -16,7 +16,7 @@ def patients(seed, rows=240):
         {
             "age": age,
             "ward": random.choice(["north", "south"], rows),
-            "patient": random.integers(0, 50, rows),
+            "patient": random.integers(0, 50, rows) + 50 * seed,
             "outcome": np.where(ill, "ill", "well"),
         }
     )
@@ -75,7 +75,7 @@ def test_the_text_says_what_it_cannot_tell(cli, folder):
     )
     for words in (
         "Certified: true error at most",
-        "cannot rule out that the two share some rows",
+        "cannot recognise the same people in other rows",
         "prevalence of 2%",
     ):
         assert words in text
@@ -103,7 +103,10 @@ def test_the_groups_of_the_fit_are_kept_unless_refused(cli, folder, evaluated):
 def test_counted_rows_are_the_rows_written_out(folder, evaluated):
     for seed, name in enumerate(("train.csv", "new.csv")):
         patients(seed).group_by("age", "ward", "outcome").len().write_csv(folder / "counted.csv")
-        tallied, written_out = evaluated("card", "counted.csv", "--counts", "len"), evaluated("card", name)
+        tallied, written_out = (
+            evaluated("card", "counted.csv", "--counts", "len", "--new-rows"),
+            evaluated("card", name, "--new-rows"),
+        )
         assert {key for key in tallied if tallied[key] != written_out[key]} <= {"overlap", "notes"}
 
 

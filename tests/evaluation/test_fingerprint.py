@@ -14,6 +14,7 @@ from tests.evaluation.tables import labels_of, sample_of, table_of
 CARDS = (Card((Term("x", ">", "1", 1),), 0),)
 X, T, Y = [0.0, 1.5, np.nan, 2, 2], ["a", "b c", None, "a", "b c"], [0, 1, 0, 1, 1]
 TABLE, LABELS = table_of(x=X, t=T), labels_of(Y)
+NEW_ROWS = Sampling(new_rows=True)  # These models have no sketch.
 PRINT = fingerprint(CARDS, TABLE, LABELS)
 MODEL = ModelRecord(LABELS.target, CARDS, (), ("x", "t"), training=Training(5, ((2, 0), (0, 3)), 2, PRINT))
 
@@ -37,9 +38,9 @@ def test_the_training_table_is_known_with_its_counts_left_out_or_added():
     counts = np.array([2, 5, 1, 3, 1])
     training = Training(12, ((3, 0), (0, 9)), 2, fingerprint(CARDS, TABLE, LABELS, counts))
     counted = msgspec.structs.replace(MODEL, training=training)
-    assert validate(counted, sample_of(TABLE, LABELS), Sampling()).certificate is None
-    assert validate(MODEL, sample_of(TABLE, LABELS, counts=counts), Sampling()).certificate is None
-    assert validate(counted, sample_of(TABLE, LABELS, counts=counts + 1), Sampling()).certificate is not None
+    assert validate(counted, sample_of(TABLE, LABELS), NEW_ROWS).certificate is None
+    assert validate(MODEL, sample_of(TABLE, LABELS, counts=counts), NEW_ROWS).certificate is None
+    assert validate(counted, sample_of(TABLE, LABELS, counts=counts + 1), NEW_ROWS).certificate is not None
 
 
 def test_all_small_tables_are_told_apart():
@@ -79,12 +80,12 @@ def test_a_change_in_the_last_of_many_rows_counts():
 )
 def test_only_other_rows_get_a_holdout_bound(table, labels, match):
     assert match_training(MODEL, table, labels_of(labels)) == match
-    assert (validate(MODEL, sample_of(table, labels_of(labels)), Sampling()).certificate is None) == (
+    assert (validate(MODEL, sample_of(table, labels_of(labels)), NEW_ROWS).certificate is None) == (
         match != "different"
     )
 
 
 def test_without_a_fingerprint_the_training_counts_give_the_table_away():
     model = msgspec.structs.replace(MODEL, training=Training(5, ((2, 0), (0, 3)), 2))
-    assert validate(model, sample_of(TABLE, LABELS), Sampling()).certificate is None
-    assert validate(model, sample_of(TABLE, labels_of(Y[::-1])), Sampling()).certificate is not None
+    assert validate(model, sample_of(TABLE, LABELS), NEW_ROWS).certificate is None
+    assert validate(model, sample_of(TABLE, labels_of(Y[::-1])), NEW_ROWS).certificate is not None

@@ -79,11 +79,15 @@ def test_rows_that_a_model_has_seen_certify_nothing_about_it(model, table, overl
         assert reason in verdict.reason
 
 
-def test_an_overlap_that_cannot_be_checked_withholds_nothing(model, typed):
+def test_an_overlap_that_cannot_be_checked_takes_the_users_word_unless_the_card_was_typed(model, typed):
     tally = sample_for(model, *NEW, counts=np.full(1000, 2))
-    for card, rows in ((model, tally), (typed, sample_for(typed, *TRAINING))):
-        verdict = judge(Evaluating(card), rows, PLAIN)
-        assert (verdict.certifies, verdict.overlap) == (True, "unknown")
+    for card, rows, sampling, certifies in (
+        (model, tally, PLAIN, False),
+        (model, tally, Sampling(new_rows=True), True),
+        (typed, sample_for(typed, *TRAINING), PLAIN, True),
+    ):
+        verdict = judge(Evaluating(card), rows, sampling)
+        assert (verdict.certifies, verdict.overlap) == (certifies, "unknown")
 
 
 def test_a_caution_is_warned_of_once_and_withholds_nothing(model, typed):
@@ -104,7 +108,7 @@ def test_the_cautions_that_a_reader_found_are_taken_as_they_are(model, typed):
 
 @pytest.mark.parametrize(("option", "column"), [("groups", "group_column"), ("counts", "count_column")])
 def test_rows_need_the_groups_or_counts_of_the_fit(model, typed, option, column):
-    fitted = Sampling(**{column: option})
+    fitted = Sampling(new_rows=True, **{column: option})
     for purpose in (Evaluating(model), Importing(typed)):
         with pytest.raises(UsageError, match=f"fitted with {option}"):
             judge(purpose, sample_for(model, *NEW), fitted)

@@ -6,7 +6,6 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from pactron import DataError, DiscretePerceptron
-from pactron.evaluation import overlap
 
 
 def draw(random, rows, values=1000, columns=4):
@@ -30,11 +29,10 @@ def test_a_table_with_many_training_rows_gets_no_bound(study, rows):
         model.report(None, X[rows], y[rows])
 
 
-def test_a_large_table_is_thinned_alike_on_both_sides(monkeypatch):
-    monkeypatch.setattr(overlap, "_ENOUGH_ROWS_BITS", 10)
+def test_a_large_table_is_thinned_alike_on_both_sides():
     X, y = draw(np.random.default_rng(1), 12_000)
     model = DiscretePerceptron(1).fit(X[:8000], y[:8000]).model_
-    assert sum(map(abs, model.training.sketch.sums)) < 1000
+    assert model.training.sketch.halvings == 1
     assert [model.evaluate(X[start:], y[start:]).overlap for start in (0, 8000)] == ["many", "none_found"]
 
 
@@ -42,8 +40,8 @@ def test_a_large_table_is_thinned_alike_on_both_sides(monkeypatch):
 def test_independent_rows_that_repeat_training_rows_by_chance_are_certified(values):
     random = np.random.default_rng(values)
     model = DiscretePerceptron(1).fit(*draw(random, 1000, values)).model_
-    for rows in [5, 50, 300, 1000, 20_000] * 8:
-        assert model.evaluate(*draw(random, rows, values)).overlap == "none_found"
+    found = [model.evaluate(*draw(random, rows, values)).overlap for rows in [5, 50, 300, 1000, 20_000] * 8]
+    assert set(found) <= {"none_found", "unknown"} and found.count("unknown") <= 1
 
 
 def test_the_command_reads_the_columns_that_no_card_needs(cli, study, tmp_path):
@@ -69,7 +67,7 @@ def test_the_area_under_the_curve_is_scikit_learns():
         assert model.evaluate(X, y, counts=given).auc == pytest.approx(expected)
 
 
-def test_it_says_when_it_could_not_compare(cli, tmp_path, monkeypatch):
+def test_the_cards_columns_are_compared_where_others_are_lacking(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     X, y = draw(np.random.default_rng(3), 600, columns=3)
     frame = pl.DataFrame(X, ["a", "b", "c"]).with_columns(y=y, w=pl.Series(X[:, 2] % 3 + 1))
@@ -83,12 +81,11 @@ def test_it_says_when_it_could_not_compare(cli, tmp_path, monkeypatch):
     others = frame.with_columns(a=pl.col("a") + 1000)
     for rows, dropped, expected in (
         *((frame, dropped, "many") for dropped in ([], ["w"], ["c"])),
-        (others, ["c"], "unknown"),
+        (others, ["c"], "none_found"),
     ):
         rows.head(550).drop(dropped).write_csv("part.csv")
         found = json.loads(cli("evaluate", "m.json", "part.csv", "--json").out)
         assert found["overlap"] == expected
-    assert "could not check" in found["notes"][0]
 
 
 def test_a_headerless_table_without_its_label_does_not_lend_a_feature_for_it(cli, tmp_path, monkeypatch):

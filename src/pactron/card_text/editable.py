@@ -13,6 +13,7 @@ from pactron.base.frozen import Frozen
 from pactron.base.jsontext import to_plain
 from pactron.card_text.source import MAX_LINE, Line
 from pactron.card_text.statements import SEVERAL_CLASSES
+from pactron.core.ancestry import remembered, was_fitted
 from pactron.core.cards import Card
 from pactron.core.claims import in_force
 from pactron.core.labels import Target
@@ -25,6 +26,7 @@ from pactron.documents.text import text_lines
 from pactron.wording.cards import card_texts
 from pactron.wording.listings import has_typed_risks, risk_listing
 from pactron.wording.model import cards_block
+from pactron.wording.withheld import TYPED
 
 PREFIX = "#pactron1 "
 _WIDTH = 100
@@ -53,7 +55,8 @@ class Mark(Frozen, frozen=True):
 
 
 def mark_of(model: ModelRecord) -> Mark:
-    training = model.fitted_on and replace(model.fitted_on, command=())
+    training = remembered(model)
+    training = training and replace(training, command=())
     optimum = model.optimum and replace(model.optimum, edited=None)
     if model.status == "optimal" and training is not None:
         objective = model.proofs[0].objective
@@ -107,6 +110,8 @@ def editable_text(model: ModelRecord) -> str:
     document: list[Block] = [cards_block(model, card_texts(model, model.cards, importable=True))]
     if has_typed_risks(model) and (risks := risk_listing(model)):
         document.append(risks)
-    if model.fitted_on is not None or model.origin is not None:
+    if was_fitted(model):
         document.append(Lines((*_ABOUT_THE_MARK, *mark_lines(mark_of(model)))))
+    else:
+        document.append(Lines((f"# {TYPED}",)))
     return "".join(f"{line}\n" for line in text_lines(document, MAX_LINE))

@@ -25,8 +25,12 @@ from pactron.core.model_checks import find_fault
 from pactron.core.record import ColumnSpec, ModelRecord, Origin, Training
 from pactron.core.scales import CreditScale
 from pactron.wording.cards import answer, outcome
+from pactron.wording.withheld import TYPED
 
 _OPPOSITES = {"1": "0", "yes": "no", "true": "false", "positive": "negative"}
+
+# They show that pactron printed a card, even where its claims were cut off.
+_PRINTED_WORDS = ("; any other score predicts ", "# Keep the lines below.")
 
 _UNMARKED = (
     "This text is from a fitted model but lacks its mark, so pactron cannot recognise the training rows, and "
@@ -136,7 +140,7 @@ def parse_marked(text: str) -> tuple[ModelRecord, Mark | None]:
     model = ModelRecord(target, (), specs, tuple(dict.fromkeys(features)))
     with localcontext(EXACT):
         model = _with_scores(model, said, terms)
-    model = _with_origin(model, said, mark)
+    model = _with_origin(model, said, mark, " ".join(text.split()))
     if fault := find_fault(model):
         raise CardTextError(f"The card cannot be used: {fault[:200]}.")
     return model, mark
@@ -263,7 +267,7 @@ def _limit(said: Statements, terms: Sequence[Term], step: Decimal) -> tuple[Deci
     return sign * steps * step, sign
 
 
-def _with_origin(model: ModelRecord, said: Statements, mark: Mark | None) -> ModelRecord:
+def _with_origin(model: ModelRecord, said: Statements, mark: Mark | None, text: str) -> ModelRecord:
     if mark is not None:
         model = replace(model, origin=Origin("cards", mark.training))
         if _same_scores(model.cards[0], mark.card):
@@ -272,7 +276,8 @@ def _with_origin(model: ModelRecord, said: Statements, mark: Mark | None) -> Mod
             warn("The card was edited, so the old card's risks and zones are dropped.")
         return model
     claims = " ".join(said.claims)
-    if not said.fitted and "after the fit" not in claims:
+    is_printed = TYPED not in text and any(words in text for words in _PRINTED_WORDS)
+    if not (said.fitted or is_printed or "after the fit" in claims):
         return model
     risks = " Its risks are those of the card before any edit." if model.risk else ""
     warn(_UNMARKED + risks)

@@ -49,7 +49,7 @@ _POINT_LINES = (
     rf"{_POINTS}(?:{_SEPARATOR}|\s)(?![<>=≤≥])(?P<rest>.+)",
 )
 _START = (
-    rf"{_POINTS}(?: ?{_UNIT})?\s+to start(?: with)?|"
+    rf"{_POINTS}(?: ?{_UNIT})?[\s|]+to start(?: with)?|"
     rf"(?:start(?: at| with)?|to start with|intercept|base(?: points| score)?)"
     rf"\s*[:=|]?\s*(?P<late>{NUMBER})(?: ?{_UNIT})?"
 )

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from pactron.base.jsontext import to_plain
 from pactron.base.numbers import plain
+from pactron.core.ancestry import remembered, without_sketches
 from pactron.core.cards import columns_of
 from pactron.core.record import Change, ModelRecord, Origin
 from pactron.core.withholding import as_released, withdrawn
@@ -40,7 +41,7 @@ def has_claims(model: ModelRecord) -> bool:
 
 def without_claims(model: Record, change: Change) -> Record:
     """What is left of `model` after a change. It still knows its training table, as `origin`."""
-    origin = Origin(change, model.fitted_on) if has_claims(model) else model.origin
+    origin = Origin(change, remembered(model)) if has_claims(model) else model.origin
     model = replace(model, **_NO_CLAIMS, digest="", origin=origin)
     if change != "cards":
         return model
@@ -77,7 +78,7 @@ def why_no_claims(origin: Origin) -> str:
 
 def claims_checksum(model: ModelRecord) -> str:
     """Of the claims themselves, for the model file. The sketches and profile may be deleted, for privacy."""
-    training = model.training and replace(model.training, sketch=None, card_sketch=None)
+    training = model.training and without_sketches(model.training)
     model = replace(model, training=training, profile=None)
     return _hash({name: value for name in _NO_CLAIMS if (value := getattr(model, name))})
 

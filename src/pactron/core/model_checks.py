@@ -3,6 +3,7 @@
 Whether its claims are true is another question, which needs the table: `pactron verify` answers it.
 """
 
+import base64
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
@@ -15,7 +16,7 @@ from pactron.core.certificate import Certificate
 from pactron.core.columns import YES_NO, fold
 from pactron.core.hypothesis import Constraints
 from pactron.core.labels import Target
-from pactron.core.record import SKETCH_SUMS, ColumnSpec, ModelRecord, Proof, Training
+from pactron.core.record import SKETCH_SUMS, ColumnSpec, ModelRecord, Proof, Sketch, Training
 from pactron.core.zones import zone_limits
 
 MAX_DECIMAL_DIGITS = 1000  # On either side of the point: room for any product of two doubles.
@@ -300,6 +301,33 @@ def _certificate_faults(certificate: Certificate) -> Faults:
         )
 
 
+def _memory_faults(training: Training) -> Faults:
+    of_units = [units.sketch for units in training.units]
+    for sketch in filter(None, (training.sketch, training.card_sketch, *of_units)):
+        if sketch.bits or sketch in of_units:
+            if not _is_sound(sketch):
+                yield "the sketch must have its bits in base 64, and counts that agree with its rows"
+            continue
+        for sums in (sketch.sums, sketch.all_sums or sketch.sums):
+            if len(sums) != SKETCH_SUMS or not max(1, sum(map(abs, sums))) <= sketch.rows < 2**63:
+                yield f"the sketch must have {SKETCH_SUMS} sums, of no more than its rows"
+    for option in ("missing", "not_missing"):  # Exports use these; the reader checks its other options.
+        words = training.reading.get(option, [])
+        if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
+            yield f"the reading option {option} must be a list of words"
+
+
+def _is_sound(sketch: Sketch) -> bool:
+    try:
+        bits = base64.b64decode(sketch.bits, validate=True)
+    except ValueError:
+        return False
+    sums = sketch.sums
+    counted = not sums or (len(sums) == SKETCH_SUMS and min(sums) >= 0 and sum(sums) == sketch.rows)
+    sized = 0 < sketch.rows < 2**63 and 0 <= sketch.single <= sketch.rows and 0 <= (sketch.halvings or 0) < 64
+    return bool(bits) and counted and sized
+
+
 def _training_faults(training: Training, classes: int) -> Faults:
     yield from _counts("the training", training, "rows", "table_columns")
     if [len(row) for row in training.confusion] != [classes] * classes:
@@ -309,14 +337,10 @@ def _training_faults(training: Training, classes: int) -> Faults:
         yield f"the confusion table does not count the {training.rows} training rows"
     if training.table_columns < 1:
         yield "the training table needs at least one column"
-    for sketch in filter(None, (training.sketch, training.card_sketch)):
-        for sums in (sketch.sums, sketch.all_sums or sketch.sums):
-            if len(sums) != SKETCH_SUMS or not max(1, sum(map(abs, sums))) <= sketch.rows < 2**63:
-                yield f"the sketch must have {SKETCH_SUMS} sums, of no more than its rows"
-    for option in ("missing", "not_missing"):  # Exports use these; the reader checks its other options.
-        words = training.reading.get(option, [])
-        if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
-            yield f"the reading option {option} must be a list of words"
+    for table in (training, *training.ancestors):
+        yield from _memory_faults(table)
+    if any(ancestor.ancestors for ancestor in training.ancestors):
+        yield "an ancestor cannot list ancestors of its own"
     sampling = training.sampling
     yield from _confidence_faults(sampling.confidence)
     yield from _shares("the sampling", sampling, "holdout", "prevalence")

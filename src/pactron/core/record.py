@@ -149,6 +149,7 @@ class Sampling(Frozen, frozen=True):
     reweighted: bool = False  # Bounds and estimates follow the weights and the prevalence.
     independent: bool = False  # The user's word, which overrules any sign of related rows.
     repairs: tuple[Repair, ...] = ()  # What was done about related rows, in order.
+    new_rows: bool = False  # The user's word that the card, or the starting card, never saw the rows.
 
     @property
     def groupings(self) -> int:
@@ -162,18 +163,43 @@ class Sampling(Frozen, frozen=True):
 
 
 class Sketch(Frozen, frozen=True):
-    """`SKETCH_SUMS` signed counts of a table of `rows` rows, which show if another table shares many.
+    """A summary of a table of `rows` rows, which shows if another table shares some.
 
-    `sums` count each distinct row once. Where rows often repeat, `all_sums` count every one.
+    Each distinct row sets one of the `bits`, in base 64, if its hash is in the lowest 1 / 2^`halvings`.
+    `repeated` rows equal another. Where many do, `sums` count the rows in `SKETCH_SUMS` classes of hash.
+
+    Before version 3 there are no `bits`, and labels are hashed too. Each distinct row then adds 1 or −1 to
+    `sums`, and where rows often repeat, every row does so to `all_sums`.
     """
 
     rows: int
     sums: tuple[int, ...]
     all_sums: tuple[int, ...] = ()
+    bits: str = ""
+    halvings: int | None = None
+    repeated: int | None = None
+
+    @property
+    def single(self) -> int:
+        """The rows that equal no other."""
+        return self.rows - (self.repeated or 0)
+
+
+class Units(Frozen, frozen=True):
+    """The values of a column that tells patients or other units apart.
+
+    It was the `group` column, or is `named` as an identifier, or only its cells made it an `apparent` one.
+    `numbering` says that its values just count the rows or the units, as another file's may too.
+    """
+
+    column: str
+    role: Literal["group", "named", "apparent"]
+    numbering: Literal["rows", "units"] | None = None
+    sketch: Sketch | None = None
 
 
 class Feature(Frozen, frozen=True):
-    """A column of the training table: how it was read, and a `digest` of its cells with their labels."""
+    """A column of the training table: how it was read, and a `digest` of its cells."""
 
     name: str
     kind: Kind
@@ -203,9 +229,11 @@ class Training(Frozen, frozen=True):
     sketch: Sketch | None = None
     features: tuple[Feature, ...] = ()
     loose_fingerprint: str = ""  # Blind to what two readers of one file may disagree on.
-    card_sketch: Sketch | None = None  # Of the labels and the columns that the cards read.
+    card_sketch: Sketch | None = None  # Of the columns that the cards read.
     unlabelled: int | None = None  # Rows of the table that had no label. None if they were not counted.
     coarsened: bool = False  # Whether the model's findings leave out rare levels and exact extremes.
+    units: tuple[Units, ...] = ()
+    ancestors: "tuple[Training, ...]" = ()  # The tables of the cards that these were made from.
 
     @property
     def errors(self) -> int:

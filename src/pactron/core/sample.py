@@ -1,6 +1,6 @@
 """Labelled rows, with their weights, counts and groups: what is fitted, certified and verified."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from pactron.base.arrays import Floats, Ints
+from pactron.base.arrays import Floats, Ints, Words
 from pactron.core.columns import Table
 from pactron.core.draw import DefaultRows, RowKeys
 from pactron.core.labels import Labels
@@ -42,6 +42,7 @@ class Sample:
     A holdout is drawn by the `keys`. `by_default` reads the source of a whole sample again, to make them.
     `aside` has columns of the same rows that no card may read.
     `unlabelled` counts the rows that the source had without a label, and is None for arrays.
+    `unit_keys` has the values of the group column and of other identifiers, for all rows that were read.
     """
 
     table: Table
@@ -63,6 +64,7 @@ class Sample:
     repaired: Repaired | None = None
     unlabelled: int | None = None
     whole_range: WeightRange | None = None  # Of the table that these rows were taken from.
+    unit_keys: Mapping[str, Words] = field(default_factory=dict)
 
     @cached_property
     def weight_range(self) -> WeightRange | None:

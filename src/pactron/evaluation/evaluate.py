@@ -29,7 +29,8 @@ from pactron.evaluation.population import note_on_weights, population_of, popula
 from pactron.evaluation.rate_bounds import unseen_nats
 from pactron.evaluation.scored_rows import scored_rows
 from pactron.wording import validation as wording
-from pactron.wording.evaluation import Overlap, bound_section, cautions, error_share, errors_section
+from pactron.wording.evaluation import bound_section, cautions, error_share, errors_section
+from pactron.wording.overlap import Overlap
 from pactron.wording.withheld import remedy
 
 
@@ -38,6 +39,7 @@ class Evaluation(Shown, frozen=True):
 
     `confusion[actual][predicted]` counts the rows by `classes`, and `certificate` bounds the true error
     from them. `overlap` says how many the model was fitted on: `all`, `many`, `none_found` or `unknown`.
+    It is `ancestor` for the rows of a card that the model was made from, and `units` for the same units.
     Where there is no certificate, as for the first two, `not_certified` says why. `auc` is the area under the
     ROC curve, for two classes, and `notes` says what the bounds rest on. `cautions` are signs of a leak.
 
@@ -189,6 +191,7 @@ def evaluation_sampling(
     prevalence: float | None = None,
     seed: int = 0,
     models: int = 1,
+    new_rows: bool = False,
 ) -> Sampling:
     """The confidence, costs and prevalence that `model` was fitted with, unless others are given."""
     fitted = Sampling() if model.fitted_on is None else model.fitted_on.sampling
@@ -201,6 +204,7 @@ def evaluation_sampling(
         independent=False,
         repairs=(),
         reweighted=True,
+        new_rows=new_rows,
     )
     check_rate("confidence", sampling.confidence)
     if sampling.prevalence is not None:

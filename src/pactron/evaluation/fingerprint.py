@@ -14,6 +14,7 @@ import numpy as np
 from pactron.base.arrays import Ints, Words
 from pactron.base.errors import DataError
 from pactron.base.numbers import from_float, plain
+from pactron.core.ancestry import one_way
 from pactron.core.cards import Card, columns_of
 from pactron.core.columns import Column, LazyColumns, NumberColumn, Table, TextColumn, fold
 from pactron.core.labels import Labels
@@ -26,6 +27,7 @@ from pactron.tables.words import MissingWords, are_yes_no
 # What some reader takes for a missing cell, even in a column of text.
 _MAYBE_MISSING = MissingWords().in_values | {"#n/a n/a", "1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"}
 _DROPPED = 2**26  # The lower half of a double's 52 bits, which leaves about eight digits.
+_OF_CELLS = "x"
 
 Match = Literal["same", "same_where_read", "different", "unknown"]
 
@@ -138,8 +140,8 @@ def match_training(model: ModelRecord, table: Table, labels: Labels, counts: Int
     whole = set(table.names).issuperset(model.features)
     table = as_in_training(model, table.select(model.features if whole else read))
     compared = loosely(table) if training.loose_fingerprint else table
-    found = _fingerprint(read, compared, labels, counts).split("-")
-    stated = (training.loose_fingerprint or training.fingerprint).split("-")
+    found = one_way(_fingerprint(read, compared, labels, counts)).split("-")
+    stated = one_way(training.loose_fingerprint or training.fingerprint).split("-")
     if whole and found[:2] == stated[:2]:
         return "same"
     # Two tallies of one population list the same rows, so the uncounted hashes are never compared together.
@@ -155,7 +157,7 @@ def columns_match_training(model: ModelRecord, sample: Sample) -> bool:
     features = () if model.fitted_on is None else model.fitted_on.features
     table = as_in_training(model, sample.table)
     at_hand = [feature for feature in features if feature.name in table.names]
-    return bool(at_hand) and all(column_digest(table[each.name], sample) == each.digest for each in at_hand)
+    return bool(at_hand) and all(has_digest(each, table[each.name], sample) for each in at_hand)
 
 
 def describe_features(cards: Sequence[Card], sample: Sample) -> tuple[Feature, ...]:
@@ -175,9 +177,24 @@ def describe_features(cards: Sequence[Card], sample: Sample) -> tuple[Feature, .
 
 
 def column_digest(column: Column, sample: Sample) -> str:
-    """Of the cells with their labels. It tells a level from a missing cell, but not every last digit."""
+    """Of the cells. It tells a level from a missing cell, but not every last digit."""
+    hashes = cell_hashes(Table.of([rounded(column)]))
+    return f"{_OF_CELLS}{table_hash(hashes, sample.counts) >> 32:08x}"
+
+
+def has_digest(feature: Feature, column: Column, sample: Sample) -> bool:
+    """Before version 3, a digest was of the cells with their labels."""
+    if feature.digest.startswith(_OF_CELLS):
+        return feature.digest == column_digest(column, sample)
     hashes = row_hashes(Table.of([rounded(column)]), sample.labels)
-    return f"{table_hash(hashes, sample.counts) >> 32:08x}"
+    return feature.digest == f"{table_hash(hashes, sample.counts) >> 32:08x}"
+
+
+def cell_hashes(table: Table) -> Words:
+    """As `row_hashes`, without the labels."""
+    hashes = np.full(table.rows, ~_ODD)
+    _absorb(hashes, table, table.names)
+    return hashes
 
 
 def row_hashes(table: Table, labels: Labels) -> Words:

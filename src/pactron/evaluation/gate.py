@@ -17,19 +17,15 @@ from pactron.core.hypothesis import Near
 from pactron.core.record import Caution, ModelRecord, Sampling, Withheld
 from pactron.core.sample import Sample
 from pactron.evaluation.fingerprint import match_training
-from pactron.evaluation.overlap import overlap_with_training
+from pactron.evaluation.overlap import Seen, overlap_with_training
 from pactron.evaluation.repairs import Outcome, of_leaks, repair
 from pactron.tables.screening.cautions import examined, leaks_in, screened, warn_of
-from pactron.wording.evaluation import Overlap
+from pactron.wording.overlap import Overlap
 from pactron.wording.related import NO_GROUPED_BOUND, OVERRULE
 from pactron.wording.withheld import explained
 
 OTHER_TABLE = "other_table"
 
-_SEEN = {
-    "all": "This is the table that the model was made from.",
-    "many": "Many of these rows are in the table that the model was made from.",
-}
 _GIVE_OTHERS = "Rows that a model has seen flatter it, so give it only others."
 _NO_THRESHOLD = (
     "The model was fitted on these rows, or on many of them, so they cannot certify a threshold. Give rows "
@@ -37,7 +33,7 @@ _NO_THRESHOLD = (
 )
 _OTHER_TABLE = (
     "This is not the table that the card's model was fitted on, so it gives the card risks and no claim. "
-    "The card will not recognise these rows later, so evaluate it only on others."
+    "The card now counts as having seen these rows too."
 )
 
 
@@ -123,15 +119,16 @@ def judge(purpose: Purpose, rows: Sample, sampling: Sampling) -> Verdict:
                 return replace(verdict.withholding(OTHER_TABLE, _OTHER_TABLE), cause=OTHER_TABLE)
             return verdict
         case Evaluating(model, figures):
-            overlap = overlap_with_training(model, rows)
-            if overlap not in _SEEN:
-                _check_units(rows, sampling)
-                return replace(_for_model(model, rows, sampling, new=True), overlap=overlap)
-            reason = (_NO_THRESHOLD,) if figures == "zones" else (_SEEN[overlap], _GIVE_OTHERS)
-            return Verdict(rows, reason, overlap=overlap)
+            seen = overlap_with_training(model, rows)
+            if seen.bars(sampling.new_rows):
+                return _of_seen_rows(rows, seen, figures)
+            _check_units(rows, sampling)
+            return replace(_for_model(model, rows, sampling, new=True), overlap=seen.overlap)
         case Comparing(rival):
-            overlap = overlap_with_training(rival, rows)
-            return Verdict(rows, (_SEEN[overlap],) if overlap in _SEEN else (), overlap=overlap)
+            seen = overlap_with_training(rival, rows)
+            if seen.bars(sampling.new_rows):
+                return _of_seen_rows(rows, seen, "measures")
+            return Verdict(rows, overlap=seen.overlap)
         case _:
             assert_never(purpose)
 
@@ -182,8 +179,17 @@ def _told(outcome: Outcome, cause: str = "related_rows") -> Verdict:
     return verdict
 
 
+def _of_seen_rows(rows: Sample, seen: Seen, figures: Literal["measures", "zones"]) -> Verdict:
+    verdict = Verdict(rows, overlap=seen.overlap)
+    if seen.overlap == "unknown":
+        return verdict.withholding("unknown_overlap", seen.reason)
+    if figures == "zones" and seen.overlap in ("all", "many"):
+        return verdict.withholding("seen_rows", _NO_THRESHOLD)
+    return verdict.withholding("seen_rows", seen.reason, _GIVE_OTHERS)
+
+
 def _has_other_table(model: ModelRecord, sample: Sample) -> bool:
-    """A model remembers one table, and a card must not forget the one that it was fitted on."""
+    """A card's claims are about the table that it was fitted on."""
     if model.fitted_on is None or not model.fitted_on.fingerprint:
         return False
     return match_training(model, sample.table, sample.labels, sample.counts) in ("different", "unknown")

@@ -1,80 +1,185 @@
-"""Noticing that a table shares many rows with the training table, of which a model keeps none.
+"""Whether a model, or a card that it was made from, has seen some rows or the units that they are of."""
 
-Each distinct row adds 1 or −1, by its hash, to one of a few sums. Multiplying two tables' sums and adding
-up counts each common row once, and the other pairs of rows cancel on average.
-"""
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-import math
+import msgspec
 
-import numpy as np
-
-from pactron.base.arrays import Ints, Words
-from pactron.core.columns import NumberColumn, Table
-from pactron.core.labels import Labels
-from pactron.core.record import SKETCH_SUMS, Feature, ModelRecord, Sketch
+from pactron.core.ancestry import remembered, was_fitted
+from pactron.core.cards import columns_of
+from pactron.core.columns import LazyColumns, NumberColumn, Table, fold
+from pactron.core.record import Feature, ModelRecord, Sketch, Training
 from pactron.core.sample import Sample
 from pactron.core.scoring import predict_codes
 from pactron.evaluation.confusion import count_predictions
 from pactron.evaluation.fingerprint import (
     as_in_training,
+    cell_hashes,
     columns_match_training,
     columns_read_in_fit,
     loosely,
     match_training,
-    row_hashes,
     scrambled,
 )
-from pactron.wording.evaluation import Overlap
+from pactron.evaluation.labelled_sketches import labelled_sketch, shares_labelled_rows
+from pactron.evaluation.sketches import Hashed, repeats_alike, shares_beyond_chance, sketch_of
+from pactron.evaluation.units import shared_units
+from pactron.wording import overlap as words
+from pactron.wording.overlap import Overlap
 
-_DEVIATIONS = 5.0
-_MANY_REPEATS = 0.02
-_FEWEST_SUMS_IN_USE = 20
-_ENOUGH_ROWS_BITS = 17  # Of larger tables, the same share of all possible rows is sketched.
+_GRAVEST_FIRST: tuple[Overlap, ...] = ("all", "many", "ancestor", "units", "unknown", "none_found")
+_TELLING_SHARE = 0.5  # Columns in which more rows than this repeat cannot tell one table from another.
 
 
-def sketch(sample: Sample, *, with_repeats: bool = False) -> Sketch | None:
-    """None for a tally, as two tallies of one population list the same rows."""
-    if sample.counts is not None:
-        return None
-    hashes = scrambled(row_hashes(sample.table, sample.labels))
-    kept = _thinned(hashes, sample.table.rows)
-    distinct = _distinct(kept)
-    repeats = with_repeats and len(distinct) <= (1 - _MANY_REPEATS) * len(kept)
-    return Sketch(
-        sample.table.rows, tuple(_sums(distinct).tolist()), tuple(_sums(hashes).tolist()) if repeats else ()
+@dataclass(frozen=True)
+class Seen:
+    """`reason` says why the rows cannot count as new, if they cannot."""
+
+    overlap: Overlap
+    reason: str = ""
+
+    def bars(self, new_rows: bool) -> bool:
+        """`new_rows` is the user's word, which settles only what is unknown."""
+        return bool(self.reason) and not (new_rows and self.overlap == "unknown")
+
+
+_NONE_FOUND = Seen("none_found")
+
+
+def sketch(sample: Sample, names: Sequence[str]) -> Sketch:
+    """Of the cells in these columns."""
+    return sketch_of(_hashed(sample.table.select(names), sample))
+
+
+def sketches_agree(model: ModelRecord, stated: Training, recounted: Training, sample: Sample) -> bool:
+    """Whether each sketch of rows that is `stated` is that of `sample`, by the rule of its own version."""
+
+    def again(stored: Sketch, found: Sketch | None, names: Sequence[str], is_whole: bool) -> Sketch | None:
+        if stored.bits:
+            return found
+        table = (loosely(sample.table) if stated.features else sample.table).select(names)
+        return labelled_sketch(replace(sample, table=table), with_repeats=is_whole and bool(stated.features))
+
+    whole, card = stated.sketch, stated.card_sketch
+    return (whole is None or whole == again(whole, recounted.sketch, sample.table.names, True)) and (
+        card is None or card == again(card, recounted.card_sketch, columns_of(model.cards), False)
     )
 
 
-def shares_rows(model: ModelRecord, sample: Sample) -> bool | None:
-    """Whether far more rows are in the training table than their own repeats explain. None: cannot tell.
+def overlap_with_training(model: ModelRecord, sample: Sample, *, read_for_it: bool = True) -> Seen:
+    """Unless the rows were `read_for_it`, their columns may have other kinds and spellings than its own."""
+    if not was_fitted(model):
+        return Seen("unknown")
+    if (training := remembered(model)) is None:
+        return Seen("unknown", words.NO_SKETCH)
+    tests = 1 + len(training.ancestors)
+    own = model if read_for_it else msgspec.structs.replace(model, columns=())
+    found = list(_in_table(own, training, sample, tests, scored=read_for_it))
+    for ancestor in training.ancestors:
+        names = tuple(feature.name for feature in ancestor.features)
+        stand_in = ModelRecord(model.target, (), (), names, training=ancestor)
+        found += map(_of_ancestor, _in_table(stand_in, ancestor, sample, tests, scored=False))
+    return min(found, key=lambda seen: _GRAVEST_FIRST.index(seen.overlap))
 
-    Rows are compared in the columns that the cards read, as others may have been recoded, and then in all.
-    """
-    training = model.fitted_on
-    if training is None or training.sketch is None or sample.counts is not None:
-        return None
+
+def _of_ancestor(seen: Seen) -> Seen:
+    if seen.overlap in ("all", "many"):
+        return Seen("ancestor", words.ANCESTORS_ROWS)
+    return replace(seen, reason=seen.reason and f"{words.HAS_ANCESTOR} {seen.reason}")
+
+
+def _in_table(
+    model: ModelRecord, training: Training, sample: Sample, tests: int, scored: bool
+) -> Iterator[Seen]:
+    rows = replace(sample, table=_renamed(sample.table, model.features))
+    if _is_training_table(model, rows, scored):
+        yield Seen("all", words.SAME_TABLE)
+        return
+    yield _shared_rows(model, training, rows, tests)
+    for name, found in shared_units(training.units, sample, tests):
+        if found != "none_found":
+            sure = found == "many"
+            yield Seen("units" if sure else "unknown", words.same_units(name, sure=sure))
+
+
+def _renamed(table: Table, names: Sequence[str]) -> Table:
+    """With the spelling of `names` for those of its own that differ only in spaces and letter case."""
+    absent = {fold(name): name for name in names if name not in table.columns}
+    if not absent:
+        return table
+    wanted = set(names)
+    sources = {own if own in wanted else absent.get(fold(own), own): own for own in table.names}
+    return Table(LazyColumns(sources, lambda name: replace(table[sources[name]], name=name)), table.rows)
+
+
+def _is_training_table(model: ModelRecord, sample: Sample, scored: bool) -> bool:
+    match = match_training(model, sample.table, sample.labels, sample.counts)
+    if match != "unknown":
+        # A card that reads nothing leaves only the sizes of the classes to agree.
+        return match == "same" or (match == "same_where_read" and bool(columns_read_in_fit(model)))
+    if model.training is None:
+        return columns_match_training(model, sample)
+    if not scored:
+        return False
+    # Equal counts are all there is to go by.
+    counted = count_predictions(predict_codes(model, sample.table), sample.labels, sample.counts)
+    return model.training.confusion == counted
+
+
+def _shared_rows(model: ModelRecord, training: Training, sample: Sample, tests: int) -> Seen:
+    """Rows are compared in all columns, and in those that the cards read, as others may have changed."""
     present, read = set(sample.table.names), columns_read_in_fit(model)
     table = as_in_training(model, sample.table)
     compared = loosely(table) if training.loose_fingerprint else table
-    if (
-        training.card_sketch
-        and set(read) <= present
-        and _overlaps(training.card_sketch, compared.select(read), sample.labels)
-    ):
-        return True
-    if not set(model.features) <= present:
-        return None
-    if _overlaps(training.sketch, compared.select(model.features), sample.labels):
-        return True
-    return (
-        None if any(_read_otherwise(feature, sample.table, table) for feature in training.features) else False
+    whole = training.sketch if set(model.features) <= present else None
+    card = training.card_sketch if set(read) <= present else None
+    changed = [
+        feature
+        for feature in training.features
+        if feature.name in present and _read_otherwise(feature, sample.table, table)
+    ]
+    complete = whole is not None and not changed
+    tallied = sample.counts is not None or training.sampling.count_column is not None
+    findings = set()
+    for stored, names in ((whole, model.features), (card, read)):
+        if stored is None:
+            continue
+        if not stored.bits:
+            shared = not tallied and shares_labelled_rows(stored, compared.select(names), sample.labels)
+            findings.add("many" if shared else "none_found")
+            continue
+        rows, deciding = _hashed(compared.select(names), sample), stored is whole or not complete
+        found = shares_beyond_chance(stored, rows, tests)
+        findings.add(found if deciding or found == "many" else "none_found")
+        if deciding and not tallied and found != "many":
+            findings.add(repeats_alike(stored, rows, tests))
+    if "many" in findings:
+        return Seen("many", words.MANY_ROWS)
+    if tallied:
+        return Seen("unknown", words.TALLY)
+    if training.sketch is None and training.card_sketch is None:
+        return Seen("unknown", words.NO_SKETCH)
+    if "unknown" in findings:
+        return Seen("unknown", words.SOME_ROWS)
+    card_decides = card is not None and not any(each.on_card for each in changed) and _tells(card, training)
+    if complete or card_decides or (not read and training.card_sketch is None and training.features):
+        return _NONE_FOUND
+    differing = [*(name for name in model.features if name not in present), *(each.name for each in changed)]
+    return Seen("unknown", words.other_columns(differing) if differing else words.NO_SKETCH)
+
+
+def _tells(card: Sketch, training: Training) -> bool:
+    """Whether the cards' columns tell rows apart, or else all the columns would do no better."""
+    if not card.bits:
+        return False
+    whole = training.sketch
+    return card.single >= _TELLING_SHARE * card.rows or (
+        whole is not None and whole.single <= 2 * card.single + 1
     )
 
 
 def _read_otherwise(feature: Feature, given: Table, conformed: Table) -> bool:
     """Whether equal cells of this column could look different now."""
-    if feature.on_card:
-        return False
     column = given[feature.name]
     if feature.kind == "text" and isinstance(column, NumberColumn):
         spelling = column.spelling
@@ -82,61 +187,5 @@ def _read_otherwise(feature: Feature, given: Table, conformed: Table) -> bool:
     return conformed[feature.name].kind != feature.kind
 
 
-def _overlaps(stored: Sketch, table: Table, labels: Labels) -> bool:
-    trained = stored.rows
-    hashes = scrambled(row_hashes(table, labels))
-    if stored.all_sums and _too_close(stored, hashes):
-        return True
-    hashes = _thinned(hashes, trained)
-    distinct = _distinct(hashes)
-    theirs, ours = np.array(stored.sums, np.float64), _sums(distinct).astype(np.float64)
-    noise = math.sqrt((theirs @ theirs) * (ours @ ours) / SKETCH_SUMS)
-    # Independent rows repeat each other as readily as they repeat the training rows.
-    repeats = len(hashes) - len(distinct)
-    by_chance = 2 * (repeats + 5 + 4 * math.sqrt(repeats)) * trained / table.rows
-    return bool(theirs @ ours > by_chance + _DEVIATIONS * noise)
-
-
-def _too_close(stored: Sketch, hashes: Words) -> bool:
-    """Whether the two tables repeat their rows in more nearly the same shares than two samples would.
-
-    For independent samples, the squared distance is about its mean times χ² / `freedom`.
-    """
-    rows = len(hashes)
-    shares = np.bincount((hashes % np.uint64(2 * SKETCH_SUMS)).astype(np.intp) // 2) / rows
-    freedom = 1 / float(shares @ shares)
-    if freedom < _FEWEST_SUMS_IN_USE:
-        return False
-    gaps = np.array(stored.all_sums) / stored.rows - _sums(hashes) / rows
-    mean = (1 / stored.rows + 1 / rows) * (1 - 1 / freedom)
-    spread = 2 / (9 * freedom)  # The variance of the cube root, by Wilson and Hilferty.
-    return bool(gaps @ gaps < mean * (1 - spread - _DEVIATIONS * math.sqrt(spread)) ** 3)
-
-
-def _distinct(hashes: Words) -> Words:
-    """Asking for counts makes NumPy sort, which is many times faster on these than its hash table."""
-    return np.unique(hashes, return_counts=True)[0]
-
-
-def _thinned(hashes: Words, training_rows: int) -> Words:
-    halvings = max(0, training_rows.bit_length() - _ENOUGH_ROWS_BITS)
-    return hashes[hashes <= np.uint64((2**64 - 1) >> halvings)]
-
-
-def _sums(hashes: Words) -> Ints:
-    tally = np.bincount((hashes % np.uint64(2 * SKETCH_SUMS)).astype(np.intp), minlength=2 * SKETCH_SUMS)
-    return np.asarray(tally[::2] - tally[1::2])
-
-
-def overlap_with_training(model: ModelRecord, sample: Sample) -> Overlap:
-    match = match_training(model, sample.table, sample.labels, sample.counts)
-    if match == "unknown":
-        if model.training is None:
-            return "all" if columns_match_training(model, sample) else "unknown"
-        # Equal counts are all there is to go by.
-        counted = count_predictions(predict_codes(model, sample.table), sample.labels, sample.counts)
-        return "all" if model.training.confusion == counted else "unknown"
-    if match != "different":
-        return "all"
-    shared = shares_rows(model, sample)
-    return "unknown" if shared is None else "many" if shared else "none_found"
+def _hashed(table: Table, sample: Sample) -> Hashed:
+    return Hashed.of(scrambled(cell_hashes(table)), sample.counts)

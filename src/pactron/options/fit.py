@@ -239,6 +239,9 @@ class CardOptions(CertificateOptions):
     max_changes: int | None = option(
         None, "N", "The most terms to add, drop, move or give other points.", _NEAR
     )
+    new_rows: bool = option(
+        False, None, "Your word that the starting card never saw these rows, where that is unknown.", _NEAR
+    )
 
     pdo: float | None = option(
         None,

@@ -59,6 +59,9 @@ class BoundOptions:
         None, SHARE, "The share of positives where the card will be used.", usual=_AS_FITTED
     )
     models: int = option(1, "N", "How many models you are choosing among on these rows.")
+    new_rows: bool = option(
+        False, None, "Your word that the card, and any rival, never saw these rows, where that is unknown."
+    )
 
 
 @dataclass(kw_only=True)

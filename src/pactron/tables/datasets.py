@@ -1,7 +1,7 @@
 """Typed columns as labelled rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from pactron.tables.parsing.conversion import NO_KEY
 from pactron.tables.parsing.inference import Wanted
 from pactron.tables.reader import Typed
 from pactron.tables.roles import GivenRoles, Roles
+from pactron.tables.unit_keys import unit_keys
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -86,6 +87,18 @@ def set_aside(typed: Typed, names: Sequence[str]) -> Table:
         return NumberColumn(name, identities(typed, name)) if name in typed.keys else typed.table[name]
 
     return Table(LazyColumns(names, load), typed.table.rows)
+
+
+def with_unit_keys(dataset: Dataset, typed: Typed, names: Sequence[str | None], labelled: Bools) -> Dataset:
+    """`names` are columns that may tell patients or other units apart."""
+    keys = {
+        name: typed.keys[name].unit_keys(labelled)
+        if name in typed.keys
+        else unit_keys(typed.table[name].take(labelled))
+        for name in names
+        if name is not None and (name in typed.keys or name in typed.table.columns)
+    }
+    return replace(dataset, unit_keys=keys)
 
 
 def assemble(

@@ -8,11 +8,20 @@ from pactron.base import events
 from pactron.base.errors import DataError, ModelFileError, UsageError
 from pactron.base.messages import counted, mention, quoted_list
 from pactron.base.numbers import PLAIN_NUMBER
+from pactron.core.ancestry import unit_columns
 from pactron.core.columns import Column, LazyColumns, Table, fold
 from pactron.core.record import ModelRecord
 from pactron.options.reading import HEADERLESS_WIDTH, NO_OPTIONS, ReadOptions
 from pactron.tables import limits
-from pactron.tables.datasets import Dataset, assemble, label_column, set_aside, wanted_columns, wanted_sides
+from pactron.tables.datasets import (
+    Dataset,
+    assemble,
+    label_column,
+    set_aside,
+    wanted_columns,
+    wanted_sides,
+    with_unit_keys,
+)
 from pactron.tables.formats.batches import unnamed
 from pactron.tables.formats.files import Files, Sources
 from pactron.tables.formats.headers import Expected
@@ -207,13 +216,16 @@ def _labelled(
     for repair in model.fitted_on.sampling.repairs if model.fitted_on else ():
         kind = Wanted("text" if repair.kind == "unit" else None)
         aside |= {name: kind for name in (repair.column, *repair.compared) if name and name in given.ignored}
-    typed = read_columns(files, wanted | aside)
+    remembered = set(map(fold, unit_columns(model)))
+    units = [*named, *(name for name in given.ignored if fold(name) in remembered)]
+    typed = read_columns(files, wanted | dict.fromkeys(units, Wanted("text")) | aside)
     codes = assign_classes(label_column(typed, given), model.target, files.gaps, files.place)
     table = _for_model(binding, typed)
     if warn:
         warn_of_unfamiliar(model, table, files.place)
     roles = column_roles(files.names, given, typed.table, typed.keys)
     dataset = assemble(files, typed, table, given, roles, model.target, codes, [])
+    dataset = with_unit_keys(dataset, typed, [given.group, *units], codes >= 0)
     return replace(dataset, aside=set_aside(typed, list(aside)).take(codes >= 0))
 
 

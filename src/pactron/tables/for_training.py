@@ -17,6 +17,7 @@ from pactron.tables.datasets import (
     set_aside,
     wanted_columns,
     wanted_sides,
+    with_unit_keys,
 )
 from pactron.tables.formats.files import Files
 from pactron.tables.formats.headers import Expected
@@ -94,7 +95,11 @@ def training_set(files: Files, given: GivenRoles, positive: Sequence[str]) -> Da
     notes += notes_on_columns(typed, roles)
     dataset = assemble(files, typed, typed.table.select(predictors), given, roles, classes, codes, notes)
     aside = set_aside(typed, [*examined, *left_out]).take(codes >= 0)
-    return screened(dataset, aside)
+    dataset = screened(dataset, aside)
+    found = dataset.relatedness
+    units = [given.group, found.column if found and found.kind == "unit" else None]
+    units += [*columns_with(roles, "identifier"), *filter(names_an_identifier, examined)]
+    return with_unit_keys(dataset, typed, units, codes >= 0)
 
 
 def read_with_roles(files: Files, given: GivenRoles, examined: Sequence[str] = ()) -> tuple[Typed, Roles]:

@@ -99,6 +99,10 @@ class CheckedOptions(FitOptions):
                     f"{mention('max_changes')} needs the option {mention('near')}, to name the card that "
                     "may change."
                 )
+            if self.new_rows:
+                raise UsageError(
+                    f"{mention('new_rows')} speaks of a starting card, so it needs {mention('near')}."
+                )
             return
         if self.max_changes is None:
             raise UsageError(
@@ -250,6 +254,7 @@ class CheckedOptions(FitOptions):
             confidence=as_float(self.confidence),
             prespecified=bool(self.prespecified),
             independent=bool(self.independent),
+            new_rows=bool(self.new_rows),
             holdout=None if self.holdout is None else as_float(self.holdout),
             models=None if self.holdout is None else int(self.models),
             seed=int(self.random_state),

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from pactron.base.arrays import Codes
 from pactron.base.events import warn
+from pactron.core.ancestry import one_way, with_ancestors
 from pactron.core.cards import columns_of
 from pactron.core.claims import amended, in_force, sealed
 from pactron.core.drift import multiplies, table_profile
@@ -33,6 +34,7 @@ from pactron.evaluation.thresholds import (
     warn_of_small_holdout,
     withheld_thresholds,
 )
+from pactron.evaluation.units import sketch_units
 from pactron.training.checked_options import CheckedOptions
 
 
@@ -90,6 +92,12 @@ def assess(model: ModelRecord, sample: Sample, sampling: Sampling, verdict: Verd
     elif method.held_out or model.hypothesis is not None:
         model = replace(model, certificate=method.certify(model, rows))
     return sealed(replace(with_findings(model, rows), cautions=verdict.cautions, origin=None))
+
+
+def descended(model: ModelRecord, ancestors: tuple[Training, ...]) -> ModelRecord:
+    """A model from `assess`, which also remembers the tables of the cards that it was made from."""
+    assert model.training is not None
+    return amended(model, training=with_ancestors(model.training, ancestors))
 
 
 def with_estimates(withheld: Withheld, model: ModelRecord, rows: SplitSample) -> Withheld:
@@ -174,21 +182,22 @@ def _training(model: ModelRecord, rows: SplitSample, counted: Confusion, version
         rows=rows_and_errors(counted)[0],
         confusion=counted,
         table_columns=whole.table_columns,
-        fingerprint=fingerprint(model.cards, whole.table, whole.labels, whole.counts),
+        fingerprint=one_way(fingerprint(model.cards, whole.table, whole.labels, whole.counts)),
         sampling=rows.sampling,
         reading=whole.reading,
         unlabelled=whole.unlabelled,
     )
     if version_1:
-        return replace(training, sketch=sketch(whole))
+        return training
     loose, read = changed(whole, table=loosely(whole.table)), columns_of(model.cards)
     reads_some = 0 < len(read) < len(whole.table.names)
     return replace(
         training,
-        sketch=sketch(loose, with_repeats=True),
+        sketch=sketch(loose, loose.table.names),
         features=describe_features(model.cards, whole),
-        loose_fingerprint=fingerprint(model.cards, loose.table, whole.labels, whole.counts),
-        card_sketch=sketch(changed(loose, table=loose.table.select(read))) if reads_some else None,
+        loose_fingerprint=one_way(fingerprint(model.cards, loose.table, whole.labels, whole.counts)),
+        card_sketch=sketch(loose, read) if reads_some else None,
+        units=sketch_units(whole, rows.sampling),
     )
 
 

@@ -1,14 +1,17 @@
 """The card that a fit must stay near, in the words of the fit's table."""
 
 import os
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from pactron.base.errors import DataError, UsageError
+from pactron.base.events import note_guesses
 from pactron.base.messages import mention, quoted
 from pactron.base.numbers import PLAIN_NUMBER
+from pactron.core.ancestry import lineage
 from pactron.core.cards import Card, Term
 from pactron.core.changes import with_whole_points
 from pactron.core.columns import YES_NO, Column, NumberColumn, Table, TextColumn, fold
@@ -16,13 +19,14 @@ from pactron.core.conditions import InLevels, meaning
 from pactron.core.hypothesis import Constraints, Near
 from pactron.core.labels import Target
 from pactron.core.modelfile import read_model
-from pactron.core.record import ModelRecord
+from pactron.core.record import ModelRecord, Training
 from pactron.core.sample import Sample
 from pactron.core.scoring import card_scores, holds_in
-from pactron.evaluation.overlap import overlap_with_training
+from pactron.evaluation.overlap import Seen, overlap_with_training
 from pactron.tables.memory.matching import conform, specs_to_match
 from pactron.tables.names import find_name
 from pactron.tables.words import YES_NO_CODES, MissingWords
+from pactron.training.checked_options import CheckedOptions
 
 
 def starting_model(given: Any) -> ModelRecord:
@@ -35,7 +39,49 @@ def starting_model(given: Any) -> ModelRecord:
     return model
 
 
-def read_near(model: ModelRecord, max_changes: int, sample: Sample, constraints: Constraints) -> Near:
+@dataclass(frozen=True)
+class Start:
+    """`seen` is whether the starting card has seen the rows, and `ancestors` are the tables that it has."""
+
+    near: Near
+    seen: Seen
+    ancestors: tuple[Training, ...]
+
+    def check(self, options: CheckedOptions) -> None:
+        """Refuses what needs rows that are new to the starting card."""
+        if self.near.fixed_beforehand:
+            return
+        unknown = self.seen.overlap == "unknown"
+        why = self.seen.reason
+        word = f" If it never saw them, say so with {mention('new_rows', True)}." * unknown
+        for option, given in (("holdout", options.holdout), ("cross_validate", options.folds)):
+            if given:
+                raise UsageError(
+                    f"{mention(option)} would flatter this fit, as the starting card may have seen the "
+                    f"left-out rows. {why}{word}"
+                )
+        if options.prespecified:
+            raise UsageError(
+                f"The starting card {'may have been' if unknown else 'was'} fitted on these rows, so the "
+                f"class is not prespecified.{word}"
+            )
+        if unknown:
+            note_guesses(f"The certificate pays for the whole card, not just for its changes. {why}{word}")
+
+
+def read_start(options: CheckedOptions, sample: Sample, constraints: Constraints) -> Start | None:
+    if options.near is None or options.max_changes is None:
+        return None
+    model = starting_model(options.near)
+    card = _starting_card(model, sample, constraints)
+    seen = overlap_with_training(model, sample, read_for_it=False)
+    near = Near(card, int(options.max_changes), not seen.bars(bool(options.new_rows)))
+    start = Start(near, seen, lineage(model, same_table=seen.overlap == "all"))
+    start.check(options)
+    return start
+
+
+def _starting_card(model: ModelRecord, sample: Sample, constraints: Constraints) -> Card:
     _check_classes(model.target, sample.labels.target)
     columns = {spec.name: _column(spec.name, sample.table) for spec in model.columns}
     as_it_reads = Table.of(
@@ -53,11 +99,7 @@ def read_near(model: ModelRecord, max_changes: int, sample: Sample, constraints:
                 f"neither {mention('max_columns')} nor {mention('max_terms_per_column')}; limit "
                 f"{mention('max_terms')} or {mention('max_changes')} instead."
             )
-    fixed_beforehand = model.fitted_on is None or (
-        all(name == column.name for name, column in columns.items())
-        and overlap_with_training(model, sample) == "none_found"
-    )
-    return Near(Card(tuple(terms), 0), max_changes, fixed_beforehand)
+    return Card(tuple(terms), 0)
 
 
 def _check_classes(start: Target, now: Target) -> None:

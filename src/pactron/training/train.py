@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from pactron.base.control import Interrupts, watching_interrupts
-from pactron.base.errors import DataError, InfeasibleError, OtherSearchError, UsageError
+from pactron.base.errors import DataError, InfeasibleError, OtherSearchError
 from pactron.base.events import warn
 from pactron.base.messages import Message, mention
 from pactron.core.claims import amended
@@ -31,11 +31,11 @@ from pactron.training.advice import notes_on, notes_on_time, warn_of_card, warn_
 from pactron.training.checked_options import CheckedOptions
 from pactron.training.constraints import given_orders, read_constraints
 from pactron.training.costs import reported
-from pactron.training.findings import assess, validated, warn_before_split, with_risks
+from pactron.training.findings import assess, descended, validated, warn_before_split, with_risks
 from pactron.training.fitter import CardFitter
 from pactron.training.losses import LogLossRows, curve_rows, first_rows
 from pactron.training.naming import Naming
-from pactron.training.near import read_near, starting_model
+from pactron.training.near import read_start
 from pactron.training.rare_levels import without_rare_levels
 from pactron.training.searches import Budget, Searches, Solution
 from pactron.training.shortage import OUT_OF_MEMORY, as_aborted, assessed_if_possible, bare
@@ -45,16 +45,6 @@ from pactron.wording.withheld import explained
 _MOST_ROWS_REPEATED = 2000
 
 _MAIN_SHARE = 0.7  # Of the time limit, where paths or alternatives are wanted too.
-
-
-def check_folds(training: Sample, folds: int, declared: HypothesisClass) -> None:
-    """Before the search, so that a refusal loses no work."""
-    if declared.near is not None and not declared.near.fixed_beforehand:
-        raise UsageError(
-            f"{mention('cross_validate')} would flatter this fit, as the starting card may have seen the "
-            "left-out rows."
-        )
-    deal(training, folds, 1, 0)
 
 
 def cross_validated(
@@ -105,7 +95,11 @@ def train(sample: Sample, options: CheckedOptions, settings: SearchSettings) -> 
     budget = Budget(settings.time_limit)
     check_sample(sample)
     wanted = options.sampling(sample.labels.target)
-    declared, naming = _declared_class(sample, options), Naming.of(options, sample)
+    constraints = read_constraints(options, sample.table, sample.names)
+    start, naming = read_start(options, sample, constraints), Naming.of(options, sample)
+    declared = replace(options.hypothesis(), constraints=constraints, near=start.near if start else None)
+    if start and not start.near.fixed_beforehand:  # The rows belie any word that they are new.
+        wanted = replace(wanted, new_rows=False)
     verdict = judge(Fitting(declared.near), sample, wanted)
     sample, sampling = verdict.rows, verdict.rows.described(wanted)
     if options.certified_minimums and verdict.withheld is not None:
@@ -117,7 +111,7 @@ def train(sample: Sample, options: CheckedOptions, settings: SearchSettings) -> 
     training, held_out = split(sample, sampling)
     check_earlier_rows(training)
     if options.folds:
-        check_folds(training, options.folds, declared)
+        deal(training, options.folds, 1, 0)  # Before the search, so that a refusal loses no work.
     declared = replace(declared, least_level_rows=least_rows_for_term(training.table, training.counts))
     rows = first_rows(training, sampling, options.scale)
     with watching_interrupts() as interrupts:
@@ -139,6 +133,7 @@ def train(sample: Sample, options: CheckedOptions, settings: SearchSettings) -> 
         def assessed(found: ModelRecord) -> ModelRecord:
             curves = curve_rows(training, sampling, options.scale)
             found = naming.applied(assess(_with_curve(found, curves), sample, sampling, verdict))
+            found = descended(found, start.ancestors) if start else found
             warn_of_card(found, rows)
             if curves is not None:
                 warn_of_coarse_scale(found, curves)
@@ -212,15 +207,6 @@ def _in_fold(
     if fitter.searches.memory.ran_out:  # The estimates would be of a worse card than the fit's.
         raise MemoryError
     return with_risks(_with_curve(model, curve_rows(sample, sampling, options.scale)), sample, sampling)
-
-
-def _declared_class(sample: Sample, options: CheckedOptions) -> HypothesisClass:
-    near, constraints = None, read_constraints(options, sample.table, sample.names)
-    if options.near is not None and options.max_changes is not None:
-        near = read_near(starting_model(options.near), int(options.max_changes), sample, constraints)
-        if options.prespecified and not near.fixed_beforehand:
-            raise UsageError("The starting card was fitted on these rows, so the class is not prespecified.")
-    return replace(options.hypothesis(), constraints=constraints, near=near)
 
 
 def check_sample(sample: Sample) -> None:

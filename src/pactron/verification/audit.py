@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from pactron.base.errors import DataError, UsageError
 from pactron.base.messages import counted, mention, quoted_list
 from pactron.base.numbers import SAFE_DIGITS
+from pactron.core.ancestry import one_way
 from pactron.core.cards import Card
 from pactron.core.certificate import Certificate
 from pactron.core.hypothesis import HypothesisClass
@@ -22,8 +23,9 @@ from pactron.core.scoring import card_scores
 from pactron.core.zones import claims_in_force
 from pactron.evaluation.certify import METHODS, accepted_codes, code_of, method_name
 from pactron.evaluation.confusion import count_errors
-from pactron.evaluation.fingerprint import column_digest, match_training
+from pactron.evaluation.fingerprint import has_digest, match_training
 from pactron.evaluation.measures import validate_holdout
+from pactron.evaluation.overlap import sketches_agree
 from pactron.evaluation.risk import ScaleRequest
 from pactron.evaluation.row_keys import what_it_takes
 from pactron.evaluation.splits import SplitSample
@@ -167,7 +169,7 @@ class Audit:
         differing = [
             feature.name
             for feature in self.stated.features
-            if feature.digest != column_digest(rows.table[feature.name], rows)
+            if not has_digest(feature, rows.table[feature.name], rows)
         ]
         if differing and (match == "same" or len(differing) < len(self.stated.features)):
             yield _in_columns(differing, only_in_gaps=match == "same")
@@ -207,8 +209,8 @@ class Audit:
         found = with_findings(model, self.rows, version_1=not stated.features, coarse=stated.coarsened)
         recounted = found.training
         assert recounted is not None
-        exactly = stated.fingerprint in ("", recounted.fingerprint)
-        nearly = bool(stated.features) and stated.loose_fingerprint == recounted.loose_fingerprint
+        exactly = one_way(stated.fingerprint) in ("", recounted.fingerprint)
+        nearly = bool(stated.features) and one_way(stated.loose_fingerprint) == recounted.loose_fingerprint
         if not (exactly or nearly):
             yield "The table is not the one that the model was fitted on, in columns that no card reads."
         elif not exactly and (self.rows.held_out is not None or self.training.groups is not None):
@@ -220,8 +222,7 @@ class Audit:
             )
         else:
             yield from differences("training.confusion", stated.confusion, recounted.confusion)
-        sketches = ((stated.sketch, recounted.sketch), (stated.card_sketch, recounted.card_sketch))
-        if any(kept not in (None, again) for kept, again in sketches):
+        if not sketches_agree(model, stated, recounted, self.rows.whole):
             yield "The sketch of the training rows is not that of the table."
         yield from differences("columns", tuple(_comparable(model, found, exactly)), found.columns)
         for name in ("risk", "score_counts", "class_shares", *["profile"] * exactly):

@@ -1,9 +1,9 @@
 """A model on another table, in words: its errors, their bound, and drift from the training rows."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
 
 from pactron.base.messages import counted, listed, quoted, quoted_list
+from pactron.core.ancestry import was_fitted
 from pactron.core.certificate import Certificate
 from pactron.core.drift import ColumnDrift
 from pactron.core.population import Population
@@ -11,10 +11,9 @@ from pactron.core.record import ModelRecord
 from pactron.documents.blocks import Section
 from pactron.wording.claims import bound_statement, rate_sentences
 from pactron.wording.numbers import amount, fixed, percent, percent_up, share
+from pactron.wording.overlap import Overlap
 from pactron.wording.population import basis, mix, own_scope
 from pactron.wording.withheld import NO_BOUND
-
-Overlap = Literal["all", "many", "none_found", "unknown"]
 
 
 def cautions(model: ModelRecord, overlap: Overlap, not_certified: Sequence[str]) -> Iterator[str]:
@@ -36,19 +35,18 @@ def assumptions(model: ModelRecord, overlap: Overlap, *, grouped: bool) -> Itera
 
 
 def _unseen(model: ModelRecord, overlap: Overlap) -> str:
-    if model.training is None:
+    if model.training is None and (overlap != "unknown" or not was_fitted(model)):
         return (
             "The card was typed or edited, so this is certified on the stated assumption that the card was "
             "fixed before these rows were seen."
         )
     if overlap == "unknown":
         return (
-            "pactron could not check these rows against the training rows: that takes a sketch of those in "
-            "the model, every column of the fit, and no counts. If they overlap, the bound does not hold."
+            "pactron could not check these rows against the training rows, so the bound rests on your word."
         )
     return (
-        "This is not the training table, but pactron cannot rule out that the two share some rows or "
-        "people. If they do, the bound does not hold."
+        "No training rows were found among these. pactron cannot recognise the same people in other rows "
+        "without an identifier; if there are any, the bound does not hold."
     )
 
 

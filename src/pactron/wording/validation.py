@@ -293,7 +293,7 @@ def comparison_section(comparison: Comparison, all_rows: int, confidence: float)
         )
     if comparison.rival_saw_rows:
         sentences.append(
-            "The rival was fitted on these rows, which flatter it, so nothing is certified of the two."
+            "The rival was fitted on these rows, or may have been, so nothing is certified of the two."
         )
     heading = f"Against {comparison.rival}, on {counted(comparison.rows, 'row')}"
     return Section(heading, tuple(sentences), ("", "Card", "Rival"), tuple(rows))

@@ -13,6 +13,7 @@ _UNSTATED = "No bound was worked out when the model was made."
 
 # By the cause. A cause whose reason already says what to do has none.
 _REMEDIES: dict[str, str] = {
+    "unknown_overlap": f"For a bound, say with {mention('new_rows', True)} that the card never saw them.",
     "related_rows": (
         "To get a bound, add a column for the independent unit, such as the patient, device or day, and "
         f"name it with {mention('groups')}. {OVERRULE}"

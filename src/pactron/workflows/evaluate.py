@@ -97,7 +97,12 @@ def threshold(
 def _sampling(model: ModelRecord, options: EvaluateOptions | ThresholdOptions) -> Sampling:
     seed = whole("random_state", options.random_state, 0)
     fitted = evaluation_sampling(
-        model, confidence=options.confidence, prevalence=options.prevalence, seed=seed, models=options.models
+        model,
+        confidence=options.confidence,
+        prevalence=options.prevalence,
+        seed=seed,
+        models=options.models,
+        new_rows=options.new_rows,
     )
     return msgspec.structs.replace(fitted, independent=bool(options.independent))
 

@@ -12,6 +12,7 @@ from pactron.base.files import PathLike
 from pactron.card_text.editable import Mark
 from pactron.card_text.parser import parse_marked
 from pactron.card_text.source import read_text
+from pactron.core.ancestry import lineage, with_ancestors
 from pactron.core.cards import Card
 from pactron.core.claims import amended
 from pactron.core.columns import Table
@@ -30,7 +31,7 @@ from pactron.evaluation.row_keys import with_keys_of
 from pactron.evaluation.splits import split_holdout
 from pactron.training.card_rows import CardRows
 from pactron.training.costs import reported, whole_costs
-from pactron.training.findings import assess
+from pactron.training.findings import assess, descended
 from pactron.workflows.rows import Rows
 from pactron.workflows.show import ShownModel
 
@@ -61,7 +62,12 @@ def _sampling_for(model: ModelRecord, independent: bool) -> Sampling:
     """That of the card's fit, on all rows: its editor has seen the results on any that were held out."""
     fitted = model.fitted_on.sampling if model.fitted_on else Sampling()
     return replace(
-        fitted, holdout=None, models=None, prespecified=False, independent=independent or fitted.independent
+        fitted,
+        holdout=None,
+        models=None,
+        prespecified=False,
+        new_rows=False,
+        independent=independent or fitted.independent,
     )
 
 
@@ -85,7 +91,11 @@ def on_rows(
     found = assess(replace(model, features=features, zones=()), sample, sampling, verdict)
     if verdict.cause == OTHER_TABLE:
         warn(verdict.reason)
+        assert model.origin is not None and fitted is not None
+        seen = with_ancestors(fitted, lineage(found))
+        model = replace(model, origin=replace(model.origin, training=seen))
         return amended(model, risk=found.risk, score_counts=found.score_counts, withheld=verdict.withheld)
+    found = descended(found, lineage(model, same_table=bool(fitted and fitted.fingerprint)))
     if model.origin is None and verdict.certifies:
         warn(_FIXED_BEFOREHAND)
     if mark is not None and mark.optimum is not None:

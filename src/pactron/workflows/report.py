@@ -64,6 +64,7 @@ def _with_rows(model: ModelRecord, rows: Rows, options: ReportOptions) -> tuple[
         prevalence=options.prevalence,
         models=options.models,
         independent=options.independent,
+        new_rows=options.new_rows,
     )
     result, sample = evaluate_sample(model, rows, asked)
     if result.overlap == "many":

@@ -118,7 +118,7 @@ class ArrayRows:
         return as_table(self.X)[name]
 
     def for_rival(self, rival: ModelRecord, model: ModelRecord, sample: Sample) -> Sample:
-        return sample_for(rival, self.X, self.y)
+        return sample_for(rival, self.X, self.y, groups=self.groups)
 
 
 def check_guessed_positive(labels: Labels, options: FitOptions) -> bool:

@@ -18,6 +18,7 @@ from pactron.tables.memory.arrays import as_labels, as_table
 from pactron.tables.memory.matching import table_for
 from pactron.tables.memory.vectors import vector_column
 from pactron.tables.names import match_names, position_names
+from pactron.tables.unit_keys import unit_keys
 
 _FEWEST_BLOCKS = 3
 
@@ -27,6 +28,7 @@ def as_sample(
 ) -> Sample:
     """The model file calls each vector that is given by the name of its argument."""
     rows = table.rows
+    units = None if groups is None else vector_column("groups", _vector("groups", groups, rows))
     return Sample(
         table,
         labels,
@@ -34,10 +36,11 @@ def as_sample(
         len(table.names),
         None if sample_weight is None else row_amounts("sample_weight", sample_weight, rows),
         None if counts is None else _counts(counts, rows),
-        None if groups is None else group_codes(vector_column("groups", _vector("groups", groups, rows))),
+        None if units is None else group_codes(units),
         None if sample_weight is None else "sample_weight",
         None if counts is None else "counts",
         None if groups is None else "groups",
+        unit_keys={} if units is None else {"groups": unit_keys(units)},
     )
 
 

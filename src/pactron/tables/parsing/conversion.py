@@ -20,6 +20,7 @@ from pactron.tables.names import tidy
 from pactron.tables.parsing.cells import LONGEST_NUMERAL, Cells, Distinct, beyond, lengths_of
 from pactron.tables.parsing.inference import Type
 from pactron.tables.spill import Spill, Vector
+from pactron.tables.unit_keys import text_keys
 from pactron.tables.words import HOURS, YES_NO_CODES, MissingWords
 
 _NO_ROWS = np.empty(0, np.int64)
@@ -288,6 +289,7 @@ class TextStore:
         self.overflowed = False
         self._gaps, self._spill = gaps, spill
         self._cells = Vector(np.int32, spill)
+        self._unit_keys = Vector(np.uint64, spill)
 
     def add(self, cells: Cells) -> None:
         if not self.overflowed:
@@ -296,11 +298,14 @@ class TextStore:
                 self._overflow()
         else:
             self._cells.append(self._hashed(cells.texts))
+            self._unit_keys.append(text_keys(cells.texts))
 
     def _overflow(self) -> None:
-        by_code = np.append(self._hashed(pl.Series(self.levels.spellings, dtype=pl.String)), NO_KEY)
+        spellings = pl.Series(self.levels.spellings, dtype=pl.String)
+        by_code = np.append(self._hashed(spellings), NO_KEY)
         codes, self._cells = self._cells.load(), Vector(np.uint64, self._spill)
         self._cells.append(by_code[codes])
+        self._unit_keys.append(np.append(text_keys(spellings), NO_KEY)[codes])
         gap_spellings = self.levels.gap_spellings
         self.overflowed, self.levels = True, Levels(self._gaps, folded=True)
         self.levels.gap_spellings = gap_spellings
@@ -309,6 +314,10 @@ class TextStore:
         keys = texts.str.strip_chars(SPACES).str.to_lowercase()
         is_gap = keys.is_in(list(self._gaps.in_text), nulls_equal=False).fill_null(True).to_numpy()
         return np.where(is_gap, NO_KEY, keys.hash().to_numpy())
+
+    def unit_keys(self, rows: Bools) -> Words:
+        """Of those of these rows that are not missing. Unlike `keys`, they are the same under any Polars."""
+        return np.asarray(self._unit_keys.load()[rows & (self.keys() != NO_KEY)])
 
     def keys(self) -> Words:
         return self._cells.load()

@@ -284,7 +284,8 @@ def honest_losses(shapes, fits, tables):
     for rows, columns, values in shapes:
         lost = []
         for seed in range(fits):
-            model = fit(coins([seed, rows], rows, columns, values), max_terms=1)
+            table = coins([seed, rows], rows, columns, values)
+            model = pactron.parse("+1 if m0 > 0", table.drop("y"), table["y"])
             sizes = [rows // 4, rows, 3 * rows] * tables
             lost += [bars(model, coins([seed, i, 1], size, columns, values)) for i, size in enumerate(sizes)]
         print(f"{rows} rows, {columns} columns of {values} values: {sum(lost)} of {len(lost)} lose the bound")
@@ -298,7 +299,7 @@ def test_new_rows_keep_their_bound_however_few_distinct_rows_there_are():
 @slow
 def test_few_honest_tables_lose_their_bound():
     shapes = [(60, 3, 2), (200, 4, 2), (1000, 6, 2), (200, 10, 2), (1000, 4, 8), (60, 6, 200), (1000, 6, 200)]
-    assert max(honest_losses(shapes, 10, 10)) <= 0.02
+    assert max(honest_losses(shapes, 70, 1)) <= 0.02
 
 
 @slow

@@ -175,11 +175,12 @@ def test_the_prespecified_class_of_the_paper():
     check(readings(), models, useful=0.3)
 
 
-def test_heavy_weights_steer_the_search_but_not_the_count():
-    samples = [clinic().sample(200, random, sample_weight=random.pareto(0.5, 200)) for random in draws()]
+@pytest.mark.parametrize(("tail", "useful"), [(0.5, 1), (20, 0.8)])
+def test_weights_that_owe_nothing_to_the_rows_cost_trials_and_leave_the_population(tail, useful):
+    samples = [clinic().sample(200, random, sample_weight=1 + random.pareto(tail, 200)) for random in draws()]
     models = [fit(sample) for sample in samples]
-    assert all(model.certificate.rows == 200 for model in models)
-    check(clinic(), models, useful=0.8)
+    assert all(model.certificate.trials < 200 for model in models)
+    check(clinic(), models, useful=useful)
 
 
 def test_aggregated_rows():

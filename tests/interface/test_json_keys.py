@@ -78,6 +78,8 @@ def test_the_fields_of_the_model_file(tmp_path):
     fit(wards, "ill", max_terms=1).save(tmp_path / "rare.json")
     files = [edited, tmp_path / "titled.json", tmp_path / "rare.json", *FIXTURES.glob("model-v2-*.json")]
     written = {path for file in files for path in paths(json.loads(file.read_text()))}
+    fit(TABLE, "ill", max_terms=1, prevalence=0.1).save(mixed := tmp_path / "mixed.json")
+    written |= paths(json.loads(mixed.read_text()))
     named = table_keys("model-file.md", "Field") | {
         f"columns[].{key}" for key in table_keys("model-file.md", "A column's field")
     }

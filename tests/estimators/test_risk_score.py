@@ -10,7 +10,7 @@ import pytest
 from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import _enforce_estimator_tags_y, parametrize_with_checks
 
 from pactron import DiscretePerceptron, PactronWarning, RiskScore, load
 from pactron.base.errors import DataError, ModelFileError
@@ -23,6 +23,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
 
 @parametrize_with_checks([RiskScore(max_terms=2)])
 def test_scikit_learn_conventions(estimator, check):
+    merges_by_first_label = _enforce_estimator_tags_y(estimator, np.array([1, 0, 2])).tolist() == [1, 2, 2]
+    if merges_by_first_label and "weight_equivalence" in repr(check):
+        pytest.skip("this scikit-learn gives the two fits of the check different labels")
     check(estimator)
 
 

@@ -80,10 +80,11 @@ def trace_updates(
     names = [f"x{number + 1}" for number in range(points.shape[1])] if names is None else names
     if len(names) != points.shape[1]:
         raise UsageError(f"{mention('names')} must have one name for each of the {points.shape[1]} columns.")
+    settings = Settings(max_iter=max_iter, trace=True)
     with announcing_compiles():
         rows = dense_rows(points)
         assert rows is not None
-        learned = learn(rows, codes, 2, Settings(max_iter=max_iter, trace=True))
+        learned = learn(rows, codes, 2, settings)
         errors = int((decide_rows(rows, learned.weights)[1] != codes).sum())
         own_bound = most_updates(learned, rows, codes, 2)
     trace, signs = learned.runs[0].trace, 2 * codes.astype(np.int64) - 1

@@ -397,7 +397,7 @@ def parse(
     from pactron.workflows.own_cards import import_card
 
     rows = _rows_if_any("parse", ArrayRows(X, y, sample_weight, counts, groups), independent or None)
-    return as_model(import_card(text, rows, independent=bool(independent)).model)
+    return as_model(import_card(text, rows, independent=independent).model)
 
 
 def _rows_if_any(caller: str, rows: ArrayRows, *about_them: Any) -> ArrayRows | None:

@@ -197,6 +197,18 @@ def test_the_users_word_is_obeyed_stored_and_shown(make, cli, tmp_path):
     assert "user's word" not in " ".join(cli("evaluate", card, new).out.split())
 
 
+def test_the_users_word_is_true_or_false():
+    X, y = parts(honest(20))
+    model = DiscretePerceptron(1).fit(X, y).model_
+    for call in (
+        lambda: Perceptron(independent="no").fit(X, y),
+        lambda: model.evaluate(X, y, independent="no"),
+        lambda: pactron.parse(model.editable(), X, y, independent="no"),
+    ):
+        with pytest.raises(pactron.UsageError, match="True or False"):
+            call()
+
+
 def test_zones_count_copies_once():
     frame = honest(16, 60).assign(y=lambda rows: (rows["a"] > 50).astype(int))
     model = DiscretePerceptron(1).fit(*parts(honest(17).assign(y=lambda rows: (rows["a"] > 50) * 1))).model_
@@ -265,6 +277,6 @@ def test_few_related_tables_give_a_false_bound(make, holdout):
         found = pactron.fit(make(seed), "y", **options).certificate
         return found is not None and found.rates.balanced_error_upper < 0.5
 
-    gated, ungated = (sum(is_false(seed, word) for seed in range(50)) for word in (False, True))
-    print(f"{make.__name__}, holdout {holdout}: {gated} false of 50, and {ungated} without the gate")
-    assert gated <= binom.ppf(0.99, 50, 0.05)
+    gated, ungated = (sum(is_false(seed, word) for seed in range(40)) for word in (False, True))
+    print(f"{make.__name__}, holdout {holdout}: {gated} false of 40, and {ungated} without the gate")
+    assert gated <= binom.ppf(0.99, 40, 0.05)

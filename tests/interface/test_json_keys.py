@@ -76,7 +76,12 @@ def test_the_fields_of_the_model_file(tmp_path):
     )
     (wards := tmp_path / "wards.csv").write_text("ward,ill\nannex,0\n" + "north,1\nsouth,0\n" * 9)
     fit(wards, "ill", max_terms=1).save(tmp_path / "rare.json")
-    files = [edited, tmp_path / "titled.json", tmp_path / "rare.json", *FIXTURES.glob("model-v2-*.json")]
+    visits = FIXTURES / "visits.csv"
+    with pytest.warns(PactronWarning):
+        fit(visits, "ill", learner="perceptron", max_iter=1).save(tmp_path / "withheld.json")
+        fit(visits, "ill", max_terms=1, holdout=0.3, models=2).save(tmp_path / "repaired.json")
+    fit(TABLE, "ill", max_terms=1, independent=True, prevalence=0.2).save(tmp_path / "vouched.json")
+    files = [*tmp_path.glob("*.json"), *FIXTURES.glob("model-v2-*.json")]
     written = {path for file in files for path in paths(json.loads(file.read_text()))}
     fit(TABLE, "ill", max_terms=1, prevalence=0.1).save(mixed := tmp_path / "mixed.json")
     written |= paths(json.loads(mixed.read_text()))

@@ -9,7 +9,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from pactron.base.arrays import Array, Codes, Floats
-from pactron.base.checks import as_float
+from pactron.base.checks import as_float, check_switch
 from pactron.base.errors import DataError, UsageError
 from pactron.base.events import warn
 from pactron.base.messages import quoted_list
@@ -117,6 +117,7 @@ class Perceptron(Classifier, PerceptronOptions):
         `sample_weight` scales each row's updates.
         """
         settings = self._settings()
+        check_switch("independent", self.independent)
         data = self._read(X, reset=True)
         labels = read_labels(y, _length(data))
         weights = _row_weights(labels, sample_weight)

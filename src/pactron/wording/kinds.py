@@ -119,11 +119,13 @@ def _constraints(model: ModelRecord, hypothesis: HypothesisClass) -> Iterator[st
     if limits.min_weight_fraction_leaf:
         yield from _least_share(model, hypothesis)
     if not _fits_risks(model):
-        yield from minimums(limits)
+        yield from minimums(model, limits)
 
 
-def minimums(limits: Constraints) -> Iterator[str]:
+def minimums(model: ModelRecord, limits: Constraints) -> Iterator[str]:
     source = "certified" if limits.certified_minimums else "training"
+    if limits.certified_minimums and model.withheld is not None:
+        source = "a bound, since withdrawn, on the"
     for name, least in (("sensitivity", limits.min_sensitivity), ("specificity", limits.min_specificity)):
         if least is not None:
             yield f"{source} {name} of at least {percent_exact(least)}"

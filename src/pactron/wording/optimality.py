@@ -159,7 +159,7 @@ def _loss(model: ModelRecord) -> Iterator[str]:
         f"The log loss measures how badly the risks fit. It is in nats, summed over the rows{weights}"
         f"{f', plus {listed(extras)}' if extras else ''}."
     )
-    aims = [*minimums(model.hypothesis.constraints)] if model.hypothesis else []
+    aims = [*minimums(model, model.hypothesis.constraints)] if model.hypothesis else []
     choosers = [f"a {aim}" for aim in aims]
     if sampling.balanced or sampling.class_costs:
         choosers.append(f"the least cost, at {_error_costs(model, sampling)}")

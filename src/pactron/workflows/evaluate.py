@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from pactron.base.checks import whole
+from pactron.base.checks import check_switch, whole
 from pactron.base.errors import DataError, UsageError
 from pactron.base.files import PathLike, check_output
 from pactron.base.messages import mention, quoted
@@ -95,6 +95,7 @@ def threshold(
 
 
 def _sampling(model: ModelRecord, options: EvaluateOptions | ThresholdOptions) -> Sampling:
+    check_switch("independent", options.independent)
     seed = whole("random_state", options.random_state, 0)
     fitted = evaluation_sampling(
         model,

@@ -6,6 +6,7 @@ from dataclasses import replace as changed
 import numpy as np
 from msgspec.structs import replace
 
+from pactron.base.checks import check_switch
 from pactron.base.errors import DataError, UsageError
 from pactron.base.events import note_guesses, warn
 from pactron.base.files import PathLike
@@ -45,6 +46,7 @@ def import_card(
     text: str, rows: Rows | None = None, target: str | None = None, *, independent: bool = False
 ) -> ShownModel:
     """A card's text as a model. Without rows it claims nothing, and `target` renames its labels' column."""
+    check_switch("independent", independent)
     model, mark = parse_marked(text)
     if rows is None:
         renamed = model if target is None else replace(model, target=replace(model.target, column=target))

@@ -170,13 +170,13 @@ def test_related_rows_and_leaks_in_the_new_rows_are_pointed_out(cli, tmp_path):
     )
     with pytest.warns(PactronWarning, match="'patient_id' repeats"):
         page = risk_score().report(None, visits, visits["y"])
-    assert "900 rows have 300 different values" in page
+    assert "300 rows, one of each group" in page and "found to be related" in page
     risk_score().save(card := tmp_path / "card.json")
     visits.write_csv(data := tmp_path / "visits.csv")
     assert cli("threshold", card, data).err.count("'patient_id' repeats") == 1
-    for options, kinds in (((), ["related_rows"]), (("--group", "patient_id"), [])):
+    for options in ((), ("--group", "patient_id")):
         found = json.loads(cli("evaluate", card, data, "--json", *options).out)
-        assert [each["kind"] for each in found["cautions"]] == kinds
+        assert found["certificate"]["rows"] == 300 and not found["cautions"]
     assert risk_score().evaluate(X.with_columns(unread=y), y).cautions == ()
     with pytest.warns(PactronWarning, match="'a' gives the label away"):
         risk_score().evaluate(X.with_columns(a=y), y)

@@ -1,6 +1,7 @@
 """Killing a search and going on from its checkpoint."""
 
 import errno
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,7 +13,7 @@ import pytest
 
 from pactron.base.errors import ModelFileError, PactronWarning
 from pactron.core.hypothesis import Constraints, HypothesisClass
-from pactron.search import checkpoint, schedule, stages
+from pactron.search import schedule, stages
 from pactron.search.checkpoint import Checkpoint
 from pactron.search.frontier import Frontier
 from pactron.search.problem import Problem, SearchSettings
@@ -133,12 +134,11 @@ def test_a_full_disk_leaves_the_earlier_checkpoint(tmp_path, monkeypatch):
     search(problem, path, 0)
     before = path.read_bytes()
 
-    def write_half(self, content):
-        with self.open("wb") as file:
-            file.write(content[:50])
+    def write_half(descriptor):
+        os.ftruncate(descriptor, 50)
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(checkpoint.Path, "write_bytes", write_half)
+    monkeypatch.setattr(os, "fsync", write_half)
     with pytest.warns(PactronWarning, match="No space left"):
         assert search(problem, path).status == "optimal"
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
@@ -154,7 +154,8 @@ def test_a_search_that_fails_between_two_lists_saves_no_state_without_its_tasks(
         take(frontier, 10**6, 1, arguments[-1])
         raise MemoryError
 
-    with monkeypatch.context() as patched, pytest.raises(MemoryError):
+    with monkeypatch.context() as patched:
         patched.setattr(Frontier, "take", lose_all_tasks)
-        search(problem, tmp_path / "state")
+        aborted = search(problem, tmp_path / "state")
+    assert aborted.status == "aborted" and aborted.lower_bound <= expected.value
     assert search(problem, tmp_path / "state").card == expected.card

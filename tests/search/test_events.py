@@ -2,7 +2,6 @@
 
 import errno
 import threading
-from pathlib import Path
 
 from pactron.base.events import Note, listening
 from pactron.search.checkpoint import Checkpoint
@@ -24,7 +23,7 @@ def test_progress_a_full_disk_and_lost_workers_are_all_told_on_the_callers_threa
         heard.append((threading.get_ident(), event))
 
     heard, settings = [], SearchSettings(None, 2, hear, Checkpoint(tmp_path / "state"))
-    monkeypatch.setattr(Path, "write_bytes", fill_disk)
+    monkeypatch.setattr("os.fsync", fill_disk)
     monkeypatch.setattr(Worker, "work", get_lost)
     with listening(hear):
         assert find_best_card(wide_problem(0, 7, 4, 2), settings).status == "aborted"

@@ -72,7 +72,8 @@ def test_only_log_loss_takes_an_order_unasked_and_a_note_says_when_one_goes_unus
     assert risk.order == {"stage": STAGES, "age": ("<20", "20-39", "100+")}
     assert not notes_on_unused_orders(TABLE, risk)
     assert not read().order and not read(objective="log_loss", prespecified=True).order
-    (note,) = notes_on_unused_orders(TABLE, read())
+    assert "stage >= LEVEL" in notes_on_unused_orders(TABLE, read())[0]  # Each level is rare.
+    (note,) = notes_on_unused_orders(TABLE.take(np.arange(TABLE.rows).repeat(5)), read())
     assert "'stage', 'age'" in note and "stage >= mid" in note
 
 

@@ -172,7 +172,9 @@ def test_from_python_a_path_needs_the_groups_of_the_fit():
         assert section(model.report(None, X, y), "sizes") is None
     with pytest.raises(UsageError, match="groups"):
         model.report(None, *arrays(1))
-    assert "120 rows, one of each group" in section(model.report(None, *arrays(1), groups=groups), "new-rows")
+    assert "120 rows, one of each group" in section(
+        model.report(None, *arrays(1), groups=groups + 1000), "new-rows"
+    )
     with pytest.raises(UsageError, match="both X and y"):
         model.report(None, X)
 

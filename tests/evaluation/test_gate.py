@@ -83,7 +83,7 @@ def test_an_overlap_that_cannot_be_checked_takes_the_users_word_unless_the_card_
     tally = sample_for(model, *NEW, counts=np.full(1000, 2))
     for card, rows, sampling, certifies in (
         (model, tally, PLAIN, False),
-        (model, tally, Sampling(new_rows=True), True),
+        (model, tally, Sampling(new_rows=True, independent=True), True),
         (typed, sample_for(typed, *TRAINING), PLAIN, True),
     ):
         verdict = judge(Evaluating(card), rows, sampling)

@@ -160,4 +160,5 @@ def test_an_edited_card_knows_its_training_rows_without_a_column_that_it_dropped
     assert edited.terms == (kept,)
     rows = frame[[kept.column]]
     assert edited.evaluate(rows, frame["ill"]).certificate is None
-    assert edited.evaluate(rows[::-1], frame["ill"]).certificate is not None
+    assert edited.evaluate(rows[::-1], frame["ill"], new_rows=True).certificate is None
+    assert edited.evaluate(rows[:100], frame["ill"][:100]).overlap == "unknown"

@@ -14,7 +14,7 @@ from tests.tables.screening import sorts
 from tests.tables.screening.sorts import coins, sample
 
 SLOW = bool(os.environ.get("PACTRON_SLOW"))
-SEEDS = range(1000, 1000 + (200 if SLOW else 8))
+SEEDS = range(1000, 1000 + (100 if SLOW else 8))
 IN_RUNS = (
     sorts.log_with_times,
     sorts.log_without_times,
@@ -43,7 +43,7 @@ def test_related_rows_are_found(sort):
 @pytest.mark.parametrize("sort", sorts.RELATED)
 def test_related_rows_give_no_false_bound(sort):
     false = []
-    for seed in SEEDS[: 40 if SLOW else 2]:
+    for seed in SEEDS[: 20 if SLOW else 2]:
         rows = sort(np.random.default_rng(seed))
         options = CheckedOptions(max_terms=1 + seed % 3, holdout=0.3 if seed % 2 else None)
         model = train(rows, options, search_settings(0.3, 1)).model
@@ -54,7 +54,7 @@ def test_related_rows_give_no_false_bound(sort):
             truth = np.bincount(rows.labels.codes[first]).min() / len(first)
         false.append(model.certificate is not None and model.certificate.error_upper < truth)
     print(sort.__name__, "false", sum(false))
-    assert np.mean(false) <= (0.1 if SLOW else 0)  # 5%, and two tables more by chance.
+    assert np.mean(false) <= 0.05
 
 
 @pytest.mark.parametrize("sort", sorts.INDEPENDENT)

@@ -8,7 +8,6 @@ from pactron.base.arrays import Codes, Floats, Ints
 from pactron.core.columns import Table
 from pactron.core.relatedness import Relatedness
 from pactron.tables.screening.groupings import (
-    CHANCE,
     FEWEST_GROUPS,
     as_measure,
     evenly,
@@ -18,6 +17,7 @@ from pactron.tables.screening.groupings import (
 _PROBES, _MOST_CLASSES = 60, 4
 _LEAST_SHARE = 1 / 3  # Of the probes of one class.
 _CHANCE_OF_GAP, _LEAST_GAP = 0.02, 1.25
+_CHANCE_OF_LABELS = 0.1  # The gaps are the evidence. Labels only clear groups that do not matter.
 _NEIGHBOURS = 8
 _STRAIGHT = -0.998  # The cosine of the angle at a row that lies between two others.
 
@@ -94,7 +94,7 @@ def _share_a_label(classes: Codes, groups: Ints, label: int) -> bool:
         return False
     spread = ((ours - share * sizes) ** 2 / sizes).sum() / (share * (1 - share))
     # The first shows groups that lean either way, and the second is keener where they are small.
-    return bool(min(chdtrc(len(sizes), spread), bdtrc(ours.sum() - 1, sizes.sum(), share)) < CHANCE)
+    return bool(min(chdtrc(len(sizes), spread), bdtrc(ours.sum() - 1, sizes.sum(), share)) < _CHANCE_OF_LABELS)
 
 
 def _share_between(offsets: Floats, steps: Floats) -> float:

@@ -31,7 +31,7 @@ from pactron.tables.screening.groupings import (
 from pactron.tables.words import name_words, names_an_identifier
 
 _ALIKE_IN_FEATURE, _ALIKE_IN_LABEL, _ALIKE_IN_LABEL_ALONE = 0.25, 0.05, 0.15
-_SETTLES = 0.9
+_ALIKE_IN_ONE_FEATURE, _SETTLES = 0.4, 0.9
 _MANY_GROUPS, _MOST_CATEGORIES = 12, 60
 _MOST_SUSPECTS, _MOST_FEATURES = 6, 100
 _ROW_NUMBERS = re.compile(
@@ -85,7 +85,7 @@ class _Suspect:
             return False
         # Units then differ from a strong predictor only in their sizes, their number or what they settle.
         is_plain = by.regular or max([label.correlation, *self.alike_in_features]) >= _SETTLES
-        if alike:
+        if max(self.alike_in_features, default=0) >= _ALIKE_IN_ONE_FEATURE:
             return is_plain or by.count >= 2 * _MANY_GROUPS
         strong = label.correlation >= _ALIKE_IN_LABEL_ALONE and not label.follows_order
         return strong and by.count >= (_MANY_GROUPS if is_plain else _MOST_CATEGORIES)

@@ -279,6 +279,11 @@ def tally(random):
     return replace(sample(lines[:, :-1], lines[:, -1]), counts=counts)
 
 
+def rare_class(random):
+    rows = random.choice([300, 800])
+    return sample(readings(random, rows), random.permutation(rows) < random.choice([5, 10, 25]))
+
+
 def a_few_duplicates(random):
     X = readings(random, rows := size(random))
     return sample(
@@ -302,6 +307,7 @@ INDEPENDENT = (
         sorted_by_predictors,
         expanded_tally,
         tally,
+        rare_class,
         a_few_duplicates,
     ),
 )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from pactron.tables.words import name_words, names_an_identifier
 
 CHANCE = 1e-3
 _LEAST_DESIGN_EFFECT = 1.5  # The factor by which likeness within groups raises the variance of a mean.
-_CLASSES_TRIED = 3
+_CLASSES_TRIED, _RARE = 3, 0.1
 # Neighbouring groups differ as much as any two, on average, where their order means nothing.
 _LEAST_ROUGHNESS = 0.35
 _MOST_STRETCHES, _CHANCE_OF_TREND = 10, 0.005
@@ -102,7 +102,21 @@ def labels_are_alike(label: Likeness, groups: Ints) -> bool:
 
 def label_likeness(classes: Codes, groups: Ints) -> Likeness:
     """The greatest among the commonest classes, each against the rest."""
-    return max(likeness(marks, groups) for marks in class_marks(classes))
+    return max(_likeness_of_class(marks, groups) for marks in class_marks(classes))
+
+
+def _likeness_of_class(marks: Floats, groups: Ints) -> Likeness:
+    """The F test is too keen for a rare class, so its pairs within groups must be beyond chance as well."""
+    from scipy.special import pdtrc
+
+    found, rare = likeness(marks, groups), marks if marks.mean() < 0.5 else 1 - marks
+    if rare.mean() > _RARE:
+        return found
+    pairs, of_all = (
+        float((each * (each - 1)).sum()) / 2 for each in (np.bincount(groups, rare), np.bincount(groups))
+    )
+    chance = float(pdtrc(pairs - 1, of_all * rare.mean() ** 2)) if pairs else 1.0
+    return replace(found, chance=max(found.chance, chance))
 
 
 def class_marks(classes: Codes) -> list[Floats]:

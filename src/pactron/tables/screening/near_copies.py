@@ -94,7 +94,9 @@ def _share_a_label(classes: Codes, groups: Ints, label: int) -> bool:
         return False
     spread = ((ours - share * sizes) ** 2 / sizes).sum() / (share * (1 - share))
     # The first shows groups that lean either way, and the second is keener where they are small.
-    return bool(min(chdtrc(len(sizes), spread), bdtrc(ours.sum() - 1, sizes.sum(), share)) < _CHANCE_OF_LABELS)
+    return bool(
+        min(chdtrc(len(sizes), spread), bdtrc(ours.sum() - 1, sizes.sum(), share)) < _CHANCE_OF_LABELS
+    )
 
 
 def _share_between(offsets: Floats, steps: Floats) -> float:

@@ -43,8 +43,8 @@ def model():
 
 
 @pytest.fixture(scope="module")
-def typed(model):
-    return parse("\n".join(line for line in model.editable().splitlines() if not line.startswith("#")))
+def typed():
+    return parse("+1 if age > 60\nA score of 1 or more predicts 1")
 
 
 def heard(purpose, rows, sampling=PLAIN):
@@ -83,7 +83,7 @@ def test_an_overlap_that_cannot_be_checked_takes_the_users_word_unless_the_card_
     tally = sample_for(model, *NEW, counts=np.full(1000, 2))
     for card, rows, sampling, certifies in (
         (model, tally, PLAIN, False),
-        (model, tally, Sampling(new_rows=True, independent=True), True),
+        (model, tally, Sampling(new_rows=True), True),
         (typed, sample_for(typed, *TRAINING), PLAIN, True),
     ):
         verdict = judge(Evaluating(card), rows, sampling)

@@ -145,7 +145,11 @@ def test_one_answer_for_everyone_points_to_costs():
 
 
 def test_constraints_that_cannot_be_met_raise_an_error_that_pickles(clinic):
-    clf = DiscretePerceptron(max_terms=1).fit(*clinic).set_params(min_sensitivity=1, min_specificity=1)
+    clf = (
+        DiscretePerceptron(max_terms=1, positive="unwell")
+        .fit(*clinic)
+        .set_params(min_sensitivity=1, min_specificity=1)
+    )
     with pytest.raises(InfeasibleError) as refusal:
         clf.fit(*clinic)
     assert pickle.loads(pickle.dumps(refusal.value)).status == "infeasible"

@@ -208,7 +208,11 @@ def test_extreme_weights_give_a_finite_card_that_verifies(extreme, rows):
 
 @pytest.mark.parametrize(
     ("y", "weights", "words"),
-    [(0 * Y, None, "only one class"), (X.stage, None, "needs two classes"), (Y, Y, "a risk needs both")],
+    [
+        (0 * Y, None, "only one class"),
+        (X.stage.rename(None), None, "needs two classes"),
+        (Y, Y, "a risk needs both"),
+    ],
 )
 def test_other_than_two_classes_are_refused(y, weights, words):
     with pytest.raises(DataError, match=words):

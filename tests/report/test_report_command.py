@@ -149,7 +149,11 @@ def test_the_commands_in_the_report_repeat_the_fit(cli, study):
 def test_the_python_in_the_report_repeats_the_fit(options):
     X, y = arrays()
     names = {"X": X, "y": y, "sample_weight": np.arange(len(y)) % 3 + 1}
-    model = DiscretePerceptron(2, **options).fit(X, y, sample_weight=names["sample_weight"]).model_
+    model = (
+        DiscretePerceptron(2, positive="ill", **options)
+        .fit(X, y, sample_weight=names["sample_weight"])
+        .model_
+    )
     exec("\n".join(recipe(model)[0][1]), names)
     assert names["clf"].model_ == model
 
@@ -211,6 +215,6 @@ def test_show_and_a_report_without_data_load_no_solver(tmp_path):
 def test_the_python_in_the_report_repeats_a_risk_score(options):
     X, y = arrays()
     names = {"X": X, "y": y, "starting_card": options.get("near")}
-    model = RiskScore(2, **options).fit(X, y).model_
+    model = RiskScore(2, positive="ill", **options).fit(X, y).model_
     exec("\n".join(recipe(model)[0][1]), names)
     assert names["clf"].model_ == model

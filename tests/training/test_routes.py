@@ -99,7 +99,7 @@ def test_certified_minimums_are_called_infeasible_only_with_a_proof(rows, minimu
 def test_certified_minimums_allow_for_a_fixed_start_being_cheaper_than_a_constant():
     X, y = votes(600)
     text = DiscretePerceptron(3).fit(*votes(600, seed=1)).model_.editable()
-    start = pactron.parse("\n".join(line for line in text.splitlines() if not line.startswith("#")))
+    start = pactron.parse(text)
     free = DiscretePerceptron(near=start, max_changes=1).fit(X, y).certificate_
     reached = {
         "min_sensitivity": free.rates.sensitivity_lower - 0.001,

@@ -81,6 +81,9 @@ def test_the_fields_of_the_model_file(tmp_path):
         fit(visits, "ill", learner="perceptron", max_iter=1).save(tmp_path / "withheld.json")
         fit(visits, "ill", max_terms=1, holdout=0.3, models=2).save(tmp_path / "repaired.json")
     fit(TABLE, "ill", max_terms=1, independent=True, prevalence=0.2).save(tmp_path / "vouched.json")
+    fit(wards, "ill", max_terms=1).save(start := tmp_path / "start.json")
+    (later := tmp_path / "later.csv").write_text("ward,ill\n" + "north,1\nsouth,0\nsouth,1\n" * 7)
+    fit(later, "ill", near=start, max_changes=0).save(tmp_path / "descended.json")
     files = [*tmp_path.glob("*.json"), *FIXTURES.glob("model-v2-*.json")]
     written = {path for file in files for path in paths(json.loads(file.read_text()))}
     fit(TABLE, "ill", max_terms=1, prevalence=0.1).save(mixed := tmp_path / "mixed.json")

@@ -33,7 +33,8 @@ def test_stored_models_open_whole_predict_the_same_and_verify(path, cli, tmp_pat
     scored = csv.DictReader(cli("predict", path, TABLE, "--mark-unfamiliar").out.splitlines())
     with (FIXTURES / "predictions.csv").open() as file:
         assert [row["prediction"] for row in scored] == [row[path.stem] for row in csv.DictReader(file)]
-    assert cli("verify", path, FIXTURES / "visits.csv" if model.cautions else TABLE).status == 0
+    trained_on = FIXTURES / "visits.csv" if path.stem.endswith(("cautions", "grouped")) else TABLE
+    assert cli("verify", path, trained_on).status == 0
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("checkpoint-v*")), ids=lambda path: path.name)

@@ -18,6 +18,7 @@ from pactron.core.columns import NumberColumn, Table, TextColumn
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.scoring import holds_in
 from pactron.search.problem import LogLoss, Problem, SearchSettings
+from pactron.training import constraints, train
 from pactron.verification.membership import breaches
 from tests.search.log_loss_oracle import least_losses
 from tests.search.running import find_best_card
@@ -118,6 +119,20 @@ def test_printed_ranges_hold_their_share_and_a_stored_model_keeps_its_own_rule()
     assert "has a bin of 'debt' with" in next(breaches(thin, hypothesis, table, terms))
     assert not list(breaches(thin, earlier, table, terms))
     assert "each bin holds" not in said(sealed(replace(model, hypothesis=earlier)))
+
+
+def test_a_checkpoint_resumes_under_the_rule_that_it_was_made_with(monkeypatch, tmp_path):
+    X, y = loans()
+    estimator = RiskScore(max_columns=1, min_weight_fraction_leaf=0.05, checkpoint=tmp_path / "search")
+    with monkeypatch.context() as earlier:
+        earlier.setattr(train, "least_rows_for_term", lambda *_: None)
+        earlier.setattr(
+            constraints, "Constraints", lambda **of: Constraints(**of | {"leaf_binds_bins": False})
+        )
+        cards = estimator.fit(X, y).model_.cards
+    with pytest.warns(pactron.PactronWarning, match="let rare levels and bins onto the card"):
+        model = estimator.fit(X, y).model_
+    assert model.cards == cards and "each bin holds" not in said(model) and model.verify(X, y)
 
 
 @pytest.mark.parametrize("columns", [None, 1])

@@ -218,7 +218,7 @@ def test_a_checkpoint_with_rare_levels_among_its_candidates_resumes(monkeypatch,
     with monkeypatch.context() as earlier:
         earlier.setattr(train, "least_rows_for_term", lambda *_: None)
         cards = estimator.fit(frame, y).model_.cards
-    with pytest.warns(pactron.PactronWarning, match="let rare levels onto the card"):
+    with pytest.warns(pactron.PactronWarning, match="let rare levels and bins onto the card"):
         assert estimator.fit(frame, y).model_.cards == cards
     assert estimator.model_.verify(frame, y)
 

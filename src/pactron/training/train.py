@@ -174,14 +174,20 @@ def _resumed(
     options: CheckedOptions,
     budget: Budget,
 ) -> ModelRecord:
-    """The search. A checkpoint of an earlier release goes on with its own candidates."""
+    """The search. A checkpoint of an earlier release goes on with its own candidates and its own rules."""
+    earlier = replace(
+        declared, least_level_rows=None, constraints=replace(declared.constraints, leaf_binds_bins=False)
+    )
     try:
         return _search(fitter(declared), options, budget)
     except OtherSearchError:
-        if declared.least_level_rows is None:
+        if earlier == declared:
             raise
-    model = _search(fitter(replace(declared, least_level_rows=None)), options, budget)
-    warn("The checkpoint is from a release that let rare levels onto the card, and so did this search.")
+    model = _search(fitter(earlier), options, budget)
+    warn(
+        "The checkpoint is from a release that let rare levels and bins onto the card, and so did this "
+        "search."
+    )
     return model
 
 

@@ -242,7 +242,7 @@ def test_repeated_visits_break_the_bound_unless_they_are_grouped(holdout):
 
 
 def test_a_holdout_bound_fails_nearly_as_often_as_it_may_and_no_more():
-    population, sampling = clinic(), Sampling(confidence=0.8)
+    population, sampling = clinic(), Sampling(confidence=0.8, new_rows=True)
     model = fit(population.sample(300, np.random.default_rng(0)))
     samples = [population.sample(500, random) for random in draws(500)]
     found = [validate(model, sample, sampling).certificate for sample in samples]

@@ -81,7 +81,7 @@ def test_verify_evaluate_and_threshold_count_the_rows_without_a_label(cli, tmp_p
     assert "without a label, but" in cli("verify", card, saved(with_gaps(2)[20:], tmp_path / "less.csv")).out
     new = saved(with_gaps(3), tmp_path / "new.csv")
     for command in (["evaluate"], ["threshold", "--min-sensitivity", "0.5"]):
-        words = (*command, card, new, "--counts", "none")
+        words = (*command, card, new, "--counts", "none", "--new-rows")
         assert json.loads(cli(*words, "--json").out)["unlabelled"] == 40
         assert "confidence, for rows that have a label (40 rows had none)" in " ".join(
             cli(*words).out.split()

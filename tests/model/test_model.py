@@ -3,6 +3,7 @@ import pickle
 import subprocess
 import sys
 from decimal import Decimal
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -78,7 +79,7 @@ def test_exports_and_reports_are_returned_and_written(tmp_path):
 
 
 def test_evaluate_takes_the_labels_that_training_merged():
-    result = CARD.evaluate(ROWS, ["well", "2", "ILL", "well"], confidence=0.9)
+    result = CARD.evaluate(ROWS, ["well", "2", "ILL", "well"], confidence=0.9, new_rows=True)
     assert result.confusion == ((2, 0), (1, 1))
     assert result.certificate.error_upper == pytest.approx(0.67954, abs=1e-4)  # Clopper and Pearson, 1 of 4.
     with pytest.raises(DataError, match="'gone'"):
@@ -104,11 +105,11 @@ def test_predicting_needs_none_of_the_heavy_libraries(tmp_path):
 def test_new_rows_need_the_groups_or_counts_that_the_fit_had(column, option, plain):
     model = replace(CARD, training=replace(CARD.training, sampling=Sampling(**{column: "unit"})))
     y = ["well", "ill", "ill", "well"]
-    for refused in (lambda: model.evaluate(ROWS, y), lambda: model.report(None, ROWS, y)):
+    for refused in (partial(model.evaluate, new_rows=True), partial(model.report, None, new_rows=True)):
         with pytest.raises(UsageError, match=f"give {option} for these rows too"):
-            refused()
-    assert model.evaluate(ROWS, y, **{option: plain}).certificate.trials == 4
-    assert "These rows alone certify" in model.report(None, ROWS, y, **{option: plain})
+            refused(ROWS, y)
+    assert model.evaluate(ROWS, y, new_rows=True, **{option: plain}).certificate.trials == 4
+    assert "These rows alone certify" in model.report(None, ROWS, y, new_rows=True, **{option: plain})
 
 
 @pytest.mark.parametrize(

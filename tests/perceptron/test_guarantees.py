@@ -113,8 +113,10 @@ def wide_world():
 
 def rare_levels():
     random = np.random.default_rng(0)
-    frame = pd.DataFrame({"id": random.integers(0, 24, 900).astype(str), "x": random.integers(0, 3, 900) / 2})
-    return frame.assign(id="a" + frame.id, x=frame.x.where(frame.x > 0)), random.integers(0, 2, 900)
+    frame = pd.DataFrame(
+        {"ward": random.integers(0, 24, 900).astype(str), "x": random.integers(0, 3, 900) / 2}
+    )
+    return frame.assign(ward="a" + frame.ward, x=frame.x.where(frame.x > 0)), random.integers(0, 2, 900)
 
 
 WIDE, WIDE_TRUTH = wide_world()

@@ -1,5 +1,4 @@
 import json
-import warnings
 
 import pytest
 
@@ -108,16 +107,15 @@ def test_identifiers_and_free_text_are_left_out_but_paid_for(saved):
     assert "code" in read_training(saved(text), "y", ignore=["skipped"], keep=["code"]).table.names
 
 
-def test_a_repeated_identifier_warns_unless_it_is_the_group(saved):
+def test_a_repeated_identifier_is_a_caution_unless_it_is_the_group(saved):
     path = saved(
         table_of(60, patient_id=lambda row: f"P{row // 2}", x=lambda row: row % 7, y=lambda row: row % 2)
     )
-    with pytest.warns(
-        PactronWarning, match="60 rows have 30 different values. The certificate assumes independent rows"
-    ):
-        read_training(path, "y")
-    with warnings.catch_warnings(action="error"):
-        groups = read_training(path, "y", group="1").groups
+    (caution,) = read_training(path, "y").cautions
+    assert "60 rows have 30 different values" in caution.message
+    grouped = read_training(path, "y", group="1")
+    assert not grouped.cautions
+    groups = grouped.groups
     assert len(set(groups)) == 30
     assert (groups[::2] == groups[1::2]).all()
 
@@ -125,11 +123,10 @@ def test_a_repeated_identifier_warns_unless_it_is_the_group(saved):
 @pytest.mark.parametrize(
     "leak", [lambda row: "ab"[row % 2], lambda row: row + 100 * (row % 2), lambda row: row if row % 2 else ""]
 )
-def test_a_column_that_gives_the_label_away_warns(saved, leak):
+def test_a_column_that_gives_the_label_away_is_a_caution(saved, leak):
     path = saved(table_of(40, fair=lambda row: row, leak=leak, y=lambda row: row % 2))
-    with pytest.warns(PactronWarning, match="'leak' gives the label away: alone, it gets 40 of 40") as caught:
-        read_training(path, "y")
-    assert len(caught) == 1
+    (caution,) = read_training(path, "y").cautions
+    assert "'leak' gives the label away: alone, it gets 40 of 40" in caution.message
 
 
 def test_counts_and_weights_come_apart(saved):

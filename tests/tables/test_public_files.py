@@ -32,8 +32,9 @@ def test_a_published_file_fits_and_predict_recounts_its_errors(index, shared, cl
 
 
 def test_follow_up_time_is_flagged(shared):
-    with pytest.warns(UserWarning, match="'time' is closely tied to the label"):
-        read_training(shared / "data" / "raw" / "heart_failure_clinical_records_dataset.csv", "DEATH_EVENT")
+    path = shared / "data" / "raw" / "heart_failure_clinical_records_dataset.csv"
+    cautions = read_training(path, "DEATH_EVENT").cautions
+    assert any("'time' is closely tied to the label" in caution.message for caution in cautions)
 
 
 def test_csv_spectrum_cell_for_cell(shared):

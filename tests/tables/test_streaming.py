@@ -5,7 +5,7 @@ import tempfile
 import polars as pl
 import pytest
 
-from pactron.base.errors import DataError, PactronError, PactronWarning, UsageError
+from pactron.base.errors import DataError, PactronError, UsageError
 from pactron.core.modelfile import read_model
 from pactron.tables import limits
 from pactron.tables.for_training import read_training
@@ -109,8 +109,9 @@ def test_identifiers_too_many_to_list_still_make_groups(saved, tiny_batches, mon
     tiny_batches()
     monkeypatch.setattr(limits, "LEVELS", 100)
     path = saved("id,x,y\n" + "".join(f"P{row % 250},{row % 7},{row % 3 // 2}\n" for row in range(500)))
-    with pytest.warns(PactronWarning, match="500 rows have 250 different values"):
-        assert read_training(path, "y").roles == {"id": "identifier", "x": "predictor", "y": "target"}
+    dataset = read_training(path, "y")
+    assert "500 rows have 250 different values" in dataset.cautions[0].message
+    assert dataset.roles == {"id": "identifier", "x": "predictor", "y": "target"}
     groups = read_training(path, "y", group="id").groups
     assert len(set(groups)) == 250
     assert (groups[:250] == groups[250:]).all()

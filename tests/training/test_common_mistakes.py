@@ -83,7 +83,9 @@ def test_weights_move_the_card_and_the_risks_but_a_common_factor_does_not(light,
     assert weighted.predict_proba([[1]])[0, 1] == pytest.approx(heavy / (light + heavy), rel=1e-12)
     assert scaled.model_.cards == weighted.model_.cards
     assert scaled.predict_proba(X) == pytest.approx(weighted.predict_proba(X), rel=1e-12)
-    assert scaled.certificate_ == weighted.certificate_ and weighted.certificate_.rows == 40
+    assert scaled.certificate_ == weighted.certificate_
+    # The bound keeps each row with the chance of its weight over the heaviest.
+    assert weighted.certificate_.rows == pytest.approx(20 + 20 * light / heavy, abs=1)
 
 
 def test_noise_is_not_certified_even_after_a_refit_on_the_chosen_columns():

@@ -10,7 +10,7 @@ import pytest
 import pactron.search.find
 from pactron import DiscretePerceptron, PactronWarning
 from pactron.base.errors import InfeasibleError
-from pactron.core.specs import describe_columns
+from pactron.core.specs import coarse_columns
 from pactron.search.problem import Progress
 from pactron.tables.memory.arrays import as_table
 from pactron.terminal import showing_progress
@@ -131,12 +131,12 @@ def test_a_holdout_counts_the_errors_that_training_does_not():
     assert whole.certificate_.rows == 300
 
 
-def test_labels_that_run_in_time_warn_unless_there_are_groups(recwarn):
+def test_runs_of_equal_rows_get_no_bound_unless_there_are_groups(recwarn):
     X, y = (np.repeat(part, 10, axis=0) for part in votes(60))
     DiscretePerceptron(3).fit(X, y, groups=np.arange(600) // 10)
     assert not recwarn
-    with pytest.warns(PactronWarning, match="runs"):
-        DiscretePerceptron(3).fit(X, y)
+    with pytest.warns(PactronWarning, match="Nothing is certified. The rows seem related"):
+        assert DiscretePerceptron(3).fit(X, y).certificate_ is None
 
 
 def test_searches_share_one_time_limit(searches):
@@ -212,7 +212,7 @@ def test_long_floats_are_described_as_if_every_cell_were_spelled_out(scale):
     X = np.random.default_rng(0).normal(size=(300, 2)) * scale
     X[:9, 0], X[9, 1] = np.nan, 0
     model = DiscretePerceptron(2).fit(X, (X > 0).all(axis=1)).model_
-    assert len(model.columns) == 2 and model.columns == describe_columns(model.cards, as_table(X))
+    assert len(model.columns) == 2 and model.columns == coarse_columns(model, as_table(X))
 
 
 def test_a_card_that_no_rows_reach_still_meets_the_constraints():

@@ -202,7 +202,8 @@ class Delimited(Sheet):
         if all(f"\n{self._dialect.quote}{cells[0]}{self._dialect.quote}" in sample for cells in rows):
             return True
         if self.separator == ",":
-            has_points = any("." in cell and is_value(cell) for cells in rows for cell in cells)
+            values = (cell for cells in rows for cell in cells if "." in cell and is_value(cell))
+            has_points = "." in sample and any(values)
             return has_points and all(cells[0].isdigit() for cells in rows)
         return all(cells[0].isdigit() or (self.separator != " " and not is_value(cells[0])) for cells in rows)
 

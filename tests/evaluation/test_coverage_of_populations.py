@@ -105,3 +105,26 @@ def test_at_most_one_bound_in_twenty_is_false(design, holdout):
     print(design, holdout, certified, dict(false))
     assert certified >= 0.85 * TABLES
     assert max(false.values(), default=0) <= binom.ppf(0.99, TABLES, 0.05)
+
+
+@pytest.mark.parametrize(
+    "design", [name for name, (_, options) in DESIGNS.items() if "sample_weight" in options]
+)
+def test_at_most_one_zone_in_twenty_misses_more_of_the_population_than_it_claims(design):
+    options, random = DESIGNS[design][1], np.random.default_rng([list(DESIGNS).index(design), 1])
+    options = {
+        "max_terms": 1,
+        "forbidden": ["noise"],
+        "objective": "log-loss",
+        "numeric": "raw",
+        **options,
+    }
+    false = []
+    for _ in range(TABLES):
+        model = pactron.fit(drawn(design, random), "ill", holdout=0.6, rule_out=0.5, n_jobs=1, **options)
+        for zone in model.zones[:1]:
+            found = np.average(model.predict_zone(CELLS) != zone.name, weights=SHARE * LABEL)
+            false.append(zone.claim.lower > found)
+    print(design, f"{sum(false)} of {len(false)} zones are false")
+    assert len(false) >= TABLES / 3
+    assert sum(false) <= binom.ppf(0.99, TABLES, 0.05)

@@ -4,10 +4,12 @@ import base64
 import json
 import os
 import warnings
+from collections import Counter
 
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import binom
 
 import pactron
 from pactron import DiscretePerceptron, InfeasibleError, ModelFileError, UsageError
@@ -303,8 +305,11 @@ def test_few_honest_tables_lose_their_bound():
 
 
 @slow
-@pytest.mark.parametrize(("rows", "columns", "values"), [(60, 24, 2), (300, 24, 2), (200, 7, 2), (200, 4, 2)])
-def test_few_tables_with_training_rows_get_a_false_bound(rows, columns, values):
+@pytest.mark.parametrize(  # With 16 distinct rows, new ones equal training rows and some cannot be told.
+    ("rows", "columns", "values", "most"),
+    [(60, 24, 2, 10), (300, 24, 2, 10), (200, 7, 2, 10), (200, 4, 2, 30)],
+)
+def test_few_tables_with_training_rows_get_a_false_bound(rows, columns, values, most):
     kinds = {"3 mixed in": (3, rows), "6 mixed in": (6, rows), "12 mixed in": (12, rows)}
     kinds |= {"a quarter": (rows // 4, 0), "half": (rows // 2, 0), "superset": (rows, 3 * rows)}
     false = dict.fromkeys(kinds, 0)
@@ -316,5 +321,40 @@ def test_few_tables_with_training_rows_get_a_false_bound(rows, columns, values):
             bound = None if bars(model, mixed) else on(model, mixed).certificate
             false[kind] += bound is not None and bound.error_upper < 0.5
     print(f"{rows} rows, {columns} columns: false bounds in 100 tables: {false}")
-    if values**columns > 100 * rows:  # Elsewhere new rows equal training rows, and some cannot be told.
-        assert max(false.values()) <= 10
+    assert max(false.values()) <= most
+
+
+def visits(seed, patients):
+    """Three visits of each patient, whose label and measurements barely change from year to year."""
+    people = coins([seed, 4], 200).with_columns(patient_id=named(0, 200))[np.repeat(patients, 3)]
+    noise = np.random.default_rng([seed, *patients]).integers(0, 3, (6, len(people)))
+    return people.with_columns(pl.col(f"m{i}") + noise[i] for i in range(6))
+
+
+def evaluations_on_seen_rows(seed):
+    first, second = coins([seed, 5]), coins([seed, 6])
+    model = fit(first)
+    child = near(second, model)
+    yield "an ancestor's rows", on(child, first)
+    yield "half of an ancestor's rows", on(child, first[:60])
+    yield "fewer columns", on(model, first.select(*(column.name for column in model.columns), "y")[10:])
+    printed = pactron.parse(str(model))
+    yield "a printed card", on(printed, first)
+    yield "a wrong word", on(printed, first, new_rows=True)
+    tally = coins([seed, 7], 200, 5, 2).group_by(pl.all(), maintain_order=True).len("n")
+    yield "a tally less one row", on(fit(tally, counts="n"), tally[1:].drop("n"), counts=tally["n"][1:])
+    grouped = fit(visits(seed, range(40)), groups="patient_id")
+    for shared in (4, 39):
+        later = visits(seed, range(40 - shared, 80 - shared))
+        yield f"{shared} of 40 units", on(grouped, later.drop("patient_id"), groups=later["patient_id"])
+
+
+@pytest.mark.parametrize("tables", [6, pytest.param(100, marks=slow)])
+def test_rows_and_units_that_come_back_seldom_get_a_false_bound(tables):
+    false = Counter()
+    for seed in range(tables):
+        for kind, found in evaluations_on_seen_rows(seed):
+            false[kind] += found.certificate is not None and found.certificate.error_upper < 0.5
+    print(f"false bounds in {tables} tables: {dict(false)}")
+    assert false.pop("a wrong word") > tables / 2
+    assert max(false.values()) <= binom.isf(0.01, tables, 0.05)

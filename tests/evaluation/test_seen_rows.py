@@ -140,6 +140,23 @@ def test_where_columns_differ_the_cards_own_are_compared(model):
     assert on(fine, coins(8, values=10**6).select(fine.columns[0].name, "y")).certificate is not None
 
 
+@pytest.mark.parametrize(
+    "edit", [lambda cells: cells + 0.5, lambda cells: cells * 0], ids=["shifted", "zeroed"]
+)
+def test_the_training_table_is_known_after_a_column_of_the_card_was_edited(model, edit):
+    name = model.columns[0].name
+    found = on(model, FIRST.reverse().with_columns(edit(pl.col(name))))
+    assert found.certificate is None and "with some columns edited" in found.not_certified
+
+
+@pytest.mark.parametrize(
+    "design", [np.arange(120) / 4, np.tile([1, 2, 5, 10, 20, 50], 20), np.arange(120) < 50]
+)
+def test_a_column_that_a_design_repeats_is_no_sign_of_training_rows(design):
+    then, now = (rows.with_columns(dose=design) for rows in (FIRST, FRESH))
+    assert on(fit(then, keep=["dose"]), now).certificate is not None
+
+
 def test_a_printed_card_gets_no_bound_without_the_users_word(model):
     shown, editable = str(model), model.editable()
     texts = (

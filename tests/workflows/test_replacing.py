@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -109,6 +110,7 @@ def test_a_workbook_that_was_saved_again_is_the_users(cli, command):
     cli(*command.split())
     book = openpyxl.load_workbook("out.xlsx")
     book.create_sheet("Notes")
+    book.properties.modified = datetime(2025, 3, 4)  # As a spreadsheet does; older openpyxl leaves it.
     book.save("out.xlsx")
     assert_refused(cli, command)
 

@@ -17,12 +17,19 @@ from pactron.evaluation.fingerprint import (
     cell_hashes,
     columns_match_training,
     columns_read_in_fit,
+    has_digest,
     loosely,
     match_training,
     scrambled,
 )
 from pactron.evaluation.labelled_sketches import labelled_sketch, shares_labelled_rows
-from pactron.evaluation.sketches import Hashed, repeats_alike, shares_beyond_chance, sketch_of
+from pactron.evaluation.sketches import (
+    Hashed,
+    is_unrepeatable,
+    repeats_alike,
+    shares_beyond_chance,
+    sketch_of,
+)
 from pactron.evaluation.units import shared_units
 from pactron.wording import overlap as words
 from pactron.wording.overlap import Overlap
@@ -161,11 +168,25 @@ def _shared_rows(model: ModelRecord, training: Training, sample: Sample, tests: 
         return Seen("unknown", words.NO_SKETCH)
     if "unknown" in findings:
         return Seen("unknown", words.SOME_ROWS)
+    if name := _column_from_training(training, table, sample, tests):
+        return Seen("unknown", words.same_column(name))
     card_decides = card is not None and not any(each.on_card for each in changed) and _tells(card, training)
     if complete or card_decides or (not read and training.card_sketch is None and training.features):
         return _NONE_FOUND
     differing = [*(name for name in model.features if name not in present), *(each.name for each in changed)]
     return Seen("unknown", words.other_columns(differing) if differing else words.NO_SKETCH)
+
+
+def _column_from_training(training: Training, table: Table, sample: Sample, tests: int) -> str | None:
+    """A column with just the cells that it had in training gives the table away when others were edited."""
+    if training.sketch is None or training.sketch.rows != table.rows:
+        return None
+    for feature in training.features:
+        if feature.name in table.columns and has_digest(feature, column := table[feature.name], sample):
+            values = column.values if isinstance(column, NumberColumn) else column.codes
+            if is_unrepeatable(values, tests * len(training.features)):
+                return feature.name
+    return None
 
 
 def _tells(card: Sketch, training: Training) -> bool:

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from pactron.base.arrays import Bools, Floats, Ints, Words
+from pactron.base.arrays import Array, Bools, Floats, Ints, Words
 from pactron.core.record import SKETCH_SUMS, Sketch
 
 Finding = Literal["none_found", "unknown", "many"]
@@ -111,6 +111,19 @@ def shares_beyond_chance(stored: Sketch, rows: Hashed, tests: int = 1) -> Findin
     if chance < _SURE and at_estimates < _DOUBTFUL:
         return "many"
     return "unknown" if chance < _DOUBTFUL else "none_found"
+
+
+def is_unrepeatable(values: Array, tests: int = 1) -> bool:
+    """Whether an independent column of as many rows would hardly ever hold each of `values` as often."""
+    from scipy.special import gammaln
+
+    distinct, copies = np.unique(values, return_counts=True)
+    # A design repeats its column on purpose: equal arms, or a count such as the day.
+    if np.ptp(copies) <= 1 and (copies.min() > 1 or np.allclose(np.diff(distinct, 2), 0)):
+        return False
+    # No population makes these counts likelier than the one that has their shares.
+    ln_chance = gammaln(len(values) + 1) + np.sum(copies * np.log(copies / len(values)) - gammaln(copies + 1))
+    return bool(tests * np.exp(ln_chance) < _DOUBTFUL)
 
 
 def _tail(hits: Bools, filled: float, equal: Floats) -> Floats:

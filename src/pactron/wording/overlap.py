@@ -28,6 +28,13 @@ def other_columns(names: Sequence[str]) -> str:
     )
 
 
+def same_column(name: str) -> str:
+    return (
+        f"These may be the training rows with some columns edited: {quoted(name)} holds just the values "
+        "that it held in training."
+    )
+
+
 def same_units(column: str, *, sure: bool) -> str:
     if sure:
         return f"Values of {quoted(column)} in these rows were in training too, so the units are not new."

@@ -4,13 +4,13 @@ import pytest
 
 from pactron import DiscretePerceptron, PactronWarning
 from pactron.tables.screening import leaks
-from pactron.tables.screening.cautions import find_cautions
+from pactron.tables.screening.cautions import examined
 from tests.evaluation.clusters import sigmoid
 from tests.evaluation.tables import labels_of, sample_of, table_of
 
 
 def named(y, counts=None, **columns):
-    cautions = find_cautions(sample_of(table_of(**columns), labels_of(y), counts=counts))
+    cautions = examined(sample_of(table_of(**columns), labels_of(y), counts=counts)).cautions
     return [set(caution.columns) for caution in cautions if caution.kind == "leak"]
 
 

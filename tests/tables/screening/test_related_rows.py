@@ -8,7 +8,7 @@ import pytest
 
 from pactron import DiscretePerceptron, PactronWarning, Perceptron, load
 from pactron.tables.screening import groupings, related
-from pactron.tables.screening.cautions import find_cautions
+from pactron.tables.screening.cautions import examined
 from pactron.tables.screening.groupings import likeness
 from tests.evaluation.tables import labels_of, sample_of, table_of
 
@@ -103,7 +103,7 @@ def test_small_groups_are_found_in_a_table_that_is_only_glanced_at(monkeypatch):
     random = np.random.default_rng(0)
     unit = random.permutation(np.repeat(np.arange(10_000), 3))
     y = random.random(30_000) < random.choice([0.1, 0.9], 10_000)[unit]
-    [caution] = find_cautions(sample_of(table_of(k=unit, x=random.normal(size=30_000)), labels_of(y)))
+    [caution] = examined(sample_of(table_of(k=unit, x=random.normal(size=30_000)), labels_of(y))).cautions
     assert caution.columns == ("k",)
 
 

@@ -202,8 +202,9 @@ class Delimited(Sheet):
         if all(f"\n{self._dialect.quote}{cells[0]}{self._dialect.quote}" in sample for cells in rows):
             return True
         if self.separator == ",":
-            values = (cell for cells in rows for cell in cells if "." in cell and is_value(cell))
-            has_points = "." in sample and any(values)
+            has_points = "." in sample and any(
+                "." in cell and is_value(cell) for cells in rows for cell in cells
+            )
             return has_points and all(cells[0].isdigit() for cells in rows)
         return all(cells[0].isdigit() or (self.separator != " " and not is_value(cells[0])) for cells in rows)
 

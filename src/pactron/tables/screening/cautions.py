@@ -43,12 +43,6 @@ def leaks_in(sample: Sample, read: Iterable[str] | None = None) -> tuple[Caution
     return tuple(islice(leaks(rows), _MOST_LEAKS))
 
 
-def find_cautions(
-    sample: Sample, aside: Table | None = None, *, with_leaks: bool = True
-) -> tuple[Caution, ...]:
-    return examined(sample, aside, read=None if with_leaks else ()).cautions or ()
-
-
 def screened(sample: AnySample, aside: Table | None = None) -> AnySample:
     """`sample` as `examined`. That is done once, by the reader or else here. The gate does the warning."""
     return examined(sample, aside) if sample.cautions is None else sample

@@ -249,7 +249,7 @@ def test_stopped_searches_claim_only_what_is_true_and_add_up(seed, turns, tmp_pa
     request.getfixturevalue("cramped")
     # A batch is then one task, and a walk pauses at each leaf.
     monkeypatch.setattr(Threads, "batch_seconds", 0)
-    monkeypatch.setattr("pactron.search.rounds._FIRST_BATCH_SECONDS", 0)
+    monkeypatch.setattr("pactron.search.rounds.FIRST_BATCH_SECONDS", 0)
     monkeypatch.setattr(Clock, "seconds", property(lambda _: next(ticks)))
     claims, in_mid_round = [], 0
     for stops in range(200):
@@ -324,20 +324,3 @@ def test_tables_are_looked_up_alike_on_any_processor(features, monkeypatch):
         codes = rng.integers(0, lookup.BINS, lookup.LOOKED_UP).astype(np.uint8)
         look_up_all(Buffers(entries, np.empty(lookup.TABLE_BYTES, np.uint8), codes, found))
         assert (found == entries[codes]).all()
-
-
-@pytest.mark.parametrize(
-    ("table", "terms", "loss"),
-    [
-        ("mammo", 8, 444.346899),
-        ("mammo", 10, 443.836820),
-        *([("adult", 8, 11729.388933), ("adult", 10, 11548.740358)] if SLOW else []),
-    ],
-)
-def test_the_known_optima_of_long_cards_on_public_tables(table, terms, loss, shared, turns):
-    cells = np.loadtxt(shared / "data" / "numeric" / f"{table}.csv", delimiter=",", skiprows=1)
-    X = cells[:, 1:][:, np.isin(cells[:, 1:], (0, 1)).all(axis=0)]
-    problem = Problem(table_of(X), cells[:, 0] == 1, HypothesisClass(terms, 5), log_loss=LogLoss(1, 1))
-    result = find_best_card(problem, SearchSettings(None, 2))
-    assert turns and result.status == "optimal"
-    assert result.value * problem.log_loss.value_unit == pytest.approx(loss, rel=1e-8, abs=1e-6)

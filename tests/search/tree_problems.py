@@ -8,7 +8,7 @@ import numpy as np
 from pactron.core.columns import NumberColumn, Table, TextColumn
 from pactron.core.hypothesis import Constraints, HypothesisClass, TermLimit
 from pactron.core.scales import ScaleRequest
-from pactron.search import branch_and_bound
+from pactron.search import choice
 from pactron.search.problem import MOST_RESOLUTIONS, LogLoss, Problem
 from pactron.search.rounds import TreeRounds
 from pactron.training.card_rows import with_terms
@@ -17,8 +17,8 @@ from pactron.training.card_rows import with_terms
 def prefer_tree(monkeypatch):
     """Small problems would go to the scan. Returns a list that gets an entry whenever the tree is at work."""
     turns, work = [], TreeRounds.work
-    monkeypatch.setattr(branch_and_bound, "_SECONDS_WORTH_A_TREE", 0)
-    monkeypatch.setattr(branch_and_bound, "_TREE_FIRST", math.inf)
+    monkeypatch.setattr(choice, "_SECONDS_WORTH_A_TREE", 0)
+    monkeypatch.setattr(choice, "_TREE_FIRST", math.inf)
     monkeypatch.setattr(TreeRounds, "work", lambda rounds, until: turns.append(work(rounds, until)))
     return turns
 

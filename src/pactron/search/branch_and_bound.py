@@ -1,8 +1,6 @@
 """The main loop of the exact search: the proof, by the scan or the tree, with turns for the heuristics."""
 
 import math
-import time
-from concurrent.futures import FIRST_COMPLETED, wait
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -10,26 +8,22 @@ from pactron.base.events import warn
 from pactron.base.memory import Memory
 from pactron.core.record import Status
 from pactron.kernels.compiler import announcing_compiles
+from pactron.search import choice
 from pactron.search.checkpoint import State
 from pactron.search.frontier import Frontier, TaskGenerator
 from pactron.search.instance import Incumbents, RankedCard
 from pactron.search.losses import Strategy
 from pactron.search.problem import Progress, SearchSettings
 from pactron.search.rounds import TreeRounds
-from pactron.search.schedule import POLL_SECONDS, STOP_SECONDS, Clock, Pace
+from pactron.search.schedule import FIRST_BATCH_SECONDS, Clock, Pace, finished_batches, is_past_waiting
 from pactron.search.stages import Coverage, drops_rare_terms, stage_sizes
 from pactron.search.tasks import TREE, Executor, Stage, WorkersLostError
 
-_FIRST_BATCH_SECONDS = 0.001
 _MOST_TASKS_IN_A_BATCH = 4096
 _PROGRESS_SECONDS = 0.1
 _BEYOND, _FAR_BEYOND = 3, 20  # A proof is out of reach if it needs this many times the seconds left.
-_SECONDS_WORTH_A_TREE = 0.1  # A scan that is quicker than this needs no rival.
-_WITHOUT_RIDGE = 600  # The tree is then far slower, so the scan may take this many times as long.
-_MOST_TERMS_SCANNED_FIRST = 5  # With more, searching the points of all smaller sets can take longest.
 _NEAR_THE_END, _FAR_FROM_THE_END = 3, 0.01  # A multiple of the time so far, and a share of the proof.
-PRUNED, _TELLING_SHARE = 4, 0.02  # Bounds cut the scan by about this factor. Its pace tells more, later.
-_TREE_FIRST = 0.05  # The tree gets this share of the scan's likely time before the two are compared.
+_TELLING_SHARE = 0.02  # Once so much is covered, the scan's pace tells more than a guess.
 
 
 class Proved(NamedTuple):
@@ -151,19 +145,16 @@ class BranchAndBound:
         return sum(min(math.comb(terms, size), 1e30) * worker.seconds_for_a_set(size) for size in sizes)
 
     def _prefers_tree(self) -> bool:
-        """Whichever is likely to end first, or the tree if neither will, since it narrows the gap."""
-        if not self.strategy.has_tree or not self.tree.can_prune:
+        tree, scan = self.tree, self._scan_seconds(self.sizes) / max(self._executor.slots, 1)
+        if not (self._suits_tree(scan) and tree.can_prune) or choice.is_short_scan(scan, self.sizes[-1]):
             return False
-        scan = self._scan_seconds(self.sizes) / max(self._executor.slots, 1)
-        if scan < _SECONDS_WORTH_A_TREE and self.sizes[-1] <= _MOST_TERMS_SCANNED_FIRST:
-            return False
-        ridge = self.instance.loss_key[0]
-        if not ridge and scan < _WITHOUT_RIDGE * _SECONDS_WORTH_A_TREE:
-            return False
-        measured, tree = self.covered > _TELLING_SHARE and self._scan_seconds_left, self.tree.seconds_left
-        scan = measured or scan / PRUNED
-        tree = self.tree.seconds if tree is None else tree  # It needs two rounds for a guess.
-        return self.tree.seconds < _TREE_FIRST * scan or min(tree, self.clock.left) < scan
+        measured = self.covered > _TELLING_SHARE and self._scan_seconds_left
+        return choice.is_tree_ahead(
+            measured or scan / choice.PRUNED, tree.seconds, tree.seconds_left, self.clock.left
+        )
+
+    def _suits_tree(self, scan: float) -> bool:
+        return self.strategy.has_tree and (self.instance.has_ridge or not choice.suits_no_ridge(scan))
 
     def _advance_tree(self) -> None:
         clock, tree = self.clock, self.tree
@@ -265,24 +256,21 @@ class BranchAndBound:
         """Keep the executor busy until the stage is done or the time is `until`; then wait for it."""
         executor, stage = self._executor, frontier.stage
         price = self.instance.card_limits.price * (1 if stage.padded else stage.size)
-        seconds, batch_size = max(_FIRST_BATCH_SECONDS, min(executor.batch_seconds / 30, 0.1)), 1
+        seconds, batch_size = max(FIRST_BATCH_SECONDS, min(executor.batch_seconds / 30, 0.1)), 1
         try:
             while True:
                 while (idle := executor.slots - len(frontier.running)) > 0 and not self.clock.passed(until):
                     incumbent = self._incumbent(stage.size)
                     if not (tasks := frontier.take(batch_size, idle, incumbent.value - price)):
-                        seconds = max(_FIRST_BATCH_SECONDS, seconds / 4)
+                        seconds = max(FIRST_BATCH_SECONDS, seconds / 4)
                         break
                     length = min(seconds, self.clock.left, until - self.clock.seconds)
                     frontier.waiting += tasks  # Until they are safely sent.
                     frontier.running[executor.submit(stage, tasks, incumbent, length)] = tasks
                     del frontier.waiting[-len(tasks) :]
-                if not frontier.running:
-                    if frontier.done or self.clock.passed(until):
-                        return
-                    time.sleep(0.1)  # A cluster is without workers for now.
-                patience = min(max(self.clock.left, 0), POLL_SECONDS)
-                for future in wait(frontier.running, patience, FIRST_COMPLETED).done:
+                if not frontier.running and (frontier.done or self.clock.passed(until)):
+                    return
+                for future in finished_batches(frontier.running, self.clock):
                     batch = future.result()
                     given = frontier.running.pop(future)
                     self.incumbents.record(batch.best)
@@ -292,10 +280,8 @@ class BranchAndBound:
                     batch_size = min(enough, _MOST_TASKS_IN_A_BATCH)
                     seconds = min(2 * seconds, executor.batch_seconds)
                 self._report()
-                if self.clock.passed():
-                    executor.request_stop()
-                    if not wait(frontier.running, STOP_SECONDS, FIRST_COMPLETED).done:
-                        return
+                if is_past_waiting(frontier.running, executor, self.clock):
+                    return
         finally:
             frontier.waiting, frontier.running = frontier.unfinished, {}
 

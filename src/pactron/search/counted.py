@@ -3,7 +3,8 @@
 import math
 from dataclasses import replace
 
-from pactron.search.branch_and_bound import PRUNED, BranchAndBound
+from pactron.search.branch_and_bound import BranchAndBound
+from pactron.search.choice import PRUNED
 from pactron.search.losses import Strategy
 from pactron.search.problem import SearchSettings
 from pactron.search.schedule import Clock
@@ -36,7 +37,7 @@ class CountedSearch(BranchAndBound):
         super().__init__(strategy, executor, clock, settings)
 
     def _prefers_tree(self) -> bool:
-        return self.strategy.has_tree
+        return self._suits_tree(self._scan_seconds(self.sizes))
 
     def compile(self) -> None:
         if self._settings.effort and self._settings.effort.proof:

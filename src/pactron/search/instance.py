@@ -70,6 +70,10 @@ class Instance:
         return sum(self.totals)
 
     @property
+    def has_ridge(self) -> bool:
+        return False
+
+    @property
     def loss_key(self) -> tuple[float, ...]:
         """The parameters of the loss, if it has any, for the key of a checkpoint."""
         return ()

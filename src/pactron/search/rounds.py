@@ -6,14 +6,13 @@ A round that is stopped proves nothing.
 """
 
 import math
-import time
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future
 
 from pactron.search.checkpoint import TreeState
 from pactron.search.instance import Incumbents, RankedCard
 from pactron.search.lockstep import LANES, Lockstep
-from pactron.search.schedule import POLL_SECONDS, STOP_SECONDS, Clock
+from pactron.search.schedule import FIRST_BATCH_SECONDS, Clock, finished_batches, is_past_waiting
 from pactron.search.tasks import TREE, BatchResult, Executor, PathTask, Task
 from pactron.search.worker import Worker
 
@@ -25,7 +24,6 @@ _LEAST_GROWTH, _SPARE = 1.3, 0.7  # A last round must be worth its time, and may
 _STEEPER = 1.6  # The time grows faster towards the end, where many cards are nearly as good as the best.
 _HOPE = 1.3  # A last round is tried even if it seems to need this many times the seconds that are left.
 _PATIENCE = 0.2  # A leap that is slower than was thought may still take this share of the time.
-_FIRST_BATCH_SECONDS = 0.001
 
 
 class TreeRounds:
@@ -136,17 +134,14 @@ class TreeRounds:
     def work(self, until: float) -> None:
         """Keep the executor busy until the round is done or the time is `until`; then wait for it."""
         clock, executor, running = self._clock, self._executor, self._running
-        (target, spent), start, seconds = self._rounds[-1], clock.seconds, _FIRST_BATCH_SECONDS
+        (target, spent), start, seconds = self._rounds[-1], clock.seconds, FIRST_BATCH_SECONDS
         placeholder = RankedCard(target, 0, (), (), 0)
         try:
             while running or (self._has_tasks() and self.can_prune and not clock.passed(until)):
                 if self.can_prune and not clock.passed(until):
                     length = min(seconds, clock.left, until - clock.seconds)
                     self._hand_out(min(self._incumbents.best, placeholder, key=_value), length)
-                if not running:
-                    time.sleep(0.1)  # A cluster is without workers for now.
-                done = wait(running, min(max(clock.left, 0), POLL_SECONDS), FIRST_COMPLETED).done
-                for future in [each for each in running if each in done]:
+                for future in finished_batches(running, clock):
                     batch = future.result()
                     if batch.best != placeholder:
                         self._incumbents.record(batch.best)
@@ -156,10 +151,8 @@ class TreeRounds:
                 self._rounds = [*self._rounds[:-1], (target, spent + clock.seconds - start)]
                 self.is_in_round = bool(running) or self._has_tasks()
                 self._report()
-                if running and clock.passed():
-                    executor.request_stop()
-                    if not wait(running, STOP_SECONDS, FIRST_COMPLETED).done:
-                        return
+                if is_past_waiting(running, executor, clock):
+                    return
         finally:
             self._stacks += running.values()
             running.clear()

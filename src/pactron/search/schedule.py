@@ -3,16 +3,18 @@
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 
 from pactron.search.instance import Incumbents
 from pactron.search.meter import CLOCK, Meter
-from pactron.search.tasks import NO_MULTIPLIERS, Multipliers, Stage
+from pactron.search.tasks import NO_MULTIPLIERS, BatchResult, Executor, Multipliers, Stage
 from pactron.search.worker import Worker
 
-POLL_SECONDS = 0.02  # How often the main thread looks for Ctrl-C while batches run.
-STOP_SECONDS = 0.3  # Batches that have not reported so long after a stop count as not done.
+FIRST_BATCH_SECONDS = 0.001
+_POLL_SECONDS = 0.02  # How often the main thread looks for Ctrl-C while batches run.
+_STOP_SECONDS = 0.3  # Batches that have not reported so long after a stop count as not done.
 
 _LEAST_SECONDS = 0.2  # A shorter time of proving says nothing about its pace.
 
@@ -55,6 +57,22 @@ class Clock:
             yield
         finally:
             self.limit = limit
+
+
+def finished_batches(running: Collection[Future[BatchResult]], clock: Clock) -> list[Future[BatchResult]]:
+    """Those that end within a short wait, in the order in which they were handed out."""
+    if not running:
+        time.sleep(0.1)  # A cluster is without workers for now.
+    done = wait(running, min(max(clock.left, 0), _POLL_SECONDS), FIRST_COMPLETED).done
+    return [each for each in running if each in done]
+
+
+def is_past_waiting(running: Collection[Future[BatchResult]], executor: Executor, clock: Clock) -> bool:
+    """Once the time is up, stops the batches, and tells whether they fail to report."""
+    if not (running and clock.passed()):
+        return False
+    executor.request_stop()
+    return not wait(running, _STOP_SECONDS, FIRST_COMPLETED).done
 
 
 class Pace:

@@ -39,6 +39,10 @@ class LogLossInstance(Instance):
         return _LARGEST_VALUE if self.log_loss.slope else loss_value(sum(self.totals), self.log_loss)
 
     @property
+    def has_ridge(self) -> bool:
+        return bool(self.log_loss.ridge)
+
+    @property
     def loss_key(self) -> tuple[float, ...]:
         loss = self.log_loss
         return loss.ridge, loss.resolution, *((loss.slope, loss.phase) if loss.slope else ())

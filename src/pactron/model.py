@@ -24,14 +24,9 @@ from pactron.documents.text import as_text
 from pactron.evaluation.risk import has_risks, model_risks
 from pactron.options.declaration import from_keywords
 from pactron.options.export import ExportOptions, Format, format_of
-from pactron.options.for_models import (
-    USUAL_MAX_PSI,
-    EvaluateOptions,
-    MonitorOptions,
-    ReportOptions,
-    ThresholdOptions,
-    VerifyOptions,
-)
+from pactron.options.for_models import EvaluateOptions, ThresholdOptions, VerifyOptions
+from pactron.options.monitor import USUAL_MAX_PSI, MonitorOptions
+from pactron.options.report import ReportOptions
 from pactron.tables.for_arrays import read_rows
 from pactron.tables.labels import class_array
 from pactron.tables.unfamiliar import Screen, check_answerable

@@ -11,7 +11,7 @@ import pactron
 from pactron.base import events
 from pactron.base.errors import DataError
 from pactron.core.columns import fold
-from pactron.options.for_models import PredictOptions
+from pactron.options.predict import PredictOptions
 from pactron.options.reading import NO_OPTIONS, ReadOptions
 from pactron.workflows.predict import predict
 from pactron.workflows.table_rows import TableRows

@@ -15,14 +15,10 @@ from pactron.cli.arguments import (
     model_output,
 )
 from pactron.cli.output import MISMATCH, check_ending, in_flags, note, present
+from pactron.options.columns import FittedColumns
 from pactron.options.examples import ExampleOption
-from pactron.options.for_models import (
-    EvaluateOptions,
-    FittedColumns,
-    MonitorOptions,
-    ThresholdOptions,
-    VerifyOptions,
-)
+from pactron.options.for_models import EvaluateOptions, ThresholdOptions, VerifyOptions
+from pactron.options.monitor import MonitorOptions
 
 
 def evaluate(

@@ -31,9 +31,10 @@ from pactron.cli.output import (
     print_model,
     print_screen,
 )
+from pactron.options.columns import FittedColumns
 from pactron.options.examples import ExampleName, MadeUpRowsOptions
 from pactron.options.fit import SEARCH, FitOptions, LabelOptions
-from pactron.options.for_models import FittedColumns, ImportOptions
+from pactron.options.for_models import ImportOptions
 from pactron.options.reading import NO_OPTIONS, ReadOptions
 from pactron.terminal import hiding_progress
 

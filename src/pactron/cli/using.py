@@ -24,16 +24,13 @@ from pactron.cli.output import (
     print_model,
 )
 from pactron.documents.text import text_lines
+from pactron.options.columns import FittedColumns
 from pactron.options.declaration import given
 from pactron.options.examples import ExampleOption
 from pactron.options.export import BINARY_FORMATS, ENDINGS, ExportOptions, Format, format_of
-from pactron.options.for_models import (
-    FittedColumns,
-    PageOptions,
-    PredictOptions,
-    ReportOptions,
-)
+from pactron.options.predict import PredictOptions
 from pactron.options.reading import NO_OPTIONS
+from pactron.options.report import PageOptions, ReportOptions
 from pactron.terminal import hiding_progress
 
 _SCORED_ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet")

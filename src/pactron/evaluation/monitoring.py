@@ -34,7 +34,7 @@ from pactron.core.specs import unanswered_rows
 from pactron.documents.blocks import Section
 from pactron.documents.shown import Shown
 from pactron.evaluation.baseline import Mass
-from pactron.options.for_models import USUAL_MAX_PSI
+from pactron.options.monitor import USUAL_MAX_PSI
 from pactron.theory.binomial import ln_cdf
 from pactron.wording.evaluation import drift_sections
 

@@ -6,7 +6,7 @@ from pactron.base.messages import mention
 from pactron.core.drift import table_profile
 from pactron.evaluation import monitoring
 from pactron.evaluation.baseline import with_weights
-from pactron.options.for_models import MonitorOptions
+from pactron.options.monitor import MonitorOptions
 from pactron.workflows.rows import Rows
 from pactron.workflows.show import GivenModel, opened
 

@@ -15,7 +15,7 @@ from pactron.core.answers import Outputs, check_reason_count
 from pactron.documents.blocks import Document, Lines
 from pactron.evaluation.risk import has_risks, model_risks
 from pactron.export.scored_files import SHEET_ROWS, escaped, visible, write_csv, write_parquet, write_workbook
-from pactron.options.for_models import PredictOptions
+from pactron.options.predict import PredictOptions
 from pactron.tables.predictions import Predictions
 from pactron.tables.unfamiliar import TOTAL_RULE
 from pactron.workflows.outputs import scored_kind

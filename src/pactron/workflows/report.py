@@ -8,7 +8,8 @@ from pactron.base.events import warn
 from pactron.base.files import PathLike, check_output, temporary_space
 from pactron.core.record import ModelRecord
 from pactron.options.declaration import several
-from pactron.options.for_models import EvaluateOptions, ReportOptions
+from pactron.options.for_models import EvaluateOptions
+from pactron.options.report import ReportOptions
 from pactron.workflows.outputs import REPORT
 from pactron.workflows.rows import Rows
 from pactron.workflows.show import GivenModel, files_of, opened

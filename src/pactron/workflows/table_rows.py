@@ -21,10 +21,10 @@ from pactron.core.draw import DefaultRows
 from pactron.core.record import ColumnSpec, ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.evaluation.fingerprint import match_training
+from pactron.options.columns import FittedColumns
 from pactron.options.declaration import several, words_of
 from pactron.options.examples import ExampleName
 from pactron.options.fit import TABLE_WORD, FitOptions
-from pactron.options.for_models import FittedColumns
 from pactron.options.reading import NO_OPTIONS, ReadOptions, has_earlier_rules
 from pactron.options.syntax import OTHER_NUMBERS
 from pactron.tables.by_default import read_by_default

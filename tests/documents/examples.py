@@ -3,10 +3,13 @@
 from itertools import count
 
 from pactron.documents.blocks import (
+    Beside,
     Bullets,
     CardLine,
     Cards,
     CardText,
+    Chapter,
+    Chart,
     Claim,
     Figure,
     Group,
@@ -19,6 +22,7 @@ from pactron.documents.blocks import (
     Tallies,
     Tally,
     VariantText,
+    Widget,
 )
 
 HOSTILE = (
@@ -59,5 +63,9 @@ def every_block(text):
         Listing(new(), (new(),), ((new(),),), new()),
         Listing(new(), (new(),), ((new(),),), "", (VariantText("without " + new(), (card(),)),)),
         Group((Paragraph(new()), Paragraph(new()))),
+        Chapter("last", new(), (Paragraph(new()),)),
+        Beside((Paragraph(new()), Paragraph(new()))),
+        Chart("plain", text, lambda figure: figure.text(0.1, 0.5, "A figure"), inches=(1, 0.5)),
+        Widget("", ""),
     ]
     return blocks, texts

@@ -3,11 +3,14 @@
 Every string is plain text, which may be the user's. A renderer escapes it for its medium.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pactron.base.messages import Message, OptionStyle
+
+if TYPE_CHECKING:
+    import matplotlib.figure
 
 
 class Figure(NamedTuple):
@@ -54,6 +57,10 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     figures: Sequence[int] = ()
+
+    def continues(self, place: int) -> bool:
+        """Whether this row belongs with the one above, as it does if its first cell is empty or indented."""
+        return 0 < place < len(self.rows) and not as_figure(self.rows[place][0]).estimate[:1].strip()
 
 
 @dataclass(frozen=True)
@@ -248,6 +255,14 @@ class Listing:
     variants: tuple[VariantText, ...] = ()
     across: bool = False
 
+    @property
+    def table(self) -> Table:
+        figures = range(len(self.header))
+        if not self.variants:
+            return Table(self.header, self.rows, figures)
+        rows = [(*row, variant.text) for row, variant in zip(self.rows, self.variants, strict=True)]
+        return Table((*self.header, "Card"), rows, figures)
+
 
 @dataclass(frozen=True)
 class Group:
@@ -256,8 +271,78 @@ class Group:
     blocks: Sequence["Block"]
 
 
-Block = Lines | Paragraph | Bullets | Table | Section | Cards | Tallies | Claim | Listing | Group
+# Narrow enough that the labels stay legible when a phone shows the figure at 340 pixels.
+HALF_PAGE = (4.0, 2.9)
+FULL_WIDTH = 6.5
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure, which `draw` puts on an empty one of so many `inches`. Plain text and Markdown leave it out.
+
+    `name` is that of its files, so it is unique in a document and holds none of the user's text. `title` says
+    what it shows, and `note` how to read it.
+    """
+
+    name: str
+    title: str
+    draw: Callable[["matplotlib.figure.Figure"], object]
+    note: str = ""
+    inches: tuple[float, float] = HALF_PAGE
+
+    @property
+    def caption(self) -> str:
+        return f"{self.title}. {self.note}".strip()
+
+
+@dataclass(frozen=True)
+class Widget:
+    """A control that only a page has. Its `html` is escaped already, and its `script` is ours."""
+
+    html: str
+    script: str
+
+
+@dataclass(frozen=True)
+class Beside:
+    """Blocks that stand two abreast where there is room."""
+
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """A main part of a long document. `name` is its anchor, and `heading` may be empty."""
+
+    name: str
+    heading: str
+    blocks: Sequence["Block"]
+
+
+Nest = Group | Beside | Chapter
+Block = (
+    Lines | Paragraph | Bullets | Table | Section | Cards | Tallies | Claim | Listing | Chart | Widget | Nest
+)
 Document = Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Paper:
+    """A document that is a file of its own. Its tables and figures are numbered."""
+
+    title: str
+    document: Document
+    subtitle: str = ""
+    authors: str = ""
+    footer: str = ""
+
+
+def flattened(document: Document) -> Iterator[Block]:
+    """Every block at any depth, in reading order."""
+    for block in document:
+        yield block
+        if isinstance(block, Nest):
+            yield from flattened(block.blocks)
 
 
 def with_options(document: Document, style: OptionStyle) -> Document:

@@ -1,4 +1,4 @@
-"""A document as HTML without scripts, and its parts for pages with a layout of their own."""
+"""A document as HTML, to stand within a page or a notebook."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,12 +12,16 @@ from markupsafe import Markup
 
 from pactron.base.messages import printable
 from pactron.documents.blocks import (
+    FULL_WIDTH,
+    Beside,
     BinText,
     Block,
     Bullets,
     CardLine,
     Cards,
     Cell,
+    Chapter,
+    Chart,
     Claim,
     Document,
     Group,
@@ -28,13 +32,12 @@ from pactron.documents.blocks import (
     Section,
     Table,
     Tallies,
+    Widget,
     as_figure,
 )
+from pactron.documents.typesetting import by_direction, minus, with_signs
 
 _PACKAGE = "pactron.documents"
-_LEADING_MINUS = re.compile(r"(?<![^ ])-(?=\d)")
-_SIGNS = {"<=": "≤", ">=": "≥", "<": "<", ">": ">"}
-_RELATION = re.compile("([<>]=?) ")
 
 
 def fragment(document: Document, look: Literal["card", "result"]) -> str:
@@ -47,23 +50,25 @@ def fragment(document: Document, look: Literal["card", "result"]) -> str:
 
 
 def as_html(document: Document) -> Markup:
-    return Markup("".join(map(_block, document)))
+    return Markup("\n".join(map(_block, document)))
 
 
 def _block(block: Block) -> str:
     match block:
         case Lines():
-            return "<pre>\n" + "\n".join(map(_text, block.lines)) + "</pre>"
+            return "<pre>\n" + "\n".join(map(_code, block.lines)) + "</pre>"
         case Paragraph():
             lead = f"<strong>{_text(block.lead)}</strong>" if block.lead.strip() else ""
             return f"<p>{lead}{_text(block.text)}</p>"
         case Bullets():
             items = "".join(f"<li>{_text(item)}</li>" for item in block.items)
-            return f"<p>{_text(block.title)}</p><ul>{items}</ul>" if items else ""
+            title = f"<p>{_text(block.title)}</p>" if block.title else ""
+            return f"{title}<ul>{items}</ul>" if items else ""
         case Table():
             return _table(block, "Table")
         case Section():
-            return f"<h3>{_text(block.heading)}</h3>{section_body(block)}"
+            kind = ' class="exhibit"' if block.rows else ""
+            return f"<div{kind}><h3>{_text(block.heading)}</h3>{section_body(block)}</div>"
         case Cards():
             return str(_macros().cards_block(block))
         case Tallies():
@@ -74,12 +79,43 @@ def _block(block: Block) -> str:
             return str(_macros().listing_block(block))
         case Group():
             return f"<div>{as_html(block.blocks)}</div>"
+        case Beside():
+            return f'<div class="pair">{as_html(block.blocks)}</div>'
+        case Chapter():
+            heading = f"<h2>{_text(block.heading)}</h2>" if block.heading else ""
+            return f'<section id="{escape(block.name)}">{heading}{as_html(block.blocks)}</section>'
+        case Chart():
+            return _chart(block)
+        case Widget():
+            return str(block.html)
         case _:
             assert_never(block)
 
 
 def _text(text: str) -> str:
-    return escape(printable(text))
+    return "".join(
+        f"<bdi>{escape(piece)}</bdi>" if backwards else escape(piece)
+        for piece, backwards in by_direction(printable(text))
+    )
+
+
+def _code(line: str) -> str:
+    """A narrow page must not break the line within an option."""
+    return re.sub(r"(?<![^ ])--[a-z][-a-z]*", r"<span>\g<0></span>", _text(line))
+
+
+def _chart(chart: Chart) -> str:
+    from pactron.documents.images import image  # Only a document with a figure loads Matplotlib.
+
+    drawing = image(chart, "svg").decode().partition("</metadata>")[2]
+    # Matplotlib's style sheet would apply to the whole page, and its group ids repeat in every figure.
+    drawing = re.sub(r'<style.*?</style>|(?<=<g) id="[^"]*"', "", drawing, flags=re.DOTALL)
+    box = " ".join(f"{72 * side:g}" for side in chart.inches)
+    kind = ' class="wide"' if chart.inches[0] >= FULL_WIDTH else ""
+    return (
+        f'<figure{kind}><svg viewBox="0 0 {box}" role="img" aria-label="{escape(printable(chart.title))}">'
+        f"{' '.join(drawing.split())}<figcaption>{_text(chart.caption)}</figcaption></figure>"
+    )
 
 
 def section_body(section: Section) -> Markup:
@@ -90,14 +126,17 @@ def section_body(section: Section) -> Markup:
 
 def _table(table: Table, label: str) -> str:
     head = f"<thead>{_row(table.header, table.figures, 'th')}</thead>" if table.header else ""
-    body = "".join(_row(row, table.figures, "td") for row in table.rows)
+    body = "".join(
+        _row(row, table.figures, "td", continued=table.continues(place + 1))
+        for place, row in enumerate(table.rows)
+    )
     return (
-        f'<div class="scroll" tabindex="0" role="group" aria-label="{_text(label)}">'
+        f'<div class="scroll" tabindex="0" role="group" aria-label="{escape(printable(label))}">'
         f'<table class="listing">{head}<tbody>{body}</tbody></table></div>'
     )
 
 
-def _row(cells: Iterable[Cell], figures: Sequence[int], tag: str) -> str:
+def _row(cells: Iterable[Cell], figures: Sequence[int], tag: str, *, continued: bool = False) -> str:
     found = []
     for place, cell in enumerate(cells):
         estimate, bound = as_figure(cell)
@@ -106,12 +145,8 @@ def _row(cells: Iterable[Cell], figures: Sequence[int], tag: str) -> str:
         content = _text(estimate) + (f' <span class="bound">[{_text(bound)}]</span>' if bound else "")
         side = ' class="figure"' if place in figures else ""
         found.append(f"<{tag}{side}>{content}</{tag}>")
-    return f"<tr>{''.join(found)}</tr>"
-
-
-def minus(figure: str) -> str:
-    """A number of ours with real minus signs. Not for the user's text, which stays as it was typed."""
-    return _LEADING_MINUS.sub("−", figure)
+    kind = ' class="continued"' if continued else ""
+    return f"<tr{kind}>{''.join(found)}</tr>"
 
 
 def capitalised(text: str) -> str:
@@ -121,13 +156,11 @@ def capitalised(text: str) -> str:
 def _condition(line: CardLine | BinText) -> Markup:
     """The line's words, with the user's text isolated so that a right-to-left name cannot turn them round."""
     return Markup().join(
-        Markup("<bdi>{}</bdi>").format(printable(piece)) if isinstance(piece, Own) else _typeset(piece)
+        Markup("<bdi>{}</bdi>").format(printable(piece))
+        if isinstance(piece, Own)
+        else with_signs(printable(piece))
         for piece in line.words
     )
-
-
-def _typeset(words: str) -> str:
-    return _RELATION.sub(lambda found: _SIGNS[found[1]] + "\N{NO-BREAK SPACE}", minus(printable(words)))
 
 
 def _shown(value: Any) -> Any:

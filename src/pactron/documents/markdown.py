@@ -8,11 +8,14 @@ from typing import assert_never
 from pactron.base.messages import printable
 from pactron.documents.blocks import (
     START,
+    Beside,
     Block,
     Bullets,
     Cards,
     CardText,
     Cell,
+    Chapter,
+    Chart,
     Claim,
     Document,
     Group,
@@ -22,6 +25,7 @@ from pactron.documents.blocks import (
     Section,
     Table,
     Tallies,
+    Widget,
     as_figure,
 )
 
@@ -60,9 +64,13 @@ def _parts(block: Block) -> list[str]:
         case Claim():
             return [_claim(block)]
         case Listing():
-            return [_heading(block.title), _listing(block), _text(block.note)]
-        case Group():
+            return [_heading(block.title), _table(block.table), _text(block.note)]
+        case Group() | Beside():
             return [part for each in block.blocks for part in _parts(each)]
+        case Chapter():
+            return [_heading(block.heading, level=2), *_parts(Group(block.blocks))]
+        case Chart() | Widget():
+            return []
         case _:
             assert_never(block)
 
@@ -124,11 +132,3 @@ def _claim(claim: Claim) -> str:
     statement = f"{claim.statement.rstrip('.')}." if claim.statement else ""
     words = _text(" ".join([statement, *claim.details, *claim.fine_print]))
     return f"**{_text(claim.verdict)}{':' if statement else '.'}** {words}".rstrip()
-
-
-def _listing(listing: Listing) -> str:
-    figures = range(len(listing.header))
-    if not listing.variants:
-        return _table(Table(listing.header, listing.rows, figures))
-    rows = [(*row, variant.text) for row, variant in zip(listing.rows, listing.variants, strict=True)]
-    return _table(Table((*listing.header, "Card"), rows, figures))

@@ -10,12 +10,15 @@ from pactron.documents.blocks import (
     ACROSS,
     BIN_HEADINGS,
     START,
+    Beside,
     Block,
     Bullets,
     CardLine,
     Cards,
     CardText,
     Cell,
+    Chapter,
+    Chart,
     Claim,
     Document,
     Group,
@@ -26,6 +29,7 @@ from pactron.documents.blocks import (
     Table,
     Tallies,
     VariantText,
+    Widget,
     Words,
     as_figure,
     with_options,
@@ -71,6 +75,12 @@ def _lines(block: Block, width: int) -> Iterable[str]:
             return _listing(block, width)
         case Group():
             return [line for each in block.blocks for line in _lines(each, width)]
+        case Beside():
+            return text_lines(block.blocks, width)
+        case Chapter():
+            return text_lines([Paragraph(block.heading), *block.blocks], width)
+        case Chart() | Widget():
+            return []
         case _:
             assert_never(block)
 

@@ -53,6 +53,8 @@ def _is_model(path: Path) -> bool:
 
 def _is_report(path: Path) -> bool:
     page = _content(path).lstrip()
+    if page.startswith(b"PK\x03"):
+        return _is_unedited(path, b"Made with pactron ")
     return page.startswith(b"<!DOCTYPE html>") and b"<footer>Made with pactron " in page
 
 
@@ -62,7 +64,7 @@ FIGURE = OutputKind("a figure that pactron drew", lambda path: FIGURE_MARK.encod
 
 
 def _part(path: Path, name: str) -> bytes:
-    """The start of one part of a workbook, or nothing."""
+    """The start of one part of a workbook or a Word file, or nothing."""
     from pactron.tables.formats.sources import DAMAGED_ARCHIVE
 
     with suppress(KeyError, *DAMAGED_ARCHIVE), zipfile.ZipFile(path) as archive, archive.open(name) as part:
@@ -73,9 +75,13 @@ def _part(path: Path, name: str) -> bytes:
 def _is_export(to: Format, path: Path) -> bool:
     if to != "xlsx":
         return bool(re.match(_TEXT_EXPORTS[to], _content(path)))
-    # A spreadsheet that saves the user's rows in it keeps the stamp, but sets the date.
+    return _is_unedited(path, _STAMP)
+
+
+def _is_unedited(path: Path, stamp: bytes) -> bool:
+    """Excel and Word keep the stamp when they save the user's changes, but set the date."""
     about = _part(path, "docProps/core.xml")
-    return bool(re.search(_STAMP, about) and re.search(rb"<dcterms:modified[^>]*>2000-01-01T", about))
+    return bool(re.search(stamp, about) and re.search(rb"<dcterms:modified[^>]*>2000-01-01T", about))
 
 
 def export_kind(to: Format) -> OutputKind:

@@ -53,7 +53,7 @@ def test_groups_stay_whole_and_each_is_left_out_once():
 
 def test_a_learner_that_ignores_its_rows_gets_the_figures_of_evaluate():
     found, expected = (
-        cross_validate(lambda _: risk_score(), sample_of(X, y), 5, 2),
+        cross_validate(lambda _: risk_score(), sample_of(X, y), 5, 2)[0],
         risk_score().evaluate(X, y),
     )
     assert (found.error, found.log_loss, found.calibration_slope) == pytest.approx(
@@ -65,8 +65,8 @@ def test_a_learner_that_ignores_its_rows_gets_the_figures_of_evaluate():
 def test_the_result_is_the_same_for_any_row_order_and_threads():
     found = cross_validate(learn, sample_of(X, y), 3, 1)
     assert found == cross_validate(learn, sample_of(X.reverse(), y[::-1]), 3, 1, threads=2)
-    assert found.stability == {"x": 1.0}
-    assert msgspec.json.decode(msgspec.json.encode(found), type=CrossValidation) == found
+    assert found[0].stability == {"x": 1.0}
+    assert msgspec.json.decode(msgspec.json.encode(found[0]), type=CrossValidation) == found[0]
 
 
 def test_folds_without_a_card_are_counted():
@@ -75,7 +75,7 @@ def test_folds_without_a_card_are_counted():
             raise InfeasibleError("infeasible")
         return line()
 
-    found = cross_validate(sometimes, sample_of(X, y), 3, 1)
+    found, _ = cross_validate(sometimes, sample_of(X, y), 3, 1)
     section = cross_validation_section(structs.replace(line(), cross_validation=found))
     assert "No card was found in 2 of 3 fits" in " ".join(section.sentences)
 
@@ -85,7 +85,7 @@ def test_noise_labels_give_an_error_of_a_half():
     for seed in range(40 if os.environ.get("PACTRON_SLOW") == "1" else 8):
         random = np.random.default_rng(seed)
         noise = sample_of(random.normal(size=(1000, 4)).round(1), random.integers(0, 2, 1000))
-        errors.append(cross_validate(learn, noise, 5, 1).error)
+        errors.append(cross_validate(learn, noise, 5, 1)[0].error)
     print(np.mean(errors))
     assert abs(np.mean(errors) - 0.5) < 0.015
 
@@ -103,6 +103,6 @@ def test_the_reason_that_every_fold_failed_keeps_its_options():
     def fail(sample):
         raise InfeasibleError("no_feasible_found")
 
-    with pytest.raises(DataError, match="no card in any fold") as caught:
+    with pytest.raises(DataError, match="no card in any of its fits") as caught:
         cross_validate(fail, sample_of(X, y), 2, 1)
     assert caught.value.options == ("time_limit",)

@@ -95,20 +95,15 @@ def monitor(
         raise DataError(
             "There are no rows to compare." if profile.rows else "The training table has no rows."
         )
-    scores = [
-        _stability(
-            then.counts, mass.as_rows(binned(finite_scores(now), mass.units, then.cuts).counts), max_psi
-        )
-        for then, now in zip(baseline.scores, model_scores(model, table), strict=True)
-    ]
+    scores = [finite_scores(each) for each in model_scores(model, table)]
+    index, score_drifted = score_stability(profile, scores, mass, max_psi)
     columns = tuple(_column_drift(then, baseline.rows, table, mass, max_psi) for then in baseline.columns)
-    score_drifted = any(drifted for _, drifted in scores)
     drifted = score_drifted or any(column.drifted for column in columns)
     unanswered = unanswered_rows(model, table)
     return Drift(
         rows,
         profile.rows,
-        max(scores)[0],
+        index,
         score_drifted,
         columns,
         drifted,
@@ -117,6 +112,17 @@ def monitor(
         profile.weighted is not None,
         int(unanswered.sum() if counts is None else counts[unanswered].sum()),
     )
+
+
+def score_stability(
+    profile: Profile, scores: Sequence[Floats], mass: Mass, max_psi: float = USUAL_MAX_PSI
+) -> tuple[float, bool]:
+    """The largest index of the cards' `scores`, and whether any has drifted."""
+    found = [
+        _stability(then.counts, mass.as_rows(binned(now, mass.units, then.cuts).counts), max_psi)
+        for then, now in zip((profile.weighted or profile).scores, scores, strict=True)
+    ]
+    return max(found)[0], any(drifted for _, drifted in found)
 
 
 def psi(then: Sequence[int], now: Sequence[int]) -> float:

@@ -85,13 +85,13 @@ class CrossValidator:
 
         try:
             with one_blas_thread():  # Or the first search to end would lift the limit for the others.
-                found = cross_validate(
+                found, _ = cross_validate(
                     unless_stopped,
                     self.training,
                     folds,
                     repeats,
                     seed=self.sampling.seed,
-                    threads=min(self.settings.threads, folds * repeats),
+                    threads=self.settings.threads,
                     prevalence=self.sampling.prevalence,
                 )
         except KeyboardInterrupt:

@@ -1,0 +1,45 @@
+"""The columns that the tables of centres and of periods share."""
+
+from collections.abc import Iterator, Sequence
+
+from pactron.core.performance import Interval, Performance
+from pactron.wording.numbers import fixed, percent_exact, share
+
+HEADINGS = ("Rows", "Events", "Observed", "Predicted", "AUC", "Slope", "O/E")
+
+Row = tuple[str, ...]
+
+
+def cells(found: Performance) -> Row:
+    return (
+        f"{found.rows:,}",
+        "-" if found.events is None else f"{found.events:,}",
+        share(found.observed),
+        share(found.predicted),
+        in_range(found.auc, found.auc_interval, 2),
+        fixed(found.slope, 2),
+        fixed(found.observed_expected, 2),
+    )
+
+
+def in_range(value: float | None, ends: Interval | None, places: int) -> str:
+    within = "" if ends is None else f" ({fixed(ends[0], places)} to {fixed(ends[1], places)})"
+    return fixed(value, places) + within
+
+
+def without_empty(header: Row, rows: Sequence[Row]) -> tuple[Row, tuple[Row, ...]]:
+    kept = [place for place in range(len(header)) if any(row[place] not in ("", "-") for row in rows)]
+    first, *rest = (tuple(row[place] for place in kept) for row in (header, *rows))
+    return first, tuple(rest)
+
+
+def table_notes(parts: Sequence[Performance], confidence: float) -> Iterator[str]:
+    notes = []
+    if any(each.auc_interval for each in parts):
+        notes.append(f"The AUC has its {percent_exact(confidence)} interval.")
+    if any(each.predicted is not None for each in parts):
+        notes.append("The calibration slope and O/E, observed over expected, are ideally 1.")
+    if any(each.observed in (0, 1) for each in parts):
+        notes.append("Rows of one class have no AUC or slope.")
+    if notes:
+        yield " ".join(notes)

@@ -23,6 +23,7 @@ from .evaluation.thresholds import Thresholds
 from .fitting import fit
 from .model import Model, load, parse
 from .verification.verify import Verification
+from .workflows.describe import Description, describe
 
 __version__: str
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "Certificate",
     "Control",
     "DataError",
+    "Description",
     "DiscretePerceptron",
     "Drift",
     "Evaluation",
@@ -51,6 +53,7 @@ __all__ = [
     "UnfinishedWarning",
     "UsageError",
     "Verification",
+    "describe",
     "fit",
     "load",
     "parse",

@@ -18,6 +18,7 @@ COMMON = {
     "predict": "--risk --reasons --mark-unfamiliar",
     "show": "--details",
     "inspect": "--target --positive --ignore --sheet",
+    "describe": "--example --target --positive --ignore --means --bins --details",
     "evaluate": "--target --group --confidence --prevalence --by --against",
     "threshold": "--target --min-sensitivity --min-specificity --confidence",
     "monitor": "--training --max-psi",

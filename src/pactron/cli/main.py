@@ -25,6 +25,7 @@ COMMANDS = {
     "predict": "using",
     "show": "using",
     "inspect": "fitting",
+    "describe": "describing",
     "evaluate": "checking",
     "verify": "checking",
     "report": "using",

@@ -1,0 +1,225 @@
+"""A table's columns against its outcome, as blocks: their ranking, a Table 1, and each column's bins."""
+
+import math
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+
+from pactron.base.messages import Message, counted, mention
+from pactron.base.numbers import ordered_text
+from pactron.core.description import DescribedBin, DescribedColumn, DescriptionRecord, Summary
+from pactron.core.disclosure import LEAST_ROWS
+from pactron.documents.blocks import Document, Paragraph, Section
+from pactron.wording.numbers import fixed, percent, share, short_percent
+from pactron.wording.quoting import visible
+
+_ON_SCREEN = 12
+_LONGEST = 18  # Of a level on the first screen.
+_PLAIN_POWERS = range(-6, 15)
+_PAIRS = (["no", "yes"], ["0", "1"])  # Only the second of each has a line in a Table 1.
+
+FOR_MORE = Paragraph(
+    Message(
+        f"Add {mention('details', True)} for a Table 1 and each column's bins, "
+        f"or {mention('output', 'columns.html')} for both with plots."
+    )
+)
+
+Row = tuple[str, ...]
+
+
+def column_name(column: DescribedColumn) -> str:
+    name = visible(column.title or column.name)
+    return f"{name} ({column.unit})" if column.unit else name
+
+
+def outcome_name(found: DescriptionRecord, group: int = 1) -> str:
+    label = visible(found.outcomes[group].label)
+    return f"{found.target} = {label}" if found.target else f"class {label}"
+
+
+def opening(found: DescriptionRecord) -> Paragraph:
+    groups = range(len(found.outcomes)) if found.risk is None else [1]
+    sizes = ", ".join(
+        f"{found.outcomes[group].rows:,} with {outcome_name(found, group)} "
+        f"({percent(found.outcomes[group].share)}{' by weight' * found.weighted})"
+        for group in groups
+    )
+    unlabelled = f" Left out: {counted(found.unlabelled, 'row')} without a label." * bool(found.unlabelled)
+    return Paragraph(f"{counted(found.rows, 'row')}: {sizes}.{unlabelled}")
+
+
+def first_screen(found: DescriptionRecord) -> Document:
+    return [opening(found), ranking(found, _ON_SCREEN)]
+
+
+def whole_description(found: DescriptionRecord, *, means: bool = False) -> Document:
+    return [opening(found), ranking(found), table_one(found, means=means), *characteristics(found)]
+
+
+def ranking(found: DescriptionRecord, most: int | None = None) -> Section:
+    """The columns from the most telling down."""
+    columns = found.ranked[:most]
+    left = len(found.columns) - len(columns)
+    more = [f"Not shown: {counted(left, 'weaker column')}."] * bool(left)
+    if found.risk is None:
+        rows = [(column_name(each), _difference(each), _missing(found, each)) for each in columns]
+        why = Message(f"Weights of evidence need two classes; name the event with {mention('positive')}.")
+        header = ("Column", "Standardised difference", "Missing")
+        return Section("How far each column sets the classes apart", (*more, why), header, tuple(rows))
+    return Section(
+        f"What each column alone says about {outcome_name(found)}",
+        (
+            *more,
+            "IV is the information value: weak from 0.02, medium from 0.1 and strong from 0.3, unless chance "
+            "could give as much. Columns may overlap, so a card need not use the strongest.",
+        ),
+        ("Column", "Strength", "Lowest risk", "Highest risk", "IV", "Missing"),
+        tuple(
+            (
+                column_name(each),
+                str(each.strength),
+                *_extremes(each),
+                fixed(each.information_value),
+                _missing(found, each),
+            )
+            for each in columns
+        ),
+        named=4,
+    )
+
+
+def _missing(found: DescriptionRecord, column: DescribedColumn) -> str:
+    return short_percent(column.missing / found.rows) if column.missing else "-"
+
+
+def _extremes(column: DescribedColumn) -> Row:
+    """Among the bins that are not rare."""
+    risks = [
+        (each.risk, each.label) for each in column.bins if each.rows >= LEAST_ROWS and each.risk is not None
+    ]
+    if len(risks) < 2 or column.strength == "within chance":
+        return "", ""
+    return tuple(f"{short_percent(risk)} if {shortened(label)}" for risk, label in (min(risks), max(risks)))
+
+
+def shortened(text: str, most: int = _LONGEST) -> str:
+    return text if len(text) <= most else f"{text[: most - 3]}..."
+
+
+def _difference(column: DescribedColumn) -> str:
+    return fixed(column.standardised_difference, 2)
+
+
+def table_one(found: DescriptionRecord, *, means: bool = False) -> Section:
+    """Numbers have their median and quartiles, or with `means` their mean and standard deviation."""
+    groups = range(len(found.outcomes))
+    sizes = ("Rows", "", f"{found.rows:,}", *(f"{group.rows:,}" for group in found.outcomes), "")
+    numbers = "mean (standard deviation)" if means else "median (first to third quartile)"
+    compared = "the mean over all pairs of classes"
+    if found.risk is not None:
+        compared = (
+            f"{outcome_name(found)} less {outcome_name(found, 0)}, with no sign for three levels or more"
+        )
+    return Section(
+        "Table 1: the rows by outcome",
+        (
+            f"Figures are {numbers}, or rows (share). Each column is summarised over the rows that have a "
+            "value in it. The shares of missing cells and special codes are of all rows.",
+            *["Rows are counted as they stand; all other figures are weighted."] * found.weighted,
+            f"SMD is the standardised mean difference: {compared}.",
+        ),
+        ("Column", "", "All", *(outcome_name(found, group) for group in groups), "SMD"),
+        (sizes, *(row for column in found.columns for row in _column_rows(column, means))),
+        named=2,
+    )
+
+
+def _column_rows(column: DescribedColumn, means: bool) -> Iterator[Row]:
+    summaries = (column.overall, *column.by_outcome)
+    valued = [each for each in column.bins if each.has_value]
+    if column.categorical:
+        wholes = [sum(shares) for shares in zip(*map(_shares, valued), strict=True)]
+        shown = valued[1:] if [each.label for each in valued] in _PAIRS else valued
+        lines = [_counted(each, wholes) for each in shown]
+    else:
+        lines = [("mean" if means else "median", *(_figures(each, column, means) for each in summaries))]
+    if others := [_counted(each, [1] * len(summaries)) for each in column.bins if not each.has_value]:
+        lines += [*others, ("rows with a value", *(f"{each.rows:,}" for each in summaries))]
+    yield column_name(column), *lines[0], _difference(column)
+    yield from (("", *line, "") for line in lines[1:])
+
+
+def _shares(each: DescribedBin) -> tuple[float, ...]:
+    return each.share, *each.shares
+
+
+def _counted(each: DescribedBin, wholes: Sequence[float]) -> Row:
+    parts = zip((each.rows, *each.counts), _shares(each), wholes, strict=True)
+    return each.label, *(
+        f"{rows:,} ({share(part / whole if whole else None)})" for rows, part, whole in parts
+    )
+
+
+def _figures(summary: Summary, column: DescribedColumn, means: bool) -> str:
+    if summary.mean is None or summary.quartiles is None:
+        return "-"
+    if means and column.kind == "number":
+        return (
+            f"{_number(summary.mean, column)} ({'-' if summary.sd is None else _number(summary.sd, column)})"
+        )
+    if means:
+        return _number(summary.mean, column)
+    low, median, high = (_number(value, column, trimmed=True) for value in summary.quartiles)
+    return f"{median} ({low} to {high})"
+
+
+def _number(value: float, column: DescribedColumn, *, trimmed: bool = False) -> str:
+    """To the second digit of the column's spread, so that all of its figures have the same places."""
+    if column.kind == "date" or column.kind == "datetime":
+        return ordered_text(Decimal(math.floor(value)), column.kind)
+    low, _, high = column.overall.quartiles or (0, 0, 0)
+    power = Decimal(high - low or column.overall.sd or 1).adjusted()
+    if power not in _PLAIN_POWERS or Decimal(value).adjusted() > _PLAIN_POWERS[-1]:
+        return f"{value:.3g}"
+    text = f"{Decimal(fixed(value, max(1 - power, 1 if power < 2 else 0))):,f}"
+    return text.rstrip("0").rstrip(".") if trimmed and "." in text else text
+
+
+def characteristics(found: DescriptionRecord) -> Document:
+    """What the figures mean, and then each column's bins, from the most telling column down."""
+    if found.risk is None:
+        return []
+    return [evidence_rules(found), *(characteristic(column) for column in found.ranked)]
+
+
+def evidence_rules(found: DescriptionRecord) -> Section:
+    adjusted = any(each.adjusted for column in found.columns for each in column.bins)
+    return Section(
+        "Weight of evidence",
+        (
+            f"An event is a row with {outcome_name(found)}. A bin's weight of evidence (WoE) is ln(its share "
+            "of the other rows / its share of the events), so it is above 0 where the risk is low. Its "
+            "information value (IV) is the difference of those shares times the WoE.",
+            *["Rows and events are counted as they stand; all other figures are weighted."] * found.weighted,
+            *["A bin marked * lacks one class. Both of its shares gain half a row of that class."] * adjusted,
+        ),
+    )
+
+
+def characteristic(column: DescribedColumn) -> Section:
+    return Section(
+        f"{column_name(column)}: IV {fixed(column.information_value)}, {column.strength}",
+        header=("Bin", "Rows", "Share", "Events", "Risk", "WoE", "IV"),
+        rows=tuple(
+            (
+                each.label,
+                f"{each.rows:,}",
+                percent(each.share),
+                f"{each.counts[1]:,}",
+                share(each.risk),
+                "* " * each.adjusted + fixed(each.weight_of_evidence),
+                fixed(each.information_value),
+            )
+            for each in column.bins
+        ),
+    )

@@ -1,0 +1,154 @@
+"""Each column of a table against its outcome, for `pactron describe` and `pactron.describe`."""
+
+import io
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import polars as pl
+
+from pactron import __version__
+from pactron.base.errors import UsageError
+from pactron.base.events import note_guesses
+from pactron.base.files import OutputKind, PathLike, check_output, write_atomically
+from pactron.base.messages import listed, shown_path
+from pactron.core.description import DescriptionRecord
+from pactron.documents.blocks import Document, Paragraph
+from pactron.documents.markdown import as_markdown
+from pactron.documents.shown import Shown
+from pactron.evaluation.description import description_of
+from pactron.export.scored_files import escaped, write_csv
+from pactron.options.declaration import check_kinds, from_keywords, rereadable
+from pactron.options.describe import DescribeOptions
+from pactron.options.reading import ReadOptions
+from pactron.tables.left_out import check_some_remain, screen, without
+from pactron.tables.screening.cautions import warn_of
+from pactron.training.checked_options import CheckedOptions
+from pactron.training.constraints import read_constraints
+from pactron.training.naming import Naming
+from pactron.training.special_codes import announce, found_codes, with_codes
+from pactron.wording.description import FOR_MORE, first_screen, whole_description
+from pactron.workflows.outputs import csv_kind
+from pactron.workflows.rows import Rows
+from pactron.workflows.table_rows import TableRows
+
+_STAMP = "Described by pactron"
+_FRAME = {
+    "column": pl.String,
+    "bin": pl.String,
+    "kind": pl.String,
+    "rows": pl.Int64,
+    "share": pl.Float64,
+    "events": pl.Int64,
+    "risk": pl.Float64,
+    "weight_of_evidence": pl.Float64,
+    "information_value": pl.Float64,
+}
+
+
+class Description(DescriptionRecord, Shown, frozen=True):
+    """What `pactron describe` finds. Its attributes are the keys of that command's JSON."""
+
+    means: bool = False
+
+    def summary(self, *, hint: bool = False) -> Document:
+        return [*first_screen(self), *[FOR_MORE] * hint]
+
+    def document(self) -> Document:
+        return whole_description(self, means=self.means)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            name: msgspec.to_builtins(getattr(self, name)) for name in DescriptionRecord.__struct_fields__
+        }
+
+    def to_frame(self) -> pl.DataFrame:
+        """A Polars frame with a row for each bin of each column."""
+        rows = [
+            (
+                *(column.name, each.label, each.kind, each.rows, each.share),
+                None if self.risk is None else each.counts[1],
+                *(each.risk, each.weight_of_evidence, each.information_value),
+            )
+            for column in self.columns
+            for each in column.bins
+        ]
+        return pl.DataFrame(rows, _FRAME, orient="row")
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the format that the name ends in. Only an earlier description is replaced unasked."""
+        form = _form_of(path)
+        check_output(path, form.kind, force=force)
+        write_atomically(path, form.content(self))
+
+
+def describe(data: Any, target: str, **options: Any) -> Description:
+    """What `pactron describe` gives for `data`: a path, several paths, or a pandas or Polars frame.
+
+    The options are the command's, with underscores for hyphens. Each guess is a `PactronWarning`.
+
+    >>> table = pl.DataFrame({"age": [30, 50, 70, 80] * 5, "ill": ["no", "no", "yes", "no"] * 5})
+    >>> [(each.label, each.risk) for each in describe(table, "ill", bins={"age": [60]}).columns[0].bins]
+    [('<= 60', 0.0), ('> 60', 0.5)]
+    """
+    chosen, reading = from_keywords({"target": target, **options}, DescribeOptions, ReadOptions)
+    return describe_rows(TableRows(data, reading, example=chosen.example), chosen)
+
+
+def describe_rows(
+    rows: Rows, options: DescribeOptions, output: PathLike | None = None, force: bool = False
+) -> Description:
+    """`output` is where the caller will save the result; it is checked first."""
+    check_kinds(options)
+    of_fit = CheckedOptions(
+        **rereadable({name: each for name, each in vars(options).items() if name != "means"})
+    )
+    if output is not None:
+        check_output(output, _form_of(output).kind, rows.files(), force=force)
+    sample = rows.for_training(of_fit)
+    naming, limits = Naming.of(of_fit, sample), read_constraints(of_fit, sample.table, sample.names)
+    screening = screen(sample)
+    check_some_remain(screening, sample.table)
+    note_guesses(*screening.notes)
+    warn_of(screening.cautions, sample)
+    sample = without(sample, screening.columns)
+    declared = msgspec.structs.replace(of_fit.hypothesis(), constraints=limits)
+    announce(codes := found_codes(sample, of_fit, declared), of_fit)
+    limits = with_codes(declared, codes, sample.table).constraints
+    found = description_of(sample, limits, naming.titles, naming.units)
+    return Description(**msgspec.structs.asdict(found), means=options.means)
+
+
+def _markdown(found: Description) -> str:
+    return as_markdown([*found.document(), Paragraph(f"{_STAMP} {__version__}.")])
+
+
+def _csv(found: Description) -> bytes:
+    stream, frame = io.BytesIO(), found.to_frame()
+    write_csv(stream, frame.columns, [frame.get_columns()], separator=",", guards=[escaped], bom=True)
+    return stream.getvalue()
+
+
+def _ends_with_stamp(path: Path) -> bool:
+    with path.open("rb") as stream:
+        stream.seek(max(path.stat().st_size - 100, 0))
+        return _STAMP.encode() in stream.read()
+
+
+class _Form(NamedTuple):
+    content: Callable[[Description], str | bytes]
+    kind: OutputKind
+
+
+_NOUN = "a description by pactron"
+_FORMS = {
+    ".md": _Form(_markdown, OutputKind(_NOUN, _ends_with_stamp)),
+    ".csv": _Form(_csv, csv_kind(_NOUN, lambda headings: headings == list(_FRAME))),
+}
+
+
+def _form_of(path: PathLike) -> _Form:
+    if (form := _FORMS.get(Path(path).suffix.lower())) is None:
+        raise UsageError(f"Name an output that ends in {listed(_FORMS, 'or')}, not {shown_path(path)}.")
+    return form

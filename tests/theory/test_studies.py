@@ -58,12 +58,3 @@ def test_a_study_keeps_its_promise_against_rivals_just_worse_than_it_aims_for():
     errors = random.binomial(validate, np.where(misled, 0.5, 0.16))
     assert 0.9 <= np.mean(beta.ppf(0.95, errors + 1, validate - errors) <= 0.2) < 0.99
     assert theory.plan_study(theory.IntegerWeights(2, 4), 0.2, best_error=0.1).rows <= plan.rows
-
-
-@pytest.mark.parametrize(
-    ("parameters", "prevalence", "cox_snell", "rows"), [(24, 0.174, 0.288, 662), (30, 0.05, 0.05, 5249)]
-)
-def test_rileys_published_examples(parameters, prevalence, cox_snell, rows):
-    largest = 1 - (prevalence**prevalence * (1 - prevalence) ** (1 - prevalence)) ** 2
-    found = theory.risk_model_rows(parameters, prevalence, explained=cox_snell / largest)
-    assert found == pytest.approx(rows, rel=0.005)  # They round the shrinkage.

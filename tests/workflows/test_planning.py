@@ -52,7 +52,7 @@ def test_plan_backwards():
     [
         ({"features": 2, "cost_nats": 3, "rows": 10}, ("features", "cost_nats")),
         ({"features": 2, "rows": 10, "models": 2}, ("models", "test_set")),
-        ({"columns": 3, "prevalence": 0.1}, ("prevalence", "test_set", "rule_out")),
+        ({"columns": 3, "prevalence": 0.1}, ("prevalence", "test_set", "rule_out", "develop", "auc")),
         ({"test_set": True, "min_sensitivity": 0.9}, ("min_sensitivity", "true_sensitivity")),
         ({"test_set": "yes"}, ("test_set",)),
     ],

@@ -26,7 +26,7 @@ COMMON = {
     "report": "--title --example",
     "export": "--to --decimals --name --range --table --dialect",
     "plan": "--certified-error --best-error --columns --test-set --true-error --rule-out --develop "
-    "--min-sensitivity --true-sensitivity --prevalence --pilot --target",
+    "--min-sensitivity --true-sensitivity --prevalence --auc --pilot --target",
     "formula": "--features --max-weight --rows --epsilon --delta --risk --c1 --c2",
     "bounds": "--across --curve --features --epsilon --max-weight --best-error --confidence",
     "trace": "--target --positive --ignore --max-iter",
@@ -49,6 +49,8 @@ _GUESSES = {
     ("--sensitivity", "--recall"): ("--min-sensitivity",),
     ("--specificity",): ("--min-specificity",),
     ("--accuracy",): ("--certified-error",),
+    ("--c-statistic", "--cstatistic"): ("--auc",),
+    ("--parameters", "--predictors"): ("--columns",),
     ("--holdout", "--test-size", "--test"): ("--holdout", "--test-set"),
     ("--weights",): ("--sample-weight",),
     ("--balanced",): ("--class-weight",),

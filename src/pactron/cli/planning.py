@@ -10,7 +10,8 @@ def plan(options: PlanOptions, as_json: JsonFlag = False, *, reading: ReadOption
     """Plan how many rows a study needs, or what a number of rows supports.
 
     Give a goal, and the kind of model, a pilot table, --test-set or --rule-out. Goals are errors, not
-    accuracies. A SHARE is 0.05 or 5%.
+    accuracies. With no goal, --develop and --test-set give estimates by Riley's criteria. A SHARE is 0.05
+    or 5%.
 
     \b
     Examples:
@@ -18,6 +19,8 @@ def plan(options: PlanOptions, as_json: JsonFlag = False, *, reading: ReadOption
       pactron plan --pilot pilot.csv --target outcome --certified-error 25%
       pactron plan --test-set --true-error 10% --certified-error 15%
       pactron plan --rule-out --min-sensitivity 95% --true-sensitivity 98% --prevalence 10%
+      pactron plan --develop --columns 19 --prevalence 7% --auc 0.75
+      pactron plan --test-set --prevalence 7% --auc 0.75
       pactron plan --develop --columns 12 --best-error 10% --certified-error 20%
       pactron plan --features 2 --max-weight 4 --best-error 0.1 --excess-error 0.05
     """

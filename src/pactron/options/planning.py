@@ -1,12 +1,13 @@
 """The options of `count` and `plan`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
 from pactron.base.messages import mention
 from pactron.options.declaration import Section, Syntax, check_kinds, option, parsed
-from pactron.options.syntax import SECONDS, SHARE, limit, one, texts
+from pactron.options.syntax import SECONDS, SHARE, limit, one, pairs, texts
 
 USUAL_WEIGHT = USUAL_TERMS = 5
 
@@ -15,6 +16,7 @@ Range = tuple[int, int]
 _GOAL = Section("The goal")
 KIND_OF_MODEL = Section("The kind of model")
 _TEST = Section("Testing a finished model")
+_RILEY = Section("Estimates by Riley's criteria")
 _PILOT = Section("A pilot table")
 _GENERAL = Section("Options")  # An option with no section would come before the others.
 
@@ -123,10 +125,7 @@ class PlanOptions:
 
     test_set: bool = option(False, None, "Plan the test rows, not the training rows.", _TEST)
     rule_out: bool = option(False, None, "Plan the test rows for a certified rule-out threshold.", _TEST)
-    develop: bool = option(False, None, "Plan the rows to develop a card, and then test it.", _TEST)
-    explained: float | None = option(
-        None, SHARE, "For --rule-out --develop: your guess at Nagelkerke's R-squared.", _TEST, usual="0.15"
-    )
+    develop: bool = option(False, None, "Plan the rows to develop a card, and then to test it.", _TEST)
     true_error: float | None = option(None, SHARE, "Your guess at the model's true error.", _TEST)
     min_sensitivity: float | None = option(None, SHARE, "The sensitivity to certify.", _TEST)
     true_sensitivity: float | None = option(None, SHARE, "Your guess at the true one.", _TEST)
@@ -134,6 +133,22 @@ class PlanOptions:
     true_specificity: float | None = option(None, SHARE, "Your guess at the true one.", _TEST)
     prevalence: float | None = option(None, SHARE, "The share of positives among recruits.", _TEST)
     models: int = option(1, "N", "How many models share the test rows.", _TEST)
+
+    auc: float | None = option(None, SHARE, "Your guess at the score's AUC on new rows.", _RILEY)
+    explained: float | None = option(
+        None, SHARE, "Or: at its Nagelkerke R-squared.", _RILEY, usual="0.15, to develop"
+    )
+    decision_risk: float | None = option(
+        None, SHARE, "Also measure the net benefit of treating from this risk.", _RILEY
+    )
+    widths: Mapping[str, float] | None = option(
+        None,
+        pairs("MEASURE=WIDTH", "MEASURE=WIDTH, as in slope=0.3", float),
+        "How wide an interval may be: auc, slope, observed-expected or net-benefit. Repeatable.",
+        _RILEY,
+        flag="--width",
+        usual="0.1 for the AUC, else 0.2",
+    )
 
     pilot: tuple[str, ...] = option(
         (), texts("DATA"), "Estimate the error and the kind of card from this table.", _PILOT

@@ -11,7 +11,8 @@ Name a class, then ask about it:
 >>> paper.equation_6(model_class, 0.05, best_error=0.1).standing
 'comparison only'
 
-The modules `paper` and `slides` hold the published formulas. Everything else here is a guarantee.
+The modules `paper` and `slides` hold the published formulas, and an `EstimatedPlan` is an estimate.
+Everything else here is a guarantee.
 """
 
 import lazy_loader

@@ -6,6 +6,7 @@ from .halfspaces import Labelling, Shattering, halfspace_error_upper, shatter
 from .model_classes import IntegerWeights, RealWeights, ScoreCards, StatedCost
 from .perceptron import compression_certificate, mistake_bound, update_certificate
 from .planning import Plan, plan_certificate, plan_excess_error
+from .riley import EstimatedPlan, plan_development, plan_validation, risk_model_rows
 from .standing import FormulaValue, SampleSize
 from .studies import (
     RatesPlan,
@@ -16,7 +17,6 @@ from .studies import (
     plan_rule_out,
     plan_study,
     plan_test_set,
-    risk_model_rows,
     typical_card_cost,
 )
 from .support import (
@@ -29,6 +29,7 @@ from .support import (
 
 __all__ = [
     "FORMULAS",
+    "EstimatedPlan",
     "FormulaValue",
     "IntegerWeights",
     "Labelling",
@@ -53,12 +54,14 @@ __all__ = [
     "mobius",
     "paper",
     "plan_certificate",
+    "plan_development",
     "plan_excess_error",
     "plan_rates",
     "plan_risk_study",
     "plan_rule_out",
     "plan_study",
     "plan_test_set",
+    "plan_validation",
     "risk_model_rows",
     "shatter",
     "slides",

@@ -15,16 +15,16 @@ from pactron.theory.binomial import allowed_misses, events_needed, first_passing
 from pactron.theory.checks import SMALLEST_MARGIN, check_likely, check_margin, miss_chance
 from pactron.theory.code import model_cost
 from pactron.theory.codes.setting import ColumnType, Setting
-from pactron.theory.goals import CertificateGoal, ExcessGoal, Size, capacity_of, rows_rounded_up, scan_down
+from pactron.theory.goals import CertificateGoal, ExcessGoal, Size, capacity_of, scan_down
 from pactron.theory.model_classes import MOST_CARD_TERMS, ModelClass, StatedCost
 from pactron.theory.planning import Plan, certificate_promise, plan_excess_error, size_notes, within_limit
+from pactron.theory.riley import plan_development
 from pactron.wording.numbers import percent_exact
 
 _MOST_TABULATED_EVENTS = 20_000
 _SLACK = 1e-9  # Against rounding in a sum of chances.
 
 _SPLITS = 20  # The margin is tried in so many parts, between developing and validating.
-_SHRINKAGE, _OPTIMISM, _RISK_MARGIN = 0.9, 0.05, 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -338,26 +338,20 @@ def plan_risk_study(
     *,
     true_sensitivity: float,
     prevalence: float,
-    explained: float = 0.15,
+    auc: float | None = None,
+    explained: float | None = None,
     confidence: float = 0.95,
     power: float = 0.9,
 ) -> StudyPlan:
     """The rows to develop a risk score from `columns` columns, and new rows to certify a rule-out threshold.
 
-    The first number is an estimate, by `risk_model_rows`. The second is that of `plan_rule_out`.
+    The first number is an estimate, by `plan_development`. The second is that of `plan_rule_out`.
 
     >>> plan = plan_risk_study(12, 0.95, true_sensitivity=0.98, prevalence=0.1, power=0.8)
     >>> plan.development.rows, plan.validation.rows
     (1446, 2635)
     """
-    rows = risk_model_rows(whole("columns", columns, 1), prevalence, explained=explained)
-    development = Plan(
-        rows,
-        "shrinkage",
-        "The rows to develop are an estimate, by Riley's criteria for a logistic model with one parameter "
-        "for each column. A card that tries many cuts and levels may need more.",
-        (f"The risk score has a Nagelkerke R-squared of {percent_exact(explained)}.",),
-    )
+    development = plan_development(whole("columns", columns, 1), prevalence, auc=auc, explained=explained)
     validation = plan_rule_out(
         min_sensitivity,
         true_sensitivity=true_sensitivity,
@@ -365,25 +359,9 @@ def plan_risk_study(
         confidence=confidence,
         power=power,
     )
-    promise = f"{development.promise} To validate: {validation.promise}"
+    promise = f"The rows to develop are an estimate, by Riley's criteria. To validate: {validation.promise}"
     assumptions = (*development.assumptions, *validation.assumptions)
     return _study(development, validation, promise, assumptions, validation.notes)
-
-
-def risk_model_rows(parameters: int, prevalence: float, *, explained: float = 0.15) -> int:
-    """An estimate of the rows on which a logistic model overfits little, by the criteria of Riley and others.
-
-    Its slopes should need shrinking by at most 10%, its Nagelkerke R² of `explained` should be overstated by
-    at most 0.05, and the overall risk should be known to within 0.05.
-    """
-    check_rate("prevalence", prevalence)
-    check_rate("explained", explained)
-    entropy = -prevalence * math.log(prevalence) - (1 - prevalence) * math.log1p(-prevalence)
-    cox_snell = explained * -math.expm1(-2 * entropy)
-    shrinkage = max(_SHRINKAGE, explained / (explained + _OPTIMISM))
-    for_slopes = whole("parameters", parameters, 1) / ((shrinkage - 1) * math.log1p(-cox_snell / shrinkage))
-    for_risk = (1.96 / _RISK_MARGIN) ** 2 * prevalence * (1 - prevalence)
-    return within_limit(Size(rows_rounded_up(max(for_slopes, for_risk)), least=True)).rows
 
 
 def _study(

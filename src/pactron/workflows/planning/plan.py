@@ -3,20 +3,69 @@
 from dataclasses import replace
 from typing import Any
 
+from pactron.base.checks import whole
 from pactron.base.errors import UsageError
 from pactron.base.messages import counted, mention
+from pactron.options.declaration import given
 from pactron.options.planning import PlanOptions
 from pactron.options.reading import NO_OPTIONS, ReadOptions
+from pactron.theory.riley import EstimatedPlan, plan_development, plan_validation
 from pactron.theory.studies import plan_rates, plan_risk_study, plan_rule_out
 from pactron.workflows.planning.count import allow_only, planned_class, typical_terms
 from pactron.workflows.planning.questions import Question, answer
 from pactron.workflows.planning.summary import PlanResult
 
 _RATES = ("min_sensitivity", "true_sensitivity", "min_specificity", "true_specificity", "prevalence")
+_GOALS = ("certified_error", "excess_error", "best_error", "true_error", "rows", "rule_out", *_RATES[:-1])
+_FOR_ESTIMATES = ("auc", "explained", "decision_risk", "widths")
 
 
 def plan(options: PlanOptions, reading: ReadOptions = NO_OPTIONS) -> PlanResult:
-    """`reading` is for the pilot table."""
+    """`reading` is for the pilot table. Riley's estimates stand alone, or beside the plan for a goal."""
+    stated = {each.name for each, _ in given(options)}
+    has_goal = not stated.isdisjoint(_GOALS)
+    if stated.isdisjoint(_FOR_ESTIMATES) and (has_goal or not options.develop):
+        return _certified(options, reading)
+    estimates = _estimates(options)
+    if has_goal:
+        if not options.rule_out and stated.isdisjoint(_RATES[:-1]):
+            options = replace(options, prevalence=None)  # A goal for the error has no use for it.
+        return replace(_certified(options, reading), estimates=estimates)
+    used = {*_FOR_ESTIMATES, "prevalence", "confidence"}
+    used |= {"develop", "columns"} if options.develop else {"test_set"}
+    if unused := [each.name for each, _ in (*given(options), *given(reading)) if each.name not in used]:
+        raise UsageError(f"{mention(unused[0])} has no part in an estimate by Riley's criteria.")
+    asked = {
+        name: getattr(options, name) for name in ("columns", "prevalence", "decision_risk", "confidence")
+    }
+    return PlanResult(next(iter(estimates.values())), asked, estimates=estimates)
+
+
+def _estimates(options: PlanOptions) -> dict[str, EstimatedPlan]:
+    if not (options.develop or options.test_set or options.rule_out):
+        raise UsageError(f"Say which rows to estimate, with {mention('develop')} or {mention('test_set')}.")
+    if options.prevalence is None or (options.develop and options.columns is None):
+        needed = f"{mention('columns')} and " * options.develop + mention("prevalence")
+        raise UsageError(f"An estimate by Riley's criteria needs {needed}.")
+    guess: dict[str, Any] = {
+        "prevalence": options.prevalence,
+        "auc": options.auc,
+        "explained": options.explained,
+    }
+    if not options.develop and options.auc is None and options.explained is None:
+        raise UsageError(f"To estimate the rows of a validation, give your guess at the {mention('auc')}.")
+    found = (
+        {"development": plan_development(whole("columns", options.columns, 1), **guess)}
+        if options.develop
+        else {}
+    )
+    found["validation"] = plan_validation(
+        **guess, decision_risk=options.decision_risk, widths=options.widths, confidence=options.confidence
+    )
+    return found
+
+
+def _certified(options: PlanOptions, reading: ReadOptions) -> PlanResult:
     rates = {name: rate for name in _RATES if (rate := getattr(options, name)) is not None}
     _check_combination(options, rates, reading)
     if rates or options.rule_out:
@@ -38,8 +87,6 @@ def _check_combination(options: PlanOptions, rates: dict[str, float], reading: R
     about_a_table = options.target is not None or options.positive or options.ignore or reading != NO_OPTIONS
     if about_a_table and not options.pilot:
         raise UsageError(f"{mention('target')} and the options for reading a table need a {pilot} table.")
-    if options.explained is not None and not (options.rule_out and options.develop):
-        raise UsageError(f"{mention('explained')} goes with {rule_out} {develop}.")
     errors = (options.certified_error, options.excess_error, options.best_error, options.true_error)
     for_errors = (
         options.pilot or options.search_gap or any(each is not None for each in (options.rows, *errors))
@@ -59,8 +106,18 @@ def _check_combination(options: PlanOptions, rates: dict[str, float], reading: R
                 f"{test_set} is about a finished model: plan by {mention('true_error')} and "
                 f"{mention('certified_error')}."
             )
+        if list(rates) == ["prevalence"] and not for_errors:
+            raise UsageError(
+                f"Give {mention('auc')} for an estimate by Riley's criteria, or a rate to certify: "
+                f"{mention('min_sensitivity')}, {mention('min_specificity')} or both."
+            )
         if rates and for_errors:
             raise UsageError(f"A plan for sensitivity or specificity takes no errors, {rows} or {pilot}.")
+    elif list(rates) == ["prevalence"]:
+        raise UsageError(
+            f"{mention('prevalence')} goes with {test_set} or {rule_out}, or with {develop} and either "
+            f"{mention('auc')} or no goal for the error."
+        )
     elif rates:
         raise UsageError(
             f"{mention(next(iter(rates)))} is about a finished model: add {test_set} or {rule_out}."
@@ -88,8 +145,7 @@ def _for_rates(options: PlanOptions, rates: dict[str, float]) -> PlanResult:
             f"{mention('prevalence')}."
         )
     asked["columns"] = options.columns
-    if options.explained is not None:
-        asked["explained"] = options.explained
+    asked |= {name: guess for name in ("auc", "explained") if (guess := getattr(options, name)) is not None}
     return PlanResult(plan_risk_study(**asked), asked)
 
 

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 from pactron.base.messages import Message, counted, mention
-from pactron.documents.blocks import Block, Bullets, Document, Group, Paragraph, Table
+from pactron.documents.blocks import Block, Bullets, Document, Group, Paragraph, Section, Table
 from pactron.options.declaration import flag_of
 from pactron.theory.goals import charged_class
 from pactron.theory.model_classes import IntegerWeights, ModelClass, RealWeights, ScoreCards
 from pactron.theory.planning import Plan
+from pactron.theory.riley import EstimatedPlan
 from pactron.theory.standing import FormulaValue, SampleSize
 from pactron.theory.studies import StudyPlan
 from pactron.theory.support import MOST_BITS
@@ -42,6 +43,7 @@ class PlanResult:
     """`asked` has the goals and suppositions that `plan` rests on, under the names of their options.
 
     A plan for a finished model or for rates has no `model_class`. `class_text` replaces the class's own text.
+    `estimates` has those by Riley's criteria, by stage. Without a goal to certify, the first is the `plan`.
     """
 
     plan: Plan | Support
@@ -49,6 +51,7 @@ class PlanResult:
     model_class: ModelClass | None = None
     class_text: str | None = None
     pilot: "PilotEstimates | None" = None
+    estimates: Mapping[str, EstimatedPlan] = field(default_factory=dict)
 
     @classmethod
     def of(cls, answer: Answer, pilot: "PilotEstimates | None" = None) -> Self:
@@ -66,6 +69,19 @@ class PlanResult:
         return self.model_class.ln_classifiers
 
     def document(self) -> Document:
+        plan = self.plan
+        if not self.estimates:
+            return self._certified()
+        supposed = dict.fromkeys(text for each in self.estimates.values() for text in each.assumptions)
+        if isinstance(plan, EstimatedPlan):
+            lead: Document = [Group([Paragraph(f"Estimated: {plan.rows} rows"), Paragraph(plan.promise)])]
+            basis = Bullets("Assumptions", list(supposed))
+        else:
+            lead = [*self._certified(), Paragraph("Riley's criteria give these estimates, not certified.")]
+            basis = Bullets("They also suppose", [text for text in supposed if text not in plan.assumptions])
+        return [*lead, *map(_criteria, self.estimates.items()), basis]
+
+    def _certified(self) -> Document:
         plan, pilot = self.plan, self.pilot
         promise = plan.promise + " That rests on the estimates below." * (pilot is not None)
         blocks: list[Block] = [Group([Paragraph(self._headline()), Paragraph(promise)])]
@@ -88,6 +104,8 @@ class PlanResult:
                 **self.asked,
                 "fit_options": fit_options(self.model_class),
             }
+        if self.estimates:
+            summary["estimates"] = {stage: _plan_as_json(plan) for stage, plan in self.estimates.items()}
         return (
             summary | _plan_as_json(self.plan) | ({} if self.pilot is None else {"pilot": vars(self.pilot)})
         )
@@ -158,6 +176,16 @@ def _words(**options: object) -> list[str]:
         for name, value in options.items()
         for word in ([flag_of(name)] if value is True else [flag_of(name), str(value)])
     ]
+
+
+def _criteria(estimate: tuple[str, EstimatedPlan]) -> Section:
+    stage, plan = estimate
+    lead = "To develop the score" if stage == "development" else "To validate it on new rows"
+    return Section(
+        f"{lead}: {counted(plan.rows, 'row')}, about {plan.positives:,} of them positive",
+        header=("Criterion", "Rows"),
+        rows=tuple((each.goal, f"{each.rows:,}") for each in plan.criteria),
+    )
 
 
 def _estimates(pilot: "PilotEstimates") -> Iterator[str]:

@@ -55,7 +55,7 @@ def test_table_one_states_each_denominator(cli, tmp_path):
     assert "A bin marked * lacks one class" in shown
 
 
-@pytest.mark.parametrize("ending", ["md", "csv"])
+@pytest.mark.parametrize("ending", ["docx", "md", "csv"])
 def test_an_output_replaces_only_an_earlier_description(cli, table, tmp_path, ending):
     command = ["describe", table, "--target", "died", "--ignore", "marker,noise,ward", "-o"]
     path = tmp_path / f"out.{ending}"

@@ -16,7 +16,7 @@ def describe(
     data: OptionalData = None,
     *,
     options: DescribeOptions,
-    output: Annotated[str | None, model_output("Write it all here, as .html, .md or .csv.")] = None,
+    output: Annotated[str | None, model_output("Write it all here, as .html, .docx, .md or .csv.")] = None,
     force: ForceFlag = False,
     as_json: JsonFlag = False,
     details: Annotated[

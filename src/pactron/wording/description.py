@@ -12,6 +12,7 @@ from pactron.documents.blocks import Document, Paragraph, Section
 from pactron.wording.numbers import fixed, percent, share, short_percent
 from pactron.wording.quoting import visible
 
+TITLE = "Each column against"
 _ON_SCREEN = 12
 _LONGEST = 18  # Of a level on the first screen.
 _PLAIN_POWERS = range(-6, 15)
@@ -121,7 +122,7 @@ def table_one(found: DescriptionRecord, *, means: bool = False) -> Section:
             f"{outcome_name(found)} less {outcome_name(found, 0)}, with no sign for three levels or more"
         )
     return Section(
-        "Table 1: the rows by outcome",
+        "Characteristics of the rows, by outcome",
         (
             f"Figures are {numbers}, or rows (share). Each column is summarised over the rows that have a "
             "value in it. The shares of missing cells and special codes are of all rows.",
@@ -189,7 +190,7 @@ def characteristics(found: DescriptionRecord) -> Document:
     """What the figures mean, and then each column's bins, from the most telling column down."""
     if found.risk is None:
         return []
-    return [evidence_rules(found), *(characteristic(column) for column in found.ranked)]
+    return [evidence_rules(found), *(characteristic(found, column) for column in found.ranked)]
 
 
 def evidence_rules(found: DescriptionRecord) -> Section:
@@ -206,7 +207,7 @@ def evidence_rules(found: DescriptionRecord) -> Section:
     )
 
 
-def characteristic(column: DescribedColumn) -> Section:
+def characteristic(found: DescriptionRecord, column: DescribedColumn) -> Section:
     return Section(
         f"{column_name(column)}: IV {fixed(column.information_value)}, {column.strength}",
         header=("Bin", "Rows", "Share", "Events", "Risk", "WoE", "IV"),

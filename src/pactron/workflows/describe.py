@@ -1,6 +1,7 @@
 """Each column of a table against its outcome, for `pactron describe` and `pactron.describe`."""
 
 import io
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,10 +12,10 @@ import polars as pl
 from pactron import __version__
 from pactron.base.errors import UsageError
 from pactron.base.events import note_guesses
-from pactron.base.files import OutputKind, PathLike, check_output, write_atomically
+from pactron.base.files import OutputKind, PathLike, check_output, temporary_space, write_atomically
 from pactron.base.messages import listed, shown_path
 from pactron.core.description import DescriptionRecord
-from pactron.documents.blocks import Document, Paragraph
+from pactron.documents.blocks import Document, Paper, Paragraph
 from pactron.documents.markdown import as_markdown
 from pactron.documents.shown import Shown
 from pactron.evaluation.description import description_of
@@ -28,8 +29,8 @@ from pactron.training.checked_options import CheckedOptions
 from pactron.training.constraints import read_constraints
 from pactron.training.naming import Naming
 from pactron.training.special_codes import announce, found_codes, with_codes
-from pactron.wording.description import FOR_MORE, first_screen, whole_description
-from pactron.workflows.outputs import csv_kind
+from pactron.wording.description import FOR_MORE, TITLE, first_screen, whole_description
+from pactron.workflows.outputs import REPORT, csv_kind
 from pactron.workflows.rows import Rows
 from pactron.workflows.table_rows import TableRows
 
@@ -120,6 +121,20 @@ def describe_rows(
     return Description(**msgspec.structs.asdict(found), means=options.means)
 
 
+def _paper(found: Description) -> Paper:
+    with temporary_space():  # Matplotlib cannot load without a folder to write to.
+        from pactron.report.description import description_paper
+
+    return description_paper(found, means=found.means)
+
+
+def _word(found: Description) -> bytes:
+    paper = _paper(found)
+    from pactron.documents.word import as_word
+
+    return as_word(paper)
+
+
 def _markdown(found: Description) -> str:
     return as_markdown([*found.document(), Paragraph(f"{_STAMP} {__version__}.")])
 
@@ -136,6 +151,16 @@ def _ends_with_stamp(path: Path) -> bool:
         return _STAMP.encode() in stream.read()
 
 
+def _is_paper(path: Path) -> bool:
+    """Its title tells it from the report on a model."""
+    if not REPORT.recognises(path):
+        return False
+    if not zipfile.is_zipfile(path):
+        return f"<title>{TITLE} ".encode() in path.read_bytes()
+    with zipfile.ZipFile(path) as archive:
+        return f"<dc:title>{TITLE} ".encode() in archive.read("docProps/core.xml")
+
+
 class _Form(NamedTuple):
     content: Callable[[Description], str | bytes]
     kind: OutputKind
@@ -143,6 +168,7 @@ class _Form(NamedTuple):
 
 _NOUN = "a description by pactron"
 _FORMS = {
+    ".docx": _Form(_word, OutputKind(_NOUN, _is_paper)),
     ".md": _Form(_markdown, OutputKind(_NOUN, _ends_with_stamp)),
     ".csv": _Form(_csv, csv_kind(_NOUN, lambda headings: headings == list(_FRAME))),
 }

@@ -1,0 +1,125 @@
+"""Plots of a table's columns against its outcome, and the paper that holds them with their tables."""
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from pactron.base.errors import UsageError
+from pactron.base.messages import mention, printable, quoted, suggestion
+from pactron.core.description import DescribedColumn, DescriptionRecord
+from pactron.documents.blocks import HALF_PAGE, Beside, Block, Chapter, Chart, Paper
+from pactron.wording import description as words
+
+MEASURED, BOUND = "#17605b", "#9c4a17"
+DASHED = {"color": "#838b91", "linewidth": 0.8, "linestyle": (0, (3, 3))}
+_BARS = "#dde1e3"
+_MOST_PLOTTED = 20
+_LINE, _MARGINS = 0.2, 1.1  # Inches.
+
+
+def _height(lines: int) -> float:
+    return _MARGINS + _LINE * lines
+
+
+def _named_lines(ax: Axes | None, names: list[str]) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=(5, _height(len(names))), layout="constrained")[1]
+    ax.set_yticks(
+        range(len(names)), [words.shortened(printable(name), 28) for name in names], parse_math=False
+    )
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.spines[["top", "right", "left"]].set_visible(False)
+    ax.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
+    return ax
+
+
+def _overall_risk(found: DescriptionRecord) -> float:
+    if not isinstance(found, DescriptionRecord):
+        raise UsageError(f"This plot is of what pactron.describe returns, not of {type(found).__name__}.")
+    if found.risk is None:
+        raise UsageError(f"This plot needs two classes; name the event with {mention('positive')}.")
+    return found.risk
+
+
+def plot_information(found: DescriptionRecord, ax: Axes | None = None) -> Axes:
+    """The information value of the most telling columns, and how much of it chance could give."""
+    _overall_risk(found)
+    columns = found.ranked[:_MOST_PLOTTED]
+    ax, places = _named_lines(ax, list(map(words.column_name, columns))), range(len(columns))
+    ax.barh(places, [each.information_value or 0 for each in columns], 0.6, color=MEASURED, alpha=0.75)
+    ax.plot([each.by_chance or 0 for each in columns], places, "|", color=BOUND, ms=11, mew=1.8)
+    ax.set(xlabel="Information value", xlim=(0, None))
+    return ax
+
+
+def plot_bins(found: DescriptionRecord, column: str, ax: Axes | None = None) -> Axes:
+    """The risk in each bin of a column as dots, and its share of the rows as bars."""
+    overall, by_name = _overall_risk(found), {each.name: each for each in found.columns}
+    if column not in by_name:
+        raise UsageError(f"The description has no column {quoted(column)}.{suggestion(column, by_name)}")
+    bins = by_name[column].bins
+    ax = _named_lines(ax, [each.label for each in bins])
+    shares = ax.twiny()
+    shares.barh(range(len(bins)), [each.share for each in bins], 0.7, color=_BARS)
+    shares.set(xlabel="Share of the rows (bars)", zorder=ax.get_zorder() - 1)
+    shares.spines[["right", "left", "bottom"]].set_visible(False)
+    shares.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
+    ax.patch.set_visible(False)
+    ax.axvline(overall, **DASHED)  # type: ignore[arg-type]
+    points = [(each.risk, place) for place, each in enumerate(bins) if each.risk is not None]
+    ranges = [point for point in points if bins[point[1]].kind == "range"]
+    ax.plot(*zip(*ranges, strict=True), color=MEASURED, linewidth=1.2)
+    ax.plot(*zip(*points, strict=True), "o", color=MEASURED, markersize=5, clip_on=False)
+    ax.set(xlabel="Risk (dots)", xlim=(0, min(1, 1.15 * max([overall, *(risk for risk, _ in points)]))))
+    for each in (ax, shares):
+        each.xaxis.set_major_formatter(PercentFormatter(1))
+    return ax
+
+
+def information_chart(found: DescriptionRecord) -> Chart:
+    return Chart(
+        "information-values",
+        "The information value of each column",
+        lambda figure: plot_information(found, figure.add_subplot()),
+        "An unrelated column stays below the mark 19 times in 20.",
+        (HALF_PAGE[0], _height(min(len(found.columns), _MOST_PLOTTED) - 2)),
+    )
+
+
+def bins_chart(found: DescriptionRecord, column: DescribedColumn) -> Chart:
+    return Chart(
+        f"column-{found.columns.index(column) + 1}",
+        f"The risk by {words.column_name(column)}",
+        lambda figure: plot_bins(found, column.name, figure.add_subplot()),
+        "The dashed line is that of all rows.",
+        (HALF_PAGE[0], _height(len(column.bins))),
+    )
+
+
+def characteristics_with_charts(found: DescriptionRecord) -> list[Block]:
+    """Each column's bins, from the most telling column down. It needs two classes."""
+    return [
+        words.evidence_rules(found),
+        *(
+            Beside([words.characteristic(found, each), *[bins_chart(found, each)] * (place < _MOST_PLOTTED)])
+            for place, each in enumerate(found.ranked)
+        ),
+    ]
+
+
+def description_paper(found: DescriptionRecord, *, means: bool = False) -> Paper:
+    has_risks = found.risk is not None
+    chapters = [
+        Chapter("ranking", "At a glance", [words.ranking(found), *[information_chart(found)] * has_risks]),
+        Chapter("rows", "The rows", [words.table_one(found, means=means)]),
+    ]
+    if has_risks:
+        chapters.append(Chapter("bins", "Each column in bins", characteristics_with_charts(found)))
+    return Paper(
+        f"{words.TITLE} {found.target or 'the outcome'}",
+        chapters,
+        subtitle=words.opening(found).text,
+        footer="This file holds counts and summaries, but no rows of the data.",
+    )

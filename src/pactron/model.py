@@ -1,6 +1,7 @@
 """A fitted model in the user's hands: it predicts, saves, exports and reports without the solver."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,6 +16,7 @@ from pactron.core.answers import on_scale, reasons
 from pactron.core.cards import Card, Term
 from pactron.core.claims import amended, in_force, why_no_claims
 from pactron.core.columns import Table
+from pactron.core.horizons import by_time
 from pactron.core.modelfile import read_model, write_model
 from pactron.core.printed import total_scale
 from pactron.core.record import ModelRecord, ModelStatus, overall_status
@@ -22,6 +24,7 @@ from pactron.core.scoring import Scores, decide, model_scores, zone_of
 from pactron.core.withholding import withdrawn
 from pactron.documents.text import as_text
 from pactron.evaluation.risk import has_risks, model_risks
+from pactron.options.columns import HorizonOptions
 from pactron.options.declaration import from_keywords
 from pactron.options.export import ExportOptions, Format, format_of
 from pactron.options.for_models import EvaluateOptions, ThresholdOptions, VerifyOptions
@@ -102,7 +105,7 @@ class Model(ModelRecord, frozen=True):
         scores are lowered by a half, and otherwise a score of 0 becomes the least negative float.
         """
         values = _by_card([scores.floats() for scores in model_scores(self, self._rows(X, score_unfamiliar))])
-        if self.logistic is None:
+        if self.curve is None:
             return values
         if _scores_are_whole(self.cards[0]):
             return values - 0.5
@@ -121,11 +124,16 @@ class Model(ModelRecord, frozen=True):
         pairs = zip(model.cards, model_scores(model, self._rows(X, score_unfamiliar)), strict=True)
         return _by_card([_exact(on_scale(total_scale(model, card), scores)) for card, scores in pairs])
 
-    def risks(self, X: Any, *, score_unfamiliar: bool = False) -> Floats:
-        """Each row's estimated chance of the positive label, `classes[1]`. It is not certified."""
+    def risks(self, X: Any, *, horizon: float | None = None, score_unfamiliar: bool = False) -> Floats:
+        """Each row's estimated chance of the positive label, `classes[1]`. It is not certified.
+
+        A model of the risk by a horizon also gives it by any earlier `horizon`.
+        """
         if len(self.target.classes) > 2:
             raise UsageError("Only a model of two classes has one risk for each row; use predict_proba.")
-        return self.predict_proba(X, score_unfamiliar=score_unfamiliar)[:, 1].copy()
+        return (
+            by_time(in_force(self), horizon).predict_proba(X, score_unfamiliar=score_unfamiliar)[:, 1].copy()
+        )
 
     def to_frame(self) -> "pl.DataFrame":
         """The printed card as a Polars frame, with a row for each bin, or for each term where it has no bins.
@@ -222,6 +230,7 @@ class Model(ModelRecord, frozen=True):
         independent: bool = False,
         force: bool = False,
         new_rows: bool = False,
+        **options: Any,
     ) -> str:
         """One HTML page that works offline and holds no rows of the data; also written to `path` if given.
 
@@ -233,16 +242,18 @@ class Model(ModelRecord, frozen=True):
         """
         from pactron.workflows.report import report
 
+        others, follow_up = _with_follow_up(options, ReportOptions)
         rows = _rows_if_any(
             "the report",
-            ArrayRows(X, y, sample_weight, counts, groups),
+            ArrayRows(X, y, sample_weight, counts, groups, follow_up),
             by,
             against,
             confidence,
             prevalence,
             None if models == 1 else models,
         )
-        options = ReportOptions(
+        chosen = replace(
+            others,
             title=title,
             authors=authors,
             description=description,
@@ -257,7 +268,7 @@ class Model(ModelRecord, frozen=True):
             time_limit=time_limit,
             n_jobs=n_jobs,
         )
-        return _written(report(self, rows, options, path, force=force).html, path)
+        return _written(report(self, rows, chosen, path, force=force).html, path)
 
     def evaluate(
         self,
@@ -276,6 +287,7 @@ class Model(ModelRecord, frozen=True):
         by: Any = None,
         against: Any = None,
         independent: bool = False,
+        **options: Any,
     ) -> "Evaluation":
         """How the model does on rows that it never saw, and the bounds that they certify.
 
@@ -287,10 +299,15 @@ class Model(ModelRecord, frozen=True):
 
         `by` adds subgroups: names of columns of `X`, one with cuts as in "age=40,65", or a value a row.
         `against` adds a comparison with another model or its file, a column of `X` by name, or a score a row.
+
+        The other `options` are those of `pactron evaluate`. For a risk by a horizon, `y` says how each row's
+        follow-up ended, and `time` is its length: a value a row, or by default the fit's column in `X`.
         """
         from pactron.workflows.evaluate import evaluate
 
-        options = EvaluateOptions(
+        others, follow_up = _with_follow_up(options, EvaluateOptions)
+        chosen = replace(
+            others,
             by=by,
             against=against,
             confidence=confidence,
@@ -301,7 +318,7 @@ class Model(ModelRecord, frozen=True):
             independent=independent,
             random_state=random_state,
         )
-        return evaluate(self, ArrayRows(X, y, sample_weight, counts, groups), options)
+        return evaluate(self, ArrayRows(X, y, sample_weight, counts, groups, follow_up), chosen)
 
     def threshold(
         self,
@@ -320,6 +337,7 @@ class Model(ModelRecord, frozen=True):
         new_rows: bool = False,
         random_state: int = 0,
         independent: bool = False,
+        **follow_up: Any,
     ) -> "Thresholds":
         """The rule-out and rule-in scores that rows which the model never saw certify at these minimums.
 
@@ -340,13 +358,17 @@ class Model(ModelRecord, frozen=True):
             new_rows=new_rows,
             random_state=random_state,
         )
-        found = threshold(self, ArrayRows(X, y, sample_weight, counts, groups), options)
+        found = threshold(
+            self, ArrayRows(X, y, sample_weight, counts, groups, *_with_follow_up(follow_up)), options
+        )
         if not found.met:
             raise InfeasibleError("infeasible", found.thresholds.reason)
         return found.thresholds
 
     def with_zones(self, thresholds: "Thresholds") -> "Model":
         """This model with the zones that `threshold` found for it, which its file and exports then give."""
+        if thresholds.horizon != (self.target.horizon and self.target.horizon.length):
+            raise UsageError("These thresholds were certified for another horizon than the model's.")
         if thresholds.cards != self.cards:
             raise UsageError("These thresholds were certified for another card.")
         return amended(self, zones=thresholds.zones)
@@ -359,6 +381,7 @@ class Model(ModelRecord, frozen=True):
         counts: Any = None,
         training: Any = None,
         max_psi: float = USUAL_MAX_PSI,
+        **options: Any,
     ) -> "Drift":
         """How the rows `X` differ from the training rows. It needs no labels.
 
@@ -367,8 +390,9 @@ class Model(ModelRecord, frozen=True):
         from pactron.workflows.monitor import monitor
 
         reference = None if training is None else ArrayRows(training)
+        (others,) = from_keywords(options, MonitorOptions)
         return monitor(
-            self, ArrayRows(X, None, sample_weight, counts), MonitorOptions(max_psi=max_psi), reference
+            self, ArrayRows(X, None, sample_weight, counts), replace(others, max_psi=max_psi), reference
         )
 
     def verify(
@@ -382,6 +406,7 @@ class Model(ModelRecord, frozen=True):
         optimality: bool = False,
         time_limit: float | None = None,
         n_jobs: int | None = None,
+        **follow_up: Any,
     ) -> "Verification":
         """Work out the model's claims again from its training rows. The result is true if all agree.
 
@@ -391,7 +416,9 @@ class Model(ModelRecord, frozen=True):
         from pactron.workflows.verify import verify
 
         options = VerifyOptions(optimality=optimality, time_limit=time_limit, n_jobs=n_jobs)
-        return verify(self, ArrayRows(X, y, sample_weight, counts, groups), options)
+        return verify(
+            self, ArrayRows(X, y, sample_weight, counts, groups, *_with_follow_up(follow_up)), options
+        )
 
     def to_text(self, *, details: bool = False) -> str:
         """What `print` shows. `details` adds the whole proof, the assumptions and all figures."""
@@ -438,6 +465,7 @@ def parse(
     counts: Any = None,
     groups: Any = None,
     independent: bool = False,
+    **follow_up: Any,
 ) -> Model:
     """The model of a card that was typed or edited, in the form that `print(model)` shows.
 
@@ -446,8 +474,15 @@ def parse(
     """
     from pactron.workflows.own_cards import import_card
 
-    rows = _rows_if_any("parse", ArrayRows(X, y, sample_weight, counts, groups), independent or None)
+    given = ArrayRows(X, y, sample_weight, counts, groups, *_with_follow_up(follow_up))
+    rows = _rows_if_any("parse", given, independent or None)
     return as_model(import_card(text, rows, independent=independent).model)
+
+
+def _with_follow_up(keywords: dict[str, Any], *declaring: type) -> list[Any]:
+    """An object of each class of options, and last those of the follow-up, or None if none is given."""
+    *others, follow_up = from_keywords(keywords, *declaring, HorizonOptions)
+    return [*others, follow_up if any(each is not None for each in vars(follow_up).values()) else None]
 
 
 def _rows_if_any(caller: str, rows: ArrayRows, *about_them: Any) -> ArrayRows | None:

@@ -20,7 +20,7 @@ from pactron.core.labels import Target
 from pactron.core.optimum import Optimum
 from pactron.core.printed import printed_card
 from pactron.core.record import ColumnSpec, ModelRecord, Training
-from pactron.core.scales import Logistic
+from pactron.core.scales import Cox, Logistic
 from pactron.core.zones import Zone
 from pactron.documents.blocks import Block, Lines
 from pactron.documents.text import text_lines
@@ -40,7 +40,7 @@ _ABOUT_THE_MARK = (
 
 
 class Mark(Frozen, frozen=True):
-    """`card` is the card before any edit. `logistic` and `zones` hold only as long as it is unchanged.
+    """`card` is the card before any edit. The curves and `zones` hold only as long as it is unchanged.
 
     A mark guards against mistakes, not against someone who deletes it.
     """
@@ -53,6 +53,7 @@ class Mark(Frozen, frozen=True):
     optimum: Optimum | None = None
     logistic: Logistic | None = None
     zones: tuple[Zone, ...] = ()
+    cox: Cox | None = None
 
 
 def mark_of(model: ModelRecord) -> Mark:
@@ -77,6 +78,7 @@ def mark_of(model: ModelRecord) -> Mark:
         optimum,
         model.logistic,
         model.zones,
+        model.cox,
     )
 
 

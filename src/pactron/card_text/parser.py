@@ -25,7 +25,7 @@ from pactron.core.cards import Card, Term
 from pactron.core.changes import changes_between
 from pactron.core.columns import fold
 from pactron.core.conditions import IsMissing, leaves_by_column
-from pactron.core.labels import TYPED_REST, Label, Target
+from pactron.core.labels import TYPED_REST, Horizon, Label, Target
 from pactron.core.model_checks import find_fault
 from pactron.core.record import ColumnSpec, ModelRecord, Origin, Training
 from pactron.core.scales import CreditScale
@@ -38,6 +38,7 @@ _OPPOSITES = {"1": "0", "yes": "no", "true": "false", "positive": "negative"}
 # They show that pactron printed a card, even where its claims were cut off.
 _PRINTED_WORDS = ("; any other score predicts ", "; any other total predicts ", "# Keep the lines below.")
 
+_BY_TIME = re.compile(r"(?i) by time ([0-9][0-9,]*(?:\.[0-9]+)?)$")
 _UNMARKED = (
     "This text is from a fitted model but lacks its mark, so pactron cannot recognise the training rows, and "
     "does not know the options that they were read with. `pactron show MODEL --editable` writes the mark."
@@ -83,6 +84,22 @@ def target_of(said: Statements, mark: Mark | None) -> Target:
     return target
 
 
+def _with_horizon(target: Target, said: Statements, mark: Mark | None) -> Target:
+    """A heading may end as in `by time 365`. Only a mark knows the column of the times."""
+    heading = said.heading
+    found = heading and _BY_TIME.search(heading.raw.rstrip())
+    length = float(found[1].replace(",", "")) if found else None
+    if mark is None:
+        return (
+            target
+            if length is None
+            else replace(target, horizon=Horizon(int(length) if length.is_integer() else length))
+        )
+    if heading and length != (target.horizon and target.horizon.length):
+        raise heading.error("the horizon is not that of the fit. For another, fit again.")
+    return target
+
+
 def _labels(*names: str) -> tuple[Label, ...]:
     numbers = [int(name) for name in names if re.fullmatch("0|-?[1-9][0-9]{0,17}", name)]
     return tuple(numbers) if len(numbers) == len(names) else names
@@ -95,6 +112,7 @@ def _heading(said: Statements) -> tuple[str | None, str | None]:
         return None, None
     text = line.raw if said.printed else line.restored(line.text)
     words = re.split(r"(?i)\sfor\s", text, maxsplit=1)[-1].strip()
+    words = _BY_TIME.sub("", words)
     column, equals, positive = words.partition(" = " if " = " in words else "=")
     if equals:
         return column.strip() if said.printed else _unquoted(column), _unquoted(positive)
@@ -140,7 +158,7 @@ def parse_marked(text: str) -> tuple[ModelRecord, Mark | None]:
     from_pactron = said.printed or mark is not None or any(each in words for each in _PRINTED_WORDS)
     terms, specs, base = _terms(said, mark, from_pactron=from_pactron)
     features = (*(mark.features if mark else ()), *(spec.name for spec in specs))
-    target = target_of(said, mark)
+    target = _with_horizon(target_of(said, mark), said, mark)
     if target.column is not None and fold(target.column) in (fold(spec.name) for spec in specs):
         raise CardTextError(f"The card reads {quoted(target.column)}, which is what it predicts.")
     model = ModelRecord(
@@ -347,8 +365,8 @@ def _with_origin(model: ModelRecord, said: Statements, mark: Mark | None, text: 
         columns = tuple(_after_edits(spec, model.cards[0], mark.card) for spec in model.columns)
         model = replace(model, columns=columns, origin=Origin("cards", mark.training))
         if _same_scores(model.cards[0], mark.card):
-            return replace(model, logistic=mark.logistic, zones=mark.zones)
-        if mark.logistic is not None or mark.zones:
+            return replace(model, logistic=mark.logistic, cox=mark.cox, zones=mark.zones)
+        if mark.logistic or mark.cox or mark.zones:
             warn("The card was edited, so the old card's risks and zones are dropped.")
         return model
     claims = " ".join(said.claims)

@@ -94,7 +94,7 @@ _REMARKS = (
     r"|With whole points, the odds of .*\."
     r'|A missing value gets no answer unless .*\.|A value after "=" takes .*\.'
     rf'|{re.escape(OF_COUNTS)}|Points for "missing" hold .*\.'
-    r"|Any total has the risk .*\)\)\."
+    r"|Any total has the risk .*\)\)\.|The follow-up time is .*\."
     r"|The (?:scores|totals) are rounded here\..*|The risks take the rows' .*\."
     r"|A missing value scores as the typical value where .*\."
     r"|The counts are of training rows\..*\)\)\."
@@ -120,11 +120,14 @@ _FITTED = re.compile(
     rf"(?::(?! *{NUMBER}(?: ?{_UNIT})?$)|$)"
 )
 _UNFITTED = re.compile(r"Not certified(?::|$)")
-_LISTING = re.compile(r"Best card |Cut-offs on the |The same without negative points$|Note: ")
+_LISTING = re.compile(
+    r"Best card |Cut-offs on the |Risks by earlier times|The same without negative points$|Note: "
+)
 # A leak stands above the card, and so says nothing of whether the claims were cut off.
 _CAUTION = re.compile(r"Caution: [A-Z][a-z]+ .*['\"]")
 _ON_UNSEEN_ROWS = re.compile(
     r"Zones$|On the [0-9,]+ held-out row|Estimated (?:on the|only on the|by cross-validation)\b"
+    r"|No estimates yet$|Observed risk by time "
     r"|More: \S+ has |Rates by threshold$|Net benefit|Which claims hold together$"
 )
 _CREDIT = (

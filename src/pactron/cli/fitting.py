@@ -134,7 +134,7 @@ def _next_step(result: "FitResult", output: str) -> str | None:
         return None
     if model.credit_scale is not None:
         return f"to score rows and give reasons, run {command('predict', 'NEW.csv', '--reasons', '3')}"
-    if model.logistic is not None and not model.zones and result.thresholds is None:
+    if model.curve is not None and not model.zones and result.thresholds is None:
         return f"to certify a rule-out score on other rows, run {command('threshold', 'NEW.csv')}"
     return f"for a page with a calculator, run {command('report', '-o', 'report.html')}"
 

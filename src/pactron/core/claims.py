@@ -26,7 +26,7 @@ _NO_CLAIMS: dict[str, Any] = {
     **dict.fromkeys(("proofs", "risk", "score_counts", "class_shares", "cautions", "cutoffs"), ()),
     **dict.fromkeys(("size_path", "weight_path", "alternatives", "change_path"), ()),
 }
-_NO_SCALES: dict[str, Any] = {"logistic": None, "credit_scale": None, "zones": ()}
+_NO_SCALES: dict[str, Any] = {"logistic": None, "credit_scale": None, "zones": (), "cox": None}
 _CAUSES: dict[Change, str] = {
     "cards": "Its cards, or the way that they read the columns, were changed after the fit",
     "scales": "Its risk curve, credit scale or zones were changed after the fit",
@@ -89,7 +89,8 @@ def _digest(model: ModelRecord) -> str:
     columns = {spec.name: replace(spec, title=None, unit=None) for spec in model.columns}
     reading = {} if model.training is None else model.training.reading
     rule = (model.cards, model.rule, model.target, model.features, columns, reading)
-    return f"{_hash(rule)}-{_hash([getattr(model, name) for name in _NO_SCALES])}"
+    scales = [getattr(model, name) for name in _NO_SCALES if name != "cox" or model.cox]
+    return f"{_hash(rule)}-{_hash(scales)}"
 
 
 def _hash(value: Any) -> str:

@@ -173,7 +173,7 @@ def _card_faults(model: ModelRecord, cards: tuple[Card, ...], specs: dict[str, C
         numbers = (card.intercept, *(term.points for term in card.terms))
         yield from _decimal_faults(*numbers)
         # The cutoff of a risk score with raw terms can lie between two whole numbers.
-        searched = numbers[model.logistic is not None :]
+        searched = numbers[model.curve is not None :]
         if model.hypothesis is not None and not all(isinstance(number, int) for number in searched):
             yield "the points and the intercept of a searched card must be whole numbers"
         for term in card.terms:
@@ -330,11 +330,11 @@ def _is_sound(sketch: Sketch) -> bool:
 
 
 def _training_faults(training: Training, classes: int) -> Faults:
-    yield from _counts("the training", training, "rows", "table_columns")
+    yield from _counts("the training", training, "rows", "table_columns", "censored")
     if [len(row) for row in training.confusion] != [classes] * classes:
         yield f"the confusion table must be {classes} by {classes}"
     cells = [cell for row in training.confusion for cell in row]
-    if min(cells) < 0 or not 0 < sum(cells) == training.rows:
+    if min(cells) < 0 or not 0 < sum(cells) + training.censored == training.rows:
         yield f"the confusion table does not count the {training.rows} training rows"
     if training.table_columns < 1:
         yield "the training table needs at least one column"
@@ -384,10 +384,11 @@ def _score_table_faults(model: ModelRecord) -> Faults:
 
 
 def _scale_faults(model: ModelRecord) -> Faults:
-    if (model.logistic or model.credit_scale or model.zones) and len(model.cards) > 1:
+    if (model.curve or model.credit_scale or model.zones) and len(model.cards) > 1:
         yield "a logistic curve, a credit scale and zones belong to a model of one card"
-    if model.logistic is not None and model.logistic.slope < 0:
-        yield "the slope of the logistic curve cannot be negative"
+    if model.curve is not None and model.curve.slope < 0:
+        yield f"the slope of the {'logistic' if model.logistic else 'Cox'} curve cannot be negative"
+    yield from _horizon_faults(model)
     if (scale := model.credit_scale) and min(scale.multiplier, scale.pdo, scale.base_odds) <= 0:
         yield "the credit scale needs a multiplier, pdo and base_odds above 0"
     if any(zone.claim and zone.claim.models is not None and zone.claim.models < 1 for zone in model.zones):
@@ -399,3 +400,17 @@ def _scale_faults(model: ModelRecord) -> Faults:
         yield "every zone but the first needs the score above which it starts"
     if any(lower >= upper for lower, upper in pairwise(limits)):
         yield "the zones must rise"
+
+
+def _horizon_faults(model: ModelRecord) -> Faults:
+    horizon, cox = model.target.horizon, model.cox
+    if horizon and not (0 < horizon.length < 1e300 and len(horizon.time) <= 2 and len(model.cards) == 1):
+        yield "a horizon needs a length above 0, at most two columns of times, and a model of one card"
+    if cox is None:
+        return
+    if horizon is None or model.logistic or model.credit_scale:
+        yield "a Cox curve needs a horizon, and cannot go with a logistic curve or a credit scale"
+    elif len(cox.times) != len(cox.shares) or (cox.times[-1:], cox.shares[-1:]) != ((horizon.length,), (1,)):
+        yield "the Cox curve needs a share for each time, and must end at the horizon with a share of 1"
+    if any(sorted(each) != list(each) or each[0] < 0 for each in (cox.times, cox.shares)):
+        yield "the times and shares of the Cox curve must rise from 0 or more"

@@ -11,12 +11,16 @@ class Population(Frozen, frozen=True):
     Where it is `weighted`, a row stands for a part of the population in proportion to its weight. If each of
     two classes has one weight, `class_weights` has them, with the heavier as 1. A `prevalence` then sets the
     share of positives, whatever the rows and their weights give.
+
+    For a risk by a horizon, so many rows were `censored` before it. Estimates allow for them by weights, and
+    bounds count them against the card.
     """
 
     unlabelled: int = 0
     prevalence: float | None = None
     weighted: bool = False
     class_weights: tuple[float, ...] = ()
+    censored: int | None = None
 
     @property
     def thinned(self) -> bool:
@@ -30,7 +34,7 @@ class Population(Frozen, frozen=True):
 
     @property
     def reweighted(self) -> bool:
-        return self.weighted or self.prevalence is not None
+        return self.weighted or self.prevalence is not None or bool(self.censored)
 
     def positive_share(self, sampled: float) -> float:
         """The share of positives in the population, if it is `sampled` among the certified rows."""

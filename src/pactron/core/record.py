@@ -15,7 +15,7 @@ from pactron.core.optimum import Optimum
 from pactron.core.population import Population, Shares
 from pactron.core.profile import Profile
 from pactron.core.relatedness import Repair
-from pactron.core.scales import CreditScale, Logistic
+from pactron.core.scales import Cox, CreditScale, Curve, Logistic
 from pactron.core.validation import CrossValidation, Validation
 from pactron.core.zones import Zone
 
@@ -180,6 +180,8 @@ class Sampling(Frozen, frozen=True):
     card_price: CardPrice | None = None  # Where new rows cannot be told from training rows. Never stored.
     # A risk score predicts the positive class above its share of the rows. If False, above one half.
     threshold_at_rate: bool = False
+    centre_column: str | None = None
+    date_column: str | None = None  # The holdout has the latest rows.
 
     @property
     def paid(self) -> CardPrice:
@@ -268,6 +270,7 @@ class Training(Frozen, frozen=True):
     coarsened: bool = False  # Whether the model's findings leave out rare levels and exact extremes.
     units: tuple[Units, ...] = ()
     ancestors: "tuple[Training, ...]" = ()  # The tables of the cards that these were made from.
+    censored: int = 0  # The rows that left before the horizon. `confusion` lacks them, and `errors` has them.
 
     @property
     def errors(self) -> int:
@@ -361,6 +364,7 @@ class ModelRecord(Frozen, frozen=True):
     cutoffs: tuple[Cutoff, ...] = ()  # On a credit scale: the card's own, which is 0, and its neighbours.
     points_from_zero: bool = False  # The card is printed in bins, as core/printed.py states.
     not_cross_validated: str | None = None  # Why a fit that meant to has no `cross_validation`.
+    cox: Cox | None = None  # In place of `logistic`, for a risk by a horizon.
 
     def __eq__(self, other: object) -> bool:
         """Saving and loading may add a digest, which makes it no other model."""
@@ -379,6 +383,10 @@ class ModelRecord(Frozen, frozen=True):
     def fitted_on(self) -> Training | None:
         """For reading and recognising tables: `training`, which a changed model keeps under `origin`."""
         return self.training or (self.origin.training if self.origin else None)
+
+    @property
+    def curve(self) -> Curve | None:
+        return self.logistic or self.cox
 
     @property
     def status(self) -> ModelStatus | None:
@@ -400,8 +408,15 @@ class ModelRecord(Frozen, frozen=True):
 
 def training_auc(model: ModelRecord) -> float | None:
     """The area under the ROC curve of the training rows, unweighted. None without both classes."""
+    if model.training is not None and model.training.censored:  # They are among the negatives.
+        return None
     negatives = positives = pairs = 0
     for count in model.score_counts:
         pairs += count.positives * (2 * negatives + count.negatives)
         negatives, positives = negatives + count.negatives, positives + count.positives
     return pairs / (2 * negatives * positives) if negatives and positives else None
+
+
+def curve_fields(curve: Curve | None) -> dict[str, Any]:
+    """For `replace`, to give a model this curve."""
+    return {"logistic": None, "cox": curve} if isinstance(curve, Cox) else {"logistic": curve, "cox": None}

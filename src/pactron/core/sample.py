@@ -10,7 +10,7 @@ import numpy as np
 
 from pactron.base.arrays import Bools, Floats, Ints, Words
 from pactron.core.certificate import CardPrice
-from pactron.core.columns import Table
+from pactron.core.columns import NumberColumn, Table, TextColumn
 from pactron.core.draw import DefaultRows, RowKeys
 from pactron.core.labels import Labels
 from pactron.core.record import Caution, Sampling
@@ -41,6 +41,7 @@ class Sample:
     `cautions` is None until the rows have been screened for signs of related rows and leaks. From then on,
     `relatedness` has what shows that they are related, if anything does.
     A holdout is drawn by the `keys`. `by_default` reads the source of a whole sample again, to make them.
+    `centres` and `dates` are the columns that were named as such. Only a date may be missing.
     `aside` has columns of the same rows that no card may read.
     `unlabelled` counts the rows that the source had without a label, and is None for arrays that had none.
     `unit_keys` has the values of the group column and of other identifiers, for all rows that were read.
@@ -69,6 +70,8 @@ class Sample:
     unit_keys: Mapping[str, Words] = field(default_factory=dict)
     card_price: CardPrice | None = None
     labelled: Bools | None = None  # Which rows of the source these are, unless they are all of an array's.
+    centres: TextColumn | None = None
+    dates: NumberColumn | None = None
 
     @cached_property
     def weight_range(self) -> WeightRange | None:
@@ -88,12 +91,20 @@ class Sample:
 
     @property
     def side_columns(self) -> set[str]:
-        sides = (self.weight_column, self.count_column, self.group_column)
-        return {name for name in sides if name is not None}
+        horizon, others = self.labels.target.horizon, (self.centres, self.dates)
+        sides = (self.weight_column, self.count_column, self.group_column, *(horizon.time if horizon else ()))
+        return {name for name in sides if name is not None} | {
+            each.name for each in others if each is not None
+        }
 
     @property
     def times(self) -> Floats | None:
-        """Set where the rows come in runs in time, so that they are split by time and not at random."""
+        """Set where the rows have dates or come in runs in time, so that they are not split at random.
+
+        A row without a date counts as the earliest.
+        """
+        if self.dates is not None:
+            return np.nan_to_num(self.dates.values, nan=-np.inf)
         return None if self.repaired is None else self.repaired.times
 
     def described(self, sampling: Sampling) -> Sampling:
@@ -105,6 +116,8 @@ class Sample:
             weight_column=self.weight_column,
             count_column=self.count_column,
             group_column=self.group_column,
+            centre_column=None if self.centres is None else self.centres.name,
+            date_column=None if self.dates is None else self.dates.name,
             draw=None if self.keys is None else self.keys.draw,
             reweighted=self.weights is not None or sampling.prevalence is not None,
             counts_unanswered=True,
@@ -130,6 +143,8 @@ class Sample:
             whole_range=self.weight_range,
             groups=None if self.groups is None else self.groups[rows],
             keys=None if self.keys is None else self.keys.take(rows),
+            centres=None if self.centres is None else self.centres.take(rows),
+            dates=None if self.dates is None else self.dates.take(rows),
             by_default=None,
             relatedness=None if self.relatedness is None else self.relatedness.take(rows),
             aside=None if self.aside is None else self.aside.take(rows),

@@ -14,6 +14,8 @@ from pactron.base.numbers import EXACT, whole_if_possible
 
 # A risk is an estimate, and never a certainty. Doubles hold this and 1 less this.
 LEAST_RISK = 2.0**-53
+WIDEST_LOG_HAZARD = 3.6  # Beyond it, a risk by a horizon is at its limit.
+_YEAR = 365.25
 
 
 class Logistic(Frozen, frozen=True):
@@ -25,6 +27,44 @@ class Logistic(Frozen, frozen=True):
     def risk(self, scores: Floats) -> Floats:
         logits = self.slope * scores + self.offset
         return np.asarray(np.exp(-np.logaddexp(0, -logits)).clip(LEAST_RISK, 1 - LEAST_RISK))
+
+
+class Cox(Frozen, frozen=True):
+    """The estimated risk by a horizon is 1 − exp(−exp(`slope` × score + `offset`)).
+
+    The slope is never negative. `shares` say how much of that hazard has come by each of the rising `times`,
+    of which the last is the horizon.
+    """
+
+    slope: float
+    offset: float
+    times: tuple[float, ...]
+    shares: tuple[float, ...]
+
+    def risk(self, scores: Floats, time: float | None = None) -> Floats:
+        """By an earlier `time`, the share of the hazard lies on a line between its neighbours."""
+        offset = self.offset if time is None else self.offset_by(time)
+        hazards = np.exp(np.minimum(self.slope * scores + offset, WIDEST_LOG_HAZARD))
+        return np.asarray((-np.expm1(-hazards)).clip(LEAST_RISK, 1 - LEAST_RISK))
+
+    def offset_by(self, time: float) -> float:
+        return self.offset + math.log(max(float(np.interp(time, self.times, self.shares)), LEAST_RISK))
+
+
+Curve = Logistic | Cox
+
+
+def round_times(horizon: float) -> list[float]:
+    """A few even steps up to a horizon. One that looks like whole years, in days or months, goes by years."""
+    years = next((round(horizon / year) for year in (_YEAR, 12) if _is_about_whole(horizon / year)), 0)
+    whole = years if years > 1 else horizon
+    parts = 4 if years == 1 else next((parts for parts in (5, 4, 3, 2) if whole % parts == 0), 4)
+    steps = (horizon * part / parts for part in range(1, parts))
+    return [*(float(round(step) if horizon > 100 else f"{step:.3g}") for step in steps), horizon]
+
+
+def _is_about_whole(years: float) -> bool:
+    return round(years) > 0 and abs(years - round(years)) < 0.002 * round(years)
 
 
 class ScaleRequest(Frozen, frozen=True):

@@ -9,6 +9,7 @@ from decimal import Decimal
 from pactron.base.frozen import Frozen
 from pactron.core.population import Population
 from pactron.core.scales import CreditScale, Scale, printed_scale
+from pactron.core.survival import FollowUpSummary
 
 
 class ThresholdRates(Frozen, frozen=True):
@@ -113,6 +114,7 @@ class Validation(Frozen, frozen=True):
     population: Population | None = None
     unanswered: int | None = None  # They count as errors at every threshold, and have no risk or band.
     total_at_zero: int | Decimal | None = None  # For printing, of a card with points from 0.
+    follow_up: FollowUpSummary | None = None  # For a risk by a horizon.
 
     @property
     def scale(self) -> Scale:

@@ -127,7 +127,7 @@ class _Answers:
     risks: Floats | None
 
     @property
-    def _answered(self) -> Bools:
+    def answered(self) -> Bools:
         scored = self.rows.tally.scored
         return np.asarray((self.rows.ranks >= scored.start) & (self.rows.ranks < scored.stop))
 
@@ -141,14 +141,14 @@ class _Answers:
         """The slope, the intercept and the Brier score."""
         if self.risks is None:
             return None, None, None
-        mass = self._mass * self._answered
+        mass = self._mass * self.answered
         return *slope_and_intercept(self.risks, mass), brier(self.risks, mass)
 
     def net_benefits(self) -> list[float]:
         """At each decision risk. Without risks it follows its decision. A row without an answer is wrong."""
         if (says := self.positive if self.risks is None else self.risks) is None:
             return []
-        says, mass = np.where(self._answered, says, ~self.rows.positive), self._mass
+        says, mass = np.where(self.answered, says, ~self.rows.positive), self._mass
         treated = (mass @ (says >= risk) / mass.sum() for risk in DECISION_RISKS)
         return [
             float(caught - alarms * risk / (1 - risk))
@@ -205,7 +205,11 @@ def compare(
         sensitivities = _shares_right(ours.positive, we_err, they_err, ours.mass)
         specificities = _shares_right(~ours.positive, we_err, they_err, ours.mass)
         counted = ours.counts if ours.drawn_mixed is None else ours.drawn_mixed
-        wins, losses = (int(_total(only, counted)) for only in (they_err & ~we_err, we_err & ~they_err))
+        won, lost = they_err & ~we_err, we_err & ~they_err
+        if ours.follow_up is not None:  # A censored row is lost, unless both give it the same answer.
+            censored, answered = ours.follow_up.censored, we_say.answered & they_say.answered
+            won, lost = won & ~censored, lost | (censored & (won | ~answered))
+        wins, losses = (int(_total(only, counted)) for only in (won, lost))
         errors = paired_test(
             wins, losses, ours.mixed.rows, None if turned else as_mixed(rows, nats), ours.mixed.spare
         )
@@ -254,13 +258,14 @@ def _total(marked: Bools, counts: Array | None) -> float:
     return float(marked.sum() if counts is None else counts[marked].sum())
 
 
-def _auc_gain_lower(ours: ScoredRows, theirs: ScoredRows, nats: float) -> float:
+def _auc_gain_lower(ours: ScoredRows, theirs: ScoredRows, nats: float) -> float | None:
     """The gain on a pair of rows lies from −1 to 1, so the bound for one area applies to (1 + gain) / 2.
 
     It takes the rival's better direction on these rows. That is never above the bound against its truly
     better direction, so it holds for both, and turning a rival costs nothing more.
     """
-    tally = ours.independent
+    if (tally := ours.independent).censored is not None:
+        return None
     our_area, their_area = auc(tally), auc(theirs.independent)
     if our_area is None or their_area is None:
         return -1.0
@@ -357,10 +362,10 @@ def _error_upper(tally: Tally, nats: float | None) -> float | None:
     return None if nats is None else rate_upper(alarms + missed, tally.rows, nats, tally.spare)
 
 
-def _bounds(tally: Tally, nats: float) -> tuple[float, ...]:
-    cleared, _, _, caught = tally.confusion(tally.place(0))
+def _bounds(tally: Tally, nats: float) -> tuple[float | None, ...]:
+    cleared, alarms, missed, caught = tally.confusion(tally.place(0))
     return (
-        rate_lower(caught, tally.positives, nats, tally.spare),
-        rate_lower(cleared, tally.negatives, nats, tally.spare),
+        rate_lower(caught, caught + missed, nats, tally.spare),
+        rate_lower(cleared, cleared + alarms, nats, tally.spare),
         certified_auc(tally, nats),
     )

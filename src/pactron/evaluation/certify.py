@@ -26,7 +26,7 @@ from pactron.core.population import AS_SAMPLED, Population
 from pactron.core.record import ColumnSpec, ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.specs import unsettled_columns
-from pactron.evaluation.confusion import Confusion, confusion, count_predictions, judged, rows_and_errors
+from pactron.evaluation.confusion import Confusion, confusion, count_against, judged, rows_and_errors
 from pactron.evaluation.population import certified_rows, population_of, spare_rows, stored
 from pactron.evaluation.repairs import as_given, no_stronger_than
 from pactron.evaluation.splits import SplitSample
@@ -53,6 +53,7 @@ _CLOSED = "So were the columns' types, and no cell in the population is missing.
 _START = "The starting card, and the way that its columns are read, were fixed before anyone saw these rows."
 _UNSEEN = "These rows played no part in making or choosing the model."
 _UNSEEN_IN_MAKING = "These rows played no part in making the model."
+_LATEST = "They are the latest rows, and the bounds are for the period that they cover."
 _PREVALENCE = (
     "The error bound is for the classes as they are mixed in these rows, not at the given prevalence."
 )
@@ -66,9 +67,15 @@ def certificate_from(
     assumptions: tuple[str, ...],
     code_version: int,
     population: Population = AS_SAMPLED,
+    in_doubt: int = 0,
 ) -> Certificate:
-    """The bound on the error and, for two classes, the bounds on the rates, each at the full confidence."""
+    """The bound on the error and, for two classes, the bounds on the rates, each at the full confidence.
+
+    So many rows are `in_doubt`, with neither an answer nor a known class. They count against both rates.
+    """
     rows, errors = rows_and_errors(counted)
+    if in_doubt:
+        counted = counted[0], (counted[1][0] + in_doubt, counted[1][1])
     cost += Cost(math.log(sampling.groupings), spare_rows(population))
     trials = max(rows - cost.named_rows, 0)
     return Certificate(
@@ -129,6 +136,10 @@ def _expected_cost(
     prices: Sequence[float], counted: Confusion, cost: Cost, sampling: Sampling, population: Population
 ) -> float:
     """Where an error on each class has its price. At prices of 1 it is the error."""
+    if population.censored is not None:  # The card sets the censored rows' classes, and so their shares.
+        rows, nats = rows_and_errors(counted)[0], cost.nats + _share_nats(sampling, population) + math.log(2)
+        shares = (error_upper(counted[label][1 - label], rows - cost.named_rows, nats) for label in (0, 1))
+        return (1 + _SLACK) * sum(price * share for price, share in zip(prices, shares, strict=True))
     false_alarm, miss = _class_errors(counted, cost, sampling, population)
     return (1 + _SLACK) * max(
         prices[1] * share * miss + prices[0] * (1 - share) * false_alarm
@@ -209,13 +220,20 @@ def certify(
     )
     method = "prespecified" if sampling.prespecified else "occam"
     cost = model_cost(cards, setting, code_version)
-    found = certificate_from(counted, cost, sampling, method, assumptions, code_version, population)
+    found = certificate_from(
+        counted, cost, sampling, method, assumptions, code_version, population, _in_doubt(trials, unanswered)
+    )
     found = replace(found, unanswered=trials.rows_among(unanswered) or None)
     if (given := as_given(sample)) is None:
         return found
     return no_stronger_than(
         found, certify(cards, given, replace(sampling, repairs=()), hypothesis, code_version, columns)
     )
+
+
+def _in_doubt(trials: Sample, unanswered: Bools) -> int:
+    follow_up = trials.labels.follow_up
+    return 0 if follow_up is None else trials.rows_among(unanswered & follow_up.censored)
 
 
 def _unanswered_trials(
@@ -243,10 +261,19 @@ def certify_holdout(
     check_version(code_version)
     trials, population = certified_rows(sample, sampling), population_of(sample, sampling)
     predicted, unanswered = judged(model, trials, sampling)
-    counted = count_predictions(predicted, trials.labels, trials.counts)
+    counted = count_against(predicted, trials.labels, trials.counts)
     assumptions = (_draws(sample, population), *_of_unseen_rows(sampling))
     cost = Cost(math.log(sampling.models or 1) + sampling.paid.nats, sampling.paid.named_rows)
-    found = certificate_from(counted, cost, sampling, "holdout", assumptions, code_version, population)
+    found = certificate_from(
+        counted,
+        cost,
+        sampling,
+        "holdout",
+        assumptions,
+        code_version,
+        population,
+        _in_doubt(trials, unanswered),
+    )
     found = replace(found, unanswered=trials.rows_among(unanswered) or None)
     if sampling.groupings == 1 or (given := as_given(sample)) is None:
         return found
@@ -259,7 +286,8 @@ def _of_unseen_rows(sampling: Sampling) -> tuple[str, ...]:
         return ()
     if (models := sampling.models) is None:
         return (_UNSEEN,)
-    return _UNSEEN if models == 1 else _UNSEEN_IN_MAKING, cards_covered(models)
+    latest = [_LATEST] * (sampling.date_column is not None)
+    return _UNSEEN if models == 1 else _UNSEEN_IN_MAKING, cards_covered(models), *latest
 
 
 def allowed_errors(

@@ -16,11 +16,11 @@ Confusion = tuple[tuple[int, ...], ...]
 
 
 def confusion(cards: Sequence[Card], sample: Sample, unanswered: Bools | None = None) -> Confusion:
-    """`[actual][predicted]` for one card or a decision list."""
+    """`[actual][predicted]` for one card or a decision list, as a bound counts it."""
     predicted = predict_codes(ModelRecord(sample.labels.target, tuple(cards), (), ()), sample.table)
     if unanswered is not None:
         predicted = _wrong_where(unanswered, predicted, sample.labels)
-    return count_predictions(predicted, sample.labels, sample.counts)
+    return count_against(predicted, sample.labels, sample.counts)
 
 
 def unanswered_in(model: ModelRecord, sample: Sample, sampling: Sampling) -> Bools:
@@ -42,8 +42,22 @@ def _wrong_where(marked: Bools, predicted: Codes, labels: Labels) -> Codes:
 
 
 def count_predictions(predicted: Codes, labels: Labels, counts: Ints | None = None) -> Confusion:
-    classes = len(labels.target.classes)
-    cells = labels.codes.astype(np.intp) * classes + predicted
+    """Of the rows whose class is known."""
+    if labels.follow_up is not None:
+        counts = ~labels.follow_up.censored * (1 if counts is None else counts)
+    return _counted(predicted, labels.codes, len(labels.target.classes), counts)
+
+
+def count_against(predicted: Codes, labels: Labels, counts: Ints | None = None) -> Confusion:
+    """Of all rows. A censored one has the class that was not predicted."""
+    actual = labels.codes
+    if labels.follow_up is not None:
+        actual = np.where(labels.follow_up.censored, 1 - predicted, actual)
+    return _counted(predicted, actual, len(labels.target.classes), counts)
+
+
+def _counted(predicted: Codes, actual: Codes, classes: int, counts: Ints | None) -> Confusion:
+    cells = actual.astype(np.intp) * classes + predicted
     if counts is None:
         totals = np.bincount(cells, minlength=classes**2)
     else:

@@ -16,6 +16,7 @@ from pactron.core.labels import Label
 from pactron.core.population import Population, Shares
 from pactron.core.record import Caution, ModelRecord, Sampling, Withheld
 from pactron.core.sample import Sample
+from pactron.core.survival import FollowUpSummary
 from pactron.core.validation import Calibration, Comparison, NetBenefit, Subgroup, ThresholdRates, Validation
 from pactron.documents.blocks import Section
 from pactron.documents.shown import Shown
@@ -24,11 +25,12 @@ from pactron.evaluation.certify import certify_holdout
 from pactron.evaluation.confusion import Confusion, count_predictions, judged, rows_and_errors
 from pactron.evaluation.gate import Evaluating, judge
 from pactron.evaluation.measures import measure, risks_by_score
-from pactron.evaluation.population import note_on_weights, population_of, population_shares, stored
+from pactron.evaluation.population import note_on_weights, population_of, stored
 from pactron.evaluation.rate_bounds import unseen_nats
-from pactron.evaluation.scored_rows import rows_by_score
+from pactron.evaluation.scored_rows import rows_by_score, shares_in_population
 from pactron.wording import validation as wording
 from pactron.wording.evaluation import bound_section, cautions, error_share, errors_section
+from pactron.wording.horizon import follow_up_sections
 from pactron.wording.overlap import Overlap
 from pactron.wording.withheld import TIGHTER, remedy
 
@@ -75,7 +77,16 @@ class Evaluation(Shown, frozen=True):
 
     @property
     def rows(self) -> int:
-        return rows_and_errors(self.confusion)[0]
+        return rows_and_errors(self.confusion)[0] + self.censored
+
+    @property
+    def censored(self) -> int:
+        """The rows that left before the horizon. Their class is unknown, so `confusion` lacks them."""
+        return (self.population and self.population.censored) or 0
+
+    @property
+    def follow_up(self) -> FollowUpSummary | None:
+        return None if self.validation is None else self.validation.follow_up
 
     @property
     def errors(self) -> int:
@@ -143,6 +154,7 @@ class Evaluation(Shown, frozen=True):
         return [
             errors_section(names, self.confusion, self.shares, self.population, self.unanswered),
             *estimates,
+            *follow_up_sections(found, self.confidence),
             bound_section(self.certificate, self.rows, claims, (*self.notes, *advice)),
         ]
 
@@ -251,7 +263,7 @@ def validate(
         withheld=verdict.withheld,
         pays_for_card=verdict.priced,
         population=stored(population_of(sample, sampling)),
-        shares=population_shares(predicted, sample, sampling),
+        shares=shares_in_population(model, predicted, sample, sampling),
         unanswered=sample.rows_among(unanswered),
     )
     if len(model.cards) > 1:

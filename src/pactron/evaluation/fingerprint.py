@@ -200,8 +200,11 @@ def cell_hashes(table: Table) -> Words:
 
 
 def row_hashes(table: Table, labels: Labels) -> Words:
-    """A number for each row, from its label and cells. The order of the columns plays no part."""
+    """A number for each row, from its outcome and cells. The order of the columns plays no part."""
     hashes = (labels.codes.astype(np.uint64) + np.uint64(1)) * _ODD
+    if (follow_up := labels.follow_up) is not None:
+        _stir(np.bitwise_xor(hashes, follow_up.times.view(np.uint64), out=hashes))
+        _stir(np.bitwise_xor(hashes, follow_up.competing, out=hashes))
     _absorb(hashes, table, table.names)
     return hashes
 

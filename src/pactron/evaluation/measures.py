@@ -27,6 +27,7 @@ from pactron.evaluation.rate_bounds import (
     unseen_nats,
 )
 from pactron.evaluation.risk import ScoreTotals, has_risks, model_risks
+from pactron.evaluation.risk_groups import summarise_follow_up
 from pactron.evaluation.scored_rows import Grid, Score, ScoredRows, Tally, grid_of, ratio, rows_by_score
 
 _EPSILON = float(np.finfo(np.float64).eps)  # Keeps the loss finite where a risk of 0 or 1 proves wrong.
@@ -74,6 +75,10 @@ def bands(
     for index, (start, stop) in enumerate(pairwise(places)):
         inside = mass[:, start:stop]
         negatives, positives = map(int, tally.below[:, stop] - tally.below[:, start])
+        observed = ratio(inside[1].sum(), inside.sum())
+        if rows.follow_up is not None:
+            inside = tally.counts[:, start:stop]
+            observed = rows.take((rows.ranks >= start) & (rows.ranks < stop)).life_table.risk
         bounds: tuple[float, ...] = ()
         if nats is not None:
             bounds = _risk_bounds(rows.mixed, start, stop, prevalence, shared(nats, len(places) - 1))
@@ -85,7 +90,7 @@ def bands(
                 negatives + positives,
                 positives,
                 None if risks is None else ratio((inside * risks[start:stop]).sum(), inside.sum()),
-                ratio(inside[1].sum(), inside.sum()),
+                observed,
                 *bounds,
             )
         )
@@ -98,7 +103,8 @@ def _risk_bounds(
     negatives, positives = tally.below[:, stop] - tally.below[:, start]
     if prevalence is None:
         rows, each = negatives + positives, shared(nats, 2)
-        return rate_lower(positives, rows, each, tally.spare), rate_upper(positives, rows, each, tally.spare)
+        most = positives + (0 if tally.censored is None else tally.censored[start:stop].sum())
+        return rate_lower(positives, rows, each, tally.spare), rate_upper(most, rows, each, tally.spare)
     # Bayes' rule, from both ends of the share of each class that falls in the band.
     (least_well, least_ill), (most_well, most_ill) = (
         (
@@ -121,7 +127,7 @@ def threshold_rates(
     for limit in grid.thresholds:
         place = tally.place(limit)
         cleared, alarms, missed, caught = tally.parts(place)
-        _, false_positives, _, true_positives = rows.tally.confusion(place)
+        _, false_positives, _, true_positives = rows.known.confusion(place)
         found.append(
             ThresholdRates(
                 limit,
@@ -140,8 +146,8 @@ def threshold_rates(
 def _rate_bounds(rows: ScoredRows, place: int, prevalence: float | None, nats: float) -> tuple[float, ...]:
     tally = rows.independent
     cleared, alarms, missed, caught = tally.confusion(place)
-    sensitivity = rate_lower(caught, tally.positives, nats, tally.spare)
-    specificity = rate_lower(cleared, tally.negatives, nats, tally.spare)
+    sensitivity = rate_lower(caught, caught + missed, nats, tally.spare)
+    specificity = rate_lower(cleared, cleared + alarms, nats, tally.spare)
     if prevalence is None:
         cleared, alarms, missed, caught = rows.mixed.confusion(place)
         positive = rate_lower(caught, caught + alarms, nats, tally.spare)
@@ -185,7 +191,7 @@ def benefit_bounds(
     tally: Tally, treated: Bools, price: float, prevalence: float | None, nats: float
 ) -> tuple[float, float]:
     """On the net benefit, and on the gain over treating everyone. `treated` marks scores."""
-    (alarms, caught), (cleared, missed) = tally.among(treated), tally.among(~treated)
+    cleared, alarms, missed, caught = tally.split(treated)
     if prevalence is None:
         (well, negatives), (ill, positives) = (1.0, tally.rows), (1.0, tally.rows)
     else:
@@ -217,7 +223,10 @@ def auc(tally: Tally) -> float | None:
     return area and min(area, 1.0)
 
 
-def certified_auc(tally: Tally, nats: float) -> float:
+def certified_auc(tally: Tally, nats: float) -> float | None:
+    """None by a horizon, where no one class of a censored row is the worst for all of its pairs."""
+    if tally.censored is not None:
+        return None
     return auc_lower(auc(tally), min(tally.negatives, tally.positives), nats, tally.spare)
 
 
@@ -333,4 +342,5 @@ def measure(model: ModelRecord, rows: ScoredRows, sampling: Sampling, nats: floa
         total_at_zero=total_at_zero(model),
         population=stored(rows.population),
         unanswered=int(tally.unanswered.sum()) or None,
+        follow_up=summarise_follow_up(model, rows, risks, sampling.confidence),
     )

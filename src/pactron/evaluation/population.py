@@ -8,17 +8,23 @@ from dataclasses import replace
 import numpy as np
 
 from pactron.base.arrays import Codes, Floats, Ints
-from pactron.base.errors import DataError
+from pactron.base.errors import DataError, UsageError
+from pactron.base.messages import mention
 from pactron.core.population import AS_SAMPLED, Population, Shares
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.evaluation.splits import independent_rows, one_per_group, thinned
-from pactron.wording.population import WITHOUT_WEIGHTS
+from pactron.wording.population import PLAIN_SAMPLE, WITHOUT_WEIGHTS
 
 
 def population_of(sample: Sample, sampling: Sampling) -> Population:
     """A fit that is not `reweighted` bounds the rows as they were mixed, whatever else it was given."""
     unlabelled, found = sample.unlabelled or 0, sample.weight_range
+    if (follow_up := sample.labels.follow_up) is not None:
+        if sample.weights is not None or sampling.prevalence is not None:
+            name = "prevalence" if sample.weights is None else "sample_weight"
+            raise UsageError(f"{mention(name)} cannot go with {mention('horizon')}: {PLAIN_SAMPLE}.")
+        return Population(unlabelled, censored=sample.rows_among(follow_up.censored))
     if not sampling.reweighted:
         return Population(unlabelled)
     if found is None or found.is_flat:

@@ -16,7 +16,7 @@ from pactron.base.arrays import Array, Bools, Floats, Ints
 from pactron.base.numbers import EXACT, unshifted, whole_if_possible
 from pactron.core.disclosure import LEAST_ROWS
 from pactron.core.record import Cutoff, ModelRecord, RiskBand, ScoreCount
-from pactron.core.scales import LEAST_RISK, CreditScale, Logistic, ScaleRequest
+from pactron.core.scales import LEAST_RISK, CreditScale, Curve, Logistic, ScaleRequest
 from pactron.core.scoring import Scores
 from pactron.evaluation.score_steps import round_spans, step_starts
 
@@ -103,7 +103,7 @@ class ScoreTotals:
         mirrored = type(self)(-self.centre, -self.scores[::-1], self.negatives[::-1], self.positives[::-1])
         return self.fit(0.0)[0].slope or -mirrored.fit(0.0)[0].slope
 
-    def loss(self, curve: Logistic, penalty: float) -> float:
+    def loss(self, curve: Curve, penalty: float) -> float:
         """The log loss of `curve`, plus `penalty` / 2 × slope²."""
         logits = curve.slope * self.scores + (curve.offset + curve.slope * self.centre)
         losses = np.logaddexp(0, [logits, -logits])
@@ -118,7 +118,7 @@ class ScoreTotals:
         below = math.floor(self._best_origin(wanted, 1))
         return min((wanted.met(below + side, 1) for side in (0, 1)), key=lambda each: self.loss(each[0], 0.0))
 
-    def near_scale(self, curve: Logistic, wanted: ScaleRequest) -> tuple[Logistic, CreditScale]:
+    def near_scale(self, curve: Curve, wanted: ScaleRequest) -> tuple[Logistic, CreditScale]:
         """The nearest to `curve` whose credit scores are whole numbers."""
         multiplier = max(1, round(curve.slope / wanted.slope))
         return wanted.met(round(self._best_origin(wanted, multiplier)), multiplier)
@@ -219,7 +219,7 @@ def _short_of_certain(pools: list[_Pool], shares: list[float], half_row: float) 
 
 
 def curve_table(
-    curve: Logistic,
+    curve: Curve,
     scores: Scores,
     positive: Bools,
     *,
@@ -317,12 +317,12 @@ def risk_of(bands: Sequence[RiskBand], scores: Scores) -> Floats:
 
 
 def has_risks(model: ModelRecord) -> bool:
-    return model.logistic is not None or bool(model.risk)
+    return model.curve is not None or bool(model.risk)
 
 
 def model_risks(model: ModelRecord, scores: Scores) -> Floats:
-    """The risks of a model that `has_risks`: from its logistic curve, or else from its table."""
-    return risk_of(model.risk, scores) if model.logistic is None else model.logistic.risk(scores.floats())
+    """The risks of a model that `has_risks`: from its curve, or else from its table."""
+    return risk_of(model.risk, scores) if model.curve is None else model.curve.risk(scores.floats())
 
 
 def _must_pool(below: _Pool, above: _Pool) -> bool:

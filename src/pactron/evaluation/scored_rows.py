@@ -12,20 +12,23 @@ from itertools import accumulate
 
 import numpy as np
 
-from pactron.base.arrays import Array, Bools, Floats, Ints
+from pactron.base.arrays import Array, Bools, Codes, Floats, Ints
 from pactron.base.numbers import EXACT, places, unshifted, whole_if_possible
 from pactron.core.bins import bins_of
 from pactron.core.cards import Card
-from pactron.core.population import AS_SAMPLED, Population
+from pactron.core.labels import FollowUp
+from pactron.core.population import AS_SAMPLED, Population, Shares
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, card_scores
+from pactron.evaluation.censoring import LifeTable, censoring_weights
 from pactron.evaluation.confusion import unanswered_in
 from pactron.evaluation.population import (
     certified_counts,
     check_some_weight,
     class_factors,
     population_of,
+    population_shares,
     sampling_weights,
     spare_rows,
 )
@@ -53,12 +56,16 @@ class Tally:
 
     With a `margin` of 1, the first place holds the positive rows without an answer and the last the negative
     ones, whatever `values` has there. Every limit lies between them, so those rows are wrong at each.
+
+    For bounds on a risk by a horizon, `censored` says how many of the negatives at each score are of no known
+    class. `confusion` and `split` count each of them as whichever class makes the card wrong.
     """
 
     values: Scores
     counts: Floats
     spare: int = 0
     margin: int = 0
+    censored: Floats | None = None
 
     @cached_property
     def below(self) -> Floats:
@@ -109,12 +116,20 @@ class Tally:
     def confusion(self, place: int) -> tuple[int, int, int, int]:
         """Rows cleared, false alarms, rows missed and rows caught, if the `place` lowest scores mean no."""
         cleared, missed = map(int, self.below[:, place])
-        return cleared, self.negatives - cleared, missed, self.positives - missed
+        return self._against_card(cleared, missed, slice(place))
 
-    def among(self, marked: Bools) -> tuple[int, int]:
-        """The negative and the positive rows whose score is marked."""
-        negatives, positives = self.counts @ marked
-        return int(negatives), int(positives)
+    def split(self, flagged: Bools) -> tuple[int, int, int, int]:
+        """As `confusion`, if the `flagged` scores mean yes."""
+        cleared, missed = map(int, self.counts @ ~flagged)
+        return self._against_card(cleared, missed, ~flagged)
+
+    def _against_card(self, cleared: int, missed: int, saying_no: slice | Bools) -> tuple[int, int, int, int]:
+        alarms, caught = self.negatives - cleared, self.positives - missed
+        if self.censored is None:
+            return cleared, alarms, missed, caught
+        # One without an answer is a false alarm already, and may as well have been a miss.
+        unknown, unanswered = int(self.censored[saying_no].sum()), int(self.censored[-1]) * self.margin
+        return cleared - unknown, alarms, missed + unknown + unanswered, caught
 
     def class_weights(self, prevalence: float | None) -> Floats:
         """The share of the population that one row of each class, or a weight of 1, stands for."""
@@ -127,6 +142,7 @@ class ScoredRows:
 
     `drawn` says how often each row counts in a bound within a class, and `drawn_mixed` in one that depends on
     the mix of classes. They are None where a row counts as in `counts`. `named_rows` name a level of a card.
+    With a `follow_up`, the `weights` allow for the censoring among these very rows.
     """
 
     values: Scores
@@ -140,6 +156,27 @@ class ScoredRows:
     population: Population = AS_SAMPLED
     margin: int = 0
     named_rows: int = 0
+    follow_up: FollowUp | None = None
+
+    @cached_property
+    def life_table(self) -> LifeTable:
+        assert self.follow_up is not None
+        return LifeTable.of(self.follow_up, self.positive, self.counts)
+
+    def weighted_for_censoring(self) -> "ScoredRows":
+        """With the weights that allow for censoring, if there is any follow-up."""
+        if self.follow_up is None:
+            return self
+        return replace(
+            self, weights=censoring_weights(self.follow_up, self.positive, self.counts, self.ranks)
+        )
+
+    @cached_property
+    def known(self) -> Tally:
+        """The rows whose class is known."""
+        if self.follow_up is None:
+            return self.tally
+        return self._tally(~self.follow_up.censored * (1 if self.counts is None else self.counts))
 
     @cached_property
     def tally(self) -> Tally:
@@ -161,8 +198,14 @@ class ScoredRows:
     def independent(self) -> Tally:
         """The rows that bounds within a class rest on, and so all bounds at a given prevalence."""
         if self.drawn is None:
-            return replace(self.tally, spare=self.named_rows) if self.named_rows else self.tally
-        return self._tally(self.drawn, spare_rows(self.population) + self.named_rows)
+            tally = replace(self.tally, spare=self.named_rows) if self.named_rows else self.tally
+        else:
+            tally = self._tally(self.drawn, spare_rows(self.population) + self.named_rows)
+        if self.follow_up is None:
+            return tally
+        counts = self.counts if self.drawn is None else self.drawn
+        censored = self._tally(self.follow_up.censored * (1 if counts is None else counts))
+        return replace(tally, censored=censored.counts[0])
 
     @cached_property
     def mixed(self) -> Tally:
@@ -187,7 +230,8 @@ class ScoredRows:
             drawn=drawn,
             drawn_mixed=drawn if self.drawn_mixed is self.drawn else part(self.drawn_mixed),
             weights=part(self.weights),
-        )
+            follow_up=self.follow_up and self.follow_up.take(rows),
+        ).weighted_for_censoring()
 
     def at_worst(self, unanswered: Bools) -> "ScoredRows":
         """With the `unanswered` rows beyond every score, on the wrong side."""
@@ -228,7 +272,17 @@ def scored_rows(scores: Scores, sample: Sample, sampling: Sampling) -> ScoredRow
         sampling_weights(sample, sampling),
         population,
         named_rows=sampling.paid.named_rows,
-    )
+        follow_up=sample.labels.follow_up,
+    ).weighted_for_censoring()
+
+
+def shares_in_population(model: ModelRecord, predicted: Codes, sample: Sample, sampling: Sampling) -> Shares:
+    """The confusion in the population. It is empty where the counts of the rows give it."""
+    if not population_of(sample, sampling).censored:
+        return population_shares(predicted, sample, sampling)
+    tally = rows_by_score(model, sample, sampling).weighed
+    shares = np.reshape(tally.parts(tally.place(0)), (2, 2)) / tally.sizes.sum()
+    return tuple(map(tuple, shares.tolist()))
 
 
 def ranked(scores: Scores) -> tuple[Scores, Ints]:

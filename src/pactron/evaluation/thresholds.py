@@ -1,7 +1,9 @@
 """Rule-out and rule-in scores, certified on new rows. `theory/binomial.py` has the argument."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -80,6 +82,7 @@ class Thresholds(Shown, frozen=True):
     unanswered: int = 0  # The rows without an answer. They are in no zone, and count against each claim.
     pays_for_card: bool = False
     total_at_zero: int | Decimal | None = None  # For printing, of a card with points from 0.
+    horizon: float | None = None
 
     @property
     def unlabelled(self) -> int:
@@ -212,6 +215,7 @@ def thresholds_on_holdout(
         population=stored(rows.population),
         unanswered=int(rows.tally.unanswered.sum()),
         total_at_zero=total_at_zero(model),
+        horizon=None if rows.follow_up is None else rows.follow_up.horizon,
     )
 
 
@@ -249,40 +253,57 @@ def _limit(model: ModelRecord, rows: ScoredRows, goal: _Goal, sampling: Sampling
     """The zone ends just short of the first row of the class that would be one too many.
 
     No row of the other class has a say in the limit, so the other rate needs no allowance for the choice.
+    A censored row joins the class as it enters the zone. That never helps a zone to pass, so the first
+    limit that truly falls short must pass before any later one can, and only its test can go wrong.
     """
     tally = rows.independent
-    class_rows = _trials(tally, goal)
-    needed = _events_needed(goal, sampling)
-    allowed = allowed_misses(
-        class_rows,
-        goal.minimum,
-        confidence=sampling.confidence,
-        models=sampling.choices,
-        cost_nats=sampling.paid.nats,
+    unanswered, class_rows = _errors_and_trials(
+        tally, goal, tally.scored.start if goal.label else tally.scored.stop
     )
+    needed = _events_needed(goal, sampling)
+    allowance = cache(
+        partial(
+            allowed_misses,
+            sensitivity=goal.minimum,
+            confidence=sampling.confidence,
+            models=sampling.choices,
+            cost_nats=sampling.paid.nats,
+        )
+    )
+
+    def passes(place: int) -> bool:
+        errors, trials = _errors_and_trials(tally, goal, place)
+        return (most := allowance(trials)) is not None and errors <= most
+
+    allowed = allowance(class_rows)
     if allowed is None:
         reason = wording.too_few_rows(
             goal.rate, goal.minimum, class_rows, needed, rows.groups is not None, rows.population.thinned
         )
         return Refusal(goal.zone, class_rows, needed, reason)
-    if (unanswered := int(tally.unanswered[goal.label])) > allowed:
+    if unanswered > allowed:
         reason = wording.too_few_answers(goal.rate, goal.minimum, unanswered, allowed, class_rows)
         return Refusal(goal.zone, class_rows, None, reason)
-    rank = allowed + 1 if goal.label else tally.negatives - allowed
-    place = int(np.searchsorted(tally.below[goal.label, 1:], rank))
+    place = bisect_left(
+        range(tally.scored.stop), True, tally.scored.start, key=lambda at: passes(at + 1) != goal.label
+    )
     score = whole_if_possible(tally.values.decimal(place))
     limit = next_score(model, score, -1) if goal.label else score
     if sum(_inside(rows.tally, goal, limit)) == rows.tally.unanswered[goal.label]:
-        tied = int(tally.counts[goal.label, tally.place(score) - 1]) + unanswered
+        tied, class_rows = _errors_and_trials(tally, goal, place + goal.label)
         hopeful = tied < (1 - goal.minimum) * class_rows
         more = _events_needed(goal, sampling, tied) if hopeful else None
         reason = wording.empty_zone(goal.rate, goal.minimum, tied, allowed, class_rows, more)
+        reason += wording.WITH_CENSORED * bool(rows.population.censored)
         return Refusal(goal.zone, class_rows, more, reason)
     return limit
 
 
-def _trials(tally: Tally, goal: _Goal) -> int:
-    return max(int(tally.sizes[goal.label]) - tally.spare, 0)
+def _errors_and_trials(tally: Tally, goal: _Goal, place: int) -> tuple[int, int]:
+    """The rows of the goal's class in a zone that ends at `place`, and in all, with the censored in it."""
+    cleared, alarms, missed, caught = tally.confusion(place)
+    errors, rest = (missed, caught) if goal.label else (alarms, cleared)
+    return errors, max(errors + rest - tally.spare, 0)
 
 
 def _inside(tally: Tally, goal: _Goal, limit: Score) -> tuple[int, int]:
@@ -308,10 +329,10 @@ def _zones(
             goal.rate,
             goal.minimum,
             sampling.confidence,
-            _trials(tally, goal),
+            _errors_and_trials(tally, goal, tally.place(limit))[1],
             errors,
-            # Where the zones met, or a spare row may have set the limit, both classes had a say in it.
-            None if crossed or tally.spare else other_lower,
+            # Where the zones met, or a spare or censored row may have set the limit, both classes had a say.
+            None if crossed or tally.spare or tally.censored is not None else other_lower,
             zones_digest(model.cards, sorted(set(ends))),
             models=sampling.models,
             assumptions=(*population_assumptions(rows.population), *assumed(sampling)),

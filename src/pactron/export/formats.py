@@ -63,7 +63,7 @@ def _write(model: ModelRecord, to: Format, options: ExportOptions) -> str | byte
     outputs = Outputs.of(
         model,
         options.prefix or "",
-        risk=model.logistic is not None,
+        risk=model.curve is not None,
         reasons=options.reasons or 0,
         flag=options.mark_unfamiliar or to == "xlsx",
     )

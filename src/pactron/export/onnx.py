@@ -18,7 +18,7 @@ from pactron.core.columns import fold
 from pactron.core.conditions import Comparison, Meaning, Relation, Scaled
 from pactron.core.printed import total_scale
 from pactron.core.record import ModelRecord
-from pactron.core.scales import LEAST_RISK
+from pactron.core.scales import LEAST_RISK, Cox, Curve
 from pactron.core.zones import zone_limits
 from pactron.export.fixed_point import (
     DOUBLE,
@@ -292,15 +292,20 @@ class Graph(ConditionWriter[str]):
         origin = np.int64(shifted(scale.origin, self.whole.digits))
         return self.node("Add", origin, self.node("Mul", card_sum, np.int64(scale.factor)))
 
+    def _risk(self, curve: Curve, score: str) -> str:
+        node, one = self.node, np.float64(1)
+        line = node("Add", node("Mul", score, np.float64(curve.slope)), np.float64(curve.offset))
+        if isinstance(curve, Cox):
+            return node("Sub", one, node("Exp", node("Neg", node("Exp", line))))
+        # onnxruntime's Sigmoid loses the digits of a small risk.
+        return node("Div", one, node("Add", node("Exp", node("Neg", line)), one))
+
     def _readings(self, total: str) -> list[Any]:
         """The risk, the credit score and the zone, for a model that has them."""
         node, model, outputs = self.node, self.model, self.outputs
         results = []
-        if outputs.risk and (curve := model.logistic):
-            scaled = node("Mul", node.cast(outputs.scores[0], np.float64), np.float64(-curve.slope))
-            # onnxruntime's Sigmoid loses the digits of a small risk.
-            odds_against = node("Exp", node("Sub", scaled, np.float64(curve.offset)))
-            risk = node("Div", np.float64(1), node("Add", odds_against, np.float64(1)))
+        if outputs.risk and (curve := model.curve):
+            risk = self._risk(curve, node.cast(outputs.scores[0], np.float64))
             node(
                 "Min",
                 node("Max", risk, np.float64(LEAST_RISK)),

@@ -11,6 +11,7 @@ from typing import Any, Literal, get_args
 from pactron.base.messages import listed
 from pactron.core.hypothesis import NumericMode, Shape
 from pactron.core.objectives import OBJECTIVES, ObjectiveName
+from pactron.options.columns import HorizonOptions
 from pactron.options.declaration import Section, Syntax, given, option, parsed, several
 from pactron.options.examples import ExampleOption
 from pactron.options.syntax import (
@@ -497,7 +498,26 @@ class MethodOptions:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class FitOptions(PerceptronOptions, LogLossOptions, CardOptions, MethodOptions, LabelOptions, ExampleOption):
+class StudyOptions:
+    """How a table's own columns test the fit."""
+
+    centre: str | None = option(
+        None, "COLUMN", "Hospitals or branches: estimate how it does in each, fitted on the others.", _BOUND
+    )
+    date: str | None = option(None, "COLUMN", "When each row was recorded: hold out the latest.", _BOUND)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class FitOptions(
+    PerceptronOptions,
+    LogLossOptions,
+    StudyOptions,
+    CardOptions,
+    HorizonOptions,
+    MethodOptions,
+    LabelOptions,
+    ExampleOption,
+):
     """All of them. An estimator is given the last three as arrays, in its method `fit`."""
 
     sample_weight: str | None = option(
@@ -517,14 +537,16 @@ class FitOptions(PerceptronOptions, LogLossOptions, CardOptions, MethodOptions, 
 
     def earlier_defaults(self) -> dict[str, Any]:
         """What to add to these options for the objective and the size that they gave in earlier releases."""
+        if self.horizon is not None:
+            return {}
         if self.objective is None and self.objective_for(2) == "log_loss":
             return {"objective": "errors"}
         return {"max_terms": USUAL_TERMS} if self.has_default_size else {}
 
     def objective_for(self, classes: int) -> ObjectiveName:
         """Unless it is given, a risk score, but for the options whose usual purpose is to count errors."""
-        if self.objective is not None:
-            return self.objective
+        if self.objective is not None or self.horizon is not None:
+            return self.objective or "log_loss"
         counts_errors = (
             self.learner == "perceptron"
             or self.numeric != "cuts"

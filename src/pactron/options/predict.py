@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+from pactron.options.columns import LENGTH
 from pactron.options.declaration import option
 
 
 @dataclass(kw_only=True)
 class PredictOptions:
     risk: bool = option(False, None, "Add the column risk: the estimated chance of the positive class.")
+    horizon: float | None = option(None, LENGTH, "Add the risk by this time, up to the model's own horizon.")
     reasons: int | None = option(
         None, "N", "Add the N columns on which each row lost most points against the best value."
     )

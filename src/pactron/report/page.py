@@ -78,7 +78,7 @@ def render_report(
     scripts = {name: asset(_PACKAGE, f"{name}.js") for name in ("calculator", "slider")}
     fields = calculator.fields(model)
     # A risk score is not judged by its error, and new rows have replaced the projection.
-    projected = [] if model.logistic is not None or evaluation is not None else plots.projection(model)
+    projected = [] if model.curve is not None or evaluation is not None else plots.projection(model)
     return _template().render(
         title=title or headline(model),
         subtitle=_subtitle(model, titled=bool(title)),
@@ -102,7 +102,7 @@ def render_report(
         goal=objective_of(model.proofs[0].objective.kind).noun if model.proofs else None,
         typed_risks=has_typed_risks(model),
         scale=shown_scale(model),
-        has_curve=model.logistic is not None,
+        has_curve=model.curve is not None,
         certificate=model.certificate,
         training=model.training,
         training_rates=_rates(model, model.training.confusion) if model.training else [],

@@ -81,7 +81,7 @@ def presolve(problem: Problem, rules: Rules, *, by_sign: bool, sort_rows: bool) 
     ranges = np.array([point_range(term, hypothesis) for term in ranked], np.int64).reshape(-1, 2)
     limits = hypothesis.constraints
     clashes, crowded = (
-        small_bins(ranked, problem.table, problem.row_costs, problem.counts, hypothesis)
+        small_bins(ranked, problem.cases.table, problem.cases.row_costs, problem.cases.counts, hypothesis)
         if limits.leaf_binds_bins or limits.least_bin_rows
         else (thin_bins(ranked, planes, plane_of, masses.sum(axis=1), sum(totals), limits), ())
     )

@@ -58,6 +58,12 @@ class Problem:
     max_false_positives: int | None = None
     log_loss: LogLoss | None = None
     terms: Sequence[Term] | None = None  # `training/card_rows.py` fills these in.
+    # Where these rows are periods of others' follow-up, the problem on those. Terms and bins go by them.
+    of_cases: "Problem | None" = None
+
+    @property
+    def cases(self) -> "Problem":
+        return self.of_cases or self
 
     @property
     def objective(self) -> ObjectiveSpec:

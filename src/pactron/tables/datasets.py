@@ -9,18 +9,20 @@ from pactron.base.arrays import Bools, Codes, Floats, Ints
 from pactron.base.errors import DataError, UsageError
 from pactron.base.messages import counted, mention, quoted_list
 from pactron.base.numbers import WHOLE_IN_DOUBLE
-from pactron.core.columns import Column, LazyColumns, NumberColumn, Table, TextColumn
+from pactron.core.columns import Column, Kind, LazyColumns, NumberColumn, Table, TextColumn
 from pactron.core.labels import Labels, Target
 from pactron.core.sample import Sample
 from pactron.tables import limits
+from pactron.tables.dates import as_dates
+from pactron.tables.follow_up import cut_at, follow_up_times
 from pactron.tables.formats.files import Files
-from pactron.tables.labels import too_many_labels
+from pactron.tables.labels import rows_labelled, too_many_labels
 from pactron.tables.memory.samples import block_of_each_row
 from pactron.tables.names import resolve_columns
 from pactron.tables.parsing.conversion import NO_KEY
 from pactron.tables.parsing.evidence import Wanted
 from pactron.tables.reader import Typed
-from pactron.tables.roles import GivenRoles, Roles
+from pactron.tables.roles import GivenRoles, Role, Roles
 from pactron.tables.unit_keys import unit_keys
 
 
@@ -37,14 +39,13 @@ class Dataset(Sample):
     labelled: Bools
     kept: Sequence[str] = ()
     has_header: bool = True
+    censoring: str | None = None  # Why it cannot be fitted without a horizon.
 
 
 def wanted_sides(given: GivenRoles) -> dict[str, Wanted]:
     """The columns that describe the rows, with the kinds that their roles need."""
-    return {
-        name: Wanted("number" if role in ("counts", "weight") else "text")
-        for name, role in given.sides.items()
-    }
+    kinds: dict[Role, Kind | None] = {"counts": "number", "weight": "number", "date": None, "follow_up": None}
+    return {name: Wanted(kinds.get(role, "text")) for name, role in given.sides.items()}
 
 
 def wanted_columns(files: Files, without: Sequence[str] = ()) -> dict[str, Wanted]:
@@ -117,21 +118,28 @@ def assemble(
     codes: Codes,
     notes: list[str],
 ) -> Dataset:
-    labelled = codes >= 0
+    follow_up = None
+    if target.horizon is not None:
+        times = follow_up_times([typed.table[name] for name in given.time])
+        competing = rows_labelled(label_column(typed, given), target.horizon.competing or ())
+        codes, follow_up = cut_at(target.horizon.length, times, codes, competing, files.place)
+    labels, labelled = Labels(target, codes, follow_up), codes >= 0
     unlabelled = len(codes) - int(np.count_nonzero(labelled))
     if unlabelled == len(codes):
         raise DataError(f"The target {given.target!r} has no labels at all in {files.name}.")
     if unlabelled:
-        table, codes = table.take(labelled), codes[labelled]
+        table, labels = table.take(labelled), labels.take(labelled)
         first = files.place(int(labelled.argmin()))
         notes = [*notes, f"Left out {counted(unlabelled, 'row')} without a label, first {first}."]
     if typed.in_memory:
         table = Table(dict(table.columns), table.rows)
     side = _SideReader(typed, labelled, files.place, [])
     groups = None if given.group is None else side.groups(given.group)
+    centres = None if given.centre is None else side.centres(given.centre)
+    dates = None if given.date is None else as_dates(typed.table[given.date].take(labelled))
     return Dataset(
         table,
-        Labels(target, codes),
+        labels,
         tuple(files.names),
         len(files.names) - 1,  # A card could have used any, had none been ignored or left out.
         None if given.weights is None else side.amounts(given.weights, whole=False),
@@ -147,6 +155,8 @@ def assemble(
         has_header=files.first.has_header,
         labelled=labelled,
         unlabelled=side.unlabelled(given.counts),
+        centres=centres,
+        dates=dates,
     )
 
 
@@ -168,6 +178,17 @@ class _SideReader:
                 f"Column {name!r} is missing in {self.place(int(gaps.argmax()))}; every row needs a group."
             )
         return np.unique(cells[self.labelled], return_inverse=True)[1].astype(np.int64, copy=False)
+
+    def centres(self, name: str) -> TextColumn:
+        if name in self.typed.keys:
+            raise DataError(f"Column {name!r} has over {limits.LEVELS:,} values, too many for centres.")
+        column = self.typed.table[name]
+        assert isinstance(column, TextColumn)
+        if (gaps := column.missing & self.labelled).any():
+            raise DataError(
+                f"Column {name!r} is missing in {self.place(int(gaps.argmax()))}; every row needs a centre."
+            )
+        return column.take(self.labelled)
 
     def unlabelled(self, counts: str | None) -> int:
         """A row without a label stands for its count, or for one if it has no usable count."""

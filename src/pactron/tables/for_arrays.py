@@ -6,6 +6,7 @@ The reader of files needs Polars, so it loads only where there is such text.
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -15,16 +16,18 @@ from pactron.base.arrays import Bools, Codes
 from pactron.base.errors import DataError
 from pactron.base.events import note_guesses
 from pactron.base.messages import counted
-from pactron.core.columns import Column, LazyColumns, Table, TextColumn
+from pactron.core.columns import Column, LazyColumns, NumberColumn, Table, TextColumn
 from pactron.core.labels import Labels
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.sample import Sample
 from pactron.options.reading import NO_OPTIONS, has_earlier_rules
-from pactron.tables.labels import assign_classes, labels_in
+from pactron.tables.dates import as_dates
+from pactron.tables.follow_up import assign_events, cut_at, follow_up_times, names_columns, time_columns
+from pactron.tables.labels import assign_classes, labels_in, rows_labelled
 from pactron.tables.measures import check_unit
 from pactron.tables.memory.arrays import as_labels, as_table, label_cells
 from pactron.tables.memory.matching import conform, find_columns, reading_of, specs_to_match, table_for
-from pactron.tables.memory.samples import as_sample
+from pactron.tables.memory.samples import as_sample, row_amounts
 from pactron.tables.memory.vectors import MIXED, is_gap, text_column
 from pactron.tables.names import match_names, position_names
 from pactron.tables.unfamiliar import check_labelled, in_array
@@ -123,29 +126,58 @@ def sample_for(
     sample_weight: Any = None,
     counts: Any = None,
     groups: Any = None,
+    time: Any = None,
     *,
     as_fitted: bool = False,
 ) -> Sample:
-    """The rows that have a label: the columns that the cards read, and the others if all are there."""
+    """The rows that have a label: the columns that the cards read, and the others if all are there.
+
+    For a risk by a horizon, `time` has each row's follow-up, unless that is in columns of `X`.
+    """
     table = read_rows(model, X, lenient=not as_fitted)
     if not as_fitted:
         check_labelled(model, table, in_array)
     with suppress(DataError):
         table = _with_other_columns(model, table, as_table(X))
-    codes = _class_codes(model, y, table.rows, as_fitted=as_fitted)
-    labelled = codes >= 0
+    labels = _labels(model, X, y, time, table.rows, as_fitted=as_fitted)
+    labelled = labels.codes >= 0
     if labelled.all():
-        return as_sample(table, Labels(model.target, codes), sample_weight, counts, groups)
+        return as_sample(table, labels, sample_weight, counts, groups)
     if not labelled.any():
         raise DataError("y has no labels at all.")
     left_out = counted(int(np.count_nonzero(~labelled)), "row")
     note_guesses(f"Left out {left_out} without a label, first {in_array(int(labelled.argmin()))}.")
     sides = (_of_rows(side, labelled) for side in (sample_weight, counts, groups))
-    sample = as_sample(table.take(labelled), Labels(model.target, codes[labelled]), *sides)
+    sample = as_sample(table.take(labelled), labels.take(labelled), *sides)
     # A row without a label stands for its count, or for one if it has no usable count.
     stands_for = np.broadcast_to(np.asarray(1 if counts is None else counts, np.float64), labelled.shape)
     unlabelled = int(np.where(stands_for >= 0, stands_for, 1)[~labelled].sum())
     return replace(sample, unlabelled=unlabelled, labelled=labelled)
+
+
+def with_dates(sample: Sample, column: Column) -> Sample:
+    return replace(sample, dates=as_dates(column), aside=Table.of([column]))
+
+
+def _labels(model: ModelRecord, X: Any, y: Any, time: Any, rows: int, *, as_fitted: bool) -> Labels:
+    """A code of −1 is no label."""
+    target = model.target
+    if (horizon := target.horizon) is None:
+        return Labels(target, _class_codes(model, y, rows, as_fitted=as_fitted))
+    status, (reading, gaps) = label_texts(target.column or "y", y, rows), reading_of(model)
+    assign = partial(assign_classes, target=target, gaps=gaps, reading=reading, place=in_array)
+    codes, competing = (
+        assign_events(status, target, gaps, assign),
+        rows_labelled(status, horizon.competing or ()),
+    )
+    if time is None or names_columns(time):
+        given = as_table(X)
+        times = follow_up_times(
+            [side_column(model, given[name], as_text=False) for name in time_columns(horizon, given.names)]
+        )
+    else:
+        times = NumberColumn("time", row_amounts("time", time, rows))
+    return Labels(target, *cut_at(horizon.length, times, codes, competing, in_array))
 
 
 def label_texts(name: str, y: Any, rows: int | None = None) -> TextColumn:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import msgspec
 
@@ -23,6 +24,7 @@ from pactron.tables.datasets import (
     wanted_sides,
     with_unit_keys,
 )
+from pactron.tables.follow_up import assign_events, time_columns
 from pactron.tables.formats.batches import unnamed
 from pactron.tables.formats.files import Files, Sources
 from pactron.tables.formats.headers import Expected
@@ -182,6 +184,7 @@ def read_labelled(
     group: str | None = None,
     counts: str | None = None,
     weights: str | None = None,
+    date: str | None = None,
     needs_weights: bool = True,
     strict: bool = False,
     reading: ReadOptions = NO_OPTIONS,
@@ -197,7 +200,11 @@ def read_labelled(
     def read(columns: Sequence[str]) -> Dataset:
         binding = Binding.open(sources, model, reading, columns)
         named = weights if needs_weights or weights is None else find_name(weights, binding.files.names)
-        return _labelled(binding, target, group, counts, named, tested=not strict)
+        names, horizon = binding.files.names, model.target.horizon
+        given = GivenRoles.find(names, _target(binding, target), group, counts, named)
+        return _labelled(
+            binding, given.with_study(names, time_columns(horizon, names), date=date), tested=not strict
+        )
 
     if strict:
         return read(model.features)
@@ -206,14 +213,7 @@ def read_labelled(
     return read([spec.name for spec in model.columns])
 
 
-def _labelled(
-    binding: Binding,
-    target: str | None,
-    group: str | None,
-    counts: str | None,
-    weights: str | None,
-    tested: bool,
-) -> Dataset:
+def _target(binding: Binding, target: str | None) -> str | None:
     model, files = binding.model, binding.files
     if target is None:
         if model.target.column is None:
@@ -227,7 +227,11 @@ def _labelled(
                 f"There is no label column {model.target.column!r} in {files.name}; "
                 f"name it with the option {mention('target')}."
             )
-    given = GivenRoles.find(files.names, files.column(target), group, counts, weights)
+    return files.column(target)
+
+
+def _labelled(binding: Binding, given: GivenRoles, tested: bool) -> Dataset:
+    model, files = binding.model, binding.files
     predictors = set(binding.names.values())
     if clash := predictors.intersection(given.sides):
         raise UsageError(
@@ -249,14 +253,19 @@ def _labelled(
     remembered = set(map(fold, unit_columns(model)))
     units = [*named, *(name for name in given.ignored if fold(name) in remembered)]
     typed = read_columns(files, wanted | dict.fromkeys(units, Wanted("text")) | aside)
-    codes = assign_classes(label_column(typed, given), model.target, files.gaps, files.reading, files.place)
+    assign = partial(
+        assign_classes, target=model.target, gaps=files.gaps, reading=files.reading, place=files.place
+    )
+    codes = assign_events(label_column(typed, given), model.target, files.gaps, assign)
     table = _for_model(binding, typed)
     if tested:
         check_labelled(model, table, files.place)
     roles = column_roles(files.names, given, typed.table, typed.keys)
     dataset = assemble(files, typed, table, given, roles, model.target, codes, [])
-    dataset = with_unit_keys(dataset, typed, [given.group, *units], codes >= 0)
-    return replace(dataset, aside=set_aside(typed, list(aside)).take(codes >= 0))
+    dataset = with_unit_keys(dataset, typed, [given.group, *units], dataset.labelled)
+    return replace(
+        dataset, aside=set_aside(typed, [*aside, *filter(None, [given.date])]).take(dataset.labelled)
+    )
 
 
 def read_unlabelled(

@@ -10,6 +10,7 @@ from pactron.base.arrays import Bools
 from pactron.base.errors import DataError
 from pactron.base.messages import counted, mention, quoted_list
 from pactron.core.columns import LazyColumns, Table, TextColumn
+from pactron.core.labels import Horizon
 from pactron.options.reading import NO_OPTIONS, ReadOptions
 from pactron.tables import limits
 from pactron.tables.datasets import (
@@ -21,6 +22,7 @@ from pactron.tables.datasets import (
     wanted_sides,
     with_unit_keys,
 )
+from pactron.tables.follow_up import event_classes
 from pactron.tables.formats.files import Files
 from pactron.tables.formats.headers import Expected
 from pactron.tables.labels import make_classes
@@ -36,6 +38,7 @@ from pactron.tables.roles import (
     holds_two_numbers,
 )
 from pactron.tables.screening.cautions import screened
+from pactron.tables.screening.censoring import sign_of_censoring
 from pactron.tables.screening.column_names import names_a_centre, names_a_place
 from pactron.tables.screening.doubts import doubt_about
 from pactron.tables.screening.in_advance import holds_place_codes
@@ -53,6 +56,9 @@ def read_training(
     group: str | None = None,
     counts: str | None = None,
     weights: str | None = None,
+    horizon: Horizon | None = None,
+    centre: str | None = None,
+    date: str | None = None,
     keep: Sequence[str] = (),
     amounts: Sequence[str] = (),
     reading: ReadOptions = NO_OPTIONS,
@@ -66,14 +72,14 @@ def read_training(
     files = open_training(paths, target, reading)
     given = GivenRoles.find(
         files.names, files.column(target), group, counts, weights, ignore, (*keep, *reading.keep)
-    )
+    ).with_study(files.names, horizon.time if horizon else (), centre, date)
     aside = {*given.ignored, *given.sides}
     if preview and len(names := [name for name in files.names if name not in aside]) >= limits.WIDE_COLUMNS:
         drawn = {*Random(0).sample(names, min(len(names), limits.PREVIEW_COLUMNS))}
         others = [name for name in names if name not in drawn and name not in given.kept]
         if some := _preview(files, replace(given, ignored=[*given.ignored, *others]), positive):
             preview(some, len(names) - len(others), len(names))
-    return training_set(files, given, positive, resolve_columns(amounts, files.names))
+    return training_set(files, given, positive, resolve_columns(amounts, files.names), horizon)
 
 
 def _preview(files: Files, given: GivenRoles, positive: Sequence[str]) -> Dataset | None:
@@ -94,19 +100,27 @@ def open_training(paths: Data, target: str | None, reading: ReadOptions) -> File
 
 
 def training_set(
-    files: Files, given: GivenRoles, positive: Sequence[str], amounts: Sequence[str] = ()
+    files: Files,
+    given: GivenRoles,
+    positive: Sequence[str],
+    amounts: Sequence[str] = (),
+    horizon: Horizon | None = None,
 ) -> Dataset:
     # An ignored column may be the one that shows related rows.
     examined = sorted(given.ignored, key=names_an_identifier, reverse=True)[:_MOST_IGNORED_EXAMINED]
     typed, roles = read_with_roles(files, given, examined)
-    classes, codes, notes = make_classes(
-        label_column(typed, given), positive, files.gaps, files.reading, files.place
-    )
+    labels = label_column(typed, given)
+    if horizon is None:
+        classes, codes, notes = make_classes(labels, positive, files.gaps, files.reading, files.place)
+    else:
+        horizon = msgspec.structs.replace(horizon, time=tuple(given.time))
+        classes, codes, notes = event_classes(labels, positive, horizon, files)
     if given.target in files.first.truth_values:  # So that predictions can be compared with the column.
         classes = msgspec.structs.replace(
             classes, classes=tuple(label == "true" for label in classes.classes)
         )
     predictors, left_out = columns_with(roles, "predictor"), columns_with(roles, *LEFT_OUT_AS)
+    left_out = [name for name in left_out if name not in given.sides]
     if not predictors:
         why = f"; check {mention('separator')} and {mention('ignore')}"
         if left_out:
@@ -119,7 +133,10 @@ def training_set(
     dataset = assemble(files, typed, typed.table.select(predictors), given, roles, classes, codes, notes)
     labelled = dataset.labelled
     assert labelled is not None
-    aside = set_aside(typed, [*examined, *left_out]).take(labelled)
+    if horizon is None and len(classes.classes) == 2:
+        offered = typed.table.select(name for name in predictors if name not in given.kept)
+        dataset = replace(dataset, censoring=sign_of_censoring(offered, labels.name, codes))
+    aside = set_aside(typed, [*examined, *left_out, *filter(None, [given.date])]).take(labelled)
     dataset = screened(dataset, aside)
     found = dataset.relatedness
     units = [given.group, found.column if found and found.kind == "unit" else None]

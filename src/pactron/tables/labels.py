@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from pactron.base.arrays import Array, Codes, Ints
+from pactron.base.arrays import Array, Bools, Codes, Ints
 from pactron.base.errors import DataError, UsageError
 from pactron.base.events import note_guesses, warn
 from pactron.base.messages import counted, mention, quoted, quoted_list, shell_command, suggestion
@@ -139,6 +139,20 @@ def value_codes(column: TextColumn, gaps: MissingWords) -> Codes:
     return by_level[column.codes]
 
 
+def rows_labelled(column: TextColumn, labels: Sequence[str]) -> Bools:
+    """The rows that have one of these labels, in any spelling."""
+    keys = set(map(_key, labels))
+    return column.among([level for level in column.levels if _key(level) in keys])
+
+
+def values_of(column: TextColumn, gaps: MissingWords, named: Sequence[str] | None = None) -> tuple[str, ...]:
+    """The usual spelling of each value of the column, or of each that is `named`."""
+    values = _values(column, gaps.of_column(column.name))
+    return tuple(
+        each.spellings[0] for each in (values if named is None else _chosen(column.name, values, named))
+    )
+
+
 def _find(text: str, keys: Sequence[str]) -> int | None:
     """Which of the values with these keys `text` means. Any spelling of yes means any other."""
     key = _key(text)
@@ -190,6 +204,11 @@ def make_classes(
     notes = [_note_on_codes(name, [code.spellings[0] for code in codes])] if codes else []
     if positive:
         chosen = _chosen(name, values, positive)
+        if len(chosen) == len(values):
+            raise DataError(
+                f"The option {mention('positive')} names every value of {name!r}, which leaves no negative "
+                "rows."
+            )
         groups = [[value for value in values if value not in chosen], chosen]
     elif len(values) > 2:
         if len(values) > limits.CLASSES or (len(values) > 10 and 2 * len(values) > len(column)):
@@ -332,10 +351,6 @@ def _chosen(name: str, values: list[Value], positive: Sequence[str]) -> list[Val
                 f"its values are {quoted_list(spellings, 10)}.{suggestion(text, spellings[:1000])}"
             )
         found.update(indices)
-    if len(found) == len(values):
-        raise DataError(
-            f"The option {mention('positive')} names every value of {name!r}, which leaves no negative rows."
-        )
     return [value for index, value in enumerate(values) if index in found]
 
 

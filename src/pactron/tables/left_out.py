@@ -30,10 +30,13 @@ class Screening:
     cautions: tuple[Caution, ...] = ()
     leaked: tuple[str, ...] = ()  # Those of `columns` that give the label away.
     only_dates: tuple[str, ...] = ()  # A table with nothing else can only be asking about its dates.
+    given: Collection[str] = ()  # The columns whose role the user stated.
 
     @property
     def notes(self) -> list[str]:
-        note = note_on_roles(self.roles, self.leaked)
+        note = note_on_roles(
+            {name: role for name, role in self.roles.items() if name not in self.given}, self.leaked
+        )
         dates = (
             f"There is no other predictor, so the card may read the dates of {quoted_list(self.only_dates)}."
         )
@@ -59,7 +62,11 @@ def screen(training: Sample, forbidden: Collection[str] = (), *, prespecified: b
             groups=training.groups,
             nameless=nameless,
         )
-    dates = () if "predictor" in roles.values() else tuple(columns_with(roles, "date"))
+    dates = (
+        ()
+        if "predictor" in roles.values()
+        else tuple(name for name in columns_with(roles, "date") if name in training.table.columns)
+    )
     roles |= dict.fromkeys(dates, "predictor")
     offered = [
         name
@@ -75,6 +82,7 @@ def screen(training: Sample, forbidden: Collection[str] = (), *, prespecified: b
         tuple(leak.caution for leak in found if not leak.is_left_out)[:MOST_LEAKS],
         tuple(name for leak in found if leak.is_left_out and not leak.is_time for name in leak.columns),
         dates,
+        training.side_columns,
     )
 
 

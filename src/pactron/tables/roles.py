@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -57,6 +57,9 @@ class GivenRoles:
     weights: str | None = None
     ignored: Sequence[str] = ()
     kept: Sequence[str] = ()
+    time: Sequence[str] = ()
+    centre: str | None = None
+    date: str | None = None
 
     @classmethod
     def find(
@@ -83,16 +86,37 @@ class GivenRoles:
         ignored = [name for name in ignored if name not in named]
         return cls(target, group, counts, weights, ignored, resolve_columns(keep, names))
 
+    def with_study(
+        self,
+        names: Sequence[str],
+        time: Sequence[str] = (),
+        centre: str | None = None,
+        date: str | None = None,
+    ) -> Self:
+        """A centre may also be the group, and a date the start of follow-up."""
+        times = resolve_columns(time, names)
+        centre, date = (None if name is None else resolve_column(name, names) for name in (centre, date))
+        if len(times) > 2:
+            raise UsageError(f"{mention('time')} takes one column, or two for a start and an end date.")
+        own = [*self.sides, *times, *{centre} - {self.group, None}, *{date} - {*times[:-1], None}]
+        if twice := [name for name in own if own.count(name) > 1]:
+            raise UsageError(f"Column {twice[0]!r} is given two roles; each needs a column of its own.")
+        ignored = [name for name in self.ignored if name not in own]
+        return replace(self, ignored=ignored, time=times, centre=centre, date=date)
+
     @property
     def sides(self) -> dict[str, Role]:
         """The columns that describe the rows."""
         columns: dict[Role, str | None] = {
+            "centre": self.centre,
+            "date": self.date,
             "target": self.target,
             "group": self.group,
             "counts": self.counts,
             "weight": self.weights,
         }
-        return {name: role for role, name in columns.items() if name is not None}
+        times: dict[str, Role] = dict.fromkeys(self.time, "follow_up")
+        return times | {name: role for role, name in columns.items() if name is not None}
 
 
 def column_roles(

@@ -190,7 +190,7 @@ def _warn_of_one_answer(model: ModelRecord, _rows: CardRows) -> None:
 
 def _warn_of_rounding(model: ModelRecord, _rows: CardRows) -> None:
     if any(
-        proof.tolerance > max(_NEGLIGIBLE * proof.objective.value, TOLERANCE * (model.logistic is not None))
+        proof.tolerance > max(_NEGLIGIBLE * proof.objective.value, TOLERANCE * (model.curve is not None))
         for proof in model.proofs
     ):
         warn(

@@ -17,6 +17,7 @@ from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Target
 from pactron.core.objectives import OBJECTIVES, ObjectiveSpec
 from pactron.core.record import Sampling
+from pactron.core.sample import HOLDOUT_IN_TIME
 from pactron.core.scales import ScaleRequest
 from pactron.options.declaration import check_kinds, given, options_of, several
 from pactron.options.fit import (
@@ -37,7 +38,9 @@ from pactron.options.fit import (
     PerceptronOptions,
 )
 from pactron.search.problem import Effort, SearchSettings
+from pactron.tables.follow_up import given_horizon
 from pactron.tables.labels import check_positive_is_known
+from pactron.wording.population import PLAIN_SAMPLE
 
 _MOST_THREADS = 1024
 _USUAL_EFFORT = Effort(heuristics=2.5, proof=6.5, part_proof=0.6)
@@ -46,6 +49,11 @@ _PDO_RANGE, _MOST_BASE_SCORE = (0.01, 10**6), 10**9  # Far beyond these, floats 
 _ERROR_COSTS = ("false_positive_cost", "false_negative_cost")  # In the order of the classes.
 _MINIMUMS = ("min_sensitivity", "min_specificity")
 _ZONES = ("rule_out", "rule_in")
+_NOT_BY_A_HORIZON = {
+    tuple(USUAL_SCALE): "the points of such a card multiply the hazard, and not the odds",
+    _MINIMUMS: f"censored rows leave the training rates unknown, so use {mention('rule_out')}",
+    ("sample_weight", "prevalence"): PLAIN_SAMPLE,
+}
 
 
 @dataclass(eq=False, repr=False)
@@ -56,8 +64,11 @@ class CheckedOptions(FitOptions):
 
     def __post_init__(self) -> None:
         check_kinds(self)
+        if self.date is not None and self.holdout is None:
+            self.holdout = HOLDOUT_IN_TIME
         self._check_objective()
         self._check_near()
+        self._check_horizon()
         self.hypothesis()
         check_rate("confidence", self.confidence)
         for name in ("prevalence", "holdout", *_MINIMUMS, *_ZONES):
@@ -111,6 +122,18 @@ class CheckedOptions(FitOptions):
                 f"A credit scale states the odds of the training rows, which {mention('prevalence')} does "
                 f"not change. Give each row its share of the population with {mention('sample_weight')}."
             )
+
+    def _check_horizon(self) -> None:
+        if given_horizon(self) is None:
+            return
+        if not self.objective_spec.fits_risks or self.learner == "perceptron":
+            raise UsageError(
+                f"Censored rows have no errors to count, so {mention('horizon')} needs the exact search with "
+                f"{mention('objective', repr('log-loss'))}."
+            )
+        for names, reason in _NOT_BY_A_HORIZON.items():
+            if clash := self._given(names):
+                raise UsageError(f"{mention(clash[0])} cannot go with {mention('horizon')}: {reason}.")
 
     def _check_near(self) -> None:
         if self.near is None:

@@ -23,6 +23,7 @@ from pactron.core.shapes import keeps_shape, shape_of, step_of
 from pactron.evaluation.risk import ScoreTotals
 from pactron.training.card_rows import CardRows, training_limits
 from pactron.training.checked_options import CheckedOptions
+from pactron.training.person_time import person_periods
 from pactron.wording.cards import outcome
 
 _MOST_CELLS = 1 << 22
@@ -53,6 +54,7 @@ class _Residuals:
 
     @classmethod
     def of(cls, card: Card, sample: Sample) -> "_Residuals":
+        sample = person_periods(sample)
         rows = np.arange(0, sample.table.rows, 1 + sample.table.rows * (len(card.terms) + 4) // _MOST_CELLS)
         table, positive = sample.table.take(rows), sample.labels.codes[rows] == card.label
         each = np.ones(len(rows)) if sample.weights is None else sample.weights[rows] / sample.weights.mean()

@@ -1,5 +1,6 @@
 """What a model says about its rows. `assess` attaches it, and `verify` works it out again."""
 
+from collections.abc import Iterator
 from dataclasses import replace as changed
 from functools import partial
 
@@ -19,14 +20,16 @@ from pactron.core.specs import coarse_columns, describe_columns, stored_columns
 from pactron.core.withholding import without_bounds
 from pactron.core.zones import Zone
 from pactron.evaluation.baseline import with_weights
+from pactron.evaluation.censoring import LifeTable
 from pactron.evaluation.certify import METHODS, method_name
-from pactron.evaluation.confusion import Confusion, count_predictions, judged, rows_and_errors
+from pactron.evaluation.confusion import Confusion, count_predictions, judged
 from pactron.evaluation.fingerprint import describe_features, fingerprint, loosely
 from pactron.evaluation.gate import Verdict
 from pactron.evaluation.measures import validate_holdout
 from pactron.evaluation.overlap import sketch
-from pactron.evaluation.population import population_of, population_shares, sampling_weights, stored
-from pactron.evaluation.risk import curve_table, half_a_row, nearby_cutoffs, risk_table, score_counts
+from pactron.evaluation.population import population_of, sampling_weights, stored
+from pactron.evaluation.risk import band_of, curve_table, half_a_row, nearby_cutoffs, risk_table, score_counts
+from pactron.evaluation.scored_rows import shares_in_population
 from pactron.evaluation.splits import SplitSample
 from pactron.evaluation.thresholds import (
     Thresholds,
@@ -110,7 +113,7 @@ def with_estimates(withheld: Withheld, model: ModelRecord, rows: SplitSample) ->
         withheld,
         held_out=count_predictions(predicted, held_out.labels, held_out.counts),
         population=stored(population_of(held_out, rows.sampling)),
-        shares=population_shares(predicted, held_out, rows.sampling),
+        shares=shares_in_population(model, predicted, held_out, rows.sampling),
         unanswered=held_out.rows_among(unanswered) or None,
     )
 
@@ -175,12 +178,10 @@ def _risk(
     model: ModelRecord, scores: Scores, training: Sample, sampling: Sampling, half_row: float, coarse: bool
 ) -> tuple[RiskBand, ...]:
     table = (
-        partial(risk_table, half_row=half_row)
-        if model.logistic is None
-        else partial(curve_table, model.logistic)
+        partial(risk_table, half_row=half_row) if model.curve is None else partial(curve_table, model.curve)
     )
     positive = training.labels.codes == 1
-    return table(
+    bands = table(
         scores,
         positive,
         counts=training.counts,
@@ -188,18 +189,33 @@ def _risk(
         confidence=sampling.confidence,
         coarse=coarse,
     )
+    return bands if training.labels.follow_up is None else tuple(_followed(bands, scores, training, sampling))
+
+
+def _followed(
+    bands: tuple[RiskBand, ...], scores: Scores, training: Sample, sampling: Sampling
+) -> Iterator[RiskBand]:
+    """With the intervals that allow for censoring. Where a band's rows give none, it holds any risk."""
+    places, counts = band_of(bands, scores), training.counts
+    for place, band in enumerate(bands):
+        labels = training.labels.take(rows := places == place)
+        assert labels.follow_up is not None
+        table = LifeTable.of(labels.follow_up, labels.codes == 1, None if counts is None else counts[rows])
+        lower, upper = table.interval(sampling.confidence) or (0.0, 1.0)
+        yield replace(band, risk_lower=min(lower, band.risk), risk_upper=max(upper, band.risk))
 
 
 def _training(model: ModelRecord, rows: SplitSample, counted: Confusion, version_1: bool) -> Training:
     whole = rows.whole
     training = Training(
-        rows=rows_and_errors(counted)[0],
+        rows=sum(rows.training.class_sizes()),
         confusion=counted,
         table_columns=whole.table_columns,
         fingerprint=one_way(fingerprint(model.cards, whole.table, whole.labels, whole.counts)),
         sampling=rows.sampling,
         reading={RULES: PRESENT_RULES, **whole.reading},
         unlabelled=whole.unlabelled,
+        censored=population_of(rows.training, rows.sampling).censored or 0,
     )
     if version_1:
         return training

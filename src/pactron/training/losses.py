@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from dataclasses import replace as changed
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
@@ -18,15 +19,19 @@ from pactron.core.cards import Card
 from pactron.core.certificate import Certificate
 from pactron.core.changes import changes_between
 from pactron.core.hypothesis import HypothesisClass, Near
+from pactron.core.labels import FollowUp
 from pactron.core.objectives import FEWEST_ERRORS, LEAST_LOG_LOSS, ObjectiveSpec, objective_of
 from pactron.core.record import Objective, ObjectiveKind, Proof, Sampling
 from pactron.core.sample import Sample
-from pactron.core.scales import CreditScale, Logistic, ScaleRequest
+from pactron.core.scales import Cox, CreditScale, Curve, ScaleRequest
 from pactron.core.scoring import Scores, card_scores
+from pactron.evaluation.censoring import LifeTable
 from pactron.evaluation.risk import ScoreTotals
 from pactron.search.problem import MOST_RESOLUTIONS, LogLoss, Problem, Result
 from pactron.training.card_rows import CardRows, Limits
 from pactron.training.costs import whole_costs
+from pactron.training.cox import RiskSets
+from pactron.training.person_time import person_periods
 
 _TIE = 1e-9  # In log odds. A risk this close to the cutoff is not above it.
 _SLACK = 0.01  # How far, in log odds, a cutoff between fractional scores may move to be rounder.
@@ -39,7 +44,7 @@ def choose_cutoff(
     scores: Scores,
     positive: Bools,
     counts: Ints | None,
-    curve: Logistic,
+    curve: Curve,
     log_odds: float,
     limits: Limits,
     ends: tuple[int, int],
@@ -48,7 +53,8 @@ def choose_cutoff(
 ) -> int | Decimal:
     """The score above which a row is positive: where risk passes `log_odds`, or as near as `limits` allow.
 
-    It lies within `ends`. `whole` says that every score of the card is a whole number, on any row.
+    For a Cox curve, `log_odds` is a log hazard. The result lies within `ends`. `whole` says that every
+    score of the card is a whole number, on any row.
     """
     if curve.slope:
         wanted = min(max((log_odds + _TIE - curve.offset) / curve.slope, ends[0]), ends[1])
@@ -97,8 +103,12 @@ def _error_rows(sample: Sample, sampling: Sampling, _scale: ScaleRequest | None)
     return CardRows.first(sample, whole_costs(sample, sampling))
 
 
-def _log_loss_rows(sample: Sample, sampling: Sampling, scale: ScaleRequest | None) -> "LogLossRows":
+def log_loss_rows(sample: Sample, sampling: Sampling, scale: ScaleRequest | None) -> "LogLossRows":
     weights = whole_costs(sample, Sampling())
+    if (follow_up := sample.labels.follow_up) is not None:
+        periods = log_loss_rows(person_periods(sample), sampling, None)
+        table, codes = sample.table, sample.labels.codes
+        return PersonTimeRows(table, codes, sample.counts, weights, sampling, None, follow_up, periods)
     rows = LogLossRows(sample.table, sample.labels.codes, sample.counts, weights, sampling, scale)
     if not rows.class_weights.all():
         raise DataError("The rows of one class all have a weight of zero, or next to it; a risk needs both.")
@@ -107,7 +117,7 @@ def _log_loss_rows(sample: Sample, sampling: Sampling, scale: ScaleRequest | Non
 
 _ROWS: dict[ObjectiveSpec, Callable[[Sample, Sampling, ScaleRequest | None], CardRows]] = {
     FEWEST_ERRORS: _error_rows,
-    LEAST_LOG_LOSS: _log_loss_rows,
+    LEAST_LOG_LOSS: log_loss_rows,
 }
 
 
@@ -124,8 +134,8 @@ def curve_rows(
 ) -> "LogLossRows | None":
     """A risk score has a curve. So has any card on a credit scale, which is a scale of log odds."""
     if objective_of(sampling).fits_risks:
-        return _log_loss_rows(sample, sampling, hypothesis.scale)
-    return None if shown_on is None else _log_loss_rows(sample, replace(sampling, ridge=1.0), None)
+        return log_loss_rows(sample, sampling, hypothesis.scale)
+    return None if shown_on is None else log_loss_rows(sample, replace(sampling, ridge=1.0), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,17 +198,17 @@ class LogLossRows(CardRows):
     def _penalty(self, card: Card) -> float:
         return self._log_loss.ridge * float(sum(term.points**2 for term in card.terms))
 
-    def best_curve(self, card: Card) -> Logistic:
+    def best_curve(self, card: Card) -> Curve:
         return self.totals(card).fit(self._penalty(card))[0]
 
-    def curve(self, card: Card, shown_on: ScaleRequest | None = None) -> tuple[Logistic, CreditScale | None]:
+    def curve(self, card: Card, shown_on: ScaleRequest | None = None) -> tuple[Curve, CreditScale | None]:
         """The risks of a card. One that was not searched on its scale takes the nearest whole multiplier."""
         if self.scale is not None:
             return self.totals(card).on_scale(self.scale)
         curve = self.best_curve(card)
         return (curve, None) if shown_on is None else self.totals(card).near_scale(curve, shown_on)
 
-    def misfit(self, card: Card, curve: Logistic) -> float:
+    def misfit(self, card: Card, curve: Curve) -> float:
         """The log loss that the card's best curve would save on `curve`, where a row weighs 1 on average."""
         totals, penalty = self.totals(card), self._penalty(card)
         rows = self.table.rows if self.counts is None else int(self.counts.sum())
@@ -238,8 +248,16 @@ class LogLossRows(CardRows):
             if scores[0] <= 0 < scores[-1] and (curve := self.best_curve(start)).slope:
                 return curve.offset + curve.slope * float(scores[scores <= 0][-1] + scores[scores > 0][0]) / 2
         at_rate = self.sampling.balanced or (self.sampling.threshold_at_rate and card.terms)
-        alarm, miss = self.class_weights[::-1] if at_rate else self.sampling.class_costs or (1, 1)
-        return math.log(alarm or 1e-300) - math.log(miss or 1e-300)
+        return self._on_curve(*(self._odds if at_rate else self.sampling.class_costs or (1, 1)))
+
+    @property
+    def _odds(self) -> tuple[float, float]:
+        """For and against the outcome."""
+        return self.class_weights[1], self.class_weights[0]
+
+    def _on_curve(self, of: float, against: float) -> float:
+        """Where a curve's line stands at a risk with these odds."""
+        return math.log(of or 1e-300) - math.log(against or 1e-300)
 
     def _loss(self, card: Card, weights: Array | None) -> float:
         loss = self.totals(card, weights).least_loss(self._penalty(card), self.scale)
@@ -287,3 +305,35 @@ class LogLossRows(CardRows):
         tolerance = max(self._tolerance(objective), TOLERANCE, objective - float(self.as_searched(card)))
         proof = replace(proof, objective=Objective(self.kind, objective), tolerance=tolerance)
         return proof, Fraction(objective)
+
+
+@dataclass(frozen=True, eq=False)
+class PersonTimeRows(LogLossRows):
+    """The loss is that of the rows' `periods` at risk. The terms, bins and risks come from the rows."""
+
+    follow_up: FollowUp
+    periods: LogLossRows
+
+    @cached_property
+    def _log_loss(self) -> LogLoss:
+        return self.periods._log_loss
+
+    def problem(self, label: int, hypothesis: HypothesisClass, limits: Limits) -> Problem:
+        cases = super().problem(label, hypothesis, limits)
+        return changed(self.periods._unfilled(label, hypothesis, limits), terms=cases.terms, of_cases=cases)
+
+    def totals(self, card: Card, weights: Array | None = None) -> ScoreTotals:
+        return self.periods.totals(card)
+
+    def best_curve(self, card: Card) -> Cox:
+        scores = card_scores(card, self.table).floats()
+        sets = RiskSets.of(scores, self.follow_up, self.codes == 1, self.counts)
+        return sets.fit(self._penalty(card), self.follow_up.horizon)
+
+    @property
+    def _odds(self) -> tuple[float, float]:
+        risk = float(LifeTable.of(self.follow_up, self.codes == 1, self.counts).risks[-1])
+        return risk, 1 - risk
+
+    def _on_curve(self, of: float, against: float) -> float:
+        return math.log(math.log1p(of / (against or 1e-300)) or 1e-300)

@@ -16,7 +16,7 @@ from pactron.base.messages import Message, as_message, mention, quoted_list
 from pactron.core.claims import amended
 from pactron.core.disclosure import least_rows_for_term
 from pactron.core.hypothesis import HypothesisClass
-from pactron.core.record import ModelRecord, Sampling
+from pactron.core.record import ModelRecord, Sampling, curve_fields
 from pactron.core.sample import Sample
 from pactron.core.scales import ScaleRequest
 from pactron.core.specs import stored_columns
@@ -26,6 +26,7 @@ from pactron.evaluation.thresholds import Thresholds
 from pactron.options.fit import USUAL_WEIGHT
 from pactron.options.syntax import NO_CODES
 from pactron.search.problem import SearchSettings
+from pactron.tables.follow_up import check_followed
 from pactron.tables.left_out import Screening, screen
 from pactron.tables.roles import Roles
 from pactron.training.advice import check_scale, notes_on, notes_on_time, warn_of_card
@@ -135,6 +136,9 @@ def _set_up(sample: Sample, options: CheckedOptions) -> _Setup:
     warn_before_split(sample, sampling, options)
     training, held_out = split(sample, sampling)
     check_earlier_rows(training)
+    check_followed(training, "training rows")
+    if held_out is not None:
+        check_followed(held_out, "held-out rows")
     if options.folds:
         deal(training, options.folds, 1, 0)  # Before the search, so that a refusal loses no work.
     declared = replace(declared, least_level_rows=least_rows_for_term(training.table, training.counts))
@@ -252,9 +256,9 @@ def _with_curve(
     assert model.hypothesis is not None
     if (rows := curve_rows(sample, sampling, model.hypothesis, scale)) is None:
         return model
-    logistic, credit_scale = rows.curve(model.cards[0], scale)
+    curve, credit_scale = rows.curve(model.cards[0], scale)
     in_bins = model.hypothesis.numeric == "cuts"
-    model = replace(model, logistic=logistic, credit_scale=credit_scale, points_from_zero=in_bins)
+    model = replace(model, **curve_fields(curve), credit_scale=credit_scale, points_from_zero=in_bins)
     if checked:
         check_scale(model, rows)
     return model
@@ -287,6 +291,8 @@ def _in_fold(
 def check_sample(sample: Sample) -> None:
     if not sample.table.names:
         raise DataError("There are no columns to make a card from, beside the target and those ignored.")
+    if (horizon := sample.labels.target.horizon) and not sample.class_sizes()[1]:
+        raise DataError(f"No row had the event by time {horizon.length}; give a later {mention('horizon')}.")
     present = [
         label for label, size in zip(sample.labels.target.classes, sample.class_sizes(), strict=True) if size
     ]
@@ -298,6 +304,6 @@ def check_sample(sample: Sample) -> None:
 def check_earlier_rows(training: Sample) -> None:
     if training.times is not None and np.count_nonzero(training.class_sizes()) < 2:
         raise DataError(
-            "The rows come in runs in time, so the latest are held out, and the earlier ones hold only one "
-            f"class. Give a smaller {mention('holdout')}."
+            "The latest rows are held out, and the earlier ones hold only one class. Give a smaller "
+            f"{mention('holdout')}."
         )

@@ -20,6 +20,7 @@ from pactron.core.certificate import Certificate
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.record import ColumnSpec, ModelRecord, Proof, Training, Variant
 from pactron.core.sample import Sample
+from pactron.core.scales import Cox
 from pactron.core.scoring import card_scores
 from pactron.core.zones import claims_in_force
 from pactron.evaluation.certify import METHODS, accepted_codes, code_of, method_name
@@ -131,6 +132,10 @@ def _in_columns(names: list[str], only_in_gaps: bool) -> str:
     )
 
 
+def _has_same_times(stated: Cox, found: Cox) -> bool:
+    return stated.times == found.times and np.allclose(stated.shares, found.shares, 0, 2 * _SAME_RISK)
+
+
 def _comparable(model: ModelRecord, found: ModelRecord, exactly: bool) -> Iterator[ColumnSpec]:
     """The model's columns, less what need not agree.
 
@@ -240,7 +245,7 @@ class Audit:
         rows, constraints = self.training, hypothesis.constraints
         limits = training_limits(constraints, rows) if len(cards) == 1 else Limits()
         for card_rows, card in zip(self.card_rows.along(cards), cards, strict=True):
-            problem = card_rows.problem(card.label, hypothesis, limits)
+            problem = card_rows.problem(card.label, hypothesis, limits).cases
             clauses = breaches(
                 card,
                 hypothesis,
@@ -302,12 +307,15 @@ class Audit:
         rows = curve_rows(self.training, self.stated.sampling, model.hypothesis, wanted)
         curve, found = (None, None) if rows is None else rows.curve(model.cards[0], wanted)
         yield from differences("credit_scale", scale, found)
-        if curve is None or model.logistic is None:
-            yield from differences("logistic", model.logistic, curve)
+        if curve is None or type(model.curve) is not type(curve):
+            yield from differences("cox" if model.cox else "logistic", model.curve, curve)
             return
+        assert model.curve is not None
         scores = card_scores(model.cards[0], self.training.table).floats()
-        if np.abs(curve.risk(scores) - model.logistic.risk(scores)).max() > _SAME_RISK:
-            yield "The logistic curve is not the one that fits these rows."
+        if np.abs(curve.risk(scores) - model.curve.risk(scores)).max() > _SAME_RISK:
+            yield f"The {'Cox' if model.cox else 'logistic'} curve is not the one that fits these rows."
+        elif isinstance(curve, Cox) and model.cox and not _has_same_times(model.cox, curve):
+            yield "The risks by earlier times are not those of these rows."
 
     def _threshold(self) -> Mismatches:
         """A risk score decides its rows as its stated rule does. Certified minimums have their own check."""

@@ -46,15 +46,24 @@ def answer(model: ModelRecord, label: int) -> str:
     return name if telling else outcome(model, label)
 
 
+def by_horizon(model: ModelRecord) -> str:
+    return "" if (horizon := model.target.horizon) is None else f" by time {exact(horizon.length)}"
+
+
+def event(model: ModelRecord) -> str:
+    """What the risks of a model of two classes are of."""
+    return answer(model, model.cards[0].label) + by_horizon(model)
+
+
 def headline(model: ModelRecord) -> str:
     """What the model is and what it predicts."""
     if len(model.cards) > 1:
         classes = f"{len(model.target.classes)} classes"
         of = f" of {model.target.column}" if model.target.column else ""
         return f"{'Perceptron' if model.perceptron else 'Cards'} for {classes}{of}"
-    kinds = {"Perceptron": model.perceptron, "Scorecard": model.credit_scale, "Risk score": model.logistic}
+    kinds = {"Perceptron": model.perceptron, "Scorecard": model.credit_scale, "Risk score": model.curve}
     kind = next((kind for kind, mark in kinds.items() if mark), "Card")
-    return f"{kind} for {outcome(model, model.cards[0].label)}"
+    return f"{kind} for {outcome(model, model.cards[0].label)}{by_horizon(model)}"
 
 
 def shown_points(model: ModelRecord, points: int | Decimal) -> str:
@@ -140,7 +149,7 @@ def tallies(model: ModelRecord) -> Tallies | None:
 
     A risk score and a card in bins have none: each is read on one scale only.
     """
-    if model.rule != "first" or model.logistic is not None or _is_binned(model) or printed_card(model):
+    if model.rule != "first" or model.curve is not None or _is_binned(model) or printed_card(model):
         return None
     if not all(
         card.terms and _whole_scores(card) and all(term.is_condition for term in card.terms)
@@ -266,7 +275,15 @@ def defining_notes(model: ModelRecord) -> tuple[str, ...]:
     printed = printed_card(model)
     by_terms = columns_of(_told_by_terms(model, printed))
     notes = (_column_notes(model, spec, wording, by_terms=spec.name in by_terms) for spec in model.columns)
-    return (*chain.from_iterable(notes), *_scale(model))
+    return (*chain.from_iterable(notes), *_scale(model), *_follow_up(model))
+
+
+def _follow_up(model: ModelRecord) -> Iterator[str]:
+    if (horizon := model.target.horizon) is None or not horizon.time:
+        return
+    time = " to ".join(map(name_text, horizon.time))
+    competing = f", and {levels_text(horizon.competing)} competes with the event" if horizon.competing else ""
+    yield f"The follow-up time is {'the days from ' * (len(horizon.time) > 1)}{time}{competing}."
 
 
 def _column_notes(model: ModelRecord, spec: ColumnSpec, wording: Wording, *, by_terms: bool) -> Iterator[str]:

@@ -13,6 +13,7 @@ from pactron.core.population import AS_SAMPLED
 from pactron.core.record import Caution, ModelRecord, PerceptronRun, Training
 from pactron.documents.blocks import Claim
 from pactron.wording.cards import answer
+from pactron.wording.horizon import weak_by_censoring
 from pactron.wording.kinds import minimums
 from pactron.wording.numbers import amount, percent, percent_down, percent_exact, percent_up, share_down
 from pactron.wording.optimality import change_sentences, distance_sentences, loss_noun, proof_details
@@ -65,7 +66,8 @@ def bound_statement(certificate: Certificate, of: ModelRecord | None = None) -> 
 def _bound_details(model: ModelRecord, certificate: Certificate) -> Iterator[str]:
     if certificate.method == "holdout":
         errors, rows = counted(certificate.errors, "error"), counted(certificate.rows, "held-out row")
-        seen = "" if certificate.rates is None else f", with {seen_rates(certificate.rates.confusion)}"
+        rates = None if model.target.horizon else certificate.rates
+        seen = "" if rates is None else f", with {seen_rates(rates.confusion)}"
         yield f"This rests on {errors} in {rows}{seen}."
     elif model.training is not None and certificate.rows != model.training.rows:
         errors, rows = counted(certificate.errors, "error"), counted(certificate.rows, "row")
@@ -138,6 +140,9 @@ def weakness(model: ModelRecord, certificate: Certificate) -> Iterator[str]:
     """Say so where the bound is true but of little use."""
     if certificate.error_upper >= 1:
         yield "That says nothing: there are too few rows to certify this model."
+        return
+    if certificate.population and certificate.population.censored:
+        yield from weak_by_censoring(certificate)
         return
     if model.training is None or not any(card.terms for card in model.cards):
         return
@@ -240,8 +245,16 @@ def _training_errors(model: ModelRecord) -> str:
     training = model.training
     if training is None or not training.rows:
         return ""
+    if training.censored:
+        events = counted(sum(training.confusion[1]), "event")
+        return f"{counted(training.rows, 'training row')}, with {events} and {training.censored:,} censored"
     rate = percent(training.errors / training.rows)
     return f"{counted(training.errors, 'error')} on {counted(training.rows, 'training row')} ({rate})"
+
+
+def _training_rates(training: Training) -> tuple[str, ...]:
+    """Censored rows leave them unknown."""
+    return () if training.censored else (f"On these rows it has {seen_rates(training.confusion)}.",)
 
 
 def _typed(model: ModelRecord, training: Training) -> Claim:
@@ -249,7 +262,7 @@ def _typed(model: ModelRecord, training: Training) -> Claim:
     details = (
         "It was typed or edited by hand, so it is not proven optimal.",
         *(() if optimum is None else (*distance_sentences(optimum), *change_sentences(model, optimum.card))),
-        f"On these rows it has {seen_rates(training.confusion)}.",
+        *_training_rates(training),
     )
     return Claim(False, "Typed card", _training_errors(model), details)
 
@@ -275,7 +288,7 @@ def _optimality(model: ModelRecord) -> Claim:
     verdict = _PROVEN.get(str(model.status), "Not proven optimal")
     details = tuple(proof_details(model))
     if model.training is not None and len(model.target.classes) == 2:
-        details += (f"On these rows it has {seen_rates(model.training.confusion)}.",)
+        details += _training_rates(model.training)
     return Claim(model.status in _PROVEN, verdict, _achieved(model), details, (_TRAINING_ALONE,))
 
 

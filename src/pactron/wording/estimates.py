@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from pactron.base.messages import counted, listed, mention
+from pactron.base.messages import Message, counted, listed, mention
 from pactron.core.record import ModelRecord, Training, training_auc
 from pactron.core.validation import CrossValidation, Validation
 from pactron.documents.blocks import Section
@@ -104,11 +104,14 @@ def apparent_estimates(model: ModelRecord, *, advise: bool = True) -> Iterator[S
     if (training := model.training) is None or not training.rows or not (model.proofs or model.perceptron):
         return
     auc, sampling = training_auc(model), training.sampling
-    by_loss = model.logistic is not None  # Otherwise the claim on the training rows has their error.
+    by_loss = model.curve is not None  # Otherwise the claim on the training rows has their error.
     rest = [*_rates_of(model, training.confusion, error=by_loss), *_gini(model, auc)]
     how = mention("cross_validate") if model.proofs else mention("holdout", 0.3)
     reason = model.not_cross_validated
     advice = f"{NOT_CROSS_VALIDATED}. {reason}" if reason else f"For new rows, use {how}."
+    if training.censored:  # The rows' counts give no estimates.
+        yield from [Section("No estimates yet", (Message(advice),))] * advise
+        return
     yield _section(
         f"{'only ' * advise}on the training rows, which flatter it",
         [] if auc is None else [f"AUC {fixed(auc)}"],

@@ -10,6 +10,7 @@ from pactron.core.population import Population
 from pactron.core.record import ModelRecord
 from pactron.documents.blocks import Section
 from pactron.wording.claims import bound_statement, rate_sentences
+from pactron.wording.horizon import weak_by_censoring
 from pactron.wording.numbers import amount, fixed, percent, percent_up, share
 from pactron.wording.overlap import Overlap
 from pactron.wording.population import basis, mix, own_scope
@@ -61,6 +62,7 @@ def holdout_details(certificate: Certificate, rows: int) -> Iterator[str]:
         weighted = certificate.population is not None and certificate.population.weighted
         yield f"This rests on {errors} in {drawn}{' that count' if weighted else ', one of each group'}."
     yield from basis(certificate.population)
+    yield from weak_by_censoring(certificate)
     if certificate.rates is not None:
         yield from rate_sentences(certificate.rates, balanced=True)
     yield f"Assumed: {' '.join(certificate.assumptions)}"
@@ -93,7 +95,8 @@ def errors_section(
     )
     header = ("Actual", *(f"Predicted {name}" for name in names), "Right")
     rate = percent(error_share(mass)) + mix(population)
-    heading = f"{counted(errors, 'error')} on {counted(rows, 'row')} ({rate})"
+    known = " of known outcome" * bool(population and population.censored)
+    heading = f"{counted(errors, 'error')} on {counted(rows, 'row')}{known} ({rate})"
     return Section(heading, tuple(counted_as_errors(unanswered)), header, table)
 
 

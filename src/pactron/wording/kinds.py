@@ -118,7 +118,7 @@ def _constraints(model: ModelRecord, hypothesis: HypothesisClass) -> Iterator[st
         yield f"does not use {listed(limits.forbidden, 'or')}"
     for column, (low, high) in sorted(limits.points.items()):
         way = "rises" if low >= 0 < high else "falls" if low < 0 >= high else None
-        meaning = f", so that the risk only {way} with it" if way and model.logistic else ""
+        meaning = f", so that the risk only {way} with it" if way and model.curve else ""
         yield f"points for {called(column)} from {low} to {high}{meaning}"
     if limits.max_terms_per_column is not None:
         yield f"at most {counted(limits.max_terms_per_column, 'term')} for each column"

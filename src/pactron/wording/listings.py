@@ -14,12 +14,13 @@ from pactron.core.bins import bins_of, has_bins
 from pactron.core.cards import signed_bits
 from pactron.core.printed import PrintedCard, can_be_reached, printed_card, shown_scale
 from pactron.core.record import ModelRecord, RiskBand, Variant
-from pactron.core.scales import Logistic, Scale
+from pactron.core.scales import Cox, Curve, Scale, round_times
 from pactron.core.specs import cell_rules
 from pactron.documents.blocks import ACROSS, Listing, Section, VariantText
-from pactron.wording.cards import answer, card_texts
+from pactron.wording.cards import card_texts, event
 from pactron.wording.numbers import (
     amount,
+    exact,
     percent_down,
     percent_exact,
     percent_up,
@@ -46,12 +47,12 @@ def interval_text(band: RiskBand) -> str:
 
 def has_typed_risks(model: ModelRecord) -> bool:
     """Whether the risks came with a typed card, so that no rows stand behind them."""
-    return bool(model.risk) and model.logistic is None and not any(band.rows for band in model.risk)
+    return bool(model.risk) and model.curve is None and not any(band.rows for band in model.risk)
 
 
 def _risk_columns(model: ModelRecord) -> tuple[dict[str, list[str]], list[str]]:
     """The table's cells under each heading, by rising printed score, and its notes."""
-    bands = list(model.risk if model.logistic is None else _with_unseen_scores(model))
+    bands = list(model.risk if model.curve is None else _with_unseen_scores(model))
     spans = [(band.low, band.high) for band in bands]
     scale = shown_scale(model)
     noun, heading = scale.noun, scale.noun.title()
@@ -68,7 +69,7 @@ def _risk_columns(model: ModelRecord) -> tuple[dict[str, list[str]], list[str]]:
     )
     if model.training is not None and model.training.sampling.weight_column is not None:
         notes.append("The risks take the rows' weights into account; the counts do not.")
-    if (curve := model.logistic) is not None:
+    if (curve := model.curve) is not None:
         risks = [_span(*map(risk_text, curve.risk(np.array(span, float)).tolist())) for span in spans]
         notes.append(f"The counts are of training rows. Any {noun} has the risk {_formula(scale, curve)}.")
         return {heading: scores, "Risk": risks, **counts}, notes
@@ -95,9 +96,11 @@ def _short_ends(scores: set[int | Decimal]) -> dict[int | Decimal, str]:
     return {end: plain(rounded) for end, rounded in zip(ends, short, strict=True)}
 
 
-def _formula(scale: Scale, curve: Logistic) -> str:
+def _formula(scale: Scale, curve: Curve) -> str:
     slope = -curve.slope / scale.factor
     offset = -curve.offset - slope * float(scale.origin)
+    if isinstance(curve, Cox):
+        return f"1 - exp(-exp({0 - offset:.6g} {'+' if slope <= 0 else '-'} {abs(slope):.6g} * {scale.noun}))"
     return f"1 / (1 + exp({offset + 0:.6g} {'-' if slope < 0 else '+'} {abs(slope):.6g} * {scale.noun}))"
 
 
@@ -128,7 +131,7 @@ def _possible_scores(model: ModelRecord) -> set[int | Decimal]:
 def risk_listing(model: ModelRecord) -> Listing | None:
     columns, notes = _risk_columns(model)
     standing = "as typed, not checked" if has_typed_risks(model) else "an estimate, not certified"
-    title = f"Risk of {answer(model, model.cards[0].label)} by {shown_scale(model).noun}: {standing}"
+    title = f"Risk of {event(model)} by {shown_scale(model).noun}: {standing}"
     rows = tuple(zip(*columns.values(), strict=True))
     return Listing(title, tuple(columns), rows, " ".join(notes)) if rows else None
 
@@ -138,7 +141,7 @@ def risk_strip(model: ModelRecord) -> Listing | None:
 
     None unless the card is printed with points from 0, and has totals to list.
     """
-    printed, curve = printed_card(model), model.logistic
+    printed, curve = printed_card(model), model.curve
     if printed is None or curve is None:
         return None
     scale, lines = printed.scale, sum(len(column.reached) for column in printed.columns)
@@ -149,8 +152,27 @@ def risk_strip(model: ModelRecord) -> Listing | None:
         note = f"Any total has the risk {_formula(scale, curve)}."
     scores = (np.array(totals, float) - float(scale.origin)) / scale.factor
     rows = tuple(zip(map(plain, totals), map(short_percent, curve.risk(scores).tolist()), strict=True))
-    title = f"Risk of {answer(model, model.cards[0].label)} {where}: an estimate, not certified"
+    title = f"Risk of {event(model)} {where}: an estimate, not certified"
     return Listing(title, ("Total", "Risk"), rows, note, across=True)
+
+
+def earlier_risks(model: ModelRecord) -> Listing | None:
+    """A risk by a horizon at some earlier times, for a few of the scores."""
+    if (cox := model.cox) is None:
+        return None
+    scale, times = shown_scale(model), round_times(cox.times[-1])
+    scores = sorted(_possible_scores(model) or {end for band in model.risk for end in (band.low, band.high)})
+    if len(scores) > ACROSS and (printed := printed_card(model)):
+        scores = [total - scale.origin for total in _round_totals(model, printed, ACROSS)]
+    rows = tuple(
+        (
+            plain(scale.of(score)),
+            *(risk_text(float(cox.risk(np.array(float(score)), time))) for time in times),
+        )
+        for score in scores[:: -(-len(scores) // ACROSS) or 1]
+    )
+    header = (scale.noun.title(), *(f"By {exact(time)}" for time in times))
+    return Listing("Risks by earlier times: an estimate, not certified", header, rows, "") if rows else None
 
 
 def _round_totals(model: ModelRecord, printed: PrintedCard, most: int) -> list[int | Decimal]:
@@ -212,7 +234,7 @@ def _variants(
         for name, values in limits.items()
     }
     if any(variant.cost is not None for variant in variants):
-        name = "Cost" if model.logistic is None else "Log loss"
+        name = "Cost" if model.curve is None else "Log loss"
         columns[name] = ("" if variant.cost is None else amount(variant.cost) for variant in variants)
     columns["Errors"] = (f"{variant.errors:,}" for variant in variants)
     columns["Optimal"] = (_OPTIMAL.get(variant.status, "unproven") for variant in variants)

@@ -31,7 +31,8 @@ from pactron.wording.cards import (
 from pactron.wording.claims import claims
 from pactron.wording.estimates import apparent_estimates, short_estimates
 from pactron.wording.evaluation import errors_section
-from pactron.wording.listings import cutoff_section, risk_listing, risk_strip, variant_listings
+from pactron.wording.horizon import follow_up_sections
+from pactron.wording.listings import cutoff_section, earlier_risks, risk_listing, risk_strip, variant_listings
 from pactron.wording.population import own_scope
 from pactron.wording.summary import short_claims
 from pactron.wording.validation import cross_validation_section
@@ -91,6 +92,7 @@ def model_document(
         *(Paragraph(caution.message, "Caution: ") for caution in model.cautions if caution.kind == "leak"),
         blocks.cards,
         blocks.risks if details else risk_strip(model) or blocks.risks,
+        earlier_risks(model) if details else None,
         blocks.cutoffs,
         *(_in_full(model, blocks) if details else _in_short(model, blocks)),
         *blocks.variants.values(),
@@ -126,6 +128,7 @@ def _on_held_out_rows(model: ModelRecord) -> Iterator[Section]:
         yield Section(f"On the {rows}, each as a claim of its own", tuple(claimed))
     estimates = validation.estimates(found, model.training.sampling.confidence)
     yield replace(estimates, heading=f"Estimated on the {rows}")
+    yield from follow_up_sections(found, model.training.sampling.confidence)
     yield validation.threshold_table(found, model.cards[0].intercept)
     yield validation.band_table(found)
     yield validation.benefit_table(found)

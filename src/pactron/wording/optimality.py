@@ -169,10 +169,11 @@ def _loss(model: ModelRecord) -> Iterator[str]:
     extras = [f"a ridge penalty of strength {exact(sampling.ridge)}"] if sampling.ridge else []
     if sampling.term_price:
         extras.append(f"a price of {amount(sampling.term_price)} for each term")
+    rows = "rows" if model.target.horizon is None else "periods in which each row was at risk"
     unit = "the log loss in nats" if sampling.term_price else "in nats"
     yield (
         f"The {loss_noun(model)} measures how badly the risks fit. It is {unit}, summed over the "
-        f"rows{weights}{f', plus {listed(extras)}' if extras else ''}."
+        f"{rows}{weights}{f', plus {listed(extras)}' if extras else ''}."
     )
     aims = [*minimums(model, model.hypothesis.constraints)] if model.hypothesis else []
     choosers = [f"a {aim}" for aim in aims]

@@ -12,6 +12,7 @@ OF_GROUPS = (
     "The groups are independent draws from the population. The bounds are for a random row of a new group."
 )
 _UNWEIGHTED = ", for the rows as they were mixed, unweighted"
+PLAIN_SAMPLE = "its bounds need a plain sample, in which every row weighs the same"
 WITHOUT_WEIGHTS = (
     "The model was fitted with weights, and these rows have none. They are taken as a plain sample of the "
     "population, in which every row weighs the same."
@@ -22,6 +23,8 @@ def mix(population: Population | None) -> str:
     """How the figures are weighted, as the end of a clause. It is empty if they are not."""
     if population is None:
         return ""
+    if population.censored:
+        return " with allowance for censoring"
     at = (
         "" if population.prevalence is None else f" at a prevalence of {percent_exact(population.prevalence)}"
     )
@@ -31,6 +34,8 @@ def mix(population: Population | None) -> str:
 def scope(population: Population | None) -> str:
     """What follows a claim in its own sentence."""
     clauses = f",{mix(population)}" if mix(population) else ""
+    if population is not None and population.censored:
+        clauses = ", whatever became of the censored rows"
     if population is not None and population.unlabelled:
         clauses += f", for rows that have a label ({counted(population.unlabelled, 'row')} had none)"
     return clauses
@@ -51,6 +56,8 @@ def assumptions(population: Population) -> Iterator[str]:
             f"The population is that of rows that have a label. The table had "
             f"{counted(population.unlabelled, 'row')} without one, and on such rows the model may do worse."
         )
+    if population.censored is not None:
+        yield "Nothing is assumed of censoring: a row that left before the horizon counts against the card."
     if population.weighted:
         yield "Each row stands for a part of the population in proportion to its weight."
     if population.class_weights:

@@ -22,6 +22,7 @@ from pactron.wording.claims import (
     rate_bounds,
     weakness,
 )
+from pactron.wording.horizon import weak_by_censoring
 from pactron.wording.kinds import minimums
 from pactron.wording.numbers import amount, percent_exact, percent_up
 from pactron.wording.optimality import change_sentences, proven_sizes
@@ -165,7 +166,7 @@ def _premise(model: ModelRecord, certificate: Certificate) -> str:
         column = _sampling(model).group_column
         groups = f"groups of {column}" if column else "groups"
         return f"for a random row of a new group, if the {groups} are independent and like those to come."
-    if certificate.population is not None and certificate.population.reweighted:
+    if (population := certificate.population) and population.reweighted and not population.censored:
         return "if the rows are independent draws."
     return "if the rows are independent and like those to come."
 
@@ -176,6 +177,8 @@ def _from_rates(model: ModelRecord, certificate: Certificate, rates: Rates) -> I
     yield from following_from_rates(rates, balanced)
     if rates.expected_cost_upper is not None and not balanced:
         yield from weakness(model, certificate)
+    elif weak := [*weak_by_censoring(certificate)]:
+        yield from weak
     elif rates.balanced_error_upper >= 0.5:
         tighter = f"; {mention('holdout', 0.3)} often certifies more" * (certificate.method != "holdout")
         yield f"That is too weak to rule out chance{tighter}."

@@ -361,10 +361,11 @@ def joint_claims(found: Validation, subgroups: Sequence[Subgroup], comparison: C
     """For rows that certify. Each listed claim spends its own chance of failure."""
     assert found.confidence is not None
     tested = found.against_constants[0].p_value is not None
+    columns = 2 + tested + (found.follow_up is None)
     claims = {
         "the bound on the error": 1,
         "the bounds on the rates at the card's own threshold": 1,
-        "the bound on the area": 1,
+        "the bound on the area": found.auc_lower is not None,
         "the test against the constant answers": tested,
         "the margin over them": tested,
         "the sensitivities and specificities at all thresholds": 1,
@@ -372,11 +373,11 @@ def joint_claims(found: Validation, subgroups: Sequence[Subgroup], comparison: C
         "the risks of all bands": 1,
         "the net benefits at all decision risks": 1,
         "the gains over treating all": 1,
-        f"each of the {'four' if tested else 'three'} columns of bounds for subgroups": (3 + tested)
+        f"each of the {'four' if columns == 4 else 'three'} columns of bounds for subgroups": columns
         * bool(subgroups),
     }
     if comparison is not None and not comparison.rival_saw_rows:
-        claims["the gain in area over the rival"] = 1
+        claims["the gain in area over the rival"] = comparison.auc_gain_lower is not None
         claims["the test against the rival's errors"] = claims["the margin over the rival"] = (
             tested and comparison.errors is not None and not comparison.rival_turned
         )

@@ -16,6 +16,7 @@ from pactron.wording.population import own_scope, scope
 
 RULE_OUT, INTERMEDIATE, RULE_IN = "rule-out", "intermediate", "rule-in"
 NOT_RULED_OUT, NOT_RULED_IN = "not ruled out", "not ruled in"
+WITH_CENSORED = " These counts include the censored rows there, which may have been of that class."
 _CLASS_OF = {"sensitivity": "positive", "specificity": "negative"}
 _OTHER = {"sensitivity": "specificity", "specificity": "sensitivity"}
 
@@ -86,6 +87,7 @@ def _claim_text(claim: ZoneClaim, about: str) -> str:
         f"{percent_exact(claim.confidence)} confidence{about}. Of {rows}{unseen}, "
         f"{claim.errors - (claim.unanswered or 0):,} fell in that zone{unanswered}."
     )
+    sentence += WITH_CENSORED * bool(claim.population and claim.population.censored)
     if claim.other_lower is not None:
         sentence += (
             f" As a second claim, its {_OTHER[claim.rate]} is at least {share_down(claim.other_lower)}."

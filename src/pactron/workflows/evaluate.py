@@ -17,8 +17,9 @@ from pactron.base.errors import DataError, UsageError
 from pactron.base.files import PathLike, check_output
 from pactron.base.messages import mention, quoted
 from pactron.base.numbers import parse_ordered
-from pactron.core.claims import amended
+from pactron.core.claims import amended, has_claims
 from pactron.core.columns import Column, Table, TextColumn
+from pactron.core.horizons import at_horizon
 from pactron.core.modelfile import read_model, write_model
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
@@ -51,6 +52,7 @@ def evaluate_sample(model: ModelRecord, rows: Rows, options: EvaluateOptions) ->
     if options.by is not None or options.against is not None:
         rows = rows.rereadable()
     sample = rows.for_model(model)
+    model = at_horizon(model, sample.labels.target.horizon)
     subgroups, rival = (
         _subgroups(options.by, rows, model, sample),
         _rival(options.against, rows, model, sample),
@@ -87,6 +89,13 @@ def threshold(
         check_output(output, MODEL, rows.files(), force=force)
     record = opened(model)
     sampling, sample = _sampling(record, options), rows.for_model(record)
+    if (then := at_horizon(record, sample.labels.target.horizon)) is not record:
+        if output is not None and has_claims(record):
+            raise UsageError(
+                f"The model's own claims are for another outcome, so zones for this {mention('horizon')} "
+                "cannot be saved with it. Fit again with that horizon, or save nothing."
+            )
+        record = then
     found, met = thresholds_on_new_rows(
         record, sample, rows.described(sample, sampling), options.min_sensitivity, options.min_specificity
     )
@@ -136,7 +145,8 @@ def _rival(against: Any, rows: Rows, model: ModelRecord, sample: Sample) -> Riva
         name = name if isinstance(rows, ArrayRows) else Path(against).name
         against = read_model(against)
     if isinstance(against, ModelRecord):
-        return card_rival(name, against, rows.for_rival(against, model, sample), sample)
+        its_rows = rows.for_rival(against, model, sample)
+        return card_rival(name, at_horizon(against, sample.labels.target.horizon), its_rows, sample)
     column, *others = _vectors(against, "against", sample)
     if others:
         raise UsageError(f"{mention('against')} takes one column of scores.")

@@ -20,7 +20,7 @@ from pactron.core.claims import amended
 from pactron.core.columns import Table
 from pactron.core.objectives import objective_of
 from pactron.core.optimum import Optimum
-from pactron.core.record import ModelRecord, Sampling, Withheld
+from pactron.core.record import ModelRecord, Sampling, Withheld, curve_fields
 from pactron.core.sample import Sample
 from pactron.core.scales import ScaleRequest
 from pactron.core.scoring import card_scores
@@ -34,6 +34,7 @@ from pactron.evaluation.splits import split_holdout
 from pactron.training.card_rows import CardRows
 from pactron.training.costs import reported, whole_costs
 from pactron.training.findings import assess, descended
+from pactron.training.losses import log_loss_rows
 from pactron.workflows.rows import Rows
 from pactron.workflows.show import ShownModel
 
@@ -89,8 +90,14 @@ def on_rows(
     verdict = judge(Importing(model), sample, wanted)
     sample, sampling = verdict.rows, verdict.rows.described(wanted)
     note_guesses(*note_on_weights(model, sample))
-    if objective_of(sampling).fits_risks:
-        card = model.cards[0]
+    card = model.cards[0]
+    if sample.labels.follow_up is not None:  # A table of risks could not allow for censoring.
+        if model.credit_scale:
+            raise UsageError(f"A credit scale states odds, so it cannot go with {mention('horizon')}.")
+        sampling = replace(sampling, ridge=sampling.ridge or 0.0)
+        curve = log_loss_rows(sample, sampling, None).best_curve(card)
+        model = replace(model, target=sample.labels.target, **curve_fields(curve))
+    elif objective_of(sampling).fits_risks:
         model = replace(model, logistic=_totals(card, sample).fit(_penalty(card, sampling))[0])
     features = tuple(name for name in model.features if name in sample.table.names)
     # The editor could choose among the columns of the fit as well as those of this table.
@@ -147,6 +154,8 @@ def _objective_if_comparable(
         sample = sample.take(*training)
 
     def objective(of: Card, scale: ScaleRequest | None) -> int | float:
+        if sample.labels.follow_up is not None:
+            return float(log_loss_rows(sample, sampling, None).total([of]))
         if objective_of(optimum.objective).fits_risks:
             loss = _totals(of, sample).least_loss(_penalty(of, sampling), scale)
             return loss + sampling.term_price * len(of.terms)

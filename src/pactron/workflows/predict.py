@@ -12,6 +12,7 @@ from pactron.base.events import note_guesses, warn
 from pactron.base.files import check_output, replacing, temporary_space
 from pactron.base.messages import counted, mention, shown_path
 from pactron.core.answers import Outputs, check_reason_count
+from pactron.core.horizons import by_time
 from pactron.documents.blocks import Document, Lines
 from pactron.evaluation.risk import has_risks, model_risks
 from pactron.export.scored_files import SHEET_ROWS, escaped, visible, write_csv, write_parquet, write_workbook
@@ -65,13 +66,17 @@ def predict(
     path = output if isinstance(output, str) else None
     if path is not None:
         check_output(path, scored_kind(), [*files_of(model), *rows.files()], force=force)
-    record = opened(model)
+    record = by_time(opened(model), options.horizon)
     if options.risk and not has_risks(record):
         raise UsageError(
             f"{mention('risk')} needs a model with risks, which only a fit on two classes gives."
         )
     outputs = Outputs.of(
-        record, options.prefix, risk=options.risk, reasons=options.reasons or 0, flag=options.mark_unfamiliar
+        record,
+        options.prefix,
+        risk=options.risk or options.horizon is not None,
+        reasons=options.reasons or 0,
+        flag=options.mark_unfamiliar,
     )
     predictions = Predictions(record, rows.source, rows.reading, outputs, partial(model_risks, record))
     note_guesses(*predictions.notes)

@@ -13,13 +13,16 @@ from pactron.core.columns import Column, Table
 from pactron.core.draw import DefaultRows
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
+from pactron.options.columns import HorizonOptions
 from pactron.options.fit import ARRAYS_WORD, FitOptions
 from pactron.tables.event_words import plain_event
-from pactron.tables.for_arrays import label_texts, read_rows, sample_for, side_column
+from pactron.tables.follow_up import reading_to, with_horizon
+from pactron.tables.for_arrays import label_texts, read_rows, sample_for, side_column, with_dates
 from pactron.tables.for_estimators import check_label_is_apart
 from pactron.tables.labels import as_sorted, with_positive
 from pactron.tables.memory.arrays import as_labels, as_table, is_frame
 from pactron.tables.memory.samples import as_sample, row_amounts
+from pactron.tables.names import resolve_column
 
 # A table, how many rows each of its rows stands for, if not one, and any weights.
 Counted = tuple[Table, Ints | None, Floats | None]
@@ -68,6 +71,7 @@ class ArrayRows:
     sample_weight: Any = None
     counts: Any = None
     groups: Any = None
+    follow_up: HorizonOptions | None = None
 
     def recipe(self, options: Sequence[str]) -> tuple[str, ...]:
         return (ARRAYS_WORD, *options)
@@ -92,10 +96,26 @@ class ArrayRows:
         return as_sample(table, labels, self.sample_weight, self.counts, self.groups)
 
     def for_model(self, model: ModelRecord, *, as_fitted: bool = False) -> Sample:
+        model = with_horizon(model, self.follow_up or HorizonOptions())
         sample = sample_for(
-            model, self.X, self.y, self.sample_weight, self.counts, self.groups, as_fitted=as_fitted
+            model,
+            self.X,
+            self.y,
+            self.sample_weight,
+            self.counts,
+            self.groups,
+            self._time,
+            as_fitted=as_fitted,
         )
+        if as_fitted and model.fitted_on and (date := model.fitted_on.sampling.date_column):
+            sample = with_dates(
+                sample, self.column(resolve_column(date, self.names(sample)), "number", model, sample)
+            )
         return replace(sample, by_default=partial(self._by_default, sample)) if is_frame(self.X) else sample
+
+    @property
+    def _time(self) -> Any:
+        return self.follow_up and self.follow_up.time
 
     def _by_default(self, sample: Sample) -> DefaultRows:
         from pactron.tables.by_default import read_frame_by_default
@@ -120,7 +140,8 @@ class ArrayRows:
         return column if sample.labelled is None else column.take(sample.labelled)
 
     def for_rival(self, rival: ModelRecord, model: ModelRecord, sample: Sample) -> Sample:
-        return sample_for(rival, self.X, self.y, groups=self.groups)
+        rival = reading_to(rival, sample.labels.target.horizon)
+        return sample_for(rival, self.X, self.y, groups=self.groups, time=self._time)
 
 
 def row_weights(weights: object, rows: int) -> Floats | None:

@@ -29,6 +29,7 @@ from pactron.options.reading import NO_OPTIONS, ReadOptions, has_earlier_rules
 from pactron.options.syntax import OTHER_NUMBERS
 from pactron.tables.by_default import read_by_default
 from pactron.tables.datasets import Dataset
+from pactron.tables.follow_up import given_horizon, reading_to, with_horizon
 from pactron.tables.for_model import read_labelled, read_unlabelled
 from pactron.tables.for_training import read_training
 from pactron.tables.formats.sources import Copy, expand
@@ -94,11 +95,16 @@ class TableRows:
             group=options.groups,
             counts=options.counts,
             weights=options.sample_weight,
+            horizon=given_horizon(options),
+            centre=options.centre,
+            date=options.date,
             keep=[*amounts, *_other_named_columns(options)],
             amounts=amounts,
             preview=partial(_preview, options),
             reading=self.reading,
         )
+        if dataset.censoring:
+            raise DataError(dataset.censoring)
         note_guesses(*dataset.notes)
         dataset = replace(
             dataset, by_default=partial(read_by_default, source, target, self.reading, dataset.labelled)
@@ -114,6 +120,7 @@ class TableRows:
         return replace(dataset, table_columns=len(set(dataset.names) - aside))
 
     def for_model(self, model: ModelRecord, *, as_fitted: bool = False) -> Sample:
+        model = with_horizon(model, self.columns)
         if _is_earlier(model) and (as_fitted or self._trained(model)):
             self.reading = replace(self.reading, earlier_rules=True)
         return self._for_model(model, as_fitted=as_fitted)
@@ -139,6 +146,7 @@ class TableRows:
                 group=_side_column(self.columns.groups, fitted.group_column),
                 counts=_side_column(self.columns.counts, fitted.count_column),
                 weights=_side_column(self.columns.sample_weight, fitted.weight_column),
+                date=fitted.date_column if as_fitted else None,
                 needs_weights=as_fitted or self.columns.sample_weight is not None,
                 strict=as_fitted,
                 reading=self.reading,
@@ -202,6 +210,7 @@ class TableRows:
 
     def _again(self, wanting: ModelRecord, model: ModelRecord, sample: Sample, *, strict: bool) -> Sample:
         target = self.columns.target or model.target.column
+        wanting = reading_to(wanting, sample.labels.target.horizon)
         rows = read_labelled(self.source, wanting, target=target, strict=strict, reading=self.reading)
         if rows.table.rows != sample.table.rows:
             raise DataError(

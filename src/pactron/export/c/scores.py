@@ -10,19 +10,19 @@ import numpy as np
 from pactron.base.numbers import plain, shifted
 from pactron.core.conditions import Comparison, Scaled
 from pactron.core.printed import total_scale
-from pactron.core.scales import Logistic
+from pactron.core.scales import Cox, Curve, Logistic
 from pactron.core.zones import zone_limits
 from pactron.export.c.layout import Layout, LevelField, NumberField, whole_cut
 from pactron.export.c.syntax import Lines, comment, define, function, integer, signed_type, string
 from pactron.export.fixed_point import Addend, WholeCard
 from pactron.export.terms import ConditionWriter, Lookup, PrintedParts, adds_whole_bins
-from pactron.wording.cards import answer
+from pactron.wording.cards import event
 from pactron.wording.terms import term_text
 
 RISK_SCALE = 10_000
 _MOST_INTERVALS = 256
 _FRACTION_BITS = 12  # Of a score's place between two entries of the table.
-_MOST_CURVATURE = math.sqrt(3) / 18  # Of the sigmoid.
+_MOST_CURVATURE = {Logistic: math.sqrt(3) / 18, Cox: 0.31}  # Of the risk, along its line.
 
 
 def division(layout: Layout) -> Lines:
@@ -192,25 +192,27 @@ def _numeric_term(layout: Layout, what: Scaled, addend: Addend, change: str) -> 
 def reading_sections(layout: Layout) -> list[Lines]:
     model = layout.model
     return [
-        *(_risk(layout, model.logistic) if model.logistic else []),
+        *(_risk(layout, model.curve) if model.curve else []),
         *([_credit_score(layout)] if model.credit_scale else []),
         *(_zones(layout) if model.zones else []),
     ]
 
 
-def _table_ends(layout: Layout, curve: Logistic) -> tuple[int, int]:
+def _table_ends(layout: Layout, curve: Curve) -> tuple[int, int]:
     """The whole scores beyond which the risk is within one unit of 0 or 1, or which no row can pass."""
     if not curve.slope:
         return 0, 0
     reach, logit = layout.whole.reach, math.log(RISK_SCALE - 1)
+    ends = (
+        (-math.log(RISK_SCALE), math.log(math.log(RISK_SCALE))) if isinstance(curve, Cox) else (-logit, logit)
+    )
     low, high = (
-        Fraction(end - curve.offset) / Fraction(curve.slope) * 10**layout.whole.digits
-        for end in (-logit, logit)
+        Fraction(end - curve.offset) / Fraction(curve.slope) * 10**layout.whole.digits for end in ends
     )
     return min(max(math.floor(low), -reach), reach), min(max(math.ceil(high), -reach), reach)
 
 
-def _risk(layout: Layout, curve: Logistic) -> list[Lines]:
+def _risk(layout: Layout, curve: Curve) -> list[Lines]:
     low, high = _table_ends(layout, curve)
     shift = (max(high - low - 1, 0) // _MOST_INTERVALS).bit_length()
     unit = 10**layout.whole.digits
@@ -237,11 +239,13 @@ def _risk(layout: Layout, curve: Logistic) -> list[Lines]:
             f"return (uint16_t)(entry[0] + (rise >> {bits}));",
         ]
         # A chord strays from a curve by at most width² / 8 times its curvature. Rounding adds under 2.
-        error = 2 + math.ceil((curve.slope * 2**shift / unit) ** 2 / 8 * _MOST_CURVATURE * RISK_SCALE)
+        error = 2 + math.ceil(
+            (curve.slope * 2**shift / unit) ** 2 / 8 * _MOST_CURVATURE[type(curve)] * RISK_SCALE
+        )
     else:
         body.append("return risks[offset];")
     remark = (
-        f"The estimated risk of {answer(layout.model, 1)} in hundredths of a percent, from 1 to "
+        f"The estimated risk of {event(layout.model)} in hundredths of a percent, from 1 to "
         f"{RISK_SCALE - 1}. It is {'interpolated in' if shift else 'read from'} a table, and is within "
         f"{error} of pactron's risk."
     )

@@ -13,7 +13,7 @@ from pactron.core.answers import Outputs, reason_columns, why_no_reasons
 from pactron.core.conditions import Comparison, IsMissing, Relation, Scaled
 from pactron.core.printed import printed_card, total_scale
 from pactron.core.record import ModelRecord
-from pactron.core.scales import LEAST_RISK
+from pactron.core.scales import LEAST_RISK, WIDEST_LOG_HAZARD, Cox, Curve
 from pactron.core.zones import zone_limits
 from pactron.export.fixed_point import ROUNDING_ROOM, float_grids, grid_rules
 from pactron.export.inputs import UNITS, model_inputs, yes_no_words
@@ -235,10 +235,8 @@ class Scorecard(ConditionWriter[Element]):
             output(outputs.scores[0], self._tidied(added)),
             output(outputs.prediction, above(0, constant(positive, kind), constant(negative, kind)), kind),
         ]
-        if outputs.risk and (curve := model.logistic):
-            against = apply("-", constant(-curve.offset), apply("*", constant(curve.slope), score))
-            odds = apply("exp", apply("min", against, constant(700)))  # Any more would overflow.
-            risk = apply("/", constant(1), apply("+", constant(1), odds))
+        if outputs.risk and (curve := model.curve):
+            risk = _risk(curve, score)
             fields.append(
                 output(
                     outputs.risk,
@@ -267,3 +265,12 @@ class Scorecard(ConditionWriter[Element]):
         if outputs.total:
             fields.append(output(outputs.total, self._tidied(on_card)))
         return fields
+
+
+def _risk(curve: Curve, score: Element) -> Element:
+    against = apply("-", constant(-curve.offset), apply("*", constant(curve.slope), score))
+    if isinstance(curve, Cox):
+        hazard = apply("exp", apply("min", apply("-", constant(0), against), constant(WIDEST_LOG_HAZARD)))
+        return apply("-", constant(1), apply("exp", apply("-", constant(0), hazard)))
+    odds = apply("exp", apply("min", against, constant(700)))  # Any more would overflow.
+    return apply("/", constant(1), apply("+", constant(1), odds))

@@ -263,7 +263,7 @@ class SQLite(StagedDialect):
     most_columns = 2000
 
     def requirement(self, model: ModelRecord) -> str:
-        if model.logistic is None:
+        if model.curve is None:
             return super().requirement(model)
         return "For SQLite 3.35 and later, built with its mathematical functions: the risk needs exp()."
 

@@ -15,7 +15,7 @@ from pactron.core.answers import Outputs
 from pactron.core.cards import Term
 from pactron.core.conditions import Comparison, Relation, Scaled, leaves, meaning
 from pactron.core.record import ModelRecord
-from pactron.core.scales import LEAST_RISK, Logistic
+from pactron.core.scales import LEAST_RISK, WIDEST_LOG_HAZARD, Cox, Curve
 from pactron.core.specs import named_numbers
 from pactron.export.fixed_point import Grid, grid_rules
 from pactron.export.inputs import Input
@@ -198,8 +198,8 @@ class Expressions(ConditionWriter[str]):
         """
         model, outputs, string = self.model, self.outputs, self.dialect.string
         found = {outputs.prediction: self._prediction(totals)}
-        if outputs.risk and model.logistic:
-            found[outputs.risk] = self._risk(model.logistic, score)
+        if outputs.risk and model.curve:
+            found[outputs.risk] = self._risk(model.curve, score)
         if outputs.zone:
             tests = [*(f"{totals[0]} <= {plain(limit)}" for limit in limits), f"{totals[0]} IS NOT NULL"]
             found[outputs.zone] = case(
@@ -231,14 +231,16 @@ class Expressions(ConditionWriter[str]):
             ]
         return case(choices, of=totals[0])
 
-    def _risk(self, curve: Logistic, score: str) -> str:
+    def _risk(self, curve: Curve, score: str) -> str:
         slope, offset, least, most = (
             repr(value) + "e0" * ("e" not in repr(value))
             for value in map(float, (curve.slope, curve.offset, LEAST_RISK, 1 - LEAST_RISK))
         )
         logit = f"{slope} * CAST({score} AS {self.dialect.double_type}) + {offset}"
-        ends = [(f"{logit} < -{_WIDEST_LOGIT}", least), (f"{logit} > {_WIDEST_LOGIT}", most)]
-        return case(ends, f"1 / (1 + exp(-({logit})))")
+        floor = (f"{logit} < -{_WIDEST_LOGIT}", least)
+        if isinstance(curve, Cox):
+            return case([floor, (f"{logit} > {WIDEST_LOG_HAZARD}", most)], f"1 - exp(-exp({logit}))")
+        return case([floor, (f"{logit} > {_WIDEST_LOGIT}", most)], f"1 / (1 + exp(-({logit})))")
 
     def _flag(self, total: str) -> str:
         """A truth value that is never NULL."""

@@ -16,6 +16,7 @@ from pactron.core.columns import YES_NO
 from pactron.core.conditions import Comparison, Meaning, Scaled
 from pactron.core.printed import total_scale
 from pactron.core.record import ModelRecord
+from pactron.core.scales import WIDEST_LOG_HAZARD
 from pactron.core.zones import zone_limits
 from pactron.export.fixed_point import ROUNDING_ROOM, float_grids
 from pactron.export.inputs import Input, gap_values, gap_words, model_inputs, yes_no_words
@@ -131,9 +132,10 @@ class Formulas:
         elif outputs.total:
             found[outputs.total] = totals[0]
             found[outputs.scores[0]] = self._tidied(f"{cells[outputs.total]}-({plain(self.origin)})")
-        if outputs.risk and (curve := model.logistic):
+        if outputs.risk and (curve := model.curve):
             logit = f"MAX({curve.slope!r}*{scores[0]}+{curve.offset!r},-700)".upper()
-            found[outputs.risk] = f"MEDIAN(1E-15,1/(1+EXP(-{logit})),1-1E-15)"  # Never a certainty.
+            risk = f"1-EXP(-EXP(MIN({logit},{WIDEST_LOG_HAZARD})))" if model.cox else f"1/(1+EXP(-{logit}))"
+            found[outputs.risk] = f"MEDIAN(1E-15,{risk},1-1E-15)"  # Never a certainty.
         if outputs.zone:
             passed = "".join(f"+({scores[0]}>{_cut('score', limit)})" for limit in zone_limits(model.zones))
             found[outputs.zone] = (

@@ -155,6 +155,12 @@ def names_a_follow_up(name: str, target: str) -> bool:
     return is_until_target or _ENDS_FOLLOW_UP.fullmatch(subject) is not None
 
 
+def names_a_time_followed(name: str, target: str) -> bool:
+    """Of the follow-ups, those that can end with the outcome unknown. A stay does not."""
+    words = _words(name)
+    return names_a_follow_up(name, target) and not (_STAY.fullmatch(words) or words.startswith("age "))
+
+
 def names_a_bare_time(name: str) -> bool:
     """Such as `time`, `days` or `stime`, which do not say what they are the time of."""
     is_unit = _TIME.search(_words(name)) is not None and len(_subject(name)) <= 1

@@ -51,7 +51,7 @@ def _follow_up_columns(table: Table, target: str, codes: Codes) -> Iterator[Numb
         if not (isinstance(column, NumberColumn) and is_duration(column)):
             continue
         if own or (
-            not any(names.is_time_of(name, other) for other in table.names)
+            not any(names.is_time_of(name, other) for other in table.names if other != name)
             and (names.names_a_time_followed(name, target) or _is_of_early_events(column, target, codes))
         ):
             yield column

@@ -1,6 +1,7 @@
 """Estimates from rows of which some left before the horizon. docs/horizon.md has the methods."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
@@ -75,22 +76,33 @@ class LifeTable:
         """By the horizon."""
         return float(self.risks[-1]) if self.reaches_horizon else None
 
-    def interval(self, confidence: float) -> tuple[float, float] | None:
-        """By the delta method, which gives Greenwood's variance, on the scale of the log hazard."""
-        if (risk := self.risk) is None or not 0 < risk < 1:
-            return None
-        rows, ended, later = self.at_risk.clip(1), self.events + self.competing, risk - self.risks
-        variance = np.sum(
+    @property
+    def variance(self) -> float:
+        """Of the risk, by the delta method. Without competing events it is Greenwood's."""
+        rows, ended, later = self.at_risk.clip(1), self.events + self.competing, self.risks[-1] - self.risks
+        parts = (
             later**2 * ended / (rows * (rows - ended).clip(1))
             + self._event_free**2 * self.events * (rows - self.events) / rows**3
             - 2 * later * self._event_free * self.events / rows**2
         )
-        hazard = -math.log1p(-risk)
-        reach = (
-            -NormalDist().inv_cdf((1 - confidence) / 2) * math.sqrt(max(variance, 0)) / (1 - risk) / hazard
-        )
-        low, high = (-math.expm1(-hazard * math.exp(min(side * reach, 100))) for side in (-1, 1))
-        return low, high
+        return max(float(parts.sum()), 0.0)
+
+
+def observed_risk(
+    tables: Sequence[LifeTable], confidence: float
+) -> tuple[float | None, tuple[float, float] | None]:
+    """The risk by the horizon in all these rows together, and its interval on the scale of the log hazard."""
+    if not all(table.reaches_horizon for table in tables):
+        return None, None
+    rows, risks, variances = np.array([(each.at_risk[0], each.risks[-1], each.variance) for each in tables]).T
+    shares = rows / rows.sum()
+    if not 0 < (risk := min(float(shares @ risks), 1.0)) < 1:
+        return risk, None
+    error = math.sqrt(shares**2 @ variances + shares @ (risks - risk) ** 2 / rows.sum())
+    hazard = -math.log1p(-risk)
+    reach = -NormalDist().inv_cdf((1 - confidence) / 2) * error / (1 - risk) / hazard
+    low, high = (-math.expm1(-hazard * math.exp(min(side * reach, 100))) for side in (-1, 1))
+    return risk, (low, high)
 
 
 def plain_weights(follow_up: FollowUp, positive: Bools, counts: Ints | None) -> Floats:

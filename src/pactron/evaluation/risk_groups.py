@@ -9,7 +9,7 @@ from pactron.base.numbers import whole_if_possible
 from pactron.core.record import ModelRecord
 from pactron.core.survival import FollowUpSummary, RiskGroup
 from pactron.core.zones import zone_limits
-from pactron.evaluation.censoring import LifeTable, censoring_bands, equal_parts
+from pactron.evaluation.censoring import censoring_bands, equal_parts, observed_risk
 from pactron.evaluation.scored_rows import Score, ScoredRows, ratio
 
 _GROUPS = 4
@@ -31,14 +31,17 @@ def summarise_follow_up(
         for (start, stop), scores in zip(pairwise(places), pairwise(ends), strict=True)
         if rows.tally.counts[:, start:stop].any()
     )
+    bands = censoring_bands(follow_up, rows.positive, rows.counts, rows.ranks)
+    by_band = [rows.take(bands == band).life_table for band in np.unique(bands)]
+    risk, interval = observed_risk(by_band, confidence)
     return FollowUpSummary(
         follow_up.horizon,
         int(table.events.sum()),
         int(table.competing.sum()),
         int(table.censored.sum()),
-        table.risk,
-        table.interval(confidence) if rows.groups is None else None,
-        len(np.unique(censoring_bands(follow_up, rows.positive, rows.counts, rows.ranks))) > 1,
+        risk,
+        interval if rows.groups is None else None,
+        len(by_band) > 1,
         tuple(times.tolist()),
         tuple(groups),
     )
@@ -59,7 +62,7 @@ def _group(
     times: Floats,
     confidence: float,
 ) -> RiskGroup:
-    table: LifeTable = rows.life_table
+    table = rows.life_table
     so_far = np.append(0.0, table.risks)[np.searchsorted(table.times, times, side="right")]
     at_risk = np.append(table.at_risk, 0)[np.searchsorted(table.times, times)]
     sizes = rows.tally.counts.sum(axis=0)
@@ -73,5 +76,5 @@ def _group(
             for risk, left in zip(so_far, at_risk, strict=True)
         ),
         tuple(map(int, at_risk)),
-        table.interval(confidence) if rows.groups is None else None,
+        observed_risk([table], confidence)[1] if rows.groups is None else None,
     )

@@ -20,7 +20,7 @@ from pactron.core.specs import coarse_columns, describe_columns, stored_columns
 from pactron.core.withholding import without_bounds
 from pactron.core.zones import Zone
 from pactron.evaluation.baseline import with_weights
-from pactron.evaluation.censoring import LifeTable
+from pactron.evaluation.censoring import LifeTable, observed_risk
 from pactron.evaluation.certify import METHODS, method_name
 from pactron.evaluation.confusion import Confusion, count_predictions, judged
 from pactron.evaluation.fingerprint import describe_features, fingerprint, loosely
@@ -201,7 +201,7 @@ def _followed(
         labels = training.labels.take(rows := places == place)
         assert labels.follow_up is not None
         table = LifeTable.of(labels.follow_up, labels.codes == 1, None if counts is None else counts[rows])
-        lower, upper = table.interval(sampling.confidence) or (0.0, 1.0)
+        lower, upper = observed_risk([table], sampling.confidence)[1] or (0.0, 1.0)
         yield replace(band, risk_lower=min(lower, band.risk), risk_upper=max(upper, band.risk))
 
 

@@ -63,7 +63,7 @@ class Header:
             macro: int(value) - bool(less)
             for macro, value, less in re.findall(r"^#define (\w+) \(?(-?\d+)( - 1)?", self.text, re.M)
         }
-        present = {"risk": model.logistic, "credit_score": model.credit_scale, "zone": model.zones}
+        present = {"risk": model.curve, "credit_score": model.credit_scale, "zone": model.zones}
         present["total"] = len(model.cards) == 1
         self.readings = [each for each, has in present.items() if has]
         stated = re.search(r"within[\s*]+(\d+)[\s*]+of[\s*]+pactron", self.text)

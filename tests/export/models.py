@@ -14,11 +14,11 @@ from pactron.core.answers import reasons
 from pactron.core.cards import Card, Term, columns_of
 from pactron.core.columns import YES_NO, NumberColumn, Spelling, Table, TextColumn, fold
 from pactron.core.conditions import Comparison, Scaled, leaves_on
-from pactron.core.labels import Target
+from pactron.core.labels import Horizon, Target
 from pactron.core.model_checks import find_fault
 from pactron.core.printed import total_at_zero
 from pactron.core.record import ColumnSpec, ModelRecord
-from pactron.core.scales import CreditScale, Logistic
+from pactron.core.scales import Cox, CreditScale, Logistic
 from pactron.core.scoring import decide, model_scores
 from pactron.core.specs import cell_rules, unfamiliar_cells
 from pactron.core.zones import Zone
@@ -183,7 +183,7 @@ def rich_model(seed, digits=7, *, binned=False):
     used = [spec for spec in specs if spec.name in columns_of([card])]
     limits = sorted(draw.sample((-(10**6), -2, 0, Decimal("1.5"), 3, 10**6), 2))
     zones = tuple(map(Zone, ("rule out", "it's open", "Größe"), (None, *limits)))
-    return sound(
+    model = sound(
         ModelRecord(
             Target(("well", "ill")),
             (card,),
@@ -201,6 +201,13 @@ def rich_model(seed, digits=7, *, binned=False):
             points_from_zero=seed % 7 not in (2, 3),
         )
     )
+    return by_horizon(model) if seed % 2 and not model.credit_scale else model
+
+
+def by_horizon(model):
+    """With a Cox curve in place of the logistic one."""
+    cox = Cox(model.logistic.slope, model.logistic.offset, (0.0, 5.0), (0.0, 1.0))
+    return sound(replace(model, target=replace(model.target, horizon=Horizon(5)), logistic=None, cox=cox))
 
 
 def as_typed(model):
@@ -338,6 +345,8 @@ def readings_of(model, score):
     if model.logistic:
         logit = model.logistic.slope * float(score) + model.logistic.offset
         found["risk"] = 1 / (1 + math.exp(min(-logit, 700)))
+    if model.cox:
+        found["risk"] = -math.expm1(-math.exp(min(model.cox.slope * float(score) + model.cox.offset, 700)))
     if model.credit_scale:
         found["credit_score"] = model.credit_scale.origin - model.credit_scale.multiplier * score
     if len(model.cards) == 1:

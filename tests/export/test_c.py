@@ -12,6 +12,7 @@ from pactron.core.scales import Logistic
 from tests.export.engines import STRICT, Header, c_answers, call, program, run_c
 from tests.export.models import (
     assert_agrees,
+    by_horizon,
     exported_as,
     model_of,
     number,
@@ -283,10 +284,13 @@ def test_rounding_to_the_odd_neighbour_keeps_every_relation(tmp_path):
     assert_agrees(model, cells, c_answers(tmp_path, [(header, header.rows(cells))])[0])
 
 
-@pytest.mark.parametrize("slope", [0.9, 0.07, 0.0361, 0.003])
-def test_the_risk_is_within_its_stated_error_at_every_score(tmp_path, slope):
+@pytest.mark.parametrize(
+    ("slope", "is_cox"), [(0.9, 0), (0.07, 0), (0.0361, 0), (0.003, 0), (0.07, 1), (0.003, 1)]
+)
+def test_the_risk_is_within_its_stated_error_at_every_score(tmp_path, slope, is_cox):
     model = model_of([Term("x", "times", None, 1)], columns=[number("x", "-4000", "4000")])
     model = replace(model, logistic=Logistic(slope, -1.3))
+    model = by_horizon(model) if is_cox else model
     header, cells = Header(model, "card"), {"x": list(map(Decimal, range(-4000, 4000, 3)))}
     answers = c_answers(tmp_path, [(header, header.rows(cells))])[0]
     assert header.risk_error <= 0.0005

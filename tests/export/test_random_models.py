@@ -30,6 +30,7 @@ def test_the_models_have_every_meaning_and_reading():
     assert any(len(use.levels) > 1 for use in uses if isinstance(use, InLevels))
     assert any(len(term.columns) > 1 for term in terms)
     assert any(model.logistic and model.credit_scale and model.zones for model in models)
+    assert any(model.cox and model.cox.slope for model in models)
     assert any(spec.kind == "text" and not spec.levels for model in models for spec in model.columns)
 
 

@@ -342,5 +342,5 @@ def measure(model: ModelRecord, rows: ScoredRows, sampling: Sampling, nats: floa
         total_at_zero=total_at_zero(model),
         population=stored(rows.population),
         unanswered=int(tally.unanswered.sum()) or None,
-        follow_up=summarise_follow_up(model, rows, risks, sampling.confidence),
+        follow_up=summarise_follow_up(rows, risks, sampling.confidence),
     )

@@ -6,9 +6,7 @@ import numpy as np
 
 from pactron.base.arrays import Floats
 from pactron.base.numbers import whole_if_possible
-from pactron.core.record import ModelRecord
 from pactron.core.survival import FollowUpSummary, RiskGroup
-from pactron.core.zones import zone_limits
 from pactron.evaluation.censoring import censoring_bands, equal_parts, observed_risk
 from pactron.evaluation.scored_rows import Score, ScoredRows, ratio
 
@@ -16,14 +14,12 @@ _GROUPS = 4
 _STEPS = 40  # Of time. Finer steps would tell when single rows had their events.
 
 
-def summarise_follow_up(
-    model: ModelRecord, rows: ScoredRows, risks: Floats | None, confidence: float
-) -> FollowUpSummary | None:
-    """The groups are the model's zones, or else quarters of these rows. Related rows get no intervals."""
+def summarise_follow_up(rows: ScoredRows, risks: Floats | None, confidence: float) -> FollowUpSummary | None:
+    """The groups are about quarters of these rows. Related rows get no intervals."""
     if (follow_up := rows.follow_up) is None:
         return None
     table, times = rows.life_table, np.linspace(0, follow_up.horizon, _STEPS + 1)
-    limits = list(zone_limits(model.zones)) if model.zones else _quartiles(rows)
+    limits = _quartiles(rows)
     ends: list[Score | None] = [None, *limits, None]
     places = [rows.tally.scored.start, *map(rows.tally.place, limits), rows.tally.scored.stop]
     groups = (

@@ -159,3 +159,7 @@ def test_a_column_has_one_role():
         read_training(frame, "y", centre="site")
     with pytest.raises(DataError, match="needs dates"):
         read_training(frame, "y", date="site")
+
+
+def test_a_status_of_three_labels_is_no_target_of_three_classes(cli):
+    assert "--horizon" in cli("fit", "--example", "relapse", "--target", "status").err

@@ -217,7 +217,9 @@ def inspect(
 
 
 def example(
-    name: Annotated[ExampleName, typer.Argument(metavar="NAME", help="breast-cancer, pneumonia or credit.")],
+    name: Annotated[
+        ExampleName, typer.Argument(metavar="NAME", help="breast-cancer, pneumonia, credit or relapse.")
+    ],
     output: Output = "-",
     *,
     force: ForceFlag = False,
@@ -233,6 +235,9 @@ def example(
 
     credit is made up. Its outcome is defaulted. Two of its columns have special codes: -7 for never late,
     and -8 for no credit record.
+
+    relapse is made up. Its status says how each patient's follow_up_months ended: relapsed, died or
+    censored. It has a date and a hospital too.
 
     \b
     Examples:

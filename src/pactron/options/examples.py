@@ -5,14 +5,16 @@ from typing import Literal
 
 from pactron.options.declaration import option
 
-ExampleName = Literal["breast-cancer", "pneumonia", "credit"]
+ExampleName = Literal["breast-cancer", "pneumonia", "credit", "relapse"]
 MADE_UP_ROWS = 4000
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ExampleOption:
     example: ExampleName | None = option(
-        None, "NAME", "A built-in table in place of DATA: breast-cancer, or the made-up pneumonia or credit."
+        None,
+        "NAME",
+        "A built-in table in place of DATA: breast-cancer, or the made-up pneumonia, credit or relapse.",
     )
 
 

@@ -133,7 +133,7 @@ def training_set(
     dataset = assemble(files, typed, typed.table.select(predictors), given, roles, classes, codes, notes)
     labelled = dataset.labelled
     assert labelled is not None
-    if horizon is None and len(classes.classes) == 2:
+    if horizon is None:
         offered = typed.table.select(name for name in predictors if name not in given.kept)
         dataset = replace(dataset, censoring=sign_of_censoring(offered, labels.name, codes))
     aside = set_aside(typed, [*examined, *left_out, *filter(None, [given.date])]).take(labelled)

@@ -1,9 +1,10 @@
-"""The built-in tables, as CSV. Two are made up, and are drawn row by row."""
+"""The built-in tables, as CSV. All but one are made up, and are drawn row by row."""
 
 import math
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from datetime import date, timedelta
 from functools import partial
 from itertools import islice, repeat
 from operator import eq
@@ -108,6 +109,51 @@ def loan_applicant(random: Random) -> Row:
     }
 
 
+def tumour_patient(random: Random) -> Row:
+    """Someone whose tumour was removed. About 35% relapse within five years, and 8% die first.
+
+    The study takes patients for eight years and follows them for two more, so later ones are censored sooner.
+    `sex` and `hospital` add little or nothing to the other columns.
+    """
+    age = _within(round(_normal(random, 62, 11)), 25, 95)
+    grade = bisect((-0.8, 0.5), _normal(random)) + 1
+    size = _within(round(math.exp(_normal(random, 2.9 + 0.1 * grade, 0.5))), 3, 150)
+    nodes = int(math.exp(_normal(random, 0.02 * size - 0.6, 1.2)))
+    margin = _choice(random, {"clear": 0.85, "involved": 0.15})
+    hospital = _choice(random, {"city": 0.3, "coast": 0.15, "hill": 0.1, "lake": 0.2, "valley": 0.25})
+    log_hazard = (
+        -6.45
+        + 0.35 * grade
+        + 0.6 * _sigmoid((size - 30) / 5)
+        + 0.5 * math.log1p(min(nodes, 12))
+        + 0.7 * (margin == "involved")
+        + 0.25 * (hospital == "hill")
+    )
+    day = int(random.random() * 8 * 365)
+    ends = {
+        "relapsed": _exponential(random, math.exp(log_hazard)),
+        "died": _exponential(random, 0.0012 * math.exp(0.08 * (age - 62))),
+        "censored": min(_exponential(random, 0.001), (10 * 365 - day) / 30.44),
+    }
+    status = min(ends, key=ends.__getitem__)
+    return {
+        "operated": (date(2012, 1, 1) + timedelta(day)).isoformat(),
+        "hospital": hospital,
+        "age": age,
+        "sex": _choice(random, {"female": 0.55, "male": 0.45}),
+        "grade": grade,
+        "size_mm": size,
+        "nodes": nodes,
+        "margin": margin,
+        "follow_up_months": round(ends[status], 1),
+        "status": status,
+    }
+
+
+def _exponential(random: Random, rate: float) -> float:
+    return -math.log1p(-random.random()) / rate
+
+
 def _normal(random: Random, mean: float = 0.0, deviation: float = 1.0) -> float:
     return NormalDist(mean, deviation).inv_cdf(random.random() or 0.5)
 
@@ -141,6 +187,7 @@ EXAMPLES: dict[str, ExampleTable] = {
     "breast-cancer": ExampleTable("diagnosis", "malignant"),
     "pneumonia": ExampleTable("died", "yes", pneumonia_patient),
     "credit": ExampleTable("defaulted", "yes", loan_applicant),
+    "relapse": ExampleTable("status", "relapsed", tumour_patient),
 }
 
 

@@ -19,10 +19,11 @@ _FEWEST_EVENTS = 5
 
 
 def sign_of_censoring(table: Table, target: str, codes: Codes) -> str | None:
-    """The reason to refuse a fit without a horizon. `codes` is 1 for an event, and −1 for no label."""
+    """The reason to refuse a fit without a horizon. `codes` are the rows' classes, or −1 for no label."""
     for column in _follow_up_columns(table, target, codes):
         known = column.values >= 0
-        times, is_event = column.values[known], codes[known] == 1
+        times = column.values[known]
+        is_event = _events(times, codes[known])
         if np.count_nonzero(is_event) < _FEWEST_EVENTS or is_event.all():
             continue
         late = float(np.quantile(times[is_event], _LATE, method="lower"))
@@ -36,6 +37,14 @@ def sign_of_censoring(table: Table, target: str, codes: Codes) -> str | None:
                 f"outcome is known, use {mention('ignore', repr(column.name))}."
             )
     return None
+
+
+def _events(times: Floats, codes: Codes) -> Bools:
+    """Of several classes, all but the one that is followed longest are events."""
+    if codes.max(initial=0) < 2:
+        return np.asarray(codes == 1)
+    longest = max(np.unique(codes[codes >= 0]), key=lambda code: np.median(times[codes == code]))
+    return np.asarray((codes >= 0) & (codes != longest))
 
 
 def _follow_up_columns(table: Table, target: str, codes: Codes) -> Iterator[NumberColumn]:

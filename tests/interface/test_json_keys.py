@@ -123,6 +123,7 @@ def test_the_fields_of_the_model_file(tmp_path):
     fit(later, "ill", near=start, max_changes=0).save(tmp_path / "recalibrated.json")
     (few := tmp_path / "few.csv").write_text("ward,ill\n" + "north,1\nsouth,0\nsouth,0\n" * 6)
     fit(few, "ill", independent=True).save(tmp_path / "few.json")
+    fit(TABLE, "ill", max_terms=1, time="pulse", horizon=90).save(tmp_path / "horizon.json")
     files = [*tmp_path.glob("*.json"), *FIXTURES.glob("model-v2-*.json")]
     written = {path for file in files for path in paths(json.loads(file.read_text()))}
     fit(TABLE, "ill", max_terms=1, prevalence=0.1, objective="errors").save(mixed := tmp_path / "mixed.json")

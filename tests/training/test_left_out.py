@@ -38,7 +38,7 @@ def table():
             "ticket": late.argsort().argsort() + 1,
             "booked": pd.Timestamp("2021-01-01")
             + pd.to_timedelta((late * 90 + random.normal(0, 40, rows)).round(), "D"),
-            "fu_days": random.exponential(900 - 700 * ill).round(),
+            "fu_days": (random.exponential(200, rows) + 700 * (1 - ill)).round(),
             "site": random.integers(1, 5, rows) + 2 * ill,
             "outcome": np.where(ill, "admitted", "home"),
             "age": age,

@@ -334,7 +334,7 @@ def _training_faults(training: Training, classes: int) -> Faults:
     if [len(row) for row in training.confusion] != [classes] * classes:
         yield f"the confusion table must be {classes} by {classes}"
     cells = [cell for row in training.confusion for cell in row]
-    if min(cells) < 0 or not 0 < sum(cells) + training.censored == training.rows:
+    if min(cells) < 0 or not 0 < sum(cells) + (training.censored or 0) == training.rows:
         yield f"the confusion table does not count the {training.rows} training rows"
     if training.table_columns < 1:
         yield "the training table needs at least one column"

@@ -270,7 +270,7 @@ class Training(Frozen, frozen=True):
     coarsened: bool = False  # Whether the model's findings leave out rare levels and exact extremes.
     units: tuple[Units, ...] = ()
     ancestors: "tuple[Training, ...]" = ()  # The tables of the cards that these were made from.
-    censored: int = 0  # The rows that left before the horizon. `confusion` lacks them, and `errors` has them.
+    censored: int | None = None  # The rows that left before a horizon: in `errors`, but not in `confusion`.
 
     @property
     def errors(self) -> int:

@@ -215,7 +215,7 @@ def _training(model: ModelRecord, rows: SplitSample, counted: Confusion, version
         sampling=rows.sampling,
         reading={RULES: PRESENT_RULES, **whole.reading},
         unlabelled=whole.unlabelled,
-        censored=population_of(rows.training, rows.sampling).censored or 0,
+        censored=population_of(rows.training, rows.sampling).censored,
     )
     if version_1:
         return training

@@ -74,7 +74,7 @@ def _summary(model: ModelRecord) -> dict[str, Any]:
         "classes": model.target.classes,
         "positive": model.target.classes[1] if binary else None,
         "horizon": model.target.horizon and msgspec.structs.asdict(model.target.horizon),
-        "censored": training.censored if training and model.target.horizon else None,
+        "censored": training and training.censored,
         "rows": training and training.rows,
         "unlabelled": training and training.unlabelled,
         "positives": sum(training.confusion[1]) if training and binary else None,

@@ -59,7 +59,7 @@ def rate_claims(found):
     for row in found.net_benefit:
         worth = ILL - WELL * row.risk / (1 - row.risk)
         yield "net benefit", row.net_benefit_lower, worth[row.risk <= PREDICTED].sum()
-        yield "gain over treating all", row.gain_lower, -worth[row.risk > PREDICTED].sum()
+        yield "gain", row.gain_lower, worth[row.risk <= PREDICTED].sum() - max(worth.sum(), 0)
     yield "area", found.auc_lower, area(SCORES, ILL, WELL)
     yield (
         "gain in area",

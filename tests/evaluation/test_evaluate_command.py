@@ -76,7 +76,8 @@ def test_the_text_says_what_it_cannot_tell(cli, folder):
         cli("evaluate", folder / "card.json", folder / "new.csv", "--prevalence", "0.02").out.split()
     )
     for words in (
-        "Certified: true error at most",
+        "Certified: sensitivity at least",
+        "true error at most",
         "cannot recognise the same people in other rows",
         "prevalence of 2%",
     ):

@@ -102,7 +102,7 @@ def test_the_error_at_a_prevalence_mixes_the_bounds_of_the_classes():
     assert "with 95% confidence, at a prevalence of 2%" in " ".join(found.to_text(details=True).split())
     assert found.verify(X, y)
     X, y, _ = arrays(table(5))
-    result = found.evaluate(X, y, by="ward", against="dose>=30")
+    result = found.evaluate(X, y, by="ward", against="dose>=30", details=True)
     assert result.error_rate == pytest.approx(
         0.02 * (1 - result.sensitivity) + 0.98 * (1 - result.specificity)
     )
@@ -174,6 +174,8 @@ def estimates(value):
             "_lower",
             "_upper",
             "_interval",
+            "low",
+            "high",
             "certificate",
             "confusion",
             "shares",

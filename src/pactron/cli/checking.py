@@ -32,12 +32,13 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled rows that it never saw, and certify how it will do on others.
 
-    For two classes it adds the AUC, calibration, net benefit and the rates at every threshold. A table that
+    For two classes it leads with the AUC, calibration and the rates at the thresholds in use. A table that
     holds many of the training rows is recognised, and gets estimates but no bounds.
 
     \b
     Examples:
       pactron evaluate card.json new.csv
+      pactron evaluate card.json new.csv --details
       pactron evaluate card.json new.csv --prevalence 2%
       pactron evaluate card.json new.csv --by sex --against old.json
     """

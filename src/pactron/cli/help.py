@@ -19,7 +19,7 @@ COMMON = {
     "show": "--details",
     "inspect": "--target --positive --ignore --sheet",
     "describe": "--example --target --positive --ignore --means --bins --details",
-    "evaluate": "--target --group --confidence --prevalence --by --against",
+    "evaluate": "--target --group --confidence --prevalence --by --against --details",
     "threshold": "--target --min-sensitivity --min-specificity --confidence",
     "monitor": "--training --max-psi",
     "verify": "--example --optimality",

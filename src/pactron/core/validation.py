@@ -4,16 +4,22 @@ A field that ends in `_lower` or `_upper` is certified, and is None where the ro
 the card was fitted on them. Every other figure is an estimate, and is None where the rows give none.
 """
 
+from collections.abc import Sequence
 from decimal import Decimal
+from typing import TypeVar
 
 from pactron.base.frozen import Frozen
 from pactron.core.population import Population
 from pactron.core.scales import CreditScale, Scale, printed_scale
+from pactron.core.strategy import Cutoff
 from pactron.core.survival import FollowUpSummary
 
 
 class ThresholdRates(Frozen, frozen=True):
-    """What comes of calling a row positive when its score is above `above`."""
+    """What comes of calling a row positive when its score is above `above`.
+
+    `in_use` says if this is the card's own threshold, or names the zones that it is the limit of.
+    """
 
     above: int | Decimal
     true_positives: int
@@ -26,6 +32,7 @@ class ThresholdRates(Frozen, frozen=True):
     specificity_lower: float | None = None
     positive_predictive_lower: float | None = None
     negative_predictive_lower: float | None = None
+    in_use: tuple[str, ...] = ()
 
 
 class Band(Frozen, frozen=True):
@@ -46,24 +53,40 @@ class Band(Frozen, frozen=True):
     risk_upper: float | None = None
 
 
+class CurvePoint(Frozen, frozen=True):
+    """The smoothed share of positives among rows of a `predicted` risk, with the ends of its interval."""
+
+    predicted: float
+    observed: float
+    low: float
+    high: float
+
+
 class Calibration(Frozen, frozen=True):
     """`slope` is that of a logistic regression of the outcome on the log odds of the model's risks.
 
     `intercept` is the shift of those log odds that fits best with the slope held at 1. Both leave out the
-    `certain_rows`, to which the model gave a risk of exactly 0 or 1.
+    `certain_rows`, to which the model gave a risk of exactly 0 or 1, and so does the smooth `curve`.
+    `observed_expected` is the share of positives over the mean risk.
     """
 
     slope: float | None
     intercept: float | None
     bands: tuple[Band, ...]
     certain_rows: int = 0
+    slope_interval: tuple[float, float] | None = None
+    intercept_interval: tuple[float, float] | None = None
+    observed_expected: float | None = None
+    observed_expected_interval: tuple[float, float] | None = None
+    curve: tuple[CurvePoint, ...] = ()
 
 
 class NetBenefit(Frozen, frozen=True):
     """True positives per row, less false positives at a price of `risk` / (1 − `risk`) each.
 
     The model treats a row whose risk is at least `risk`; one without risks treats a score above 0.
-    `gain_lower` bounds `net_benefit` less `treat_all`.
+    `gain` is `net_benefit` less that of the better of treating all and none, and `gain_lower` bounds it.
+    Earlier releases stored no `gain`, and their `gain_lower` is over treating all.
     """
 
     risk: float
@@ -71,6 +94,7 @@ class NetBenefit(Frozen, frozen=True):
     treat_all: float
     net_benefit_lower: float | None = None
     gain_lower: float | None = None
+    gain: float | None = None
 
 
 class PairedTest(Frozen, frozen=True):
@@ -115,10 +139,19 @@ class Validation(Frozen, frozen=True):
     unanswered: int | None = None  # They count as errors at every threshold, and have no risk or band.
     total_at_zero: int | Decimal | None = None  # For printing, of a card with points from 0.
     follow_up: FollowUpSummary | None = None  # For a risk by a horizon.
+    strategy: tuple[Cutoff, ...] = ()  # At the `thresholds`.
 
     @property
     def scale(self) -> Scale:
         return printed_scale(self.credit_scale, self.total_at_zero)
+
+
+Row = TypeVar("Row", ThresholdRates, Cutoff)
+
+
+def own_row(rows: Sequence[Row]) -> Row | None:
+    """The one that decides as the card does, at a score of 0. Earlier releases marked none."""
+    return next((row for row in reversed(rows) if row.in_use and row.above <= 0), None)
 
 
 class Subgroup(Frozen, frozen=True):
@@ -177,7 +210,10 @@ class Comparison(Frozen, frozen=True):
     calibration_slopes: tuple[float | None, float | None] = (None, None)
     calibration_intercepts: tuple[float | None, float | None] = (None, None)
     briers: tuple[float | None, float | None] = (None, None)
-    net_benefit: tuple[BenefitPair, ...] = ()  # Empty for a column of scores without a cut.
+    net_benefit: tuple[BenefitPair, ...] = ()  # Empty for a column of scores with neither a cut nor risks.
+    observed_expected: tuple[float | None, float | None] = (None, None)
+    certain_rows: tuple[int, int] = (0, 0)  # Their risk is 0 or 1, so the slope and intercept leave them out.
+    rival_read_as_risks: bool = False  # It is a column of numbers from 0 to 1.
 
 
 class CrossValidation(Frozen, frozen=True):

@@ -21,7 +21,9 @@ from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.scoring import Scores, card_scores
 from pactron.core.specs import unanswered_rows
+from pactron.core.strategy import SwapSets
 from pactron.core.validation import BenefitPair, Comparison, Subgroup
+from pactron.evaluation.calibration import observed_expected
 from pactron.evaluation.gate import Comparing, judge
 from pactron.evaluation.measures import (
     DECISION_RISKS,
@@ -36,6 +38,7 @@ from pactron.evaluation.measures import (
 from pactron.evaluation.rate_bounds import auc_lower, paired_test, rate_lower, rate_upper, shared
 from pactron.evaluation.risk import has_risks, model_risks
 from pactron.evaluation.scored_rows import ScoredRows, Tally, ranked, ratio
+from pactron.evaluation.strategy import Group, swap_sets
 from pactron.tables.screening.doubts import doubt_about_spelling
 
 MOST_LEVELS = 50
@@ -89,7 +92,10 @@ def card_rival(name: str, model: ModelRecord, its_rows: Sample, our_rows: Sample
 
 
 def column_rival(name: str, column: Column, cut: Decimal | None = None, *, or_equal: bool = False) -> Rival:
-    """A higher number means the positive class. Yes and no, or 0 and 1, are decisions without a `cut`."""
+    """A higher number means the positive class.
+
+    Without a `cut`, yes and no, or 0 and 1, are decisions, and other numbers from 0 to 1 are risks.
+    """
     if not isinstance(column, NumberColumn):
         if column.kind != "yesno":
             raise DataError(f"Column {quoted(column.name)} holds text, but a rival needs scores.")
@@ -97,10 +103,11 @@ def column_rival(name: str, column: Column, cut: Decimal | None = None, *, or_eq
     present = ~column.missing
     if cut is None and np.isin(column.values[present], (0, 1)).all():
         cut = Decimal(0)
-    ranks = np.unique(column.values, return_inverse=True)[1]
-    return Rival(
-        name, Scores(ranks, 0), None if cut is None else column.above(cut, or_equal=or_equal), present
-    )
+    scores = Scores(np.unique(column.values, return_inverse=True)[1], 0)
+    if cut is not None:
+        return Rival(name, scores, column.above(cut, or_equal=or_equal), present)
+    are_risks = not ((column.values < 0) | (column.values > 1)).any()
+    return Rival(name, scores, None, present, risks=column.values if are_risks else None)
 
 
 def _scored_by(rival: Rival, rows: ScoredRows) -> ScoredRows:
@@ -131,25 +138,26 @@ class _Answers:
         scored = self.rows.tally.scored
         return np.asarray((self.rows.ranks >= scored.start) & (self.rows.ranks < scored.stop))
 
-    @property
-    def _mass(self) -> Floats:
-        """By class and row."""
-        rows = self.rows
-        return np.array([~rows.positive, rows.positive], np.float64) * (1 if rows.mass is None else rows.mass)
-
-    def calibration(self) -> tuple[float | None, float | None, float | None]:
-        """The slope, the intercept and the Brier score."""
+    def calibration(self) -> tuple[float | None, float | None, float | None, float | None]:
+        """The slope, the intercept, observed over expected, and the Brier score."""
         if self.risks is None:
-            return None, None, None
-        mass = self._mass * self.answered
-        return *slope_and_intercept(self.risks, mass), brier(self.risks, mass)
+            return None, None, None, None
+        mass, risks = self.rows.weighed.answered, np.zeros(len(self.rows.values.whole))
+        risks[self.rows.ranks] = self.risks
+        return *slope_and_intercept(risks, mass), observed_expected(self.rows, risks), brier(risks, mass)
+
+    def certain_rows(self) -> int:
+        certain = self.answered & (self.risks is not None and np.isin(self.risks, (0, 1)))
+        return int(_total(certain, self.rows.counts))
 
     def net_benefits(self) -> list[float]:
         """At each decision risk. Without risks it follows its decision. A row without an answer is wrong."""
         if (says := self.positive if self.risks is None else self.risks) is None:
             return []
-        says, mass = np.where(self.answered, says, ~self.rows.positive), self._mass
-        treated = (mass @ (says >= risk) / mass.sum() for risk in DECISION_RISKS)
+        # How many of the decision risks each row is treated at.
+        reached = np.searchsorted(DECISION_RISKS, np.where(self.answered, says, ~self.rows.positive), "right")
+        mass = np.bincount(2 * reached + self.rows.positive, self.rows.mass, 2 * len(DECISION_RISKS) + 2)
+        treated = mass.reshape(-1, 2)[:0:-1].cumsum(axis=0)[::-1] / mass.sum()
         return [
             float(caught - alarms * risk / (1 - risk))
             for risk, (alarms, caught) in zip(DECISION_RISKS, treated, strict=True)
@@ -168,7 +176,7 @@ def _benefit_pairs(ours: _Answers, theirs: _Answers) -> tuple[BenefitPair, ...]:
 
 def compare(
     rows: ScoredRows, risks: Floats | None, rival: Rival, sampling: Sampling, nats: float | None
-) -> Comparison:
+) -> tuple[Comparison, tuple[SwapSets, ...]]:
     """`risks` are the card's, by score.
 
     The test of errors is for a decision fixed beforehand, so a turned one gets only its counts.
@@ -195,7 +203,7 @@ def compare(
         None if rival.positive is None else rival.positive[rival.present],
         None if rival.risks is None else rival.risks[rival.present],
     )
-    slopes, intercepts, briers = zip(we_say.calibration(), they_say.calibration(), strict=True)
+    slopes, intercepts, ratios, briers = zip(we_say.calibration(), they_say.calibration(), strict=True)
     we_err = flagged != ours.positive
     rival_error = errors = sensitivities = specificities = None
     if rival.positive is not None:
@@ -214,7 +222,7 @@ def compare(
             wins, losses, ours.mixed.rows, None if turned else as_mixed(rows, nats), ours.mixed.spare
         )
     our_area, their_area = auc(ours.weighed), auc(theirs.weighed)
-    return Comparison(
+    found = Comparison(
         rival=rival.name,
         rows=ours.tally.rows,
         auc=our_area,
@@ -235,7 +243,11 @@ def compare(
         calibration_intercepts=intercepts,
         briers=briers,
         net_benefit=_benefit_pairs(we_say, they_say),
+        observed_expected=ratios,
+        certain_rows=(we_say.certain_rows(), they_say.certain_rows()),
+        rival_read_as_risks=rival.model is None and rival.risks is not None,
     )
+    return found, swap_sets(ours, theirs, they_say.positive)
 
 
 def _shares_right(
@@ -285,13 +297,29 @@ def as_subgroups(column: Column, cuts: Sequence[Decimal] = ()) -> TextColumn:
         order = sorted(range(len(column.levels)), key=column.levels.__getitem__)
         codes = np.append(np.argsort(order), -1).astype(np.int32)[column.codes]
         return TextColumn(column.name, codes, tuple(sorted(column.levels)))
-    codes, levels = _ranges(column, cuts) if cuts else _numbers(column)
+    return _coded(column, *(_ranges(column, cuts) if cuts else _numbers(column)))
+
+
+def as_centres(column: Column) -> TextColumn:
+    """The column's levels or distinct numbers, however many."""
+    if isinstance(column, TextColumn):
+        return column
+    codes, first = _distinct(column)
+    return _coded(column, codes, [column.text(row) for row in first])
+
+
+def _coded(column: NumberColumn, codes: np.ndarray, levels: Sequence[str]) -> TextColumn:
     return TextColumn(column.name, np.where(column.missing, -1, codes).astype(np.int32), tuple(levels))
 
 
-def _numbers(column: NumberColumn) -> tuple[np.ndarray, list[str]]:
+def _distinct(column: NumberColumn) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's place among the distinct numbers, and the first row of each."""
     distinct, first, codes = np.unique(column.values, return_index=True, return_inverse=True)
-    first = first[~np.isnan(distinct)]
+    return codes, first[~np.isnan(distinct)]
+
+
+def _numbers(column: NumberColumn) -> tuple[np.ndarray, list[str]]:
+    codes, first = _distinct(column)
     _check_few(column, len(first))
     return codes, [column.text(row) for row in first]
 
@@ -312,21 +340,25 @@ def _check_few(column: Column, levels: int) -> None:
         )
 
 
+def split(rows: ScoredRows, by: Sequence[TextColumn]) -> list[Group]:
+    """The rows of each level that has any."""
+    rows = rows.at_prevalence()
+    return [
+        (column.name, level, rows.take(column.codes == code))
+        for column in by
+        for code, level in (*enumerate(column.levels), (-1, None))
+        if (column.codes == code).any()
+    ]
+
+
 def subgroups(
-    rows: ScoredRows, by: Sequence[TextColumn], risks: Floats | None, confidence: float, nats: float | None
+    parts: Sequence[Group], risks: Floats | None, confidence: float, nats: float | None
 ) -> tuple[Subgroup, ...]:
     """Each kind of bound holds in all subgroups together.
 
     Given which rows fall in which subgroup, each one's rows are a sample of it. So it is enough to pay for
     those that have rows.
     """
-    rows = rows.at_prevalence()
-    parts = [
-        (column.name, level, rows.take(column.codes == code))
-        for column in by
-        for code, level in (*enumerate(column.levels), (-1, None))
-        if (column.codes == code).any()
-    ]
     each = None if nats is None else shared(nats, len(parts))
     return tuple(_subgroup(name, level, part, risks, confidence, each) for name, level, part in parts)
 

@@ -1,6 +1,6 @@
 """A finished model on a labelled table: what it gets right, and what that certifies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -9,29 +9,40 @@ from msgspec.structs import replace
 
 from pactron.base.checks import check_rate, whole
 from pactron.base.errors import DataError, UsageError
-from pactron.base.messages import mention
+from pactron.base.messages import Message, mention
+from pactron.core.centres import Centres, centres_json
 from pactron.core.certificate import Certificate
-from pactron.core.columns import TextColumn
+from pactron.core.columns import NumberColumn, TextColumn
 from pactron.core.labels import Label
+from pactron.core.periods import Periods, periods_json
 from pactron.core.population import Population, Shares
 from pactron.core.record import Caution, ModelRecord, Sampling, Withheld
 from pactron.core.sample import Sample
+from pactron.core.strategy import Cutoff
 from pactron.core.survival import FollowUpSummary
 from pactron.core.validation import Calibration, Comparison, NetBenefit, Subgroup, ThresholdRates, Validation
-from pactron.documents.blocks import Section
+from pactron.documents.blocks import Block, Document, Paragraph, Section
 from pactron.documents.shown import Shown
-from pactron.evaluation.breakdowns import Rival, compare, subgroups
+from pactron.evaluation.breakdowns import Rival, compare, split, subgroups
+from pactron.evaluation.centres import by_centre
 from pactron.evaluation.certify import certify_holdout
 from pactron.evaluation.confusion import Confusion, count_predictions, judged, rows_and_errors
 from pactron.evaluation.gate import Evaluating, judge
 from pactron.evaluation.measures import measure, risks_by_score
+from pactron.evaluation.periods import by_period
 from pactron.evaluation.population import note_on_weights, population_of, stored
 from pactron.evaluation.rate_bounds import unseen_nats
 from pactron.evaluation.scored_rows import rows_by_score, shares_in_population
+from pactron.evaluation.strategy import broken_down
 from pactron.wording import validation as wording
+from pactron.wording.centres import centre_sections
+from pactron.wording.claims import is_rare, leads_with_rates
 from pactron.wording.evaluation import bound_section, cautions, error_share, errors_section
+from pactron.wording.first_screen import measures_in_short, short_bound
 from pactron.wording.horizon import follow_up_sections
 from pactron.wording.overlap import Overlap
+from pactron.wording.periods import period_table
+from pactron.wording.strategy import cutoff_table, group_section, swap_section
 from pactron.wording.withheld import TIGHTER, remedy
 
 
@@ -66,6 +77,10 @@ class Evaluation(Shown, frozen=True):
     shares: Shares = ()  # `confusion` in a population with weights or a prevalence.
     unanswered: int = 0  # The rows without an answer. `confusion` has each under a wrong class.
     pays_for_card: bool = False  # The rows cannot be told from training rows, so the bounds hold for either.
+    centres: Centres | None = None
+    periods: Periods | None = None
+    rates_lead: bool = False  # For printing: the two kinds of error differ in weight.
+    details: bool = False  # For printing: every table, in place of one screen.
 
     @property
     def unlabelled(self) -> int:
@@ -145,41 +160,79 @@ class Evaluation(Shown, frozen=True):
     def net_benefit(self) -> tuple[NetBenefit, ...]:
         return () if self.validation is None else self.validation.net_benefit
 
-    def summary(self) -> list[Section]:
-        """The errors, the main estimates and the main claims."""
-        names, found = [str(name) for name in self.classes], self.validation
-        estimates = [] if found is None else [wording.estimates(found, self.confidence)]
-        claims = list(wording.certified_sentences(found, names)) if found and self.certificate else []
-        advice = (TIGHTER,) * self.pays_for_card if self.withheld is None else remedy(self.withheld)
+    @property
+    def strategy(self) -> tuple[Cutoff, ...]:
+        return () if self.validation is None else self.validation.strategy
+
+    def document(self) -> Document:
+        """One screen and what was asked for, or with `details` all that is known."""
+        if (found := self.validation) is None:
+            return [self._errors(), self._bound()]
+        return self._in_full(found) if self.details else self._in_short(found)
+
+    def _repr_html_(self) -> str:
+        """A page has room for all."""
+        return Shown._repr_html_(replace(self, details=True))
+
+    def _in_short(self, found: Validation) -> list[Block]:
+        bound = self._bound()
+        if self.certificate is not None:
+            notes = (*self.notes, *(TIGHTER,) * self.pays_for_card)
+            bound = short_bound(self.certificate, found, notes, rates_lead=self.rates_lead)
+        more = Message(f"{mention('details', True)} has every threshold, cut-off, bound and assumption.")
         return [
-            errors_section(names, self.confusion, self.shares, self.population, self.unanswered),
-            *estimates,
-            *follow_up_sections(found, self.confidence),
-            bound_section(self.certificate, self.rows, claims, (*self.notes, *advice)),
+            *measures_in_short(
+                found, self.confidence, self.start, str(self.classes[1]), self._errors().heading
+            ),
+            bound,
+            *self._asked_for(found),
+            Paragraph(more, "More: "),
         ]
 
-    def document(self) -> list[Section]:
-        sections, found = self.summary(), self.validation
-        if found is None:
-            return sections
-        if self.comparison is not None:
-            sections.append(wording.comparison_section(self.comparison, self.rows, self.confidence))
-        if self.subgroups:
-            sections.append(wording.subgroup_table(self.subgroups))
-        sections += [
+    def _in_full(self, found: Validation) -> list[Block]:
+        together = wording.joint_claims(found, self.subgroups, self.comparison) if self.certificate else None
+        sections = [
+            wording.estimates(found, self.confidence),
+            *follow_up_sections(found, self.confidence),
+            self._errors(),
+            self._bound(),
+            *self._asked_for(found),
             wording.threshold_table(found, self.start),
             wording.band_table(found),
             wording.benefit_table(found),
+            cutoff_table(found),
+            together,
         ]
-        if self.certificate is not None:
-            sections.append(wording.joint_claims(found, self.subgroups, self.comparison))
-        return sections
+        return [*filter(None, sections)]
+
+    def _asked_for(self, found: Validation) -> Iterator[Section]:
+        lends = self.details or found.credit_scale is not None
+        if self.comparison is not None:
+            yield wording.comparison_section(self.comparison, self.rows, self.confidence)
+            yield from filter(None, [swap_section(found)] * lends)
+        if self.subgroups:
+            yield wording.subgroup_table(self.subgroups)
+            yield from filter(None, [group_section(found)] * lends)
+        if self.centres is not None:
+            yield from centre_sections(self.centres, None) if self.details else centre_sections(self.centres)
+        if self.periods is not None:
+            yield period_table(self.periods)
+
+    def _errors(self) -> Section:
+        names = [str(name) for name in self.classes]
+        return errors_section(names, self.confusion, self.shares, self.population, self.unanswered)
+
+    def _bound(self) -> Section:
+        names, found = [str(name) for name in self.classes], self.validation
+        claims = list(wording.certified_sentences(found, names)) if found and self.certificate else []
+        advice = (TIGHTER,) * self.pays_for_card if self.withheld is None else remedy(self.withheld)
+        return bound_section(self.certificate, self.rows, claims, (*self.notes, *advice))
 
     def as_json(self) -> dict[str, Any]:
         """What `evaluate --json` prints. With more than two classes, the measures for two are None."""
         fields = msgspec.to_builtins(self, builtin_types=[Decimal])
         measures = fields.pop("validation") or dict.fromkeys(Validation.__struct_fields__)
-        del fields["withheld"]
+        del fields["withheld"], fields["rates_lead"], fields["details"]
         figures = (
             "rows",
             "unlabelled",
@@ -193,6 +246,8 @@ class Evaluation(Shown, frozen=True):
             **{name: getattr(self, name) for name in figures},
             "positives": sum(self.confusion[1]) if len(self.classes) == 2 else None,
             **fields,
+            **centres_json(self.centres),
+            **periods_json(self.periods),
             **{name: value for name, value in measures.items() if name not in (*fields, "rows", "positives")},
         }
 
@@ -235,13 +290,15 @@ def validate(
     sampling: Sampling,
     by: Sequence[TextColumn] = (),
     against: Rival | None = None,
+    centres: TextColumn | None = None,
+    dates: NumberColumn | None = None,
 ) -> Evaluation:
     """The errors of `model` and, for two classes, its other measures. They have bounds if the gate allows."""
-    if len(model.cards) > 1 and (by or against):
-        raise UsageError(
-            f"{mention('by' if by else 'against')} needs two classes, but the model has "
-            f"{len(model.target.classes)}."
-        )
+    for option, given in (("by", by), ("against", against), ("centre", centres), ("date", dates)):
+        if len(model.cards) > 1 and given:
+            raise UsageError(
+                f"{mention(option)} needs two classes, but the model has {len(model.target.classes)}."
+            )
     predicted, unanswered = judged(model, sample, sample.described(sampling))
     counted = count_predictions(predicted, sample.labels, sample.counts)
     if not rows_and_errors(counted)[0]:
@@ -271,11 +328,17 @@ def validate(
     rows = rows_by_score(model, verdict.rows, sampling)
     nats = unseen_nats(sampling) if verdict.certifies else None
     found, risks = measure(model, rows, sampling, nats), risks_by_score(model, rows)
+    parts = split(rows, by)
+    comparison, swaps = (None, ()) if against is None else compare(rows, risks, against, sampling, nats)
+    positives = found.prevalence or found.positives / found.rows
     return replace(
         errors,
         auc=found.auc,
-        validation=found,
+        validation=replace(found, strategy=broken_down(found.strategy, parts, swaps)),
         start=model.cards[0].intercept,
-        subgroups=subgroups(rows, by, risks, confidence, nats),
-        comparison=None if against is None else compare(rows, risks, against, sampling, nats),
+        subgroups=subgroups(parts, risks, confidence, nats),
+        comparison=comparison,
+        centres=None if centres is None else by_centre(rows, risks, centres, confidence),
+        periods=None if dates is None else by_period(model, sample, rows, risks, dates, confidence),
+        rates_lead=leads_with_rates(model) or is_rare(positives),
     )

@@ -4,17 +4,21 @@ In calibration, `mass[label, i]` is the share of rows with a class and `risks[i]
 """
 
 import math
+from collections.abc import Mapping
 from functools import partial
 from itertools import pairwise
 from statistics import NormalDist
 
 import numpy as np
+from msgspec.structs import replace
 
 from pactron.base.arrays import Array, Bools, Floats, Ints
 from pactron.core.printed import total_at_zero
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.validation import Band, Calibration, NetBenefit, PairedTest, ThresholdRates, Validation
+from pactron.evaluation.calibration import in_full
+from pactron.evaluation.in_use import limits_in_use, with_limits
 from pactron.evaluation.population import stored
 from pactron.evaluation.rate_bounds import (
     auc_lower,
@@ -29,6 +33,7 @@ from pactron.evaluation.rate_bounds import (
 from pactron.evaluation.risk import ScoreTotals, has_risks, model_risks
 from pactron.evaluation.risk_groups import summarise_follow_up
 from pactron.evaluation.scored_rows import Grid, Score, ScoredRows, Tally, grid_of, ratio, rows_by_score
+from pactron.evaluation.strategy import cutoffs
 
 _EPSILON = float(np.finfo(np.float64).eps)  # Keeps the loss finite where a risk of 0 or 1 proves wrong.
 
@@ -60,6 +65,15 @@ def slope_and_intercept(risks: Floats, mass: Floats) -> tuple[float | None, floa
     if negative.max() <= positive.min() or positive.max() <= negative.min():
         return None, intercept
     return totals.free_slope(), intercept
+
+
+def calibration_of(rows: ScoredRows, risks: Floats | None, confidence: float) -> Calibration:
+    """All but the bands. `risks` are by score."""
+    if risks is None:
+        return Calibration(None, None, ())
+    mass = rows.weighed.answered * rows.weighed.class_weights(rows.population.prevalence)[:, None]
+    certain = int(rows.tally.answered[:, (risks == 0) | (risks == 1)].sum())
+    return in_full(Calibration(*slope_and_intercept(risks, mass), (), certain), rows, risks, confidence)
 
 
 def bands(
@@ -117,33 +131,39 @@ def _risk_bounds(
 
 
 def threshold_rates(
-    rows: ScoredRows, grid: Grid, prevalence: float | None, nats: float | None
+    rows: ScoredRows,
+    grid: Grid,
+    in_use: Mapping[Score, tuple[str, ...]],
+    prevalence: float | None,
+    nats: float | None,
 ) -> tuple[ThresholdRates, ...]:
     """All bounds on sensitivity and specificity hold together, and so do all on the predictive values."""
-    tally = rows.weighed
-    (negatives, positives), (well, ill) = tally.sizes, tally.class_weights(prevalence)
     each = None if nats is None else shared(nats, 2 * len(grid.thresholds))
-    found = []
-    for limit in grid.thresholds:
-        place = tally.place(limit)
-        cleared, alarms, missed, caught = tally.parts(place)
-        _, false_positives, _, true_positives = rows.known.confusion(place)
-        found.append(
-            ThresholdRates(
-                limit,
-                true_positives,
-                false_positives,
-                ratio(caught, positives),
-                ratio(cleared, negatives),
-                ratio(ill * caught, ill * caught + well * alarms),
-                ratio(well * cleared, well * cleared + ill * missed),
-                *(() if each is None else _rate_bounds(rows, place, prevalence, each)),
-            )
-        )
-    return tuple(found)
+    fixed = [_rates(rows, limit, prevalence, each) for limit in grid.thresholds]
+    estimated = partial(_rates, rows, prevalence=prevalence, nats=None)
+    return with_limits(fixed, grid.scores, in_use, estimated, certified=nats is not None)
 
 
-def _rate_bounds(rows: ScoredRows, place: int, prevalence: float | None, nats: float) -> tuple[float, ...]:
+def _rates(rows: ScoredRows, limit: Score, prevalence: float | None, nats: float | None) -> ThresholdRates:
+    tally, place = rows.weighed, rows.weighed.place(limit)
+    (negatives, positives), (well, ill) = tally.sizes, tally.class_weights(prevalence)
+    cleared, alarms, missed, caught = tally.parts(place)
+    _, false_positives, _, true_positives = rows.known.confusion(place)
+    return ThresholdRates(
+        limit,
+        true_positives,
+        false_positives,
+        ratio(caught, positives),
+        ratio(cleared, negatives),
+        ratio(ill * caught, ill * caught + well * alarms),
+        ratio(well * cleared, well * cleared + ill * missed),
+        *((None,) * 4 if nats is None else _rate_bounds(rows, place, prevalence, nats)),
+    )
+
+
+def _rate_bounds(
+    rows: ScoredRows, place: int, prevalence: float | None, nats: float
+) -> tuple[float, float, float, float]:
     tally = rows.independent
     cleared, alarms, missed, caught = tally.confusion(place)
     sensitivity = rate_lower(caught, caught + missed, nats, tally.spare)
@@ -159,31 +179,40 @@ def _rate_bounds(rows: ScoredRows, place: int, prevalence: float | None, nats: f
 
 
 def net_benefit(
-    rows: ScoredRows, grid: Grid, risks: Floats | None, prevalence: float | None, nats: float | None
+    rows: ScoredRows,
+    grid: Grid,
+    risks: Floats | None,
+    prevalence: float | None,
+    nats: float | None,
+    *,
+    over_all: bool = False,
 ) -> tuple[NetBenefit, ...]:
-    """All bounds on the net benefit hold together, and so do all on the gain over treating everyone."""
+    """All bounds on the net benefit hold together, and so do all on the gain.
+
+    With `over_all`, the gain is over treating everyone, as earlier releases stored it.
+    """
     tally = rows.weighed
     well, ill = map(float, tally.class_weights(prevalence))
     negatives, positives = map(float, tally.sizes)
-    # Each line counts a rule for each decision risk, or else for each score. One rule is left over, treating
-    # no one for the first line and everyone for the second, but its bound is below the true value of 0.
-    rules = 1 if risks is None else min(len(grid.scores) or len(DECISION_RISKS), len(DECISION_RISKS))
-    each = None if nats is None else shared(nats, 2 * rules)
+    # The bound on a gain is the lesser of two, and is false only if the one against the truly better
+    # alternative is. That alternative changes once, at the prevalence, so one rule at most is used with both.
+    scores = len(grid.scores) or len(DECISION_RISKS)
+    rules = 2 - over_all if risks is None else min(scores + 2 * (not over_all), len(DECISION_RISKS))
     found = []
     for risk in DECISION_RISKS:
         # A typed table's risks need not rise with the score, so the treated are not those above a threshold.
         treated = np.arange(tally.counts.shape[1]) >= tally.place(0) if risks is None else risks >= risk
         treated[: tally.scored.start], treated[tally.scored.stop :] = False, True
-        alarms, caught = map(float, tally.counts @ treated)
-        price = risk / (1 - risk)
-        found.append(
-            NetBenefit(
-                risk,
-                ill * caught - price * well * alarms,
-                ill * positives - price * well * negatives,
-                *(() if each is None else benefit_bounds(rows.mixed, treated, price, prevalence, each)),
+        (alarms, caught), price = map(float, tally.counts @ treated), risk / (1 - risk)
+        card, everyone = ill * caught - price * well * alarms, ill * positives - price * well * negatives
+        lower = gain_lower = None
+        if nats is not None:
+            lower, gain_lower = benefit_bounds(
+                rows.mixed, treated, price, prevalence, shared(nats, 2 * rules)
             )
-        )
+            gain_lower = gain_lower if over_all else min(gain_lower, lower)
+        gain = None if over_all else card - max(everyone, 0.0)
+        found.append(NetBenefit(risk, card, everyone, lower, gain_lower, gain))
     return tuple(found)
 
 
@@ -297,30 +326,52 @@ def _interval(
 
 
 def validate_holdout(
-    model: ModelRecord, held_out: Sample, sampling: Sampling, *, certified: bool
+    model: ModelRecord,
+    held_out: Sample,
+    sampling: Sampling,
+    *,
+    certified: bool,
+    like: Validation | None = None,
 ) -> Validation | None:
     """For rows that the caller kept from the fit. None for more than two classes."""
     if len(model.cards) > 1:
         return None
     rows = rows_by_score(model, held_out, sampling)
-    return measure(model, rows, sampling, unseen_nats(sampling) if certified else None)
+    return measure(model, rows, sampling, unseen_nats(sampling) if certified else None, like)
 
 
 def risks_by_score(model: ModelRecord, rows: ScoredRows) -> Floats | None:
     return model_risks(model, rows.values) if has_risks(model) else None
 
 
-def measure(model: ModelRecord, rows: ScoredRows, sampling: Sampling, nats: float | None) -> Validation:
-    """Each claim fails with a chance of at most exp(−`nats`). Without `nats` there are only estimates."""
+def measure(
+    model: ModelRecord,
+    rows: ScoredRows,
+    sampling: Sampling,
+    nats: float | None,
+    like: Validation | None = None,
+) -> Validation:
+    """Each claim fails with a chance of at most exp(−`nats`). Without `nats` there are only estimates.
+
+    To check a stored validation, this can be `like` it: with its limits in use, and as its release had it.
+    """
     tally, weighed, grid, risks = rows.tally, rows.weighed, grid_of(model), risks_by_score(model, rows)
+    earlier = like is not None and all(row.gain is None for row in like.net_benefit)
+    in_use = (
+        limits_in_use(model.zones)
+        if like is None
+        else {row.above: row.in_use for row in like.thresholds if row.in_use}
+    )
     # One class cannot be mixed to a prevalence.
     prevalence = sampling.prevalence if weighed.sizes.all() else None
     mass = weighed.answered * weighed.class_weights(prevalence)[:, None]
-    slope, intercept = (None, None) if risks is None else slope_and_intercept(risks, mass)
-    certain = 0 if risks is None else int(tally.answered[:, (risks == 0) | (risks == 1)].sum())
+    calibration = calibration_of(rows, risks, sampling.confidence)
+    if earlier:
+        calibration = Calibration(calibration.slope, calibration.intercept, (), calibration.certain_rows)
     area = auc(weighed)
     # Nor do its bounds at the mix in these rows say anything at the prevalence that was asked for.
     mixed_nats = nats if prevalence == sampling.prevalence else None
+    thresholds = threshold_rates(rows, grid, in_use, prevalence, mixed_nats)
     return Validation(
         rows=tally.rows,
         positives=tally.positives,
@@ -334,13 +385,14 @@ def measure(model: ModelRecord, rows: ScoredRows, sampling: Sampling, nats: floa
         ks=ks(weighed),
         brier=None if risks is None else brier(risks, mass),
         log_loss=None if risks is None else log_loss(risks, mass),
-        calibration=Calibration(slope, intercept, bands(rows, grid, risks, prevalence, mixed_nats), certain),
-        thresholds=threshold_rates(rows, grid, prevalence, mixed_nats),
-        net_benefit=net_benefit(rows, grid, risks, prevalence, mixed_nats),
+        calibration=replace(calibration, bands=bands(rows, grid, risks, prevalence, mixed_nats)),
+        thresholds=thresholds,
+        net_benefit=net_benefit(rows, grid, risks, prevalence, mixed_nats, over_all=earlier),
         against_constants=against_constants(rows.mixed, as_mixed(rows, nats)),
         credit_scale=model.credit_scale,
         total_at_zero=total_at_zero(model),
         population=stored(rows.population),
         unanswered=int(tally.unanswered.sum()) or None,
         follow_up=summarise_follow_up(rows, risks, sampling.confidence),
+        strategy=() if earlier else cutoffs(rows, thresholds),
     )

@@ -8,6 +8,9 @@ from pactron.options.declaration import option
 from pactron.options.fit import INDEPENDENT, SEARCH, jobs_option, time_limit_option
 from pactron.options.syntax import SHARE, one, texts
 
+_COLUMN = one("COLUMN", str, "a column")
+_BY_ROW = "It may also be a value for each row."
+
 
 @dataclass(kw_only=True)
 class ImportOptions:
@@ -49,13 +52,31 @@ class BreakdownOptions:
 
 
 @dataclass(kw_only=True)
+class PartOptions:
+    centre: Any = option(
+        None,
+        _COLUMN,
+        "The hospital or branch of each row: measure each one, and pool them. Or none.",
+        usual=AS_FITTED,
+        python=_BY_ROW,
+    )
+    date: Any = option(
+        None,
+        _COLUMN,
+        "When each row was recorded: measure each period. Or none.",
+        usual=AS_FITTED,
+        python=_BY_ROW,
+    )
+
+
+@dataclass(kw_only=True)
 class SeedOption:
     random_state: int = option(0, "N", "For the draw of one row of each group.", flag="--seed")
 
 
 @dataclass(kw_only=True)
-class EvaluateOptions(SeedOption, BoundOptions, BreakdownOptions):
-    pass
+class EvaluateOptions(SeedOption, BoundOptions, PartOptions, BreakdownOptions):
+    details: bool = option(False, None, "Add every threshold, cut-off, bound and assumption.")
 
 
 @dataclass(kw_only=True)

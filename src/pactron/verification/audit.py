@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import asdict, astuple, replace
 
 from pactron.base.errors import DataError, UsageError
 from pactron.base.messages import counted, mention, quoted_list
@@ -48,7 +48,7 @@ Mismatches = Iterator[str]
 BOUND_TOLERANCE = 1e-13
 SUM_TOLERANCE = 1e-9
 
-_SAME_FIT = 1e-6  # The calibration slope and intercept are found by iteration.
+_SAME_FIT = 1e-6  # The figures of calibration are found by iteration.
 
 _SURE_DECIMALS = 8
 _SAME_RISK = 1e-6
@@ -84,18 +84,26 @@ def _shown(value: Any) -> str:
     return "none" if value is None else repr(value) if isinstance(value, str) else str(value)
 
 
+def _nearly(stated: object, found: object) -> bool:
+    if isinstance(stated, msgspec.Struct) and isinstance(found, msgspec.Struct):
+        return _nearly(astuple(stated), astuple(found))
+    if isinstance(stated, tuple) and isinstance(found, tuple):
+        return len(stated) == len(found) and all(map(_nearly, stated, found))
+    return isinstance(stated, float) and isinstance(found, float) and abs(stated - found) < _SAME_FIT
+
+
 def validation_mismatches(model: ModelRecord, rows: SplitSample) -> Mismatches:
     if (stated := model.validation) is None:
         return
     found, certified = None, model.certificate is not None
     if rows.held_out is not None:
-        found = validate_holdout(model, rows.held_out, rows.sampling, certified=certified)
+        found = validate_holdout(model, rows.held_out, rows.sampling, certified=certified, like=stated)
     if found is not None:
-        pairs = {
-            name: (getattr(stated.calibration, name), getattr(found.calibration, name))
-            for name in ("slope", "intercept")
+        close = {
+            name: value
+            for name, value in asdict(stated.calibration).items()
+            if name != "bands" and _nearly(value, getattr(found.calibration, name))
         }
-        close = {name: a for name, (a, b) in pairs.items() if None not in (a, b) and abs(a - b) < _SAME_FIT}
         found = replace(found, calibration=replace(found.calibration, **close))
     yield from differences("validation", stated, found, SUM_TOLERANCE)
 

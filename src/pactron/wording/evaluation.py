@@ -30,7 +30,10 @@ def cautions(
         yield _unseen(model, overlap)
     if model.certificate is not None:
         own = percent_up(model.certificate.error_upper) + own_scope(model)
-        yield f"The model's own bound is {own}. To quote whichever is lower, add the two chances of failure."
+        yield (
+            f"The model's own bound on the error is {own}. To quote whichever is lower, add the two chances "
+            "of failure."
+        )
 
 
 def assumptions(model: ModelRecord, overlap: Overlap, *, grouped: bool, priced: bool) -> Iterator[str]:
@@ -56,13 +59,17 @@ def _unseen(model: ModelRecord, overlap: Overlap) -> str:
     )
 
 
-def holdout_details(certificate: Certificate, rows: int) -> Iterator[str]:
+def holdout_basis(certificate: Certificate, rows: int) -> Iterator[str]:
     if certificate.rows != rows:
         errors, drawn = counted(certificate.errors, "error"), counted(certificate.rows, "row")
         weighted = certificate.population is not None and certificate.population.weighted
         yield f"This rests on {errors} in {drawn}{' that count' if weighted else ', one of each group'}."
     yield from basis(certificate.population)
     yield from weak_by_censoring(certificate)
+
+
+def holdout_details(certificate: Certificate, rows: int) -> Iterator[str]:
+    yield from holdout_basis(certificate, rows)
     if certificate.rates is not None:
         yield from rate_sentences(certificate.rates, balanced=True)
     yield f"Assumed: {' '.join(certificate.assumptions)}"

@@ -2,15 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from typing import TypeVar
 
 from pactron.base.messages import counted, listed
 from pactron.base.numbers import from_float
 from pactron.core.population import Population
 from pactron.core.record import ModelRecord
 from pactron.core.scales import Scale
-from pactron.core.validation import Band, Comparison, CrossValidation, PairedTest, Subgroup, Validation
-from pactron.documents.blocks import Figure, Section
+from pactron.core.validation import (
+    Band,
+    Comparison,
+    CrossValidation,
+    NetBenefit,
+    PairedTest,
+    Subgroup,
+    ThresholdRates,
+    Validation,
+    own_row,
+)
+from pactron.documents.blocks import Cell, Figure, Section
 from pactron.wording.numbers import (
     error_figure,
     fixed,
@@ -31,9 +40,6 @@ from pactron.wording.population import mix, scope
 from pactron.wording.terms import Wording
 from pactron.wording.unanswered import counted_as_errors, in_measures
 
-Row = TypeVar("Row")
-
-_MOST_ROWS = 20
 _SHOWN_RISKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 _MOST_COLUMNS = 20
@@ -42,22 +48,35 @@ NOT_CROSS_VALIDATED = "There is no estimate by cross-validation"
 
 
 def estimates(found: Validation, confidence: float) -> Section:
-    """`confidence` is that of the interval."""
-    sentences = []
-    if found.auc is not None:
-        area = with_interval(found.auc, found.auc_interval, confidence)
-        sentences.append(f"Area under the ROC curve: {area}. Gini {fixed(found.gini)}, KS {fixed(found.ks)}.")
-    calibration = found.calibration
+    """`confidence` is that of the intervals."""
+    rows = tuple(
+        (name, fixed(value, places), _between(ends, places))
+        for name, value, ends, places in _main_figures(found)
+        if value is not None
+    )
+    others = [f"Gini {fixed(found.gini)}, KS {fixed(found.ks)}."] * (found.auc is not None)
     if found.brier is not None:
-        sentences.append(
-            f"Brier score {fixed(found.brier, 4)}, log loss {fixed(found.log_loss, 4)}{_mix(found)}."
+        others.append(
+            f"Brier score {fixed(found.brier, 4)}, log loss {fixed(found.log_loss, 4)}{about_whom(found)}."
         )
-    if calibration.intercept is not None:
-        slope = "none fits these rows" if calibration.slope is None else fixed(calibration.slope, 2)
-        sentences.append(
-            f"Calibration slope: {slope} (ideal 1). Intercept: {fixed(calibration.intercept, 2)} (ideal 0)."
-        )
-    return Section("Estimated, not certified", (*sentences, *_what_is_lacking(found)))
+    sentences = (*[" ".join(others)] * bool(others), *_what_is_lacking(found))
+    header = ("", "Estimate", f"{percent_exact(confidence)} interval")
+    return Section("Estimated, not certified", sentences, header, rows)
+
+
+def _main_figures(found: Validation) -> list[tuple[str, float | None, tuple[float, float] | None, int]]:
+    """Each one's name, value, interval and decimal places."""
+    risks = found.calibration
+    return [
+        ("Area under the ROC curve", found.auc, found.auc_interval, 3),
+        ("Observed / expected (ideal 1)", risks.observed_expected, risks.observed_expected_interval, 2),
+        ("Calibration slope (ideal 1)", risks.slope, risks.slope_interval, 2),
+        ("Calibration intercept (ideal 0)", risks.intercept, risks.intercept_interval, 2),
+    ]
+
+
+def _between(ends: tuple[float, float] | None, places: int) -> str:
+    return "" if ends is None else " to ".join(fixed(end, places) for end in ends)
 
 
 def with_interval(value: float, ends: tuple[float, float] | None, confidence: float) -> str:
@@ -72,6 +91,8 @@ def _what_is_lacking(found: Validation) -> Iterator[str]:
     yield from in_measures(found.unanswered)
     if found.brier is None and found.unanswered != found.rows:
         yield "The card gives no risks, so it has no Brier score, log loss or calibration slope."
+    if found.calibration.slope is None and found.calibration.intercept is not None:
+        yield "No calibration slope fits these rows."
     if found.calibration.certain_rows:
         rows = counted(found.calibration.certain_rows, "row")
         yield f"The slope and intercept leave out {rows} with a risk of exactly 0% or 100%."
@@ -79,23 +100,29 @@ def _what_is_lacking(found: Validation) -> Iterator[str]:
 
 def estimates_table(found: Validation, confidence: float) -> Section:
     """The figures of `estimates`, as a paper sets them out."""
-    ends, calibration = found.auc_interval, found.calibration
-    rows = {
-        "Rows": f"{found.rows:,}",
-        "Events": f"{found.positives:,} ({percent(found.positives / found.rows)})",
-        "Area under the ROC curve": fixed(found.auc),
-        f"Its {percent_exact(confidence)} interval (DeLong)": "-" if ends is None else interval(ends),
-        "Gini coefficient": fixed(found.gini),
-        "Kolmogorov-Smirnov statistic": fixed(found.ks),
-        "Calibration slope (ideal 1)": fixed(calibration.slope, 2),
-        "Calibration intercept (ideal 0)": fixed(calibration.intercept, 2),
-        "Brier score": fixed(found.brier, 4),
-        "Log loss": fixed(found.log_loss, 4),
-    }
+    figures = []
+    for name, value, ends, places in _main_figures(found):
+        whose = " (DeLong)" * (not figures)
+        figures.append((name, fixed(value, places)))
+        figures.append((f"Its {percent_exact(confidence)} interval{whose}", _between(ends, places) or "-"))
+    events = "" if found.follow_up else f" ({percent(found.positives / found.rows)})"
+    rows = (
+        ("Rows", f"{found.rows:,}"),
+        ("Events", f"{found.positives:,}{events}"),
+        *figures,
+        ("Gini coefficient", fixed(found.gini)),
+        ("Kolmogorov-Smirnov statistic", fixed(found.ks)),
+        ("Brier score", fixed(found.brier, 4)),
+        ("Log loss", fixed(found.log_loss, 4)),
+    )
     weighted = found.population is not None and found.population.weighted
     which = "The figures are those" if weighted else "The figures for risks are weighted"
-    about = [f"{which}{_mix(found)}."] if weighted or (_mix(found) and found.brier is not None) else []
-    known = tuple(row for row in rows.items() if row[1] != "-")
+    about = (
+        [f"{which}{about_whom(found)}."]
+        if weighted or (about_whom(found) and found.brier is not None)
+        else []
+    )
+    known = tuple(row for row in rows if row[1] != "-")
     return Section("Estimated, not certified", (*about, *_what_is_lacking(found)), (), known)
 
 
@@ -132,42 +159,65 @@ def _by_at_least(gain: float) -> str:
     return f", by at least {fixed_down(100 * gain, 1)} in 100 rows" if gain >= 0.001 else ""
 
 
-def _mix(found: Validation) -> str:
+def about_whom(found: Validation) -> str:
     weighted = found.population is not None and found.population.weighted
     words = mix(Population(prevalence=found.prevalence, weighted=weighted))
     return f",{words}" if words else ""
 
 
-def _spread(rows: Sequence[Row]) -> list[Row]:
-    """At most `_MOST_ROWS`, evenly from first to last."""
-    places = {round(step * (len(rows) - 1) / (_MOST_ROWS - 1)) for step in range(_MOST_ROWS)}
-    return [row for place, row in enumerate(rows) if place in places]
-
-
 def threshold_table(found: Validation, start: int | Decimal) -> Section:
-    distinct = list({(row.true_positives, row.false_positives): row for row in found.thresholds}.values())
-    rows = tuple(
-        (
-            score_range(row.above, None, found.scale),
-            rate_figure(row.sensitivity, row.sensitivity_lower),
-            rate_figure(row.specificity, row.specificity_lower),
-            rate_figure(row.positive_predictive, row.positive_predictive_lower),
-            rate_figure(row.negative_predictive, row.negative_predictive_lower),
-        )
-        for row in _spread(distinct)
+    """Those in use, and one threshold for each other way to part the rows."""
+    in_use = [row for row in found.thresholds if row.in_use]
+    others = {(row.true_positives, row.false_positives): row for row in found.thresholds}
+    for row in in_use:
+        others.pop((row.true_positives, row.false_positives), None)
+    shown, notes = sorted([*in_use, *others.values()], key=lambda row: row.above), []
+    if not shown:
+        return Section("Rates by threshold", ("The card gives one score only, so it has no threshold.",))
+    if certified := shown[0].sensitivity_lower is not None:
+        notes = ["In brackets: certified lower bounds, which allow for picking a threshold from this table."]
+    if any(row.positive_predictive_lower == row.negative_predictive_lower == 0 for row in in_use):
+        notes.append("A limit that these rows may have chosen has only the bounds that its neighbours imply.")
+    return _rate_table("Rates by threshold", found, shown, notes, start, bounded=certified)
+
+
+def rates_in_use(found: Validation, start: int | Decimal, *notes: str) -> Section:
+    shown = [row for row in found.thresholds if row.in_use]
+    heading = f"Estimated at the {'threshold' if len(shown) == 1 else 'thresholds'} in use"
+    return _rate_table(heading, found, shown, notes, start, bounded=False)
+
+
+def _rate_table(
+    heading: str,
+    found: Validation,
+    shown: Sequence[ThresholdRates],
+    notes: Sequence[str],
+    start: int | Decimal,
+    *,
+    bounded: bool,
+) -> Section:
+    own = own_row(shown)
+    rows: list[tuple[Cell, ...]] = []
+    for row in shown:
+        name = score_range(0 if row is own else row.above, None, found.scale) + marks(row.in_use)
+        rows.append((name, *_rates(row, bounded)))
+    note = " ".join(
+        [f"PPV and NPV are the positive and negative predictive values{about_whom(found)}.", *notes]
     )
-    notes = [f"PPV and NPV are the positive and negative predictive values{_mix(found)}."]
-    if not rows:
-        notes = ["The card gives one score only, so it has no threshold."]
-    elif found.thresholds[0].sensitivity_lower is not None:
-        notes.append(
-            "In brackets: certified lower bounds, which allow for picking a threshold from this table."
-        )
     header = (found.scale.noun.title(), "Sensitivity", "Specificity", "PPV", "NPV")
-    return Section("Rates by threshold", (" ".join(notes), *start_note(start, found.scale)), header, rows)
+    return Section(heading, (note, *start_note(start, found.scale)), header, tuple(rows))
 
 
-def _band_name(band: Band, scale: Scale) -> str:
+def marks(in_use: Sequence[str]) -> str:
+    return f" ({', '.join(in_use)})" if in_use else ""
+
+
+def _rates(row: ThresholdRates, bounded: bool) -> Iterator[Figure]:
+    for rate in ("sensitivity", "specificity", "positive_predictive", "negative_predictive"):
+        yield rate_figure(getattr(row, rate), getattr(row, f"{rate}_lower") if bounded else None)
+
+
+def band_name(band: Band, scale: Scale) -> str:
     return score_range(band.above, band.up_to, scale) if band.score is None else score_text(band.score, scale)
 
 
@@ -175,7 +225,7 @@ def band_table(found: Validation) -> Section:
     bands = found.calibration.bands
     rows = tuple(
         (
-            _band_name(band, found.scale),
+            band_name(band, found.scale),
             f"{band.rows:,}",
             f"{band.positives:,}",
             share(band.predicted),
@@ -192,7 +242,9 @@ def band_table(found: Validation) -> Section:
     if empty := len(bands) - len(rows):
         notes.append(f"No row fell in {counted(empty, 'other band')}, where the risk may be anything.")
     header = (found.scale.noun.title(), "Rows", "Positives", "Predicted", "Observed")
-    return Section(f"Risk by {found.scale.noun}{_mix(found)}", (" ".join(notes),) * bool(notes), header, rows)
+    return Section(
+        f"Risk by {found.scale.noun}{about_whom(found)}", (" ".join(notes),) * bool(notes), header, rows
+    )
 
 
 def _risk_figure(band: Band) -> Figure:
@@ -201,13 +253,18 @@ def _risk_figure(band: Band) -> Figure:
     return Figure(share(band.observed), f"{share_down(band.risk_lower)} to {percent_up(band.risk_upper)}")
 
 
+def gain(row: NetBenefit) -> float:
+    """Over the better of treating all and none, also where an earlier release did not store it."""
+    return row.net_benefit - max(row.treat_all, 0)
+
+
 def benefit_table(found: Validation) -> Section:
     rows = tuple(
         (
             percent_exact(row.risk),
             number_figure(row.net_benefit, row.net_benefit_lower),
             fixed(row.treat_all),
-            number_figure(row.net_benefit - row.treat_all, row.gain_lower),
+            number_figure(gain(row), None if row.gain is None else row.gain_lower),
         )
         for row in found.net_benefit
         if row.risk in _SHOWN_RISKS
@@ -219,21 +276,23 @@ def benefit_table(found: Validation) -> Section:
     )
     note = (
         "Net benefit is true positives per row, less false positives priced at the odds of the decision "
-        f"risk. The card treats the rows {treated}."
+        f"risk. The card treats the rows {treated}. Its gain is over the better of treating all and none."
     )
     if found.net_benefit[0].net_benefit_lower is not None:
         note += " In brackets: certified lower bounds."
-    return Section(f"Net benefit{_mix(found)}", (note,), ("Decision risk", "Card", "Treat all", "Gain"), rows)
+    return Section(
+        f"Net benefit{about_whom(found)}", (note,), ("Decision risk", "Card", "Treat all", "Gain"), rows
+    )
 
 
-def _subgroup_name(subgroup: Subgroup) -> str:
-    return f"{subgroup.column}: {'(missing)' if subgroup.level is None else subgroup.level}"
+def level_name(column: str, level: str | None) -> str:
+    return f"{column}: {'(missing)' if level is None else level}"
 
 
 def subgroup_table(subgroups: Sequence[Subgroup]) -> Section:
     rows = tuple(
         (
-            _subgroup_name(each),
+            level_name(each.column, each.level),
             f"{each.rows:,}",
             error_figure(each.error_rate, each.error_upper),
             rate_figure(each.sensitivity, each.sensitivity_lower),
@@ -272,10 +331,8 @@ def comparison_section(comparison: Comparison, all_rows: int, confidence: float)
                 f"Certified: that difference is at least {fixed_down(comparison.auc_gain_lower)}."
             )
     if (test := comparison.errors) is None:
-        relation = "<=" if comparison.rival_turned else ">="
-        sentences.append(
-            f"To compare errors too, give the scores a cut, as in {comparison.rival}{relation}5."
-        )
+        cut = "<=5" if comparison.rival_turned else ">=0.2" if comparison.rival_read_as_risks else ">=5"
+        sentences.append(f"To compare errors too, give the scores a cut, as in {comparison.rival}{cut}.")
     else:
         rates = {"Sensitivity": comparison.sensitivities, "Specificity": comparison.specificities}
         rows += [(name, share(pair[0]), share(pair[1])) for name, pair in rates.items() if pair]
@@ -306,7 +363,7 @@ def comparison_section(comparison: Comparison, all_rows: int, confidence: float)
         for row in comparison.net_benefit
         if row.risk in _SHOWN_RISKS
     ]
-    sentences += _without_risks(comparison)
+    sentences += _of_risks(comparison)
     if lacking := all_rows - comparison.rows:
         sentences.append(
             f"The rival has no score for {counted(lacking, 'row')}, so this is only for rows that have one."
@@ -324,6 +381,7 @@ def comparison_section(comparison: Comparison, all_rows: int, confidence: float)
 
 def _calibration_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
     measures = (
+        ("Observed / expected (ideal 1)", comparison.observed_expected, 2),
         ("Calibration slope (ideal 1)", comparison.calibration_slopes, 2),
         ("Calibration intercept (ideal 0)", comparison.calibration_intercepts, 2),
         ("Brier score", comparison.briers, 4),
@@ -335,7 +393,13 @@ def _calibration_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
     ]
 
 
-def _without_risks(comparison: Comparison) -> Iterator[str]:
+def _of_risks(comparison: Comparison) -> Iterator[str]:
+    if comparison.rival_read_as_risks:
+        yield "The rival's numbers lie from 0 to 1, so they are read as risks."
+    for whose, certain in zip(("card", "rival"), comparison.certain_rows, strict=True):
+        if certain:
+            rows = counted(certain, "row")
+            yield f"The {whose}'s slope and intercept leave out {rows} with a risk of exactly 0% or 100%."
     own, rival = (brier is None for brier in comparison.briers)
     if not (own or rival):
         yield "Calibration and net benefit are estimates."
@@ -372,7 +436,7 @@ def joint_claims(found: Validation, subgroups: Sequence[Subgroup], comparison: C
         "the predictive values at all thresholds": found.prevalence is None,
         "the risks of all bands": 1,
         "the net benefits at all decision risks": 1,
-        "the gains over treating all": 1,
+        "the gains over treating all and none": all(row.gain is not None for row in found.net_benefit),
         f"each of the {'four' if columns == 4 else 'three'} columns of bounds for subgroups": columns
         * bool(subgroups),
     }

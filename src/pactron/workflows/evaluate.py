@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -24,10 +24,11 @@ from pactron.core.modelfile import read_model, write_model
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.documents.blocks import Document
-from pactron.evaluation.breakdowns import Rival, as_subgroups, card_rival, column_rival
+from pactron.evaluation.breakdowns import Rival, as_centres, as_subgroups, card_rival, column_rival
 from pactron.evaluation.evaluate import Evaluation, evaluation_sampling, validate
 from pactron.evaluation.thresholds import Thresholds, thresholds_on_new_rows
 from pactron.options.for_models import EvaluateOptions, ThresholdOptions
+from pactron.tables.dates import as_dates
 from pactron.tables.labels import check_positive_is_known
 from pactron.tables.memory.arrays import as_table, is_frame
 from pactron.tables.memory.vectors import vector_column
@@ -38,6 +39,7 @@ from pactron.workflows.show import GivenModel, opened
 
 # Gives a column of the rows by its exact name. A file must be told whether to read levels or numbers.
 _ColumnReader = Callable[[str, ColumnKind], Column]
+_Part = TypeVar("_Part", bound=Column)
 
 _CUT = re.compile(r"(?P<name>.+?)\s*(?P<relation>[<>]=?)\s*(?P<cut>[^<>=]+)")
 
@@ -48,8 +50,12 @@ def evaluate(model: GivenModel, rows: Rows, options: EvaluateOptions) -> Evaluat
 
 def evaluate_sample(model: ModelRecord, rows: Rows, options: EvaluateOptions) -> tuple[Evaluation, Sample]:
     """The evaluation, and the sample that was read for it."""
+    check_switch("details", options.details)
     sampling = _sampling(model, options)
-    if options.by is not None or options.against is not None:
+    centre, date = options.centre, options.date
+    fitted = sampling if len(model.cards) == 1 else Sampling()
+    wanted = (options.by, options.against, centre, date, fitted.centre_column, fitted.date_column)
+    if any(each is not None for each in wanted):
         rows = rows.rereadable()
     sample = rows.for_model(model)
     model = at_horizon(model, sample.labels.target.horizon)
@@ -57,7 +63,10 @@ def evaluate_sample(model: ModelRecord, rows: Rows, options: EvaluateOptions) ->
         _subgroups(options.by, rows, model, sample),
         _rival(options.against, rows, model, sample),
     )
-    return validate(model, sample, rows.described(sample, sampling), subgroups, rival), sample
+    centres = _part("centre", centre, fitted.centre_column, as_centres, rows, model, sample)
+    dates = _part("date", date, fitted.date_column, as_dates, rows, model, sample)
+    found = validate(model, sample, rows.described(sample, sampling), subgroups, rival, centres, dates)
+    return msgspec.structs.replace(found, details=options.details), sample
 
 
 @dataclass(frozen=True)
@@ -147,10 +156,35 @@ def _rival(against: Any, rows: Rows, model: ModelRecord, sample: Sample) -> Riva
     if isinstance(against, ModelRecord):
         its_rows = rows.for_rival(against, model, sample)
         return card_rival(name, at_horizon(against, sample.labels.target.horizon), its_rows, sample)
-    column, *others = _vectors(against, "against", sample)
-    if others:
-        raise UsageError(f"{mention('against')} takes one column of scores.")
+    column = _one_vector(against, "against", sample)
     return column_rival(column.name, column)
+
+
+def _part(
+    option: Literal["centre", "date"],
+    given: Any,
+    fitted: str | None,
+    convert: Callable[[Column], _Part],
+    rows: Rows,
+    model: ModelRecord,
+    sample: Sample,
+) -> _Part | None:
+    """`given` is a column's name, `none` or a value for each row. None is any `fitted` column here."""
+    if given is None and (fitted is None or (given := find_name(fitted, rows.names(sample))) is None):
+        return None
+    if not isinstance(given, str):
+        return convert(_one_vector(given, option, sample))
+    if given == "none":
+        return None
+    kind: ColumnKind = "text" if option == "centre" else None
+    return convert(rows.column(resolve_column(given, rows.names(sample)), kind, model, sample))
+
+
+def _one_vector(given: Any, option: str, sample: Sample) -> Column:
+    column, *others = _vectors(given, option, sample)
+    if others:
+        raise UsageError(f"{mention(option)} takes one column.")
+    return column
 
 
 def _named_subgroups(by: Sequence[str], names: Sequence[str], read: _ColumnReader) -> list[TextColumn]:

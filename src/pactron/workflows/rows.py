@@ -26,7 +26,7 @@ from pactron.tables.names import resolve_column
 
 # A table, how many rows each of its rows stands for, if not one, and any weights.
 Counted = tuple[Table, Ints | None, Floats | None]
-ColumnKind = Literal["text", "number"]
+ColumnKind = Literal["text", "number"] | None  # None leaves it to the cells.
 
 
 class Rows(Protocol):

@@ -15,7 +15,7 @@ from pactron.base.errors import DataError, UsageError
 from pactron.base.events import ignore, listening, note_guesses
 from pactron.base.files import PathLike
 from pactron.base.messages import mention, quoted
-from pactron.core.cards import Card, columns_of
+from pactron.core.cards import columns_of
 from pactron.core.columns import Column
 from pactron.core.draw import DefaultRows
 from pactron.core.record import ColumnSpec, ModelRecord, Sampling
@@ -27,15 +27,17 @@ from pactron.options.examples import ExampleName
 from pactron.options.fit import TABLE_WORD, FitOptions
 from pactron.options.reading import NO_OPTIONS, ReadOptions, has_earlier_rules
 from pactron.options.syntax import OTHER_NUMBERS
+from pactron.tables import limits
 from pactron.tables.by_default import read_by_default
 from pactron.tables.datasets import Dataset
 from pactron.tables.follow_up import given_horizon, reading_to, with_horizon
-from pactron.tables.for_model import read_labelled, read_unlabelled
+from pactron.tables.for_model import Binding, read_labelled, read_unlabelled
 from pactron.tables.for_training import read_training
 from pactron.tables.formats.sources import Copy, expand
 from pactron.tables.memory.arrays import is_frame
 from pactron.tables.names import NoSuchColumn, resolve_columns
-from pactron.tables.reader import open_sources
+from pactron.tables.parsing.evidence import Wanted
+from pactron.tables.reader import open_sources, read_columns
 from pactron.tables.roles import columns_with
 from pactron.tables.screening.cautions import examined
 from pactron.workflows.examples import EXAMPLES, example_csv
@@ -200,24 +202,29 @@ class TableRows:
     def column(self, name: str, kind: ColumnKind, model: ModelRecord, sample: Sample) -> Column:
         if name in sample.table.names:
             return sample.table[name]
-        wanting = msgspec.structs.replace(
-            model, cards=(Card((), 0),), columns=(ColumnSpec(name, kind),), features=(name,)
-        )
-        return self._again(wanting, model, sample, strict=True).table[name]
+        needed = [spec.name for spec in model.columns]
+        files = Binding.open(open_sources(self.source), model, self.reading, needed).files
+        typed = read_columns(files, {name: Wanted(kind, noughts_and_ones=kind == "number")})
+        if name in typed.keys:
+            raise DataError(f"Column {quoted(name)} holds text with over {limits.LEVELS:,} values.")
+        assert sample.labelled is not None
+        _check_same_rows(typed.table.rows, len(sample.labelled))
+        return typed.table[name].take(sample.labelled)
 
     def for_rival(self, rival: ModelRecord, model: ModelRecord, sample: Sample) -> Sample:
-        return self._again(rival, model, sample, strict=False)
-
-    def _again(self, wanting: ModelRecord, model: ModelRecord, sample: Sample, *, strict: bool) -> Sample:
         target = self.columns.target or model.target.column
-        wanting = reading_to(wanting, sample.labels.target.horizon)
-        rows = read_labelled(self.source, wanting, target=target, strict=strict, reading=self.reading)
-        if rows.table.rows != sample.table.rows:
-            raise DataError(
-                "The table gave other rows when it was read again; "
-                f"give {mention('header_rows')} and {mention('skip_rows')}."
-            )
+        rival = reading_to(rival, sample.labels.target.horizon)
+        rows = read_labelled(self.source, rival, target=target, reading=self.reading)
+        _check_same_rows(rows.table.rows, sample.table.rows)
         return rows
+
+
+def _check_same_rows(again: int, first: int) -> None:
+    if again != first:
+        raise DataError(
+            "The table gave other rows when it was read again; "
+            f"give {mention('header_rows')} and {mention('skip_rows')}."
+        )
 
 
 def _is_earlier(model: ModelRecord) -> bool:

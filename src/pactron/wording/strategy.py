@@ -1,0 +1,119 @@
+"""The cut-off table, swap sets and approval rates by group, in a lender's words."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+
+from pactron.base.messages import counted
+from pactron.base.numbers import plain
+from pactron.core.scales import Scale
+from pactron.core.strategy import LEAST_GROUP, Cutoff
+from pactron.core.validation import Validation, own_row
+from pactron.documents.blocks import Section
+from pactron.wording.numbers import fixed, share
+from pactron.wording.validation import about_whom, level_name, marks
+
+_NEIGHBOURS = (0.1, 0.2)  # How far the approval rates of the cut-offs on one screen are from the card's own.
+_FOUR_FIFTHS = 0.8
+_RIVAL_CUTS = {
+    False: ("Own cut", "At its own cut, the rival decides as it was given."),
+    True: (
+        "Equal rate",
+        "At an equal rate, the rival approves as many rows as the card. Rows that tie there count in part.",
+    ),
+}
+_SETS = {
+    "card": "The card",
+    "rival": "The rival",
+    "both": "Both",
+    "only_card": "Only the card (swapped in)",
+    "only_rival": "Only the rival (swapped out)",
+    "neither": "Neither",
+}
+
+
+def strategy_sections(found: Validation) -> list[Section]:
+    """All cut-offs, and at the card's own any swap sets and groups. An earlier release stored none."""
+    return [each for each in (cutoff_table(found), swap_section(found), group_section(found)) if each]
+
+
+def cutoff_table(found: Validation, *, few: bool = False) -> Section | None:
+    """With `few`, only the cut-offs in use and some on each side of the card's own."""
+    if (own := own_row(found.strategy)) is None:
+        return None
+    shown = _near(own, found.strategy) if few else _distinct(found.strategy)
+    rows = tuple(
+        (
+            _approve_at(0 if each is own else each.above, found.scale) + marks(each.in_use),
+            *map(share, (each.approved, each.bad_rate, each.bads_declined)),
+            fixed(each.ks),
+        )
+        for each in sorted(shown, key=lambda each: each.above)
+    )
+    notes = ["To approve is to predict the negative class, and a bad row is a positive one."] * (
+        found.credit_scale is None
+    )
+    notes += ["A row without an answer is not approved."] * bool(found.unanswered)
+    heading = f"Cut-offs on the {counted(found.rows, 'row')}{about_whom(found)}: an estimate, not certified"
+    return Section(
+        heading, tuple(notes), ("Approve at", "Approved", "Their bad rate", "Bads declined", "KS"), rows
+    )
+
+
+def _approve_at(limit: int | Decimal, scale: Scale) -> str:
+    return f"{plain(scale.of(limit))} or {'more' if scale.factor < 0 else 'less'}"
+
+
+def _distinct(table: Sequence[Cutoff]) -> list[Cutoff]:
+    """Those in use, and one for each other approval rate."""
+    in_use = [each for each in table if each.in_use]
+    taken = {each.approved for each in in_use}
+    return [*in_use, *{each.approved: each for each in table if each.approved not in taken}.values()]
+
+
+def _near(own: Cutoff, table: Sequence[Cutoff]) -> list[Cutoff]:
+    found = [each for each in table if each.in_use]
+    for side in (-1, 1):
+        free = [
+            each for each in _distinct(table) if not each.in_use and (each.approved - own.approved) * side > 0
+        ]
+        for distance in _NEIGHBOURS[: len(free)]:
+            misses = [abs(each.approved - own.approved - side * distance) for each in free]
+            found.append(free.pop(misses.index(min(misses))))
+    return found
+
+
+def swap_section(found: Validation) -> Section | None:
+    if (own := own_row(found.strategy)) is None or not own.swaps:
+        return None
+    parts = {name: [getattr(swaps, field) for swaps in own.swaps] for field, name in _SETS.items()}
+    rows = tuple(
+        (name, *(share(cell) for part in each for cell in (part.share, part.bad_rate)))
+        for name, each in parts.items()
+    )
+    header = (
+        "Approved by",
+        *(name for swaps in own.swaps for name in (_RIVAL_CUTS[swaps.equal_approval][0], "Bad rate")),
+    )
+    notes = [_RIVAL_CUTS[swaps.equal_approval][1] for swaps in own.swaps]
+    return Section("Swap sets at the card's cut-off", (" ".join(notes),), header, rows)
+
+
+def group_section(found: Validation) -> Section | None:
+    if (own := own_row(found.strategy)) is None or not own.groups:
+        return None
+    rows = tuple(
+        (
+            level_name(each.column, each.level),
+            share(each.approved),
+            share(each.bad_rate),
+            fixed(each.ratio, 2),
+        )
+        for each in own.groups
+    )
+    low = sum(each.ratio is not None and each.ratio < _FOUR_FIFTHS for each in own.groups)
+    note = (
+        "The ratio is a group's approval rate over the highest in its column, of the groups with at least "
+        f"{LEAST_GROUP:.0%} of the rows. It is below four fifths in {counted(low, 'group')}."
+    )
+    header = ("Group", "Approved", "Their bad rate", "Ratio")
+    return Section("Approval by group, at the card's cut-off", (note,), header, rows)

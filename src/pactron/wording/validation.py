@@ -100,7 +100,7 @@ def _what_is_lacking(found: Validation) -> Iterator[str]:
 
 def estimates_table(found: Validation, confidence: float) -> Section:
     """The figures of `estimates`, as a paper sets them out."""
-    figures = []
+    figures: list[tuple[str, str]] = []
     for name, value, ends, places in _main_figures(found):
         whose = " (DeLong)" * (not figures)
         figures.append((name, fixed(value, places)))

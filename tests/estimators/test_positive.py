@@ -29,7 +29,7 @@ def test_the_named_class_is_the_one_protected_and_scikit_learn_still_reads_the_s
     model = load(tmp_path / "card.json")
     assert ((model.decision_function(X) > 0) == (predicted == "died")).all()
     assert model.verify(X, Y, optimality=True)
-    assert "positive=&#39;died&#39;" in model.report()
+    assert "positive=&#x27;died&#x27;" in model.report()
 
 
 @pytest.mark.parametrize("estimator", [DiscretePerceptron, RiskScore])

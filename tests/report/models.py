@@ -22,6 +22,8 @@ from pactron.core.record import (
     Training,
     Variant,
 )
+from pactron.options.report import ReportOptions
+from pactron.workflows.report import report
 
 SPECS = (
     ColumnSpec("age", "number", True, low=Decimal(18), high=Decimal(95)),
@@ -187,3 +189,7 @@ def table_of(rows, specs=SPECS):
             values = np.array([np.nan if cell is None else float(cell) for cell in exact])
             columns.append(NumberColumn(spec.name, values, spec.kind, np.array(exact, dtype=object)))
     return Table.of(columns)
+
+
+def render_report(model, **options):
+    return report(model, None, ReportOptions(**options)).content

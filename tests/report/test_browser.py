@@ -18,10 +18,9 @@ from pactron.core.scoring import model_scores, predict_codes
 from pactron.evaluation.risk import risk_of
 from pactron.report import card_html
 from pactron.report.calculator import fields
-from pactron.report.page import render_report
 from pactron.wording.numbers import percent
 from tests.export import models as random_models
-from tests.report.models import HOSTILE, cases, every_kind, fitted, hostile, model_of, table_of
+from tests.report.models import HOSTILE, cases, every_kind, fitted, hostile, model_of, render_report, table_of
 
 # Typing through Playwright costs tens of milliseconds a field, so the many cases go in by one call.
 FILL = """rows => rows.map(row => {
@@ -205,6 +204,6 @@ def test_the_calculator_knows_every_kind_of_term_and_reading(opened):
             assert Decimal(score.replace("−", "-")) == (readings["total"] if is_total else want.scores[0])
             if "Fill in" not in remark:
                 assert (label, zone) == (want.label, readings.get("zone"))
-                if model.logistic:
+                if model.curve:
                     risk = float(re.search(r"([\d.]+)%", remark)[1]) / 100
                     assert risk == pytest.approx(readings["risk"], abs=0.001)

@@ -10,8 +10,7 @@ from pactron import UsageError
 from pactron.core.labels import Target
 from pactron.core.record import training_auc
 from pactron.report import plot_confusion, plot_more_rows, plot_risk, plot_roc, plot_size_path
-from pactron.report.page import render_report
-from tests.report.models import HOSTILE, certificate, every_kind, fitted
+from tests.report.models import HOSTILE, certificate, every_kind, fitted, render_report
 
 PLOTS = [plot_confusion, plot_more_rows, plot_risk, plot_roc, plot_size_path]
 

@@ -77,7 +77,7 @@ def test_a_typed_card_is_certified_by_the_new_rows_and_names_its_codes(opened):
     assert percent_up(found.certificate.error_upper) in claim and "stated assumption" in claim
     assert page.locator("#hint-0").inner_text() == "codes −7"
     area = page.locator("#validation tr", has_text="Area under").locator("td").last.inner_text()
-    assert area == f"{roc_auc_score(y, X['x'] > 1):.3f}"
+    assert area.split()[0] == f"{roc_auc_score(y, X['x'] > 1):.3f}"
 
 
 def test_a_notebook_shows_a_model_an_evaluation_and_a_plan(opened):

@@ -23,7 +23,7 @@ COMMON = {
     "threshold": "--target --min-sensitivity --min-specificity --confidence",
     "monitor": "--training --max-psi",
     "verify": "--example --optimality",
-    "report": "--title --example",
+    "report": "--for --training --figures --title --example",
     "export": "--to --decimals --name --range --table --dialect",
     "plan": "--certified-error --best-error --columns --test-set --true-error --rule-out --develop "
     "--min-sensitivity --true-sensitivity --prevalence --auc --pilot --target",

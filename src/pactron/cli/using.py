@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from pactron.base.errors import UsageError
+from pactron.base.messages import counted
 from pactron.cli.arguments import (
     DataPaths,
     DetailsFlag,
@@ -110,38 +111,46 @@ def report(
     columns: FittedColumns,
     reading: ModelReading,
 ) -> None:
-    """Write one HTML page with the card, a calculator, the claims and plots.
+    """Write a report as one HTML page, or as a Word file if the output ends in .docx.
 
-    It works offline and holds no rows of the data. With the training table as DATA, it adds the best card
-    of each size. With other labelled rows, it adds their validation: ROC, calibration and decision curves,
-    and a slider with the certified rates at each threshold.
+    It has the card, the claims and plots, and holds no rows of the data. The page works offline, and has a
+    calculator. New labelled rows as DATA add their validation. The training table adds a Table 1 or a
+    characteristic analysis, and the best card of each size.
 
     \b
     Examples:
       pactron report card.json -o report.html
-      pactron report card.json new.csv -o report.html
-      pactron report card.json new.csv --by sex --title Sepsis -o report.html
+      pactron report card.json cohort.csv --for clinical -o paper.docx --figures figures
+      pactron report card.json later.csv --training earlier.csv --for credit --by sex -o pack.docx
     """
     from pactron.workflows import report as job
 
-    check_ending(output, (".html",), "The report is HTML; a browser prints it to PDF.")
+    check_ending(
+        output, (".html", ".docx"), "Name a report that ends in .html or .docx; both can be printed to PDF."
+    )
     if output == "-" and sys.stdout.isatty():
         raise UsageError("Name a file for the report, as in -o report.html.")
-    rows = None
-    if data or built_in.example:
+    rows = training = None
+    if data or built_in.example or options.training:
         from pactron.workflows.table_rows import TableRows
 
-        rows = TableRows(data or None, reading, columns, built_in.example)
+        if data or built_in.example:
+            rows = TableRows(data or None, reading, columns, built_in.example)
+        if options.training:
+            # Beside new rows, the options are theirs, and the training table is read as the fit read it.
+            training = TableRows(list(options.training), *(() if rows else (reading, columns)))
     elif any(
         not hasattr(PageOptions, each.name)
         for group in (options, columns, reading)
         for each, _ in given(group)
     ):
         raise UsageError("The options for reading and searching a table need one: name DATA after MODEL.")
-    made = job.report(model, rows, options, None if output == "-" else output, force=force)
-    if rows is None and made.lacks_sizes:
-        note("Note: The report has no error by size. To add it, name the training table after MODEL.")
-    deliver(made.html, output)
+    made = job.report(model, rows, options, None if output == "-" else output, force=force, training=training)
+    for lack in made.lacking:
+        note(f"Note: {lack.source}")
+    if made.figures:
+        note(f"Wrote {counted(len(made.figures), 'file')} of figures in {options.figures}.")
+    deliver(made.content, output)
 
 
 def export(

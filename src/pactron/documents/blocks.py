@@ -335,6 +335,7 @@ class Paper:
     subtitle: str = ""
     authors: str = ""
     footer: str = ""
+    lists_chapters: bool = False  # Word has a pane of its own for them.
 
 
 def flattened(document: Document) -> Iterator[Block]:

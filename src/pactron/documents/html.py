@@ -67,8 +67,8 @@ def _block(block: Block) -> str:
         case Table():
             return _table(block, "Table")
         case Section():
-            kind = ' class="exhibit"' if block.rows else ""
-            return f"<div{kind}><h3>{_text(block.heading)}</h3>{section_body(block)}</div>"
+            kind = ' class="exhibit"' if block.rows else ' class="remark"'
+            return f"<div{kind}><h3>{_text(block.heading)}</h3>{_section_body(block)}</div>"
         case Cards():
             return str(_macros().cards_block(block))
         case Tallies():
@@ -118,7 +118,7 @@ def _chart(chart: Chart) -> str:
     )
 
 
-def section_body(section: Section) -> Markup:
+def _section_body(section: Section) -> Markup:
     """All but the heading."""
     table = [_table(section.table, section.heading)] if section.table else []
     return Markup("\n".join([*table, *(f"<p>{_text(sentence)}</p>" for sentence in section.sentences)]))
@@ -178,7 +178,7 @@ def environment(*packages: str) -> Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(
-        minus=minus, capitalised=capitalised, condition=_condition, section_body=section_body
+        minus=minus, capitalised=capitalised, condition=_condition, isolated=lambda text: Markup(_text(text))
     )
     return templates
 

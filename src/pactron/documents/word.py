@@ -177,20 +177,21 @@ class _Writer:
 
     def _exhibit(self, caption: str, table: Table, notes: Sequence[str]) -> None:
         self._caption("Table", caption)
-        self._table(table)
+        self._table(table, has_notes=any(notes))
         self._paragraphs(notes, "Note")
 
     def _card(self, title: str, table: Table) -> None:
         self._keep_with_next(self.paragraph("", lead=title))
-        self._table(table)
+        self._table(table, has_notes=True)
 
-    def _table(self, table: Table) -> None:
+    def _table(self, table: Table, *, has_notes: bool = False) -> None:
         rows = [[_cell(cell, place in table.figures) for place, cell in enumerate(row)] for row in table.rows]
         for strip in strips(replace(table, rows=rows)):
-            self._strip(strip)
-            self._styled(self.file.add_paragraph(), "Gap")  # Word would join two tables that touch.
+            self._strip(strip, has_notes)
+            gap = self._styled(self.file.add_paragraph(), "Gap")  # Word would join two tables that touch.
+            self._keep_with_next(gap if has_notes else None)
 
-    def _strip(self, table: Table) -> None:
+    def _strip(self, table: Table, has_notes: bool) -> None:
         rows = [table.header, *table.rows] if table.header else table.rows
         widths, first = column_widths(table), bool(table.header)
         made = self.file.add_table(0, len(widths), "Listing")
@@ -203,7 +204,7 @@ class _Writer:
             marks = ["<w:cantSplit/>", *["<w:tblHeader/>"] * (place < 0)]
             row._tr.get_or_add_trPr().extend(map(element, marks))
             left = len(table.rows) - place - 1
-            stays = left > 0 and (
+            stays = (left > 0 or has_notes) and (
                 len(rows) <= _SHORT_TABLE or place < 1 or left < 2 or table.continues(place + 1)
             )
             for column, (cell, text) in enumerate(zip(row.cells, cells, strict=False)):

@@ -24,11 +24,11 @@ from pactron.core.conditions import (
 from pactron.core.printed import printed_card, shown_scale
 from pactron.core.profile import NumberProfile
 from pactron.core.record import ColumnSpec, ModelRecord, RiskBand
-from pactron.core.scales import LEAST_RISK
+from pactron.core.scales import LEAST_RISK, Cox, Curve, round_times
 from pactron.export.inputs import Input, gap_values, model_inputs
-from pactron.wording.cards import answer, class_name
+from pactron.wording.cards import class_name, event
 from pactron.wording.listings import interval_text
-from pactron.wording.numbers import percent
+from pactron.wording.numbers import exact, percent
 
 _LONGEST_HINT = 12
 
@@ -118,7 +118,7 @@ def script_data(model: ModelRecord, inputs: list[Field]) -> dict[str, Any]:
     places = {field.name: place for place, field in enumerate(inputs)}
 
     keys = {spec.name: spec.spelling.key for spec in model.columns}
-    curve, scale, printed = model.logistic, shown_scale(model), printed_card(model)
+    curve, scale, printed = model.curve, shown_scale(model), printed_card(model)
     least = {column.spec.name: column.least for column in printed.columns} if printed else {}
 
     def form(what: Meaning) -> dict[str, Any]:
@@ -181,15 +181,23 @@ def script_data(model: ModelRecord, inputs: list[Field]) -> dict[str, Any]:
             for card in model.cards
         ],
         "otherwise": printable(class_name(model, model.default_label)) if model.rule == "first" else None,
-        "positive": printable(answer(model, model.cards[0].label)),
+        "positive": printable(event(model)),
         "risk": [_band_data(band, below) for below, band in pairwise((None, *model.risk)) if band],
-        "logistic": curve and {"slope": curve.slope, "offset": curve.offset, "least": LEAST_RISK},
+        "curve": None if curve is None else _curve_data(curve),
         "scale": {"origin": plain(scale.origin), "factor": str(scale.factor), "noun": scale.noun},
         "zones": [
             {"name": printable(zone.name), "above": None if zone.above is None else plain(zone.above)}
             for zone in model.zones
         ],
     }
+
+
+def _curve_data(curve: Curve) -> dict[str, Any]:
+    """Only a risk by a horizon has the `earlier` times, each with its offset."""
+    earlier = None
+    if isinstance(curve, Cox):
+        earlier = [(exact(time), curve.offset_by(time)) for time in round_times(curve.times[-1])[:-1]]
+    return {"slope": curve.slope, "offset": curve.offset, "least": LEAST_RISK, "earlier": earlier}
 
 
 def _codes(model: ModelRecord, column: str) -> list[str]:

@@ -11,10 +11,8 @@ from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
 from pactron.core.withholding import without_bounds
 from pactron.evaluation.certify import code_of
-from pactron.evaluation.fingerprint import as_in_training
-from pactron.evaluation.repairs import as_repaired
-from pactron.evaluation.row_keys import with_keys_of
 from pactron.evaluation.splits import split
+from pactron.report.samples import ready_to_split
 from pactron.search.problem import SearchSettings
 from pactron.training import variants
 from pactron.training.fitter import CardFitter
@@ -30,11 +28,7 @@ def with_size_path(model: ModelRecord, sample: Sample, settings: SearchSettings)
     stated = training_of(model)
     if mismatches := verify(model, changed(sample, table_columns=stated.table_columns)).mismatches:
         raise DataError(mismatches[0])
-    sample = as_repaired(sample, stated.sampling.repairs, model.features)
-    sample = changed(sample, table=sample.table.select(model.features), table_columns=stated.table_columns)
-    as_fitted = changed(sample, table=as_in_training(model, sample.table))
-    keyed = changed(sample, keys=with_keys_of(stated.sampling.draw, as_fitted).keys)
-    training = split(keyed, stated.sampling)[0]
+    training = split(ready_to_split(model, sample), stated.sampling)[0]
     rows = first_rows(training, stated.sampling, model.hypothesis.scale)
     with watching_interrupts() as interrupts:
         searches = Searches(settings, interrupts)

@@ -1,165 +1,101 @@
-"""The items of the TRIPOD+AI checklist that follow from the model and its validation."""
+"""The TRIPOD+AI checklist: what a report covers of each item, and what only the authors can supply."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 
-from pactron.base.messages import counted, listed
-from pactron.core.cards import columns_of
-from pactron.core.objectives import objective_of
-from pactron.core.record import ModelRecord, Training
-from pactron.evaluation.evaluate import Evaluation
-from pactron.report.validation import Validated
-from pactron.wording.cards import answer, decision, stated_rules
-from pactron.wording.numbers import fixed, interval, percent_exact
+from pactron.documents.blocks import Chapter, Paragraph, Section, Table
+from pactron.report.methods import statements
+from pactron.report.study import Study
 
-# The item's number, its topic, and what the report can say of it.
-Item = tuple[str, str, str]
+# An item's number and topic, the parts of a report that speak to it, and what is left to the authors.
+_ITEMS = (
+    ("1", "Title", "", "A title that names the population, the outcome and the kind of study."),
+    ("2", "Abstract", "summary", "The abstract. The summary has its figures."),
+    ("3a", "Context", "", "The clinical problem, and why existing scores do not meet it."),
+    ("3b", "Intended use", "", "Who will use the score, on whom, and at what point of care."),
+    ("3c", "Inequalities", "", "What is known of unequal health between groups."),
+    ("4", "Objectives", "", "The study's aims."),
+    ("5a", "Source of data", "data", "Where each table came from, and whom it represents."),
+    ("5b", "Dates", "", "When recruitment began and ended, and when follow-up ended."),
+    ("6a", "Setting", "", "The level of care, and the number and places of the centres."),
+    ("6b", "Eligibility", "", "Who could enter the study."),
+    ("6c", "Treatments", "", "What treatment was given, and how the analysis dealt with it."),
+    ("7", "Data preparation", "", "What was cleaned or checked before pactron read the tables."),
+    ("8a", "Outcome", "methods", "Its clinical definition, and how and when it was assessed."),
+    ("8b", "Outcome assessors", "", "Who judged the outcome, if that took judgement."),
+    ("8c", "Blinding of the outcome", "", "Whether the assessors knew the predictors."),
+    (
+        "9a",
+        "Candidate predictors",
+        "methods",
+        "Why these were collected, and any that were dropped beforehand.",
+    ),
+    ("9b", "Predictors", "card", "How and when each was measured."),
+    ("9c", "Predictor assessors", "", "Who judged the predictors, if that took judgement."),
+    ("10", "Sample size", "", "Why the study is large enough. pactron plan works that out."),
+    ("11", "Missing data", "methods", "Why values and labels were missing."),
+    ("12a", "Use of the data", "methods", ""),
+    ("12b", "Form of the predictors", "methods card", ""),
+    ("12c", "Type of model and its fitting", "methods claims repeat", "Any other fits that were tried."),
+    ("12d", "Clustering", "methods", ""),
+    ("12e", "Measures of performance", "methods", ""),
+    ("12f", "Model updating", "methods", ""),
+    ("12g", "Predictions in the evaluation", "methods", ""),
+    ("13", "Class imbalance", "methods", ""),
+    ("14", "Fairness", "methods", "What was done to make the score fair."),
+    ("15", "Model output", "methods card", "Why this threshold suits the decision."),
+    ("16", "Development against evaluation", "drift", "How the two settings and definitions differ."),
+    ("17", "Ethical approval", "", "The approving body, and consent or its waiver."),
+    ("18a", "Funding", "", "The funders and their role."),
+    ("18b", "Conflicts of interest", "", "Those of every author."),
+    ("18c", "Protocol", "", "Where it is, or that there was none."),
+    ("18d", "Registration", "", "The register and number, or that there is none."),
+    ("18e", "Data sharing", "", "How others can get the data."),
+    ("18f", "Code sharing", "repeat", "Where the model file and any script that prepared the data are."),
+    ("19", "Patients and the public", "", "How they took part, or that they did not."),
+    ("20a", "Flow of participants", "participants", "Those who were excluded before the tables were made."),
+    ("20b", "Characteristics", "table-one", "Dates and treatments that the tables lack."),
+    ("20c", "Evaluation against development", "drift", ""),
+    ("21", "Rows and events", "methods participants", ""),
+    ("22", "Full model", "card", "Any terms on its use."),
+    ("23a", "Performance", "validation subgroups benefit", ""),
+    ("23b", "Differences between centres", "centres", ""),
+    ("24", "Results of updating", "", "The updated score and its performance, if it was updated."),
+    ("25", "Interpretation", "", "What the results mean, beside earlier studies."),
+    ("26", "Limitations", "claims", "Those of the study's design and sample."),
+    ("27a", "Poor or missing input", "card", "What a user should do when the card gives no answer."),
+    ("27b", "Demands on the user", "", "What users must do and know."),
+    ("27c", "Next steps", "", "What research should follow."),
+)
+_LACKING = "Not in this report. State it, or that it does not apply."
 
 
-def tripod_items(
-    model: ModelRecord, rows: Validated | None, evaluation: Evaluation | None, description: str | None
-) -> list[Item]:
-    """For a model of two classes. An item with nothing to say is left out."""
-    training, read = model.training, columns_of(model.cards)
-    gaps = [spec.name for spec in model.columns if spec.had_missing or spec.few_missing]
-    subgroups = list(dict.fromkeys(each.column for each in evaluation.subgroups)) if evaluation else []
-    by_subgroup = f"Performance is given by {listed(subgroups)}." if subgroups else ""
-    items = [
-        ("5a", "Source of data", description or ""),
-        ("8a", "Outcome", f"The card predicts {answer(model, 1)}, against {answer(model, 0)}."),
-        ("9a", "Candidate predictors", _candidates(model)),
-        ("9b", "Predictors", f"The card reads {listed(read) if read else 'no column'}."),
-        (
-            "11",
-            "Missing data",
-            "pactron imputed nothing. A missing value earns points only on a line that says so. Where the "
-            "card has no rule for one, the row gets no answer."
-            + "".join(f" {rule}" for rule in stated_rules(model))
-            + (f" Training had missing values in {listed(gaps)}." if gaps else ""),
-        ),
-        ("12a", "Use of the data", _partition(training) if training else ""),
-        ("12c", "Type of model and its fitting", " ".join(_fitting(model))),
-        ("12d", "Clustering", _clustering(model, training) if training else ""),
-        ("12e", "Measures of performance", _measures(rows) if rows else ""),
-        ("12f", "Model updating", _updating(model)),
-        ("13", "Class imbalance", _imbalance(training) if training else ""),
-        ("14", "Fairness", by_subgroup),
-        ("15", "Model output", " ".join(_output(model))),
-        ("21", "Rows and events", " ".join(_sizes(training, rows))),
-        ("22", "Full model", "The card at the top of this report is the whole model."),
-        ("23a", "Performance", _performance(rows) if rows else ""),
-    ]
-    return [item for item in items if item[2]]
-
-
-def _measures(rows: Validated) -> str:
-    bounds = "" if rows.found.confidence is None else " with exact binomial bounds"
-    return (
-        "The area under the ROC curve with DeLong's interval, calibration, net benefit, and the rates at "
-        f"each threshold{bounds}."
+def checklist(study: Study, headings: Mapping[str, str]) -> Chapter:
+    """All items. `headings` are those of the parts that the report has, by their names."""
+    said, rows = statements(study), []
+    for number, topic, parts, left in _ITEMS:
+        names = [name for name in parts.split() if name != "methods" or number in said]
+        where = "; ".join(headings[name] for name in names if name in headings)
+        rows.append((number, topic, where or "-", left or ("Nothing." if where else _LACKING)))
+    header = ("Item", "Topic", "In this report", "The authors must still supply")
+    note = (
+        "The items have the numbers of the TRIPOD+AI statement (BMJ 2024;385:e078378), which has their "
+        "wording."
     )
+    table = Section("What this report covers of each item", (note,), header, tuple(rows), named=len(header))
+    return Chapter("tripod", "TRIPOD+AI checklist", [table])
 
 
-def _candidates(model: ModelRecord) -> str:
-    if not model.proofs:
-        return ""
-    terms = counted(model.proofs[0].candidates, "candidate term")
-    return f"The search chose among {terms}, made from {counted(len(model.features), 'column')}."
-
-
-def _partition(training: Training) -> str:
-    sampling = training.sampling
-    if sampling.holdout is None:
-        return "No row of the training table was held out."
-    share = percent_exact(sampling.holdout)
-    for repair in sampling.repairs:
-        if repair.kind == "runs_in_time":
-            return f"The latest {share} by {repair.column} was held out, and played no part in the fit."
-    return (
-        f"A random {share} of the table (seed {sampling.seed}) was held out, and played no part in the fit."
+def known_items(study: Study) -> Chapter | None:
+    """Only the items that follow from the model and its rows, with what can be said of each."""
+    if len(study.model.cards) > 1:
+        return None
+    said = statements(study) | {"5a": " ".join(study.description), "22": "The card above is the whole model."}
+    rows = [(number, topic, said[number]) for number, topic, *_ in _ITEMS if said.get(number)]
+    lead = (
+        "TRIPOD+AI is the checklist for reporting a clinical prediction model. These items follow from the "
+        "model and its rows. The others, such as the setting, eligibility, ethics and funding, are for the "
+        "authors to write."
     )
-
-
-def _fitting(model: ModelRecord) -> Iterator[str]:
-    if model.perceptron is not None:
-        yield "A linear score, fitted by Rosenblatt's algorithm."
-    elif model.proofs and model.hypothesis is not None:
-        kind = model.proofs[0].objective.kind
-        goal = "fewest errors" if kind == "errors" else f"lowest {objective_of(kind).noun}"
-        size = (
-            ""
-            if model.hypothesis.max_terms is None
-            else f"at most {counted(model.hypothesis.max_terms, 'term')} and "
-        )
-        yield (
-            f"A point score with {size}whole points up to {model.hypothesis.max_weight} in size, found by a "
-            f"search for the {goal} that chose columns, cuts and points together."
-        )
-    else:
-        yield "A point score that was typed or edited, not fitted here."
-    if (crossed := model.cross_validation) is not None:
-        yield (
-            f"Internal validation was by {crossed.folds}-fold cross-validation, in "
-            f"{counted(crossed.repeats, 'round')}."
-        )
-
-
-def _updating(model: ModelRecord) -> str:
-    if model.hypothesis is None or (near := model.hypothesis.near) is None:
-        return ""
-    changes = counted(near.max_changes, "change")
-    return f"The search was limited to cards within {changes} of an earlier card, and refitted its threshold."
-
-
-def _clustering(model: ModelRecord, training: Training) -> str:
-    if model.withheld is not None:
-        return model.withheld.reason
-    sampling = training.sampling
-    units = [sampling.group_column, *(repair.column or "their copies" for repair in sampling.repairs)]
-    if not any(units):
-        return "Rows were taken to be independent."
-    by = listed(filter(None, units))
-    return f"Rows were grouped by {by}. Splits kept groups whole, and bounds count one row of each."
-
-
-def _imbalance(training: Training) -> str:
-    sampling = training.sampling
-    if sampling.balanced:
-        return "The two classes were given the same weight in all. No rows were resampled."
-    if sampling.class_costs:
-        alarm, miss = sampling.class_costs
-        return f"A false negative cost {miss:g} and a false positive {alarm:g}. No rows were resampled."
-    if sampling.weight_column is not None:
-        return f"Rows were weighted by {sampling.weight_column}. No rows were resampled."
-    return "The classes were neither weighted nor resampled."
-
-
-def _output(model: ModelRecord) -> Iterator[str]:
-    yield decision(model)
-    if model.logistic is not None or model.risk:
-        yield f"A {'table' if model.logistic is None else 'logistic curve'} turns the score into a risk."
-    if model.zones:
-        yield f"Each score also has a zone: {listed((zone.name for zone in model.zones), 'or')}."
-
-
-def _sizes(training: Training | None, rows: Validated | None) -> Iterator[str]:
-    if training is not None:
-        yield (
-            f"Development: {counted(training.rows, 'row')} with "
-            f"{counted(sum(training.confusion[1]), 'event')}."
-        )
-    if rows is not None:
-        yield f"Evaluation: {rows.label} with {counted(rows.found.positives, 'event')}."
-
-
-def _performance(rows: Validated) -> str:
-    found = rows.found
-    figures = {
-        "area under the ROC curve": found.auc,
-        "calibration slope": found.calibration.slope,
-        "calibration intercept": found.calibration.intercept,
-        "Brier score": found.brier,
-    }
-    known = [f"{name} {fixed(value)}" for name, value in figures.items() if value is not None]
-    if found.auc_interval is not None:
-        known[0] += f" ({interval(found.auc_interval)})"
-    return f"On {rows.label}: {listed(known)}." if known else ""
+    return Chapter(
+        "tripod", "TRIPOD+AI items", [Paragraph(lead), Table(("Item", "Topic", "In this study"), rows)]
+    )

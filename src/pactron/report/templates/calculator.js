@@ -130,12 +130,21 @@
     return `${value.toFixed(places)}%`;
   }
 
+  function curveRisk(score, offset) {
+    const { slope, least, earlier } = model.curve;
+    const linear = slope * Number(`${score.whole}e-${score.digits}`) + offset;
+    const risk = earlier ? -Math.expm1(-Math.exp(linear)) : 1 / (1 + Math.exp(-linear));
+    return percent(Math.min(Math.max(risk, least), 1 - least));
+  }
+
+  function earlierText(score) {
+    const risks = (model.curve?.earlier ?? []).map(([time, offset]) => `${curveRisk(score, offset)} by ${time}`);
+    return risks.length ? `Earlier: ${risks.join(", ")}.` : "";
+  }
+
   function riskText(score) {
-    if (model.logistic) {
-      const { slope, offset, least } = model.logistic;
-      const risk = 1 / (1 + Math.exp(-(slope * Number(`${score.whole}e-${score.digits}`) + offset)));
-      const text = percent(Math.min(Math.max(risk, least), 1 - least));
-      return `Risk of ${model.positive}: ${text}. An estimate, not certified.`;
+    if (model.curve) {
+      return `Risk of ${model.positive}: ${curveRisk(score, model.curve.offset)}. An estimate, not certified.`;
     }
     if (!model.risk.length) return "";
     const reached = (band) => (band.low === null ? above(score, ZERO) : !above(parse(band.low), score));
@@ -154,6 +163,7 @@
     write("prediction", prediction ?? "–");
     write("zone", (prediction !== null && zoneOf(scores[0])?.name) || "–");
     write("remark", remark);
+    write("earlier", prediction === null ? "" : earlierText(scores[0]));
     byId("remark").classList.toggle("risk", prediction !== null);
   }
 

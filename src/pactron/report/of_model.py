@@ -1,0 +1,163 @@
+"""The parts of a report that the model file alone gives."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pactron.base.messages import counted
+from pactron.core.objectives import objective_of
+from pactron.core.printed import shown_scale
+from pactron.documents.blocks import Block, Bullets, Chapter, Claim, Lines, Listing, Paragraph
+from pactron.report import plots
+from pactron.report.controls import calculator
+from pactron.report.parts import beside, chapter, chart
+from pactron.report.recipe import recipe
+from pactron.report.study import Study
+from pactron.wording.cards import event
+from pactron.wording.claims import bound_statement, error_as_second_claim, is_rare, rates_statement
+from pactron.wording.listings import earlier_risks, has_typed_risks
+from pactron.wording.numbers import percent, percent_up
+from pactron.wording.population import scope
+
+
+def card(study: Study, heading: str | None = None) -> Block | None:
+    """With the calculator."""
+    cards = study.blocks.cards
+    return beside(replace(cards, heading=heading or cards.heading), calculator(study.model))
+
+
+def risks(study: Study) -> Iterator[Block | None]:
+    model, listing = study.model, study.blocks.risks
+    if listing is None:
+        return
+    scale, label, typed = shown_scale(model), event(model), has_typed_risks(model)
+    chance = f"The chance of {label} at each {scale.noun}"
+    if typed or model.training is None:
+        yield Paragraph(
+            f"{chance}, as the card states it. No rows stand behind these risks here, and they are not "
+            "certified."
+        )
+    else:
+        yield Paragraph(
+            f"{chance}, as the training rows suggest it. This is an estimate and is not certified. The card "
+            "was chosen on the same rows, so the lowest and highest risks may be too extreme, and they "
+            "carry over only to a population in which the two classes are mixed as they were in training."
+        )
+    note = (
+        f"{scale.noun.title()}s to the {'left' if scale.factor < 0 else 'right'} of the dashed line predict "
+        f"{label}."
+    )
+    if plots.shows_training_shares(model):
+        note += " The circles are the shares of positives in the training rows, and grow with their rows."
+    elif model.curve is None and not typed:
+        note += " Neighbouring scores are pooled where the risk would not rise."
+    drawn = (
+        chart("risk", f"Estimated risk by {scale.noun}", plots.plot_risk, model, note) if model.risk else None
+    )
+    yield beside(listing, drawn)
+    yield earlier_risks(model)
+
+
+def tallies(study: Study) -> Iterator[Block | None]:
+    if (found := study.blocks.tallies) is None:
+        return
+    how = (
+        "Start at 0 and add the points of every line that is true. This gives the same prediction in every "
+        "case. A missing value earns points only on a line that says so."
+    )
+    shifted = tuple(
+        replace(tally, decision=f"{tally.decision} The score is the total{_shift(tally.threshold - 1)}.")
+        for tally in found.tallies
+    )
+    yield beside(Paragraph(how), replace(found, tallies=shifted))
+
+
+def _shift(less: int) -> str:
+    return f" {'less' if less > 0 else 'plus'} {abs(less)}" if less else ""
+
+
+def claims(study: Study) -> list[Claim]:
+    """Where only the new rows certify the card, their bound stands in place of its lack of one."""
+    found, evaluation = list(study.blocks.claims), study.evaluation
+    if study.model.certificate is None and evaluation is not None and evaluation.certificate is not None:
+        certificate, shares = evaluation.certificate, evaluation.shares or evaluation.confusion
+        rates = certificate.rates if is_rare(sum(shares[1]) / sum(map(sum, shares))) else None
+        details = (
+            f"This comes from the {counted(evaluation.rows, 'new row')}.",
+            *([error_as_second_claim(certificate)] if rates else []),
+            *(f"Caution: {caution.message}" for caution in evaluation.cautions),
+            *evaluation.notes,
+        )
+        bound = (
+            rates_statement(rates, scope(certificate.population)) if rates else bound_statement(certificate)
+        )
+        found[-1] = Claim(not evaluation.cautions, "Certified", bound, details)
+    return found
+
+
+def fine_print(study: Study) -> Iterator[Block]:
+    return (Bullets(f"{claim.verdict}:", claim.fine_print) for claim in claims(study) if claim.fine_print)
+
+
+def sizes(study: Study) -> Iterator[Block | None]:
+    model = study.model
+    if (listing := study.blocks.variants.get("size_path")) is None:
+        return
+    kind = model.proofs[0].objective.kind if model.proofs else "errors"
+    goal = objective_of(kind).noun
+    if model.certificate is None:
+        text = "More terms fit the training rows better, which does not show that they do better on new rows."
+    else:
+        text = (
+            "More terms fit the training rows better, but the"
+            if kind == "errors"
+            else (
+                f"These cards have the lowest {goal}, so judge them by that column: their errors may rise "
+                "as it falls. The"
+            )
+        ) + (
+            " certified bound pays for each term: the more cards there were to choose from, the likelier "
+            "it is that one looks good by chance."
+        )
+    yield Paragraph(text)
+    title = (
+        f"The training error{' and the certified bound' * bool(model.certificate)} of the best card of each "
+        "size"
+    )
+    yield beside(
+        listing, chart("error-by-size", title, plots.plot_size_path, model) if model.training else None
+    )
+
+
+def variants(study: Study) -> Iterator[Chapter]:
+    for name, listing in study.blocks.variants.items():
+        if name != "size_path":
+            yield Chapter(name, listing.title, [listing])
+
+
+def more_rows(study: Study) -> Chapter | None:
+    """A risk score is not judged by its error, and new rows replace the projection."""
+    model, certificate = study.model, study.model.certificate
+    if certificate is None or model.curve or study.evaluation or not (points := plots.projection(model)):
+        return None
+    text = (
+        "This is a projection, not a guarantee. It shows the bound that this card would earn if it kept "
+        f"its error rate of {percent(certificate.errors / certificate.rows)} on more rows. The rate on new "
+        "rows may well be higher, and the bound with it."
+    )
+    header = ("Held-out rows" if certificate.method == "holdout" else "Rows", "Error bound", "Standing")
+    rows = tuple(
+        (f"{count:,}", percent_up(bound), "projected" if place else "certified")
+        for place, (count, bound) in enumerate(points)
+    )
+    drawn = chart("more-rows", "The bound as projected to more rows", plots.plot_more_rows, model)
+    table = Listing("Projected bounds", header, rows)
+    return chapter("more-rows", "What more rows would buy", Paragraph(text), beside(table, drawn))
+
+
+def repeating(study: Study) -> Chapter | None:
+    steps = (
+        block
+        for text, code in recipe(study.model)
+        for block in (Paragraph(text), Lines(code) if code else None)
+    )
+    return chapter("repeat", "How to repeat the fit", *steps)

@@ -1,0 +1,201 @@
+"""The parts of a report on how the card does on rows: in training, held out, and new."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from pactron.base.messages import counted
+from pactron.core.population import Shares
+from pactron.core.record import ModelRecord, training_auc
+from pactron.documents.blocks import Block, Chapter, Claim, Paragraph, Section
+from pactron.report import plots
+from pactron.report.controls import slider
+from pactron.report.of_model import claims
+from pactron.report.parts import beside, chapter, chart
+from pactron.report.performance import performance_table
+from pactron.report.study import Study, Validated
+from pactron.wording import validation as wording
+from pactron.wording.cards import answer, class_name
+from pactron.wording.claims import bound_statement
+from pactron.wording.evaluation import error_share, holdout_details
+from pactron.wording.numbers import fixed, percent, percent_exact
+from pactron.wording.withheld import remedy
+
+
+def _on(section: Section, rows: Validated) -> Section:
+    return replace(section, heading=f"{section.heading}, on {rows.label}")
+
+
+def certified(study: Study, rows: Validated) -> Claim:
+    if rows.found.confidence is None:
+        return Claim(False, "Not certified", f"the figures on {rows.label}", (rows.not_certified or "",))
+    sentences = wording.certified_sentences(rows.found, [answer(study.model, label) for label in (0, 1)])
+    meaning = (
+        "A certified bound holds for any number of independent rows, with no approximation. Throughout this "
+        "report, such bounds stand [in square brackets] beside the estimates."
+    )
+    statement = f"on {rows.label}, each with {percent_exact(rows.confidence)} confidence"
+    return Claim(True, "Certified", statement, tuple(sentences), (meaning,))
+
+
+def roc(study: Study) -> Block | None:
+    """Of the held-out and the new rows, or else of the training rows."""
+    note = "It shows what other thresholds would trade."
+    if drawn := [rows for rows in study.validations if rows.found.auc is not None]:
+        title = f"The ROC curve on {' and on '.join(rows.label for rows in drawn)}"
+        return chart("roc", title, plots.roc_curves, drawn, note)
+    if study.main or study.model.training is None or not plots.roc_points(study.model):
+        return None
+    note += f" The area under it is {fixed(training_auc(study.model))}."
+    return chart("roc", "The ROC curve on the training rows", plots.plot_roc, study.model, note)
+
+
+def calibrations(study: Study) -> Iterator[Block]:
+    for rows in study.validations:
+        if plots.predicted_bands(rows.found):
+            bars = ", and its bar is the certified range of its risk" * (rows.found.confidence is not None)
+            note = (
+                f"Each point is a band of scores{bars}. On the dashed line, the risk is what the card "
+                "predicts."
+            )
+            yield chart(
+                f"calibration-{rows.kind}", f"Calibration on {rows.label}", plots.plot_calibration, rows, note
+            )
+
+
+def performance(study: Study, heading: str) -> Chapter | None:
+    """The main measures, with what is certified of them."""
+    return chapter(
+        "validation",
+        heading,
+        performance_table(study),
+        beside(roc(study), *calibrations(study)),
+        certified(study, study.main) if study.main else None,
+    )
+
+
+def bands(study: Study) -> Section | None:
+    return _on(wording.band_table(study.main.found), study.main) if study.main else None
+
+
+def thresholds(study: Study) -> Iterator[Block | None]:
+    if (rows := study.main) is not None:
+        yield slider(rows.found)
+        yield _on(wording.threshold_table(rows.found, study.model.cards[0].intercept), rows)
+
+
+def benefit(study: Study) -> Iterator[Block | None]:
+    if (rows := study.main) is not None:
+        note = (
+            "The card is of use at the decision risks where it lies above both treating all and treating "
+            "none."
+        )
+        drawn = chart(
+            "decision-curve", f"The decision curve on {rows.label}", plots.plot_decision_curve, rows, note
+        )
+        yield beside(_on(wording.benefit_table(rows.found), rows), drawn)
+
+
+def subgroups(study: Study) -> Section | None:
+    rows = study.main
+    return _on(wording.subgroup_table(rows.subgroups), rows) if rows and rows.subgroups else None
+
+
+def comparison(study: Study) -> Section | None:
+    if (rows := study.main) is None or rows.comparison is None:
+        return None
+    return wording.comparison_section(rows.comparison, rows.found.rows, rows.confidence)
+
+
+def joint_claims(study: Study) -> Paragraph | None:
+    if (rows := study.main) is None or rows.found.confidence is None:
+        return None
+    bounded = rows.subgroups if any(each.sensitivity_lower is not None for each in rows.subgroups) else ()
+    rival = rows.comparison if study.evaluation else None
+    return Paragraph(" ".join(wording.joint_claims(rows.found, bounded, rival).sentences))
+
+
+def drift(study: Study) -> Iterator[Block]:
+    yield from study.drift.document() if study.drift else ()
+
+
+def errors_on_new_rows(study: Study) -> Iterator[Block | None]:
+    if (evaluation := study.evaluation) is None:
+        return
+    if (certificate := evaluation.certificate) is None:
+        advice = remedy(evaluation.withheld) if evaluation.withheld else ()
+        yield Paragraph(" ".join(["Not certified.", *evaluation.notes, *advice]))
+    else:
+        *details, assumed = holdout_details(certificate, evaluation.rows)
+        yield Paragraph(" ".join([f"These rows alone certify {bound_statement(certificate)}.", *details]))
+        yield Paragraph(" ".join([assumed, *evaluation.notes]))
+    for caution in evaluation.cautions:
+        if caution.message not in evaluation.notes:
+            yield Paragraph(caution.message, "Caution. ")
+    label = counted(evaluation.rows - evaluation.censored, "new row") + " of known outcome" * bool(
+        evaluation.censored
+    )
+    yield from _errors(study.model, label, evaluation.confusion, evaluation.shares or evaluation.confusion)
+
+
+def errors_in_training(study: Study) -> Iterator[Block | None]:
+    model = study.model
+    if model.training is None or model.training.censored:
+        return
+    if model.proofs or model.perceptron:
+        yield Paragraph(
+            "The model was chosen to do well on these rows, so expect it to do somewhat worse on new ones."
+        )
+    yield from _errors(model, "the training rows", model.training.confusion, model.training.confusion)
+
+
+def _errors(
+    model: ModelRecord, label: str, counts: Sequence[Sequence[int]], shares: Shares
+) -> Iterator[Block | None]:
+    names = [class_name(model, place) for place in range(len(counts))]
+    rows = tuple((name, *(f"{count:,}" for count in row)) for name, row in zip(names, counts, strict=True))
+    confusion = Section(f"Classes on {label}", (), ("Actual", *(f"Predicted {name}" for name in names)), rows)
+    rates = Section(f"Rates on {label}", rows=tuple(_rates(model, shares)))
+    yield from [beside(confusion, rates)] if len(names) == 2 else [confusion, rates]
+
+
+def _rates(model: ModelRecord, confusion: Shares) -> list[tuple[str, str]]:
+    shares = [("Error", error_share(confusion), 1.0)]
+    if len(confusion) == 2:
+        (true_negatives, false_positives), (false_negatives, true_positives) = confusion
+        shares += [
+            ("Sensitivity", true_positives, true_positives + false_negatives),
+            ("Specificity", true_negatives, true_negatives + false_positives),
+            ("Positive predictive value", true_positives, true_positives + false_positives),
+            ("Negative predictive value", true_negatives, true_negatives + false_negatives),
+        ]
+    else:
+        shares += [
+            (f"Sensitivity for {answer(model, label)}", row[label], sum(row))
+            for label, row in enumerate(confusion)
+        ]
+    return [(name, percent(part / whole) if whole else "no rows") for name, part, whole in shares]
+
+
+def cautions(study: Study) -> Iterator[Paragraph]:
+    """Those that a reader of the first page alone must not miss."""
+    new = study.evaluation
+    messages = [each.message for each in (*study.model.cautions, *(new.cautions if new else ()))]
+    if new is not None and new.overlap != "none_found" and new.not_certified:
+        messages.append(new.not_certified)
+    return (Paragraph(message, "Caution. ") for message in dict.fromkeys(messages))
+
+
+def standing(study: Study) -> Chapter | None:
+    kinds = (
+        "Three kinds of statement are kept apart. What is proved is about the training rows. What is "
+        "certified is a bound for new rows like these, with a stated confidence. Every other figure is an "
+        "estimate."
+    )
+    return chapter(
+        "claims",
+        "What is proved, certified and estimated",
+        Paragraph(kinds),
+        *claims(study),
+        *errors_on_new_rows(study),
+        joint_claims(study),
+    )

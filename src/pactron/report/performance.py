@@ -1,0 +1,104 @@
+"""One table of the main measures, with a column for each way in which they were estimated."""
+
+from collections.abc import Iterator
+
+from pactron.core.record import ModelRecord, training_auc
+from pactron.core.validation import CrossValidation
+from pactron.documents.blocks import Section
+from pactron.report.flow import development_flow
+from pactron.report.study import Study, Validated
+from pactron.wording.numbers import fixed, percent_exact, share
+from pactron.wording.performance import in_range
+from pactron.wording.population import mix
+from pactron.wording.validation import estimates_table
+
+_MEASURES = {
+    "rows": "Rows",
+    "events": "With the outcome",
+    "auc": "Area under the ROC curve",
+    "gini": "Gini coefficient",
+    "ks": "Kolmogorov-Smirnov (KS)",
+    "ratio": "Observed / expected (ideal 1)",
+    "slope": "Calibration slope (ideal 1)",
+    "intercept": "Calibration intercept (ideal 0)",
+    "brier": "Brier score",
+    "log_loss": "Log loss",
+    "sensitivity": "Sensitivity at the threshold",
+    "specificity": "Specificity at the threshold",
+}
+
+# The figures of one column, under the keys of `_MEASURES`.
+Figures = dict[str, str]
+
+
+def performance_table(study: Study) -> Section | None:
+    """None where only the training rows would have a column."""
+    model = study.model
+    columns = {
+        f"{rows.kind.capitalize()} rows{rows.other_horizon}": figures_of(rows) for rows in study.validations
+    }
+    if model.cross_validation is not None:
+        columns = {"Cross-validation": _crossed(model.cross_validation)} | columns
+    if not columns:
+        return None
+    if trained := _apparent(model):
+        columns = {"Training rows": trained} | columns
+    table = ((name, *(each.get(key, "-") for each in columns.values())) for key, name in _MEASURES.items())
+    rows = tuple(row for row in table if set(row[1:]) != {"-"})
+    return Section("Performance: estimated, not certified", (" ".join(_notes(study)),), ("", *columns), rows)
+
+
+def _notes(study: Study) -> Iterator[str]:
+    model = study.model
+    if any(rows.found.auc_interval for rows in study.validations):
+        levels = dict.fromkeys(percent_exact(rows.confidence) for rows in study.validations)
+        yield f"In round brackets: {' and '.join(levels)} intervals."
+    if _apparent(model):
+        flatters = " flatter the card, which was chosen on them, and" * bool(model.proofs or model.perceptron)
+        yield f"The training rows{flatters} are counted without weights."
+    if (crossed := model.cross_validation) is not None:
+        yield f"Cross-validation describes the way of fitting{mix(crossed.population)}, not this one card."
+    for rows in study.validations:
+        if remarks := estimates_table(rows.found, rows.confidence).sentences:
+            yield f"Of the {rows.label}: {' '.join(remarks)}"
+
+
+def _area(auc: float | None, ends: tuple[float, float] | None = None) -> Figures:
+    if auc is None:
+        return {}
+    gini = in_range(2 * auc - 1, ends and (2 * ends[0] - 1, 2 * ends[1] - 1), 3)
+    return {"auc": in_range(auc, ends, 3), "gini": gini}
+
+
+def _apparent(model: ModelRecord) -> Figures:
+    if (flow := development_flow(model)) is None or len(model.cards) > 1:
+        return {}
+    part = flow.parts[0]
+    return {"rows": f"{part.rows:,}", "events": f"{part.events:,}", **_area(training_auc(model))}
+
+
+def _crossed(found: CrossValidation) -> Figures:
+    return {
+        **_area(found.auc),
+        "slope": fixed(found.calibration_slope, 2),
+        "brier": fixed(found.brier, 4),
+        "log_loss": fixed(found.log_loss, 4),
+        "sensitivity": share(found.sensitivity),
+        "specificity": share(found.specificity),
+    }
+
+
+def figures_of(rows: Validated) -> Figures:
+    found, calibration, own = rows.found, rows.found.calibration, rows.in_use
+    return {
+        "rows": f"{found.rows:,}",
+        "events": f"{found.positives:,}",
+        **_area(found.auc, found.auc_interval),
+        "ks": fixed(found.ks),
+        "slope": fixed(calibration.slope, 2),
+        "intercept": fixed(calibration.intercept, 2),
+        "brier": fixed(found.brier, 4),
+        "log_loss": fixed(found.log_loss, 4),
+        "sensitivity": share(own.sensitivity if own else None),
+        "specificity": share(own.specificity if own else None),
+    }

@@ -1,0 +1,31 @@
+"""A study as the paper that its reader wants."""
+
+from pactron.base.messages import counted
+from pactron.core.record import ModelRecord
+from pactron.documents.blocks import Paper
+from pactron.options.report import Reader
+from pactron.report import clinical, credit, general
+from pactron.report.study import Study
+from pactron.wording.cards import headline
+
+_OUTLINES = {"general": general.outline, "clinical": clinical.outline, "credit": credit.outline}
+
+
+def paper(study: Study, reader: Reader, title: str | None = None, authors: str = "") -> Paper:
+    return Paper(
+        title or headline(study.model),
+        _OUTLINES[reader](study),
+        _subtitle(study.model, titled=bool(title)),
+        authors,
+        "This file holds the model and summaries of rows, but no rows of the data.",
+        lists_chapters=reader != "general",
+    )
+
+
+def _subtitle(model: ModelRecord, titled: bool) -> str:
+    size = counted(sum(len(card.terms) for card in model.cards), "term")
+    text = f"{headline(model)}, with {size}" if titled else f"A point score with {size}"
+    if model.training is None:
+        return f"{text}."
+    how = "fitted" if model.proofs or model.perceptron else "assessed"
+    return f"{text}, {how} on {counted(model.training.rows, 'row')}."

@@ -1,0 +1,132 @@
+"""What the training table and a table of new rows add to a report."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self, cast
+
+import numpy as np
+
+from pactron.base.errors import DataError, UsageError
+from pactron.base.events import ignore, listening, warn
+from pactron.base.messages import mention
+from pactron.core.columns import Column
+from pactron.core.horizons import at_horizon
+from pactron.core.record import ModelRecord
+from pactron.core.sample import Sample
+from pactron.evaluation.evaluate import Evaluation
+from pactron.evaluation.monitoring import monitor
+from pactron.evaluation.splits import Part
+from pactron.options.for_models import EvaluateOptions
+from pactron.options.report import ReportOptions
+from pactron.report.samples import described, held_out_part
+from pactron.report.sizes import with_size_path
+from pactron.report.study import Study, validated
+from pactron.tables.memory.arrays import is_frame
+from pactron.training.checked_options import search_settings
+from pactron.workflows.evaluate import evaluate_sample
+from pactron.workflows.rows import ArrayRows, ColumnKind, Rows
+from pactron.workflows.table_rows import TableRows
+
+
+def training_rows(given: Any) -> Rows:
+    """Paths, a frame with the label's column, or a pair of X and y."""
+    is_pair = isinstance(given, tuple) and len(given) == 2 and (is_frame(given[0]) or np.ndim(given[0]) == 2)
+    return ArrayRows(*given) if is_pair else TableRows(given)
+
+
+def with_tables(study: Study, rows: Rows | None, training: Rows | None, options: ReportOptions) -> Study:
+    """The `rows` may be the training table too, which the model's fingerprint shows."""
+    model, shared = study.model, {each.name for each in fields(EvaluateOptions)} & set(vars(options))
+    asked = EvaluateOptions(**{name: getattr(options, name) for name in shared})
+    search_settings(options.time_limit, options.n_jobs)
+    if rows is not None:
+        result, sample = evaluate_sample(model, rows, asked)
+        if result.overlap == "many":
+            raise DataError(
+                "The table mixes training rows with others; give the report one sort or the other."
+            )
+        if result.overlap == "all" and training is not None:
+            raise UsageError(f"Both tables hold the training rows; leave out {mention('training')}.")
+        if result.overlap == "all":
+            return _with_training(study, rows, result, sample, options, asked)
+        study = replace(study, evaluation=result)
+        if model.training is None:  # A typed card takes its horizon from the options.
+            study = replace(study, model=at_horizon(model, sample.labels.target.horizon))
+        if options.reader != "general":
+            then = model.profile
+            drift = monitor(model, then, sample.table, sample.counts, sample.weights) if then else None
+            study = replace(study, later=described(model, sample), drift=drift)
+        asked = EvaluateOptions()
+    if training is None:
+        return study
+    result, sample = evaluate_sample(model, training, asked)
+    if result.overlap != "all":
+        raise DataError(
+            f"{mention('training')} takes the table that the model was fitted on, and this is another."
+        )
+    return _with_training(study, training, result, sample, options, asked)
+
+
+def _with_training(
+    study: Study,
+    rows: Rows,
+    result: Evaluation,
+    sample: Sample,
+    options: ReportOptions,
+    asked: EvaluateOptions,
+) -> Study:
+    model = study.model
+    if asked.by is not None or asked.against is not None:
+        study = _with_breakdowns(study, rows, sample, asked)
+    if study.lacks_sizes and options.reader != "credit":
+        try:
+            model = with_size_path(model, sample, search_settings(options.time_limit, options.n_jobs))
+        except (DataError, UsageError) as error:
+            warn(f"The report has no error by size. {error.message.source}")
+    development = None if options.reader == "general" else described(model, sample)
+    whole = validated(result)
+    apparent = replace(whole, kind="development") if whole else None
+    return replace(study, model=model, development=development, apparent=apparent, has_training_table=True)
+
+
+def _with_breakdowns(study: Study, rows: Rows, sample: Sample, asked: EvaluateOptions) -> Study:
+    """The model's own figures and bounds on its held-out rows stand, and gain subgroups or a comparison."""
+    if study.held_out is None:
+        raise UsageError(
+            "Subgroups and comparisons in a report need new rows or held-out ones, and the model was "
+            "fitted on all of this table."
+        )
+    held_out = cast(Rows, _SomeRows(rows, sample, held_out_part(study.model, sample)))
+    as_fitted = replace(asked, confidence=None, prevalence=None)
+    with listening(ignore):  # The whole table has been read once, with the same notes.
+        found = validated(evaluate_sample(study.model, held_out, as_fitted)[0])
+    assert found is not None
+    return replace(study, held_out=study.held_out.with_breakdowns_of(found))
+
+
+@dataclass(frozen=True)
+class _SomeRows:
+    """A `part` of the `whole` sample that was read from `rows`, as far as an evaluation asks for it."""
+
+    rows: Rows
+    whole: Sample
+    part: Part
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.rows, name)
+
+    def rereadable(self) -> Self:
+        return self
+
+    def for_model(self, model: ModelRecord) -> Sample:
+        given = (
+            np.ones(self.whole.table.rows, np.bool_) if self.whole.labelled is None else self.whole.labelled
+        )
+        chosen = np.zeros_like(given)
+        chosen[np.flatnonzero(given)[self.part.rows]] = True
+        return replace(self.whole.take(*self.part), labelled=chosen)
+
+    def column(self, name: str, kind: ColumnKind, model: ModelRecord, sample: Sample) -> Column:
+        return self.rows.column(name, kind, model, self.whole).take(self.part.rows)
+
+    def for_rival(self, rival: ModelRecord, model: ModelRecord, sample: Sample) -> Sample:
+        return self.rows.for_rival(rival, model, self.whole).take(*self.part)

@@ -73,7 +73,8 @@ def test_the_report_and_the_details_lead_with_the_rates_of_a_rare_outcome(plain)
     typed = pactron.parse("+1 if age > 70\nThreshold: 1")
     for page in (plain.report(), typed.report(X=table.drop(columns="died"), y=table.died)):
         assert (
-            re.search(r"<strong>Certified</strong>: sensitivity at least", page) and "true error at most" in page
+            re.search(r"<strong>Certified</strong>: sensitivity at least", page)
+            and "true error at most" in page
         )
     details = plain.to_text(details=True)
     assert "Certified: sensitivity at least" in details

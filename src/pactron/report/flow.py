@@ -58,7 +58,7 @@ def development_flow(model: ModelRecord) -> Flow | None:
     if (training := model.training) is None:
         return None
     use = "Trained on" if model.proofs or model.perceptron else "Assessed on"
-    own = Part(use, training.rows, sum(training.confusion[1]), censored=training.censored)
+    own = Part(use, training.rows, sum(training.confusion[1]), censored=training.censored or 0)
     return Flow("Development table", training.unlabelled, (own, *_held_out(model)))
 
 

@@ -58,6 +58,9 @@ def test_a_typed_card_gets_the_risks_that_r_gives(competing, slope, risks, overa
         np.array(risks), abs=0.002
     )
     found = model.evaluate(table, table.status).follow_up
+    assert found.hazard_slope == pytest.approx(1)
+    if not competing:  # coxph gives the score's coefficient this standard error.
+        assert found.hazard_slope_interval[1] == pytest.approx(1 + 1.959964 * 0.0474296 / slope, abs=1e-4)
     assert (found.risk, *found.interval)[: len(overall)] == pytest.approx(overall, abs=1e-7)
 
 

@@ -27,6 +27,7 @@ class FollowUpSummary(Frozen, frozen=True):
     """How the rows ended by the `horizon`, and their `risk` by then. `times` run from 0 to the horizon.
 
     `by_score` says that censoring depends on the score, so that its weights are from bands of the score.
+    `hazard_slope` is the coefficient of a Cox regression on the log hazards that the model's risks imply.
     """
 
     horizon: float
@@ -38,3 +39,5 @@ class FollowUpSummary(Frozen, frozen=True):
     by_score: bool
     times: tuple[float, ...]
     groups: tuple[RiskGroup, ...]
+    hazard_slope: float | None = None
+    hazard_slope_interval: tuple[float, float] | None = None

@@ -1,16 +1,21 @@
 """The follow-up of scored rows: how it ended, and the risk over time in groups of the score."""
 
+import math
 from itertools import pairwise
+from statistics import NormalDist
 
 import numpy as np
 
 from pactron.base.arrays import Floats
 from pactron.base.numbers import whole_if_possible
+from pactron.core.scales import LEAST_RISK
 from pactron.core.survival import FollowUpSummary, RiskGroup
 from pactron.evaluation.censoring import censoring_bands, equal_parts, observed_risk
+from pactron.evaluation.cox import RiskSets
 from pactron.evaluation.scored_rows import Score, ScoredRows, ratio
 
 _GROUPS = 4
+_LEAST_INFORMATION = 1e-3  # With less, the risks order the events perfectly, and no slope is best.
 _STEPS = 40  # Of time. Finer steps would tell when single rows had their events.
 
 
@@ -40,7 +45,29 @@ def summarise_follow_up(rows: ScoredRows, risks: Floats | None, confidence: floa
         len(by_band) > 1,
         tuple(times.tolist()),
         tuple(groups),
+        *(() if risks is None else _hazard_slope(rows, risks, confidence)),
     )
+
+
+def _hazard_slope(
+    rows: ScoredRows, risks: Floats, confidence: float
+) -> tuple[float | None, tuple[float, float] | None]:
+    """Related rows and competing events get no interval, as the information does not give theirs."""
+    scored = rows.tally.scored
+    rows = rows.take((rows.ranks >= scored.start) & (rows.ranks < scored.stop))
+    lines = np.log(-np.log1p(-risks.clip(LEAST_RISK, 1 - LEAST_RISK)))[rows.ranks]
+    if rows.follow_up is None or not rows.tally.positives or lines.min() == lines.max():
+        return None, None
+    sides = (RiskSets.of(side * lines, rows.follow_up, rows.positive, rows.counts) for side in (1, -1))
+    slope, information = next(sides).best_slope(0.0)
+    if not slope:
+        against, information = next(sides).best_slope(0.0)
+        slope = -against
+    if information < _LEAST_INFORMATION:
+        return None, None
+    reach = -NormalDist().inv_cdf((1 - confidence) / 2) / math.sqrt(information)
+    has_interval = rows.groups is None and not rows.follow_up.competing.any()
+    return slope, (slope - reach, slope + reach) if has_interval else None
 
 
 def _quartiles(rows: ScoredRows) -> list[Score]:

@@ -26,11 +26,11 @@ from pactron.core.sample import Sample
 from pactron.core.scales import Cox, CreditScale, Curve, ScaleRequest
 from pactron.core.scoring import Scores, card_scores
 from pactron.evaluation.censoring import LifeTable
+from pactron.evaluation.cox import RiskSets
 from pactron.evaluation.risk import ScoreTotals
 from pactron.search.problem import MOST_RESOLUTIONS, LogLoss, Problem, Result
 from pactron.training.card_rows import CardRows, Limits
 from pactron.training.costs import whole_costs
-from pactron.training.cox import RiskSets
 from pactron.training.person_time import person_periods
 
 _TIE = 1e-9  # In log odds. A risk this close to the cutoff is not above it.

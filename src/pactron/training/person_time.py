@@ -7,7 +7,7 @@ import numpy as np
 from pactron.base.arrays import Bools, Ints
 from pactron.core.labels import FollowUp, Labels
 from pactron.core.sample import Sample
-from pactron.training.cox import RiskSets
+from pactron.evaluation.cox import RiskSets
 
 PERIODS = 20  # They have equal shares of the hazard by the horizon, so one intercept serves them all.
 _ROUNDING = 1e-9

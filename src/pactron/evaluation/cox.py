@@ -13,8 +13,8 @@ from pactron.core.scales import Cox, round_times
 from pactron.evaluation.censoring import LifeTable, before, from_the_end
 
 _WIDEST = 60  # In log hazard, across the scores. Only a score that orders the events perfectly asks for more.
-_BISECTIONS = 50
-_STEPS = 20
+_MOST_STEPS, _CONVERGED = 60, 1e-20
+_STORED_STEPS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,33 +62,44 @@ class RiskSets:
         """Nelson and Aalen's, at each time."""
         return np.asarray(self.table.events / self.at_risk().clip(1))
 
-    def fit(self, penalty: float, horizon: float) -> Cox:
-        """The slope has the best partial likelihood, less `penalty` / 2 × slope². It is never negative."""
-        top = float(self.scores.max())
-        scores, events = self.scores - top, self.table.events
+    def best_slope(self, penalty: float) -> tuple[float, float]:
+        """That of the best partial likelihood, less `penalty` / 2 × slope², and its information.
 
-        def pull(slope: float) -> float:
+        It is never negative. Newton's steps are kept within a bracket, as the best may be infinite.
+        """
+        scores, events = self.scores - self.scores.max(), self.table.events
+        slope, low, high = 0.0, 0.0, _WIDEST / (-float(scores.min()) or math.inf)
+        for _ in range(_MOST_STEPS):
             relative = np.exp(slope * scores)
-            means = self.at_risk(relative * scores) / self.at_risk(relative).clip(1e-300)
-            return float(self.events @ scores - events @ means - penalty * slope)
+            total, first, second = (self.at_risk(relative * scores**power) for power in range(3))
+            mean, square = first / total.clip(1e-300), second / total.clip(1e-300)
+            pull = float(self.events @ scores - events @ mean - penalty * slope)
+            information = max(float(events @ (square - mean**2)) + penalty, 1e-300)
+            low, high = (slope, high) if pull > 0 else (low, slope)
+            if low == high or pull**2 < _CONVERGED * information:
+                break
+            slope = stepped if low < (stepped := slope + pull / information) < high else (low + high) / 2
+        return slope, information
 
-        low, high = 0.0, _WIDEST / (-float(scores.min()) or math.inf)
-        for _ in range(_BISECTIONS if pull(0) > 0 else 0):
-            middle = (low + high) / 2
-            low, high = (middle, high) if pull(middle) > 0 else (low, middle)
+    def fit(self, penalty: float, horizon: float) -> Cox:
+        slope, top = self.best_slope(penalty)[0], float(self.scores.max())
         # Breslow's steps, raised where many events are tied, so that no terms give Kaplan and Meier's risk.
         shares = np.minimum(self.hazards, 1 - 0.5 / (1 + self.at_risk()))
-        steps = -np.log1p(-shares) * self.at_risk() / self.at_risk(np.exp(low * scores)).clip(1e-300)
+        steps = (
+            -np.log1p(-shares)
+            * self.at_risk()
+            / self.at_risk(np.exp(slope * (self.scores - top))).clip(1e-300)
+        )
         baseline = steps.cumsum()
         times = self._stored_times(baseline, horizon)
         so_far = (
             np.append(0.0, baseline)[np.searchsorted(self.table.times, times, side="right")] / baseline[-1]
         )
-        return Cox(low, math.log(baseline[-1]) - low * top, tuple(times), tuple(so_far.round(6).tolist()))
+        return Cox(slope, math.log(baseline[-1]) - slope * top, tuple(times), tuple(so_far.round(6).tolist()))
 
     def _stored_times(self, baseline: Floats, horizon: float) -> list[float]:
         """Even steps of time and of hazard. They are rounded, so as not to tell single rows' times."""
-        steps = np.arange(_STEPS) / _STEPS
+        steps = np.arange(_STORED_STEPS) / _STORED_STEPS
         by_hazard = self.table.times[np.searchsorted(baseline, baseline[-1] * steps[1:])]
         rounded = {float(f"{time:.2g}") for time in (*(horizon * steps), *by_hazard)}
         return sorted({*(time for time in rounded if time < horizon), *round_times(horizon)})

@@ -57,7 +57,7 @@ def test_table_one_states_each_denominator(cli, tmp_path):
 
 @pytest.mark.parametrize("ending", ["docx", "md", "csv"])
 def test_an_output_replaces_only_an_earlier_description(cli, table, tmp_path, ending):
-    command = ["describe", table, "--target", "died", "--ignore", "marker,noise,ward", "-o"]
+    command = ["describe", table, "--target", "died", "--ignore", "marker,noise,ward,smoker", "-o"]
     path = tmp_path / f"out.{ending}"
     assert [cli(*command, path).status for _ in range(2)] == [0, 0]
     path.write_text("my notes\n")

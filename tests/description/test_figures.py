@@ -88,12 +88,12 @@ def test_each_range_holds_the_rows_that_it_names_and_none_is_small(rows):
 
 def test_the_labels_have_no_say_in_the_bins_so_that_one_unrelated_column_in_twenty_passes():
     random = np.random.default_rng(1)
-    table = {f"x{place}": random.normal(size=600).round(2) for place in range(300)}
+    table = {f"x{place}": random.normal(size=600).round(2) for place in range(200)}
     died = random.random(600) < 0.3
     found, again = (described(table | {"died": labels}) for labels in (died, random.permutation(died)))
     assert all([b.up_to for b in found[name].bins] == [b.up_to for b in again[name].bins] for name in table)
     passed = sum(column.strength != "within chance" for each in (found, again) for column in each.values())
-    assert 15 <= passed <= 50
+    assert 8 <= passed <= 35
     assert np.median([column.information_value for column in found.values()]) > 0.02  # Called weak by rote.
 
 

@@ -42,6 +42,7 @@ def paths(value, prefix=""):
         ),
         ("validation.md", "Key", ["show", SCORECARD], "cross_validation."),
         ("validation.md", "Attribute", ["evaluate", CARD, TABLE], ""),
+        ("describe.md", "Key", ["describe", TABLE, "--target", "ill"], ""),
         ("certificates.md", "Field", ["show", CARD], "certificate.rates."),
     ],
 )

@@ -32,6 +32,7 @@ def describe(
     Examples:
       pactron describe --example pneumonia
       pactron describe patients.xlsx --target died --details
+      pactron describe cohort.csv --target died --time months --horizon 60
       pactron describe loans.csv --target defaulted --bins age=25,40,60 -o columns.html
     """
     from pactron.workflows.describe import describe_rows

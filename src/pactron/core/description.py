@@ -10,10 +10,11 @@ from pactron.core.columns import Kind
 
 BinKind = Literal["range", "level", "other", "code", "missing"]
 Strength = Literal["within chance", "negligible", "weak", "medium", "strong"]
+EVENT_FREE, COMPETING, CENSORED = "event-free", "competing event", "censored"
 
 
 class OutcomeGroup(Frozen, frozen=True):
-    """The rows of one class."""
+    """The rows of one class, or those whose follow-up ended in one way."""
 
     label: str
     rows: int
@@ -77,12 +78,18 @@ class DescribedColumn(Frozen, frozen=True):
 
 
 class DescriptionRecord(Frozen, frozen=True):
-    """Of two classes, the second of the `outcomes` is the positive one, and `risk` is its share."""
+    """Of two classes, the second of the `outcomes` is the positive one, and `risk` is its share.
+
+    With a `horizon`, the first two are the rows free of any event at that time and those with the event.
+    Any with a competing event follow, and any censored rows. Every risk is then Aalen and Johansen's, and
+    that of a bin is None if its follow-up ends sooner.
+    """
 
     target: str | None
     rows: int
     unlabelled: int
     weighted: bool
+    horizon: int | float | None
     risk: float | None
     outcomes: tuple[OutcomeGroup, ...]
     columns: tuple[DescribedColumn, ...]

@@ -17,6 +17,9 @@ from pactron.base.errors import DataError
 from pactron.core.codes import likely_codes
 from pactron.core.columns import Column, NumberColumn, TextColumn
 from pactron.core.description import (
+    CENSORED,
+    COMPETING,
+    EVENT_FREE,
     DescribedBin,
     DescribedColumn,
     DescriptionRecord,
@@ -25,11 +28,13 @@ from pactron.core.description import (
     Summary,
 )
 from pactron.core.hypothesis import Constraints
+from pactron.core.labels import FollowUp
 from pactron.core.sample import Sample
+from pactron.evaluation.censoring import LifeTable
 from pactron.evaluation.classing import Classing, class_levels, class_numbers
 
 _FEWEST_BINS, _MOST_BINS = 3, 10
-_EVENTS_PER_BIN = 15
+_EVENTS_PER_BIN = 30
 _BY_CHANCE = 0.05
 # The usual rule of thumb in credit scoring.
 _STRENGTHS: dict[Strength, float] = {"negligible": 0.02, "weak": 0.1, "medium": 0.3, "strong": math.inf}
@@ -52,12 +57,16 @@ def description_of(
         for column in sample.table
     )
     sizes, masses = (outcome.tally(0, 1, amounts)[0] for amounts in (outcome.counts, outcome.mass))
+    horizon, risk = sample.labels.target.horizon, None
+    if outcome.is_binary and (risk := outcome.risks(np.zeros_like(outcome.groups), 1)[0]) is None:
+        raise DataError("No row is followed up to the horizon, so nothing is known of the risk by then.")
     return DescriptionRecord(
         sample.labels.target.column,
         int(sizes.sum()),
         sample.unlabelled or 0,
         sample.weights is not None,
-        float(masses[1] / masses.sum()) if outcome.is_binary else None,
+        None if horizon is None else horizon.length,
+        risk,
         tuple(map(OutcomeGroup, outcome.labels, map(int, sizes), (masses / masses.sum()).tolist())),
         tuple(columns),
     )
@@ -75,6 +84,7 @@ class _Outcome:
     counts: Ints
     mass: Floats
     effective: Floats
+    follow_up: FollowUp | None
 
     @classmethod
     def of(cls, sample: Sample) -> Self:
@@ -82,15 +92,23 @@ class _Outcome:
         counts = np.ones(len(groups), np.int64) if sample.counts is None else sample.counts
         weights = np.ones(len(groups)) if sample.weights is None else sample.weights
         weights = weights / (weights.max() or 1)  # So that no square overflows.
-        mass, effective = counts * weights, []
+        mass, effective, known = counts * weights, [], np.ones(len(groups), np.bool_)
+        if (follow_up := sample.labels.follow_up) is not None:
+            labels[0], known = EVENT_FREE, ~follow_up.censored
         for code, label in enumerate(labels):
-            own = np.where(groups == code, mass, 0)
+            own = np.where((groups == code) & known, mass, 0)
             if not own.any():
                 weighing = "" if sample.weights is None else " that weighs more than 0"
                 raise DataError(f"The class {label!r} has no row{weighing}, so there is nothing to compare.")
             squares = own * weights if sample.groups is None else np.bincount(sample.groups, own) ** 2
             effective.append(own.sum() ** 2 / squares.sum())
-        return cls(labels, groups, counts, mass, np.array(effective))
+        for label, rows in (
+            ((COMPETING, follow_up.competing), (CENSORED, follow_up.censored)) if follow_up else ()
+        ):
+            if mass[rows].any():
+                groups[rows] = len(labels)
+                labels.append(label)
+        return cls(labels, groups, counts, mass, np.array(effective), follow_up)
 
     @property
     def is_binary(self) -> bool:
@@ -101,6 +119,21 @@ class _Outcome:
         width = len(self.labels)
         sums = np.bincount(places * width + self.groups, amounts, bins * width)
         return sums.astype(np.float64).reshape(bins, width)
+
+    def risks(self, places: Ints, bins: int) -> list[float | None]:
+        """That of each bin, where its rows tell it."""
+        if self.follow_up is None:
+            return [
+                float(own[1] / own.sum()) if own.any() else None
+                for own in self.tally(places, bins, self.mass)
+            ]
+        members = (np.flatnonzero(places == place) for place in range(bins))
+        tables = (
+            LifeTable.of(self.follow_up.take(rows), self.groups[rows] == 1, self.counts[rows])
+            for rows in members
+        )
+        # A sum of many hazards must come to exactly 1 where every row had the event.
+        return [table.risk and round(table.risk, 12) for table in tables]
 
 
 def _classed(column: Column, outcome: _Outcome, limits: Constraints | None) -> Classing:
@@ -128,13 +161,13 @@ def _described(
             int(rows.sum()),
             float(weight.sum() / mass.sum()),
             tuple(map(int, rows)),
-            tuple((weight / mass.sum(0)).tolist()),
+            tuple(np.divide(weight, mass.sum(0), out=0 * weight, where=weight > 0).tolist()),
         )
         for slot, rows, weight in zip(slots, counts, mass, strict=True)
     ]
     value = by_chance = strength = None
     if outcome.is_binary:
-        bins = _with_evidence(bins, mass, counts.sum(0))
+        bins = _with_evidence(bins, outcome.risks(places, len(bins)), counts.sum(0)[:2])
         value, by_chance, strength = _information(bins, outcome.effective)
     valued = np.array([each.has_value for each in bins])
     overall, *by_outcome = _summaries(column, np.flatnonzero(valued[places]), outcome)
@@ -162,29 +195,27 @@ def _described(
     )
 
 
-def _with_evidence(bins: list[DescribedBin], mass: Floats, sizes: Floats) -> list[DescribedBin]:
-    """`mass` has each bin's negatives and positives, and `sizes` the rows of both classes.
+def _with_evidence(bins: list[DescribedBin], risks: list[float | None], sizes: Floats) -> list[DescribedBin]:
+    """Each bin's risk parts it into negatives and positives. `sizes` are the rows of both classes.
 
     Where a bin lacks a class, both of its shares gain half a row of that class. The more usual half a row
     of each class would give a small bin without events a high risk, wherever events are rare.
     """
+    mass = np.array([[0, 0] if risk is None else [1 - risk, risk] for risk in risks])
+    mass = mass * [[each.share] for each in bins]
 
-    def weighed(each: DescribedBin, own: Floats, shares: Floats) -> DescribedBin:
-        lacking = shares == 0
-        negative, positive = shares + (0.5 / sizes[lacking]).sum()
+    def weighed(each: DescribedBin, own: Floats) -> DescribedBin:
+        if not (own.any() and mass.any(0).all()):
+            return each
+        lacking = own == 0
+        negative, positive = own / mass.sum(0) + (0.5 / sizes[lacking].clip(1)).sum()
         evidence = math.log(negative) - math.log(positive)
+        value = float(negative - positive) * evidence
         return replace(
-            each,
-            risk=float(own[1] / own.sum()),
-            weight_of_evidence=evidence,
-            information_value=float(negative - positive) * evidence,
-            adjusted=bool(lacking.any()),
+            each, weight_of_evidence=evidence, information_value=value, adjusted=bool(lacking.any())
         )
 
-    return [
-        weighed(each, own, own / mass.sum(0)) if own.any() else each
-        for each, own in zip(bins, mass, strict=True)
-    ]
+    return [weighed(replace(each, risk=risk), own) for each, risk, own in zip(bins, risks, mass, strict=True)]
 
 
 def _information(bins: list[DescribedBin], effective: Floats) -> tuple[float, float, Strength]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pactron.options.columns import HorizonOptions
 from pactron.options.declaration import Section, option, options_of
 from pactron.options.examples import ExampleOption
 from pactron.options.fit import FitOptions, LabelOptions
@@ -19,7 +20,7 @@ def _of_fit(name: str, section: Section, text: str | None = None) -> Any:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DescribeOptions(LabelOptions, ExampleOption):
+class DescribeOptions(HorizonOptions, LabelOptions, ExampleOption):
     sample_weight: str | None = _of_fit("sample_weight", _ROWS)
     groups: str | None = _of_fit("groups", _ROWS)
     counts: str | None = _of_fit("counts", _ROWS)

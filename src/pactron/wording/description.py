@@ -4,12 +4,19 @@ import math
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
-from pactron.base.messages import Message, counted, mention
+from pactron.base.messages import Message, counted, listed, mention
 from pactron.base.numbers import ordered_text
-from pactron.core.description import DescribedBin, DescribedColumn, DescriptionRecord, Summary
+from pactron.core.description import (
+    CENSORED,
+    COMPETING,
+    DescribedBin,
+    DescribedColumn,
+    DescriptionRecord,
+    Summary,
+)
 from pactron.core.disclosure import LEAST_ROWS
 from pactron.documents.blocks import Document, Paragraph, Section
-from pactron.wording.numbers import fixed, percent, share, short_percent
+from pactron.wording.numbers import exact, fixed, percent, share, short_percent
 from pactron.wording.quoting import visible
 
 TITLE = "Each column against"
@@ -35,18 +42,29 @@ def column_name(column: DescribedColumn) -> str:
 
 def outcome_name(found: DescriptionRecord, group: int = 1) -> str:
     label = visible(found.outcomes[group].label)
-    return f"{found.target} = {label}" if found.target else f"class {label}"
+    if found.horizon is not None and group != 1:
+        return label
+    name = f"{found.target} = {label}" if found.target else f"class {label}"
+    return name if found.horizon is None else f"{name} by time {exact(found.horizon)}"
+
+
+def _estimator(found: DescriptionRecord) -> str:
+    return "Aalen-Johansen" if COMPETING in [each.label for each in found.outcomes[2:]] else "Kaplan-Meier"
 
 
 def opening(found: DescriptionRecord) -> Paragraph:
-    groups = range(len(found.outcomes)) if found.risk is None else [1]
-    sizes = ", ".join(
-        f"{found.outcomes[group].rows:,} with {outcome_name(found, group)} "
-        f"({percent(found.outcomes[group].share)}{' by weight' * found.weighted})"
-        for group in groups
-    )
+    sizes = [f"{each.rows:,} with {outcome_name(found, group)}" for group, each in enumerate(found.outcomes)]
+    if found.horizon is None:
+        shares = (f"{percent(each.share)}{' by weight' * found.weighted}" for each in found.outcomes)
+        text = ", ".join(
+            [f"{size} ({part})" for size, part in zip(sizes, shares, strict=True)][found.risk is not None :]
+        )
+    else:
+        ends = {COMPETING: "with a competing event", CENSORED: "censored earlier"}
+        text = listed([sizes[1], *(f"{each.rows:,} {ends[each.label]}" for each in found.outcomes[2:])])
+        text += f". The {_estimator(found)} risk by then is {share(found.risk)}"
     unlabelled = f" Left out: {counted(found.unlabelled, 'row')} without a label." * bool(found.unlabelled)
-    return Paragraph(f"{counted(found.rows, 'row')}: {sizes}.{unlabelled}")
+    return Paragraph(f"{counted(found.rows, 'row')}: {text}.{unlabelled}")
 
 
 def first_screen(found: DescriptionRecord) -> Document:
@@ -113,23 +131,25 @@ def _difference(column: DescribedColumn) -> str:
 
 def table_one(found: DescriptionRecord, *, means: bool = False) -> Section:
     """Numbers have their median and quartiles, or with `means` their mean and standard deviation."""
-    groups = range(len(found.outcomes))
+    names = [outcome_name(found, group) for group in range(len(found.outcomes))]
+    event = []
+    if found.horizon is not None:
+        names[1], event = "event", [f"An event is {names[1]}. Censored rows left earlier, without one."]
     sizes = ("Rows", "", f"{found.rows:,}", *(f"{group.rows:,}" for group in found.outcomes), "")
     numbers = "mean (standard deviation)" if means else "median (first to third quartile)"
     compared = "the mean over all pairs of classes"
     if found.risk is not None:
-        compared = (
-            f"{outcome_name(found)} less {outcome_name(found, 0)}, with no sign for three levels or more"
-        )
+        compared = f"{names[1]} less {names[0]}, with no sign for three levels or more"
     return Section(
         "Characteristics of the rows, by outcome",
         (
             f"Figures are {numbers}, or rows (share). Each column is summarised over the rows that have a "
             "value in it. The shares of missing cells and special codes are of all rows.",
+            *event,
             *["Rows are counted as they stand; all other figures are weighted."] * found.weighted,
             f"SMD is the standardised mean difference: {compared}.",
         ),
-        ("Column", "", "All", *(outcome_name(found, group) for group in groups), "SMD"),
+        ("Column", "", "All", *names, "SMD"),
         (sizes, *(row for column in found.columns for row in _column_rows(column, means))),
         named=2,
     )
@@ -195,12 +215,19 @@ def characteristics(found: DescriptionRecord) -> Document:
 
 def evidence_rules(found: DescriptionRecord) -> Section:
     adjusted = any(each.adjusted for column in found.columns for each in column.bins)
+    unknown = any(each.risk is None for column in found.columns for each in column.bins)
+    by_horizon = (
+        f"Risks are {_estimator(found)} estimates, and those shares follow from them, so censored rows count."
+        + " A bin in which nobody is followed to the horizon has no risk, and adds nothing to the IV."
+        * unknown
+    )
     return Section(
         "Weight of evidence",
         (
             f"An event is a row with {outcome_name(found)}. A bin's weight of evidence (WoE) is ln(its share "
             "of the other rows / its share of the events), so it is above 0 where the risk is low. Its "
             "information value (IV) is the difference of those shares times the WoE.",
+            *[by_horizon] * (found.horizon is not None),
             *["Rows and events are counted as they stand; all other figures are weighted."] * found.weighted,
             *["A bin marked * lacks one class. Both of its shares gain half a row of that class."] * adjusted,
         ),
@@ -208,15 +235,16 @@ def evidence_rules(found: DescriptionRecord) -> Section:
 
 
 def characteristic(found: DescriptionRecord, column: DescribedColumn) -> Section:
+    others = [each.label.partition(" ")[0].capitalize() for each in found.outcomes[2:]]
     return Section(
         f"{column_name(column)}: IV {fixed(column.information_value)}, {column.strength}",
-        header=("Bin", "Rows", "Share", "Events", "Risk", "WoE", "IV"),
+        header=("Bin", "Rows", "Share", "Events", *others, "Risk", "WoE", "IV"),
         rows=tuple(
             (
                 each.label,
                 f"{each.rows:,}",
                 percent(each.share),
-                f"{each.counts[1]:,}",
+                *(f"{rows:,}" for rows in each.counts[1:]),
                 share(each.risk),
                 "* " * each.adjusted + fixed(each.weight_of_evidence),
                 fixed(each.information_value),

@@ -6,8 +6,12 @@ import sys
 
 import polars as pl
 import pytest
+from lxml import html
+from matplotlib.figure import Figure
 
 import pactron
+from pactron.documents.blocks import Paper
+from pactron.documents.page import as_page
 from tests.description.cohort import cohort
 
 pytestmark = pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
@@ -55,7 +59,7 @@ def test_table_one_states_each_denominator(cli, tmp_path):
     assert "A bin marked * lacks one class" in shown
 
 
-@pytest.mark.parametrize("ending", ["docx", "md", "csv"])
+@pytest.mark.parametrize("ending", ["html", "docx", "md", "csv"])
 def test_an_output_replaces_only_an_earlier_description(cli, table, tmp_path, ending):
     command = ["describe", table, "--target", "died", "--ignore", "marker,noise,ward,smoker", "-o"]
     path = tmp_path / f"out.{ending}"
@@ -63,6 +67,23 @@ def test_an_output_replaces_only_an_earlier_description(cli, table, tmp_path, en
     path.write_text("my notes\n")
     assert cli(*command, path).status == 2 and path.read_text() == "my notes\n"
     assert cli(*command, path, "--force").status == 0 and path.read_bytes() != b"my notes\n"
+
+
+def test_a_description_does_not_replace_the_report_on_a_model(cli, table, tmp_path):
+    (path := tmp_path / "report.html").write_text(as_page(Paper("Risk score for died = yes", [])))
+    assert cli("describe", table, "--target", "died", "-o", path).status == 2
+
+
+def test_the_page_and_its_plots_show_the_figures_and_keep_users_text_as_text(tmp_path):
+    name = "<img src=x> $\\frac$"
+    found = pactron.describe(cohort().select("died", **{name: "ward"}), "died")
+    found.save(tmp_path / "page.html")
+    page = html.parse(tmp_path / "page.html")
+    assert not page.xpath("//img | //script") and len(page.xpath("//svg")) == 2
+    assert name in page.xpath("//td/text()") and name in page.xpath("//svg//text/text()")
+    dots = found.plot(name, Figure().add_subplot()).lines[-1].get_xdata()
+    risks = cohort().group_by("ward").agg((pl.col("died") == "yes").mean()).sort("ward")["died"]
+    assert list(dots) == pytest.approx(list(risks))
 
 
 def test_the_csv_has_a_row_for_each_bin_and_no_formula(tmp_path):

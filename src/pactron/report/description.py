@@ -1,16 +1,14 @@
 """Plots of a table's columns against its outcome, and the paper that holds them with their tables."""
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from pactron.base.errors import UsageError
-from pactron.base.messages import mention, printable, quoted, suggestion
+from pactron.base.messages import mention, quoted, suggestion
 from pactron.core.description import DescribedColumn, DescriptionRecord
-from pactron.documents.blocks import HALF_PAGE, Beside, Block, Chapter, Chart, Paper
+from pactron.documents.blocks import HALF_PAGE, Beside, Block, Chapter, Chart, Group, Paper
+from pactron.report.axes import BOUND, DASHED, MEASURED, in_percent, name_ticks, new_axes
 from pactron.wording import description as words
 
-MEASURED, BOUND = "#17605b", "#9c4a17"
-DASHED = {"color": "#838b91", "linewidth": 0.8, "linestyle": (0, (3, 3))}
 _BARS = "#dde1e3"
 _MOST_PLOTTED = 20
 _LINE, _MARGINS = 0.2, 1.1  # Inches.
@@ -21,13 +19,8 @@ def _height(lines: int) -> float:
 
 
 def _named_lines(ax: Axes | None, names: list[str]) -> Axes:
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(figsize=(5, _height(len(names))), layout="constrained")[1]
-    ax.set_yticks(
-        range(len(names)), [words.shortened(printable(name), 28) for name in names], parse_math=False
-    )
+    ax = new_axes(ax, _height(len(names)))
+    name_ticks(ax.yaxis, range(len(names)), names)
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
     ax.spines[["top", "right", "left"]].set_visible(False)
@@ -36,8 +29,6 @@ def _named_lines(ax: Axes | None, names: list[str]) -> Axes:
 
 
 def _overall_risk(found: DescriptionRecord) -> float:
-    if not isinstance(found, DescriptionRecord):
-        raise UsageError(f"This plot is of what pactron.describe returns, not of {type(found).__name__}.")
     if found.risk is None:
         raise UsageError(f"This plot needs two classes; name the event with {mention('positive')}.")
     return found.risk
@@ -67,14 +58,14 @@ def plot_bins(found: DescriptionRecord, column: str, ax: Axes | None = None) -> 
     shares.spines[["right", "left", "bottom"]].set_visible(False)
     shares.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
     ax.patch.set_visible(False)
-    ax.axvline(overall, **DASHED)  # type: ignore[arg-type]
+    ax.axvline(overall, **DASHED)
     points = [(each.risk, place) for place, each in enumerate(bins) if each.risk is not None]
     ranges = [point for point in points if bins[point[1]].kind == "range"]
     ax.plot(*zip(*ranges, strict=True), color=MEASURED, linewidth=1.2)
     ax.plot(*zip(*points, strict=True), "o", color=MEASURED, markersize=5, clip_on=False)
     ax.set(xlabel="Risk (dots)", xlim=(0, min(1, 1.15 * max([overall, *(risk for risk, _ in points)]))))
     for each in (ax, shares):
-        each.xaxis.set_major_formatter(PercentFormatter(1))
+        in_percent(each.xaxis)
     return ax
 
 
@@ -100,10 +91,11 @@ def bins_chart(found: DescriptionRecord, column: DescribedColumn) -> Chart:
 
 def characteristics_with_charts(found: DescriptionRecord) -> list[Block]:
     """Each column's bins, from the most telling column down. It needs two classes."""
+    pair = Beside if found.horizon is None else Group  # The censored rows make the tables wider.
     return [
         words.evidence_rules(found),
         *(
-            Beside([words.characteristic(found, each), *[bins_chart(found, each)] * (place < _MOST_PLOTTED)])
+            pair([words.characteristic(found, each), *[bins_chart(found, each)] * (place < _MOST_PLOTTED)])
             for place, each in enumerate(found.ranked)
         ),
     ]

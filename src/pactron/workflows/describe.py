@@ -4,7 +4,7 @@ import io
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 import polars as pl
@@ -33,6 +33,9 @@ from pactron.wording.description import FOR_MORE, TITLE, first_screen, whole_des
 from pactron.workflows.outputs import REPORT, csv_kind
 from pactron.workflows.rows import Rows
 from pactron.workflows.table_rows import TableRows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _STAMP = "Described by pactron"
 _FRAME = {
@@ -76,6 +79,12 @@ class Description(DescriptionRecord, Shown, frozen=True):
             for each in column.bins
         ]
         return pl.DataFrame(rows, _FRAME, orient="row")
+
+    def plot(self, column: str | None = None, ax: "Axes | None" = None) -> "Axes":
+        """The risk in each bin of a column, or else all information values, on `ax` or a new figure."""
+        from pactron.report.description import plot_bins, plot_information
+
+        return plot_information(self, ax) if column is None else plot_bins(self, column, ax)
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the format that the name ends in. Only an earlier description is replaced unasked."""
@@ -128,6 +137,12 @@ def _paper(found: Description) -> Paper:
     return description_paper(found, means=found.means)
 
 
+def _html(found: Description) -> str:
+    from pactron.documents.page import as_page
+
+    return as_page(_paper(found))
+
+
 def _word(found: Description) -> bytes:
     paper = _paper(found)
     from pactron.documents.word import as_word
@@ -168,6 +183,7 @@ class _Form(NamedTuple):
 
 _NOUN = "a description by pactron"
 _FORMS = {
+    ".html": _Form(_html, OutputKind(_NOUN, _is_paper)),
     ".docx": _Form(_word, OutputKind(_NOUN, _is_paper)),
     ".md": _Form(_markdown, OutputKind(_NOUN, _ends_with_stamp)),
     ".csv": _Form(_csv, csv_kind(_NOUN, lambda headings: headings == list(_FRAME))),

@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from pactron import DataError
 from pactron.core.centres import Centres, centres_json
+from pactron.core.population import Population
 from pactron.core.scoring import Scores
 from pactron.evaluation.centres import by_centre
 from pactron.evaluation.pooling import pool
@@ -120,7 +121,7 @@ def test_one_centre_is_not_pooled_and_two_predict_no_third():
     assert "Not pooled over centres" in words(measured(*draw([200], [0])))
     found = measured(*draw([200, 200], [0, 0]))
     assert found.auc.prediction_interval is None
-    assert "expect" not in " ".join(centres_in_short(found).sentences)
+    assert "new centre" not in " ".join(centres_in_short(found).sentences)
 
 
 def test_counts_stand_for_repeated_rows():
@@ -133,3 +134,19 @@ def test_counts_stand_for_repeated_rows():
 def test_an_identifier_is_refused():
     with pytest.raises(DataError, match="2,001 centres"):
         measured(*draw([1] * 2001, [0] * 2001))
+
+
+def test_a_prevalence_is_that_of_all_centres_together():
+    ranks, y, centre = draw([400] * 3, [0, 1, -1])
+    weights = np.where(y, 0.1 / y.sum(), 0.9 / (~y).sum())
+    found = measured(ranks, y, centre, population=Population(prevalence=0.1))
+    for code, each in enumerate(found.centres):
+        own = centre == code
+        assert each.observed_expected == pytest.approx(
+            weights[own] @ y[own] / (weights[own] @ RISKS[ranks[own]])
+        )
+
+
+def test_centres_that_are_also_the_groups_are_pooled_alike():
+    ranks, y, centre = draw([200] * 3, [0, 1, -1])
+    assert measured(ranks, y, centre, groups=centre) == measured(ranks, y, centre)

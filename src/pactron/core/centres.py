@@ -43,8 +43,7 @@ class Centres(Frozen, frozen=True):
     """A measure is pooled where two centres or more give it.
 
     Where the fit was repeated without each centre, `refits` counts those fits. If there are fewer than
-    centres, several were left out at a time. `unfinished` fits ran out of time. `failed` ones gave no card,
-    and their centres have only counts.
+    centres, several were left out at a time. `failed` fits gave no card, and their centres have only counts.
     """
 
     column: str
@@ -55,7 +54,6 @@ class Centres(Frozen, frozen=True):
     intercept: Pooled | None = None
     observed_expected: Pooled | None = None
     refits: int = 0
-    unfinished: int = 0
     failed: int = 0
 
 

@@ -24,7 +24,8 @@ _NO_CLAIMS: dict[str, Any] = {
     **dict.fromkeys(("hypothesis", "perceptron", "certificate", "training", "profile")),
     **dict.fromkeys(("cross_validation", "validation", "optimum", "withheld", "not_cross_validated")),
     **dict.fromkeys(("proofs", "risk", "score_counts", "class_shares", "cautions", "cutoffs"), ()),
-    **dict.fromkeys(("size_path", "weight_path", "alternatives", "change_path"), ()),
+    **dict.fromkeys(("size_path", "weight_path", "alternatives", "change_path", "auc_by_size"), ()),
+    **dict.fromkeys(("centres", "periods", "bootstrap")),
 }
 _NO_SCALES: dict[str, Any] = {"logistic": None, "credit_scale": None, "zones": (), "cox": None}
 _CAUSES: dict[Change, str] = {

@@ -12,6 +12,7 @@ from itertools import pairwise
 
 from pactron.base.numbers import parse_ordered
 from pactron.core.cards import Card, Term, columns_of
+from pactron.core.centres import Centres
 from pactron.core.certificate import Certificate
 from pactron.core.columns import YES_NO, fold
 from pactron.core.hypothesis import Constraints
@@ -77,6 +78,22 @@ def _model_faults(model: ModelRecord) -> Faults:
     yield from _claim_faults(model)
     yield from _score_table_faults(model)
     yield from _scale_faults(model)
+    yield from _study_faults(model)
+
+
+def _study_faults(model: ModelRecord) -> Faults:
+    for study in (model.centres, model.periods):
+        if study is not None:
+            yield from _confidence_faults(study.confidence)
+            parts = study.centres if isinstance(study, Centres) else study.periods
+            if not parts:
+                yield f"there must be a centre or a period of {study.column!r}"
+            for part in parts:
+                yield from _counts("a centre or period", part, "rows", "events")
+                yield from _shares("a centre or period", part, "observed", "predicted", "auc")
+    for point in model.auc_by_size:
+        yield from _counts("the AUC by size", point, "terms", "columns")
+        yield from _shares("the AUC by size", point, "training", "left_out", "standard_error")
 
 
 def _repeats(what: str, values: Iterable[Hashable]) -> Faults:

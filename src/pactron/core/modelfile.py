@@ -109,6 +109,7 @@ def _change_in(file: _File) -> Change | None:
         *(file.digest, file.checksum, file.training and file.training.features, file.profile),
         *(file.cautions, file.logistic, file.credit_scale, file.zones),
         *(file.cross_validation, file.change_path, file.validation),
+        *(file.centres, file.periods, file.bootstrap, file.auc_by_size),
     )
     return "digest" if file.version > 1 or any(of_version_2) else None
 

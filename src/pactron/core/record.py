@@ -6,14 +6,17 @@ from typing import Any, Literal
 
 from pactron.base.frozen import Frozen
 from pactron.core.cards import Card
+from pactron.core.centres import Centres
 from pactron.core.certificate import CardPrice, Certificate
 from pactron.core.columns import Kind, Spelling
 from pactron.core.draw import Draw
 from pactron.core.hypothesis import HypothesisClass, MissingRule
 from pactron.core.labels import Target
 from pactron.core.optimum import Optimum
+from pactron.core.periods import Periods
 from pactron.core.population import Population, Shares
 from pactron.core.profile import Profile
+from pactron.core.refits import Bootstrap, SizeAuc
 from pactron.core.relatedness import Repair
 from pactron.core.scales import Cox, CreditScale, Curve, Logistic
 from pactron.core.validation import CrossValidation, Validation
@@ -365,6 +368,10 @@ class ModelRecord(Frozen, frozen=True):
     points_from_zero: bool = False  # The card is printed in bins, as core/printed.py states.
     not_cross_validated: str | None = None  # Why a fit that meant to has no `cross_validation`.
     cox: Cox | None = None  # In place of `logistic`, for a risk by a horizon.
+    centres: Centres | None = None  # Each one left out of the training rows in turn.
+    periods: Periods | None = None  # Of the held-out rows.
+    bootstrap: Bootstrap | None = None
+    auc_by_size: tuple[SizeAuc, ...] = ()
 
     def __eq__(self, other: object) -> bool:
         """Saving and loading may add a digest, which makes it no other model."""

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from pactron.base.arrays import Floats
 from pactron.base.checks import whole
+from pactron.base.errors import DataError
 from pactron.core.cards import columns_of
 from pactron.core.record import Sampling
 from pactron.core.sample import Sample
@@ -16,7 +17,7 @@ from pactron.evaluation import measures
 from pactron.evaluation.confusion import judged
 from pactron.evaluation.measures import auc, risks_by_score
 from pactron.evaluation.population import class_factors, confusion_mass, population_of, stored
-from pactron.evaluation.refits import Learner, for_estimates, is_finished, run_fits, stability
+from pactron.evaluation.refits import Learner, for_estimates, run_fits, stability
 from pactron.evaluation.scored_rows import Tally, ratio, rows_by_score
 from pactron.evaluation.sizes import Areas, areas, ladder_of
 from pactron.evaluation.splits import Folds, deal
@@ -63,9 +64,8 @@ def _fit(learn: Learner, folds: Folds, fold: int, sampling: Sampling) -> _Outcom
     training, left_out = folds.split(fold)
     model = learn(training)
     predicted, unanswered = judged(model, left_out, sampling)
-    outcome = partial(
-        _Outcome, columns_of(model.cards), is_finished(model), unanswered=left_out.rows_among(unanswered)
-    )
+    finished = model.status in (None, "optimal", "optimal_per_card", "work_limit")
+    outcome = partial(_Outcome, columns_of(model.cards), finished, unanswered=left_out.rows_among(unanswered))
     if len(left_out.labels.target.classes) > 2:
         return outcome(confusion_mass(predicted, left_out, sampling))
     rows = rows_by_score(model, left_out, sampling)
@@ -79,6 +79,8 @@ def _fit(learn: Learner, folds: Folds, fold: int, sampling: Sampling) -> _Outcom
 
 def _summary(outcomes: list[_Outcome], folds: int, repeats: int, sampling: Sampling) -> CrossValidation:
     confusion = np.sum([outcome.confusion for outcome in outcomes], axis=0)
+    if not confusion.any():
+        raise DataError("In no fold were the left-out rows followed until the horizon.")
     factors = class_factors(confusion.sum(axis=1), sampling.prevalence)[:, None]
     if sampling.prevalence is not None:
         confusion = confusion * factors

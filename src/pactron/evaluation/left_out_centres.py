@@ -14,7 +14,7 @@ from pactron.core.sample import Sample
 from pactron.evaluation.centres import centres_in, over_centres
 from pactron.evaluation.measures import risks_by_score
 from pactron.evaluation.performance import performance
-from pactron.evaluation.refits import Learner, is_finished, run_fits
+from pactron.evaluation.refits import Learner, run_fits
 from pactron.evaluation.scored_rows import rows_by_score
 
 MOST_REFITS = 20
@@ -37,20 +37,19 @@ def leave_out_centres(
     names = sorted((name for name in counted if name is not None), key=lambda name: -counted[name].rows)
     folds = [names[start::MOST_REFITS] for start in range(min(len(names), MOST_REFITS))]
 
-    def refit(fold: list[str]) -> tuple[dict[str | None, Performance], bool]:
+    def refit(fold: list[str]) -> dict[str | None, Performance]:
         model = learn(_without(sample, column.among(fold)))
         rows = rows_by_score(model, sample, sampling).at_prevalence()
         risks = risks_by_score(model, rows)
         parts = ((name, rows.take(column.among([name]))) for name in fold)
-        return {name: performance(part, risks, confidence) for name, part in parts}, is_finished(model)
+        return {name: performance(part, risks, confidence) for name, part in parts}
 
     results = run_fits([partial(refit, fold) for fold in folds], threads, "Leaving out centres")
     refits = [each for each in results if each is not None]
-    found = counted | {name: each for measured, _ in refits for name, each in measured.items()}
+    found = counted | {name: each for measured in refits for name, each in measured.items()}
     return replace(
         over_centres(column.name, list(found.items()), confidence),
         refits=len(folds),
-        unfinished=sum(not finished for _, finished in refits),
         failed=len(folds) - len(refits),
     )
 

@@ -6,6 +6,7 @@ very large one raises a false alarm.
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import NormalDist
 from typing import Any
 
@@ -27,6 +28,7 @@ from pactron.core.drift import (
     number_profile,
     round_size,
 )
+from pactron.core.periods import Periods, periods_json
 from pactron.core.profile import LevelProfile, NumberProfile, Profile
 from pactron.core.record import ModelRecord
 from pactron.core.scoring import model_scores
@@ -37,6 +39,7 @@ from pactron.evaluation.baseline import Mass
 from pactron.options.monitor import USUAL_MAX_PSI
 from pactron.theory.binomial import ln_cdf
 from pactron.wording.evaluation import drift_sections
+from pactron.wording.periods import period_table
 
 _CHANCE = 1e-4  # Of each test's false alarm.
 _LARGE_SHARE = 0.05
@@ -48,7 +51,7 @@ class Drift(Shown, frozen=True):
     """How some rows differ from the training rows. `print` shows it.
 
     `psi` is the population stability index of the score; of several cards, the largest. `drifted` says that
-    the score or any of the `columns` has drifted.
+    the score or any of the `columns` has drifted, in all the rows or in one of the `periods`.
     """
 
     rows: int
@@ -61,9 +64,10 @@ class Drift(Shown, frozen=True):
     weighted: bool = False
     training_weighted: bool = False
     unanswered: int = 0  # The rows to which the model gives no answer.
+    periods: Periods | None = None
 
     def document(self) -> list[Section]:
-        return drift_sections(
+        whole, *rest = drift_sections(
             self.rows,
             self.training_rows,
             self.psi,
@@ -73,11 +77,14 @@ class Drift(Shown, frozen=True):
             (self.weighted, self.training_weighted),
             self.unanswered,
         )
+        if self.drifted and not (self.score_drifted or any(column.drifted for column in self.columns)):
+            whole = replace(whole, heading="Drift in some periods, though not in all the rows together")
+        return [whole, *rest, *([] if self.periods is None else [period_table(self.periods)])]
 
     def as_json(self) -> dict[str, Any]:
         """What `monitor --json` prints."""
         fields: dict[str, Any] = msgspec.to_builtins(self)
-        return fields
+        return fields | periods_json(self.periods)
 
 
 def monitor(

@@ -1,48 +1,34 @@
 """The estimates that are given for each centre and each period."""
 
-import math
-from statistics import NormalDist
+from dataclasses import replace
 
-import numpy as np
+import msgspec
 
 from pactron.base.arrays import Floats
-from pactron.core.performance import Interval, Performance
-from pactron.evaluation.measures import auc, auc_interval, slope_and_intercept
+from pactron.core.performance import Performance
+from pactron.evaluation.measures import auc, auc_interval, calibration_of
 from pactron.evaluation.scored_rows import ScoredRows, ratio
 
 
 def performance(rows: ScoredRows, risks: Floats | None, confidence: float) -> Performance:
-    """`risks` are by score. Any prevalence must be in the weights already."""
-    tally, mass = rows.weighed, rows.weighed.answered
-    observed = ratio(tally.sizes[1], tally.sizes.sum())
-    predicted = None if risks is None else ratio(mass.sum(axis=0) @ risks, mass.sum())
-    slope, intercept = (None, None) if risks is None else slope_and_intercept(risks, mass)
-    z, events = -NormalDist().inv_cdf((1 - confidence) / 2), rows.tally.positives
-
-    def around(value: float | None, information: float) -> Interval | None:
-        if value is None or information <= 0:
-            return None
-        return value - z / math.sqrt(information), value + z / math.sqrt(information)
-
-    of_slope = of_intercept = 0.0
-    if risks is not None and intercept is not None:
-        inner = risks.clip(1e-12, 1 - 1e-12)
-        logits, curvature = np.log(inner / (1 - inner)), rows.tally.answered.sum(axis=0) * inner * (1 - inner)
-        of_intercept = float(curvature.sum())
-        of_slope = float(curvature @ (logits - curvature @ logits / of_intercept) ** 2)
-    times = observed / predicted if predicted and observed is not None else None
-    logs = around(math.log(times), events / (1 - observed)) if times and observed and observed < 1 else None
+    """`risks` are by score. Any prevalence must be in the weights already, as a part has its own rate."""
+    rows = replace(rows, population=msgspec.structs.replace(rows.population, prevalence=None))
+    if rows.groups is not None and (rows.groups == rows.groups[:1]).all():
+        rows = replace(rows, groups=None)  # What its rows share is then a trait of the part, and no noise.
+    tally = rows.weighed
+    calibration = calibration_of(rows, risks if tally.answered.any() else None, confidence)
+    mass = (tally if rows.follow_up is None else rows.tally).answered.sum(axis=0)  # Censored rows have risks.
     return Performance(
         rows=rows.tally.rows,
-        events=events,
-        observed=observed,
-        predicted=predicted,
+        events=rows.tally.positives,
+        observed=ratio(tally.sizes[1], tally.sizes.sum()),
+        predicted=None if risks is None else ratio(mass @ risks, mass.sum()),
         auc=auc(tally),
         auc_interval=auc_interval(rows, confidence),
-        slope=slope,
-        slope_interval=around(slope, of_slope),
-        intercept=intercept,
-        intercept_interval=around(intercept, of_intercept),
-        observed_expected=times,
-        observed_expected_interval=logs and (math.exp(logs[0]), math.exp(logs[1])),
+        slope=calibration.slope,
+        slope_interval=calibration.slope_interval,
+        intercept=calibration.intercept,
+        intercept_interval=calibration.intercept_interval,
+        observed_expected=calibration.observed_expected,
+        observed_expected_interval=calibration.observed_expected_interval,
     )

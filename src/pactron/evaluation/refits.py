@@ -54,10 +54,6 @@ def for_estimates(seed: int, prevalence: float | None) -> Sampling:
     return Sampling(seed=seed, prevalence=prevalence, reweighted=True, counts_unanswered=True)
 
 
-def is_finished(model: ModelRecord) -> bool:
-    return model.status in (None, "optimal", "optimal_per_card", "work_limit")
-
-
 def stability(columns: Sequence[Sequence[str]]) -> dict[str, float]:
     """The share of the cards that read each column, from the commonest."""
     chosen = Counter(name for names in columns for name in names)

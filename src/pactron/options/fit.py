@@ -38,6 +38,7 @@ USUAL_WEIGHT = 5
 DEFAULT_COLUMNS, DEFAULT_TERMS, DEFAULT_WEIGHT = 8, 16, 10
 USUAL_SHAPE: Shape = "one-turn"
 USUAL_FOLDS = 10
+USUAL_RESAMPLES = 200
 USUAL_SECONDS = 30
 USUAL_RIDGE = 1
 DEFAULT_CARD_RIDGE = 2  # Choosing many terms makes the risks too extreme, and this holds them back.
@@ -108,7 +109,7 @@ def _model_word(given: Any) -> str:
 def _folds(name: str, typed: Sequence[str]) -> int | bool:
     if typed[-1].casefold() in ("", "none"):
         return not typed[-1]
-    return parsed(name, typed[-1], int, "a whole number of folds, or none")
+    return parsed(name, typed[-1], int, "a whole number, or none")
 
 
 def _folds_words(given: Any) -> list[str]:
@@ -411,6 +412,13 @@ class CardOptions(CertificateOptions):
         _BOUND,
         usual="a quick one for the default size",
         python=f"True is {USUAL_FOLDS} folds, and False is none. An estimator runs none unless it is asked.",
+    )
+    bootstrap: int | bool | None = option(
+        None,
+        _FOLDS,
+        f"Correct the estimates for optimism, by K resamples ({USUAL_RESAMPLES} if no K).",
+        _BOUND,
+        python=f"True is {USUAL_RESAMPLES} resamples.",
     )
     prespecified: bool = option(
         False, None, "The kind of card was fixed before anyone saw these rows.", _BOUND

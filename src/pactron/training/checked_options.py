@@ -26,6 +26,7 @@ from pactron.options.fit import (
     DEFAULT_WEIGHT,
     SIDED,
     USUAL_FOLDS,
+    USUAL_RESAMPLES,
     USUAL_RIDGE,
     USUAL_SCALE,
     USUAL_SECONDS,
@@ -86,8 +87,9 @@ class CheckedOptions(FitOptions):
         whole("random_state", self.random_state, 0)
         whole("models", self.models, 1)
         whole("alternatives", self.alternatives, 0)
-        if not isinstance(self.cross_validate, bool | np.bool_ | None):
-            whole("cross_validate", self.cross_validate, 2)
+        for name in ("cross_validate", "bootstrap"):
+            if not isinstance(getattr(self, name), bool | np.bool_ | None):
+                whole(name, getattr(self, name), 2)
         self._check_costs()
         self._check_combinations()
         self._check_learner()
@@ -219,6 +221,8 @@ class CheckedOptions(FitOptions):
         foreign = {
             each.name for owner in owners for each in options_of(owner) if ANY_LEARNER not in each.tags
         }
+        if self.learner == "perceptron":
+            foreign.add("centre")
         if self.objective == "errors":  # Both learners aim at that.
             foreign.discard("objective")
         for each, _ in given(self):
@@ -234,9 +238,11 @@ class CheckedOptions(FitOptions):
 
     @property
     def folds(self) -> int | None:
-        if isinstance(self.cross_validate, bool | np.bool_ | None):
-            return USUAL_FOLDS if self.cross_validate else None
-        return int(self.cross_validate)
+        return _how_many(self.cross_validate, USUAL_FOLDS)
+
+    @property
+    def resamples(self) -> int | None:
+        return _how_many(self.bootstrap, USUAL_RESAMPLES)
 
     @property
     def has_quick_estimate(self) -> bool:
@@ -375,6 +381,12 @@ def search_settings(time_limit: float | None, n_jobs: int | None) -> SearchSetti
         )
     seconds = None if time_limit in (None, math.inf) else float(time_limit or 0)
     return SearchSettings(seconds, min(int(effective_n_jobs(n_jobs)), _MOST_THREADS))
+
+
+def _how_many(given: int | bool | None, usual: int) -> int | None:
+    if isinstance(given, bool | np.bool_ | None):
+        return usual if given else None
+    return int(given)
 
 
 def _is_word(value: object, word: str) -> bool:

@@ -13,7 +13,6 @@ from pactron.base.control import Interrupts, watching_interrupts
 from pactron.base.errors import DataError, InfeasibleError, OtherSearchError
 from pactron.base.events import warn
 from pactron.base.messages import Message, as_message, mention, quoted_list
-from pactron.core.claims import amended
 from pactron.core.disclosure import least_rows_for_term
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.record import ModelRecord, Sampling, curve_fields
@@ -21,7 +20,7 @@ from pactron.core.sample import Sample
 from pactron.core.scales import ScaleRequest
 from pactron.core.specs import stored_columns
 from pactron.evaluation.gate import Fitting, Verdict, judge
-from pactron.evaluation.splits import deal, split
+from pactron.evaluation.splits import split
 from pactron.evaluation.thresholds import Thresholds
 from pactron.options.fit import USUAL_WEIGHT
 from pactron.options.syntax import NO_CODES
@@ -34,7 +33,7 @@ from pactron.training.card_rows import CardRows
 from pactron.training.checked_options import CheckedOptions
 from pactron.training.constraints import given_orders, read_constraints
 from pactron.training.contradictions import report_contradictions
-from pactron.training.estimates import CrossValidator
+from pactron.training.estimates import CrossValidator, check_refits, with_periods
 from pactron.training.findings import assess, descended, validated, warn_before_split, with_risks
 from pactron.training.fitter import CardFitter
 from pactron.training.losses import curve_rows, first_rows
@@ -100,15 +99,14 @@ def train(sample: Sample, options: CheckedOptions, settings: SearchSettings) -> 
         with memory.survived():
             if model.training is not None and model.training.fingerprint:
                 model, thresholds = validated(model, setup.held_out, sampling, options, setup.verdict)
+                model = with_periods(model, setup.held_out, sampling)
                 notes += report_contradictions(model, training, rows, options)
                 notes += notes_on(model, options, training.table)
-        if (options.folds or options.has_quick_estimate) and not searches.stopped:
-            learn = partial(_in_fold, options, replace(sampling, holdout=None), setup.declared, interrupts)
-            validator = CrossValidator(learn, training, sampling, settings, interrupts)
-            found, reason = validator.asked(options.folds, memory) if options.folds else validator.quick()
-            model = amended(model, cross_validation=found, not_cross_validated=reason and str(reason))
-            if options.folds and reason:  # It was asked for, so a program must hear of it too.
-                notes.append(reason)
+        learn = partial(_in_fold, options, replace(sampling, holdout=None), setup.declared, interrupts)
+        if not searches.stopped:
+            validator = CrossValidator(learn, training, sampling, settings, interrupts, memory)
+            model, reasons = validator.with_estimates(model, options)
+            notes += reasons
         if memory.ran_out:
             model, notes = as_aborted(model), [OUT_OF_MEMORY]
         said = tuple(map(as_message, notes))
@@ -139,8 +137,7 @@ def _set_up(sample: Sample, options: CheckedOptions) -> _Setup:
     check_followed(training, "training rows")
     if held_out is not None:
         check_followed(held_out, "held-out rows")
-    if options.folds:
-        deal(training, options.folds, 1, 0)  # Before the search, so that a refusal loses no work.
+    check_refits(options, training, start)
     declared = replace(declared, least_level_rows=least_rows_for_term(training.table, training.counts))
     screening, verdict = screened_aloud(
         training, verdict, constraints.forbidden, prespecified=sampling.prespecified
@@ -271,6 +268,7 @@ def _in_fold(
     interrupts: Interrupts,
     sample: Sample,
     settings: SearchSettings,
+    with_path: bool,
 ) -> ModelRecord:
     """Every choice that the rows steer is made again, and nothing else is worked out."""
     check_sample(sample)
@@ -279,7 +277,7 @@ def _in_fold(
     sampling = priced(sampling, sample, options, declared.constraints.forbidden)
     codes = {} if options.prespecified else found_codes(sample, options, declared)
     declared = _for_rows(declared, codes, options, sample)
-    options = changed(options, size_path=False, weight_path=False, alternatives=0)
+    options = changed(options, size_path=options.size_path and with_path, weight_path=False, alternatives=0)
     fitter = _fitter(sample, sampling, Searches(settings, interrupts), declared)
     model = search_model(fitter, options, Budget(settings.time_limit))
     if fitter.searches.memory.ran_out:  # The estimates would be of a worse card than the fit's.

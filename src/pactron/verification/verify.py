@@ -274,6 +274,9 @@ def _unchecked(model: ModelRecord) -> tuple[str, ...]:
     parts = {
         "the rows behind the zones": any(zone.claim and not zone.claim.held_out for zone in model.zones),
         "the cross-validation": model.cross_validation,
+        "the centres": model.centres,
+        "the periods": model.periods,
+        "the bootstrap": model.bootstrap,
     }
     return tuple(name for name, present in parts.items() if present)
 

@@ -15,6 +15,7 @@ MEASURES: dict[Measure, tuple[str, int]] = {
     "intercept": ("Calibration intercept", 2),
     "observed_expected": ("Observed / expected", 2),
 }
+_IN_TABLE = {"slope": "Slope", "intercept": "Intercept", "observed_expected": "O/E"}
 _MOST_SHOWN = 30
 
 
@@ -34,8 +35,8 @@ def centre_table(found: Centres, most: int | None = None) -> Section:
     sentences = [*_refitted(found), *table_notes(shown, found.confidence)]
     if others := len(found.centres) - len(shown):
         sentences.append(f"The JSON and the report also have the {counted(others, 'smaller centre')}.")
-    how = "leaving out each centre" if found.refits else "centre"
-    return Section(f"Estimated by {how} ({quoted(found.column)})", tuple(sentences), header, rows)
+    heading = "In each left-out centre" if found.refits else "By centre"
+    return Section(f"{heading} ({quoted(found.column)})", tuple(sentences), header, rows)
 
 
 def _refitted(found: Centres) -> Iterator[str]:
@@ -47,8 +48,6 @@ def _refitted(found: Centres) -> Iterator[str]:
     )
     if found.refits < sum(each.name is not None for each in found.centres):
         yield f"The centres are many, so several were left out at a time, in {found.refits} fits."
-    if found.unfinished:
-        yield f"The search ran out of time in {found.unfinished} of {found.refits} fits."
     if found.failed:
         yield f"No card was found in {found.failed} of {found.refits} fits, so their centres have no figures."
 
@@ -56,7 +55,7 @@ def _refitted(found: Centres) -> Iterator[str]:
 def pooled_table(found: Centres) -> Section:
     rows = tuple(
         (
-            name,
+            _IN_TABLE.get(measure, name),
             f"{each.centres:,}",
             in_range(each.value, each.interval, places),
             _prediction(each, places),
@@ -73,7 +72,7 @@ def pooled_table(found: Centres) -> Section:
     method = (
         "The means are by random effects (REML, with Hartung and Knapp's interval). A new centre's true "
         f"value lies in its range with a chance of about {percent_exact(found.confidence)}. Tau is the "
-        "spread between centres, in log odds for the AUC and in logarithms for observed / expected. I² is "
+        "spread between centres, in log odds for the AUC and in logarithms for O/E. I² is "
         "the share of the variation that is not chance."
     )
     header = ("", "Centres", "Mean", "In a new centre", "Tau", "I²")
@@ -112,6 +111,8 @@ def centres_in_short(found: Centres) -> Section:
     ]
     if not figures:
         return Section(heading, ("Fewer than two are large enough to give a figure, so none is pooled.",))
-    means = listed(name + fixed(each.value, places) for name, each, places in figures)
+    first, *rest = (name + fixed(each.value, places) for name, each, places in figures)
     ranges = [name + _prediction(each, places) for name, each, places in figures if each.prediction_interval]
-    return Section(f"{heading}: {means}", (f"In a new centre, expect {listed(ranges)}.",) if ranges else ())
+    sentences = [f"Pooled {listed(rest)}."] if rest else []
+    sentences += [f"In a new centre, expect {listed(ranges)}."] if ranges else []
+    return Section(f"{heading}: {first}", (" ".join(sentences),) if sentences else ())

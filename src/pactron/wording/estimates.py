@@ -6,10 +6,12 @@ from pactron.base.messages import Message, counted, listed, mention
 from pactron.core.record import ModelRecord, Training, training_auc
 from pactron.core.validation import CrossValidation, Validation
 from pactron.documents.blocks import Section
+from pactron.wording.centres import centres_in_short
 from pactron.wording.claims import leads_with_rates
 from pactron.wording.evaluation import error_share
 from pactron.wording.numbers import fixed, percent
 from pactron.wording.population import mix, own_scope
+from pactron.wording.refits import bootstrap_in_short
 from pactron.wording.summary import one_paragraph
 from pactron.wording.validation import NOT_CROSS_VALIDATED, failed_fits, with_interval
 
@@ -21,6 +23,10 @@ def short_estimates(model: ModelRecord) -> list[Section]:
     found = [*_held_out(model, training)]
     if model.cross_validation is not None:
         found.append(_cross_validated(model, model.cross_validation))
+    if model.bootstrap is not None:
+        found.append(bootstrap_in_short(model, model.bootstrap))
+    if model.centres is not None:
+        found.append(centres_in_short(model.centres))
     return found or [*apparent_estimates(model)]
 
 

@@ -28,17 +28,21 @@ from pactron.wording.cards import (
     headline,
     tallies,
 )
+from pactron.wording.centres import centre_sections, centre_table
 from pactron.wording.claims import claims
 from pactron.wording.estimates import apparent_estimates, short_estimates
 from pactron.wording.evaluation import errors_section
 from pactron.wording.horizon import follow_up_sections
 from pactron.wording.listings import cutoff_section, earlier_risks, risk_listing, risk_strip, variant_listings
+from pactron.wording.periods import period_table
 from pactron.wording.population import own_scope
+from pactron.wording.refits import bootstrap_sections, size_table
 from pactron.wording.summary import short_claims
 from pactron.wording.validation import cross_validation_section
 from pactron.wording.zones import zone_section
 
 _DETAILS = mention("details", True)
+_CENTRES_ON_A_SCREEN = 12
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,10 @@ class ModelBlocks:
     zones: Section | None
     cross_validation: Section | None
     variants: dict[str, Listing]
+    centres: Sequence[Section]
+    periods: Section | None
+    bootstrap: Sequence[Section]
+    sizes: Section | None
 
     @property
     def brief_claims(self) -> list[Claim]:
@@ -71,6 +79,10 @@ def model_blocks(model: ModelRecord, *, importable: bool = False) -> ModelBlocks
         zones=zone_section(model),
         cross_validation=cross_validation_section(model),
         variants=variant_listings(model),
+        centres=() if model.centres is None else centre_sections(model.centres, None),
+        periods=None if model.periods is None else period_table(model.periods, "Held-out rows"),
+        bootstrap=bootstrap_sections(model),
+        sizes=size_table(model),
     )
 
 
@@ -105,11 +117,25 @@ def model_document(
 
 
 def _in_short(model: ModelRecord, blocks: ModelBlocks) -> tuple[Block | None, ...]:
-    return Group([*short_claims(model), *short_estimates(model)]), blocks.zones
+    return (
+        Group([*short_claims(model), *short_estimates(model)]),
+        blocks.zones,
+        None if model.centres is None else centre_table(model.centres, _CENTRES_ON_A_SCREEN),
+        blocks.periods,
+        blocks.sizes if model.size_path and model.cross_validation else None,
+    )
 
 
 def _in_full(model: ModelRecord, blocks: ModelBlocks) -> tuple[Block | None, ...]:
-    estimates = *_on_held_out_rows(model), blocks.cross_validation, *apparent_estimates(model, advise=False)
+    estimates = (
+        *_on_held_out_rows(model),
+        blocks.periods,
+        blocks.cross_validation,
+        *blocks.bootstrap,
+        *blocks.centres,
+        *apparent_estimates(model, advise=False),
+        blocks.sizes,
+    )
     return blocks.tallies, *blocks.claims, blocks.zones, *estimates
 
 

@@ -41,5 +41,9 @@ def table_notes(parts: Sequence[Performance], confidence: float) -> Iterator[str
         notes.append("The calibration slope and O/E, observed over expected, are ideally 1.")
     if any(each.observed in (0, 1) for each in parts):
         notes.append("Rows of one class have no AUC or slope.")
+    if any(
+        each.events is not None and each.predicted is not None and each.observed is None for each in parts
+    ):
+        notes.append("There are no results where no row was followed until the horizon.")
     if notes:
         yield " ".join(notes)

@@ -9,9 +9,11 @@ import msgspec
 
 from pactron.base.files import PathLike
 from pactron.core.cards import Card, Term
+from pactron.core.centres import centres_json
 from pactron.core.claims import in_force
 from pactron.core.conditions import AllOf, AnyOf, Comparison, InLevels, IsMissing, Scaled, meaning
 from pactron.core.modelfile import read_model, write_model
+from pactron.core.periods import periods_json
 from pactron.core.printed import printed_card, total_scale
 from pactron.core.record import ModelRecord, Proof, Variant
 from pactron.core.zones import claims_in_force
@@ -98,6 +100,10 @@ def _summary(model: ModelRecord) -> dict[str, Any]:
         "risk": [msgspec.structs.asdict(band) for band in model.risk],
         "cross_validation": msgspec.to_builtins(model.cross_validation),
         "not_cross_validated": model.not_cross_validated,
+        "bootstrap": msgspec.to_builtins(model.bootstrap),
+        "auc_by_size": [msgspec.structs.asdict(point) for point in model.auc_by_size],
+        **centres_json(model.centres),
+        **periods_json(model.periods),
         "validation": msgspec.to_builtins(model.validation, builtin_types=[Decimal]),
         "display_names": {spec.name: spec.title for spec in model.columns if spec.title},
         "units": {spec.name: spec.unit for spec in model.columns if spec.unit},

@@ -114,8 +114,8 @@ def report(
     """Write a report as one HTML page, or as a Word file if the output ends in .docx.
 
     It has the card, the claims and plots, and holds no rows of the data. The page works offline, and has a
-    calculator. New labelled rows as DATA add their validation. The training table adds a Table 1 or a
-    characteristic analysis, and the best card of each size.
+    calculator. New labelled rows as DATA add their validation. The training table adds the best card
+    of each size, or with --for a Table 1 or a characteristic analysis.
 
     \b
     Examples:

@@ -7,13 +7,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import assert_never
 
+from docx.document import Document as WordFile
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml.ns import qn
 from docx.shared import Inches, Pt
+from docx.table import _Cell as WordCell
 from docx.text.paragraph import Paragraph as WordParagraph
 
 from pactron.base.messages import printable
 from pactron.documents.blocks import (
+    FULL_WIDTH,
     START,
     Beside,
     Block,
@@ -40,12 +43,15 @@ from pactron.documents.blocks import (
 )
 from pactron.documents.images import image
 from pactron.documents.typesetting import by_direction, minus, with_signs
-from pactron.documents.word_layout import RULE, column_widths, element, new_file, strips
+from pactron.documents.word_layout import RULE, column_widths, element, folded, new_file, strips
 
 _DPI = 300
 _SHORT_TABLE = 24  # Rows. A longer table may run over the end of a page.
 _NOT_IN_XML = re.compile("[\ufffe\uffff]")
 _LONGEST_PROPERTY = 255
+_HALF = FULL_WIDTH / 2 - 0.16  # Inches, within the margins of a cell.
+
+Place = WordFile | WordCell
 
 
 def as_word(paper: Paper) -> bytes:
@@ -118,15 +124,17 @@ class _Writer:
                     self.paragraph("", "Note", lead=tally.decision)
                 self.paragraph(block.note, "Note")
             case Claim():
-                self._keep_with_next(self.paragraph("", lead=block.heading))
+                self.paragraph(block.heading, f"Heading {self._level}")
                 self._paragraphs(map(" ".join, (block.details, block.fine_print)))
             case Listing():
-                self._exhibit(block.title, block.table, [block.note])
+                self._exhibit(block.title, folded(block.table, _SHORT_TABLE), [block.note])
             case Chart():
-                self._chart(block)
+                self._chart(block, self.file, block.inches[0])
             case Widget():
                 pass
-            case Group() | Beside():
+            case Beside():
+                self._abreast(block.blocks)
+            case Group():
                 for each in block.blocks:
                     self.write(each)
             case Chapter():
@@ -158,22 +166,34 @@ class _Writer:
         if paragraph is not None:
             paragraph.paragraph_format.keep_with_next = True
 
-    def _caption(self, kind: str, text: str) -> None:
+    def _caption(self, kind: str, text: str, place: Place | None = None) -> None:
         """The number is a field, which Word counts again when the author adds or moves one."""
         self._numbers[kind] += 1
-        paragraph = self._styled(self.file.add_paragraph(f"{kind} "), "Caption")
+        paragraph = self._styled((place or self.file).add_paragraph(f"{kind} "), "Caption")
         _field(paragraph, f"SEQ {kind} \\* ARABIC", str(self._numbers[kind]))
         _write(paragraph, f". {text}")
 
-    def _chart(self, chart: Chart) -> None:
-        self._caption("Figure", chart.title)
-        paragraph = self._styled(self.file.add_paragraph(), "Figure")
-        picture = paragraph.add_run().add_picture(
-            io.BytesIO(image(chart, "png", _DPI)), Inches(chart.inches[0])
-        )
+    def _chart(self, chart: Chart, place: Place, inches: float) -> None:
+        self._caption("Figure", chart.title, place)
+        paragraph = self._styled(place.add_paragraph(), "Figure")
+        picture = paragraph.add_run().add_picture(io.BytesIO(image(chart, "png", _DPI)), Inches(inches))
         picture._inline.docPr.set("descr", _legal(chart.caption))
-        if self.paragraph(chart.note, "Note"):
+        if chart.note:
             self._keep_with_next(paragraph)
+            _write(self._styled(place.add_paragraph(), "Note"), chart.note)
+
+    def _abreast(self, blocks: Sequence[Block]) -> None:
+        """Only figures fit two abreast, in a table without lines."""
+        charts = [block for block in blocks if isinstance(block, Chart)]
+        paired = len(charts) // 2 * 2 if len(charts) == len(blocks) else 0
+        for start in range(0, paired, 2):
+            row = self.file.add_table(1, 2).rows[0]
+            row._tr.get_or_add_trPr().append(element("<w:cantSplit/>"))
+            for cell, chart in zip(row.cells, charts[start:], strict=False):
+                self._chart(chart, cell, _HALF)
+                cell._tc.remove(cell.paragraphs[0]._p)
+            self._styled(self.file.add_paragraph(), "Gap")
+        self.write(Group(blocks[paired:]))
 
     def _exhibit(self, caption: str, table: Table, notes: Sequence[str]) -> None:
         self._caption("Table", caption)

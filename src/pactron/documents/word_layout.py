@@ -1,9 +1,11 @@
 """The page and styles of a Word file, and how a table is fitted to that page."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import count, zip_longest
 from typing import Any
 
 import docx
@@ -34,7 +36,7 @@ _STYLES = {
     "Heading 1": (14, 18, 6, _ACCENT, True),
     "Heading 2": (11, 12, 4, "1D2327", True),
     "Heading 3": (10, 10, 3, _MUTED, True),
-    "Body Text": (10, 0, 6, "1D2327", False),
+    "Body Text": (10, 4, 5, "1D2327", False),
     "List Bullet": (10, 0, 4, "1D2327", False),
     "Caption": (9.5, 10, 4, "1D2327", True),
     "Figure": (10, 0, 2, "1D2327", False),
@@ -92,7 +94,8 @@ def _set_style(
 
 def _width(text: str) -> float:
     wide = sum(unicodedata.east_asian_width(letter) in "WF" or letter in "%MWmw" for letter in text)
-    return _PADDING + _LETTER * (len(text) + 0.7 * wide)
+    narrow = sum(letter in " .,:()[]ijlt" for letter in text)
+    return _PADDING + _LETTER * (len(text) + 0.7 * wide - 0.4 * narrow)
 
 
 def _needs(table: Table) -> Iterator[tuple[float, float]]:
@@ -100,17 +103,42 @@ def _needs(table: Table) -> Iterator[tuple[float, float]]:
     for place, cells in enumerate(zip(*table.rows, strict=True)):
         texts, heading = list(map(str, cells)), table.header[place] if table.header else ""
         words = [word[:_LONGEST_WORD] for text in (heading, *texts) for word in text.split(" ")]
-        least = max(map(_width, words))
+        # A figure stays on one line with its interval, if that is short.
+        whole = [text for text in texts if place in table.figures and len(text) <= _LONGEST_WORD]
+        least = max(map(_width, [*words, *whole]))
         yield least, max(least, *map(_width, texts), _width(heading) / 2)
 
 
 def column_widths(table: Table) -> list[float]:
-    """In points. Where room is short, the widest columns give way first."""
+    """In points. Where room is short, each column has it in proportion to its text."""
     needs = list(_needs(table))
-    if (wanted := sum(full for _, full in needs)) <= _PAGE:
-        return [full * max(1, _LEAST_TABLE / wanted) for _, full in needs]
-    choices = ([max(least, min(full, most)) for least, full in needs] for most in range(int(_PAGE), -1, -1))
-    return next(widths for widths in choices if sum(widths) <= _PAGE)
+    names = table.header or [""] * len(needs)
+    unbroken = [max(full, 1.05 * _width(name)) for (_, full), name in zip(needs, names, strict=True)]
+    for widths in (unbroken, [full for _, full in needs]):
+        if (wanted := sum(widths)) <= _PAGE:
+            return [width * max(1, _LEAST_TABLE / wanted) for width in widths]
+    means = [sum(_width(str(cell)) for cell in cells) / len(cells) for cells in zip(*table.rows, strict=True)]
+    for step in count():
+        room = 4 * 0.98**step
+        widths = [
+            max(least, min(full, room * mean)) for (least, full), mean in zip(needs, means, strict=True)
+        ]
+        if sum(widths) <= _PAGE:
+            break
+    return widths
+
+
+def folded(table: Table, most: int) -> Table:
+    """A narrow table of more than `most` rows, with its second half beside its first."""
+    width, half = len(table.header), math.ceil(len(table.rows) / 2)
+    if len(table.rows) <= most or 2 * sum(full for _, full in _needs(table)) > _PAGE - 2 * _PADDING:
+        return table
+    pairs = zip_longest(table.rows[:half], table.rows[half:], fillvalue=[""] * width)
+    return Table(
+        [*table.header, "", *table.header],
+        [[*left, "", *right] for left, right in pairs],
+        [*table.figures, *(width + 1 + place for place in table.figures)],
+    )
 
 
 def strips(table: Table) -> Iterator[Table]:

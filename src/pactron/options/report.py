@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pactron.options.declaration import option
 from pactron.options.fit import jobs_option, time_limit_option
-from pactron.options.for_models import BoundOptions, BreakdownOptions
+from pactron.options.for_models import BoundOptions, BreakdownOptions, PartOptions
 from pactron.options.syntax import one, texts
 
 Reader = Literal["general", "clinical", "credit"]
@@ -30,7 +30,7 @@ class PageOptions:
 
 
 @dataclass(kw_only=True)
-class ReportOptions(BoundOptions, BreakdownOptions, PageOptions):
+class ReportOptions(BoundOptions, PartOptions, BreakdownOptions, PageOptions):
     training: Any = option(
         None,
         texts("FILE"),

@@ -27,8 +27,6 @@ def characteristic_analysis(study: Study) -> Iterator[Block]:
     found = ranking(first.columns, _MOST_RANKED)
     yield replace(found, heading=f"{found.heading}, in the {table} table")
     rules = evidence_rules(msgspec.structs.replace(first.columns, columns=())).sentences
-    if first.by_ending is not first.columns:
-        rules += ("The weights allow for the rows that were censored before the horizon.",)
     if not first.characteristics:
         read = {spec.name for spec in study.model.columns}
         yield evidence_rules(first.columns)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pactron.base.messages import counted, listed
 from pactron.core.cards import columns_of
 from pactron.documents.blocks import Block, Chapter, Paragraph
-from pactron.report import of_model, of_rows
+from pactron.report import breakdowns, of_model, of_rows, refits
 from pactron.report.flow import flow_chart
 from pactron.report.follow_up import curves
 from pactron.report.methods import methods
@@ -37,13 +37,16 @@ def outline(study: Study) -> list[Block]:
             *of_model.risks(study),
             blocks.zones,
         ),
-        of_rows.performance(study, "Performance"),
+        of_rows.performance(study, "Performance", without=("gini", "ks")),
         chapter("bands", "Observed risk", of_rows.bands(study), *curves(study)),
         chapter("benefit", "Clinical usefulness", *of_rows.benefit(study), *of_rows.thresholds(study)),
         chapter("comparison", "Against another score", of_rows.comparison(study)),
-        chapter("subgroups", "Subgroups", of_rows.subgroups(study)),
+        chapter("subgroups", "Subgroups", *of_rows.subgroups(study)),
+        chapter("centres", "Centres", *breakdowns.centres(study)),
+        chapter("periods", "Periods", *breakdowns.periods(study)),
         chapter("drift", "Development against evaluation", *of_rows.drift(study)),
-        chapter("cross-validation", "Internal validation", blocks.cross_validation, *of_model.sizes(study)),
+        chapter("cross-validation", "Internal validation", *refits.repeated_fits(study)),
+        chapter("sizes", "Would a smaller card do?", refits.auc_by_size(study), *of_model.sizes(study)),
         of_rows.standing(study),
         of_model.repeating(study),
     )
@@ -64,6 +67,10 @@ def _summary(study: Study) -> Iterator[Block]:
             else f" and the calibration slope {fixed(crossed.calibration_slope, 2)}"
         )
         sentences.append(f"In cross-validation, the AUC was {fixed(crossed.auc)}{slope}.")
+    if model.bootstrap is not None and model.bootstrap.auc is not None:
+        sentences.append(
+            f"Corrected for optimism by the bootstrap, the AUC was {fixed(model.bootstrap.auc.corrected)}."
+        )
     for rows in study.validations:
         figures = figures_of(rows)
         if known := [
@@ -76,7 +83,7 @@ def _summary(study: Study) -> Iterator[Block]:
                 f"On {rows.label}, {figures['events']} of them with the outcome, {listed(known)}{level}."
             )
     if study.evaluation is None:
-        sentences.append("This report has no external validation.")
+        sentences.append("This report has no validation on another table.")
     yield Paragraph(" ".join(sentences))
     yield from of_rows.cautions(study)
 
@@ -84,9 +91,4 @@ def _summary(study: Study) -> Iterator[Block]:
 def _table_ones(study: Study) -> Iterator[Block]:
     for table, found in (("development", study.development), ("evaluation", study.later)):
         if found is not None:
-            section, heading = table_one(found.by_ending), f"The rows of the {table} table, by outcome"
-            if found.by_ending is not found.columns:
-                names = (each.label.capitalize() for each in found.by_ending.outcomes)
-                section = replace(section, header=(*section.header[:3], *names, section.header[-1]))
-                heading = f"The rows of the {table} table, by how their follow-up stood at the horizon"
-            yield replace(section, heading=heading)
+            yield replace(table_one(found.columns), heading=f"The rows of the {table} table, by outcome")

@@ -1,23 +1,42 @@
 """The pack for a credit committee."""
 
-from pactron.documents.blocks import Block, Paragraph
-from pactron.report import of_model, of_rows
+from collections.abc import Iterator
+
+from pactron.base.messages import listed
+from pactron.base.numbers import plain
+from pactron.core.disclosure import LEAST_ROWS
+from pactron.core.printed import shown_scale
+from pactron.core.strategy import LEAST_GROUP, Approval, Cutoff
+from pactron.core.validation import own_row
+from pactron.documents.blocks import Block, Bullets, Paragraph, Section
+from pactron.report import breakdowns, lending, of_model, of_rows, refits
 from pactron.report.characteristics import characteristic_analysis
 from pactron.report.flow import flow_chart
 from pactron.report.follow_up import curves
 from pactron.report.methods import methods
 from pactron.report.parts import beside, chapter, present
-from pactron.report.performance import performance_table
-from pactron.report.study import Study
+from pactron.report.performance import figures_of, performance_table
+from pactron.report.study import Study, Validated
+from pactron.wording.cards import event
+from pactron.wording.numbers import fixed, percent, percent_exact, share
+from pactron.wording.strategy import swap_section
+from pactron.wording.validation import level_name
 
 
 def outline(study: Study) -> list[Block]:
-    blocks = study.blocks
+    blocks, main = study.blocks, study.main
+    swaps = swap_section(main.found) if main else None
     return present(
+        chapter("summary", "Summary", *_summary(study)),
         chapter("data", "The data", *map(Paragraph, study.description), flow_chart(study)),
         chapter("characteristics", "Characteristic analysis", *characteristic_analysis(study)),
         chapter("card", "The scorecard", of_model.card(study), *of_model.risks(study), blocks.zones),
-        chapter("validation", "Discrimination", performance_table(study), beside(of_rows.roc(study))),
+        chapter(
+            "validation",
+            "Gini and KS",
+            performance_table(study),
+            beside(of_rows.roc(study), lending.ks_chart(study)),
+        ),
         chapter(
             "calibration",
             "Calibration",
@@ -25,11 +44,130 @@ def outline(study: Study) -> list[Block]:
             of_rows.bands(study),
             *curves(study),
         ),
-        chapter("cutoffs", "Cut-offs", blocks.cutoffs),
-        chapter("comparison", "Against the rival", of_rows.comparison(study)),
-        chapter("subgroups", "By group", of_rows.subgroups(study)),
-        chapter("stability", "Stability", *of_rows.drift(study), blocks.cross_validation),
+        chapter("cutoffs", "The cut-off", *lending.cutoffs(study)),
+        chapter("comparison", "Against the rival", swaps, of_rows.comparison(study)),
+        chapter("subgroups", "By group", *of_rows.subgroups(study)),
+        chapter("stability", "Stability", *of_rows.drift(study), *breakdowns.periods(study)),
+        chapter("centres", "By branch", *breakdowns.centres(study)),
+        chapter("cross-validation", "Repeating the fit", *refits.repeated_fits(study)),
+        chapter("sizes", "What each term adds", refits.auc_by_size(study)),
+        chapter("limits", "Limits", Bullets("", [*_limits(study)])),
         of_rows.standing(study),
         chapter("methods", "Method", *map(Paragraph, methods(study))),
         of_model.repeating(study),
+        chapter("all-cutoffs", "The cut-off table", lending.all_cutoffs(study)),
     )
+
+
+def _summary(study: Study) -> Iterator[Block]:
+    scale = shown_scale(study.model)
+    rule = f"a {scale.noun} of {plain(scale.of(0))} or {'more' if scale.factor < 0 else 'less'}"
+    yield Paragraph(
+        f"The card gives the risk of {event(study.model)}, which this pack calls a bad. Its cut-off "
+        f"approves {rule}."
+    )
+    yield from of_rows.cautions(study)
+    if (rows := study.best) is None:
+        yield Paragraph("This pack has no figures from rows that the card never saw.")
+        return
+    yield Bullets(f"On the {rows.label}, as estimates:", [*_findings(study, rows)])
+    columns = study.validations or [rows]
+    figures = [_key_figures(each) for each in columns]
+    table = ((name, *(each[name] for each in figures)) for name in figures[0])
+    header = ("", *(each.heading for each in columns))
+    note = f"In brackets: {percent_exact(rows.confidence)} intervals."
+    yield Section(
+        "The figures for a decision", (note,), header, tuple(row for row in table if set(row[1:]) != {"-"})
+    )
+
+
+def _key_figures(rows: Validated) -> dict[str, str]:
+    own, figures = own_row(rows.found.strategy), figures_of(rows)
+    return {
+        "Rows": figures["rows"],
+        "Bad rate of all": percent(rows.rate),
+        "Approved at the cut-off": share(own.approved if own else None),
+        "Bad rate of the approved": share(own.bad_rate if own else None),
+        "Bads declined": share(own.bads_declined if own else None),
+        "Gini": figures.get("gini", "-"),
+        "KS": figures["ks"],
+        "Observed / expected bads": figures["ratio"],
+    }
+
+
+def _findings(study: Study, rows: Validated) -> Iterator[str]:
+    own, calibration = own_row(rows.found.strategy), rows.found.calibration
+    if rows is study.apparent:
+        yield "The card was made from these rows, so they flatter it."
+    if own is not None and own.bad_rate is not None:
+        yield (
+            f"The cut-off approves {percent(own.approved)}, with a bad rate of {percent(own.bad_rate)} "
+            f"against {percent(rows.rate)} among all."
+        )
+    if (ends := calibration.observed_expected_interval) is not None:
+        verdict = (
+            "which is within chance of 1"
+            if ends[0] <= 1 <= ends[1]
+            else f"so its risks are too {'low' if ends[0] > 1 else 'high'} for these rows"
+        )
+        yield (
+            f"There were {fixed(calibration.observed_expected, 2)} times the bads that the card expects, "
+            f"{verdict}."
+        )
+    yield from _against_rival(rows, own)
+    if ratios := [
+        (each.ratio, each)
+        for each in (own.groups if own else ())
+        if each.ratio is not None and _is_large(rows, each)
+    ]:
+        ratio, lowest = min(ratios, key=lambda pair: pair[0])
+        name = level_name(lowest.column, lowest.level)
+        yield f"Of the larger groups, the lowest approval ratio is {fixed(ratio, 2)}, for {name}."
+    if (drift := study.drift) is not None:
+        moved = ["the score"] * drift.score_drifted + [each.name for each in drift.columns if each.drifted]
+        found = f"There is drift in {listed(moved)}." if moved else "No drift was found."
+        yield (
+            f"The score's population stability index against the training rows is {fixed(drift.psi)}. {found}"
+        )
+
+
+def _is_large(rows: Validated, group: Approval) -> bool:
+    sizes = (each.rows for each in rows.subgroups if (each.column, each.level) == (group.column, group.level))
+    return sum(sizes) >= max(LEAST_GROUP * rows.found.rows, LEAST_ROWS)
+
+
+def _against_rival(rows: Validated, own: Cutoff | None) -> Iterator[str]:
+    if (rival := rows.comparison) is None or rival.auc is None or rival.rival_auc is None:
+        return
+    text = (
+        f"The card's Gini is {fixed(2 * rival.auc - 1)}, and that of {rival.rival} "
+        f"{fixed(2 * rival.rival_auc - 1)}"
+    )
+    if (ends := rival.auc_gain_interval) is not None:
+        text += f": a difference {'within' if ends[0] <= 0 <= ends[1] else 'beyond'} chance"
+    equal = [
+        f" At the same approval rate, their bad rates are {share(each.card.bad_rate)} and "
+        f"{share(each.rival.bad_rate)}."
+        for each in (own.swaps if own else ())
+        if each.equal_approval and each.card.bad_rate is not None
+    ]
+    yield f"{text}.{''.join(equal)}"
+
+
+def _limits(study: Study) -> Iterator[str]:
+    rows = study.main
+    yield (
+        "The outcome is known only for the rows in these tables. If those are accepted applicants, no "
+        "figure here covers the ones who were declined: there was no reject inference."
+    )
+    if study.model.target.horizon is None:
+        yield "The bad rates are right only if every account had the same time to go bad."
+    yield "No figure carries over to a population that differs, so monitor each new month's rows."
+    lacks = {
+        "a test on another table": study.evaluation is None,
+        "swap sets against a present score": not (rows and rows.comparison),
+        "approval by group": not (rows and rows.subgroups),
+        "stability by period": not study.periods,
+    }
+    if any(lacks.values()):
+        yield f"This pack lacks {listed(part for part, lacking in lacks.items() if lacking)}."

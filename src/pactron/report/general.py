@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pactron.documents.blocks import Block, Paragraph
-from pactron.report import of_model, of_rows
+from pactron.report import breakdowns, of_model, of_rows, refits
 from pactron.report.follow_up import curves
 from pactron.report.parts import beside, chapter, present
 from pactron.report.study import Study
@@ -26,10 +26,12 @@ def outline(study: Study) -> list[Block]:
         chapter("thresholds", "Rates at each threshold", *of_rows.thresholds(study)),
         chapter("bands", "Observed risk", of_rows.bands(study), *curves(study)),
         chapter("benefit", "Net benefit", *of_rows.benefit(study)),
-        chapter("subgroups", "Subgroups", of_rows.subgroups(study)),
+        chapter("subgroups", "Subgroups", *of_rows.subgroups(study)),
+        chapter("centres", "Centres", *breakdowns.centres(study)),
+        chapter("periods", "Periods", *breakdowns.periods(study)),
         chapter("comparison", "Against a rival", of_rows.comparison(study)),
         chapter("together", "Which claims hold together", of_rows.joint_claims(study)),
-        chapter("cross-validation", "Repeating the fit", blocks.cross_validation),
+        chapter("cross-validation", "Repeating the fit", *refits.repeated_fits(study)),
         chapter(
             "training",
             "On the training rows",
@@ -37,6 +39,7 @@ def outline(study: Study) -> list[Block]:
             None if main else of_rows.roc(study),
         ),
         chapter("sizes", "Would a smaller card do?", *of_model.sizes(study)),
+        chapter("auc-by-size", "What each term adds", refits.auc_by_size(study)),
         *of_model.variants(study),
         of_model.more_rows(study),
         chapter("assumptions", "What the claims mean", *of_model.fine_print(study)),

@@ -9,14 +9,13 @@ from pactron.core.cards import columns_of
 from pactron.core.objectives import objective_of
 from pactron.core.record import ModelRecord
 from pactron.report.flow import Flow, development_flow, new_flow
-from pactron.report.study import Study, candidates
+from pactron.report.study import Study, candidates, titles
 from pactron.wording.cards import answer, decision, event, stated_rules
 from pactron.wording.horizon import estimator_name
 from pactron.wording.kinds import minimums
 from pactron.wording.numbers import amount, exact, percent_exact
 from pactron.wording.optimality import loss_noun
 from pactron.wording.population import mix
-from pactron.wording.terms import Wording
 
 _MOST_NAMED = 30
 # The TRIPOD+AI items that make each paragraph: the data, the fit and the validation.
@@ -37,7 +36,7 @@ def statements(study: Study) -> dict[str, str]:
         "12a": _partition(study),
         "12b": _predictors(model),
         "12c": chain(_fitting(study), _refitting(study)),
-        "12d": _clustering(study),
+        "12d": chain(_clustering(study), _parts(study)),
         "12e": _measures(study),
         "12f": _updating(model),
         "12g": _evaluating(study),
@@ -56,9 +55,10 @@ def methods(study: Study) -> list[str]:
 
 
 def _named(model: ModelRecord, columns: list[str]) -> str:
-    features = model.training.features if model.training else ()
-    titles = {each.name: each.title for each in features if each.title} | Wording(model).titles
-    names, others = [titles.get(name, name) for name in columns[:_MOST_NAMED]], len(columns) - _MOST_NAMED
+    names, others = (
+        [titles(model).get(name, name) for name in columns[:_MOST_NAMED]],
+        len(columns) - _MOST_NAMED,
+    )
     return listed(names + [f"{others:,} more"] * (others > 0))
 
 
@@ -111,8 +111,8 @@ def _partition(study: Study) -> Iterator[str]:
         yield "No row of the development table was held out."
         return
     share, aside = percent_exact(sampling.holdout), "was held out, and played no part in the fit."
-    dates = [repair.column for repair in sampling.repairs if repair.kind == "runs_in_time"]
-    if dates:
+    found = (repair.column for repair in sampling.repairs if repair.kind == "runs_in_time")
+    if dates := [column for column in (sampling.date_column, *found) if column]:
         yield f"The latest part by {dates[0]}, about {share}, {aside}"
     else:
         yield f"A random {share} of the development table (seed {sampling.seed}) {aside}"
@@ -136,16 +136,16 @@ def _fitting(study: Study) -> Iterator[str]:
         return
     objective, limits = objective_of(model.proofs[0].objective.kind), hypothesis.constraints
     goal = f"lowest {loss_noun(model) if objective.fits_risks else objective.noun}"
+    goal = "fewest errors" if model.proofs[0].objective.kind == "errors" else goal
+    points = hypothesis.max_weight if model.credit_scale is None and hypothesis.near is None else None
+    most = {"term": hypothesis.max_terms, "predictor": limits.max_columns, "point": points}
     sizes = [
-        f"at most {counted(most, noun)}"
-        for most, noun in ((hypothesis.max_terms, "term"), (limits.max_columns, "predictor"))
-        if most is not None
+        counted(size, noun) + " for a term" * (noun == "point")
+        for noun, size in most.items()
+        if size is not None
     ]
-    yield (
-        f"Its terms and their whole points were chosen together, by a search for the "
-        f"{'fewest errors' if model.proofs[0].objective.kind == 'errors' else goal} among cards of "
-        f"{listed([*sizes, f'up to {hypothesis.max_weight:,} points for a term'])}."
-    )
+    among = f" among cards of at most {listed(sizes)}" if sizes else ""
+    yield f"Its terms and their whole points were chosen together, by a search for the {goal}{among}."
     if model.cox is not None:
         yield (
             "That loss was the likelihood of a discrete hazard over periods of equal risk, in which a "
@@ -169,6 +169,11 @@ def _refitting(study: Study) -> Iterator[str]:
         yield (
             f"For internal validation, the whole fit was repeated in {crossed.folds}-fold "
             f"cross-validation{rounds}."
+        )
+    if (resampled := study.model.bootstrap) is not None:
+        yield (
+            "Its optimism was estimated by repeating the whole fit on "
+            f"{counted(resampled.resamples, 'bootstrap resample')}."
         )
 
 
@@ -242,6 +247,19 @@ def _clustering(study: Study) -> Iterator[str]:
         yield "Rows were taken to be independent."
 
 
+def _parts(study: Study) -> Iterator[str]:
+    if (left_out := study.model.centres) is not None:
+        few = left_out.refits < sum(each.name is not None for each in left_out.centres)
+        which = "a few centres at a time" if few else "each centre in turn"
+        yield f"The whole fit was repeated without {which}, and tried on the rows that were left out."
+    if centres := [found for *_, found in study.centres]:
+        pooled = any(each.auc or each.observed_expected for each in centres)
+        how = ", and pooled by random effects (REML, with Hartung and Knapp's interval)" * pooled
+        yield f"Performance was measured in each centre ({centres[-1].column}){how}."
+    for length, column in dict.fromkeys((found.length, found.column) for _, found in study.periods[-1:]):
+        yield f"The results were also set out by {length} ({column})."
+
+
 def _evaluating(study: Study) -> Iterator[str]:
     if study.evaluation is not None:
         yield "The card was applied to the evaluation table as it is printed here, with no refitting."
@@ -258,10 +276,16 @@ def _measures(study: Study) -> Iterator[str]:
         interval *= found.auc_interval is not None
         measures.append(f"discrimination by the area under the ROC curve (AUC){interval}")
     if found.calibration.intercept is not None:
-        measures.append("calibration by its slope, its intercept and a plot")
+        ratio = ["observed over expected"] * (found.calibration.observed_expected is not None)
+        smooth = "a smooth curve" if found.calibration.curve else "a plot"
+        measures.append(f"calibration by {listed([*ratio, 'its slope', 'its intercept', smooth])}")
     if found.brier is not None:
         measures.append("overall fit by the Brier score")
-    measures.append("usefulness by net benefit, against treating all and treating none")
+    measures.append(
+        "the approval rate and the bad rate at each cut-off"
+        if study.reader == "credit"
+        else "usefulness by net benefit, against the better of treating all and none"
+    )
     where = listed(each.label for each in study.validations)
     yield f"On the {where}, we measured {'; '.join(measures)}."
     if (summary := found.follow_up) is not None:
@@ -276,7 +300,7 @@ def _measures(study: Study) -> Iterator[str]:
         yield f"The figures on the {rows.label} are{weighted}."
     if found.confidence is not None:
         yield (
-            f"Certified bounds are one-sided, hold for any number of independent rows, and each has {level} "
+            f"Certified bounds hold for any number of independent rows, and each claim has {level} "
             "confidence."
         )
     if rows.comparison is not None:

@@ -14,7 +14,7 @@ from pactron.report.recipe import recipe
 from pactron.report.study import Study
 from pactron.wording.cards import event
 from pactron.wording.claims import bound_statement, error_as_second_claim, is_rare, rates_statement
-from pactron.wording.listings import earlier_risks, has_typed_risks
+from pactron.wording.listings import earlier_risks, has_typed_risks, variant_listings
 from pactron.wording.numbers import percent, percent_up
 from pactron.wording.population import scope
 
@@ -99,8 +99,8 @@ def fine_print(study: Study) -> Iterator[Block]:
 
 
 def sizes(study: Study) -> Iterator[Block | None]:
-    model = study.model
-    if (listing := study.blocks.variants.get("size_path")) is None:
+    model = study.with_sizes or study.model
+    if (listing := variant_listings(model).get("size_path")) is None:
         return
     kind = model.proofs[0].objective.kind if model.proofs else "errors"
     goal = objective_of(kind).noun

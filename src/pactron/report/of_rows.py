@@ -1,16 +1,19 @@
 """The parts of a report on how the card does on rows: in training, held out, and new."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
+import msgspec
+
 from pactron.base.messages import counted
+from pactron.core.disclosure import LEAST_ROWS
 from pactron.core.population import Shares
 from pactron.core.record import ModelRecord, training_auc
 from pactron.documents.blocks import Block, Chapter, Claim, Paragraph, Section
 from pactron.report import plots
 from pactron.report.controls import slider
 from pactron.report.of_model import claims
-from pactron.report.parts import beside, chapter, chart
+from pactron.report.parts import beside, chapter, chart, too_few
 from pactron.report.performance import performance_table
 from pactron.report.study import Study, Validated
 from pactron.wording import validation as wording
@@ -18,6 +21,7 @@ from pactron.wording.cards import answer, class_name
 from pactron.wording.claims import bound_statement
 from pactron.wording.evaluation import error_share, holdout_details
 from pactron.wording.numbers import fixed, percent, percent_exact
+from pactron.wording.strategy import group_section
 from pactron.wording.withheld import remedy
 
 
@@ -57,17 +61,19 @@ def calibrations(study: Study) -> Iterator[Block]:
                 f"Each point is a band of scores{bars}. On the dashed line, the risk is what the card "
                 "predicts."
             )
+            if rows.found.calibration.curve:
+                note += f" The smooth curve has its {percent_exact(rows.confidence)} band."
             yield chart(
                 f"calibration-{rows.kind}", f"Calibration on {rows.label}", plots.plot_calibration, rows, note
             )
 
 
-def performance(study: Study, heading: str) -> Chapter | None:
+def performance(study: Study, heading: str, without: Collection[str] = ()) -> Chapter | None:
     """The main measures, with what is certified of them."""
     return chapter(
         "validation",
         heading,
-        performance_table(study),
+        performance_table(study, without),
         beside(roc(study), *calibrations(study)),
         certified(study, study.main) if study.main else None,
     )
@@ -80,7 +86,9 @@ def bands(study: Study) -> Section | None:
 def thresholds(study: Study) -> Iterator[Block | None]:
     if (rows := study.main) is not None:
         yield slider(rows.found)
-        yield _on(wording.threshold_table(rows.found, study.model.cards[0].intercept), rows)
+        shown, notes = study.fitting_the_page(rows)
+        table = wording.threshold_table(shown.found, study.model.cards[0].intercept)
+        yield _on(replace(table, sentences=(*table.sentences, *notes)), rows)
 
 
 def benefit(study: Study) -> Iterator[Block | None]:
@@ -95,9 +103,21 @@ def benefit(study: Study) -> Iterator[Block | None]:
         yield beside(_on(wording.benefit_table(rows.found), rows), drawn)
 
 
-def subgroups(study: Study) -> Section | None:
-    rows = study.main
-    return _on(wording.subgroup_table(rows.subgroups), rows) if rows and rows.subgroups else None
+def subgroups(study: Study) -> Iterator[Block | None]:
+    if (rows := study.main) is None:
+        return
+    shown = {(each.column, each.level): each for each in rows.subgroups if each.rows >= LEAST_ROWS}
+    if study.reader == "credit":
+        strategy = tuple(
+            msgspec.structs.replace(
+                cutoff, groups=tuple(each for each in cutoff.groups if (each.column, each.level) in shown)
+            )
+            for cutoff in rows.found.strategy
+        )
+        yield group_section(msgspec.structs.replace(rows.found, strategy=strategy))
+    if shown:
+        yield _on(wording.subgroup_table(list(shown.values())), rows)
+    yield from too_few(len(rows.subgroups) - len(shown), "subgroup")
 
 
 def comparison(study: Study) -> Section | None:
@@ -115,7 +135,12 @@ def joint_claims(study: Study) -> Paragraph | None:
 
 
 def drift(study: Study) -> Iterator[Block]:
-    yield from study.drift.document() if study.drift else ()
+    """New levels are counted but not named, as they may be names of people."""
+    if study.drift is None:
+        return
+    columns = tuple(msgspec.structs.replace(each, new_levels=()) for each in study.drift.columns)
+    for section in msgspec.structs.replace(study.drift, columns=columns).document():
+        yield replace(section, heading=f"The new rows against the training rows. {section.heading}")
 
 
 def errors_on_new_rows(study: Study) -> Iterator[Block | None]:

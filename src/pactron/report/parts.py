@@ -5,7 +5,9 @@ from typing import TypeVar
 
 from matplotlib.axes import Axes
 
-from pactron.documents.blocks import HALF_PAGE, Beside, Block, Chapter, Chart
+from pactron.base.messages import counted
+from pactron.core.disclosure import LEAST_ROWS
+from pactron.documents.blocks import HALF_PAGE, Beside, Block, Chapter, Chart, Paragraph
 
 Source = TypeVar("Source")
 
@@ -33,3 +35,10 @@ def chart(
     inches: tuple[float, float] = HALF_PAGE,
 ) -> Chart:
     return Chart(name, title, lambda figure: plot(source, figure.add_subplot()), note, inches)
+
+
+def too_few(hidden: int, noun: str) -> list[Paragraph]:
+    """The name and rates of a group of a few rows could tell one person's outcome."""
+    return [
+        Paragraph(f"Not shown, for having fewer than {LEAST_ROWS} rows: {counted(hidden, noun)}.")
+    ] * bool(hidden)

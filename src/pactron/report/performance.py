@@ -1,8 +1,9 @@
 """One table of the main measures, with a column for each way in which they were estimated."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from pactron.core.record import ModelRecord, training_auc
+from pactron.core.record import training_auc
+from pactron.core.refits import Bootstrap
 from pactron.core.validation import CrossValidation
 from pactron.documents.blocks import Section
 from pactron.report.flow import development_flow
@@ -10,7 +11,7 @@ from pactron.report.study import Study, Validated
 from pactron.wording.numbers import fixed, percent_exact, share
 from pactron.wording.performance import in_range
 from pactron.wording.population import mix
-from pactron.wording.validation import estimates_table
+from pactron.wording.validation import estimates
 
 _MEASURES = {
     "rows": "Rows",
@@ -21,6 +22,7 @@ _MEASURES = {
     "ratio": "Observed / expected (ideal 1)",
     "slope": "Calibration slope (ideal 1)",
     "intercept": "Calibration intercept (ideal 0)",
+    "hazards": "Slope of the hazards (ideal 1)",
     "brier": "Brier score",
     "log_loss": "Log loss",
     "sensitivity": "Sensitivity at the threshold",
@@ -31,19 +33,23 @@ _MEASURES = {
 Figures = dict[str, str]
 
 
-def performance_table(study: Study) -> Section | None:
+def performance_table(study: Study, without: Collection[str] = ()) -> Section | None:
     """None where only the training rows would have a column."""
     model = study.model
-    columns = {
-        f"{rows.kind.capitalize()} rows{rows.other_horizon}": figures_of(rows) for rows in study.validations
-    }
+    columns = {rows.heading: figures_of(rows) for rows in study.validations}
     if model.cross_validation is not None:
         columns = {"Cross-validation": _crossed(model.cross_validation)} | columns
+    if model.bootstrap is not None:
+        columns = {"Bootstrap": _corrected(model.bootstrap)} | columns
     if not columns:
         return None
-    if trained := _apparent(model):
+    if trained := _apparent(study):
         columns = {"Training rows": trained} | columns
-    table = ((name, *(each.get(key, "-") for each in columns.values())) for key, name in _MEASURES.items())
+    table = (
+        (name, *(each.get(key, "-") for each in columns.values()))
+        for key, name in _MEASURES.items()
+        if key not in without
+    )
     rows = tuple(row for row in table if set(row[1:]) != {"-"})
     return Section("Performance: estimated, not certified", (" ".join(_notes(study)),), ("", *columns), rows)
 
@@ -53,13 +59,21 @@ def _notes(study: Study) -> Iterator[str]:
     if any(rows.found.auc_interval for rows in study.validations):
         levels = dict.fromkeys(percent_exact(rows.confidence) for rows in study.validations)
         yield f"In round brackets: {' and '.join(levels)} intervals."
-    if _apparent(model):
-        flatters = " flatter the card, which was chosen on them, and" * bool(model.proofs or model.perceptron)
-        yield f"The training rows{flatters} are counted without weights."
+    if _apparent(study):
+        if model.proofs or model.perceptron:
+            yield "The training rows flatter the card, which was chosen on them."
+        if study.sampling.reweighted:
+            yield "The figures of the training rows take no weights or prevalence into account."
+    if model.bootstrap is not None:
+        yield "The bootstrap's figures are those of the training rows, less their optimism."
     if (crossed := model.cross_validation) is not None:
         yield f"Cross-validation describes the way of fitting{mix(crossed.population)}, not this one card."
     for rows in study.validations:
-        if remarks := estimates_table(rows.found, rows.confidence).sentences:
+        found = rows.found
+        remarks = estimates(found, rows.confidence).sentences[
+            found.auc is not None or found.brier is not None :
+        ]
+        if remarks := (*remarks, *[f"The figures are{mix(found.population)}."] * bool(mix(found.population))):
             yield f"Of the {rows.label}: {' '.join(remarks)}"
 
 
@@ -70,11 +84,22 @@ def _area(auc: float | None, ends: tuple[float, float] | None = None) -> Figures
     return {"auc": in_range(auc, ends, 3), "gini": gini}
 
 
-def _apparent(model: ModelRecord) -> Figures:
+def _apparent(study: Study) -> Figures:
+    """The model holds only their area, and with censoring not even that."""
+    model = study.model
     if (flow := development_flow(model)) is None or len(model.cards) > 1:
         return {}
-    part = flow.parts[0]
+    part, whole = flow.parts[0], study.apparent
+    if whole and whole.found.rows == part.rows and not study.sampling.reweighted:
+        return {key: text.partition(" (")[0] for key, text in figures_of(whole).items()}
     return {"rows": f"{part.rows:,}", "events": f"{part.events:,}", **_area(training_auc(model))}
+
+
+def _corrected(found: Bootstrap) -> Figures:
+    auc, slope, brier = (
+        each.corrected if each else None for each in (found.auc, found.calibration_slope, found.brier)
+    )
+    return {**_area(auc), "slope": fixed(slope, 2), "brier": fixed(brier, 4)}
 
 
 def _crossed(found: CrossValidation) -> Figures:
@@ -95,8 +120,12 @@ def figures_of(rows: Validated) -> Figures:
         "events": f"{found.positives:,}",
         **_area(found.auc, found.auc_interval),
         "ks": fixed(found.ks),
-        "slope": fixed(calibration.slope, 2),
-        "intercept": fixed(calibration.intercept, 2),
+        "ratio": in_range(calibration.observed_expected, calibration.observed_expected_interval, 2),
+        "slope": in_range(calibration.slope, calibration.slope_interval, 2),
+        "intercept": in_range(calibration.intercept, calibration.intercept_interval, 2),
+        "hazards": in_range(ends.hazard_slope, ends.hazard_slope_interval, 2)
+        if (ends := found.follow_up)
+        else "-",
         "brier": fixed(found.brier, 4),
         "log_loss": fixed(found.log_loss, 4),
         "sensitivity": share(own.sensitivity if own else None),

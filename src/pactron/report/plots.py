@@ -237,7 +237,7 @@ def predicted_bands(found: Validation) -> list[Band]:
 
 
 def plot_calibration(evaluation: Source, ax: Axes | None = None) -> Axes:
-    """The observed risk in each band of scores against the predicted, with the certified ranges."""
+    """The observed risk against the predicted: a smooth curve, and bands of scores with certified ranges."""
     rows = required(evaluation, "calibration plot")
     if not (bands := predicted_bands(rows.found)):
         raise UsageError("This model gives no risks, so it has no calibration plot.")
@@ -246,10 +246,18 @@ def plot_calibration(evaluation: Source, ax: Axes | None = None) -> Axes:
         [(band.predicted, band.observed, band.risk_lower, band.risk_upper) for band in bands], np.float64
     ).T
     diagonal(ax)
+    reach = [0.01, predicted.max(), observed.max()]
+    if curve := rows.found.calibration.curve:
+        along, smooth, low, high = np.array(
+            [(each.predicted, each.observed, each.low, each.high) for each in curve]
+        ).T
+        ax.fill_between(along, low, high, color=MEASURED, alpha=0.15, linewidth=0)
+        ax.plot(along, smooth, color=MEASURED, linewidth=1.3, label="Smooth curve")
+        reach += [along.max(), smooth.max()]
     if bands[0].risk_lower is not None:
-        ax.vlines(predicted, lower, upper, color=BOUND, alpha=0.45, linewidth=2.5, label="Certified range")
-    ax.plot(predicted, observed, "o", color=MEASURED, markersize=5, label=rows.label)
-    top = min(1.0, 1.25 * max(predicted.max(), observed.max(), 0.01))
+        ax.vlines(predicted, lower, upper, color=BOUND, alpha=0.6, linewidth=1, label="Certified range")
+    ax.plot(predicted, observed, "o", color=MEASURED, markersize=6, markeredgecolor="white", label=rows.label)
+    top = min(1.0, 1.15 * max(reach))
     ax.set(xlim=(-0.03 * top, 1.03 * top), ylim=(-0.03 * top, 1.03 * top))
     in_percent(ax.xaxis)
     return legend_above(ax)
@@ -267,6 +275,9 @@ def plot_decision_curve(evaluation: Source, ax: Axes | None = None) -> Axes:
     ax.plot(risks, everyone, color=SECOND, alpha=0.35, label="Treat all", **BENEATH)
     if not np.isnan(lower).all():
         ax.plot(risks, lower, "--", color=BOUND, linewidth=1.2, label="Certified at least")
+    if rows.has_whole_rival and rows.comparison and (pairs := rows.comparison.net_benefit):
+        rival = [(pair.risk, pair.rival_net_benefit) for pair in pairs]
+        ax.plot(*zip(*rival, strict=True), ":", color="black", linewidth=1.4, label="The rival", zorder=3)
     ax.plot(risks, card, color=MEASURED, linewidth=1.6, label=rows.label)
     top = 1.1 * max(card.max(), everyone.max(), 0.001)
     useful = risks[card > 0.02 * top].max(initial=0.1)

@@ -3,7 +3,6 @@
 from pactron.base.messages import counted
 from pactron.core.record import ModelRecord
 from pactron.documents.blocks import Paper
-from pactron.options.report import Reader
 from pactron.report import clinical, credit, general
 from pactron.report.study import Study
 from pactron.wording.cards import headline
@@ -11,14 +10,14 @@ from pactron.wording.cards import headline
 _OUTLINES = {"general": general.outline, "clinical": clinical.outline, "credit": credit.outline}
 
 
-def paper(study: Study, reader: Reader, title: str | None = None, authors: str = "") -> Paper:
+def paper(study: Study, title: str | None = None, authors: str = "") -> Paper:
     return Paper(
         title or headline(study.model),
-        _OUTLINES[reader](study),
+        _OUTLINES[study.reader](study),
         _subtitle(study.model, titled=bool(title)),
         authors,
         "This file holds the model and summaries of rows, but no rows of the data.",
-        lists_chapters=reader != "general",
+        lists_chapters=study.reader != "general",
     )
 
 

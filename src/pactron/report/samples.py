@@ -1,7 +1,6 @@
 """What a table gives a report beside its evaluation: its held-out rows, and a description."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -10,11 +9,9 @@ from pactron.core.bins import bin_of
 from pactron.core.columns import NumberColumn, Table, TextColumn
 from pactron.core.description import DescribedColumn
 from pactron.core.hypothesis import Constraints
-from pactron.core.labels import Labels, Target
 from pactron.core.printed import PrintedColumn, printed_card
 from pactron.core.record import ColumnSpec, Feature, ModelRecord
 from pactron.core.sample import Sample
-from pactron.evaluation.censoring import plain_weights
 from pactron.evaluation.description import description_of
 from pactron.evaluation.fingerprint import as_in_training
 from pactron.evaluation.measures import validate_holdout
@@ -24,8 +21,6 @@ from pactron.evaluation.splits import Part, split
 from pactron.report.study import Characteristic, Described, candidates
 from pactron.verification.verify import training_of
 from pactron.wording.bins import bin_texts
-
-_ENDINGS = ("no event", "event", "competing event", "censored")
 
 
 def ready_to_split(model: ModelRecord, sample: Sample) -> Sample:
@@ -56,44 +51,24 @@ def held_out_part(model: ModelRecord, sample: Sample) -> Part:
     return Part(drawn.codes.astype(np.int64), held.counts)
 
 
-def described(model: ModelRecord, sample: Sample) -> Described | None:
-    """Of the card's columns, and then the fit's other candidates. None where the rows have one class."""
-    if not all(sample.class_sizes()):
-        return None
+def described(model: ModelRecord, sample: Sample) -> Described:
+    """Of the card's columns, and then the fit's other candidates."""
     named: list[ColumnSpec | Feature] = [
         *model.columns,
         *(model.fitted_on.features if model.fitted_on else ()),
     ]
     names = dict.fromkeys([*(spec.name for spec in model.columns), *candidates(model)])
     sample = replace(sample, table=sample.table.select(name for name in names if name in sample.table.names))
-    describe = partial(
-        description_of,
-        limits=model.hypothesis.constraints if model.hypothesis else None,
-        titles={each.name: each.title for each in named if each.title},
-        units={each.name: each.unit for each in named if each.unit},
+    columns = description_of(
+        sample,
+        model.hypothesis.constraints if model.hypothesis else None,
+        {each.name: each.title for each in named if each.title},
+        {each.name: each.unit for each in named if each.unit},
     )
-    weighted, printed = _weighted_for_censoring(sample), printed_card(model)
-    columns = describe(weighted)
+    printed = printed_card(model)
     return Described(
-        columns,
-        columns if sample.labels.follow_up is None else describe(_by_ending(sample)),
-        tuple(_characteristic(model, column, weighted) for column in (printed.columns if printed else ())),
+        columns, tuple(_characteristic(model, each, sample) for each in (printed.columns if printed else ()))
     )
-
-
-def _weighted_for_censoring(sample: Sample) -> Sample:
-    if (follow_up := sample.labels.follow_up) is None or not follow_up.censored.any():
-        return sample
-    return replace(sample, weights=plain_weights(follow_up, sample.labels.codes == 1, sample.counts))
-
-
-def _by_ending(sample: Sample) -> Sample:
-    follow_up = sample.labels.follow_up
-    assert follow_up is not None
-    endings = np.select([follow_up.censored, follow_up.competing], [3, 2], sample.labels.codes)
-    seen, codes = np.unique(endings, return_inverse=True)
-    target = Target(tuple(_ENDINGS[ending] for ending in seen), "end")
-    return replace(sample, labels=Labels(target, codes.astype(np.int32)))
 
 
 def _characteristic(model: ModelRecord, column: PrintedColumn, sample: Sample) -> Characteristic:

@@ -1,20 +1,29 @@
 """All that a report is made from: a model, and what each table shows of it."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import msgspec
+
 from pactron.base.errors import UsageError
 from pactron.base.messages import counted
+from pactron.core.centres import Centres
 from pactron.core.claims import in_force
 from pactron.core.description import DescribedBin, DescriptionRecord
+from pactron.core.periods import Periods
 from pactron.core.record import ModelRecord, Sampling
-from pactron.core.validation import Comparison, Subgroup, ThresholdRates, Validation
+from pactron.core.validation import Comparison, Subgroup, ThresholdRates, Validation, own_row
 from pactron.documents.blocks import BinText
 from pactron.evaluation.evaluate import Evaluation
 from pactron.evaluation.monitoring import Drift
+from pactron.options.report import Reader
 from pactron.wording.model import ModelBlocks, model_blocks
 from pactron.wording.numbers import exact
+from pactron.wording.terms import Wording
 from pactron.wording.withheld import why_not_certified
+
+_MOST_THRESHOLDS = 40
 
 
 @dataclass(frozen=True)
@@ -27,6 +36,8 @@ class Validated:
     not_certified: str | None
     subgroups: tuple[Subgroup, ...] = ()
     comparison: Comparison | None = None
+    centres: Centres | None = None
+    periods: Periods | None = None
     other_horizon: str = ""  # Such as ` by time 365`, where that is not the model's own.
 
     @property
@@ -34,14 +45,32 @@ class Validated:
         return counted(self.found.rows, f"{self.kind} row") + self.other_horizon
 
     @property
+    def heading(self) -> str:
+        return f"{self.kind.capitalize()} rows{self.other_horizon}"
+
+    @property
+    def rate(self) -> float:
+        """The outcome's, with any weights. The net benefit of treating all holds it."""
+        first = self.found.net_benefit[0]
+        return min(max(round(first.treat_all * (1 - first.risk) + first.risk, 12), 0), 1)
+
+    @property
+    def has_whole_rival(self) -> bool:
+        """Whether a rival's figures are of all of these rows, so that they may share a plot."""
+        return self.comparison is not None and self.comparison.rows == self.found.rows
+
+    @property
     def in_use(self) -> ThresholdRates | None:
-        """No threshold is that of a card which gives all of these rows one answer."""
+        """Earlier releases marked none, and kept none for a card that gives all rows one answer."""
+        if own := own_row(self.found.thresholds):
+            return own
         varies = all(test.wins + test.losses for test in self.found.against_constants)
         return next((row for row in reversed(self.found.thresholds) if row.above <= 0 and varies), None)
 
     def with_breakdowns_of(self, other: "Validated") -> "Validated":
         """`other` is of the same rows."""
-        return replace(self, subgroups=other.subgroups, comparison=other.comparison)
+        found = msgspec.structs.replace(self.found, strategy=other.found.strategy)
+        return replace(self, found=found, subgroups=other.subgroups, comparison=other.comparison)
 
 
 Source = ModelRecord | Evaluation | Validated
@@ -56,13 +85,21 @@ def validated(source: Source) -> Validated | None:
             return None
         kind = "new" if source.overlap in ("none_found", "unknown") else "reused"
         return Validated(
-            found, kind, source.confidence, source.not_certified, source.subgroups, source.comparison
+            found,
+            kind,
+            source.confidence,
+            source.not_certified,
+            source.subgroups,
+            source.comparison,
+            source.centres,
+            source.periods,
         )
     model = in_force(source)
     if model.validation is None or model.training is None:
         return None
+    confidence = model.training.sampling.confidence
     return Validated(
-        model.validation, "held-out", model.training.sampling.confidence, why_not_certified(model)
+        model.validation, "held-out", confidence, why_not_certified(model), periods=model.periods
     )
 
 
@@ -83,13 +120,9 @@ class Characteristic:
 
 @dataclass(frozen=True)
 class Described:
-    """A table's `columns` against the outcome, in bins of their own and in those of the card.
-
-    Those allow for any censoring by weights, while `by_ending` sets the censored rows apart, for a Table 1.
-    """
+    """A table's `columns` against the outcome, in bins of their own and in those of the card."""
 
     columns: DescriptionRecord
-    by_ending: DescriptionRecord
     characteristics: tuple[Characteristic, ...]
 
 
@@ -102,6 +135,7 @@ class Study:
     """
 
     model: ModelRecord
+    reader: Reader
     held_out: Validated | None = None
     evaluation: Evaluation | None = None
     development: Described | None = None
@@ -109,6 +143,7 @@ class Study:
     drift: Drift | None = None
     apparent: Validated | None = None
     has_training_table: bool = False
+    with_sizes: ModelRecord | None = None  # The model with a size path that the report searched for.
     description: tuple[str, ...] = ()
     every_threshold: bool = True
 
@@ -130,6 +165,47 @@ class Study:
         return self.validations[-1] if self.validations else None
 
     @property
+    def best(self) -> Validated | None:
+        """For a part that the training rows can give where no others do."""
+        return self.main or self.apparent
+
+    @property
+    def centres(self) -> list[tuple[str, str, Centres]]:
+        """Each with its kind of rows and their label. Left-out centres say more than the card's own."""
+        left_out = self.model.centres
+        measured = (rows for rows in (None if left_out else self.apparent, *self.validations) if rows)
+        found = [(rows.kind, rows.label, rows.centres) for rows in measured if rows.centres]
+        return [("left-out", "the left-out rows", left_out), *found] if left_out else found
+
+    @property
+    def periods(self) -> list[tuple[Validated, Periods]]:
+        """The development table's include those of its held-out rows."""
+        earlier = self.apparent if self.apparent and self.apparent.periods else self.held_out
+        later = self.validations[bool(self.held_out) :]
+        return [(rows, rows.periods) for rows in (earlier, *later) if rows and rows.periods]
+
+    def fitting_the_page(self, rows: Validated) -> tuple[Validated, tuple[str, ...]]:
+        """With only so many thresholds and cut-offs as the medium has room for, and a note of that."""
+        every = rows.found.thresholds
+        if self.every_threshold or len(every) <= _MOST_THRESHOLDS:
+            return rows, ()
+        step = math.ceil(len(every) / _MOST_THRESHOLDS)
+        kept = {
+            row.above
+            for place, row in enumerate(every)
+            if row.in_use or row is rows.in_use or not place % step
+        }
+        found = msgspec.structs.replace(
+            rows.found,
+            thresholds=tuple(row for row in every if row.above in kept),
+            strategy=tuple(row for row in rows.found.strategy if row.above in kept),
+        )
+        note = (
+            f"These are the thresholds in use, and one in {step} of the others. The HTML report has them all."
+        )
+        return replace(rows, found=found), (note,)
+
+    @property
     def sampling(self) -> Sampling:
         return self.model.training.sampling if self.model.training else Sampling()
 
@@ -138,10 +214,22 @@ class Study:
         """Whether the training table would let a search add the best card of each size."""
         model = self.model
         searched = model.hypothesis is not None and model.hypothesis.max_terms != 0
-        return searched and bool(model.proofs) and model.training is not None and not model.size_path
+        return (
+            searched
+            and bool(model.proofs)
+            and model.training is not None
+            and not model.size_path
+            and self.with_sizes is None
+        )
 
 
 def candidates(model: ModelRecord) -> list[str]:
     """The columns of the fit, but for those that the reader or the user kept off the card."""
     forbidden = model.hypothesis.constraints.forbidden if model.hypothesis else ()
     return [name for name in model.features if name not in forbidden]
+
+
+def titles(model: ModelRecord) -> dict[str, str]:
+    """What people call the columns that have a title, on the card or not."""
+    features = model.fitted_on.features if model.fitted_on else ()
+    return {each.name: each.title for each in features if each.title} | Wording(model).titles

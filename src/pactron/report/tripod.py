@@ -35,7 +35,12 @@ _ITEMS = (
     ("11", "Missing data", "methods", "Why values and labels were missing."),
     ("12a", "Use of the data", "methods", ""),
     ("12b", "Form of the predictors", "methods card", ""),
-    ("12c", "Type of model and its fitting", "methods claims repeat", "Any other fits that were tried."),
+    (
+        "12c",
+        "Type of model and its fitting",
+        "methods cross-validation claims repeat",
+        "Any other fits that were tried.",
+    ),
     ("12d", "Clustering", "methods", ""),
     ("12e", "Measures of performance", "methods", ""),
     ("12f", "Model updating", "methods", ""),

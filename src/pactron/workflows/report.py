@@ -72,13 +72,17 @@ def report(
     in_word = output is not None and Path(output).suffix.lower() == ".docx"
     parts = (" ".join(part.split()) for part in re.split(r"\n\s*\n", options.description or ""))
     study = Study(
-        record, validated(record), description=tuple(filter(None, parts)), every_threshold=not in_word
+        record,
+        options.reader,
+        validated(record),
+        description=tuple(filter(None, parts)),
+        every_threshold=not in_word,
     )
     if rows is not None or training is not None:
         from pactron.workflows.report_tables import with_tables
 
         study = with_tables(study, rows, training, options)
-    made = paper(study, options.reader, options.title, ", ".join(map(str, several(options.authors))))
+    made = paper(study, options.title, ", ".join(map(str, several(options.authors))))
     figures = () if folder is None else _save_figures(made, folder, inputs, force)
     return Report(_content(made, in_word), figures, tuple(map(Message, _lacking(study, options))))
 
@@ -130,7 +134,7 @@ def _lacking(study: Study, options: ReportOptions) -> Iterator[str]:
         if study.lacks_sizes and study.evaluation is None and not study.has_training_table:
             yield f"The report has no error by size. To add it, {how}."
         return
-    if study.development is None and study.model.training is not None:
+    if not study.has_training_table and study.model.training is not None:
         part = "Table 1" if options.reader == "clinical" else "characteristic analysis"
         yield f"The report has no {part} of the development table. To add it, {how}."
     if study.main is None:

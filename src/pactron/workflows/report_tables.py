@@ -19,7 +19,7 @@ from pactron.options.for_models import EvaluateOptions
 from pactron.options.report import ReportOptions
 from pactron.report.samples import described, held_out_part
 from pactron.report.sizes import with_size_path
-from pactron.report.study import Study, validated
+from pactron.report.study import Described, Study, validated
 from pactron.tables.memory.arrays import is_frame
 from pactron.training.checked_options import search_settings
 from pactron.workflows.evaluate import evaluate_sample
@@ -51,14 +51,15 @@ def with_tables(study: Study, rows: Rows | None, training: Rows | None, options:
         study = replace(study, evaluation=result)
         if model.training is None:  # A typed card takes its horizon from the options.
             study = replace(study, model=at_horizon(model, sample.labels.target.horizon))
-        if options.reader != "general":
+        if study.reader != "general":
             then = model.profile
             drift = monitor(model, then, sample.table, sample.counts, sample.weights) if then else None
-            study = replace(study, later=described(model, sample), drift=drift)
+            study = replace(study, later=_described(model, sample, "new"), drift=drift)
         asked = EvaluateOptions()
     if training is None:
         return study
-    result, sample = evaluate_sample(model, training, asked)
+    with listening(ignore):  # The fit gave the notes on its own table.
+        result, sample = evaluate_sample(model, training, asked)
     if result.overlap != "all":
         raise DataError(
             f"{mention('training')} takes the table that the model was fitted on, and this is another."
@@ -75,17 +76,29 @@ def _with_training(
     asked: EvaluateOptions,
 ) -> Study:
     model = study.model
+    if study.sampling.date_column is not None:  # The holdout was drawn by a column that no evaluation reads.
+        with listening(ignore):
+            sample = rows.for_model(model, as_fitted=True)
     if asked.by is not None or asked.against is not None:
         study = _with_breakdowns(study, rows, sample, asked)
-    if study.lacks_sizes and options.reader != "credit":
+    if study.lacks_sizes and study.reader == "general":
         try:
-            model = with_size_path(model, sample, search_settings(options.time_limit, options.n_jobs))
+            settings = search_settings(options.time_limit, options.n_jobs)
+            study = replace(study, with_sizes=with_size_path(model, sample, settings))
         except (DataError, UsageError) as error:
             warn(f"The report has no error by size. {error.message.source}")
-    development = None if options.reader == "general" else described(model, sample)
+    development = None if study.reader == "general" else _described(model, sample, "training")
     whole = validated(result)
     apparent = replace(whole, kind="development") if whole else None
-    return replace(study, model=model, development=development, apparent=apparent, has_training_table=True)
+    return replace(study, development=development, apparent=apparent, has_training_table=True)
+
+
+def _described(model: ModelRecord, sample: Sample, kind: str) -> Described | None:
+    try:
+        return described(model, sample)
+    except DataError as error:
+        warn(f"The report does not describe the {kind} rows. {error.message.source}")
+        return None
 
 
 def _with_breakdowns(study: Study, rows: Rows, sample: Sample, asked: EvaluateOptions) -> Study:
@@ -96,7 +109,7 @@ def _with_breakdowns(study: Study, rows: Rows, sample: Sample, asked: EvaluateOp
             "fitted on all of this table."
         )
     held_out = cast(Rows, _SomeRows(rows, sample, held_out_part(study.model, sample)))
-    as_fitted = replace(asked, confidence=None, prevalence=None)
+    as_fitted = replace(asked, confidence=None, prevalence=None, centre="none", date="none")
     with listening(ignore):  # The whole table has been read once, with the same notes.
         found = validated(evaluate_sample(study.model, held_out, as_fitted)[0])
     assert found is not None

@@ -1,0 +1,245 @@
+"""The reports for a paper and for a committee, against figures that the tests work out from the rows."""
+
+import html
+import re
+import struct
+
+import docx
+import numpy as np
+import polars as pl
+import pytest
+from matplotlib.figure import Figure
+from sklearn.metrics import roc_auc_score
+
+import pactron
+from pactron import DataError, UsageError
+from pactron.base.messages import printable
+from pactron.options.report import ReportOptions
+from pactron.report import (
+    plot_auc_by_size,
+    plot_centres,
+    plot_cutoffs,
+    plot_follow_up,
+    plot_ks,
+    plot_periods,
+    plot_stability,
+)
+from pactron.workflows.report import report
+from pactron.workflows.table_rows import TableRows
+from tests.documents.office import laid_out, paragraphs, tables
+from tests.report.models import every_kind
+from tests.report.test_plots import drawn
+from tests.report.test_report_command import section
+
+pytestmark = pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
+REGIONS = ["<b>$x$</b>\x1b[31m", "צפון", "東京"]
+
+
+def loans(seed, rows, year):
+    random = np.random.default_rng(seed)
+    debt, years = random.integers(0, 60, rows), random.integers(0, 30, rows)
+    odds = -2 + 1.6 * (debt > 30) - 1.1 * (years > 10) + random.logistic(size=rows)
+    return pl.DataFrame(
+        {
+            "customer_id": [f"C{seed}{number:05}" for number in random.permutation(rows)],
+            "opened": [f"{year}-{month:02}-15" for month in random.integers(1, 13, rows)],
+            "debt": debt,
+            "years": years,
+            "region": random.choice(REGIONS, rows),
+            "bureau": (debt + random.normal(0, 25, rows)).round(),
+            "bad": [None if place < 7 else "yes" if odd > 0 else "no" for place, odd in enumerate(odds)],
+        }
+    )
+
+
+EARLY = loans(1, 1500, 2021)
+LATE = loans(2, 900, 2022).with_columns(
+    region=pl.when(pl.int_range(900) == 50).then(pl.lit("Ann Lee")).otherwise("region")
+)
+
+
+@pytest.fixture(scope="module")
+def scorecard():
+    options = {"ignore": ["bureau", "region"], "cuts": {"debt": [30], "years": [10]}, "n_jobs": 1}
+    return pactron.fit(EARLY, "bad", date="opened", pdo=20, **options)
+
+
+def made(model, data, output=None, **options):
+    return report(model, data if data is None else TableRows(data), ReportOptions(**options), output).content
+
+
+@pytest.fixture(scope="module")
+def pack(scorecard, tmp_path_factory):
+    options = {"reader": "credit", "training": EARLY, "by": "region", "against": "bureau", "centre": "region"}
+    path = tmp_path_factory.mktemp("pack") / "pack.docx"
+    return made(scorecard, LATE, **options), made(scorecard, LATE, path, **options)
+
+
+def rows_of(content, first_heading):
+    found = next(table for table in tables(content) if table[0][: len(first_heading)] == first_heading)
+    return found[1:]
+
+
+def percent(share):
+    return f"{100 * share:.1f}%"
+
+
+def test_a_committee_gets_the_figures_of_both_tables(scorecard, pack):
+    late, early = LATE.drop_nulls(), EARLY.drop_nulls()
+    bad, approved = (late["bad"] == "yes").to_numpy(), scorecard.scores(late) <= 0
+    figures = {row[0]: row[-1] for row in rows_of(pack[1], ["", "Held-out rows", "New rows"])}
+    assert figures["Bad rate of all"] == percent(bad.mean())
+    assert figures["Approved at the cut-off"] == percent(approved.mean())
+    assert figures["Bad rate of the approved"] == percent(bad[approved].mean())
+    assert figures["Gini"].startswith(f"{2 * roc_auc_score(bad, scorecard.scores(late)) - 1:.3f} (")
+
+    was_bad, indebted = (early["bad"] == "yes").to_numpy(), (early["debt"] > 30).to_numpy()
+    line = next(row for row in rows_of(pack[1], ["Characteristic", "Bin"]) if row[1] == "> 30")
+    evidence = np.log(indebted[~was_bad].mean() / indebted[was_bad].mean())
+    assert line[3:6] == [percent(indebted.mean()), percent(was_bad[indebted].mean()), f"−{-evidence:.3f}"]
+    assert line[-1] == percent(bad[late["debt"] > 30].mean())
+    north = next(row for row in rows_of(pack[1], ["Group", "Approved"]) if "צפון" in row[0])
+    assert north[1] == percent(approved[late["region"] == "צפון"].mean())
+    assert "The latest part by opened" in section(pack[0], "methods")
+    assert "net benefit" not in section(pack[0], "methods")
+
+
+def test_the_page_and_the_word_file_say_the_same(pack):
+    page, word = pack
+    assert re.findall(r"<h2>(.*?)</h2>", page) == paragraphs(word, "Heading1")
+    figures = [text for text in paragraphs(word, "Caption") if text.startswith("Figure")]
+    titles = [html.unescape(title) for title in re.findall(r'role="img" aria-label="(.*?)"', page)]
+    assert figures == [f"Figure {number}. {title}" for number, title in enumerate(titles, 1)]
+    assert {"KS", "Swap sets", "by centre", "by quarter"} <= set(
+        re.findall("KS|Swap sets|by centre|by quarter", page)
+    )
+    words = "".join(html.unescape(re.sub(r"<[^>]*>", "", page)).split())
+    said = (
+        "".join(text.replace("\u200e", "").split())
+        for style in ("BodyText", "ListBullet")
+        for text in paragraphs(word, style)
+    )
+    assert [text for text in said if text not in words] == []
+
+
+def test_names_stay_text_nothing_leaves_the_page_and_no_row_is_told(pack, opened, tmp_path):
+    page = opened(pack[0], width=360)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert all(printable(name) in page.locator("#centres svg").first.text_content() for name in REGIONS)
+    assert page.locator("#centres b, #subgroups b, img").count() == 0
+    (words,) = laid_out(tmp_path, pack[1])
+    assert max(right for _, _, right in words) < 595.3 - 55
+    for text in (pack[0], " ".join(paragraphs(pack[1]))):
+        assert not re.search(r"C[12]\d{5}|Ann Lee", text)
+    assert "customer_id" not in section(pack[0], "methods") + section(pack[0], "characteristics")
+
+
+def test_the_training_table_breaks_down_its_held_out_rows(scorecard, tmp_path):
+    early = EARLY.drop_nulls().sort("opened")
+    held = early.tail(scorecard.validation.rows)
+    bad, approved = (held["bad"] == "yes").to_numpy(), scorecard.scores(held) <= 0
+    word = made(scorecard, EARLY, tmp_path / "a.docx", reader="credit", by="region", against="bureau")
+    (east,) = (row for row in rows_of(word, ["Group", "Approved"]) if "東京" in row[0])
+    assert east[1] == percent(approved[held["region"] == "東京"].mean())
+    assert rows_of(word, ["", "Card", "Rival"])[0][2] == f"{roc_auc_score(bad, held['bureau']):.3f}"
+    assert not any("[" in cell for row in rows_of(word, ["Subgroup"]) for cell in row[1:])
+
+
+def test_a_random_holdout_is_drawn_again_for_a_value_in_each_row():
+    early = EARLY.drop_nulls()
+    X, y = early.select("debt", "years"), early["bad"].to_numpy()
+    model = pactron.RiskScore(2, holdout=0.4, positive="yes").fit(X, y).model_
+    text = section(model.report(None, X, y, reader="credit", by={"outcome": y}), "subgroups")
+    assert f"outcome: yes {model.validation.positives:,} " in text
+    assert "Characteristic" in model.report(training=(X, y), reader="credit")
+
+
+def test_tables_in_the_wrong_place_are_refused(scorecard):
+    with pytest.raises(DataError, match="fitted on, and this is another"):
+        made(scorecard, None, training=LATE)
+    with pytest.raises(UsageError, match="Both tables"):
+        made(scorecard, EARLY, training=EARLY)
+    with pytest.raises(UsageError, match="needs two classes"):
+        made(every_kind()["list"], None, reader="clinical")
+    with pytest.raises(UsageError, match="general, clinical or credit"):
+        made(scorecard, None, reader="judge")
+
+
+@pytest.mark.parametrize("reader", ["clinical", "credit"])
+def test_a_typed_card_and_rows_of_one_class_get_what_there_is(reader):
+    card = pactron.parse("Card for bad = yes\n+1 if debt > 30\nA score of 1 or more predicts yes")
+    assert "typed or edited" in section(made(card, None, reader=reader), "methods")
+    page = made(card, LATE.filter(bad="no").select("debt", "bad"), reader=reader)
+    assert "no positive rows" in page and "AUC" not in section(page, "methods")
+
+
+def test_the_plots_draw_the_rows(scorecard):
+    late = LATE.drop_nulls()
+    found, scores = scorecard.evaluate(late, late["bad"], centre="region"), scorecard.scores(late)
+    bad = (late["bad"] == "yes").to_numpy()
+    for share, rate in drawn(plot_cutoffs, found)["893 new rows"]:
+        approved = scores <= np.sort(scores)[round(share * len(scores)) - 1]
+        assert rate == pytest.approx(bad[approved].mean())
+    totals = scorecard.totals(late)
+    for cut, declined in drawn(plot_ks, found)["Of the bads"]:
+        assert declined == pytest.approx((totals[bad] < cut).mean())
+    ax = plot_centres(found, ax=Figure().add_subplot())
+    names = [label.get_text() for label in ax.get_yticklabels()]
+    areas = {
+        names[int(line.get_ydata()[0])]: line.get_xdata()[0] for line in ax.lines if line.get_marker() == "s"
+    }
+    for name in REGIONS:
+        inside = (late["region"] == name).to_numpy()
+        assert areas[printable(name)] == pytest.approx(roc_auc_score(bad[inside], scores[inside]))
+    rates = plot_periods(found, ax=Figure().add_subplot()).lines[0].get_ydata()
+    assert rates @ [each.rows for each in found.periods.periods] == pytest.approx(bad.sum())
+    for plot in (plot_centres, plot_follow_up):
+        with pytest.raises(UsageError, match=r"no c(entres|urves)"):
+            plot(scorecard)
+
+
+def test_the_repeated_fits_are_drawn_and_told():
+    options = {"cuts": {"debt": [30], "years": [10]}, "ignore": ["bureau", "opened"], "n_jobs": 1}
+    model = pactron.fit(EARLY, "bad", centre="region", bootstrap=10, cross_validate=3, **options)
+    lines, early = drawn(plot_auc_by_size, model), EARLY.drop_nulls()
+    areas = [
+        roc_auc_score(early["bad"] == "yes", scores) for scores in (early["debt"] > 30, model.scores(early))
+    ]
+    assert lines["Training rows"] == pytest.approx(np.array([[1, areas[0]], [2, areas[1]]]))
+    ax = plot_stability(model, Figure().add_subplot())
+    assert {
+        label.get_text(): bar.get_width() for label, bar in zip(ax.get_yticklabels(), ax.patches, strict=True)
+    } == model.bootstrap.stability
+    page = model.report(reader="clinical")
+    for words in ("10 bootstrap resamples", "3-fold", "without each centre in turn", "random effects"):
+        assert words in section(page, "methods")
+    assert "A new centre" in section(page, "centres")
+    assert f"{model.bootstrap.auc.corrected:.3f}" in section(page, "validation")
+
+
+def test_figures_are_saved_for_print_and_an_edited_file_is_kept(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pactron.parse("+1 if debt > 30\nThreshold: 1\nScore Risk\n0 8%\n1 30%").save("card.json")
+    command = ("report", "card.json", "--for", "clinical", "-o", "paper.docx", "--figures", "figures")
+    assert [cli(*command).status for _ in range(2)] == [0, 0]
+    saved = {path.name: path.read_bytes() for path in (tmp_path / "figures").iterdir()}
+    assert sorted(saved) == ["risk.pdf", "risk.png", "risk.svg"]
+    assert struct.unpack(">I", saved["risk.png"][16:20]) == (4 * 600,)
+    assert b"/Type3" not in saved["risk.pdf"] and b"<image" not in saved["risk.svg"]
+
+    edited = docx.Document("paper.docx")
+    edited.core_properties.modified = edited.core_properties.modified.replace(year=2024)
+    edited.save("paper.docx")
+    (tmp_path / "figures" / "risk.svg").write_text("<svg>mine</svg>")
+    for output, kept in (("paper.docx", "paper.docx"), ("paper.html", "risk.svg")):
+        outcome = cli(*command[:5], output, *command[6:])
+        assert (outcome.status, kept in outcome.err) == (2, True)
+    assert cli(*command[:7], "card.json").status == 2
+    assert cli(*command, "--force").status == 0
+
+
+@pytest.mark.parametrize("kind", every_kind())
+def test_every_kind_of_model_has_a_word_file(kind, tmp_path):
+    content = made(every_kind()[kind], None, tmp_path / "card.docx")
+    assert tables(content)[0][0][-1] == "Points"
+    assert any(text.startswith("Not certified") for text in paragraphs(content))

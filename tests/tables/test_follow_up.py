@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import pactron
 from pactron.base.errors import DataError, UsageError
 from pactron.core.labels import Horizon
 from pactron.tables.for_training import read_training
-from tests.evaluation.cohorts import cohort
+from tests.evaluation.cohorts import CARD, cohort
 
 pytestmark = pytest.mark.filterwarnings("ignore::pactron.base.errors.PactronWarning")
 
@@ -30,7 +31,11 @@ def test_each_row_is_cut_at_the_horizon():
 
 @pytest.mark.parametrize(
     ("status", "name"),
-    [([2, 1, 2, 1, 2, 1], "status"), ([1, 0, 1, 0, 1, 0], "censored"), ([1, 0, 1, 0, 1, 0], "CNSR")],
+    [
+        ([2, 1, 2, 1, 2, 1], "status"),
+        ([1, 0, 1, 0, 1, 0], "censored"),
+        *(([1, 0, 1, 0, 1, 0], name) for name in ("CNSR", "no_event", "survive", "rightcensored")),
+    ],
 )
 def test_the_event_is_never_guessed(status, name):
     with pytest.raises(UsageError, match=r"which of .* is the event.*positive"):
@@ -68,9 +73,17 @@ def test_a_horizon_beyond_all_follow_up_is_refused_with_the_longest():
 
 
 def test_labels_left_blank_for_want_of_follow_up_are_censored():
-    labels = read([1, None, 1, 0, 0, 0])
-    assert labels.follow_up.censored.tolist() == [False, True, False, False, False, False]
-    assert len(read([1, None, 1, None, 0, 0]).codes) == 4
+    table, _ = cohort(1, 600, censoring="blind")
+    event = (table.status == 1) & (table.years <= 5)
+    worked_out = np.where(event, 1, np.where(table.years >= 5, 0, np.nan))
+    worked_out[table.years.argmax()] = np.nan  # A stray gap.
+    for length in (3, 5):
+        whole, found = (read(status, table.years, length=length) for status in (table.status, worked_out))
+        assert len(found.codes) == 599 and found.codes.sum() == whole.codes.sum()
+        assert found.follow_up.censored.sum() == whole.follow_up.censored.sum()
+    with pytest.raises(DataError, match="say nothing of events by 7"):
+        read(worked_out, table.years, length=7)
+    assert len(read(table.status.mask(table.intake == 0), table.years).codes) == np.sum(table.intake > 0)
 
 
 def test_two_dates_give_the_days_between_them():
@@ -163,3 +176,38 @@ def test_a_column_has_one_role():
 
 def test_a_status_of_three_labels_is_no_target_of_three_classes(cli):
     assert "--horizon" in cli("fit", "--example", "relapse", "--target", "status").err
+
+
+@pytest.mark.parametrize(
+    ("time", "status"), [("T", "E"), ("_t", "_d"), ("TIMECVD", "CVD"), ("days", "dead"), ("time", "stroke")]
+)
+def test_censoring_is_seen_under_the_usual_names(time, status):
+    table = cohort(0, 600, censoring="blind")[0].assign(years=lambda each: each.years * 365)
+    assert read_training(table.rename(columns={"years": time, "status": status}), status).censoring.time == (
+        time,
+    )
+
+
+def test_censoring_is_seen_in_two_dates_and_not_in_the_length_of_a_call():
+    table, _ = cohort(0, 600, censoring="blind")
+    start = pd.Timestamp("2015-01-01") + pd.to_timedelta(table.intake * 100, "D")
+    dated = table.drop(columns="years").assign(
+        date_diagnosis=start, date_last_followup=start + pd.to_timedelta((table.years * 365).round(), "D")
+    )
+    assert read_training(dated, "status").censoring.time == ("date_diagnosis", "date_last_followup")
+    calls = table.assign(duration=table.years * 60 + 400 * table.status).drop(columns="years")
+    assert read_training(calls.rename(columns={"status": "y"}), "y").censoring is None
+
+
+def test_a_card_is_not_judged_on_censored_rows_without_a_horizon(cli, tmp_path):
+    table = cohort(0, 400, censoring="blind")[0].rename(columns={"years": "follow_up_years"})
+    table.to_csv(path := tmp_path / "cohort.csv", index=False)
+    (text := tmp_path / "card.txt").write_text(CARD)
+    cli("import", text, "-o", card := tmp_path / "card.json")
+    for words in (("evaluate", card, path), ("threshold", card, path), ("import", text, "--data", path)):
+        assert "--horizon" in cli(*words).err
+    with pytest.raises(DataError, match="horizon"):
+        pactron.load(card).evaluate(table, table.status)
+    assert cli("evaluate", card, path, "--time", "none").status == 0
+    cli("fit", path, "--target", "status", *QUICK, "--ignore", "follow_up_years", "-o", card)
+    assert cli("evaluate", card, path).status == 0

@@ -148,8 +148,9 @@ def test_the_certificate_holds_whatever_the_censoring(censoring):
 
 def test_a_card_without_terms_has_kaplan_and_meiers_risk_however_coarse_the_times():
     table, _ = cohort(2, 500, censoring="blind", digits=0)
-    model = fitted(table, max_terms=0)
-    for time in (1, 3, 5):
+    table = table.assign(years=table.years * 365)
+    model = fitted(table, max_terms=0, horizon=9 * 365)
+    for time in (364, 365, 1000, 3 * 365, 9 * 365):
         wanted = incidence(table.years.to_numpy(), table.status.to_numpy(), time)
         assert model.risks(table[:1], horizon=time)[0] == pytest.approx(wanted, abs=1e-5)
 
@@ -241,6 +242,7 @@ def test_a_typed_card_is_improved_and_given_zones_from_the_command_line(cli, tmp
         ({"sample_weight": "intake"}, "plain sample"),
         ({"horizon": None}, "time needs horizon"),
         ({"time": None}, "needs time"),
+        ({"time": np.ones(300)}, "names a column"),
         ({"horizon": -1}, "horizon"),
         ({"horizon": 0.001}, "No row had the event"),
         ({"date": "intake"}, "held-out rows is"),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from pactron.base.messages import mention, quoted
 from pactron.base.numbers import EXACT, whole_if_possible
@@ -127,7 +127,6 @@ _LISTING = re.compile(
 _CAUTION = re.compile(r"Caution: [A-Z][a-z]+ .*['\"]")
 _ON_UNSEEN_ROWS = re.compile(
     r"Zones$|On the [0-9,]+ held-out row|Estimated (?:on the|only on the|by cross-validation)\b"
-    r"|No estimates yet$|Observed risk by time "
     r"|More: \S+ has |Rates by threshold$|Net benefit|Which claims hold together$"
 )
 _CREDIT = (
@@ -164,6 +163,15 @@ def read_row(line: Line) -> RiskRow | None:
     upward = sign[0] in ">≥" or (bool(end) and not downward)
     risk = min(max(float(EXACT.scaleb(percent, -2)), _LEAST), 1 - _LEAST)
     return RiskRow(line, None if downward else low, None if upward else high, sign in "<>", risk)
+
+
+def _heads_findings(line: Line, below: Line | None) -> bool:
+    """Whether a line among the claims heads more of them: text is set in under it, and it is no card's."""
+    has_body = below is not None and below.raw[0].isspace() and not read_row(below)
+    is_of_card = (
+        RISK_HEADING.fullmatch(line.text) or matched(_HEADING, line.raw) or _PRINTED_POINTS.match(line.raw)
+    )
+    return has_body and line.raw[0].isupper() and not (is_of_card or _LISTING.match(line.raw))
 
 
 def risk_bands(
@@ -260,12 +268,13 @@ class Statements:
 
     def _card_part(self, lines: Sequence[Line]) -> Iterator[Line]:
         section, heading, skipped = "card", "", None
-        for line in lines:
+        for line, below in zip_longest(lines, lines[1:]):
             if not line.raw[0].isspace():
                 claim = (
                     _FITTED.match(line.raw)
                     or _UNFITTED.match(line.raw)
                     or (self.printed and _ON_UNSEEN_ROWS.match(line.raw))
+                    or (self.printed and section != "card" and _heads_findings(line, below))
                     # Anywhere else, this heads risks that were typed.
                     or (
                         heading == "Rates by threshold"

@@ -41,8 +41,8 @@ def by_time(model: Record, time: float | None) -> Record:
 def _ending_at(cox: Cox, time: float) -> Cox:
     if time > cox.times[-1]:
         raise UsageError(
-            f"The model gives risks up to time {cox.times[-1]:.15g}, so {mention('horizon')} can be no "
-            "later. For a later one, fit again."
+            f"A card that was fitted up to time {cox.times[-1]:.15g} has no risks by {time:.15g}. Give an "
+            f"earlier {mention('horizon')}, or fit it again."
         )
     offset = cox.offset_by(time)
     earlier = [(then, share) for then, share in zip(cox.times, cox.shares, strict=True) if then < time]

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from pactron.base.arrays import Bools, Floats, Ints
+from pactron.core.disclosure import LEAST_ROWS
 from pactron.core.labels import FollowUp
 from pactron.core.scales import Cox, round_times
 from pactron.evaluation.censoring import LifeTable, before, from_the_end
@@ -15,6 +16,7 @@ from pactron.evaluation.censoring import LifeTable, before, from_the_end
 _WIDEST = 60  # In log hazard, across the scores. Only a score that orders the events perfectly asks for more.
 _MOST_STEPS, _CONVERGED = 60, 1e-20
 _STORED_STEPS = 20
+_JUMP = 0.01  # Of the hazard by the horizon.
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +100,14 @@ class RiskSets:
         return Cox(slope, math.log(baseline[-1]) - slope * top, tuple(times), tuple(so_far.round(6).tolist()))
 
     def _stored_times(self, baseline: Floats, horizon: float) -> list[float]:
-        """Even steps of time and of hazard. They are rounded, so as not to tell single rows' times."""
+        """Even steps of time and of hazard, and both sides of each time at which many events are tied.
+
+        The steps are rounded, so as not to tell single rows' times.
+        """
         steps = np.arange(_STORED_STEPS) / _STORED_STEPS
         by_hazard = self.table.times[np.searchsorted(baseline, baseline[-1] * steps[1:])]
         rounded = {float(f"{time:.2g}") for time in (*(horizon * steps), *by_hazard)}
-        return sorted({*(time for time in rounded if time < horizon), *round_times(horizon)})
+        is_jump = (np.diff(baseline, prepend=0) >= _JUMP * baseline[-1]) & (self.table.events >= LEAST_ROWS)
+        jumps = self.table.times[is_jump].tolist()
+        sides = {*jumps, *(float(f"{time * (1 - 1e-9):.12g}") for time in jumps)}
+        return sorted({*(time for time in rounded | sides if time < horizon), *round_times(horizon)})

@@ -7,7 +7,7 @@ from pactron.options.declaration import Section, option
 from pactron.options.syntax import number_text, one, texts
 
 AS_FITTED = "as in the fit"
-NO_COMPETING = "none"
+NO_COMPETING = NO_TIME = "none"
 
 LENGTH = one("T", float, "a number in the unit of the follow-up times", number_text)
 _HORIZON = Section("Risk by a horizon")
@@ -20,7 +20,7 @@ class HorizonOptions:
     time: Any = option(
         None,
         texts("COLUMN"),
-        "Each row's follow-up time, or a start and an end date as in START,END.",
+        "Each row's follow-up time, or a start and an end date as in START,END, or none.",
         _HORIZON,
         python="A `Model` also takes a time for each row.",
     )

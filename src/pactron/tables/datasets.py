@@ -23,6 +23,7 @@ from pactron.tables.parsing.conversion import NO_KEY
 from pactron.tables.parsing.evidence import Wanted
 from pactron.tables.reader import Typed
 from pactron.tables.roles import GivenRoles, Role, Roles
+from pactron.tables.screening.censoring import Censoring
 from pactron.tables.unit_keys import unit_keys
 
 
@@ -39,7 +40,7 @@ class Dataset(Sample):
     labelled: Bools
     kept: Sequence[str] = ()
     has_header: bool = True
-    censoring: str | None = None  # Why it cannot be fitted without a horizon.
+    censoring: Censoring | None = None  # Where the outcome is unknown without a horizon, and none was given.
 
 
 def wanted_sides(given: GivenRoles) -> dict[str, Wanted]:

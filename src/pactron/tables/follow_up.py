@@ -19,7 +19,7 @@ from pactron.core.columns import Column, NumberColumn, TextColumn, fold
 from pactron.core.labels import FollowUp, Horizon, Target
 from pactron.core.record import ModelRecord
 from pactron.core.sample import Sample
-from pactron.options.columns import NO_COMPETING, HorizonOptions
+from pactron.options.columns import NO_COMPETING, NO_TIME, HorizonOptions
 from pactron.options.declaration import several
 from pactron.options.syntax import items, number_text
 from pactron.tables.labels import make_classes, rows_labelled, values_of
@@ -30,13 +30,21 @@ if TYPE_CHECKING:  # It loads Polars, which a `Model` can do without.
     from pactron.tables.formats.files import Files
 
 # In a column so named, a 1 or a yes may well mean that there was no event.
-_OTHER_WAY = re.compile(r"\b(?:cens\w*|cnsr|alive|surviv(?:ed|or)|free|lost|ltfu)\b")
+_OTHER_WAY = re.compile(
+    r"cens|\b(?:cnsr|alive|living|surviv\w*|free|lost|ltfu|withdr\w+|drop ?\w*|no|not|non|without)\b"
+)
+_STRAYS = 0.05  # Of the blank labels, or the negative ones, that may break the pattern of a cut-off.
 
 
 def names_columns(time: object) -> bool:
     return isinstance(time, str) or (
         isinstance(time, list | tuple) and all(isinstance(each, str) for each in time)
     )
+
+
+def has_no_time(options: HorizonOptions | None) -> bool:
+    """The user's word that every outcome is known, whatever the table suggests."""
+    return options is not None and names_columns(options.time) and [*several(options.time)] == [NO_TIME]
 
 
 def time_columns(horizon: Horizon | None, names: Sequence[str]) -> list[str]:
@@ -52,6 +60,8 @@ def time_columns(horizon: Horizon | None, names: Sequence[str]) -> list[str]:
 
 def given_horizon(options: HorizonOptions, fitted: Horizon | None = None) -> Horizon | None:
     """What the options state, and for the rest the `fitted` one. Its names are as the user spelled them."""
+    if has_no_time(options) and options.horizon is None and fitted is None:
+        return None
     time = tuple(several(options.time)) if names_columns(options.time) else ()
     if options.horizon is None and fitted is None:
         if options.time is not None or options.competing is not None:
@@ -96,6 +106,12 @@ def event_classes(
     status: TextColumn, positive: Sequence[str], horizon: Horizon, files: "Files"
 ) -> tuple[Target, Codes, list[str]]:
     """As `make_classes`, but neither the event nor the meaning of a third label is ever guessed."""
+    if len(values := values_of(status, files.gaps)) < 2:
+        held = f"only {quoted(values[0])}" if values else "no labels at all"
+        raise DataError(
+            f"The target {quoted(status.name)} has {held}. It needs a label for the event, and another for a "
+            "follow-up that ended without it; a blank is neither."
+        )
     horizon = _as_spelled_in(status, horizon, files.gaps)
     competing = rows_labelled(status, horizon.competing or ())
     positive = positive or _plain_event(_among(status, ~competing), files)
@@ -166,8 +182,8 @@ def follow_up_times(columns: Sequence[Column]) -> NumberColumn:
     if len(numbers) < len(columns):
         text = next(column for column in columns if isinstance(column, TextColumn))
         raise DataError(
-            f"Column {quoted(text.name)} holds text, but {mention('time')} needs numbers or dates. If a word "
-            f"in it means missing, name that with {mention('missing')}."
+            f"Column {quoted(text.name)} holds text, but {mention('time')} needs numbers without a unit, or "
+            f"dates. If a word in it means missing, name that with {mention('missing')}."
         )
     if len(numbers) == 1 and kinds == {"number"}:
         return numbers[0]
@@ -187,7 +203,7 @@ def cut_at(
     """Each row's class at the horizon, from its class at the end of its follow-up. −1 stays no label."""
     times, name = column.values, quoted(column.name)
     if blank := np.count_nonzero(censored := _left_blank_as_censored(horizon, times, codes)):
-        note_guesses(f"Read {counted(int(blank), 'row')} without a label as censored before the horizon.")
+        note_guesses(f"Read {counted(int(blank), 'row')} without a label as censored.")
         codes = np.where(censored, 0, codes)
     labelled = codes >= 0
     if (bad := labelled & ~(times >= 0)).any():
@@ -197,6 +213,8 @@ def cut_at(
     if labelled.any():
         _check_longest(horizon, times[labelled], name)
     within = times <= horizon
+    if (codes == 1).any() and not (within & (codes == 1)).any():
+        note_guesses(f"The first event in {name} is at time {number_text(times[codes == 1].min())}.")
     competing = competing & within
     censored = (codes == 0) & (times < horizon) & ~competing
     codes = np.where(labelled & ~within, 0, codes).astype(np.int32)
@@ -218,7 +236,16 @@ def _check_longest(horizon: float, times: Floats, where: str) -> None:
 
 
 def _left_blank_as_censored(horizon: float, times: Floats, codes: Codes) -> Bools:
-    """Where a label was worked out for this horizon, it is blank exactly in the rows that left too early."""
-    early = times < horizon
-    is_so = not (early & (codes == 0)).any() and not ((times >= horizon) & (codes < 0)).any()
-    return np.asarray(early & (codes < 0) & is_so)
+    """Where a label was worked out for some cut-off, it is blank in the rows that left before that."""
+    blank, negative = (times[(codes == code) & (times >= 0)] for code in (-1, 0))
+    if not (len(blank) and len(negative)):
+        return np.zeros(len(codes), np.bool_)
+    cut_off = float(np.quantile(negative, _STRAYS / 5, method="lower"))
+    is_so = np.mean(blank < cut_off) >= 1 - _STRAYS
+    if is_so and horizon > cut_off and not (times[codes == 1] > cut_off).any():
+        raise DataError(
+            f"The labels seem to be worked out for a time of at most {number_text(cut_off)}, as they are "
+            f"blank in the rows that left earlier. They say nothing of events by {number_text(horizon)}. "
+            f"Give an earlier {mention('horizon')}, or the status at the end of each row's follow-up."
+        )
+    return np.asarray((codes < 0) & (times < cut_off) & is_so)

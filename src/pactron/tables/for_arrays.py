@@ -15,11 +15,12 @@ import numpy as np
 from pactron.base.arrays import Bools, Codes
 from pactron.base.errors import DataError
 from pactron.base.events import note_guesses
-from pactron.base.messages import counted
+from pactron.base.messages import counted, mention
 from pactron.core.columns import Column, LazyColumns, NumberColumn, Table, TextColumn
 from pactron.core.labels import Labels
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.sample import Sample
+from pactron.options.columns import NO_TIME
 from pactron.options.reading import NO_OPTIONS, has_earlier_rules
 from pactron.tables.dates import as_dates
 from pactron.tables.follow_up import assign_events, cut_at, follow_up_times, names_columns, time_columns
@@ -153,6 +154,19 @@ def sample_for(
     stands_for = np.broadcast_to(np.asarray(1 if counts is None else counts, np.float64), labelled.shape)
     unlabelled = int(np.where(stands_for >= 0, stands_for, 1)[~labelled].sum())
     return replace(sample, unlabelled=unlabelled, labelled=labelled)
+
+
+def check_uncensored(model: ModelRecord, X: Any, sample: Sample) -> None:
+    """Refuses a frame whose follow-up times show that a model without a horizon would be misjudged."""
+    from pactron.tables.screening.censoring import find_censoring, unclaimed_columns
+
+    table, codes = as_table(X), sample.labels.codes
+    if sample.labelled is not None:
+        codes = np.full(table.rows, -1, np.int32)
+        codes[sample.labelled] = sample.labels.codes
+    free = unclaimed_columns(model, table.names)
+    if found := find_censoring(table.select(free), free, model.target, codes):
+        raise found.refusal(mention("time", repr(NO_TIME)))
 
 
 def with_dates(sample: Sample, column: Column) -> Sample:

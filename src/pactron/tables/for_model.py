@@ -8,6 +8,7 @@ from functools import partial
 import msgspec
 
 from pactron.base import events
+from pactron.base.arrays import Codes
 from pactron.base.errors import DataError, ModelFileError, UsageError
 from pactron.base.messages import counted, mention, quoted_list
 from pactron.core.ancestry import unit_columns
@@ -36,6 +37,12 @@ from pactron.tables.parsing.evidence import Wanted
 from pactron.tables.parsing.inference import Type
 from pactron.tables.reader import Data, Typed, open_sources, read_columns
 from pactron.tables.roles import GivenRoles, column_roles
+from pactron.tables.screening.censoring import (
+    Censoring,
+    find_censoring,
+    possible_follow_ups,
+    unclaimed_columns,
+)
 from pactron.tables.unfamiliar import check_labelled
 from pactron.tables.words import REDCAP_WORDS, MissingWords, names_an_identifier
 
@@ -263,9 +270,22 @@ def _labelled(binding: Binding, given: GivenRoles, tested: bool) -> Dataset:
     roles = column_roles(files.names, given, typed.table, typed.keys)
     dataset = assemble(files, typed, table, given, roles, model.target, codes, [])
     dataset = with_unit_keys(dataset, typed, [given.group, *units], dataset.labelled)
+    if tested and model.target.horizon is None:
+        dataset = replace(dataset, censoring=_censoring(binding, given, codes))
     return replace(
         dataset, aside=set_aside(typed, [*aside, *filter(None, [given.date])]).take(dataset.labelled)
     )
+
+
+def _censoring(binding: Binding, given: GivenRoles, codes: Codes) -> Censoring | None:
+    """The follow-up times are read apart, so that no fault in them stops the rest."""
+    model, files = binding.model, binding.files
+    target = msgspec.structs.replace(model.target, column=given.target)
+    free = unclaimed_columns(model, [name for name in files.names if name not in given.sides])
+    if wanted := dict.fromkeys(possible_follow_ups(free, target.column or ""), Wanted()):
+        with suppress(DataError):
+            return find_censoring(read_columns(files, wanted).table, free, target, codes)
+    return None
 
 
 def read_unlabelled(

@@ -38,7 +38,7 @@ from pactron.tables.roles import (
     holds_two_numbers,
 )
 from pactron.tables.screening.cautions import screened
-from pactron.tables.screening.censoring import sign_of_censoring
+from pactron.tables.screening.censoring import find_censoring
 from pactron.tables.screening.column_names import names_a_centre, names_a_place
 from pactron.tables.screening.doubts import doubt_about
 from pactron.tables.screening.in_advance import holds_place_codes
@@ -135,7 +135,7 @@ def training_set(
     assert labelled is not None
     if horizon is None:
         offered = typed.table.select(name for name in predictors if name not in given.kept)
-        dataset = replace(dataset, censoring=sign_of_censoring(offered, labels.name, codes))
+        dataset = replace(dataset, censoring=find_censoring(offered, predictors, classes, codes))
     aside = set_aside(typed, [*examined, *left_out, *filter(None, [given.date])]).take(labelled)
     dataset = screened(dataset, aside)
     found = dataset.relatedness

@@ -74,6 +74,7 @@ def inspect_files(
             [*(each for each in dataset.cautions or () if each.kind != "leak"), *screening.cautions], dataset
         )
         table, notes, classes = dataset.table, dataset.notes, _classes(dataset)
+        notes += (f"{dataset.censoring.sign} A fit needs a horizon.",) if dataset.censoring else ()
     else:
         typed, roles = read_with_roles(files, given)
         table, notes, classes = typed.table, (*typed.notes, *notes_on_columns(typed, roles)), ()

@@ -236,7 +236,9 @@ def _variants(
     if any(variant.cost is not None for variant in variants):
         name = "Cost" if model.curve is None else "Log loss"
         columns[name] = ("" if variant.cost is None else amount(variant.cost) for variant in variants)
-    columns["Errors"] = (f"{variant.errors:,}" for variant in variants)
+    columns["Wrong or censored" if model.target.horizon else "Errors"] = (
+        f"{variant.errors:,}" for variant in variants
+    )
     columns["Optimal"] = (_OPTIMAL.get(variant.status, "unproven") for variant in variants)
     if bounds := [variant.error_upper for variant in variants if variant.error_upper is not None]:
         columns["Error bound"] = map(percent_up, bounds)

@@ -16,8 +16,15 @@ from pactron.core.sample import Sample
 from pactron.options.columns import HorizonOptions
 from pactron.options.fit import ARRAYS_WORD, FitOptions
 from pactron.tables.event_words import plain_event
-from pactron.tables.follow_up import reading_to, with_horizon
-from pactron.tables.for_arrays import label_texts, read_rows, sample_for, side_column, with_dates
+from pactron.tables.follow_up import has_no_time, reading_to, with_horizon
+from pactron.tables.for_arrays import (
+    check_uncensored,
+    label_texts,
+    read_rows,
+    sample_for,
+    side_column,
+    with_dates,
+)
 from pactron.tables.for_estimators import check_label_is_apart
 from pactron.tables.labels import as_sorted, with_positive
 from pactron.tables.memory.arrays import as_labels, as_table, is_frame
@@ -107,6 +114,8 @@ class ArrayRows:
             self._time,
             as_fitted=as_fitted,
         )
+        if not (as_fitted or model.target.horizon or has_no_time(self.follow_up)) and is_frame(self.X):
+            check_uncensored(model, self.X, sample)
         if as_fitted and model.fitted_on and (date := model.fitted_on.sampling.date_column):
             sample = with_dates(
                 sample, self.column(resolve_column(date, self.names(sample)), "number", model, sample)

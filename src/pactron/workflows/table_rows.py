@@ -21,7 +21,7 @@ from pactron.core.draw import DefaultRows
 from pactron.core.record import ColumnSpec, ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.evaluation.fingerprint import match_training
-from pactron.options.columns import FittedColumns
+from pactron.options.columns import NO_TIME, FittedColumns
 from pactron.options.declaration import several, words_of
 from pactron.options.examples import ExampleName
 from pactron.options.fit import TABLE_WORD, FitOptions
@@ -30,7 +30,7 @@ from pactron.options.syntax import OTHER_NUMBERS
 from pactron.tables import limits
 from pactron.tables.by_default import read_by_default
 from pactron.tables.datasets import Dataset
-from pactron.tables.follow_up import given_horizon, reading_to, with_horizon
+from pactron.tables.follow_up import given_horizon, has_no_time, names_columns, reading_to, with_horizon
 from pactron.tables.for_model import Binding, read_labelled, read_unlabelled
 from pactron.tables.for_training import read_training
 from pactron.tables.formats.sources import Copy, expand
@@ -88,6 +88,8 @@ class TableRows:
             raise UsageError(
                 f"Name the column to predict with {mention('target', 'COLUMN')}: a name, a position or last."
             )
+        if options.time is not None and not names_columns(options.time):
+            raise UsageError(f"In a fit, {mention('time')} names a column of the table, as the target does.")
         amounts = _named_as_amounts(options)
         dataset = read_training(
             source,
@@ -106,7 +108,7 @@ class TableRows:
             reading=self.reading,
         )
         if dataset.censoring:
-            raise DataError(dataset.censoring)
+            raise dataset.censoring.refusal(mention("ignore", repr(dataset.censoring.time[-1])))
         note_guesses(*dataset.notes)
         dataset = replace(
             dataset, by_default=partial(read_by_default, source, target, self.reading, dataset.labelled)
@@ -163,6 +165,8 @@ class TableRows:
                         f"{error.message.source} The fit used it for {mention(option)}; {advice}."
                     ) from None
             raise
+        if dataset.censoring and not has_no_time(self.columns):
+            raise dataset.censoring.refusal(mention("time", repr(NO_TIME)))
         note_guesses(*dataset.notes)
         dataset = replace(dataset, by_default=partial(self._by_default, model, dataset))
         return dataset if as_fitted else examined(dataset, dataset.aside, read=columns_of(model.cards))

@@ -26,6 +26,7 @@ _LENGTH_OF = re.compile(rf"^(?:len|length|time|days|months|years)(?=(?:{_DEATH}|
 _SHORT = {
     **dict.fromkeys(("lenfol", "len fol", "foltime", "fol time", "folltime", "survt"), "follow up time"),
     **dict.fromkeys(("pyears", "pyrs"), "person years"),
+    **dict.fromkeys(("permth int", "permth exm"), "person months"),
 }
 _TIME_TO = re.compile(rf"^(?:tt?|time ?(?:2|to)|days ?(?:2|to)) ?(?=(?:{_EVENT}|stop)$)")
 
@@ -48,6 +49,12 @@ _ENDS_FOLLOW_UP = re.compile(
     r"|on study|(?:charge|write) ?off) ?)+(?:status)?"
 )
 _UNTIMED = re.compile(rf"(?:(?:{_EVENT}) )?(?:{_SURVIVAL})|age (?:{_DEATH}|follow ?up|censoring|event|exit)")
+# Times and statuses as lifelines, Stata and CDISC name them.
+_USUAL_PAIRS = {("t", "e"), ("t", "d"), ("aval", "cnsr")}
+_LAST_CONTACT = _any(
+    r"follow ?up|fup?|last (?:seen|contact|known|alive|visit|news)|censor(?:ed|ing)?"
+    r"|lstalvdt|exit|study end"
+)
 _STAY = re.compile(r"(?:(?:hospital|hosp|icu|total) )?(?:s?los|length of (?:\w+ )?stay)(?: days)?")
 _DIED = re.compile(
     rf"(?:(?:is|has|hosp|hospital|in|icu|all|cause|\d+ ?[a-z]*|day|year) )*(?:{_DEATH})"
@@ -141,6 +148,8 @@ def names_a_follow_up(name: str, target: str) -> bool:
     words, subject = _words(name), _subject(name)
     if _EARLIER.search(words):
         return False
+    if (words, _words(target)) in _USUAL_PAIRS or words == f"time{_words(target)}" != "time":
+        return True
     if _STAY.fullmatch(words):  # It is known in advance of a readmission, but not of a death.
         return _MORTAL.search(_words(target)) is not None
     if not _TIME.search(words):
@@ -159,6 +168,10 @@ def names_a_time_followed(name: str, target: str) -> bool:
     """Of the follow-ups, those that can end with the outcome unknown. A stay does not."""
     words = _words(name)
     return names_a_follow_up(name, target) and not (_STAY.fullmatch(words) or words.startswith("age "))
+
+
+def names_a_last_contact(name: str) -> bool:
+    return _LAST_CONTACT.search(_words(name)) is not None
 
 
 def names_a_bare_time(name: str) -> bool:

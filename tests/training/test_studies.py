@@ -184,3 +184,8 @@ def test_by_a_horizon_each_left_out_centre_has_its_risk_by_kaplan_and_meier():
     for brier in (model.cross_validation.brier, model.bootstrap.brier.corrected):
         assert brier == pytest.approx((truth * (1 - truth)).mean(), abs=0.02)
     assert "followed until the horizon" in str(model)
+
+
+def test_drift_that_has_passed_is_shown_but_raises_no_alarm(dated):
+    found = dated.monitor(patients(3000, 1).with_columns(admitted=13 - pl.col("admitted").dt.month()))
+    assert (found.drifted, found.periods.periods[0].drifted_columns) == (False, ("age",))

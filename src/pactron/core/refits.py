@@ -1,6 +1,7 @@
 """What repeating a fit on other rows shows of its optimism, and of the worth of each further term."""
 
 from pactron.base.frozen import Frozen
+from pactron.core.population import Population
 
 
 class Corrected(Frozen, frozen=True):
@@ -23,6 +24,7 @@ class Bootstrap(Frozen, frozen=True):
     brier: Corrected | None
     stability: dict[str, float]
     failed: int = 0
+    population: Population | None = None
 
 
 class SizeAuc(Frozen, frozen=True):

@@ -15,6 +15,7 @@ from pactron.core.refits import Bootstrap, Corrected
 from pactron.core.sample import Sample
 from pactron.evaluation.fingerprint import row_hashes, scrambled
 from pactron.evaluation.measures import auc, brier, risks_by_score, slope_and_intercept
+from pactron.evaluation.population import population_of, stored
 from pactron.evaluation.refits import Learner, run_fits, stability
 from pactron.evaluation.scored_rows import rows_by_score
 
@@ -46,7 +47,15 @@ def bootstrap(
         for place, apparent in enumerate(_figures(model, sample, sampling))
     )
     chosen = stability([each.columns for each in refits])
-    return Bootstrap(resamples, area, slope, score, chosen, resamples - len(refits))
+    return Bootstrap(
+        resamples,
+        area,
+        slope,
+        score,
+        chosen,
+        resamples - len(refits),
+        stored(population_of(sample, sampling)),
+    )
 
 
 def _figures(model: ModelRecord, sample: Sample, sampling: Sampling) -> _Figures:

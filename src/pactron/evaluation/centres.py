@@ -92,7 +92,7 @@ def _logit_auc(centre: Centre, z: float) -> _Figure:
         return None
     low, high = centre.auc_interval or (area, area)
     reach = max(area - low, high - area)  # One end may have been cut off.
-    if reach < 1e-9:
+    if not reach:
         pairs = centre.events * (centre.rows - centre.events)
         area = (area * pairs + 0.5) / (pairs + 1)
         shared = (centre.rows / 2 - 1) * ((1 - area) / (2 - area) + area / (1 + area))

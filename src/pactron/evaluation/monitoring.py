@@ -51,7 +51,7 @@ class Drift(Shown, frozen=True):
     """How some rows differ from the training rows. `print` shows it.
 
     `psi` is the population stability index of the score; of several cards, the largest. `drifted` says that
-    the score or any of the `columns` has drifted, in all the rows or in one of the `periods`.
+    the score or any of the `columns` has drifted, in all the rows or in the last two `periods`.
     """
 
     rows: int
@@ -78,7 +78,7 @@ class Drift(Shown, frozen=True):
             self.unanswered,
         )
         if self.drifted and not (self.score_drifted or any(column.drifted for column in self.columns)):
-            whole = replace(whole, heading="Drift in some periods, though not in all the rows together")
+            whole = replace(whole, heading="Drift in the latest periods, though not in all the rows together")
         return [whole, *rest, *([] if self.periods is None else [period_table(self.periods)])]
 
     def as_json(self) -> dict[str, Any]:

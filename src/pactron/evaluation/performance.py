@@ -15,7 +15,7 @@ def performance(rows: ScoredRows, risks: Floats | None, confidence: float) -> Pe
     rows = replace(rows, population=msgspec.structs.replace(rows.population, prevalence=None))
     if rows.groups is not None and (rows.groups == rows.groups[:1]).all():
         rows = replace(rows, groups=None)  # What its rows share is then a trait of the part, and no noise.
-    tally = rows.weighed
+    tally, ends = rows.weighed, auc_interval(rows, confidence)
     calibration = calibration_of(rows, risks if tally.answered.any() else None, confidence)
     mass = (tally if rows.follow_up is None else rows.tally).answered.sum(axis=0)  # Censored rows have risks.
     return Performance(
@@ -24,7 +24,7 @@ def performance(rows: ScoredRows, risks: Floats | None, confidence: float) -> Pe
         observed=ratio(tally.sizes[1], tally.sizes.sum()),
         predicted=None if risks is None else ratio(mass @ risks, mass.sum()),
         auc=auc(tally),
-        auc_interval=auc_interval(rows, confidence),
+        auc_interval=ends if ends and ends[1] - ends[0] > 1e-9 else None,  # A few rows may part the classes.
         slope=calibration.slope,
         slope_interval=calibration.slope_interval,
         intercept=calibration.intercept,

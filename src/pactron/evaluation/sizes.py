@@ -8,10 +8,11 @@ import numpy as np
 
 from pactron.base.arrays import Floats
 from pactron.core.cards import Card, Term, columns_of
+from pactron.core.columns import Table
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.refits import SizeAuc
 from pactron.core.sample import Sample
-from pactron.core.scoring import card_scores
+from pactron.core.scoring import card_scores, holds_in
 from pactron.evaluation.confusion import unanswered_in
 from pactron.evaluation.scored_rows import rows_by_score
 
@@ -31,10 +32,10 @@ class _Kinds:
         beyond = unanswered * np.where(rows.positive, -_BEYOND, _BEYOND)  # They lose every pair.
         marks = beyond.copy()
         for term, factor in zip(terms, np.random.RandomState(0).random_sample(len(terms)), strict=True):
-            marks += factor * card_scores(Card((term,), 0), sample.table).floats()
+            marks += factor * (holds_in if term.is_condition else _points)(term, sample.table)
         _, first, kinds = np.unique(marks, return_index=True, return_inverse=True)
         table, self.start = sample.table.take(first), beyond[first]
-        self.points = {term: card_scores(Card((term,), 0), table).floats() for term in terms}
+        self.points = {term: _points(term, table) for term in terms}
         self.mass = np.bincount(2 * kinds + rows.positive, rows.mass, 2 * len(first)).reshape(-1, 2).T
 
     def scores(self, terms: Sequence[Term]) -> Floats:
@@ -46,6 +47,10 @@ class _Kinds:
         negatives, positives = (np.bincount(places, side) for side in self.mass)
         pairs = float(negatives.sum()) * float(positives.sum())
         return round(float(positives @ (negatives.cumsum() - negatives / 2)) / pairs, 12) if pairs else None
+
+
+def _points(term: Term, table: Table) -> Floats:
+    return card_scores(Card((term,), 0), table).floats()
 
 
 def ladder_of(model: ModelRecord, training: Sample, sampling: Sampling) -> Ladder:

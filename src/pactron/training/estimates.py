@@ -41,7 +41,9 @@ _QUICK_FOLDS = 5
 _FOLDS_IF_LARGE, _MANY_ROWS, _MANY_OF_A_CLASS = 3, 20_000, 500
 _FEWEST_OF_A_CLASS = 10
 _FOLD_EFFORT = Effort(heuristics=0.2)  # A fold needs a good card and no proof.
+# These stop by work, as a share of a time limit would leave each of many fits too little.
 _BY_WORK = SearchSettings(None, effort=_FOLD_EFFORT)
+_FOR_A_RESAMPLE = SearchSettings(None, effort=Effort(heuristics=0.05))  # More hardly moves the optimism.
 
 Fields = dict[str, Any]  # Of a model.
 
@@ -184,12 +186,12 @@ class CrossValidator:
     def _centres(self) -> Fields:
         rows, confidence, threads = self.training, self.sampling.confidence, self.settings.threads
         assert rows.centres is not None
-        with self._learner() as learn:
+        with self._learner(_BY_WORK) as learn:
             found = leave_out_centres(learn, rows, rows.centres, self._estimating, confidence, threads)
         return {"centres": _without_rare_centres(found)}
 
     def _bootstrap(self, model: ModelRecord, resamples: int) -> Fields:
-        with self._learner() as learn:
+        with self._learner(_FOR_A_RESAMPLE) as learn:
             found = bootstrap(learn, model, self.training, resamples, self._estimating, self.settings.threads)
         return {"bootstrap": found}
 
@@ -198,8 +200,7 @@ class CrossValidator:
         return for_estimates(self.sampling.seed, self.sampling.prevalence)
 
     @contextmanager
-    def _learner(self, settings: SearchSettings = _BY_WORK, *, with_path: bool = False) -> Iterator[Learner]:
-        """A share of a time limit would leave each of hundreds of fits too little, so they stop by work."""
+    def _learner(self, settings: SearchSettings, *, with_path: bool = False) -> Iterator[Learner]:
         from pactron.search.find import one_blas_thread  # This loads Numba.
 
         def unless_stopped(rows: Sample) -> ModelRecord:

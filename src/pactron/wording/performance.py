@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pactron.core.performance import Interval, Performance
 from pactron.wording.numbers import fixed, percent_exact, share
 
-HEADINGS = ("Rows", "Events", "Observed", "Predicted", "AUC", "Slope", "O/E")
+HEADINGS = ("Rows", "Events", "Rate", "Risk", "AUC", "Slope", "O/E")
 
 Row = tuple[str, ...]
 
@@ -35,10 +35,14 @@ def without_empty(header: Row, rows: Sequence[Row]) -> tuple[Row, tuple[Row, ...
 
 def table_notes(parts: Sequence[Performance], confidence: float) -> Iterator[str]:
     notes = []
+    if any(each.predicted is not None for each in parts):
+        notes.append(
+            "Risk is the mean prediction. O/E, the outcome's Rate over it, is ideally 1, as is the Slope."
+        )
+    if any(map(_is_weighted, parts)):
+        notes.append("Rows and Events are counts, while the rest follows weights or allows for censoring.")
     if any(each.auc_interval for each in parts):
         notes.append(f"The AUC has its {percent_exact(confidence)} interval.")
-    if any(each.predicted is not None for each in parts):
-        notes.append("The calibration slope and O/E, observed over expected, are ideally 1.")
     if any(each.observed in (0, 1) for each in parts):
         notes.append("Rows of one class have no AUC or slope.")
     if any(
@@ -47,3 +51,8 @@ def table_notes(parts: Sequence[Performance], confidence: float) -> Iterator[str
         notes.append("There are no results where no row was followed until the horizon.")
     if notes:
         yield " ".join(notes)
+
+
+def _is_weighted(part: Performance) -> bool:
+    rows = part.rows - getattr(part, "unlabelled", 0)
+    return part.observed is not None and abs(part.observed * rows - (part.events or 0)) > 1e-6 * rows

@@ -9,6 +9,7 @@ from pactron.core.refits import Bootstrap, Corrected
 from pactron.documents.blocks import Section
 from pactron.wording.numbers import fixed, percent
 from pactron.wording.performance import without_empty
+from pactron.wording.population import mix
 from pactron.wording.summary import one_paragraph
 
 _MOST_COLUMNS = 20
@@ -32,7 +33,7 @@ def bootstrap_sections(model: ModelRecord) -> list[Section]:
     sentences = [
         f"The whole fit was repeated on {counted(found.resamples, 'resample')} of the training {units}. The "
         "optimism is how much better those cards did on their resamples than on the training rows (Harrell's "
-        "bootstrap). The corrected figures are estimates for new rows."
+        f"bootstrap). The corrected figures are estimates for new rows{mix(found.population)}."
     ]
     if found.failed:
         sentences.append(
@@ -73,7 +74,7 @@ def bootstrap_in_short(model: ModelRecord, found: Bootstrap) -> Section:
     others = [
         f"{name} {fixed(each.corrected, places)}" for name, each, places in _measures(found) if name != "AUC"
     ]
-    sentences = [f"Corrected {listed(others)}."] if others else []
+    sentences = [f"Corrected {listed(others)}{mix(found.population)}."] if others else []
     titles, shares = _titles(model), {name: found.stability.get(name, 0) for name in columns_of(model.cards)}
     if shares:
         again = (

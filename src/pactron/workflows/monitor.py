@@ -62,5 +62,6 @@ def _by_period(
     periods = drift_by_period(
         model, profile, table, counts, weights, dates, dated.labelled(), options.max_psi
     )
-    drifted = whole.drifted or any(each.score_drifted or each.drifted_columns for each in periods.periods)
+    latest = periods.periods[-2:]  # The last may have only just begun.
+    drifted = whole.drifted or any(each.score_drifted or each.drifted_columns for each in latest)
     return replace(whole, periods=periods, drifted=drifted)

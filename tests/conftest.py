@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from dataclasses import dataclass
@@ -10,6 +11,20 @@ os.environ["MPLBACKEND"] = "Agg"
 os.environ["COLUMNS"] = "80"
 # A shell's background job starts with Ctrl-C ignored, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+gc.set_threshold(50_000, 20)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def lasting_objects_left_alone():
+    """Libraries, tests and kernels are millions of objects. Each full collection would visit them all."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture
+def short_workbooks(monkeypatch):
+    """A workbook has formulas for a thousand cases, which are all alike and take seconds to write."""
+    monkeypatch.setattr("pactron.export.xlsx.workbook.MOST_ROWS", 3)
 
 
 @pytest.fixture(scope="session")

@@ -40,7 +40,7 @@ def fitted(request, tmp_path_factory):
     return model, data, write_patients(folder / "new.csv", seed=1, shift=0.5)
 
 
-def test_every_output_works_or_says_why_not(fitted, cli, tmp_path):
+def test_every_output_works_or_says_why_not(fitted, cli, tmp_path, short_workbooks):
     model, data, new = fitted
     card = load(model)
     scored = list(csv.DictReader(cli("predict", model, new, "--risk").out.splitlines()))

@@ -15,12 +15,14 @@ from scipy.stats import binom
 from pactron.core.columns import Table
 from pactron.core.record import Sampling
 from pactron.core.scoring import predict_codes
+from pactron.evaluation.certify import certify_holdout
 from pactron.evaluation.evaluate import validate
 from pactron.search.problem import SearchSettings
 from pactron.tables.memory.samples import as_sample
 from pactron.theory.binomial import error_upper
 from pactron.training.checked_options import CheckedOptions
 from pactron.training.train import train
+from tests.effort import SLOW
 from tests.evaluation.tables import labels_of, table_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
@@ -247,7 +249,10 @@ def test_a_holdout_bound_fails_nearly_as_often_as_it_may_and_no_more():
     population, sampling = clinic(), Sampling(confidence=0.8, new_rows=True)
     model = fit(population.sample(300, np.random.default_rng(0)))
     samples = [population.sample(500, random) for random in draws(500)]
-    found = [validate(model, sample, sampling).certificate for sample in samples]
+    found = [certify_holdout(model, sample, sample.described(sampling)) for sample in samples]
+    # The gate and the other measures take nearly all of an evaluation's time.
+    for sample, certificate in zip(samples if SLOW else samples[:20], found, strict=False):
+        assert validate(model, sample, sampling).certificate == certificate
     risk = population.risk(model)
     assert 60 < sum(risk > each.error_upper for each in found) <= binom.isf(0.01, 500, 0.2)
     assert 50 < sum(population.rates_fail(model, each.rates) for each in found) <= binom.isf(0.01, 500, 0.2)

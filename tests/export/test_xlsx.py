@@ -121,7 +121,7 @@ def _many_classes(count, rule):
     return replace(model, target=Target(tuple(range(count))), cards=cards[::-1], rule=rule)
 
 
-def test_large_models_stay_within_the_limits_of_excel(tmp_path):
+def test_large_models_stay_within_the_limits_of_excel(tmp_path, short_workbooks):
     columns = [number(f"x{n}", had_missing=False) for n in range(900)]
     wide = model_of([Term(spec.name, ">", "0", 1) for spec in columns], -899, columns=columns)
     one_of_many = model_of(

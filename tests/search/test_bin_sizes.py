@@ -21,6 +21,7 @@ from pactron.core.scoring import holds_in
 from pactron.search.problem import LogLoss, Problem, SearchSettings
 from pactron.training import constraints, train
 from pactron.verification.membership import breaches
+from tests.effort import seeds
 from tests.search.log_loss_oracle import least_losses
 from tests.search.running import find_best_card
 
@@ -69,7 +70,7 @@ KINDS = {
 
 @pytest.mark.parametrize("log_loss", [None, LogLoss(1, 1)], ids=["errors", "log_loss"])
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", seeds([1, 2], 3))
 def test_the_search_and_verify_agree_with_enumeration(seed, kind, log_loss):
     table, positive = table_and_labels(seed)
     weights = np.random.default_rng(seed).integers(1, 4, ROWS) if seed == 2 else np.ones(ROWS, np.int64)

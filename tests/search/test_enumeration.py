@@ -12,6 +12,7 @@ from pactron.core.scoring import holds
 from pactron.search.problem import Problem, SearchSettings
 from pactron.search.rules import Rules
 from pactron.search.schedule import Clock
+from tests.effort import SLOW, seeds
 from tests.search.oracle import card_value, enumerate_optimum, optimum_of_conditions, random_problem
 from tests.search.problems import table_of, wide_problem
 from tests.search.running import find_best_card
@@ -52,7 +53,7 @@ def wide_optimum(problem):
 WIDE = [(50, 2, 2), (24, 3, 2), (10, 4, 3), (7, 5, 2), (6, 6, 1)]
 
 
-@pytest.mark.parametrize(("seed", "shape"), list(product(range(3), WIDE)))
+@pytest.mark.parametrize(("seed", "shape"), list(product(seeds([0, 1], 3), WIDE)))
 def test_no_rule_moves_the_optimum(seed, shape):
     problem = wide_problem(seed, *shape)
     expected, card = wide_optimum(problem), find_best_card(problem, NO_LIMIT).card
@@ -61,7 +62,7 @@ def test_no_rule_moves_the_optimum(seed, shape):
         assert find_best_card(problem, NO_LIMIT, Rules(**{"opening": False, switch: False})).value == expected
 
 
-@pytest.mark.parametrize(("seed", "shape"), list(product(range(3, 6), WIDE)))
+@pytest.mark.parametrize(("seed", "shape"), list(product((3, 4, 5) if SLOW else (3, 5), WIDE)))
 def test_split_and_resumed_tasks_lose_nothing(seed, shape, cramped):
     problem = wide_problem(seed, *shape)
     assert find_best_card(problem, SearchSettings(None, 2), Rules(opening=False)).value == wide_optimum(

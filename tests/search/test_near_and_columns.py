@@ -17,6 +17,7 @@ from pactron.search.problem import LogLoss, Problem, SearchSettings
 from pactron.search.rules import Rules
 from pactron.training.card_rows import with_terms
 from pactron.verification.membership import breaches
+from tests.effort import seeds
 from tests.search.log_loss_oracle import least_losses
 from tests.search.problems import wide_problem
 from tests.search.running import find_best_card
@@ -120,7 +121,7 @@ STARTS = [
 
 @pytest.mark.parametrize("log_loss", [None, LogLoss(1, 1)], ids=["errors", "log_loss"])
 @pytest.mark.parametrize("changes", range(3))
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", seeds([1, 2, 3, 4, 5], 6))
 def test_the_best_card_near_another(seed, changes, log_loss):
     start = Card(STARTS[seed % 3], 0)
     limits = [Constraints(points={"x": (0, 1)}), Constraints(forbidden=("job",)), Constraints(max_columns=2)]

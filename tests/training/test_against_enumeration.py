@@ -7,6 +7,7 @@ import pytest
 
 from pactron import DiscretePerceptron, PactronWarning
 from pactron.base.errors import InfeasibleError
+from tests.effort import seeds
 from tests.training.enumeration import least_cost, small_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
@@ -95,7 +96,7 @@ def test_a_minimum_rate_is_rounded_in_exact_fractions():
     assert raw(min_sensitivity=0.8000001).fit(X, y).train_errors_ == 100
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", seeds(range(3), 6))
 def test_paths_and_alternatives(seed):
     X, y = small_table(seed, rows=60)
     model = raw(max_terms=3, max_weight=3, size_path=True, weight_path=True, alternatives=4).fit(X, y).model_

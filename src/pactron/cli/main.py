@@ -4,6 +4,7 @@ import keyword
 import logging
 import sys
 import warnings
+from functools import cache
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -72,10 +73,16 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     return app
 
 
+@cache
+def _parser(wanted: str | None) -> Any:
+    """To build it takes as long as a small job does."""
+    return typer.main.get_command(build_app(wanted))
+
+
 def run(arguments: list[str]) -> int:
     """Run one command and return its exit status."""
     arguments = arguments or ["--help"]
-    program: Any = typer.main.get_command(build_app(arguments[0]))
+    program = _parser(arguments[0] if arguments[0] in COMMANDS else None)
     command = program.commands.get(arguments[0], program)
     with flags_of(command), listening(NotePrinter()), showing_progress(), warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")  # Those of libraries.

@@ -186,6 +186,10 @@ def test_by_a_horizon_each_left_out_centre_has_its_risk_by_kaplan_and_meier():
     assert "followed until the horizon" in str(model)
 
 
-def test_drift_that_has_passed_is_shown_but_raises_no_alarm(dated):
-    found = dated.monitor(patients(3000, 1).with_columns(admitted=13 - pl.col("admitted").dt.month()))
-    assert (found.drifted, found.periods.periods[0].drifted_columns) == (False, ("age",))
+def test_drift_in_one_period_raises_the_alarm_only_if_it_is_recent(dated):
+    month = pl.col("admitted").dt.month()
+    new = patients(3000, 1).filter(month <= 10)
+    assert not dated.monitor(new, date="none").drifted
+    assert "Drift in the latest periods" in str(dated.monitor(new))
+    passed = dated.monitor(new.with_columns(admitted=11 - month))
+    assert (passed.drifted, passed.periods.periods[0].drifted_columns) == (False, ("age",))

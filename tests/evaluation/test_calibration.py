@@ -10,7 +10,7 @@ import pytest
 from scipy.special import expit, logit
 from scipy.stats import norm
 
-from pactron import Term
+from pactron import Term, parse
 from pactron.core.labels import FollowUp
 from pactron.core.population import Population
 from pactron.core.record import RiskBand
@@ -19,6 +19,7 @@ from pactron.core.scoring import Scores
 from pactron.evaluation.measures import calibration_of
 from pactron.evaluation.scored_rows import ScoredRows
 from tests.evaluation.cards import card, model_of, risk_score, rows
+from tests.evaluation.cohorts import HORIZON, cohort
 
 pytestmark = pytest.mark.filterwarnings("ignore::pactron.base.errors.PactronWarning")
 
@@ -117,7 +118,7 @@ def drawn(design, random, count=600):
 @pytest.mark.parametrize("design", ["groups", "case-control", "weights", "censored"])
 def test_an_interval_is_as_wide_as_its_estimate_varies(design):
     random, z = np.random.default_rng(2), norm.ppf(0.975)
-    found = [calibration_of(drawn(design, random), TRUE_RISKS, 0.95) for _ in range(250)]
+    found = [calibration_of(drawn(design, random), TRUE_RISKS, 0.95, curve=True) for _ in range(250)]
     for name, ideal in (("slope", 1), ("intercept", 0), ("observed_expected", 1)):
         values = np.array([getattr(each, name) for each in found])
         low, high = np.array([getattr(each, f"{name}_interval") for each in found]).T
@@ -191,3 +192,14 @@ def test_a_decision_threshold_of_0_or_1_keeps_every_row(cut, rates):
         [row.treat_all * rates[0] for row in comparison.net_benefit]
     )
     json.dumps(found.as_json(), allow_nan=False, default=str)
+
+
+def test_two_that_treat_all_have_one_net_benefit_whatever_the_censoring():
+    table, _ = cohort(1, 800)
+    risks = 0.2 + 0.15 * table.stage
+    model = parse("+1 if smoker > -1\nThreshold: 1")
+    found = model.evaluate(
+        table, table.status, time="years", horizon=HORIZON, against=risks, independent=True
+    )
+    row = found.comparison.net_benefit[0]
+    assert [row.net_benefit, row.rival_net_benefit] == pytest.approx([row.treat_all] * 2)

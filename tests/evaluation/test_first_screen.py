@@ -113,7 +113,9 @@ def test_centres_and_periods_default_to_the_columns_of_the_fit(evaluate, folder)
         inside = (table["branch"] == int(each["name"])).to_numpy()
         assert each["auc"] == pytest.approx(roc_auc_score(bad[inside], scores[inside]))
     assert sum(each["rows"] for each in found["periods"]) == 1500 and "2021" in found["periods"][0]["name"]
-    assert "Pooled over centres" in evaluate() and "('opened')" in evaluate()
+    short = evaluate()
+    assert "Estimated over 4 centres" in short and "('opened')" in short and "Pooled over" not in short
+    assert "Pooled over centres" in evaluate("--centre", "branch")
     other = evaluate("--json", "--centre", "region", "--date", "none")
     assert ([each["name"] for each in other["centres"]], other["periods"]) == (
         ["coast", "hills", "plain"],
@@ -122,6 +124,28 @@ def test_centres_and_periods_default_to_the_columns_of_the_fit(evaluate, folder)
     table.drop("branch", "opened").write_csv(folder / "bare.csv")
     bare = evaluate("--json", data="bare.csv")
     assert (bare["centres"], bare["periods"], bare["auc"]) == ([], [], found["auc"])
+
+
+def test_a_fault_in_the_fits_date_column_says_how_to_do_without(cli, folder):
+    loans(1).with_columns(opened=pl.lit("soon")).write_csv(folder / "undated.csv")
+    outcome = cli("evaluate", folder / "card.json", folder / "undated.csv")
+    assert outcome.status == 1 and "'soon'" in outcome.err and "--date none" in outcome.err
+
+
+def test_new_zones_replace_the_marks_in_the_tables_of_the_holdout(cli, folder):
+    path, before = folder / "zoned.json", pactron.load(folder / "card.json").validation
+    for source, option in (("card.json", "--min-sensitivity"), ("zoned.json", "--min-specificity")):
+        outcome = cli(
+            "threshold", folder / source, folder / "new.csv", option, "0.6", "--new-rows", "-o", path
+        )
+        assert outcome.status == 0, outcome.err
+        model = pactron.load(path)
+        [name] = {zone.name for zone in model.zones} & {"rule-out", "rule-in"}
+        for table in (model.validation.thresholds, model.validation.strategy):
+            assert sorted(mark for row in table for mark in row.in_use) == [name, "this card"]
+            assert [row.above for row in table if name in row.in_use] == [model.zones[1].above]
+        assert len(model.validation.thresholds) == len(before.thresholds)
+        assert cli("verify", path, folder / "train.csv").status == 0
 
 
 def test_python_takes_a_name_or_a_value_for_each_row(evaluate, folder):

@@ -55,11 +55,12 @@ def test_the_widest_gap_of_the_cut_offs_is_the_ks_statistic():
     assert widest == pytest.approx(ks_2samp(scores[y == 1], scores[y == 0]).statistic)
 
 
-def test_a_tiny_group_is_no_measure_for_the_others():
+@pytest.mark.parametrize(("level", "size"), [("kiosk", 3), (None, 100)])
+def test_a_tiny_group_or_the_missing_cells_are_no_measure_for_the_others(level, size):
     approved = card().scores(X) <= 0
-    sites = np.where(approved & (approved.cumsum() <= 3), "kiosk", X["site"])
+    sites = pl.Series(np.where(approved & (approved.cumsum() <= size), level, X["site"]).tolist())
     ratios = {each.level: each.ratio for each in own_row(card().evaluate(X, y, by=sites).strategy).groups}
-    assert max(ratios["east"], ratios["west"]) == 1 < ratios["kiosk"]
+    assert max(ratios["east"], ratios["west"]) == 1 < ratios[level]
 
 
 def assert_swaps(swaps, we, they, weights):

@@ -158,7 +158,7 @@ def test_zones_and_rates_are_given_in_totals(model):
         word, limit = re.search(r"Zone +Total.*\n +rule-out +(up to|from) (\d+)", text).groups()
         inside = model.totals(X) <= int(limit) if word == "up to" else model.totals(X) >= int(limit)
         assert inside.sum() == len(ruled_out)
-    assert re.search(r"Rates by threshold\n +Total ", str(model.evaluate(X, y, new_rows=True)))
+    assert re.search(r"Rates by threshold\n +Total ", str(model.evaluate(X, y, new_rows=True, details=True)))
 
 
 @pytest.mark.parametrize("name", ["model-v2-errors", "model-v2-scorecard", "model-v2-credit"])

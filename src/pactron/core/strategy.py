@@ -7,13 +7,15 @@ from decimal import Decimal
 
 from pactron.base.frozen import Frozen
 
+OWN = "this card"  # How a table marks the card's own threshold.
+NEIGHBOURS = (0.1, 0.2)  # How far the approval rates of the cut-offs on one screen are from the card's own.
 LEAST_GROUP = 0.02  # Of the rows. A smaller group's rate is too much chance to measure the others by.
 
 
 class Approval(Frozen, frozen=True):
     """A cut-off within the rows that have one `level` of one `column`. None is a missing cell.
 
-    `ratio` is `approved` over that of the column's most approved level, of those with `LEAST_GROUP`.
+    `ratio` is `approved` over that of the column's most approved level that has `LEAST_GROUP` of the rows.
     """
 
     column: str

@@ -199,7 +199,7 @@ def compare(
     flagged = ours.ranks >= ours.tally.place(0)
     we_say = _Answers(ours, flagged, None if risks is None else risks[ours.ranks])
     they_say = _Answers(
-        theirs,
+        replace(theirs, weights=ours.weights),  # Those for censoring may differ, and would pass for a gain.
         None if rival.positive is None else rival.positive[rival.present],
         None if rival.risks is None else rival.risks[rival.present],
     )

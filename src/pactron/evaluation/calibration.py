@@ -36,7 +36,9 @@ def _with_risks(rows: ScoredRows) -> Floats:
     return (rows.weighed if rows.follow_up is None else rows.tally).answered
 
 
-def in_full(found: Calibration, rows: ScoredRows, risks: Floats, confidence: float) -> Calibration:
+def in_full(
+    found: Calibration, rows: ScoredRows, risks: Floats, confidence: float, *, curve: bool
+) -> Calibration:
     """`found` has the slope and intercept of the `rows`, whose `risks` are by score."""
     rows = rows.at_prevalence()
     found = replace(found, observed_expected=observed_expected(rows, risks))
@@ -50,7 +52,7 @@ def in_full(found: Calibration, rows: ScoredRows, risks: Floats, confidence: flo
         slope_interval=line and _around(found.slope, reach, line.covariance[1, 1]),
         intercept_interval=shift and _around(found.intercept, reach, shift.covariance[0, 0]),
         observed_expected_interval=_ratio_interval(found.observed_expected, rows, risks, reach),
-        curve=() if line is None else _curve(odds, line, reach),
+        curve=_curve(odds, line, reach) if line and curve else (),
     )
 
 

@@ -35,7 +35,7 @@ from pactron.evaluation.rate_bounds import unseen_nats
 from pactron.evaluation.scored_rows import rows_by_score, shares_in_population
 from pactron.evaluation.strategy import broken_down
 from pactron.wording import validation as wording
-from pactron.wording.centres import centre_sections
+from pactron.wording.centres import centre_sections, centres_in_short
 from pactron.wording.claims import is_rare, leads_with_rates
 from pactron.wording.evaluation import bound_section, cautions, error_share, errors_section
 from pactron.wording.first_screen import measures_in_short, short_bound
@@ -80,6 +80,7 @@ class Evaluation(Shown, frozen=True):
     centres: Centres | None = None
     periods: Periods | None = None
     rates_lead: bool = False  # For printing: the two kinds of error differ in weight.
+    brief_centres: bool = False  # For printing: nobody asked for the centres but the fit.
     details: bool = False  # For printing: every table, in place of one screen.
 
     @property
@@ -213,8 +214,12 @@ class Evaluation(Shown, frozen=True):
         if self.subgroups:
             yield wording.subgroup_table(self.subgroups)
             yield from filter(None, [group_section(found)] * lends)
-        if self.centres is not None:
-            yield from centre_sections(self.centres, None) if self.details else centre_sections(self.centres)
+        if self.centres is not None and self.details:
+            yield from centre_sections(self.centres, None)
+        elif self.centres is not None:
+            yield from (
+                [centres_in_short(self.centres)] if self.brief_centres else centre_sections(self.centres)
+            )
         if self.periods is not None:
             yield period_table(self.periods)
 
@@ -232,7 +237,7 @@ class Evaluation(Shown, frozen=True):
         """What `evaluate --json` prints. With more than two classes, the measures for two are None."""
         fields = msgspec.to_builtins(self, builtin_types=[Decimal])
         measures = fields.pop("validation") or dict.fromkeys(Validation.__struct_fields__)
-        del fields["withheld"], fields["rates_lead"], fields["details"]
+        del fields["withheld"], fields["rates_lead"], fields["brief_centres"], fields["details"]
         figures = (
             "rows",
             "unlabelled",

@@ -6,12 +6,12 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
+from pactron.core.claims import Record, amended
+from pactron.core.strategy import OWN
 from pactron.core.validation import ThresholdRates
 from pactron.core.zones import Zone
-from pactron.evaluation.scored_rows import Score
+from pactron.evaluation.scored_rows import Score, grid_of
 from pactron.wording.zones import INTERMEDIATE, NOT_RULED_OUT, RULE_OUT
-
-OWN = "this card"
 
 
 def limits_in_use(zones: Sequence[Zone]) -> dict[Score, tuple[str, ...]]:
@@ -29,34 +29,30 @@ def with_limits(
     fixed: Sequence[ThresholdRates],
     scores: Sequence[Score],
     in_use: Mapping[Score, tuple[str, ...]],
-    estimated: Callable[[Score], ThresholdRates],
-    *,
-    certified: bool,
+    another: Callable[[Score], ThresholdRates | None],
 ) -> tuple[ThresholdRates, ...]:
-    """The rows of the `fixed` thresholds, with the limits `in_use` marked or added.
+    """The rows of the `fixed` thresholds, with the limits `in_use` marked, each in `another` row if need be.
 
     `scores` are all that the card can give, if they are known. Limits with none between them are one.
     """
     rows = {row.above: row for row in fixed}
     for limit, names in in_use.items():
         below = max((each for each in rows if each <= limit), default=None)
-        if below is not None and (below == limit or _are_one(scores, below, limit)):
-            row = rows[below]
-        else:
-            row = _bounded(estimated(limit), fixed) if certified else estimated(limit)
-        rows[row.above] = replace(row, in_use=(*row.in_use, *names))
+        row = rows[below] if below is not None and _are_one(scores, below, limit) else another(limit)
+        if row is not None:
+            rows[row.above] = replace(row, in_use=(*row.in_use, *names))
     return tuple(rows[limit] for limit in sorted(rows))
 
 
 def _are_one(scores: Sequence[Score], limit: Score, other: Score) -> bool:
-    return bool(scores) and bisect_right(scores, limit) == bisect_right(scores, other)
+    return bisect_right(scores, limit) == bisect_right(scores, other) if scores else limit == other
 
 
-def _bounded(row: ThresholdRates, fixed: Sequence[ThresholdRates]) -> ThresholdRates:
-    """These very rows may have chosen the limit, so it can have no bounds of its own.
+def between(row: ThresholdRates, fixed: Sequence[ThresholdRates]) -> ThresholdRates:
+    """`row` with the bounds that the `fixed` ones imply.
 
-    But the true sensitivity only falls as a threshold rises, and the specificity only rises. The predictive
-    values need do neither, so their bounds are 0.
+    These very rows may have chosen its limit, so it can have none of its own. But the true sensitivity only
+    falls as a threshold rises, and the specificity only rises. The predictive values need do neither.
     """
     higher = (each.sensitivity_lower or 0.0 for each in fixed if each.above > row.above)
     lower = (each.specificity_lower or 0.0 for each in fixed if each.above < row.above)
@@ -67,3 +63,15 @@ def _bounded(row: ThresholdRates, fixed: Sequence[ThresholdRates]) -> ThresholdR
         positive_predictive_lower=0.0,
         negative_predictive_lower=0.0,
     )
+
+
+def zoned(model: Record, zones: tuple[Zone, ...]) -> Record:
+    """`model` with other zones. The tables of its holdout mark their limits, where they have the rows."""
+    if (found := model.validation) is None or not found.strategy:
+        return amended(model, zones=zones)
+    grid = grid_of(model)
+    kept = [replace(row, in_use=()) for row in found.thresholds if row.above in (0, *grid.thresholds)]
+    thresholds = with_limits(kept, grid.scores, limits_in_use(zones), lambda _: None)
+    marks = {row.above: row.in_use for row in thresholds}
+    strategy = tuple(replace(row, in_use=marks[row.above]) for row in found.strategy if row.above in marks)
+    return amended(model, zones=zones, validation=replace(found, thresholds=thresholds, strategy=strategy))

@@ -18,7 +18,7 @@ from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.validation import Band, Calibration, NetBenefit, PairedTest, ThresholdRates, Validation
 from pactron.evaluation.calibration import in_full
-from pactron.evaluation.in_use import limits_in_use, with_limits
+from pactron.evaluation.in_use import between, limits_in_use, with_limits
 from pactron.evaluation.population import stored
 from pactron.evaluation.rate_bounds import (
     auc_lower,
@@ -67,13 +67,16 @@ def slope_and_intercept(risks: Floats, mass: Floats) -> tuple[float | None, floa
     return totals.free_slope(), intercept
 
 
-def calibration_of(rows: ScoredRows, risks: Floats | None, confidence: float) -> Calibration:
-    """All but the bands. `risks` are by score."""
+def calibration_of(
+    rows: ScoredRows, risks: Floats | None, confidence: float, *, curve: bool = False
+) -> Calibration:
+    """Without the bands. `risks` are by score."""
     if risks is None:
         return Calibration(None, None, ())
     mass = rows.weighed.answered * rows.weighed.class_weights(rows.population.prevalence)[:, None]
     certain = int(rows.tally.answered[:, (risks == 0) | (risks == 1)].sum())
-    return in_full(Calibration(*slope_and_intercept(risks, mass), (), certain), rows, risks, confidence)
+    found = Calibration(*slope_and_intercept(risks, mass), (), certain)
+    return in_full(found, rows, risks, confidence, curve=curve)
 
 
 def bands(
@@ -140,8 +143,12 @@ def threshold_rates(
     """All bounds on sensitivity and specificity hold together, and so do all on the predictive values."""
     each = None if nats is None else shared(nats, 2 * len(grid.thresholds))
     fixed = [_rates(rows, limit, prevalence, each) for limit in grid.thresholds]
-    estimated = partial(_rates, rows, prevalence=prevalence, nats=None)
-    return with_limits(fixed, grid.scores, in_use, estimated, certified=nats is not None)
+
+    def another(limit: Score) -> ThresholdRates:
+        row = _rates(rows, limit, prevalence, None)
+        return row if nats is None else between(row, fixed)
+
+    return with_limits(fixed, grid.scores, in_use, another)
 
 
 def _rates(rows: ScoredRows, limit: Score, prevalence: float | None, nats: float | None) -> ThresholdRates:
@@ -365,7 +372,7 @@ def measure(
     # One class cannot be mixed to a prevalence.
     prevalence = sampling.prevalence if weighed.sizes.all() else None
     mass = weighed.answered * weighed.class_weights(prevalence)[:, None]
-    calibration = calibration_of(rows, risks, sampling.confidence)
+    calibration = calibration_of(rows, risks, sampling.confidence, curve=True)
     if earlier:
         calibration = Calibration(calibration.slope, calibration.intercept, (), calibration.certain_rows)
     area = auc(weighed)

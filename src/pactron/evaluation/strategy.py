@@ -60,8 +60,9 @@ def broken_down(
 def _approvals(limit: Score, groups: Sequence[Group]) -> Iterator[Approval]:
     """`groups` are those of one column."""
     sizes = np.array([rows.weighed.sizes.sum() for *_, rows in groups])
+    named = sizes * [level is not None for _, level, _ in groups]
     rates = [_approved(rows.weighed, limit) for *_, rows in groups]
-    large = sizes >= min(LEAST_GROUP * sizes.sum(), sizes.max())
+    large = named >= min(LEAST_GROUP * sizes.sum(), named.max())
     highest = max(approved or 0 for (approved, _), counts in zip(rates, large, strict=True) if counts)
     for (column, level, _), (approved, bad_rate) in zip(groups, rates, strict=True):
         yield Approval(

@@ -15,8 +15,8 @@ from pactron.wording.claims import (
     bound_statement,
     error_as_second_claim,
     following_from_rates,
+    rate_bounds,
     rate_sentences,
-    rates_statement,
 )
 from pactron.wording.evaluation import holdout_basis
 from pactron.wording.horizon import follow_up_sections
@@ -62,18 +62,17 @@ def _where_it_gains(found: Validation) -> Iterator[str]:
 def _risks(found: Validation) -> Section | None:
     """Ranges of scores run down the page, if they are few, and single scores across it."""
     bands = [band for band in found.calibration.bands if band.rows]
-    table: list[tuple[str, ...]] = [
-        (
-            validation.band_name(band, found.scale),
-            f"{band.rows:,}",
-            "-" if band.predicted is None else risk_text(band.predicted),
-            share(band.observed),
-        )
-        for band in bands
-    ]
-    header = (found.scale.noun.title(), "Rows", "Predicted", "Observed")
+    columns = {
+        found.scale.noun.title(): [validation.band_name(band, found.scale) for band in bands],
+        "Rows": [f"{band.rows:,}" for band in bands],
+        "Predicted": ["-" if band.predicted is None else risk_text(band.predicted) for band in bands],
+        "Observed": [share(band.observed) for band in bands],
+    }
+    if found.brier is None:
+        del columns["Predicted"]
+    header, table = tuple(columns), list(zip(*columns.values(), strict=True))
     heading = f"Risk by {found.scale.noun}{validation.about_whom(found)}"
-    if len(bands) < 2 or found.brier is None:
+    if len(bands) < 2:
         return None
     if len(bands) <= _MOST_BANDS:
         return Section(heading, (), header, tuple(table))
@@ -90,8 +89,9 @@ def short_bound(
 ) -> Section:
     """The bounds on the rates come first where the two kinds of error differ in weight."""
     if (rates := certificate.rates) is not None and rates_lead:
-        statement = rates_statement(rates, scope(certificate.population))
-        others = [*following_from_rates(rates, False), error_as_second_claim(certificate)]
+        statement = listed(rate_bounds(rates)[:2])
+        sure = f"Both hold with {percent_exact(rates.confidence)} confidence{scope(certificate.population)}."
+        others = [sure, *following_from_rates(rates, False), error_as_second_claim(certificate)]
     else:
         statement, others = bound_statement(certificate), [*rate_sentences(rates)] if rates else []
     if found.auc is not None and found.auc_lower is not None:

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
+from msgspec.structs import replace
+
 from pactron.base.messages import counted
 from pactron.base.numbers import plain
 from pactron.core.scales import Scale
-from pactron.core.strategy import LEAST_GROUP, Cutoff
+from pactron.core.strategy import LEAST_GROUP, NEIGHBOURS, Cutoff
 from pactron.core.validation import Validation, own_row
 from pactron.documents.blocks import Section
 from pactron.wording.numbers import fixed, share
 from pactron.wording.validation import about_whom, level_name, marks
 
-_NEIGHBOURS = (0.1, 0.2)  # How far the approval rates of the cut-offs on one screen are from the card's own.
 _FOUR_FIFTHS = 0.8
 _RIVAL_CUTS = {
     False: ("Own cut", "At its own cut, the rival decides as it was given."),
@@ -41,22 +42,30 @@ def cutoff_table(found: Validation, *, few: bool = False) -> Section | None:
     if (own := own_row(found.strategy)) is None:
         return None
     shown = _near(own, found.strategy) if few else _distinct(found.strategy)
+    notes = []
+    if found.credit_scale is None:
+        notes.append("To approve is to predict the negative class, and a bad row is a positive one.")
+    if found.unanswered:
+        notes.append("A row without an answer is not approved.")
+    rows = sorted(
+        (replace(each, above=0) if each is own else each for each in shown), key=lambda row: row.above
+    )
+    return cutoffs_on(counted(found.rows, "row") + about_whom(found), rows, found.scale, notes)
+
+
+def cutoffs_on(which: str, cutoffs: Sequence[Cutoff], scale: Scale, notes: Sequence[str] = ()) -> Section:
+    """`which` names the rows."""
+    header = ("Approve at", "Approved", "Their bad rate", "Bads declined", "KS")
+    width = len(header) - all(each.ks is None for each in cutoffs)
     rows = tuple(
         (
-            _approve_at(0 if each is own else each.above, found.scale) + marks(each.in_use),
+            _approve_at(each.above, scale) + marks(each.in_use),
             *map(share, (each.approved, each.bad_rate, each.bads_declined)),
             fixed(each.ks),
-        )
-        for each in sorted(shown, key=lambda each: each.above)
+        )[:width]
+        for each in cutoffs
     )
-    notes = ["To approve is to predict the negative class, and a bad row is a positive one."] * (
-        found.credit_scale is None
-    )
-    notes += ["A row without an answer is not approved."] * bool(found.unanswered)
-    heading = f"Cut-offs on the {counted(found.rows, 'row')}{about_whom(found)}: an estimate, not certified"
-    return Section(
-        heading, tuple(notes), ("Approve at", "Approved", "Their bad rate", "Bads declined", "KS"), rows
-    )
+    return Section(f"Cut-offs on the {which}: an estimate, not certified", tuple(notes), header[:width], rows)
 
 
 def _approve_at(limit: int | Decimal, scale: Scale) -> str:
@@ -76,7 +85,7 @@ def _near(own: Cutoff, table: Sequence[Cutoff]) -> list[Cutoff]:
         free = [
             each for each in _distinct(table) if not each.in_use and (each.approved - own.approved) * side > 0
         ]
-        for distance in _NEIGHBOURS[: len(free)]:
+        for distance in NEIGHBOURS[: len(free)]:
             misses = [abs(each.approved - own.approved - side * distance) for each in free]
             found.append(free.pop(misses.index(min(misses))))
     return found
@@ -111,9 +120,10 @@ def group_section(found: Validation) -> Section | None:
         for each in own.groups
     )
     low = sum(each.ratio is not None and each.ratio < _FOUR_FIFTHS for each in own.groups)
+    where = counted(low, "group") if low else "no group"
     note = (
-        "The ratio is a group's approval rate over the highest in its column, of the groups with at least "
-        f"{LEAST_GROUP:.0%} of the rows. It is below four fifths in {counted(low, 'group')}."
+        "The ratio is a group's approval rate over the highest in its column, of the named groups with at "
+        f"least {LEAST_GROUP:.0%} of the rows. It is below four fifths in {where}."
     )
     header = ("Group", "Approved", "Their bad rate", "Ratio")
     return Section("Approval by group, at the card's cut-off", (note,), header, rows)

@@ -17,7 +17,7 @@ from pactron.base.errors import DataError, UsageError
 from pactron.base.files import PathLike, check_output
 from pactron.base.messages import mention, quoted
 from pactron.base.numbers import parse_ordered
-from pactron.core.claims import amended, has_claims
+from pactron.core.claims import has_claims
 from pactron.core.columns import Column, Table, TextColumn
 from pactron.core.horizons import at_horizon
 from pactron.core.modelfile import read_model, write_model
@@ -26,6 +26,7 @@ from pactron.core.sample import Sample
 from pactron.documents.blocks import Document
 from pactron.evaluation.breakdowns import Rival, as_centres, as_subgroups, card_rival, column_rival
 from pactron.evaluation.evaluate import Evaluation, evaluation_sampling, validate
+from pactron.evaluation.in_use import zoned
 from pactron.evaluation.thresholds import Thresholds, thresholds_on_new_rows
 from pactron.options.for_models import EvaluateOptions, ThresholdOptions
 from pactron.tables.dates import as_dates
@@ -66,7 +67,7 @@ def evaluate_sample(model: ModelRecord, rows: Rows, options: EvaluateOptions) ->
     centres = _part("centre", centre, fitted.centre_column, as_centres, rows, model, sample)
     dates = _part("date", date, fitted.date_column, as_dates, rows, model, sample)
     found = validate(model, sample, rows.described(sample, sampling), subgroups, rival, centres, dates)
-    return msgspec.structs.replace(found, details=options.details), sample
+    return msgspec.structs.replace(found, details=options.details, brief_centres=centre is None), sample
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ def threshold(
         record, sample, rows.described(sample, sampling), options.min_sensitivity, options.min_specificity
     )
     if met and output is not None:
-        write_model(amended(record, zones=found.zones), output)
+        write_model(zoned(record, found.zones), output)
     return FoundThresholds(found, met)
 
 
@@ -170,14 +171,19 @@ def _part(
     sample: Sample,
 ) -> _Part | None:
     """`given` is a column's name, `none` or a value for each row. None is any `fitted` column here."""
-    if given is None and (fitted is None or (given := find_name(fitted, rows.names(sample))) is None):
-        return None
-    if not isinstance(given, str):
-        return convert(_one_vector(given, option, sample))
+    name = find_name(fitted, rows.names(sample)) if given is None and fitted is not None else given
+    if not isinstance(name, str):
+        return None if name is None else convert(_one_vector(name, option, sample))
     if given == "none":
         return None
     kind: ColumnKind = "text" if option == "centre" else None
-    return convert(rows.column(resolve_column(given, rows.names(sample)), kind, model, sample))
+    try:
+        return convert(rows.column(resolve_column(name, rows.names(sample)), kind, model, sample))
+    except DataError as error:
+        if given is not None:
+            raise
+        advice = f"The fit used it for {mention(option)}; name another, or give {mention(option, 'none')}."
+        raise DataError(f"{error.message.source} {advice}") from None
 
 
 def _one_vector(given: Any, option: str, sample: Sample) -> Column:

@@ -1,5 +1,6 @@
 """Centres, periods, the bootstrap and the AUC by size, through `fit`, the model file and `monitor`."""
 
+import io
 import json
 import signal
 from importlib import import_module
@@ -190,6 +191,13 @@ def test_drift_in_one_period_raises_the_alarm_only_if_it_is_recent(dated):
     month = pl.col("admitted").dt.month()
     new = patients(3000, 1).filter(month <= 10)
     assert not dated.monitor(new, date="none").drifted
-    assert "Drift in the latest periods" in str(dated.monitor(new))
+    assert "Drift only in the latest periods" in str(dated.monitor(new))
     passed = dated.monitor(new.with_columns(admitted=11 - month))
     assert (passed.drifted, passed.periods.periods[0].drifted_columns) == (False, ("age",))
+
+
+def test_monitor_reads_dates_and_labels_from_standard_input(dated, cli, tmp_path, monkeypatch):
+    dated.save(card := tmp_path / "card.json")
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(TABLE.write_csv().encode())))
+    periods = json.loads(cli("monitor", card, "-", "--json").out)["periods"]
+    assert sum(each["events"] for each in periods) == TABLE["died"].sum()

@@ -22,6 +22,10 @@ class Period(Performance, frozen=True):
     column_psi: dict[str, float] = {}  # noqa: RUF012
     drifted_columns: tuple[str, ...] = ()
 
+    @property
+    def drifted(self) -> bool:
+        return self.score_drifted or bool(self.drifted_columns)
+
 
 class Periods(Frozen, frozen=True):
     """The `periods` that have rows, from the earliest. Each is as long as `length`: `month`, say.

@@ -77,8 +77,10 @@ class Drift(Shown, frozen=True):
             (self.weighted, self.training_weighted),
             self.unanswered,
         )
-        if self.drifted and not (self.score_drifted or any(column.drifted for column in self.columns)):
-            whole = replace(whole, heading="Drift in the latest periods, though not in all the rows together")
+        in_all = self.score_drifted or any(column.drifted for column in self.columns)
+        if self.periods is not None and any(each.drifted for each in self.periods.periods) and not in_all:
+            when = "the latest" if self.drifted else "earlier"
+            whole = replace(whole, heading=f"Drift only in {when} periods, and not in all the rows together")
         return [whole, *rest, *([] if self.periods is None else [period_table(self.periods)])]
 
     def as_json(self) -> dict[str, Any]:

@@ -50,7 +50,7 @@ class DatedRows:
         fitted = model.fitted_on and model.fitted_on.sampling.group_column
         groups = fitted and find_name(fitted, files.names)
         columns = replace(rows.columns, counts=rows.columns.counts or "none", groups=groups or "none")
-        return cls(replace(rows, columns=columns), model, files.names, read)
+        return cls(replace(rows, data=rows.source, columns=columns), model, files.names, read)
 
     def dates(self, name: str) -> NumberColumn:
         return as_dates(self.read(resolve_column(name, self.names)))

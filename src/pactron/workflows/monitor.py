@@ -63,5 +63,5 @@ def _by_period(
         model, profile, table, counts, weights, dates, dated.labelled(), options.max_psi
     )
     latest = periods.periods[-2:]  # The last may have only just begun.
-    drifted = whole.drifted or any(each.score_drifted or each.drifted_columns for each in latest)
+    drifted = whole.drifted or any(each.drifted for each in latest)
     return replace(whole, periods=periods, drifted=drifted)

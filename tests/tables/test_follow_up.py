@@ -211,3 +211,7 @@ def test_a_card_is_not_judged_on_censored_rows_without_a_horizon(cli, tmp_path):
     assert cli("evaluate", card, path, "--time", "none").status == 0
     cli("fit", path, "--target", "status", *QUICK, "--ignore", "follow_up_years", "-o", card)
     assert cli("evaluate", card, path).status == 0
+
+
+def test_the_follow_up_of_another_outcome_stops_no_fit(cli):
+    assert cli("fit", "--example", "relapse", "--target", "margin", *QUICK).status == 0

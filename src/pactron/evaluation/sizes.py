@@ -17,6 +17,7 @@ from pactron.evaluation.confusion import unanswered_in
 from pactron.evaluation.scored_rows import rows_by_score
 
 _MOST_TERMS = 40
+_MOST_ROWS = 1 << 20  # With more, sorting them would need more memory than the search.
 _MOST_WORK = 30_000_000  # Kinds of row, times the cards that are tried on them.
 _BEYOND = 1e300
 
@@ -60,7 +61,7 @@ def ladder_of(model: ModelRecord, training: Sample, sampling: Sampling) -> Ladde
     """
     if model.size_path:
         return {each.max_terms: each.cards[0].terms for each in model.size_path if each.max_terms}
-    if not 0 < len(terms := model.cards[0].terms) <= _MOST_TERMS:
+    if not 0 < len(terms := model.cards[0].terms) <= _MOST_TERMS or training.table.rows > _MOST_ROWS:
         return {}
     kinds, ladder = _Kinds(terms, model, training, sampling), {len(terms): terms}
     if len(kinds.start) * len(terms) ** 2 > _MOST_WORK:

@@ -18,6 +18,7 @@ from pactron.perceptron.inputs import notes_on_rare_levels
 from pactron.perceptron.learning import Settings, advice_when_unconverged
 from pactron.tables.left_out import without
 from pactron.training.checked_options import CheckedOptions
+from pactron.training.estimates import with_periods
 from pactron.training.findings import assess, validated, warn_before_split
 from pactron.training.naming import Naming
 from pactron.training.screening import screened_aloud
@@ -56,6 +57,7 @@ def train_perceptron(sample: Sample, options: CheckedOptions, settings: Settings
     model, thresholds = validated(
         naming.applied(assess(model, sample, sampling, verdict)), held_out, sampling, options, verdict
     )
+    model = with_periods(model, held_out, sampling)
     notes = tuple(map(Message, notes_on_rare_levels(training.table)))
     return Fit(model, 0.0, notes=notes, thresholds=thresholds, roles=screening.roles)
 

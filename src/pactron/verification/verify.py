@@ -277,6 +277,7 @@ def _unchecked(model: ModelRecord) -> tuple[str, ...]:
         "the centres": model.centres,
         "the periods": model.periods,
         "the bootstrap": model.bootstrap,
+        "the AUC by size": model.auc_by_size,
     }
     return tuple(name for name, present in parts.items() if present)
 

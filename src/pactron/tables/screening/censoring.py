@@ -81,7 +81,10 @@ def possible_follow_ups(columns: Iterable[str], target: str) -> list[str]:
 
 def find_censoring(table: Table, others: Iterable[str], target: Target, codes: Codes) -> Censoring | None:
     """`others` names all columns of the source. `codes` are the rows' classes, or −1 for no label."""
-    for columns, times in _follow_ups(table, list(others), target, codes):
+    others = list(others)
+    if not names.names_an_event(target.column or "") and "status" in map(fold, others):
+        return None  # The follow-up is that of another outcome.
+    for columns, times in _follow_ups(table, others, target, codes):
         known = times >= 0
         times, is_event = times[known], _events(times, codes)[known]
         if np.count_nonzero(is_event) < _FEWEST_EVENTS or is_event.all():

@@ -48,7 +48,7 @@ def installed(wheel, tmp_path):
 def test_the_wheel_holds_every_file_of_the_package(wheel):
     files = (path for path in (ROOT / "src" / "pactron").rglob("*") if path.is_file())
     names = {path.relative_to(ROOT / "src").as_posix() for path in files if "__pycache__" not in path.parts}
-    assert {"pactron/py.typed", "pactron/report/templates/report.html"} <= names
+    assert {"pactron/py.typed", "pactron/documents/templates/page.html"} <= names
     assert {name for name in wheel.namelist() if ".dist-info/" not in name} == names
 
 

@@ -173,6 +173,22 @@ def test_a_typed_card_and_rows_of_one_class_get_what_there_is(reader):
     assert "no positive rows" in page and "AUC" not in section(page, "methods")
 
 
+def test_the_page_has_every_cutoff_and_word_a_spread_with_the_one_in_use(tmp_path):
+    lines = (f"+{2**power} if debt > {cut}" for power, cut in enumerate((10, 25, 40)))
+    more = (
+        f"+{8 * 2**power} if {test}" for power, test in enumerate(("years > 9", "years > 19", "bureau > 30"))
+    )
+    card = pactron.parse(
+        "\n".join(["Card for bad = yes", *lines, *more, "A score of 16 or more predicts yes"])
+    )
+    rows = LATE.drop_nulls().select("debt", "years", "bureau", "bad")
+    every = len(np.unique(card.scores(rows))) - 1
+    assert section(made(card, rows, reader="credit"), "all-cutoffs").count(" or less") >= every
+    word = made(card, rows, tmp_path / "pack.docx", reader="credit")
+    shown = [row[0] for row in tables(word)[-1][1:]]
+    assert len(shown) <= 41 and "0 or less (this card)" in shown
+
+
 def test_the_plots_draw_the_rows(scorecard):
     late = LATE.drop_nulls()
     found, scores = scorecard.evaluate(late, late["bad"], centre="region"), scorecard.scores(late)

@@ -221,6 +221,15 @@ class Claim:
         """The heading and the details, as one paragraph."""
         return " ".join([f"{self.heading.rstrip('.')}.", *self.details])
 
+    @property
+    def paragraphs(self) -> list[str]:
+        """All but the heading. An assumption or a caution starts a paragraph, so that it is seen."""
+        groups: list[list[str]] = [[]]
+        for sentence in self.details:
+            groups += [[]] * sentence.startswith(("Assumed:", "Caution:"))
+            groups[-1].append(sentence)
+        return [" ".join(group) for group in (*groups, self.fine_print) if group]
+
 
 @dataclass(frozen=True)
 class VariantText:

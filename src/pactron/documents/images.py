@@ -21,6 +21,7 @@ _STYLE = {
     "svg.fonttype": "none",
     "pdf.fonttype": 42,  # Journals refuse the default, which is Type 3.
     "text.parse_math": False,
+    "figure.constrained_layout.w_pad": 0.08,
     "font.size": 9,
     "axes.titlesize": 9.5,
     **dict.fromkeys(("text.color", "axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"), _INK),

@@ -49,7 +49,7 @@ _DPI = 300
 _SHORT_TABLE = 24  # Rows. A longer table may run over the end of a page.
 _NOT_IN_XML = re.compile("[\ufffe\uffff]")
 _LONGEST_PROPERTY = 255
-_HALF = FULL_WIDTH / 2 - 0.16  # Inches, within the margins of a cell.
+_HALF = FULL_WIDTH / 2 - 0.2  # Inches, within the margins of a cell.
 
 Place = WordFile | WordCell
 
@@ -125,7 +125,7 @@ class _Writer:
                 self.paragraph(block.note, "Note")
             case Claim():
                 self.paragraph(block.heading, f"Heading {self._level}")
-                self._paragraphs(map(" ".join, (block.details, block.fine_print)))
+                self._paragraphs(block.paragraphs)
             case Listing():
                 self._exhibit(block.title, folded(block.table, _SHORT_TABLE), [block.note])
             case Chart():

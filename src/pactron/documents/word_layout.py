@@ -86,6 +86,7 @@ def _set_style(
         part.getparent().remove(part)
     font, layout = style.font, style.paragraph_format
     font.name, font.size, font.bold = "Courier New" if name == "Code" else "Arial", Pt(size), heads
+    font.cs_bold = heads
     font.color.rgb = RGBColor.from_string(colour)
     font.element.rPr.append(element(f'<w:szCs w:val="{2 * size:g}"/>'))
     layout.space_before, layout.space_after, layout.keep_with_next = Pt(before), Pt(after), heads
@@ -121,7 +122,8 @@ def column_widths(table: Table) -> list[float]:
     for step in count():
         room = 4 * 0.98**step
         widths = [
-            max(least, min(full, room * mean)) for (least, full), mean in zip(needs, means, strict=True)
+            max(least, min(full, room * (mean + full / 4)))
+            for (least, full), mean in zip(needs, means, strict=True)
         ]
         if sum(widths) <= _PAGE:
             break

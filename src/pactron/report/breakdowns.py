@@ -87,7 +87,10 @@ def _of_centres(found: Centres, kind: str, where: str) -> Iterator[Block]:
     note += f" Only the {shown} largest are drawn." * (shown < len(found.centres))
     for measure in ("auc", "slope", "observed_expected"):
         if any(getattr(each, measure) is not None for each in found.centres):
-            title, plot = f"{MEASURES[measure][0]} by centre, {where}", partial(_forest, found)
+            title, plot = (
+                f"{MEASURES[measure][0]} by {'left-out ' * bool(found.refits)}centre, {where}",
+                partial(_forest, found),
+            )
             name = f"centres-{measure.replace('_', '-')}-{kind}"
             yield chart(name, title, plot, measure, note, (FULL_WIDTH, 0.9 + 0.2 * shown))
 
@@ -168,7 +171,7 @@ def _forest(found: Centres, measure: Measure, ax: Axes | None) -> Axes:
 def _within_reach(ax: Axes, values: Sequence[float]) -> None:
     """One tiny centre's interval must not squeeze all the others together."""
     if values:
-        (low, high), reach = ax.get_xlim(), max(max(values) - min(values), 0.5)
+        (low, high), reach = ax.get_xlim(), max(2 * (max(values) - min(values)), 0.5)
         ax.set_xlim(max(low, min(values) - reach), min(high, max(values) + reach))
 
 

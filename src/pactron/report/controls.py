@@ -49,9 +49,11 @@ def slider(found: Validation) -> Widget | None:
 
 def _step(found: Validation, row: ThresholdRates) -> dict[str, str]:
     flagged = row.true_positives + row.false_positives
+    censored = found.follow_up.censored if found.follow_up else 0
+    rows = counted(found.rows - censored, "row") + " of known outcome" * bool(censored)
     step = {
         "rule": f"A {found.scale.noun} {score_range(row.above, None, found.scale)} is positive",
-        "flagged": f"That flags {flagged:,} of {counted(found.rows, 'row')}, and misses "
+        "flagged": f"That flags {flagged:,} of {rows}, and misses "
         f"{found.positives - row.true_positives:,} of {counted(found.positives, 'positive')}.",
     }
     for rate in _RATES:

@@ -104,7 +104,7 @@ def _findings(study: Study, rows: Validated) -> Iterator[str]:
             f"The cut-off approves {percent(own.approved)}, with a bad rate of {percent(own.bad_rate)} "
             f"against {percent(rows.rate)} among all."
         )
-    if (ends := calibration.observed_expected_interval) is not None:
+    if rows is not study.apparent and (ends := calibration.observed_expected_interval) is not None:
         verdict = (
             "which is within chance of 1"
             if ends[0] <= 1 <= ends[1]
@@ -158,7 +158,7 @@ def _limits(study: Study) -> Iterator[str]:
     rows = study.main
     yield (
         "The outcome is known only for the rows in these tables. If those are accepted applicants, no "
-        "figure here covers the ones who were declined: there was no reject inference."
+        "figure here covers the ones who were declined: pactron does no reject inference."
     )
     if study.model.target.horizon is None:
         yield "The bad rates are right only if every account had the same time to go bad."

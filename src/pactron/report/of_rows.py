@@ -21,6 +21,7 @@ from pactron.wording.cards import answer, class_name
 from pactron.wording.claims import bound_statement
 from pactron.wording.evaluation import error_share, holdout_details
 from pactron.wording.numbers import fixed, percent, percent_exact
+from pactron.wording.population import mix
 from pactron.wording.strategy import group_section
 from pactron.wording.withheld import remedy
 
@@ -156,10 +157,10 @@ def errors_on_new_rows(study: Study) -> Iterator[Block | None]:
     for caution in evaluation.cautions:
         if caution.message not in evaluation.notes:
             yield Paragraph(caution.message, "Caution. ")
-    label = counted(evaluation.rows - evaluation.censored, "new row") + " of known outcome" * bool(
-        evaluation.censored
-    )
-    yield from _errors(study.model, label, evaluation.confusion, evaluation.shares or evaluation.confusion)
+    label, censored = counted(evaluation.rows, "new row"), evaluation.censored
+    known = f"{counted(evaluation.rows - censored, 'new row')} of known outcome" if censored else label
+    shares = evaluation.shares or evaluation.confusion
+    yield from _errors(study.model, (known, label + mix(evaluation.population)), evaluation.confusion, shares)
 
 
 def errors_in_training(study: Study) -> Iterator[Block | None]:
@@ -170,16 +171,19 @@ def errors_in_training(study: Study) -> Iterator[Block | None]:
         yield Paragraph(
             "The model was chosen to do well on these rows, so expect it to do somewhat worse on new ones."
         )
-    yield from _errors(model, "the training rows", model.training.confusion, model.training.confusion)
+    yield from _errors(model, ("the training rows",) * 2, model.training.confusion, model.training.confusion)
 
 
 def _errors(
-    model: ModelRecord, label: str, counts: Sequence[Sequence[int]], shares: Shares
+    model: ModelRecord, labels: tuple[str, str], counts: Sequence[Sequence[int]], shares: Shares
 ) -> Iterator[Block | None]:
+    """`labels` say what the `counts` are of, and what the `shares`."""
     names = [class_name(model, place) for place in range(len(counts))]
     rows = tuple((name, *(f"{count:,}" for count in row)) for name, row in zip(names, counts, strict=True))
-    confusion = Section(f"Classes on {label}", (), ("Actual", *(f"Predicted {name}" for name in names)), rows)
-    rates = Section(f"Rates on {label}", rows=tuple(_rates(model, shares)))
+    confusion = Section(
+        f"Classes on {labels[0]}", (), ("Actual", *(f"Predicted {name}" for name in names)), rows
+    )
+    rates = Section(f"Rates on {labels[1]}", rows=tuple(_rates(model, shares)))
     yield from [beside(confusion, rates)] if len(names) == 2 else [confusion, rates]
 
 
@@ -221,6 +225,7 @@ def standing(study: Study) -> Chapter | None:
         "What is proved, certified and estimated",
         Paragraph(kinds),
         *claims(study),
+        Section("What the new rows add") if study.evaluation else None,
         *errors_on_new_rows(study),
         joint_claims(study),
     )

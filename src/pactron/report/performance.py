@@ -67,7 +67,9 @@ def _notes(study: Study) -> Iterator[str]:
     if model.bootstrap is not None:
         yield "The bootstrap's figures are those of the training rows, less their optimism."
     if (crossed := model.cross_validation) is not None:
-        yield f"Cross-validation describes the way of fitting{mix(crossed.population)}, not this one card."
+        yield "Cross-validation describes the way of fitting, not this one card."
+        if mix(crossed.population):
+            yield f"Its figures are{mix(crossed.population)}."
     for rows in study.validations:
         found = rows.found
         remarks = estimates(found, rows.confidence).sentences[

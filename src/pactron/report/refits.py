@@ -22,7 +22,7 @@ from pactron.report.axes import (
     new_axes,
     plain_axes,
 )
-from pactron.report.parts import beside, chart
+from pactron.report.parts import beside, chart, present
 from pactron.report.study import Study, titles
 
 _MOST_COLUMNS = 20
@@ -74,14 +74,13 @@ def plot_auc_by_size(model: ModelRecord, ax: Axes | None = None) -> Axes:
 
 def repeated_fits(study: Study) -> Iterator[Block | None]:
     model = study.model
-    yield study.blocks.cross_validation
-    yield from study.blocks.bootstrap
-    if shares := _chosen(model):
-        title = (
-            "How often each column was chosen "
-            f"{'by the bootstrap' if model.bootstrap else 'in cross-validation'}"
-        )
-        yield chart("chosen-again", title, plot_stability, model, "", (HALF_PAGE[0], 0.9 + 0.2 * len(shares)))
+    tables = present(study.blocks.cross_validation, *study.blocks.bootstrap)
+    yield from tables[:-1]
+    shares, how = _chosen(model), "by the bootstrap" if model.bootstrap else "in cross-validation"
+    title, inches = f"How often each column was chosen {how}", (HALF_PAGE[0], 0.9 + 0.2 * len(shares))
+    yield beside(
+        *tables[-1:], chart("chosen-again", title, plot_stability, model, "", inches) if shares else None
+    )
 
 
 def auc_by_size(study: Study) -> Block | None:

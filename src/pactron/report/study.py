@@ -175,7 +175,7 @@ class Study:
         left_out = self.model.centres
         measured = (rows for rows in (None if left_out else self.apparent, *self.validations) if rows)
         found = [(rows.kind, rows.label, rows.centres) for rows in measured if rows.centres]
-        return [("left-out", "the left-out rows", left_out), *found] if left_out else found
+        return [("left-out", "the training rows", left_out), *found] if left_out else found
 
     @property
     def periods(self) -> list[tuple[Validated, Periods]]:

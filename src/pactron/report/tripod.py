@@ -80,6 +80,8 @@ def checklist(study: Study, headings: Mapping[str, str]) -> Chapter:
     for number, topic, parts, left in _ITEMS:
         names = [name for name in parts.split() if name != "methods" or number in said]
         where = "; ".join(headings[name] for name in names if name in headings)
+        if number == "23a" and study.main is None:
+            left = "Figures with intervals, from held-out or new rows."
         rows.append((number, topic, where or "-", left or ("Nothing." if where else _LACKING)))
     header = ("Item", "Topic", "In this report", "The authors must still supply")
     note = (

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
+from typing import cast, get_args
 
 from pactron.base.errors import UsageError
 from pactron.base.files import PathLike, check_output, temporary_space, write_atomically
@@ -35,8 +35,7 @@ class Report:
 
     @property
     def html(self) -> str:
-        assert isinstance(self.content, str)
-        return self.content
+        return cast(str, self.content)
 
 
 def report(

@@ -32,13 +32,8 @@ _SETS = {
 }
 
 
-def strategy_sections(found: Validation) -> list[Section]:
-    """All cut-offs, and at the card's own any swap sets and groups. An earlier release stored none."""
-    return [each for each in (cutoff_table(found), swap_section(found), group_section(found)) if each]
-
-
 def cutoff_table(found: Validation, *, few: bool = False) -> Section | None:
-    """With `few`, only the cut-offs in use and some on each side of the card's own."""
+    """With `few`, only the cut-offs in use and some on each side of the card's own. Old models have none."""
     if (own := own_row(found.strategy)) is None:
         return None
     shown = _near(own, found.strategy) if few else _distinct(found.strategy)

@@ -14,7 +14,7 @@ from pactron.base.files import PathLike, check_output, write_atomically
 from pactron.base.messages import printable
 from pactron.core.answers import on_scale, reasons
 from pactron.core.cards import Card, Term
-from pactron.core.claims import amended, in_force, why_no_claims
+from pactron.core.claims import in_force, why_no_claims
 from pactron.core.columns import Table
 from pactron.core.horizons import by_time
 from pactron.core.modelfile import read_model, write_model
@@ -231,8 +231,11 @@ class Model(ModelRecord, frozen=True):
         force: bool = False,
         new_rows: bool = False,
         **options: Any,
-    ) -> str:
+    ) -> str | bytes:
         """One HTML page that works offline and holds no rows of the data; also written to `path` if given.
+
+        A `path` that ends in .docx gives a Word file. The other `options` are those of `pactron report`, such
+        as `reader="clinical"`, `training` and `figures`.
 
         Given the training rows, as they were given to `fit`, it adds the best card of each size, searching
         for at most `time_limit` seconds. Given other labelled rows, it adds their validation, with `by`,
@@ -268,7 +271,7 @@ class Model(ModelRecord, frozen=True):
             time_limit=time_limit,
             n_jobs=n_jobs,
         )
-        return _written(report(self, rows, chosen, path, force=force).html, path)
+        return _written(report(self, rows, chosen, path, force=force).content, path)
 
     def evaluate(
         self,
@@ -371,7 +374,9 @@ class Model(ModelRecord, frozen=True):
             raise UsageError("These thresholds were certified for another horizon than the model's.")
         if thresholds.cards != self.cards:
             raise UsageError("These thresholds were certified for another card.")
-        return amended(self, zones=thresholds.zones)
+        from pactron.evaluation.in_use import zoned
+
+        return zoned(self, thresholds.zones)
 
     def monitor(
         self,

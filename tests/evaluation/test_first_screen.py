@@ -259,3 +259,15 @@ def test_bounds_hold_at_a_limit_that_the_same_rows_chose():
         failures += row.sensitivity_lower > norm.sf(cut - 3) or row.specificity_lower > norm.cdf(cut)
         added += len(found.thresholds) - len(line().evaluate(cells, ill).thresholds)
     assert added > 12 and failures <= binom.isf(0.01, 20, 0.4)
+
+
+def test_a_fit_marks_its_zones_in_the_tables_of_its_holdout():
+    table = loans(0)
+    options = {"ignore": ["region", "bureau"], "holdout": 0.5, "rule_out": 0.6, "max_terms": 3, "n_jobs": 1}
+    model = pactron.fit(table, "bad", pdo=20, **options)
+    [row] = [row for row in model.validation.thresholds if "rule-out" in row.in_use]
+    assert row.above == model.zones[1].above and model.verify(table, table["bad"])
+    assert "Cut-offs on the 750 held-out rows" in (text := model.to_text(details=True))
+    assert np.array_equal(pactron.parse(text).totals(table), model.totals(table))
+    rezoned = model.with_zones(model.threshold(loans(1), loans(1)["bad"], min_specificity=0.6, new_rows=True))
+    assert {mark for row in rezoned.validation.thresholds for mark in row.in_use} == {"this card", "rule-in"}

@@ -19,6 +19,7 @@ from pactron.core.profile import Profile
 from pactron.core.refits import Bootstrap, SizeAuc
 from pactron.core.relatedness import Repair
 from pactron.core.scales import Cox, CreditScale, Curve, Logistic
+from pactron.core.strategy import Cutoff
 from pactron.core.validation import CrossValidation, Validation
 from pactron.core.zones import Zone
 
@@ -127,15 +128,6 @@ class ScoreCount(Frozen, frozen=True):
     low: int | Decimal
     negatives: int
     positives: int
-
-
-class Cutoff(Frozen, frozen=True):
-    """What declining the scores `above` this does to the training rows, by weight. It is an estimate."""
-
-    above: int | Decimal
-    approved: float  # Of all rows.
-    bad_rate: float | None  # Of the approved rows, if there are any.
-    bads_declined: float  # Of the positive rows.
 
 
 class Variant(Frozen, frozen=True):

@@ -234,6 +234,7 @@ def compare(
         rival_error_rate=rival_error,
         errors=errors,
         rival_saw_rows=withheld,
+        has_censored=bool(rows.population.censored),
         rival_turned=turned,
         rival_has_other_label=rival.other_label,
         rival_unanswered=int(theirs.tally.unanswered.sum()),

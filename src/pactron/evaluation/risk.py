@@ -15,9 +15,10 @@ import numpy as np
 from pactron.base.arrays import Array, Bools, Floats, Ints
 from pactron.base.numbers import EXACT, unshifted, whole_if_possible
 from pactron.core.disclosure import LEAST_ROWS
-from pactron.core.record import Cutoff, ModelRecord, RiskBand, ScoreCount
+from pactron.core.record import ModelRecord, RiskBand, ScoreCount
 from pactron.core.scales import LEAST_RISK, CreditScale, Curve, Logistic, ScaleRequest
 from pactron.core.scoring import Scores
+from pactron.core.strategy import NEIGHBOURS, Cutoff
 from pactron.evaluation.score_steps import round_spans, step_starts
 
 _MOST_STEPS = 400
@@ -28,7 +29,6 @@ _ROUNDING = 1e-14
 MOST_STEPS = 200
 MOST_SINGLE_SCORES = 30
 _CURVE_BANDS = 20
-_NEIGHBOURS = (0.1, 0.2)  # How far the approval rates of other cut-offs are from the card's own.
 _LIGHTEST_ROW = 5  # A row counts as no lighter than the mean divided by this.
 _DENSE_RANGE = 1 << 16
 _TINY = float(np.finfo(np.float64).tiny)
@@ -285,7 +285,7 @@ def nearby_cutoffs(
     shares, own = weight / weight[-1], sum(step.low <= 0 for step in steps)
     places = {own}  # Each is the number of steps that a cut-off approves.
     for side, free in ((-1, [*range(1, own)]), (1, [*range(own + 1, len(steps) + 1)])):
-        for distance in _NEIGHBOURS[: len(free)]:
+        for distance in NEIGHBOURS[: len(free)]:
             misses = np.abs(shares[free] - shares[own] - side * distance).round(9)
             places.add(free.pop(int(misses.argmin())))
     return tuple(

@@ -11,7 +11,7 @@ from pactron.report.study import Study, Validated
 from pactron.wording.numbers import fixed, percent_exact, share
 from pactron.wording.performance import in_range
 from pactron.wording.population import mix
-from pactron.wording.validation import estimates
+from pactron.wording.validation import what_is_lacking
 
 _MEASURES = {
     "rows": "Rows",
@@ -72,10 +72,8 @@ def _notes(study: Study) -> Iterator[str]:
             yield f"Its figures are{mix(crossed.population)}."
     for rows in study.validations:
         found = rows.found
-        remarks = estimates(found, rows.confidence).sentences[
-            found.auc is not None or found.brier is not None :
-        ]
-        if remarks := (*remarks, *[f"The figures are{mix(found.population)}."] * bool(mix(found.population))):
+        weighted = [f"The figures are{mix(found.population)}."] * bool(mix(found.population))
+        if remarks := (*what_is_lacking(found), *weighted):
             yield f"Of the {rows.label}: {' '.join(remarks)}"
 
 

@@ -53,17 +53,17 @@ def validated(
     """A zone that the rows cannot certify is left out with a warning, as the card is still worth keeping."""
     if held_out is None:
         return model, None
+    found = None
+    if any(options.rates_to_certify):
+        if verdict.certifies:
+            found = holdout_zones(model, held_out, sampling, *options.rates_to_certify)
+        else:
+            found = withheld_thresholds(model, verdict, sampling, *options.rates_to_certify)
+        for refusal in found.refusals:
+            warn(f"The held-out rows certify no {refusal.zone} score. {refusal.reason}")
+        model = amended(model, zones=found.zones)
     validation = validate_holdout(model, held_out, sampling, certified=verdict.certifies)
-    model = amended(model, validation=validation)
-    if not any(options.rates_to_certify):
-        return model, None
-    if verdict.certifies:
-        found = holdout_zones(model, held_out, sampling, *options.rates_to_certify)
-    else:
-        found = withheld_thresholds(model, verdict, sampling, *options.rates_to_certify)
-    for refusal in found.refusals:
-        warn(f"The held-out rows certify no {refusal.zone} score. {refusal.reason}")
-    return amended(model, zones=found.zones), found
+    return amended(model, validation=validation), found
 
 
 def holdout_zones(

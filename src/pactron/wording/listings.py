@@ -16,6 +16,7 @@ from pactron.core.printed import PrintedCard, can_be_reached, printed_card, show
 from pactron.core.record import ModelRecord, RiskBand, Variant
 from pactron.core.scales import Cox, Curve, Scale, round_times
 from pactron.core.specs import cell_rules
+from pactron.core.strategy import OWN
 from pactron.documents.blocks import ACROSS, Listing, Section, VariantText
 from pactron.wording.cards import card_texts, event
 from pactron.wording.numbers import (
@@ -25,10 +26,10 @@ from pactron.wording.numbers import (
     percent_exact,
     percent_up,
     risk_text,
-    share,
     short_percent,
 )
 from pactron.wording.population import own_scope
+from pactron.wording.strategy import cutoffs_on
 
 _FEWEST_DIGITS = 4
 _SHORT_CARD = 18  # A card of so many bins leaves room on the screen for a second strip of risks.
@@ -187,18 +188,9 @@ def _round_totals(model: ModelRecord, printed: PrintedCard, most: int) -> list[i
 
 
 def cutoff_section(model: ModelRecord) -> Section | None:
-    scale = shown_scale(model)
-    rows = tuple(
-        (
-            f"{plain(scale.of(each.above))} or more" + " (this card)" * (each.above == 0),
-            *map(share, (each.approved, each.bad_rate, each.bads_declined)),
-        )
-        for each in model.cutoffs
-    )
+    rows = [replace(each, in_use=(OWN,) * (each.above == 0)) for each in model.cutoffs]
     weighted = model.training is not None and model.training.sampling.weight_column is not None
-    heading = f"Cut-offs on the {'weighted ' * weighted}training rows: an estimate, not certified"
-    header = ("Approve at", "Approved", "Their bad rate", "Bads declined")
-    return Section(heading, (), header, rows) if rows else None
+    return cutoffs_on(f"{'weighted ' * weighted}training rows", rows, shown_scale(model)) if rows else None
 
 
 def variant_listings(model: ModelRecord) -> dict[str, Listing]:

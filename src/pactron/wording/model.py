@@ -37,6 +37,7 @@ from pactron.wording.listings import cutoff_section, earlier_risks, risk_listing
 from pactron.wording.periods import period_table
 from pactron.wording.population import own_scope
 from pactron.wording.refits import bootstrap_sections, size_table
+from pactron.wording.strategy import cutoff_table
 from pactron.wording.summary import short_claims
 from pactron.wording.validation import cross_validation_section
 from pactron.wording.zones import zone_section
@@ -105,7 +106,7 @@ def model_document(
         blocks.cards,
         blocks.risks if details else risk_strip(model) or blocks.risks,
         earlier_risks(model) if details else None,
-        blocks.cutoffs,
+        blocks.cutoffs if details else _held_out_cutoffs(model, few=True) or blocks.cutoffs,
         *(_in_full(model, blocks) if details else _in_short(model, blocks)),
         *blocks.variants.values(),
         *(Paragraph(note, "Note: ") for note in notes),
@@ -114,6 +115,11 @@ def model_document(
         else None,
     )
     return [block for block in document if block is not None]
+
+
+def _held_out_cutoffs(model: ModelRecord, *, few: bool) -> Section | None:
+    found = model.validation
+    return cutoff_table(found, few=few, rows="held-out row") if found and found.credit_scale else None
 
 
 def _in_short(model: ModelRecord, blocks: ModelBlocks) -> tuple[Block | None, ...]:
@@ -158,5 +164,7 @@ def _on_held_out_rows(model: ModelRecord) -> Iterator[Section]:
     yield validation.threshold_table(found, model.cards[0].intercept)
     yield validation.band_table(found)
     yield validation.benefit_table(found)
+    if cutoffs := _held_out_cutoffs(model, few=False):
+        yield cutoffs
     if found.confidence is not None:
         yield validation.joint_claims(found, (), None)

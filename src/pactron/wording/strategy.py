@@ -32,7 +32,7 @@ _SETS = {
 }
 
 
-def cutoff_table(found: Validation, *, few: bool = False) -> Section | None:
+def cutoff_table(found: Validation, *, few: bool = False, rows: str = "row") -> Section | None:
     """With `few`, only the cut-offs in use and some on each side of the card's own. Old models have none."""
     if (own := own_row(found.strategy)) is None:
         return None
@@ -42,10 +42,10 @@ def cutoff_table(found: Validation, *, few: bool = False) -> Section | None:
         notes.append("To approve is to predict the negative class, and a bad row is a positive one.")
     if found.unanswered:
         notes.append("A row without an answer is not approved.")
-    rows = sorted(
+    table = sorted(
         (replace(each, above=0) if each is own else each for each in shown), key=lambda row: row.above
     )
-    return cutoffs_on(counted(found.rows, "row") + about_whom(found), rows, found.scale, notes)
+    return cutoffs_on(counted(found.rows, rows) + about_whom(found), table, found.scale, notes)
 
 
 def cutoffs_on(which: str, cutoffs: Sequence[Cutoff], scale: Scale, notes: Sequence[str] = ()) -> Section:

@@ -59,7 +59,7 @@ def estimates(found: Validation, confidence: float) -> Section:
         others.append(
             f"Brier score {fixed(found.brier, 4)}, log loss {fixed(found.log_loss, 4)}{about_whom(found)}."
         )
-    sentences = (*[" ".join(others)] * bool(others), *_what_is_lacking(found))
+    sentences = (*[" ".join(others)] * bool(others), *what_is_lacking(found))
     header = ("", "Estimate", f"{percent_exact(confidence)} interval")
     return Section("Estimated, not certified", sentences, header, rows)
 
@@ -84,7 +84,7 @@ def with_interval(value: float, ends: tuple[float, float] | None, confidence: fl
     return fixed(value) + within
 
 
-def _what_is_lacking(found: Validation) -> Iterator[str]:
+def what_is_lacking(found: Validation) -> Iterator[str]:
     if found.auc is None:
         lacking = "negative" if found.positives else "positive"
         yield f"There are no {lacking} rows, so there is no area under the ROC curve or calibration slope."
@@ -96,34 +96,6 @@ def _what_is_lacking(found: Validation) -> Iterator[str]:
     if found.calibration.certain_rows:
         rows = counted(found.calibration.certain_rows, "row")
         yield f"The slope and intercept leave out {rows} with a risk of exactly 0% or 100%."
-
-
-def estimates_table(found: Validation, confidence: float) -> Section:
-    """The figures of `estimates`, as a paper sets them out."""
-    figures: list[tuple[str, str]] = []
-    for name, value, ends, places in _main_figures(found):
-        whose = " (DeLong)" * (not figures)
-        figures.append((name, fixed(value, places)))
-        figures.append((f"Its {percent_exact(confidence)} interval{whose}", _between(ends, places) or "-"))
-    events = "" if found.follow_up else f" ({percent(found.positives / found.rows)})"
-    rows = (
-        ("Rows", f"{found.rows:,}"),
-        ("Events", f"{found.positives:,}{events}"),
-        *figures,
-        ("Gini coefficient", fixed(found.gini)),
-        ("Kolmogorov-Smirnov statistic", fixed(found.ks)),
-        ("Brier score", fixed(found.brier, 4)),
-        ("Log loss", fixed(found.log_loss, 4)),
-    )
-    weighted = found.population is not None and found.population.weighted
-    which = "The figures are those" if weighted else "The figures for risks are weighted"
-    about = (
-        [f"{which}{about_whom(found)}."]
-        if weighted or (about_whom(found) and found.brier is not None)
-        else []
-    )
-    known = tuple(row for row in rows if row[1] != "-")
-    return Section("Estimated, not certified", (*about, *_what_is_lacking(found)), (), known)
 
 
 def certified_sentences(found: Validation, answers: Sequence[str]) -> Iterator[str]:
@@ -339,6 +311,7 @@ def comparison_section(comparison: Comparison, all_rows: int, confidence: float)
         rows.append(("Error", share(comparison.error_rate), share(comparison.rival_error_rate)))
         sentences.append(
             f"Only the card is right on {counted(test.wins, 'row')}, and only the rival on {test.losses:,}."
+            + " That counts each censored row on which they differ for the rival." * comparison.has_censored
         )
         if test.better and (loss := _rate_given_up(comparison)):
             sentences.append(

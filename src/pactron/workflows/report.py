@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast, get_args
+from typing import get_args
 
 from pactron.base.errors import UsageError
 from pactron.base.files import PathLike, check_output, temporary_space, write_atomically
@@ -32,10 +32,6 @@ class Report:
     content: str | bytes
     figures: tuple[Path, ...] = ()
     lacking: tuple[Message, ...] = ()
-
-    @property
-    def html(self) -> str:
-        return cast(str, self.content)
 
 
 def report(

@@ -110,7 +110,10 @@ def _summary(model: ModelRecord) -> dict[str, Any]:
         "logistic": msgspec.to_builtins(model.logistic),
         "cox": msgspec.to_builtins(model.cox),
         "credit_scale": msgspec.to_builtins(model.credit_scale),
-        "cutoffs": [msgspec.structs.asdict(cutoff) for cutoff in model.cutoffs],
+        "cutoffs": [
+            {name: getattr(cutoff, name) for name in ("above", "approved", "bad_rate", "bads_declined")}
+            for cutoff in model.cutoffs
+        ],
         "total": {"origin": scale.origin, "factor": scale.factor} if len(cards) == 1 else None,
         "bins": printed_card(model) and list(map(asdict, card_rows(model, model.cards[0]))),
         "zones": [msgspec.structs.asdict(zone) for zone in claims_in_force(model.zones, model.cards)],

@@ -339,8 +339,14 @@ def row_count(cells):
     return max(map(len, cells.values()), default=3)
 
 
-def readings_of(model, score):
-    """Worked out here from the score, not by the code under test."""
+def _at_zero(model):
+    """The total of a single card at a score of 0."""
+    printed = total_at_zero(model)
+    return -model.cards[0].intercept if printed is None else printed
+
+
+def readings_of(model, score, at_zero=None):
+    """Worked out here from the score, not by the code under test. `at_zero` saves time over many rows."""
     found = {}
     if model.logistic:
         logit = model.logistic.slope * float(score) + model.logistic.offset
@@ -350,8 +356,7 @@ def readings_of(model, score):
     if model.credit_scale:
         found["credit_score"] = model.credit_scale.origin - model.credit_scale.multiplier * score
     if len(model.cards) == 1:
-        at_zero = total_at_zero(model)
-        at_zero = -model.cards[0].intercept if at_zero is None else at_zero
+        at_zero = _at_zero(model) if at_zero is None else at_zero
         found["total"] = found.get("credit_score", EXACT.add(score, at_zero))
     if model.zones:
         found["zone"] = [zone.name for zone in model.zones if zone.above is None or score > zone.above][-1]
@@ -376,7 +381,7 @@ def assert_agrees(model, cells, answers, *, risk_error=1e-12, reason_count=0):
     assert len(answers) == len(wanted)
     table = table_of(model, cells, len(wanted))
     why = reasons(model, table, reason_count) if reason_count else [[]] * len(wanted)
-    mixed = len(set(map(type, model.target.classes))) > 1
+    mixed, at_zero = len(set(map(type, model.target.classes))) > 1, _at_zero(model)
     for row, (got, want) in enumerate(zip(answers, wanted, strict=True)):
         where = model.cards, {name: column[row] for name, column in cells.items()}
         for score, exact in zip(got.scores, want.scores, strict=True):
@@ -388,7 +393,7 @@ def assert_agrees(model, cells, answers, *, risk_error=1e-12, reason_count=0):
                 assert score == exact, where
         assert got.label == (str(want.label) if mixed else want.label), where
         assert got.unfamiliar in (None, want.unfamiliar), where
-        readings = readings_of(model, want.scores[0])
+        readings = readings_of(model, want.scores[0], at_zero)
         if "risk" in readings:
             readings["risk"] = pytest.approx(readings["risk"], abs=risk_error)
             assert 0 < got.readings["risk"] < 1 or risk_error > 1e-12, where

@@ -215,3 +215,11 @@ def test_a_card_is_not_judged_on_censored_rows_without_a_horizon(cli, tmp_path):
 
 def test_the_follow_up_of_another_outcome_stops_no_fit(cli):
     assert cli("fit", "--example", "relapse", "--target", "margin", *QUICK).status == 0
+
+
+def test_a_pilot_with_censored_rows_is_refused_without_options_that_it_lacks(cli, tmp_path):
+    cohort(0, 400, censoring="blind")[0].rename(columns={"years": "futime"}).to_csv(
+        path := tmp_path / "c.csv", index=False
+    )
+    said = cli("plan", "--pilot", path, "--target", "status", "--certified-error", "45%").err
+    assert "outcome is known" in " ".join(said.split()) and "--horizon" not in said

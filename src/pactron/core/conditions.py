@@ -113,5 +113,6 @@ def leaves_by_column(cards: Iterable[Card]) -> dict[str, list[Leaf]]:
 
 def leaves_on(cards: Iterable[Card], column: str) -> list[Leaf]:
     """All that `cards` ask of one column."""
-    found = (leaf for card in cards for term in card.terms for leaf in leaves(meaning(term)))
+    terms = (term for card in cards for term in card.terms if term.column == column or term.parts)
+    found = (leaf for term in terms for leaf in leaves(meaning(term)))
     return [leaf for leaf in found if leaf.column == column]

@@ -34,6 +34,7 @@ from pactron.tables.follow_up import given_horizon, has_no_time, names_columns, 
 from pactron.tables.for_model import Binding, read_labelled, read_unlabelled
 from pactron.tables.for_training import read_training
 from pactron.tables.formats.sources import Copy, expand
+from pactron.tables.left_out import known_in_advance
 from pactron.tables.memory.arrays import is_frame
 from pactron.tables.names import NoSuchColumn, resolve_columns
 from pactron.tables.parsing.evidence import Wanted
@@ -77,7 +78,11 @@ class TableRows:
             self.source = list(map(_rereadable, several(self.source)))
         return self
 
-    def for_training(self, options: FitOptions) -> Sample:
+    def with_known_outcomes(self, options: FitOptions) -> Sample:
+        """For a job that holds no rows out, and takes no horizon."""
+        return known_in_advance(self.for_training(options, takes_horizon=False))
+
+    def for_training(self, options: FitOptions, *, takes_horizon: bool = True) -> Sample:
         if options.holdout is not None:
             self.rereadable()
         source, target, positive = self.source, options.target, list(map(str, several(options.positive)))
@@ -108,7 +113,8 @@ class TableRows:
             reading=self.reading,
         )
         if dataset.censoring:
-            raise dataset.censoring.refusal(mention("ignore", repr(dataset.censoring.time[-1])))
+            overrule = mention("ignore", repr(dataset.censoring.time[-1]))
+            raise dataset.censoring.refusal(overrule, takes_horizon=takes_horizon)
         note_guesses(*dataset.notes)
         dataset = replace(
             dataset, by_default=partial(read_by_default, source, target, self.reading, dataset.labelled)

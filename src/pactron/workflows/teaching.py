@@ -187,12 +187,11 @@ def trace(
 def _walk(data: Sequence[str], options: TraceOptions, reading: ReadOptions) -> "tuple[Walk, str]":
     # The other two jobs need neither the kernels nor the reader, which load slowly.
     from pactron.reproduce.updates import trace_sample, trace_updates
-    from pactron.tables.left_out import known_in_advance
 
     if not data:
         if options.target is not None or options.positive or options.ignore or reading != NO_OPTIONS:
             raise UsageError(f"{mention('target')} and the options for reading a table need DATA.")
         return trace_updates(max_iter=options.max_iter), "1"
     labels = FitOptions(target=options.target, positive=options.positive, ignore=options.ignore)
-    sample = known_in_advance(TableRows(data, reading).for_training(labels))
+    sample = TableRows(data, reading).with_known_outcomes(labels)
     return trace_sample(sample, options.max_iter), str(sample.labels.target.classes[-1])

@@ -43,18 +43,14 @@ class Censoring:
             "out, would give wrong risks."
         )
 
-    def refusal(self, overrule: str) -> "CensoredError":
-        remedy = f"{mention('time', repr(','.join(self.time)))} {mention('horizon', self.horizon)}"
-        error = CensoredError(
-            f"{self.sign} For the risk by a time of your choice, run the same command with {remedy}. If "
-            f"every outcome is known, use {overrule}."
+    def refusal(self, overrule: str, *, takes_horizon: bool = True) -> DataError:
+        options = f"{mention('time', repr(','.join(self.time)))} {mention('horizon', self.horizon)}"
+        remedy = (
+            f"For the risk by a time of your choice, run the same command with {options}."
+            if takes_horizon
+            else "This command needs rows whose outcome is known."
         )
-        error.censoring = self
-        return error
-
-
-class CensoredError(DataError):
-    censoring: Censoring
+        return DataError(f"{self.sign} {remedy} If every outcome is known, use {overrule}.")
 
 
 def unclaimed_columns(model: ModelRecord, columns: Iterable[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -104,11 +104,12 @@ def leaks(sample: Sample, removable: Collection[str] = ()) -> Iterator[Leak]:
         name = column.name
         # A glance at some of its numbers clears almost every column; a warning rests on all of them.
         tally = _Tally.of(column, sample, members)
-        if tally is None or not (_is_time(tally, target) or _alone(tally, sample) or any(_flags(tally))):
+        is_time = partial(_is_time, target=target, has_own=labels.follow_up is not None)
+        if tally is None or not (is_time(tally) or _alone(tally, sample) or any(_flags(tally))):
             continue
         if is_long and (tally := _Tally.of(column, sample)) is None:
             continue
-        if _is_time(tally, target):
+        if is_time(tally):
             message = (
                 f"Column {name!r} looks like a follow-up time, known only once the outcome is. {_ADVICE}"
             )
@@ -135,12 +136,15 @@ def leaks(sample: Sample, removable: Collection[str] = ()) -> Iterator[Leak]:
             yield Leak(tuple(name for _, name, _ in best), found)
 
 
-def _is_time(tally: _Tally, target: str) -> bool:
-    """Whether it is a follow-up time: by its name, or by a name such as `time` and early events."""
+def _is_time(tally: _Tally, target: str, has_own: bool) -> bool:
+    """Whether it is a follow-up time: by its name, or by a name such as `time` and early events.
+
+    Where the outcome `has_own` times, it takes the name.
+    """
     column = tally.column
     if is_follow_up(column, target):
         return True
-    if not (
+    if has_own or not (
         isinstance(column, NumberColumn) and names.names_a_bare_time(column.name) and is_duration(column)
     ):
         return False

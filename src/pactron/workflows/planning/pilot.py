@@ -18,7 +18,6 @@ from pactron.options.fit import FitOptions
 from pactron.options.planning import PlanOptions
 from pactron.options.reading import ReadOptions
 from pactron.search.problem import SearchSettings
-from pactron.tables.left_out import known_in_advance
 from pactron.theory.model_classes import IntegerWeights, ModelClass, RealWeights, StatedCost
 from pactron.theory.studies import StudyPlan
 from pactron.training.checked_options import CheckedOptions, search_settings
@@ -96,7 +95,7 @@ def _read(options: PlanOptions, reading: ReadOptions) -> Sample:
     if options.target is None:
         raise UsageError(f"Name the pilot's outcome with {mention('target')}.")
     labels = FitOptions(target=options.target, positive=options.positive, ignore=options.ignore)
-    return known_in_advance(TableRows(options.pilot, reading).for_training(labels))
+    return TableRows(options.pilot, reading).with_known_outcomes(labels)
 
 
 def _card_limits(options: PlanOptions, model_class: ModelClass | None) -> CheckedOptions:

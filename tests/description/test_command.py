@@ -120,3 +120,14 @@ def test_it_loads_neither_numba_nor_scikit_learn(table):
         "assert not {'numba', 'sklearn', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-W", "ignore", "-c", program], check=True)
+
+
+def test_the_highest_risk_on_the_first_screen_is_not_that_of_a_handful_of_rows(cli, tmp_path):
+    (path := tmp_path / "t.csv").write_text("x,died,n\na,0,9000\na,1,500\nb,0,400\nb,1,100\n,1,6\n")
+    assert "5.3% if a    20% if b" in cli("describe", path, "--target", "died", "--counts", "n").out
+
+
+def test_several_classes_are_described_without_weights_of_evidence(cli, table, tmp_path):
+    shown = cli("describe", table, "--target", "ward", "--details", "-o", tmp_path / "page.html")
+    assert shown.status == 0 and "ward = south" in shown.out and "name the event with --positive" in shown.out
+    assert not html.parse(tmp_path / "page.html").xpath("//svg")

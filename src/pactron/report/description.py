@@ -1,16 +1,20 @@
 """Plots of a table's columns against its outcome, and the paper that holds them with their tables."""
 
+from collections.abc import Iterator
+
 from matplotlib.axes import Axes
 
 from pactron.base.errors import UsageError
 from pactron.base.messages import mention, quoted, suggestion
 from pactron.core.description import DescribedColumn, DescriptionRecord
-from pactron.documents.blocks import HALF_PAGE, Beside, Block, Chapter, Chart, Group, Paper
+from pactron.core.disclosure import LEAST_ROWS
+from pactron.documents.blocks import HALF_PAGE, Beside, Block, Chapter, Chart, Group, Paper, as_figure
 from pactron.report.axes import BOUND, DASHED, MEASURED, in_percent, name_ticks, new_axes
 from pactron.wording import description as words
 
 _BARS = "#dde1e3"
 _MOST_PLOTTED = 20
+_HALF_PAGE_LETTERS = 48
 _LINE, _MARGINS = 0.2, 1.1  # Inches.
 
 
@@ -46,7 +50,7 @@ def plot_information(found: DescriptionRecord, ax: Axes | None = None) -> Axes:
 
 
 def plot_bins(found: DescriptionRecord, column: str, ax: Axes | None = None) -> Axes:
-    """The risk in each bin of a column as dots, and its share of the rows as bars."""
+    """The risk in each bin of a column as dots, and its share of the rows as bars. Rare bins have no dot."""
     overall, by_name = _overall_risk(found), {each.name: each for each in found.columns}
     if column not in by_name:
         raise UsageError(f"The description has no column {quoted(column)}.{suggestion(column, by_name)}")
@@ -59,7 +63,11 @@ def plot_bins(found: DescriptionRecord, column: str, ax: Axes | None = None) -> 
     shares.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
     ax.patch.set_visible(False)
     ax.axvline(overall, **DASHED)
-    points = [(each.risk, place) for place, each in enumerate(bins) if each.risk is not None]
+    points = [
+        (each.risk, place)
+        for place, each in enumerate(bins)
+        if each.risk is not None and each.rows >= LEAST_ROWS
+    ]
     ranges = [point for point in points if bins[point[1]].kind == "range"]
     ax.plot(*zip(*ranges, strict=True), color=MEASURED, linewidth=1.2)
     ax.plot(*zip(*points, strict=True), "o", color=MEASURED, markersize=5, clip_on=False)
@@ -89,16 +97,14 @@ def bins_chart(found: DescriptionRecord, column: DescribedColumn) -> Chart:
     )
 
 
-def characteristics_with_charts(found: DescriptionRecord) -> list[Block]:
-    """Each column's bins, from the most telling column down. It needs two classes."""
-    pair = Beside if found.horizon is None else Group  # The censored rows make the tables wider.
-    return [
-        words.evidence_rules(found),
-        *(
-            pair([words.characteristic(found, each), *[bins_chart(found, each)] * (place < _MOST_PLOTTED)])
-            for place, each in enumerate(found.ranked)
-        ),
-    ]
+def _columns_in_bins(found: DescriptionRecord) -> Iterator[Block]:
+    yield words.evidence_rules(found)
+    for place, column in enumerate(found.ranked):
+        table = words.characteristic(found, column)
+        cells = zip(table.header, *table.rows, strict=True)
+        width = sum(max(len(as_figure(cell).estimate) for cell in each) for each in cells)
+        pair = Beside if width <= _HALF_PAGE_LETTERS else Group
+        yield pair([table, *[bins_chart(found, column)] * (place < _MOST_PLOTTED)])
 
 
 def description_paper(found: DescriptionRecord, *, means: bool = False) -> Paper:
@@ -108,7 +114,7 @@ def description_paper(found: DescriptionRecord, *, means: bool = False) -> Paper
         Chapter("rows", "The rows", [words.table_one(found, means=means)]),
     ]
     if has_risks:
-        chapters.append(Chapter("bins", "Each column in bins", characteristics_with_charts(found)))
+        chapters.append(Chapter("bins", "Each column in bins", list(_columns_in_bins(found))))
     return Paper(
         f"{words.TITLE} {found.target or 'the outcome'}",
         chapters,

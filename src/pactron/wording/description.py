@@ -21,6 +21,7 @@ from pactron.wording.quoting import visible
 
 TITLE = "Each column against"
 _ON_SCREEN = 12
+_ENOUGH_ROWS = 100
 _LONGEST = 18  # Of a level on the first screen.
 _PLAIN_POWERS = range(-6, 15)
 _PAIRS = (["no", "yes"], ["0", "1"])  # Only the second of each has a line in a Table 1.
@@ -97,7 +98,7 @@ def ranking(found: DescriptionRecord, most: int | None = None) -> Section:
             (
                 column_name(each),
                 str(each.strength),
-                *_extremes(each),
+                *_extremes(found, each),
                 fixed(each.information_value),
                 _missing(found, each),
             )
@@ -111,18 +112,19 @@ def _missing(found: DescriptionRecord, column: DescribedColumn) -> str:
     return short_percent(column.missing / found.rows) if column.missing else "-"
 
 
-def _extremes(column: DescribedColumn) -> Row:
-    """Among the bins that are not rare."""
-    risks = [
-        (each.risk, each.label) for each in column.bins if each.rows >= LEAST_ROWS and each.risk is not None
-    ]
-    if len(risks) < 2 or column.strength == "within chance":
+def _extremes(found: DescriptionRecord, column: DescribedColumn) -> Row:
+    """Among the bins with rows enough to tell a risk. Of two with the same risk, the larger."""
+    least = max(LEAST_ROWS, min(found.rows / 100, _ENOUGH_ROWS))
+    bins = [each for each in column.bins if each.rows >= least and each.risk is not None]
+    if len(bins) < 2 or column.strength == "within chance":
         return "", ""
-    return tuple(f"{short_percent(risk)} if {shortened(label)}" for risk, label in (min(risks), max(risks)))
+    bins.sort(key=lambda each: -each.rows)
+    ends = (choose(bins, key=lambda each: each.risk or 0) for choose in (min, max))
+    return tuple(f"{short_percent(each.risk or 0)} if {_shortened(each.label)}" for each in ends)
 
 
-def shortened(text: str, most: int = _LONGEST) -> str:
-    return text if len(text) <= most else f"{text[: most - 3]}..."
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 3]}..."
 
 
 def _difference(column: DescribedColumn) -> str:
@@ -147,7 +149,7 @@ def table_one(found: DescriptionRecord, *, means: bool = False) -> Section:
             "value in it. The shares of missing cells and special codes are of all rows.",
             *event,
             *["Rows are counted as they stand; all other figures are weighted."] * found.weighted,
-            f"SMD is the standardised mean difference: {compared}.",
+            f"SMD is the standardised mean difference: {compared}. A few extreme values can sway it.",
         ),
         ("Column", "", "All", *names, "SMD"),
         (sizes, *(row for column in found.columns for row in _column_rows(column, means))),

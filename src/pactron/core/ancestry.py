@@ -12,7 +12,7 @@ _ONE_WAY = "h"
 
 def was_fitted(model: ModelRecord) -> bool:
     """False for a card that was typed, and has been given no rows."""
-    return any((model.fitted_on, model.origin, model.hypothesis, model.perceptron))
+    return any((model.fitted_on, model.origin, model.hypothesis, model.was_trained))
 
 
 def remembered(model: ModelRecord) -> Training | None:

@@ -15,6 +15,7 @@ from pactron.core.cards import Card, Term, columns_of
 from pactron.core.centres import Centres
 from pactron.core.certificate import Certificate
 from pactron.core.columns import YES_NO, fold
+from pactron.core.dense import FEWEST_BITS, MOST_BITS, Dense
 from pactron.core.hypothesis import Constraints
 from pactron.core.labels import Target
 from pactron.core.record import SKETCH_SUMS, ColumnSpec, ModelRecord, Proof, Sketch, Training
@@ -265,6 +266,8 @@ def _claim_faults(model: ModelRecord) -> Faults:
         if model.hypothesis is not None:
             yield "it cannot come from both the exact search and the perceptron"
         yield from _counts("the perceptron", model.perceptron, "passes", "updates", "mistake_bound")
+    if model.dense is not None:
+        yield from _dense_faults(model, model.dense)
     if model.proofs and (model.hypothesis is None or len(model.proofs) != len(model.cards)):
         yield "proofs need a hypothesis class, and one proof for each card"
     for proof in model.proofs:
@@ -285,6 +288,25 @@ def _claim_faults(model: ModelRecord) -> Faults:
         yield from _training_faults(training, len(model.target.classes))
         if model.training and not {feature.name for feature in training.features} <= set(model.features):
             yield "the training table has a column that is not among the features"
+
+
+def _dense_faults(model: ModelRecord, dense: Dense) -> Faults:
+    if model.hypothesis is not None or model.perceptron is not None:
+        yield "a dense perceptron cannot come from another learner too"
+    if not FEWEST_BITS <= dense.bits <= MOST_BITS:
+        yield f"a dense perceptron has {FEWEST_BITS} to {MOST_BITS} bits, not {dense.bits}"
+    for term in dense.inputs:
+        if (
+            term.op not in ("times", "per")
+            or term.column not in model.features
+            or any(_value_faults(term, None))
+        ):
+            yield f"the input of {term.column!r} must be a feature, alone or with a step above 0"
+    yield from _repeats("input", (term.column for term in dense.inputs))
+    if min(dense.slope, dense.ridge, dense.objective, dense.lower_bound) < 0:
+        yield "the slope, ridge, objective and lower bound of a dense perceptron cannot be negative"
+    if dense.widths is not None and not dense.widths.each:
+        yield "a comparison of widths needs at least one"
 
 
 def _proof_faults(proof: Proof) -> Faults:

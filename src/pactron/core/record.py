@@ -9,6 +9,7 @@ from pactron.core.cards import Card
 from pactron.core.centres import Centres
 from pactron.core.certificate import CardPrice, Certificate
 from pactron.core.columns import Kind, Spelling
+from pactron.core.dense import Dense
 from pactron.core.draw import Draw
 from pactron.core.hypothesis import HypothesisClass, MissingRule
 from pactron.core.labels import Target
@@ -364,6 +365,7 @@ class ModelRecord(Frozen, frozen=True):
     periods: Periods | None = None  # Of the held-out rows.
     bootstrap: Bootstrap | None = None
     auc_by_size: tuple[SizeAuc, ...] = ()
+    dense: Dense | None = None
 
     def __eq__(self, other: object) -> bool:
         """Saving and loading may add a digest, which makes it no other model."""
@@ -382,6 +384,11 @@ class ModelRecord(Frozen, frozen=True):
     def fitted_on(self) -> Training | None:
         """For reading and recognising tables: `training`, which a changed model keeps under `origin`."""
         return self.training or (self.origin.training if self.origin else None)
+
+    @property
+    def was_trained(self) -> bool:
+        """Whether a learner made the cards, where a typed card is only assessed."""
+        return bool(self.proofs or self.perceptron or self.dense)
 
     @property
     def curve(self) -> Curve | None:

@@ -389,7 +389,7 @@ class _OnTrainingRows:
     held_out: bool = False
 
     def certify(self, model: ModelRecord, rows: SplitSample, version: int | None = None) -> Certificate:
-        if model.hypothesis is None and (model.proofs or model.perceptron):  # A typed card has no class.
+        if model.hypothesis is None and model.was_trained:  # A typed card has no class.
             raise UsageError("The model states no class of cards, which its certificate needs.")
         version = NEWEST_CODE if version is None else version
         return certify(model.cards, rows.training, rows.sampling, model.hypothesis, version, model.columns)

@@ -57,7 +57,7 @@ def flows(study: Study) -> list[Flow]:
 def development_flow(model: ModelRecord) -> Flow | None:
     if (training := model.training) is None:
         return None
-    use = "Trained on" if model.proofs or model.perceptron else "Assessed on"
+    use = "Trained on" if model.was_trained else "Assessed on"
     own = Part(use, training.rows, sum(training.confusion[1]), censored=training.censored or 0)
     return Flow("Development table", training.unlabelled, (own, *_held_out(model)))
 

@@ -186,7 +186,7 @@ def _updating(model: ModelRecord) -> Iterator[str]:
 
 
 def _imbalance(study: Study) -> Iterator[str]:
-    if not (study.model.proofs or study.model.perceptron):
+    if not study.model.was_trained:
         return
     sampling = study.sampling
     # A risk score's costs only move its threshold.

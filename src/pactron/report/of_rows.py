@@ -167,7 +167,7 @@ def errors_in_training(study: Study) -> Iterator[Block | None]:
     model = study.model
     if model.training is None or model.training.censored:
         return
-    if model.proofs or model.perceptron:
+    if model.was_trained:
         yield Paragraph(
             "The model was chosen to do well on these rows, so expect it to do somewhat worse on new ones."
         )

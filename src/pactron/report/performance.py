@@ -60,7 +60,7 @@ def _notes(study: Study) -> Iterator[str]:
         levels = dict.fromkeys(percent_exact(rows.confidence) for rows in study.validations)
         yield f"In round brackets: {' and '.join(levels)} intervals."
     if _apparent(study):
-        if model.proofs or model.perceptron:
+        if model.was_trained:
             yield "The training rows flatter the card, which was chosen on them."
         if study.sampling.reweighted:
             yield "The figures of the training rows take no weights or prevalence into account."

@@ -26,5 +26,5 @@ def _subtitle(model: ModelRecord, titled: bool) -> str:
     text = f"{headline(model)}, with {size}" if titled else f"A point score with {size}"
     if model.training is None:
         return f"{text}."
-    how = "fitted" if model.proofs or model.perceptron else "assessed"
+    how = "fitted" if model.was_trained else "assessed"
     return f"{text}, {how} on {counted(model.training.rows, 'row')}."

@@ -107,7 +107,7 @@ def _cross_validated(model: ModelRecord, found: CrossValidation) -> Section:
 
 def apparent_estimates(model: ModelRecord, *, advise: bool = True) -> Iterator[Section]:
     """Those of the training rows. With `advise`, also how to get better ones, or why there are none."""
-    if (training := model.training) is None or not training.rows or not (model.proofs or model.perceptron):
+    if (training := model.training) is None or not training.rows or not model.was_trained:
         return
     auc, sampling = training_auc(model), training.sampling
     by_loss = model.curve is not None  # Otherwise the claim on the training rows has their error.

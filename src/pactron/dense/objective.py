@@ -1,0 +1,60 @@
+"""What a dense perceptron claims, worked out from its cards and the rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from pactron.base.arrays import Array, Floats
+from pactron.core.cards import Card, Term
+from pactron.core.columns import Table
+from pactron.core.labels import Labels
+from pactron.dense.bound import lower_bound
+from pactron.dense.inputs import whole_values
+from pactron.dense.regression import regress
+from pactron.dense.rows import rows_of, serial_blas, stop_if_cancelled
+
+
+def whole_scores(cards: Sequence[Card], table: Table) -> Array:
+    """A line of exact scores for each card, as in `core/scoring.py`, but reading each column only once."""
+    uses: dict[Term, list[tuple[int, int]]] = {}
+    for line, card in enumerate(cards):
+        for term in card.terms:
+            uses.setdefault(replace(term, points=0), []).append((line, int(term.points)))
+    reach = max(abs(int(card.intercept)) for card in cards)
+    scores: Array = np.empty((len(cards), table.rows), np.int64 if reach < 2**62 else object)
+    scores[:] = [[int(card.intercept)] for card in cards]
+    for term, weights in uses.items():
+        stop_if_cancelled()
+        values = whole_values(term, table)
+        reach += int(np.abs(values).max(initial=1)) * sum(abs(points) for _, points in weights)
+        kind = np.dtype(np.int64 if reach < 2**62 else object)
+        scores, values = scores.astype(kind, copy=False), values.astype(kind, copy=False)
+        for line, points in weights:
+            scores[line] += points * values
+    return scores
+
+
+def objective_of(
+    cards: Sequence[Card], slope: float, ridge: float, table: Table, labels: Labels, mass: Floats | None
+) -> float:
+    """The log loss of slope × scores, in nats summed over the rows, plus ridge / 2 × slope² × Σ points²."""
+    scores = whole_scores(cards, table)
+    if len(cards) == 1:
+        scores = np.vstack([np.zeros_like(scores), scores])
+    leads = slope * (scores - scores[labels.codes, np.arange(table.rows)]).astype(np.float64)
+    losses = np.logaddexp.reduce(leads, axis=0)
+    squares = sum(int(term.points) ** 2 for card in cards for term in card.terms)
+    loss = np.sort(losses if mass is None else losses * mass).sum()  # Sorted, for any row order.
+    return float(loss) + ridge / 2 * slope**2 * squares
+
+
+def lower_bound_of(
+    inputs: Sequence[Term], ridge: float, table: Table, labels: Labels, mass: Floats | None
+) -> float:
+    """No model on `inputs` has a lower objective, whatever its slope, weights and intercepts."""
+    with serial_blas():
+        rows = rows_of(inputs, table, labels, mass)
+        if len(rows.classes) < 2:
+            return 0.0
+        return lower_bound(rows, ridge, regress(rows, ridge).weights, table.rows)

@@ -48,19 +48,23 @@ def instance_for(seed, log_loss, rules):
 def cell_losses(instance, sets):
     rows = instance.rows
     truth = np.unpackbits(rows.planes[rows.plane_of].view(np.uint8), axis=1, bitorder="little")
-    size, truth = sets.shape[1], truth[:, : len(rows.positive)].astype(np.int32)
-    cells = sum(truth[sets[:, place]] << place for place in range(size))
-    cells = (cells + (np.arange(len(sets))[:, None] << size)).ravel()
-    positives, negatives = (
-        np.bincount(cells, np.tile(instance.row_costs * side, len(sets)), len(sets) << size).reshape(
-            len(sets), -1
+    size, truth = sets.shape[1], truth[:, : len(rows.positive)].astype(np.uint16)
+    starts = np.arange(len(sets), dtype=np.int32)[:, None] << size
+
+    def cell_sums(side):
+        own = np.ascontiguousarray(truth[:, side])
+        cells = starts + sum((own << place)[sets[:, place]] for place in range(size))
+        return np.bincount(
+            cells.ravel(), np.tile(instance.row_costs[side] * 1.0, len(sets)), len(sets) << size
         )
-        for side in (rows.positive, ~rows.positive)
-    )
-    if instance.objective == FEWEST_ERRORS:
-        return np.minimum(positives, negatives).sum(axis=1)
-    both = positives + negatives
-    return (xlogy(both, both) - xlogy(positives, positives) - xlogy(negatives, negatives)).sum(axis=1)
+
+    positives, negatives = cell_sums(rows.positive), cell_sums(~rows.positive)
+    mixed = np.flatnonzero(positives * negatives)  # A pure cell has no loss.
+    positives, negatives = positives[mixed], negatives[mixed]
+    losses, both = np.minimum(positives, negatives), positives + negatives
+    if instance.objective != FEWEST_ERRORS:
+        losses = xlogy(both, both) - xlogy(positives, positives) - xlogy(negatives, negatives)
+    return np.bincount(mixed >> size, losses, len(sets))
 
 
 def scanned_sets(instance, stage, allowed, budget):
@@ -172,7 +176,7 @@ def check_scan(instance, stage, log_loss, budget):
     size = stage.size
     sets = np.array(list(combinations(stage.terms, size)))
     losses = np.concatenate(
-        [cell_losses(instance, part) for part in np.array_split(sets, 1 + len(sets) // 2000)]
+        [cell_losses(instance, part) for part in np.array_split(sets, 1 + len(sets) // 400)]
     )
     unit, margin = (1, 0) if log_loss is None else (log_loss.value_unit, 1e-4 * sum(instance.totals))
     for limit in (losses.min(), np.quantile(losses, 0.03), losses.max() if size < 4 else 0):

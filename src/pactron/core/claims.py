@@ -25,7 +25,7 @@ _NO_CLAIMS: dict[str, Any] = {
     **dict.fromkeys(("cross_validation", "validation", "optimum", "withheld", "not_cross_validated")),
     **dict.fromkeys(("proofs", "risk", "score_counts", "class_shares", "cautions", "cutoffs"), ()),
     **dict.fromkeys(("size_path", "weight_path", "alternatives", "change_path", "auc_by_size"), ()),
-    **dict.fromkeys(("centres", "periods", "bootstrap", "dense")),
+    **dict.fromkeys(("centres", "periods", "bootstrap", "dense", "widths")),
 }
 _NO_SCALES: dict[str, Any] = {"logistic": None, "credit_scale": None, "zones": (), "cox": None}
 _CAUSES: dict[Change, str] = {

@@ -11,32 +11,6 @@ def largest_weight(bits: int) -> int:
     return (1 << (bits - 1)) - 1
 
 
-class Width(Frozen, frozen=True):
-    """How a perceptron of so many `bits` did on rows that it never saw. Weighted rows count by weight.
-
-    `standard_error` is that of the difference between its `error` and the lowest of any width.
-    """
-
-    bits: int
-    error: float
-    log_loss: float  # For one row, in nats.
-    standard_error: float
-
-
-class Widths(Frozen, frozen=True):
-    """Every width, judged on `rows` of the training rows: the `latest`, or else each fold in turn."""
-
-    rows: int
-    latest: bool
-    each: tuple[Width, ...]
-
-    @property
-    def enough(self) -> int:
-        """The fewest bits whose error is within one standard error of the lowest."""
-        lowest = min(width.error for width in self.each)
-        return min(width.bits for width in self.each if width.error <= lowest + width.standard_error)
-
-
 class Dense(Frozen, frozen=True):
     """How the weights were found, and what is proved of them.
 
@@ -52,5 +26,4 @@ class Dense(Frozen, frozen=True):
     objective: float
     lower_bound: float
     optimal: bool = False
-    widths: Widths | None = None
-    chose_bits: bool = False  # Whether `widths` settled the `bits`.
+    chose_bits: bool = False  # Whether the model's `widths` settled the `bits`.

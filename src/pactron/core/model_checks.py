@@ -266,6 +266,11 @@ def _claim_faults(model: ModelRecord) -> Faults:
         if model.hypothesis is not None:
             yield "it cannot come from both the exact search and the perceptron"
         yield from _counts("the perceptron", model.perceptron, "passes", "updates", "mistake_bound")
+    if model.widths is not None and not (
+        model.widths.each
+        and all(each.max_weight > 0 and each.standard_error >= 0 for each in model.widths.each)
+    ):
+        yield "a comparison of widths needs at least one, each above 0 and with a standard error of 0 or more"
     if model.dense is not None:
         yield from _dense_faults(model, model.dense)
     if model.proofs and (model.hypothesis is None or len(model.proofs) != len(model.cards)):
@@ -305,8 +310,6 @@ def _dense_faults(model: ModelRecord, dense: Dense) -> Faults:
     yield from _repeats("input", (term.column for term in dense.inputs))
     if min(dense.slope, dense.ridge, dense.objective, dense.lower_bound) < 0:
         yield "the slope, ridge, objective and lower bound of a dense perceptron cannot be negative"
-    if dense.widths is not None and not dense.widths.each:
-        yield "a comparison of widths needs at least one"
 
 
 def _proof_faults(proof: Proof) -> Faults:

@@ -22,6 +22,7 @@ from pactron.core.relatedness import Repair
 from pactron.core.scales import Cox, CreditScale, Curve, Logistic
 from pactron.core.strategy import Cutoff
 from pactron.core.validation import CrossValidation, Validation
+from pactron.core.widths import Widths
 from pactron.core.zones import Zone
 
 Status = Literal[
@@ -366,6 +367,7 @@ class ModelRecord(Frozen, frozen=True):
     bootstrap: Bootstrap | None = None
     auc_by_size: tuple[SizeAuc, ...] = ()
     dense: Dense | None = None
+    widths: Widths | None = None  # Of `weight_path`, or of a dense perceptron.
 
     def __eq__(self, other: object) -> bool:
         """Saving and loading may add a digest, which makes it no other model."""

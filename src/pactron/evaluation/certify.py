@@ -18,13 +18,15 @@ from pactron.base.checks import check_rate, whole
 from pactron.base.errors import UsageError
 from pactron.core.cards import Card, columns_of
 from pactron.core.certificate import Certificate, Rates
-from pactron.core.columns import TextColumn
+from pactron.core.columns import Spelling, TextColumn
 from pactron.core.conditions import InLevels, leaves_on
+from pactron.core.dense import Dense
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.objectives import objective_of
 from pactron.core.population import AS_SAMPLED, Population
 from pactron.core.record import ColumnSpec, ModelRecord, Sampling
 from pactron.core.sample import Sample
+from pactron.core.scoring import predict_codes
 from pactron.core.specs import unsettled_columns
 from pactron.evaluation.confusion import Confusion, confusion, count_against, judged, rows_and_errors
 from pactron.evaluation.population import certified_rows, population_of, spare_rows, stored
@@ -35,6 +37,8 @@ from pactron.theory.checks import confidence_nats
 from pactron.theory.code import NEWEST_CODE, check_version, code_of_earlier_releases, model_cost
 from pactron.theory.codes.declared import is_listed
 from pactron.theory.codes.setting import ColumnType, Cost, Setting
+from pactron.theory.dense import CODE_VERSION as DENSE_CODE
+from pactron.theory.dense import dense_cost
 from pactron.wording.population import OF_GROUPS
 from pactron.wording.population import assumptions as population_assumptions
 from pactron.wording.related import assumed
@@ -43,6 +47,8 @@ from pactron.wording.zones import cards_covered
 
 _SLACK = 1e-14  # More than the rounding in the few operations that combine two bounds.
 _NO_CARD_PRICED = 1  # The `code_version` of a holdout bound that comes with no bound on training rows.
+
+_PLAIN_NUMBERS = (Spelling(), Spelling(decimal_mark="."))
 
 _ROWS = "The rows are independent draws from the population that the model will be used on."
 _SAMPLED = "The rows are independent draws."
@@ -231,6 +237,20 @@ def certify(
     )
 
 
+def certify_dense(model: ModelRecord, dense: Dense, sample: Sample, sampling: Sampling) -> Certificate:
+    """As `certify`. The rows have no missing cell, and a new row that has one counts as an error."""
+    trials, population = certified_rows(sample, sampling), population_of(sample, sampling)
+    counted = count_against(predict_codes(model, trials.table), trials.labels, trials.counts)
+    respelt = sum(sample.table[term.column].spelling not in _PLAIN_NUMBERS for term in dense.inputs)
+    columns = whole("table_columns", sample.table_columns, len(dense.inputs))
+    cost = dense_cost(model.cards, dense.bits, dense.inputs, columns, respelt)
+    assumptions = (_draws(sample, population), _UNFITTED, *[_CLASSES] * (len(model.cards) > 1), WRONG_ANSWERS)
+    found = certificate_from(counted, cost, sampling, "dense", assumptions, DENSE_CODE, population)
+    if (given := as_given(sample)) is None:
+        return found
+    return no_stronger_than(found, certify_dense(model, dense, given, replace(sampling, repairs=())))
+
+
 def _in_doubt(trials: Sample, unanswered: Bools) -> int:
     follow_up = trials.labels.follow_up
     return 0 if follow_up is None else trials.rows_among(unanswered & follow_up.censored)
@@ -389,6 +409,8 @@ class _OnTrainingRows:
     held_out: bool = False
 
     def certify(self, model: ModelRecord, rows: SplitSample, version: int | None = None) -> Certificate:
+        if model.dense is not None:
+            return certify_dense(model, model.dense, rows.training, rows.sampling)
         if model.hypothesis is None and model.was_trained:  # A typed card has no class.
             raise UsageError("The model states no class of cards, which its certificate needs.")
         version = NEWEST_CODE if version is None else version
@@ -410,6 +432,7 @@ class _OnHeldOutRows:
 METHODS: dict[str, Method] = {
     "occam": _OnTrainingRows(),
     "prespecified": _OnTrainingRows(),
+    "dense": _OnTrainingRows(),
     "holdout": _OnHeldOutRows(),
 }
 
@@ -430,6 +453,8 @@ def code_of(model: ModelRecord, sampling: Sampling) -> int:
 
 def accepted_codes(model: ModelRecord, sampling: Sampling) -> set[int]:
     """The versions that pactron has ever given such a model. A free choice among codes would have a cost."""
+    if model.dense is not None and sampling.holdout is None:
+        return {DENSE_CODE}
     if model.hypothesis is None and sampling.holdout is not None:
         return {NEWEST_CODE, _NO_CARD_PRICED}
     return {NEWEST_CODE, code_of_earlier_releases(model.hypothesis, sampling)}

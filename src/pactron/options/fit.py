@@ -500,6 +500,12 @@ class MethodOptions:
         _KIND,
         usual="log-loss, for two classes and cuts",
     )
+    bits: int | Literal["auto"] | None = option(
+        None,
+        limit("B", int, "a whole number or auto", "none", "auto"),
+        "For a device: every column gets a weight of B bits. auto chooses B.",
+        _KIND,
+    )
     learner: Literal["exact", "perceptron"] = option(
         "exact", None, "The exact search, or Rosenblatt's algorithm.", _CLASSIC, tags=[ANY_LEARNER]
     )
@@ -541,7 +547,12 @@ class FitOptions(
         """Whether this is a risk score whose size is left to the price of a term."""
         is_usual = isinstance(self.max_terms, str) and self.max_terms == "usual"
         is_open = self.max_columns is None and self.near is None and not self.prespecified
-        return is_usual and is_open and self.objective_for(2) == "log_loss"
+        return is_usual and is_open and self.is_searched and self.objective_for(2) == "log_loss"
+
+    @property
+    def is_searched(self) -> bool:
+        """Whether the exact search makes the model."""
+        return self.learner == "exact" and self.bits is None
 
     def earlier_defaults(self) -> dict[str, Any]:
         """What to add to these options for the objective and the size that they gave in earlier releases."""
@@ -553,6 +564,10 @@ class FitOptions(
 
     def objective_for(self, classes: int) -> ObjectiveName:
         """Unless it is given, a risk score, but for the options whose usual purpose is to count errors."""
+        if (
+            self.bits is not None
+        ):  # It aims at the log loss, but has no curve of risks and no threshold to set.
+            return "errors"
         if self.objective is not None or self.horizon is not None:
             return self.objective or "log_loss"
         counts_errors = (

@@ -131,6 +131,13 @@ def _fitting(study: Study) -> Iterator[str]:
     if model.perceptron is not None:
         yield "It is a linear score, fitted by Rosenblatt's algorithm."
         return
+    if model.dense is not None:
+        chosen = " The width was chosen on training rows that were left out." * model.dense.chose_bits
+        yield (
+            f"It is a linear score with whole weights of {model.dense.bits} bits, fitted for a low penalised "
+            f"log loss.{chosen}"
+        )
+        return
     if not model.proofs or (hypothesis := model.hypothesis) is None:
         yield "It is a point score that was typed or edited, not fitted here."
         return

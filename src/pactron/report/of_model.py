@@ -17,6 +17,7 @@ from pactron.wording.claims import bound_statement, error_as_second_claim, is_ra
 from pactron.wording.listings import earlier_risks, has_typed_risks, variant_listings
 from pactron.wording.numbers import percent, percent_up
 from pactron.wording.population import scope
+from pactron.wording.widths import notes_on_widths
 
 
 def card(study: Study, heading: str | None = None) -> Block | None:
@@ -132,6 +133,10 @@ def variants(study: Study) -> Iterator[Chapter]:
     for name, listing in study.blocks.variants.items():
         if name != "size_path":
             yield Chapter(name, listing.title, [listing])
+    if (widths := study.blocks.widths) is not None:
+        yield Chapter(
+            "widths", "How many bits are enough", [widths, *map(Paragraph, notes_on_widths(study.model))]
+        )
 
 
 def more_rows(study: Study) -> Chapter | None:

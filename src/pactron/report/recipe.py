@@ -26,7 +26,7 @@ class _Name(str):
 
 
 def recipe(model: ModelRecord) -> list[Step]:
-    if model.training is None or (model.hypothesis is None and model.perceptron is None):
+    if model.training is None or not (model.hypothesis or model.was_trained):
         return []
     command = (*model.training.command, *_unsaid(model, model.training))
     is_from_table = command and command[0] != ARRAYS_WORD

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from pactron.base.errors import DataError
 from pactron.base.events import warn
 from pactron.base.messages import Aside, counted, mention, quoted_list
-from pactron.core.cards import signed_bits
 from pactron.core.columns import Table
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.objectives import FEWEST_ERRORS, LEAST_LOG_LOSS
@@ -252,7 +251,6 @@ def notes_on(model: ModelRecord, options: CheckedOptions, table: Table) -> tuple
     on_positives = _ADVICE[objective].on_positives(model, options) if len(model.target.classes) == 2 else []
     notes += on_positives
     notes += _note_on_no_terms(model, options)
-    notes += _note_on_bits(model)
     notes += notes_on_unused_orders(table, model.hypothesis.constraints)
     if options.prespecified:
         notes += _note_on_open_columns(model.hypothesis, table)
@@ -266,22 +264,6 @@ def notes_on(model: ModelRecord, options: CheckedOptions, table: Table) -> tuple
             )
         )
     return tuple(notes)
-
-
-def _note_on_bits(model: ModelRecord) -> list[str]:
-    path = model.weight_path
-    if not path:
-        return []
-    most = min(path, key=lambda variant: variant.errors if variant.cost is None else variant.cost).max_weight
-    assert most is not None
-    if most == path[-1].max_weight:
-        return [
-            f"Points up to {most:,} ({signed_bits(most)} bits) did best; raise {mention('max_weight')} to "
-            "try more."
-        ]
-    return [
-        f"{signed_bits(most)} bits are enough: {mention('max_weight', most)} does as well as any limit tried."
-    ]
 
 
 def _note_on_open_columns(hypothesis: HypothesisClass, table: Table) -> list[str]:

@@ -13,12 +13,14 @@ from pactron.base.checks import as_float, check_positive, check_rate, whole
 from pactron.base.errors import DataError, UsageError
 from pactron.base.messages import mention, quoted, quoted_list
 from pactron.core.columns import fold
+from pactron.core.dense import FEWEST_BITS, MOST_BITS
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.labels import Target
 from pactron.core.objectives import OBJECTIVES, ObjectiveSpec
 from pactron.core.record import Sampling
 from pactron.core.sample import HOLDOUT_IN_TIME
 from pactron.core.scales import ScaleRequest
+from pactron.options.columns import HorizonOptions
 from pactron.options.declaration import check_kinds, given, options_of, several
 from pactron.options.fit import (
     ANY_LEARNER,
@@ -49,6 +51,7 @@ _MOST_DOUBLINGS = 30  # Of the odds, by one term on a credit scale. No table ask
 _PDO_RANGE, _MOST_BASE_SCORE = (0.01, 10**6), 10**9  # Far beyond these, floats lose a single point.
 _ERROR_COSTS = ("false_positive_cost", "false_negative_cost")  # In the order of the classes.
 _MINIMUMS = ("min_sensitivity", "min_specificity")
+_WITH_BITS = ("bits", "ridge", "weight_path", "cross_validate", "class_weight", *_ERROR_COSTS, "n_jobs")
 _ZONES = ("rule_out", "rule_in")
 _NOT_BY_A_HORIZON = {
     tuple(USUAL_SCALE): "the points of such a card multiply the hazard, and not the odds",
@@ -67,6 +70,7 @@ class CheckedOptions(FitOptions):
         check_kinds(self)
         if self.date is not None and self.holdout is None:
             self.holdout = HOLDOUT_IN_TIME
+        self._check_bits()
         self._check_objective()
         self._check_near()
         self._check_horizon()
@@ -94,6 +98,24 @@ class CheckedOptions(FitOptions):
         self._check_combinations()
         self._check_learner()
 
+    def _check_bits(self) -> None:
+        if self.bits is None:
+            return
+        if not _is_word(self.bits, "auto"):
+            whole("bits", self.bits, FEWEST_BITS, MOST_BITS)
+        owners = (CardOptions, LogLossOptions, MethodOptions, PerceptronOptions, HorizonOptions)
+        foreign = {each.name for owner in owners for each in options_of(owner)} - {*_WITH_BITS} | {"centre"}
+        for each, value in given(self):
+            is_shared = ANY_LEARNER in each.tags and each.name != "learner"
+            if each.name in foreign and not is_shared and (each.name, value) != ("objective", "log_loss"):
+                raise UsageError(
+                    f"{mention(each.name)} cannot go with {mention('bits')}, which gives every column a "
+                    "weight, for a low log loss."
+                )
+
+    def without_paths(self) -> Self:
+        return replace(self, size_path=False, weight_path=False, alternatives=0)
+
     def _check_objective(self) -> None:
         if self.objective not in [None, *OBJECTIVES]:
             raise UsageError(
@@ -101,7 +123,7 @@ class CheckedOptions(FitOptions):
             )
         if self.ridge is not None:
             check_positive("ridge", self.ridge, zero=True)
-            if not self.objective_spec.fits_risks:
+            if not self.objective_spec.fits_risks and self.bits is None:
                 raise UsageError(
                     f"{mention('ridge')} belongs to {mention('objective', repr('log-loss'))}, and would do "
                     "nothing here."

@@ -29,9 +29,11 @@ from pactron.evaluation.refits import Learner, for_estimates
 from pactron.evaluation.scored_rows import rows_by_score
 from pactron.evaluation.sizes import Areas, auc_by_size
 from pactron.evaluation.splits import deal
+from pactron.evaluation.widths import Path, judge_by_refits, judge_on_holdout
 from pactron.search.problem import Effort, SearchSettings
 from pactron.training.checked_options import CheckedOptions
 from pactron.training.near import Start
+from pactron.wording.widths import notes_on_widths
 
 # With more rows, another deal of the folds moves the estimates too little to be worth its time.
 _MOST_ROWS_REPEATED = 2000
@@ -135,6 +137,39 @@ class CrossValidator:
         if options.resamples and (reason := add(partial(self._bootstrap, model, options.resamples))):
             reasons.append(reason)
         return amended(model, **fields), reasons
+
+    def with_widths(
+        self,
+        model: ModelRecord,
+        learn: Callable[[Sample, SearchSettings], Path],
+        own: Path,
+        held_out: Sample | None,
+    ) -> tuple[ModelRecord, list[Message]]:
+        """Held-out rows judge the model's `own` weight path. Without them, each fold must `learn` one."""
+        from pactron.search.find import one_blas_thread  # This loads Numba.
+
+        try:
+            if held_out is not None:
+                widths = judge_on_holdout(own, held_out, self.sampling)
+            else:
+                with one_blas_thread():
+                    widths = judge_by_refits(
+                        lambda rows: learn(rows, _BY_WORK),
+                        self.training,
+                        self.sampling,
+                        self.settings.threads,
+                    )
+        except PactronError as error:
+            return model, [
+                Message(f"The sizes of points were not judged by unseen rows. {error.message.source}")
+            ]
+        except KeyboardInterrupt:
+            if not self.interrupts.pressed:
+                raise
+        if self.interrupts.pressed:
+            return model, []
+        model = amended(model, widths=widths)
+        return model, list(map(Message, notes_on_widths(model)))
 
     def _asked(self, model: ModelRecord, folds: int) -> Fields:
         """The fits share a time limit as long as the main search's, or stop by work where that does."""

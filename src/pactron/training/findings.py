@@ -93,7 +93,7 @@ def assess(model: ModelRecord, sample: Sample, sampling: Sampling, verdict: Verd
     model, method = with_findings(model, rows), METHODS[method_name(sampling)]
     if (withheld := verdict.withheld) is not None:
         model = replace(without_bounds(model), withheld=with_estimates(withheld, model, rows))
-    elif method.held_out or model.hypothesis is not None:
+    elif method.held_out or model.hypothesis or model.dense:
         model = replace(model, certificate=method.certify(model, rows))
     return sealed(replace(model, cautions=verdict.cautions, origin=None))
 

@@ -35,7 +35,7 @@ def starting_model(given: Any) -> ModelRecord:
     model = read_model(given) if isinstance(given, str | os.PathLike) else getattr(given, "model_", given)
     if not isinstance(model, ModelRecord):
         raise UsageError(f"{mention('near')} takes a model or the path of a model file, not {quoted(given)}.")
-    if len(model.cards) > 1 or model.perceptron is not None:
+    if len(model.cards) > 1 or model.perceptron or model.dense:
         raise UsageError(f"{mention('near')} needs one card of points, for two classes.")
     return model
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from pactron.base.errors import DataError, UsageError
-from pactron.base.events import note_guesses
+from pactron.base.events import note_guesses, warn
 from pactron.base.messages import listed, mention, quoted, shell_command
 from pactron.base.numbers import parse_ordered
 from pactron.core.cards import Card, Term
@@ -94,13 +94,24 @@ def announce(found: Codes, options: FitOptions) -> None:
 
 def refuse_codes(training: Sample, options: FitOptions) -> None:
     """Rosenblatt's perceptron multiplies every number, and its bounds pay for no choice of codes."""
+    _refuse_declared(training, options)
+    if found := found_codes(training, options, HypothesisClass()):
+        raise _undeclared(found, "The perceptron would multiply them", "missing")
+
+
+def warn_of_codes(training: Sample, options: FitOptions) -> None:
+    """A device's counts often pile up at an end of their range, so only the user can tell a code."""
+    _refuse_declared(training, options)
+    if found := found_codes(training, options, HypothesisClass()):
+        warn(_undeclared(found, "The perceptron multiplies them", "missing").message)
+
+
+def _refuse_declared(training: Sample, options: FitOptions) -> None:
     if any(wanted_codes(options.special, Columns(training.table, training.names)).values()):
         raise UsageError(
             f"The perceptron has no special codes, so {mention('special')} takes only {NO_CODES}. Make them "
             f"missing cells with {mention('missing', 'COLUMN=CODE')}."
         )
-    if found := found_codes(training, options, HypothesisClass()):
-        raise _undeclared(found, "The perceptron would multiply them", "missing")
 
 
 def _undeclared(found: Codes, why: str, option: str) -> DataError:

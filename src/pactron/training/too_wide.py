@@ -22,7 +22,7 @@ _MOST_HELD_OUT = 0.5
 
 def refuse_if_too_wide(options: FitOptions, some: Sample, drawn: int, columns: int) -> None:
     """`some` has the predictors among `drawn` of the table's `columns`. In doubt, the exact count decides."""
-    if not isinstance(options, CheckedOptions) or options.learner == "perceptron":
+    if not isinstance(options, CheckedOptions) or not options.is_searched:
         return
     usual = 0
     with suppress(PactronError):

@@ -22,6 +22,7 @@ from pactron.core.specs import stored_columns
 from pactron.evaluation.gate import Fitting, Verdict, judge
 from pactron.evaluation.splits import split
 from pactron.evaluation.thresholds import Thresholds
+from pactron.evaluation.widths import Path
 from pactron.options.fit import USUAL_WEIGHT
 from pactron.options.syntax import NO_CODES
 from pactron.search.problem import SearchSettings
@@ -107,6 +108,14 @@ def train(sample: Sample, options: CheckedOptions, settings: SearchSettings) -> 
             validator = CrossValidator(learn, training, sampling, settings, interrupts, memory)
             model, reasons = validator.with_estimates(model, options)
             notes += reasons
+            if model.weight_path and training.labels.follow_up is None:
+                path = partial(
+                    _path_in_fold, options, replace(sampling, holdout=None), setup.declared, interrupts
+                )
+                model, reasons = validator.with_widths(
+                    model, path, _whole_path(model, training, sampling, options.scale), setup.held_out
+                )
+                notes += reasons
         if memory.ran_out:
             model, notes = as_aborted(model), [OUT_OF_MEMORY]
         said = tuple(map(as_message, notes))
@@ -271,19 +280,60 @@ def _in_fold(
     with_path: bool,
 ) -> ModelRecord:
     """Every choice that the rows steer is made again, and nothing else is worked out."""
+    options = changed(options.without_paths(), size_path=options.size_path and with_path)
+    model = _refitted(options, sampling, declared, interrupts, sample, settings)
+    return with_risks(_for_scoring(model, sample, sampling, options.scale), sample, sampling)
+
+
+def _path_in_fold(
+    options: CheckedOptions,
+    sampling: Sampling,
+    declared: HypothesisClass,
+    interrupts: Interrupts,
+    sample: Sample,
+    settings: SearchSettings,
+) -> Path:
+    options = changed(options.without_paths(), weight_path=True)
+    model = _refitted(options, sampling, declared, interrupts, sample, settings)
+    return _whole_path(model, sample, sampling, options.scale)
+
+
+def _whole_path(model: ModelRecord, sample: Sample, sampling: Sampling, scale: ScaleRequest | None) -> Path:
+    """Each card of the weight path as a model of its own."""
+    empty = ModelRecord(model.target, (), (), model.features, hypothesis=model.hypothesis)
+    return {
+        each.max_weight: _for_scoring(replace(empty, cards=each.cards), sample, sampling, scale)
+        for each in model.weight_path
+        if each.max_weight
+    }
+
+
+def _for_scoring(
+    model: ModelRecord, sample: Sample, sampling: Sampling, scale: ScaleRequest | None
+) -> ModelRecord:
+    model = replace(model, columns=stored_columns(model, sample.table, sample.counts))
+    return _with_curve(model, sample, sampling, scale, checked=False)
+
+
+def _refitted(
+    options: CheckedOptions,
+    sampling: Sampling,
+    declared: HypothesisClass,
+    interrupts: Interrupts,
+    sample: Sample,
+    settings: SearchSettings,
+) -> ModelRecord:
     check_sample(sample)
     screening = screen(sample, declared.constraints.forbidden, prespecified=sampling.prespecified)
     declared = leaving_out(declared, screening)
     sampling = priced(sampling, sample, options, declared.constraints.forbidden)
     codes = {} if options.prespecified else found_codes(sample, options, declared)
     declared = _for_rows(declared, codes, options, sample)
-    options = changed(options, size_path=options.size_path and with_path, weight_path=False, alternatives=0)
     fitter = _fitter(sample, sampling, Searches(settings, interrupts), declared)
     model = search_model(fitter, options, Budget(settings.time_limit))
     if fitter.searches.memory.ran_out:  # The estimates would be of a worse card than the fit's.
         raise MemoryError
-    model = replace(model, columns=stored_columns(model, sample.table, sample.counts))
-    return with_risks(_with_curve(model, sample, sampling, options.scale, checked=False), sample, sampling)
+    return model
 
 
 def check_sample(sample: Sample) -> None:

@@ -38,6 +38,7 @@ from pactron.training.findings import holdout_zones, with_estimates, with_findin
 from pactron.training.fitter import certifies_minimums
 from pactron.training.losses import curve_rows, first_rows
 from pactron.training.variants import class_of
+from pactron.verification.dense import dense_mismatches
 from pactron.verification.membership import breaches
 from pactron.verification.missing_cells import broken_rules
 
@@ -246,6 +247,8 @@ class Audit:
                 yield from differences(name, getattr(model, name), getattr(found, name), SUM_TOLERANCE)
 
     def _class(self) -> Mismatches:
+        if self.model.dense is not None:
+            yield from dense_mismatches(self.model, self.model.dense, self.training, self.stated.sampling)
         if self.model.hypothesis is not None:
             yield from self._members("The", self.model.cards, self.model.hypothesis)
 

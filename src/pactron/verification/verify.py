@@ -33,6 +33,7 @@ from pactron.training.costs import reported
 from pactron.training.searches import Budget, ProgressLabel, Searches
 from pactron.training.variants import class_of, narrowed
 from pactron.verification.audit import Audit
+from pactron.verification.dense import repeat_dense_proof
 
 Optimality = Literal[
     "not_rechecked", "not_claimed", "confirmed", "confirmed_in_part", "refuted", "unfinished"
@@ -228,7 +229,10 @@ def _verified(model: ModelRecord, sample: Sample, search: SearchSettings | None)
     if not mismatches and None not in (stated.unlabelled, unlabelled) and stated.unlabelled != unlabelled:
         rows = counted(stated.unlabelled or 0, "row")
         mismatches.append(f"The model states {rows} without a label, but the table has {unlabelled:,}.")
-    optimality: Optimality = "not_rechecked" if model.proofs else "not_claimed"
+    proven = model.dense if model.dense and model.dense.optimal else None
+    optimality: Optimality = "not_rechecked" if model.proofs or proven else "not_claimed"
+    if search is not None and proven and not mismatches:
+        optimality, mismatches = repeat_dense_proof(proven, audit.training, stated.sampling)
     if search is not None and model.proofs and not mismatches:
         optimality, mismatches = repeat_proofs(model, audit.card_rows, search)
     checked, unchecked = _checked(model), _unchecked(model)
@@ -278,6 +282,7 @@ def _unchecked(model: ModelRecord) -> tuple[str, ...]:
         "the periods": model.periods,
         "the bootstrap": model.bootstrap,
         "the AUC by size": model.auc_by_size,
+        "the comparison of widths": model.widths,
     }
     return tuple(name for name, present in parts.items() if present)
 
@@ -288,8 +293,9 @@ def _checked(model: ModelRecord) -> tuple[str, ...]:
         "the rows": training_of(model).fingerprint,
         "the errors": True,
         "the certificate": model.certificate,
-        "the class of cards": model.hypothesis,
-        "the objective": model.proofs,
+        "the class of cards": model.hypothesis or model.dense,
+        "the objective": model.proofs or model.dense,
+        "the lower bound": model.dense and not model.dense.optimal,
         "the risks": model.risk or model.class_shares,
         "the paths": model.size_path or model.weight_path or model.change_path,
         "the alternatives": model.alternatives,

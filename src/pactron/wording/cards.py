@@ -57,11 +57,16 @@ def event(model: ModelRecord) -> str:
 
 def headline(model: ModelRecord) -> str:
     """What the model is and what it predicts."""
+    perceptron = f"{model.dense.bits}-bit perceptron" if model.dense else "Perceptron"
     if len(model.cards) > 1:
         classes = f"{len(model.target.classes)} classes"
         of = f" of {model.target.column}" if model.target.column else ""
-        return f"{'Perceptron' if model.perceptron else 'Cards'} for {classes}{of}"
-    kinds = {"Perceptron": model.perceptron, "Scorecard": model.credit_scale, "Risk score": model.curve}
+        return f"{perceptron if model.perceptron or model.dense else 'Cards'} for {classes}{of}"
+    kinds = {
+        perceptron: model.perceptron or model.dense,
+        "Scorecard": model.credit_scale,
+        "Risk score": model.curve,
+    }
     kind = next((kind for kind, mark in kinds.items() if mark), "Card")
     return f"{kind} for {outcome(model, model.cards[0].label)}{by_horizon(model)}"
 
@@ -127,6 +132,8 @@ def _whole_scores(card: Card) -> bool:
 def decision(model: ModelRecord) -> str:
     """How scores become a class."""
     if model.rule == "highest":
+        if model.dense is not None:
+            return "The class with the highest score wins; on a tie, the one that is listed first."
         return "The card with the highest score gives the class; on a tie, the earliest."
     other = answer(model, model.default_label)
     enough = "of 1 or more" if all(map(_whole_scores, model.cards)) else "above 0"

@@ -13,6 +13,7 @@ from pactron.core.population import AS_SAMPLED
 from pactron.core.record import Caution, ModelRecord, PerceptronRun, Training
 from pactron.documents.blocks import Claim
 from pactron.wording.cards import answer
+from pactron.wording.dense import dense_claim
 from pactron.wording.horizon import weak_by_censoring
 from pactron.wording.kinds import minimums
 from pactron.wording.numbers import amount, percent, percent_down, percent_exact, percent_up, share_down
@@ -104,6 +105,11 @@ def _bound_fine_print(model: ModelRecord, certificate: Certificate) -> Iterator[
     )
     if certificate.method == "holdout":
         yield "The held-out rows serve once: refitting until this bound looks good makes it untrue."
+    elif model.dense:
+        yield (
+            "The bound allows for the weights having been chosen on the same rows. It counts all weights of "
+            "this width, and pays for the width, the steps and the starts."
+        )
     elif model.proofs:
         yield (
             "The bound allows for the card having been chosen on the same rows. It holds whether or not the "
@@ -232,6 +238,8 @@ def claims(model: ModelRecord) -> tuple[Claim, ...]:
     guarantee = _guarantee(model)
     if model.perceptron:
         return _convergence(model, model.perceptron), guarantee
+    if model.dense:
+        return dense_claim(model.dense, _training_errors(model)), guarantee
     if model.proofs:
         return _optimality(model), guarantee
     if model.training is not None and is_typed(model):

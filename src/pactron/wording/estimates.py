@@ -112,7 +112,7 @@ def apparent_estimates(model: ModelRecord, *, advise: bool = True) -> Iterator[S
     auc, sampling = training_auc(model), training.sampling
     by_loss = model.curve is not None  # Otherwise the claim on the training rows has their error.
     rest = [*_rates_of(model, training.confusion, error=by_loss), *_gini(model, auc)]
-    how = mention("cross_validate") if model.proofs else mention("holdout", 0.3)
+    how = mention("cross_validate") if model.perceptron is None else mention("holdout", 0.3)
     reason = model.not_cross_validated
     advice = f"{NOT_CROSS_VALIDATED}. {reason}" if reason else f"For new rows, use {how}."
     if training.censored:  # The rows' counts give no estimates.

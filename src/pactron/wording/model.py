@@ -30,6 +30,7 @@ from pactron.wording.cards import (
 )
 from pactron.wording.centres import centre_sections, centre_table
 from pactron.wording.claims import claims
+from pactron.wording.dense import weights_section
 from pactron.wording.estimates import apparent_estimates, short_estimates
 from pactron.wording.evaluation import errors_section
 from pactron.wording.horizon import follow_up_sections
@@ -40,6 +41,7 @@ from pactron.wording.refits import bootstrap_sections, size_table
 from pactron.wording.strategy import cutoff_table
 from pactron.wording.summary import short_claims
 from pactron.wording.validation import cross_validation_section
+from pactron.wording.widths import width_table
 from pactron.wording.zones import zone_section
 
 _DETAILS = mention("details", True)
@@ -62,6 +64,7 @@ class ModelBlocks:
     periods: Section | None
     bootstrap: Sequence[Section]
     sizes: Section | None
+    widths: Section | None
 
     @property
     def brief_claims(self) -> list[Claim]:
@@ -84,6 +87,7 @@ def model_blocks(model: ModelRecord, *, importable: bool = False) -> ModelBlocks
         periods=None if model.periods is None else period_table(model.periods, "Held-out rows"),
         bootstrap=bootstrap_sections(model),
         sizes=size_table(model),
+        widths=width_table(model),
     )
 
 
@@ -103,12 +107,13 @@ def model_document(
     points_on = not details and model.training is not None
     document = (
         *(Paragraph(caution.message, "Caution: ") for caution in model.cautions if caution.kind == "leak"),
-        blocks.cards,
+        weights_section(model, model.dense, None if details else more) if model.dense else blocks.cards,
         blocks.risks if details else risk_strip(model) or blocks.risks,
         earlier_risks(model) if details else None,
         blocks.cutoffs if details else _held_out_cutoffs(model, few=True) or blocks.cutoffs,
         *(_in_full(model, blocks) if details else _in_short(model, blocks)),
         *blocks.variants.values(),
+        blocks.widths,
         *(Paragraph(note, "Note: ") for note in notes),
         Paragraph(Message(f"{more} has the whole proof, the assumptions and all figures."), "More: ")
         if points_on

@@ -42,7 +42,7 @@ def short_claims(model: ModelRecord) -> Iterator[Claim]:
         if model.proofs:
             yield _optimality(model, claim)
         else:
-            yield _short(claim, claim.details) if model.perceptron else claim
+            yield _short(claim, claim.details) if model.was_trained else claim
     if model.certificate is None:
         yield _short(guarantee, (each for each in guarantee.details if each not in leaks))
     else:

@@ -35,7 +35,7 @@ def explained(withheld: Withheld) -> Message:
 
 
 def is_typed(model: ModelRecord) -> bool:
-    return not (model.hypothesis or model.origin or len(model.cards) > 1)
+    return not (model.hypothesis or model.dense or model.origin or len(model.cards) > 1)
 
 
 def why_not_certified(model: ModelRecord) -> str | None:

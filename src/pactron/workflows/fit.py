@@ -151,7 +151,11 @@ def _learn_or_resume(sample: Sample, options: CheckedOptions) -> tuple[Fit, dict
 
 
 def _learn(sample: Sample, options: CheckedOptions) -> Fit:
-    # These two imports load Numba, which a fit that is refused early can do without.
+    # These imports load Numba, which a fit that is refused early can do without.
+    if options.bits is not None:
+        from pactron.training.dense import train_dense
+
+        return train_dense(sample, options)
     if options.learner == "perceptron":
         from pactron.training.rosenblatt import train_perceptron
 

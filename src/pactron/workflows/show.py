@@ -95,6 +95,8 @@ def _summary(model: ModelRecord) -> dict[str, Any]:
         and {**msgspec.structs.asdict(model.optimum), "card": _card(model, model.optimum.card)},
         "hypothesis": msgspec.to_builtins(model.hypothesis),
         "perceptron": msgspec.to_builtins(model.perceptron),
+        "dense": msgspec.to_builtins(model.dense),
+        "widths": msgspec.to_builtins(model.widths),
         "rule": model.rule,
         "cards": cards,
         "risk": [msgspec.structs.asdict(band) for band in model.risk],

@@ -10,6 +10,7 @@ import re
 import subprocess
 import tempfile
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,9 +24,13 @@ _FLOAT_ROUTINE = re.compile(r"__aeabi_(c?[df]|u?[il]2[df])|^__.*[sd]f|^__fp_")
 
 @dataclass(frozen=True)
 class Build:
-    """`size` counts code and constants. `calls` are the routines that came from the compiler's libraries."""
+    """`size` counts code and constants, and `ram` what a program holds there from its start.
+
+    `calls` are the routines that came from the compiler's libraries.
+    """
 
     size: int
+    ram: int
     calls: tuple[str, ...]
 
     @property
@@ -37,17 +42,17 @@ def _run(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def build(source: str, chip: str) -> Build:
+def build(source: str, chip: str, options: Sequence[str] = _STRICT) -> Build:
     """Compile and link `source`, keeping only its function `classify` and what that needs."""
     tools, *flags = CHIPS[chip]
     with tempfile.TemporaryDirectory() as folder:
         code, unit, linked = (Path(folder, name) for name in ("model.c", "model.o", "model.elf"))
         code.write_text(source, encoding="utf-8")
-        _run(f"{tools}-gcc", *flags, *_STRICT, "-Os", "-ffunction-sections", "-c", code, "-o", unit)
+        _run(f"{tools}-gcc", *flags, *options, "-Os", "-ffunction-sections", "-c", code, "-o", unit)
         _run(f"{tools}-gcc", *flags, "-nostartfiles", "-Wl,--gc-sections,-e,classify", unit, "-o", linked)
         calls = _run(f"{tools}-nm", "--undefined-only", unit).split()[1::2]
-        text, data = _run(f"{tools}-size", linked).splitlines()[1].split()[:2]
-    return Build(int(text) + int(data), tuple(calls))
+        text, data, zeroed = map(int, _run(f"{tools}-size", linked).splitlines()[1].split()[:3])
+    return Build(text + data, data + zeroed, tuple(calls))
 
 
 def card_program(header: str) -> str:

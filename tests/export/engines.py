@@ -52,6 +52,25 @@ def run_c(folder, source, **options):
     return call(folder / "main", **options)
 
 
+def run_on_avr(folder, headers, fails):
+    """Whether the expression `fails` is false on a simulated ATmega328P, and the bytes of flash and RAM."""
+    main = f"""#include <avr/io.h>\n#include <avr/sleep.h>
+    static void put(char c) {{ while (!(UCSR0A & 1 << UDRE0)) {{}} UDR0 = c; }}
+    int main(void) {{
+        UCSR0B = 1 << TXEN0;
+        for (const char *c = {fails} ? "failed\\n" : "passed\\n"; *c; c++) put(*c);
+        sleep_mode();
+        return 0;
+    }}\n"""
+    source, linked = folder / "main.c", folder / "main.elf"
+    source.write_text(headers + main, "utf-8")
+    call(program("avr-gcc"), "-mmcu=atmega328p", *STRICT, "-Os", source, "-o", linked)
+    flash, data, zeroed = map(int, call("avr-size", linked).splitlines()[1].split()[:3])
+    command = [program("simavr"), "-m", "atmega328p", "-f", "16000000", linked]
+    ran = subprocess.run(command, capture_output=True, timeout=60)
+    return b"passed" in ran.stdout + ran.stderr, flash, data + zeroed
+
+
 class Header:
     """A header as a caller reads it: its members, constants and comments."""
 

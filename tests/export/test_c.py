@@ -9,7 +9,7 @@ from benchmarks.code_size import CHIPS, build, card_program
 from pactron.base.errors import DataError, ExportError, PactronWarning, UsageError
 from pactron.core.cards import Term
 from pactron.core.scales import Logistic
-from tests.export.engines import STRICT, Header, c_answers, call, program, run_c
+from tests.export.engines import STRICT, Header, c_answers, call, program, run_c, run_on_avr
 from tests.export.models import (
     assert_agrees,
     by_horizon,
@@ -301,19 +301,6 @@ def test_the_self_test_passes_on_a_simulated_avr_in_little_ram(tmp_path):
     """There `int` has 16 bits and `long` has 32."""
     model = random_model(4)
     rows = table_of(model, probing_cells(model, 4, 150, steps_and_cuts=False), 150)
-    main = """#include <avr/io.h>\n#include <avr/sleep.h>
-    static void put(char c) { while (!(UCSR0A & 1 << UDRE0)) {} UDR0 = c; }
-    int main(void) {
-        UCSR0B = 1 << TXEN0;
-        for (const char *c = card_self_test() ? "failed\\n" : "passed\\n"; *c; c++) put(*c);
-        sleep_mode();
-        return 0;
-    }\n"""
-    source, linked = tmp_path / "main.c", tmp_path / "main.elf"
-    source.write_text(f"#define CARD_SELF_TEST\n{exported_as(model, 'c', self_test=rows)}{main}", "utf-8")
-    call(program("avr-gcc"), "-mmcu=atmega328p", *STRICT, "-Os", source, "-o", linked)
-    flash, data, zeroed = map(int, call("avr-size", linked).splitlines()[1].split()[:3])
-    assert model.columns and flash < 8192 and data + zeroed < 32
-    command = [program("simavr"), "-m", "atmega328p", "-f", "16000000", linked]
-    ran = subprocess.run(command, capture_output=True, timeout=60)
-    assert b"passed" in ran.stdout + ran.stderr
+    header = f"#define CARD_SELF_TEST\n{exported_as(model, 'c', self_test=rows)}"
+    passed, flash, ram = run_on_avr(tmp_path, header, "card_self_test()")
+    assert passed and model.columns and flash < 8192 and ram < 32

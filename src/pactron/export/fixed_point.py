@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import assert_never
@@ -30,11 +30,25 @@ _SPARE_DIGITS = 3
 
 @dataclass(frozen=True)
 class Grid:
-    """A column as the whole numbers n = value × 10^decimals, for n from `low` to `high`."""
+    """A column as the whole numbers n = value × 10^decimals, for n from `low` to `high`.
+
+    With a `step`, n is floor(value / step) instead, which is the value of the column's terms.
+    """
 
     decimals: int
     low: int
     high: int
+    step: Decimal | None = None
+
+    def value(self, whole: int) -> Decimal:
+        return EXACT.multiply(self.step, whole) if self.step else unshifted(whole, self.decimals)
+
+    def floor(self, value: Decimal) -> int:
+        return math.floor(Fraction(value) / Fraction(self.value(1)))
+
+    def holding(self, low: Decimal, high: Decimal) -> "Grid":
+        top = self.floor(high) if self.step else -self.floor(high.copy_negate())
+        return replace(self, low=self.floor(low), high=top)
 
 
 @dataclass(frozen=True)
@@ -99,7 +113,8 @@ def whole_model(model: ModelRecord, grids: Mapping[str, Grid]) -> WholeModel:
     for card_sum in cards:
         for addend in card_sum.addends:
             if isinstance(what := addend.meaning, Scaled) and what.step is not None:
-                grid = grids[addend.term.column]
+                if (grid := grids[addend.term.column]).step:
+                    continue
                 # A signed type reaches one further below 0 than above it.
                 sides += [-grid.low * addend.stretch - 1, max(grid.high, 1) * addend.stretch, addend.step]
     scale = model.credit_scale
@@ -130,7 +145,7 @@ def _whole_card(card: Card, grids: Mapping[str, Grid], digits: int) -> WholeCard
 def _addend(term: Term, grids: Mapping[str, Grid], digits: int) -> Addend:
     factor = shifted(term.points, digits - _value_decimals(term, grids))
     what = meaning(term)
-    if not isinstance(what, Scaled) or what.step is None:
+    if not isinstance(what, Scaled) or what.step is None or grids[term.column].step:
         return Addend(term, factor)
     step = Fraction(what.step) * 10 ** grids[term.column].decimals
     return Addend(term, factor, step.denominator, step.numerator)

@@ -1,12 +1,16 @@
 """From a format's name and options to its writer."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from importlib.util import find_spec
-from typing import assert_never
+from typing import Any, assert_never
 
-from pactron.base.errors import ExportError, PactronError
-from pactron.base.messages import install_command
+from pactron.base.errors import ExportError, PactronError, UsageError
+from pactron.base.messages import install_command, mention
 from pactron.core.answers import Outputs, check_reason_count
 from pactron.core.record import ModelRecord
+from pactron.export.c.dense_header import dense_header
+from pactron.export.c.dense_layout import lay_out_array
 from pactron.export.c.header import header
 from pactron.export.c.layout import lay_out
 from pactron.export.inputs import check_columns, stored_headings
@@ -29,6 +33,7 @@ from pactron.options.export import (
     checked_dialect,
     checked_ranges,
 )
+from pactron.options.syntax import OTHER_NUMBERS
 
 _DIALECTS: dict[str, Dialect] = {
     "sqlite": SQLite(),
@@ -42,6 +47,7 @@ _DIALECTS: dict[str, Dialect] = {
 def export_model(model: ModelRecord, to: Format, options: ExportOptions) -> str | bytes:
     """Bytes for ONNX and xlsx, else text. A format that cannot agree with `predict` raises `ExportError`."""
     check_options(to, options)
+    options = replace(options, ranges=_by_column(options.ranges, model))
     for name in ("decimals", "ranges", "columns"):
         check_columns(name, getattr(options, name) or {}, model, numbers=name != "columns")
     if options.reasons is not None:
@@ -58,6 +64,18 @@ def export_model(model: ModelRecord, to: Format, options: ExportOptions) -> str 
     return content
 
 
+def _by_column(ranges: Any, model: ModelRecord) -> Any:
+    """A range without a name is that of every column of numbers that has none of its own."""
+    if isinstance(ranges, tuple | list):
+        ranges = {OTHER_NUMBERS: ranges}
+    if not isinstance(ranges, Mapping) or OTHER_NUMBERS not in ranges or OTHER_NUMBERS in model.features:
+        return ranges
+    own = dict(ranges)
+    common = checked_ranges({OTHER_NUMBERS: own.pop(OTHER_NUMBERS)})[OTHER_NUMBERS]
+    others = {spec.name for spec in model.columns if spec.kind != "number"}
+    return {name: common for name in model.features if name not in others} | own
+
+
 def _write(model: ModelRecord, to: Format, options: ExportOptions) -> str | bytes:
     decimals = checked_decimals(options.decimals or {})
     outputs = Outputs.of(
@@ -71,8 +89,12 @@ def _write(model: ModelRecord, to: Format, options: ExportOptions) -> str | byte
         case "markdown":
             return markdown(model)
         case "c":
-            ranges = checked_ranges(options.ranges or {})
-            return header(lay_out(model, _or(options.name, USUAL_NAME), decimals, ranges), options.self_test)
+            assert not isinstance(options.ranges, tuple)
+            name, ranges = _or(options.name, USUAL_NAME), checked_ranges(options.ranges or {})
+            if model.dense:
+                _refuse_decimals(decimals, "C")
+                return dense_header(lay_out_array(model, name, ranges), options.self_test)
+            return header(lay_out(model, name, decimals, ranges), options.self_test)
         case "sql":
             return _sql(model, outputs, decimals, options)
         case "pmml":
@@ -93,6 +115,14 @@ def _write(model: ModelRecord, to: Format, options: ExportOptions) -> str | byte
             return Graph(model, outputs, decimals, options.float32).serialised()
         case _:
             assert_never(to)
+
+
+def _refuse_decimals(decimals: Mapping[str, int], language: str) -> None:
+    if decimals:
+        raise UsageError(
+            f"The {language} of a dense perceptron counts in whole steps, and has no use for the option "
+            f"{mention('decimals')}."
+        )
 
 
 def _sql(model: ModelRecord, outputs: Outputs, decimals: dict[str, int], options: ExportOptions) -> str:

@@ -17,9 +17,10 @@ def wrapped(text: str, indent: str = "") -> list[str]:
 
 
 def preface(model: ModelRecord) -> list[str]:
+    """A dense perceptron's weights are too many to list."""
     blocks, shown = model_blocks(model), shown_scale(model)
     lines = wrapped(f"{blocks.cards.heading}. Exported by pactron {__version__}.")
-    for card in blocks.cards.cards:
+    for card in () if model.dense else blocks.cards.cards:
         if card.columns:
             lines += ["", *bin_table(card, _WIDTH)]
             lines += [printable(f"  {line.points}  {line.phrase}") for line in card.lines]

@@ -11,7 +11,7 @@ from pactron.base.errors import UsageError
 from pactron.base.files import PathLike
 from pactron.base.messages import listed, mention
 from pactron.options.declaration import Section, check_kinds, given, option
-from pactron.options.syntax import one, pairs
+from pactron.options.syntax import OTHER_NUMBERS, one, pairs
 
 Format = Literal["c", "sql", "onnx", "markdown", "xlsx", "pmml"]
 DialectName = Literal["sqlite", "duckdb", "postgresql", "mysql", "sqlserver"]
@@ -53,13 +53,18 @@ class ExportOptions:
     name: str | None = option(
         None, "NAME", "The start of every name in the header.", _C, usual=USUAL_NAME, tags=["c"]
     )
-    ranges: Mapping[str, tuple[Number, Number]] | None = option(
+    ranges: Mapping[str, tuple[Number, Number]] | tuple[Number, Number] | None = option(
         None,
-        pairs("COLUMN=LOW:HIGH", "COLUMN=LOW:HIGH", lambda text: tuple(text.strip().split(":"))),
-        "The values that a column can take. Repeatable.",
+        pairs(
+            "[COLUMN=]LOW:HIGH",
+            "LOW:HIGH or COLUMN=LOW:HIGH",
+            lambda text: tuple(text.strip().split(":")),
+            for_all=True,
+        ),
+        "The values that a column can take, or without a name, every column of numbers. Repeatable.",
         _C,
         flag="--range",
-        python='`{"age": (0, 120)}`.',
+        python='`{"age": (0, 120)}`, or `(0, 1023)` for every column.',
         tags=["c"],
     )
     self_test: Any = option(
@@ -169,6 +174,7 @@ def checked_ranges(ranges: Mapping[str, tuple[Number, Number]]) -> dict[str, tup
         except (InvalidOperation, TypeError, ValueError):
             sound = False
         if not sound or isinstance(ends, str):
-            raise UsageError(f"The range of {column!r} must be two numbers, the lower first.")
+            of = "" if column == OTHER_NUMBERS else f" of {column!r}"
+            raise UsageError(f"The range{of} must be two numbers, the lower first.")
         checked[column] = low, high
     return checked

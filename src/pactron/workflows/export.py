@@ -7,6 +7,7 @@ from typing import Any
 from pactron.base.files import PathLike, check_output
 from pactron.export.formats import export_model
 from pactron.options.export import ExportOptions, Format, check_options
+from pactron.options.syntax import OTHER_NUMBERS
 from pactron.tables.names import find_name
 from pactron.workflows.outputs import export_kind
 from pactron.workflows.rows import Rows
@@ -43,4 +44,7 @@ def _as_spelled(by_column: Any, names: Sequence[str]) -> Any:
     """With the model's own spelling of each column. Anything amiss is left for the export to refuse."""
     if not isinstance(by_column, Mapping):
         return by_column
-    return {find_name(str(column), names) or column: value for column, value in by_column.items()}
+    return {
+        column if column == OTHER_NUMBERS else find_name(str(column), names) or column: value
+        for column, value in by_column.items()
+    }

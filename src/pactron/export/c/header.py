@@ -1,7 +1,6 @@
-"""The text of the header, with the self-test by which it checks itself on its target."""
+"""The text of a card's header, which takes a case as a struct."""
 
 import math
-import zlib
 from decimal import Decimal
 from fractions import Fraction
 
@@ -9,32 +8,38 @@ import numpy as np
 
 from pactron.base.arrays import Ints
 from pactron.base.errors import DataError
-from pactron.base.events import warn
 from pactron.base.messages import mention
-from pactron.base.numbers import EXACT, PLAIN_NUMBER, plain, unshifted
+from pactron.base.numbers import PLAIN_NUMBER, plain, unshifted
 from pactron.core.cards import Card, signed_bits
 from pactron.core.columns import Column, NumberColumn, Table
-from pactron.core.scoring import card_scores, compare, decide, model_scores
+from pactron.core.scoring import card_scores, compare
 from pactron.export.c.layout import Field, Layout, LevelField, NumberField, YesNoField
 from pactron.export.c.scores import Conditions, division, limits, reading_sections, score_functions
-from pactron.export.c.syntax import Lines, block_comment, comment, define, function, integer, string
+from pactron.export.c.sections import (
+    MOST_TEST_ROWS,
+    caveat,
+    check_test_rows,
+    class_constants,
+    guarded,
+    label_function,
+    self_test,
+)
+from pactron.export.c.syntax import Lines, block_comment, comment, define, function, integer
 from pactron.export.inputs import UNITS, declared_gaps
-from pactron.export.preface import preface, wrapped
+from pactron.export.preface import wrapped
 
-_MOST_TEST_ROWS = 100
 _CASES_IN_LINE = 6
 
 
 def header(layout: Layout, test_rows: Table | None) -> str:
     sections = [
-        ["#include <stdbool.h>", "#include <stdint.h>"],
-        _class_constants(layout),
+        class_constants(layout),
         *map(_field_constants, layout.fields.values()),
         _input_type(layout),
         division(layout),
         *score_functions(layout),
         _predict(layout),
-        _label(layout),
+        label_function(layout),
         *reading_sections(layout),
         *(_range_check(layout, field) for field in layout.fields.values()),
         _out_of_range(layout),
@@ -42,20 +47,14 @@ def header(layout: Layout, test_rows: Table | None) -> str:
         _unfamiliar(layout),
         _self_test(layout, test_rows) if test_rows is not None else [],
     ]
-    code = "\n\n".join("\n".join(section) for section in sections if section)
-    # A guard of its own makes two models of one name clash, where a shared one would hide the second.
-    guard = f"{layout.macro}_PACTRON_{zlib.crc32(code.encode()):08X}_H"
-    opening = block_comment([*preface(layout.model), *_caveats(layout), "", *_usage(layout)])
-    return "\n".join([*opening, "", f"#ifndef {guard}", f"#define {guard}", "", code, "", "#endif", ""])
+    return guarded(layout, [*_caveats(layout), "", *_usage(layout)], sections)
 
 
 def _caveats(layout: Layout) -> Lines:
     lines = []
     for name, field in layout.fields.items():
         if isinstance(field, NumberField) and field.shortfall:
-            message = f"Column {name!r} {field.shortfall}. The model's claims do not cover what that changes."
-            warn(message)
-            lines += ["", *wrapped(f"WARNING: {message}")]
+            lines += caveat(f"Column {name!r} {field.shortfall}")
     return lines
 
 
@@ -86,33 +85,19 @@ def _example(field: Field) -> str:
             next((field.levels[field.column.level_key(level)] for level in on_card), field.missing_code) + ";"
         )
     column, grid = field.column, field.grid
-    whole = math.floor([*column.cuts, column.spec.high or Decimal(0)][0].scaleb(grid.decimals))
+    whole = grid.floor([*column.cuts, column.spec.high or Decimal(0)][0])
     whole = min(max(whole, grid.low), grid.high)
     if column.kind in UNITS:
         return f"{whole};  // {UNITS[column.kind]}"
-    return f"{whole};  // for {plain(unshifted(whole, grid.decimals))}" if grid.decimals else f"{whole};"
-
-
-def _class_constants(layout: Layout) -> Lines:
-    classes, numbers = layout.model.target.classes, layout.label_numbers
-    meaning = "the label itself" if numbers else f"a class number, which {layout.name}_label() spells out"
-    return [
-        comment(f"{layout.name}_predict() returns {meaning}."),
-        *map(define, layout.class_macros, numbers or range(len(classes)), map(str, classes)),
-        "",
-        comment(f"Scores are returned times {layout.macro}_SCORE_SCALE, so that they are whole."),
-        define(f"{layout.macro}_SCORE_SCALE", 10**layout.whole.digits),
-        define(f"{layout.macro}_CARDS", len(layout.whole.cards)),
-    ]
+    return f"{whole};" if grid.value(1) == 1 else f"{whole};  // for {plain(grid.value(whole))}"
 
 
 def _field_constants(field: Field) -> Lines:
     if isinstance(field, NumberField):
-        values = (10**field.grid.decimals, field.grid.low, field.grid.high)
-        return [
-            comment(f"The scale and valid range of in.{field.name}."),
-            *map(define, field.macros, values),
-        ]
+        scale, *ends = map(define, field.macros, (10**field.grid.decimals, field.grid.low, field.grid.high))
+        if field.grid.step:
+            return [comment(f"The valid range of in.{field.name}."), *ends]
+        return [comment(f"The scale and valid range of in.{field.name}."), scale, *ends]
     if isinstance(field, YesNoField):
         return []
     spellings = field.column.levels
@@ -158,8 +143,13 @@ def _meaning(field: Field) -> str:
     if isinstance(field, LevelField):
         return f": {field.missing_code} or one of the constants after it."
     column, grid = field.column, field.grid
-    low, high = (plain(unshifted(end, grid.decimals)) for end in (grid.low, grid.high))
-    if column.kind in UNITS:
+    low, high = (plain(grid.value(end)) for end in (grid.low, grid.high))
+    if grid.step:
+        text = (
+            f" in whole steps of {plain(grid.step)}, from {grid.low} to {grid.high} steps. Pass the device's "
+            "count, or divide the value by the step and round DOWN (towards -infinity)."
+        )
+    elif column.kind in UNITS:
         text = f" in whole {UNITS[column.kind]}, from {low} to {high}."
     else:
         scale = f" times {10**grid.decimals}" if grid.decimals else ""
@@ -206,18 +196,6 @@ def _predict(layout: Layout) -> Lines:
         body.append(f"return {macros[model.default_label]};")
     signature = f"{layout.class_type} {name}_predict({layout.parameter})"
     return function(f"The class: one of the constants {layout.macro}_CLASS_...", signature, body)
-
-
-def _label(layout: Layout) -> Lines:
-    pairs = zip(layout.class_macros, layout.model.target.classes, strict=True)
-    return function(
-        "A class as UTF-8 text.",
-        f"const char *{layout.name}_label({layout.class_type} prediction)",
-        [
-            *(f"if (prediction == {macro}) return {string(str(label))};" for macro, label in pairs),
-            'return "";',
-        ],
-    )
 
 
 def _range_check(layout: Layout, field: Field) -> Lines:
@@ -301,63 +279,15 @@ def _unfamiliar(layout: Layout) -> Lines:
 
 
 def _self_test(layout: Layout, table: Table) -> Lines:
-    """Rows of a table with the library's answers, and the function that compares its own with them."""
-    if not table.rows:
-        raise DataError("The table for the self-test has no rows.")
-    name, macro = layout.name, layout.macro
+    check_test_rows(table)
     rows = _telling_rows(layout, table)
-    scores = (
-        "scores[0] = {}_score(&test.in);" if len(layout.whole.cards) == 1 else "{}_scores(&test.in, scores);"
-    )
-    usage = (
-        f"Define {macro}_SELF_TEST to get {name}_self_test(), which returns 0 if all of the rows below get "
-        "the score and class that pactron gave them, and otherwise the place of the first that does not, "
-        f"from 1. Define {macro}_SELF_TEST_MAIN to get a main() that runs it as well. On an AVR the "
-        "rows stay in flash, and only one at a time takes RAM."
-    )
-    return [
-        *block_comment(wrapped(usage)),
-        f"#if defined({macro}_SELF_TEST) || defined({macro}_SELF_TEST_MAIN)",
-        f"#define {macro}_SELF_TEST_ROWS {len(rows)}",
-        "#ifdef __AVR__",
-        "#include <avr/pgmspace.h>",
-        "#endif",
-        f"static inline int {name}_self_test(void)",
-        "{",
-        "    typedef struct {",
-        f"        {name}_input in;",
-        f"        {layout.score_type} scores[{macro}_CARDS];",
-        f"        {layout.class_type} prediction;",
-        "    } test_row;",
-        f"    static const test_row rows[{macro}_SELF_TEST_ROWS]",
-        "#ifdef __AVR__",
-        "    PROGMEM",
-        "#endif",
-        "    = {",
-        *(f"        {line}," for line in _initialisers(layout, table, rows)),
-        "    };",
-        f"    for (int row = 0; row < {macro}_SELF_TEST_ROWS; row++) {{",
-        f"        {layout.score_type} scores[{macro}_CARDS];",
-        "        test_row test;",
-        "#ifdef __AVR__",
-        "        memcpy_P(&test, &rows[row], sizeof test);",
-        "#else",
-        "        test = rows[row];",
-        "#endif",
-        f"        {scores.format(name)}",
-        f"        for (int card = 0; card < {macro}_CARDS; card++) {{",
-        "            if (scores[card] != test.scores[card]) return row + 1;",
-        "        }",
-        f"        if ({name}_predict(&test.in) != test.prediction) return row + 1;",
-        "    }",
-        "    return 0;",
-        "}",
-        "#endif",
-        "",
-        f"#ifdef {macro}_SELF_TEST_MAIN",
-        f"int main(void) {{ return {name}_self_test(); }}",
-        "#endif",
+    part = table.take(rows)
+    columns = [(field, part[name]) for name, field in layout.fields.items()]
+    cells = [
+        ", ".join(_cell(field, column, index, row + 1) for field, column in columns) or "0"
+        for index, row in enumerate(rows.tolist())
     ]
+    return self_test(layout, part, cells, f"{layout.name}_input in", "&test.in")
 
 
 def _telling_rows(layout: Layout, table: Table) -> Ints:
@@ -374,21 +304,8 @@ def _telling_rows(layout: Layout, table: Table) -> Ints:
                 chosen += np.flatnonzero(compare(column, "==", cut))[:1].tolist()
                 chosen.append(int(np.where(compare(column, ">", cut), column.values, np.inf).argmin()))
                 chosen.append(int(np.where(compare(column, "<", cut), column.values, -np.inf).argmax()))
-    chosen += np.linspace(0, table.rows - 1, _MOST_TEST_ROWS).astype(np.int64).tolist()
-    return np.sort(np.array(list(dict.fromkeys(chosen))[:_MOST_TEST_ROWS], dtype=np.int64))
-
-
-def _initialisers(layout: Layout, table: Table, rows: Ints) -> list[str]:
-    part = table.take(rows)
-    scores = model_scores(layout.model, part)
-    classes = decide(layout.model, scores)
-    columns = [(field, part[name]) for name, field in layout.fields.items()]
-    lines = []
-    for index, row in enumerate(rows.tolist()):
-        cells = ", ".join(_cell(field, column, index, row + 1) for field, column in columns) or "0"
-        wanted = ", ".join(str(Fraction(score.decimal(index)) * 10**layout.whole.digits) for score in scores)
-        lines.append(f"{{{{{cells}}}, {{{wanted}}}, {layout.class_macros[classes[index]]}}}")
-    return lines
+    chosen += np.linspace(0, table.rows - 1, MOST_TEST_ROWS).astype(np.int64).tolist()
+    return np.sort(np.array(list(dict.fromkeys(chosen))[:MOST_TEST_ROWS], dtype=np.int64))
 
 
 def _cell(field: Field, column: Column, index: int, row: int) -> str:
@@ -407,7 +324,7 @@ def _cell(field: Field, column: Column, index: int, row: int) -> str:
 def _fixed_point(field: NumberField, column: NumberColumn, index: int, row: int) -> int:
     """The cell as the header tells a caller to pass it."""
     grid, value = field.grid, column.decimal(index)
-    scaled = Fraction(EXACT.scaleb(value, grid.decimals))
+    scaled = Fraction(value) / Fraction(grid.value(1))
     where = f"Row {row} of the self-test has {plain(value)} for {column.name!r}"
     if scaled.denominator > 1 and field.rounding is None:
         raise DataError(

@@ -1,24 +1,22 @@
 """The names, scales, ranges and types of a header."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal, assert_never
 
-from pactron.base.errors import ExportError, UsageError
+from pactron.base.errors import ExportError
 from pactron.base.messages import mention
-from pactron.base.numbers import EXACT, places, plain, unshifted
+from pactron.base.numbers import EXACT, places, plain
 from pactron.core.conditions import Comparison
-from pactron.core.labels import Label
 from pactron.core.record import ModelRecord
+from pactron.export.c.outline import Macros, Outline, Ranges
 from pactron.export.c.syntax import RESERVED, IntType, narrowest, signed_type
 from pactron.export.fixed_point import INT32_MAX, INT64_MAX, Grid, WholeModel, whole_model
 from pactron.export.inputs import Input, gap_values, model_inputs
 from pactron.export.names import Names, slug
 
-Ranges = Mapping[str, tuple[Decimal, Decimal]]
 Rounding = Literal["up", "down", "odd"]
 
 # Unless a range is given, a field holds values this many times the largest of training.
@@ -28,7 +26,7 @@ _KEPT_DECIMALS = 3
 # What stands in for the largest value of training where a typed card has none.
 _USUAL_SIZES = {"number": 1000, "date": 10**4, "datetime": 4 * 10**8}
 _MOST_TRIALS = 50
-_OWN_MACROS = ("CARDS", "SCORE_SCALE", "SELF_TEST", "SELF_TEST_MAIN", "SELF_TEST_ROWS", "RISK_SCALE")
+_ROUND_DIGITS = 2  # A round step, such as 0.25, has no more.
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class NumberField:
 
     @property
     def rounding(self) -> Rounding | None:
-        return _rounding(self.column, self.grid.decimals)
+        return "down" if self.grid.step else _rounding(self.column, self.grid.decimals)
 
     @property
     def codes(self) -> list[int]:
@@ -57,7 +55,8 @@ class NumberField:
     @property
     def unknown_codes(self) -> list[int]:
         """The values that have no answer. An end of the type stands for the codes beyond it."""
-        codes = set(_wholes(self.column.rule.codes, self.grid.decimals)) - set(self.gaps)
+        grid, named = self.grid, self.column.rule.codes
+        codes = set(map(grid.floor, named) if grid.step else _wholes(named, grid.decimals)) - set(self.gaps)
         if self.declared is not None:  # What is beyond it is flagged anyway.
             return sorted(code for code in codes if self.declared.low <= code <= self.declared.high)
         return sorted({min(max(code, self.type.low), self.type.high) for code in codes})
@@ -68,12 +67,15 @@ class NumberField:
         spec, grid = self.column.spec, self.grid
         if self.rounding is None and spec.decimals > grid.decimals:
             return f"has {grid.decimals} decimals here, but had {spec.decimals} in training"
-        low, high = (unshifted(end, grid.decimals) for end in (grid.low, grid.high))
+        low, high = grid.value(grid.low), grid.value(grid.high)
         if (
             self.column.is_multiplied
             and spec.low is not None
             and spec.high is not None
-            and (spec.low < low or spec.high > high)
+            and (
+                grid.floor(spec.low) < grid.low
+                or (grid.floor(spec.high) > grid.high if grid.step else spec.high > high)
+            )
         ):
             trained = f"{plain(spec.low)} to {plain(spec.high)}"
             return (
@@ -105,41 +107,16 @@ Field = NumberField | YesNoField | LevelField
 
 
 @dataclass(frozen=True)
-class Layout:
-    model: ModelRecord
-    name: str
+class Layout(Outline):
     fields: dict[str, Field]
-    whole: WholeModel
-    class_macros: tuple[str, ...]
-    zone_macros: tuple[str, ...]
-
-    @property
-    def macro(self) -> str:
-        return self.name.upper()
 
     @property
     def parameter(self) -> str:
         return f"const {self.name}_input *in"
 
     @property
-    def score_type(self) -> str:
-        return signed_type(self.whole.reach).name
-
-    @property
     def quotient_type(self) -> str:
         return _quotient_type(self.whole).name
-
-    @property
-    def label_numbers(self) -> list[int] | None:
-        """The labels themselves, where they are whole numbers that C can return."""
-        numbers = [_as_whole(label) for label in self.model.target.classes]
-        distinct = {number for number in numbers if number is not None and abs(number) <= INT64_MAX}
-        return [int(number or 0) for number in numbers] if len(distinct) == len(numbers) else None
-
-    @property
-    def class_type(self) -> str:
-        reach = max(map(abs, self.label_numbers or [len(self.class_macros)]))
-        return "int" if reach < 2**15 else signed_type(reach).name
 
 
 def _quotient_type(whole: WholeModel) -> IntType:
@@ -149,12 +126,6 @@ def _quotient_type(whole: WholeModel) -> IntType:
         if whole.quotient_reach < 2**15
         else signed_type(whole.quotient_reach)
     )
-
-
-def _as_whole(label: Label) -> int | None:
-    if isinstance(label, str):
-        return int(label) if re.fullmatch("-?[0-9]{1,19}", label) else None
-    return None if isinstance(label, float) and not label.is_integer() else int(label)
 
 
 def _floor(value: Decimal, decimals: int) -> int:
@@ -201,24 +172,20 @@ def _rounding(column: Input, decimals: int) -> Rounding | None:
 
 
 def lay_out(model: ModelRecord, name: str, decimals: Mapping[str, int], ranges: Ranges) -> Layout:
-    if not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,23}", name):
-        raise UsageError(
-            f"{mention('name')} must be a letter and then up to 23 letters, digits or underscores, not "
-            f"{name!r}."
-        )
-    inputs = [_minding_gaps(model, column) for column in model_inputs(model).values()]
-    grids, types = _choose_grids(model, [column for column in inputs if column.is_ordered], decimals, ranges)
-    macros = Names(f"{name.upper()}_{own}" for own in _OWN_MACROS)
-
-    def macro(*words: str) -> str:
-        return macros.claim("_".join([name, *words]).upper()[:58])
-
-    class_macros = tuple(
-        macro("class", slug(str(label), str(index))) for index, label in enumerate(model.target.classes)
-    )
-    zone_macros = tuple(macro("zone", slug(zone.name, str(index))) for index, zone in enumerate(model.zones))
+    macro, inputs = Macros(model, name), list(model_inputs(model).values())
+    steps = {
+        column.name: step
+        for column in inputs
+        if column.name not in decimals and (step := _device_step(model, column))
+    }
+    inputs = [column if column.name in steps else _minding_gaps(model, column) for column in inputs]
+    ordered = [column for column in inputs if column.is_ordered]
+    grids, types = _choose_grids(model, ordered, decimals, steps, ranges)
     members = Names()
-    names = [members.claim(_member(column.name, index)) for index, column in enumerate(inputs, 1)]
+    names = [
+        members.claim(_member(column.name, index, in_steps=column.name in steps))
+        for index, column in enumerate(inputs, 1)
+    ]
     fields: dict[str, Field] = {}
     for column, member in zip(inputs, names, strict=True):
         stem = member.rstrip("_")
@@ -241,10 +208,23 @@ def lay_out(model: ModelRecord, name: str, decimals: Mapping[str, int], ranges: 
                 types[column.name],
                 grids[column.name],
                 limits,
-                _on_grid(ranges[column.name], grids[column.name].decimals) if column.name in ranges else None,
+                grids[column.name].holding(*ranges[column.name]) if column.name in ranges else None,
                 _gaps(model, column, grids[column.name]),
             )
-    return Layout(model, name, fields, whole_model(model, grids), class_macros, zone_macros)
+    return Layout(model, name, whole_model(model, grids), macro.classes, macro.zones, fields)
+
+
+def _device_step(model: ModelRecord, column: Input) -> Decimal | None:
+    """The step of a column that a device counts in, where no power of ten gives those counts.
+
+    It is one that the fit was given, or that no search would choose. Nothing else may ask for the value.
+    """
+    steps = {use.step for use in column.uses if isinstance(use, Scaled)}
+    if len(steps) != 1 or column.comparisons or (step := steps.pop()) is None or not places(step):
+        return None
+    digits = plain(step).replace(".", "").lstrip("0")
+    is_given = model.hypothesis is not None and column.name in model.hypothesis.constraints.steps
+    return step if len(digits) > _ROUND_DIGITS or (is_given and digits != "1") else None
 
 
 def _minding_gaps(model: ModelRecord, column: Input) -> Input:
@@ -256,25 +236,31 @@ def _minding_gaps(model: ModelRecord, column: Input) -> Input:
 
 
 def _gaps(model: ModelRecord, column: Input, grid: Grid) -> tuple[int, ...]:
-    wholes = _wholes(gap_values(model, column), grid.decimals)
+    wholes = [] if grid.step else _wholes(gap_values(model, column), grid.decimals)
     return tuple(whole for whole in wholes if abs(whole) < INT64_MAX)
 
 
-def _member(column: str, position: int) -> str:
-    name = slug(column, f"column_{position}")
+def _member(column: str, position: int, *, in_steps: bool) -> str:
+    name = slug(column, f"column_{position}") + "_steps" * in_steps
     if name[0].isdigit():
         return f"column_{name}"
     return f"{name}_" if name in RESERVED or name.endswith("_t") else name
 
 
 def _choose_grids(
-    model: ModelRecord, columns: list[Input], decimals: Mapping[str, int], ranges: Ranges
+    model: ModelRecord,
+    columns: list[Input],
+    decimals: Mapping[str, int],
+    steps: Mapping[str, Decimal],
+    ranges: Ranges,
 ) -> tuple[dict[str, Grid], dict[str, IntType]]:
     for headroom in (_HEADROOM, 1):
-        grids = {
-            column.name: _grid(column, decimals.get(column.name), ranges.get(column.name), headroom)
-            for column in columns
-        }
+        grids = {}
+        for column in columns:
+            name = column.name
+            span = ranges.get(name) or _usual_span(column, headroom)
+            in_steps = Grid(0, 0, 0, steps[name]).holding(*span) if name in steps else None
+            grids[name] = in_steps or _grid(column, decimals.get(name), span)
         spans = {column.name: _span(model, column, grids[column.name]) for column in columns}
         too_wide = [name for name, (low, high) in spans.items() if max(-low, high) > INT64_MAX]
         whole = whole_model(model, grids)
@@ -296,14 +282,17 @@ def _choose_grids(
 
 
 def _on_grid(span: tuple[Decimal, Decimal], decimals: int) -> Grid:
-    return Grid(decimals, _floor(span[0], decimals), _ceiling(span[1], decimals))
+    return Grid(decimals, 0, 0).holding(*span)
 
 
-def _grid(column: Input, decimals: int | None, span: tuple[Decimal, Decimal] | None, headroom: int) -> Grid:
+def _usual_span(column: Input, headroom: int) -> tuple[Decimal, Decimal]:
     untrained = column.spec.low is None
-    if span is None:
-        size = EXACT.multiply(_USUAL_SIZES[column.kind] if untrained else column.training_size, headroom)
-        span = size.copy_negate(), size
+    size = EXACT.multiply(_USUAL_SIZES[column.kind] if untrained else column.training_size, headroom)
+    return size.copy_negate(), size
+
+
+def _grid(column: Input, decimals: int | None, span: tuple[Decimal, Decimal]) -> Grid:
+    untrained = column.spec.low is None
     if decimals is not None:
         return _on_grid(span, decimals)
     needed, seen = _needed_decimals(column), column.spec.decimals

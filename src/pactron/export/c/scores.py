@@ -13,6 +13,7 @@ from pactron.core.printed import total_scale
 from pactron.core.scales import Cox, Curve, Logistic
 from pactron.core.zones import zone_limits
 from pactron.export.c.layout import Layout, LevelField, NumberField, whole_cut
+from pactron.export.c.outline import Outline
 from pactron.export.c.syntax import Lines, comment, define, function, integer, signed_type, string
 from pactron.export.fixed_point import Addend, WholeCard
 from pactron.export.terms import ConditionWriter, Lookup, PrintedParts, adds_whole_bins
@@ -76,16 +77,23 @@ def score_functions(layout: Layout) -> list[Lines]:
 
 
 def _total(layout: Layout) -> Lines:
-    model, name, whole = layout.model, layout.name, layout.whole
-    kind = signed_type(whole.credit_reach).name if model.credit_scale else layout.score_type
-    if adds_whole_bins(model):
-        printed = PrintedParts(model, model.cards[0])
-        bins = (line for part in printed.parts if isinstance(part, Lookup) for line in _bins(layout, part))
-        body = [f"{kind} total = {printed.start};", *bins, "return total;"]
-    else:
-        scale = total_scale(model)
-        times = "+" if scale.factor > 0 else f"- {-scale.factor} *"
-        body = [f"return ({kind})({shifted(scale.origin, whole.digits)} {times} ({kind}){name}_score(in));"]
+    if not adds_whole_bins(layout.model):
+        return total_function(layout)
+    printed = PrintedParts(layout.model, layout.model.cards[0])
+    bins = (line for part in printed.parts if isinstance(part, Lookup) for line in _bins(layout, part))
+    return total_function(layout, [f"{_total_type(layout)} total = {printed.start};", *bins, "return total;"])
+
+
+def _total_type(layout: Outline) -> str:
+    return signed_type(layout.whole.credit_reach).name if layout.model.credit_scale else layout.score_type
+
+
+def total_function(layout: Outline, body: Lines | None = None) -> Lines:
+    """Without a `body`, the total follows from the score."""
+    name, kind, scale = layout.name, _total_type(layout), total_scale(layout.model)
+    times = "+" if scale.factor > 0 else f"- {-scale.factor} *"
+    origin = shifted(scale.origin, layout.whole.digits)
+    body = body or [f"return ({kind})({origin} {times} ({kind}){name}_score(in));"]
     remark = f"The sum of the printed points, times {layout.macro}_SCORE_SCALE."
     return function(remark, f"{kind} {name}_total({layout.parameter})", body)
 
@@ -189,7 +197,7 @@ def _numeric_term(layout: Layout, what: Scaled, addend: Addend, change: str) -> 
     ]
 
 
-def reading_sections(layout: Layout) -> list[Lines]:
+def reading_sections(layout: Outline) -> list[Lines]:
     model = layout.model
     return [
         *(_risk(layout, model.curve) if model.curve else []),
@@ -198,7 +206,7 @@ def reading_sections(layout: Layout) -> list[Lines]:
     ]
 
 
-def _table_ends(layout: Layout, curve: Curve) -> tuple[int, int]:
+def _table_ends(layout: Outline, curve: Curve) -> tuple[int, int]:
     """The whole scores beyond which the risk is within one unit of 0 or 1, or which no row can pass."""
     if not curve.slope:
         return 0, 0
@@ -212,7 +220,7 @@ def _table_ends(layout: Layout, curve: Curve) -> tuple[int, int]:
     return min(max(math.floor(low), -reach), reach), min(max(math.ceil(high), -reach), reach)
 
 
-def _risk(layout: Layout, curve: Curve) -> list[Lines]:
+def _risk(layout: Outline, curve: Curve) -> list[Lines]:
     low, high = _table_ends(layout, curve)
     shift = (max(high - low - 1, 0) // _MOST_INTERVALS).bit_length()
     unit = 10**layout.whole.digits
@@ -255,7 +263,7 @@ def _risk(layout: Layout, curve: Curve) -> list[Lines]:
     ]
 
 
-def _credit_score(layout: Layout) -> Lines:
+def _credit_score(layout: Outline) -> Lines:
     kind = signed_type(layout.whole.credit_reach).name
     return function(
         f"The credit score, times {layout.macro}_SCORE_SCALE. Higher is safer.",
@@ -264,7 +272,7 @@ def _credit_score(layout: Layout) -> Lines:
     )
 
 
-def _zones(layout: Layout) -> list[Lines]:
+def _zones(layout: Outline) -> list[Lines]:
     name, macros, whole = layout.name, layout.zone_macros, layout.whole
     names = [zone.name for zone in layout.model.zones]
     limits = [whole.limit(limit) for limit in zone_limits(layout.model.zones)]

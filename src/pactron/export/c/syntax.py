@@ -31,6 +31,10 @@ class IntType:
     low: int
     high: int
 
+    @property
+    def bytes(self) -> int:
+        return (self.high.bit_length() + 7) // 8
+
 
 _TYPES = (
     *(

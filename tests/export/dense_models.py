@@ -5,10 +5,9 @@ import random
 from decimal import Decimal
 from fractions import Fraction
 
-from pactron.core.dense import Dense
-
 from pactron.base.numbers import EXACT, plain
 from pactron.core.cards import Card, Term
+from pactron.core.dense import Dense
 from pactron.core.labels import Target
 from pactron.core.record import ModelRecord
 from tests.export.models import number

@@ -116,7 +116,13 @@ class Header:
             levels = dict.fromkeys(map(key, chain(spec.levels, *named)))
             code_of = dict(zip(levels, codes, strict=True))
             return lambda cell: [missing if cell is None else code_of.get(key(cell), other)]
-        scale, low, high = self.constants_under(f"The scale and valid range of in.{member}.")
+        if step := re.search(r"whole[\s*]+steps[\s*]+of[\s*]+([\d.]+),", remark):
+            scale, (low, high) = (
+                1 / Fraction(step[1]),
+                self.constants_under(f"The valid range of in.{member}."),
+            )
+        else:
+            scale, low, high = self.constants_under(f"The scale and valid range of in.{member}.")
 
         def fixed(cell):
             if cell is None:

@@ -2,9 +2,12 @@ import re
 import subprocess
 from decimal import Decimal
 
+import numpy as np
+import polars as pl
 import pytest
 from msgspec.structs import replace
 
+import pactron
 from benchmarks.code_size import CHIPS, build, card_program
 from pactron.base.errors import DataError, ExportError, PactronWarning, UsageError
 from pactron.core.cards import Term
@@ -304,3 +307,44 @@ def test_the_self_test_passes_on_a_simulated_avr_in_little_ram(tmp_path):
     header = f"#define CARD_SELF_TEST\n{exported_as(model, 'c', self_test=rows)}"
     passed, flash, ram = run_on_avr(tmp_path, header, "card_self_test()")
     assert passed and model.columns and flash < 8192 and ram < 32
+
+
+def fitted_in_steps(step):
+    """A card on two channels of a converter, whose one count is `step`, and its rows."""
+    counts = np.random.default_rng(5).integers(0, 4096, (2, 300))
+    cells = {
+        name: [count * Decimal(step) for count in row]
+        for name, row in zip("ab", counts.tolist(), strict=True)
+    }
+    frame = pl.DataFrame({name: list(map(str, column)) for name, column in cells.items()})
+    frame = frame.with_columns(y=2 * counts[0] - counts[1] > 2000)
+    fitted = pactron.fit(frame, "y", steps=step, max_terms=2, max_weight=2)
+    return fitted, cells, counts
+
+
+@pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
+@pytest.mark.parametrize("step", ["0.0008056640625", "0.0625", "0.5", "0.004", "3.9"])
+def test_a_converters_counts_are_passed_as_they_are(tmp_path, step):
+    model, cells, counts = fitted_in_steps(step)
+    rows, span = table_of(model, cells, 300), (0, 4095 * Decimal(step) * 2)
+    header = Header(model, "card", ranges=span, self_test=rows)
+    assert header.members[::2] == [("int16_t", "a_steps"), ("int16_t", "b_steps")]
+    assert "card_steps(" not in header.text and "int64_t" not in header.text
+    passed = [[a, 0, b, 0] for a, b in counts.T.tolist()]
+    assert_agrees(model, cells, c_answers(tmp_path, [(header, passed)])[0])
+    run_c(tmp_path, f"#define CARD_SELF_TEST_MAIN\n{header.text}")
+
+    scaled = Header(model, "card", decimals=dict.fromkeys("ab", len(step)))
+    assert [name for _, name in scaled.members[::2]] == ["a", "b"]
+    assert_agrees(model, cells, c_answers(tmp_path, [(scaled, scaled.rows(cells))])[0])
+
+
+def test_only_a_step_that_no_scale_gives_is_passed_in_steps(tmp_path):
+    terms = [
+        Term(name, "per", step, 1) for name, step in zip("abcd", ("0.01", "5", "0.25", "0.375"), strict=True)
+    ]
+    model = model_of(terms, columns=[number(name, decimals=3) for name in "abcd"])
+    header = Header(model, "card")
+    assert [name for _, name in header.members[::2]] == ["a", "b", "c", "d_steps"]
+    cells = {name: [Decimal(n) / 1000 for n in (-376, -375, -1, 0, 374, 375)] + [None] for name in "abcd"}
+    assert_agrees(model, cells, c_answers(tmp_path, [(header, header.rows(cells))])[0])

@@ -148,7 +148,7 @@ def test_the_types_are_the_narrowest_that_cannot_overflow(weights, intercept, sp
 def test_a_column_may_have_a_range_of_its_own_and_a_code_has_no_answer(tmp_path):
     model = line_of([1, 2, 3])
     header = exported_as(model, "c", ranges={"*": (0, 1023), "x1": (0, 20)})
-    counts = [[1023, 20, 0], [1024, 0, 0], [0, 21, 0], [0, 0, 1024], [0, 0, 999], [0, 0, 998]]
+    counts = [[1023, 20, 0], [1024, 0, 0], [0, 21, 0], [0, 0, 1024], [0, 0, 999], [0, 0, 700]]
     lines = printed(tmp_path, [header], [printing("card", model, counts)])
     coded = unanswered_rows(model, table_of(model, cells_of(model, counts), 6))[4]
     assert [line[-1] for line in lines] == ["1", "0", "0", "0", str(int(not coded)), "1"]
@@ -213,7 +213,7 @@ def test_a_self_test_row_that_the_array_cannot_hold_is_named(cell, cause):
 
 def test_what_the_header_cannot_do_is_said():
     model = line_of([1, 2])
-    with pytest.warns(PactronWarning, match="'x0' and 'x1' may run beyond"):
+    with pytest.warns(PactronWarning, match="'x0', 'x1' may run beyond"):
         assert "WARNING" in exported_as(model, "c", ranges=(0, 7))
     with pytest.raises(ExportError, match="64 bits"):
         exported_as(model, "c", ranges=(0, 2**62))

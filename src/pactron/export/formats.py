@@ -110,9 +110,13 @@ def _write(model: ModelRecord, to: Format, options: ExportOptions) -> str | byte
                 raise PactronError(
                     f"The export to ONNX needs the package onnx. Install it with: {install_command('onnx')}"
                 )
-            from pactron.export.onnx import Graph
+            from pactron.export.onnx.columns import ColumnGraph
+            from pactron.export.onnx.matrix import MatrixGraph, takes_a_matrix
 
-            return Graph(model, outputs, decimals, options.float32).serialised()
+            if takes_a_matrix(model):
+                _refuse_decimals(decimals, "ONNX")
+                return MatrixGraph(model, outputs, options.float32).serialised()
+            return ColumnGraph(model, outputs, decimals, options.float32).serialised()
         case _:
             assert_never(to)
 

@@ -203,10 +203,8 @@ def _count(layout: DenseLayout) -> Lines:
 
 
 def _clamps(layout: DenseLayout) -> list[tuple[str, str]]:
-    # The lowest int64_t is outside the range of our widest type, yet a caller can pass it.
-    passes_low = layout.low > layout.type.low or layout.type.name == "int64_t"
     low, high = ("<", f"{layout.macro}_MIN"), (">", f"{layout.macro}_MAX")
-    return [low] * passes_low + [high] * (layout.high < layout.type.high)
+    return [low] * layout.type.goes_below(layout.low) + [high] * (layout.high < layout.type.high)
 
 
 def _unpacking(layout: DenseLayout) -> tuple[str, Lines]:
@@ -308,7 +306,7 @@ def _beyond(layout: DenseLayout, element: Element) -> str:
     """A test with {0} for the element's place. Compilers warn of one that the type settles."""
     low, high = _valid(layout, element)
     below, above = f"in[{{0}}] < {integer(low)}", f"in[{{0}}] > {integer(high)}"
-    return " || ".join([below] * (low > layout.type.low) + [above] * (high < layout.type.high))
+    return " || ".join([below] * layout.type.goes_below(low) + [above] * (high < layout.type.high))
 
 
 def _can_score(layout: DenseLayout) -> Lines:

@@ -103,8 +103,8 @@ def lay_out_array(model: ModelRecord, name: str, ranges: Ranges) -> DenseLayout:
     held = [low, high, *declared, 1 << most]
     if max(*map(abs, held), whole_sums(model, reach(low, high)).largest) > INT64_MAX:
         raise ExportError(
-            f"C cannot hold this model's inputs and scores in 64 bits. Narrow the option {mention('ranges')}, "
-            "or fit on columns in larger units."
+            f"C cannot hold this model's inputs and scores in 64 bits. Narrow the option "
+            f"{mention('ranges')}, or fit on columns in larger units."
         )
     kind = _count_type(min(held), max(held))
     # A range that was only guessed from training is no reason to keep the sums below 32 bits.

@@ -9,7 +9,7 @@ from typing import Literal, assert_never
 from pactron.base.errors import ExportError
 from pactron.base.messages import mention
 from pactron.base.numbers import EXACT, places, plain
-from pactron.core.conditions import Comparison
+from pactron.core.conditions import Comparison, Scaled
 from pactron.core.record import ModelRecord
 from pactron.export.c.outline import Macros, Outline, Ranges
 from pactron.export.c.syntax import RESERVED, IntType, narrowest, signed_type
@@ -68,15 +68,9 @@ class NumberField:
         if self.rounding is None and spec.decimals > grid.decimals:
             return f"has {grid.decimals} decimals here, but had {spec.decimals} in training"
         low, high = grid.value(grid.low), grid.value(grid.high)
-        if (
-            self.column.is_multiplied
-            and spec.low is not None
-            and spec.high is not None
-            and (
-                grid.floor(spec.low) < grid.low
-                or (grid.floor(spec.high) > grid.high if grid.step else spec.high > high)
-            )
-        ):
+        if spec.low is None or spec.high is None or not self.column.is_multiplied:
+            return None
+        if (trained_on := grid.holding(spec.low, spec.high)).low < grid.low or trained_on.high > grid.high:
             trained = f"{plain(spec.low)} to {plain(spec.high)}"
             return (
                 f"is clamped to {plain(low)} to {plain(high)}, but its training values may run from {trained}"

@@ -174,9 +174,10 @@ def _is_plain(field: NumberField, codes: tuple[Decimal, ...]) -> str:
 def limits(field: NumberField) -> list[tuple[str, str]]:
     """The comparisons and macros of those ends of the range that the field's type can pass."""
     _, low, high = field.macros
-    # The lowest int64_t is outside the range of our widest type, yet a caller can pass it.
-    passes_low = field.grid.low > field.type.low or (
-        field.type.name == "int64_t" and field.column.is_multiplied
+    passes_low = (
+        field.type.goes_below(field.grid.low)
+        if field.column.is_multiplied
+        else field.grid.low > field.type.low
     )
     return [("<", low)] * passes_low + [(">", high)] * (field.grid.high < field.type.high)
 

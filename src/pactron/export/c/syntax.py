@@ -35,6 +35,10 @@ class IntType:
     def bytes(self) -> int:
         return (self.high.bit_length() + 7) // 8
 
+    def goes_below(self, value: int) -> bool:
+        """The lowest int64_t is outside the range of our widest type, yet a caller can pass it."""
+        return value > self.low or self.low == -INT64_MAX
+
 
 _TYPES = (
     *(

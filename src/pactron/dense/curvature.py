@@ -117,6 +117,10 @@ class Factors:
         step[:, -1] = gradient[:, -1] / self.curvature.totals - (means * step[:, :-1]).sum(axis=1)
         return step
 
+    def effective_weights(self, ridge: float) -> float:
+        """How many weights the rows settle rather than the ridge: the trace of 1 − ridge / Hessian."""
+        return self.order.size - ridge * float(np.vdot(self.inverses, self.inverses))
+
     def log_determinant(self, ridge: float) -> float:
         """Of the Hessian over the ridge."""
         return float(-np.log(self.inverses.diagonal(axis1=2, axis2=3) ** 2 * ridge).sum())

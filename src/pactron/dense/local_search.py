@@ -2,25 +2,29 @@
 
 import numpy as np
 
-from pactron.base.arrays import Floats, Ints
+from pactron.base.arrays import Array, Floats, Ints
 from pactron.dense.curvature import Curvature
 from pactron.dense.rows import Rows, stop_if_cancelled
 from pactron.dense.whole import Whole, with_best_slope
 
-_FIRST_MOVES = 64  # The single moves for which a partner is sought.
+_FIRST_MOVES = 48  # The single moves for which a partner is sought.
 _TRIED_MOVES = 48
+_MOST_FAILURES = 8
 _LEAST_GAIN = 1e-9
+_SAFE_LEAD = 8.0  # In nats.
+_BLOCK = 2048
 
 
 def sweep_work(rows: Rows) -> int:
     """In the units of `Rows.pass_work`."""
-    tries = rows.cards * (600_000 + rows.count * (_TRIED_MOVES * 20 + rows.columns // 2))
+    tries = rows.cards * (1_000_000 + rows.count * (_TRIED_MOVES * 8 + rows.columns // 2))
     return tries + 6 * rows.pass_work
 
 
 def improved(rows: Rows, ridge: float, model: Whole, limit: int, sweeps: int) -> Whole:
     """Up to `sweeps` visits to each card. The quadratic model proposes moves, and the objective judges."""
-    for _ in range(sweeps):
+    curvature = None
+    for sweep in range(sweeps):
         points, slope = model.points.copy(), model.slope
         if rows.cards > 1:
             # The same change in every card leaves the loss alone, and may lower the penalty or make room.
@@ -28,7 +32,8 @@ def improved(rows: Rows, ridge: float, model: Whole, limit: int, sweeps: int) ->
             room = weights.max(axis=0) - limit, weights.min(axis=0) + limit
             weights -= np.clip(np.rint(weights.mean(axis=0)), *room)
         scores = rows.scores(points)
-        curvature = Curvature.at(rows, rows.loss(slope * scores)[1], ridge)
+        if curvature is None or sweep % 4 == 0:
+            curvature = Curvature.at(rows, rows.loss(slope * scores)[1], ridge)
         for card in range(rows.cards):
             visit = _Visit(rows, ridge, slope, points[card], scores, card)
             visit.try_moves(*visit.proposals(curvature, limit), limit, _LEAST_GAIN * model.objective)
@@ -39,7 +44,7 @@ def improved(rows: Rows, ridge: float, model: Whole, limit: int, sweeps: int) ->
     return model
 
 
-def _softplus(values: Floats) -> Floats:
+def _softplus(values: Array) -> Array:
     return np.asarray(np.maximum(values, 0) + np.log(1 + np.exp(-np.minimum(np.abs(values), 40))))
 
 
@@ -58,8 +63,8 @@ class _Visit:
             self.rest = top + np.log(np.exp(np.maximum(others - top, -200)).sum(axis=0))
         self.against = 1 - 2 * rows.truth[card]
 
-    def _losses(self, scores: Floats) -> Floats:
-        return _softplus((self.slope * scores - self.rest) * self.against) @ self.rows.mass
+    def _loss(self, scores: Floats) -> float:
+        return float(_softplus((self.slope * scores - self.rest) * self.against) @ self.rows.mass)
 
     def proposals(self, curvature: Curvature, limit: int) -> tuple[Ints, Floats, Floats]:
         """For each move, two columns, the change in each one's weight, and that in the intercept."""
@@ -91,9 +96,8 @@ class _Visit:
         changes = signs[moves]
         changes[: len(singles), 1] = 0
         drift = -sums[-1] / (curvature.totals[self.card] * slope)
-        shifts = np.rint(
-            np.clip(drift, -1 / slope, 1 / slope) - (changes * means[columns[moves]]).sum(axis=1)
-        )
+        followed = (changes * means[columns[moves]]).sum(axis=1)
+        shifts = np.rint(np.clip(drift, -1 / slope, 1 / slope) - followed)
         alone = [1.0, -1.0, np.rint(drift), np.rint(drift / 4)]
         return (
             np.vstack([columns[moves], np.zeros((len(alone), 2), np.int64)]),
@@ -101,28 +105,45 @@ class _Visit:
             np.concatenate([shifts, alone]),
         )
 
-    def _moved(self, columns: Ints, changes: Floats, shifts: Floats) -> tuple[Floats, Floats]:
-        """The scores after each move, and the loss then plus the change in the penalty."""
-        stop_if_cancelled()
-        values = self.rows.values
-        scores = changes[:, :1] * values[columns[:, 0]] + changes[:, 1:] * values[columns[:, 1]]
-        scores += self.scores
-        scores += shifts[:, None]
-        squares = (changes * (2 * self.points[columns] + changes)).sum(axis=1)
-        return scores, self._losses(scores) + self.ridge / 2 * self.slope**2 * squares
+    def _penalties(self, columns: Ints, changes: Floats) -> Floats:
+        squares = (changes * (2 * self.points[columns] + changes)).sum(axis=-1)
+        return np.asarray(self.ridge / 2 * self.slope**2 * squares)
+
+    def _estimates(self, columns: Ints, changes: Floats, shifts: Floats) -> Floats:
+        """Each move's change in the objective, in single precision and without the rows that are far safe."""
+        rows, estimates = self.rows, self._penalties(columns, changes)
+        used, places = np.unique(columns, return_inverse=True)
+        moves = np.zeros((len(shifts) + 1, len(used) + 2), np.float32)  # The last changes nothing.
+        np.add.at(
+            moves, (np.arange(len(shifts))[:, None], places.reshape(columns.shape)), self.slope * changes
+        )
+        moves[:-1, -2], moves[:, -1] = self.slope * shifts, 1
+        leads = (self.slope * self.scores - self.rest) * self.against
+        for start in range(0, rows.count, _BLOCK):
+            stop_if_cancelled()
+            block = slice(start, start + _BLOCK)
+            near = np.flatnonzero(leads[block] > -_SAFE_LEAD)
+            cells = np.ones((len(used) + 2, len(near)), np.float32)
+            cells[:-2] = rows.values[used, block].take(near, axis=1)
+            cells *= self.against[block][near].astype(np.float32)
+            cells[-1] = leads[block][near]
+            losses = _softplus(moves @ cells)
+            estimates += (losses[:-1] - losses[-1]) @ rows.mass[block][near]
+        return estimates
 
     def try_moves(self, columns: Ints, changes: Floats, shifts: Floats, limit: int, least: float) -> None:
-        """Make the moves that gain more than `least`, best first, each judged again after those before."""
-        batch = max(1, (1 << 14) // self.rows.count)
-        parts = [slice(start, start + batch) for start in range(0, len(shifts), batch)]
-        values = np.concatenate([self._moved(columns[at], changes[at], shifts[at])[1] for at in parts])
-        loss = float(self._losses(self.scores))
-        for move in np.argsort(values, kind="stable")[: np.count_nonzero(values < loss - least)]:
+        """Make the moves that gain more than `least`, likeliest first, each judged after those before."""
+        estimates = self._estimates(columns, changes, shifts)
+        loss, failures = self._loss(self.scores), 0
+        for move in np.argsort(estimates, kind="stable")[: np.count_nonzero(estimates < -least)]:
+            stop_if_cancelled()
             if np.abs(self.points[columns[move]] + changes[move]).max() > limit:
                 continue
-            scores, value = self._moved(columns[move, None], changes[move, None], shifts[move, None])
-            if value[0] < loss - least:
+            scores = self.scores + changes[move] @ self.rows.values[columns[move]] + shifts[move]
+            after = self._loss(scores)
+            if after + self._penalties(columns[move], changes[move]) < loss - least:
                 np.add.at(self.points, columns[move], changes[move])
                 self.points[-1] += shifts[move]
-                self.scores[:] = scores[0]
-                loss = float(self._losses(self.scores))
+                self.scores[:], loss, failures = scores, after, 0
+            elif (failures := failures + 1) == _MOST_FAILURES:
+                break

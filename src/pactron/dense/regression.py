@@ -68,7 +68,7 @@ def descend(rows: Rows, ridge: float, point: Point, solve: Callable[[Floats], Fl
     return point
 
 
-def _solve_centred(factors: Factors, gradient: Floats) -> Floats:
+def solve_centred(factors: Factors, gradient: Floats) -> Floats:
     """The best weights of several cards add up to 0 in each column, since only the ridge sees their sum."""
     if len(gradient) == 1:
         return factors.solve(gradient, factors.size)
@@ -89,7 +89,7 @@ def regress(rows: Rows, ridge: float) -> Point:
     left = max(60, int(_WORK / rows.pass_work))
     for steps in _STEPS_OF_ROUNDS if rows.columns else ():
         send(Progress("Fitting real weights", objective=point.objective))
-        solve = partial(_solve_centred, Factors(Curvature.at(rows, point.risks, ridge)))
+        solve = partial(solve_centred, Factors(Curvature.at(rows, point.risks, ridge)))
         before, point = point, descend(rows, ridge, point, solve, min(steps, left))
         left -= steps
         gap = float((point.gradient(rows, ridge) ** 2).sum()) / (2 * ridge)

@@ -17,6 +17,7 @@ from pactron.core.labels import Labels
 from pactron.dense.inputs import whole_values
 
 _BLOCK_CELLS = 1 << 20
+_LARGE_PASS = 2e7
 _SINGLE_FROM_CELLS = 1 << 21  # Larger matrices are kept in single precision, where that is exact.
 
 
@@ -66,6 +67,10 @@ class Rows:
     def pass_work(self) -> int:
         """About the nanoseconds of one step of a regression. It is a count, so every machine does alike."""
         return 150_000 + self.count * (self.columns * (self.cards + 6) // 8 + 25 * (self.cards + 1))
+
+    @property
+    def is_large(self) -> bool:
+        return self.pass_work > _LARGE_PASS
 
     @cached_property
     def truth(self) -> Floats:

@@ -31,6 +31,26 @@ def test_a_strong_measurement_is_no_leak(slope):
         assert not named(random.random(rows) < sigmoid(slope * x), x=x.round(2))
 
 
+@pytest.mark.parametrize("partner", ["even", "skewed", "flag", "unrecorded"])
+def test_a_measurement_that_decides_together_with_another_is_no_leak(partner):
+    random = np.random.default_rng(2)
+    for rows in [400, 500, 700] * 12:
+        heat, load = random.uniform(0, 9, (2, rows)).round(2)
+        load = {"skewed": random.exponential(2.5, rows), "flag": 5.0 * (load > 4.5)}.get(partner, load)
+        y = 4 * heat - 3 * load + random.normal(0, 0.5, rows) > 5
+        assert not named(y, heat=heat, **({} if partner == "unrecorded" else {"load": load}))
+
+
+def test_neither_an_honest_predictor_nor_another_leak_excuses_a_tail():
+    random = np.random.default_rng(3)
+    age, end = random.normal(size=900), random.uniform(24, 48, 900)
+    event = random.exponential(40, 900) * np.exp(-0.7 * age)
+    found = named(
+        event < end, v7=np.minimum(event, end).round(1), age=age, ward=np.where(event < end, "a", "b")
+    )
+    assert found == [{"v7"}, {"ward"}]
+
+
 def test_a_long_table_of_matched_pairs_hides_no_leak(monkeypatch):
     monkeypatch.setattr(leaks, "GLANCE", 1000)
     random, y = np.random.default_rng(0), np.arange(1500) % 2

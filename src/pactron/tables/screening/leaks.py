@@ -23,6 +23,8 @@ _EXCEPTIONS = 0.02  # Of those that as many random rows would have.
 _SHARE_BY_FLAGS, _SHARE_BY_CUT = 0.25, 0.5
 _MOST_LEVELS, _MOST_FLAGS = 12, 6
 _RARE = 1 / 3  # An honest predictor may rule a rare class out, or a common one in, but never a rare one in.
+_LEFT_BY_PARTNER = 0.5
+_STEP_OVER_SLOPE = 5.0  # In log likelihood.
 _CLOSELY_TIED, _DEVIATIONS = 0.2, 3.0
 _MOST_TERMS = 100  # A loan's term, or a planned duration, has no more values.
 _HOURS = 24
@@ -117,7 +119,7 @@ def leaks(sample: Sample, removable: Collection[str] = ()) -> Iterator[Leak]:
             continue
         is_later = names.names_something_later(name)
         agrees = is_later or names.names_an_outcome(name, target)
-        if found := _alone(tally, sample):
+        if found := _alone(tally, sample, is_doubted=not agrees):
             yield Leak((name,), found, agrees and name in removable)
             continue
         for label, values in _flags(tally):
@@ -159,7 +161,8 @@ def _is_time(tally: _Tally, target: str, has_own: bool) -> bool:
     return deviations <= -_DEVIATIONS and (is_of_survival or _abrupt_cut(tally) is not None)
 
 
-def _alone(tally: _Tally, sample: Sample) -> str | None:
+def _alone(tally: _Tally, sample: Sample, *, is_doubted: bool = False) -> str | None:
+    """A tail that `is_doubted`, as no name agrees with it, is a sign only if nothing honest explains it."""
     name, rows, advice = tally.column.name, int(tally.totals.sum()), _ADVICE
     if (right := _rows_right(tally)) is not None:
         if isinstance(tally.column, TextColumn) and len(tally.column.levels) >= FEWEST_GROUPS:
@@ -167,7 +170,7 @@ def _alone(tally: _Tally, sample: Sample) -> str | None:
         return (
             f"Column {name!r} gives the label away: alone, it gets {right:,} of {rows:,} rows right. {advice}"
         )
-    if (cut := _abrupt_cut(tally)) is not None:
+    if (cut := _abrupt_cut(tally, sample if is_doubted else None)) is not None:
         side, label, ours, size = cut
         return (
             f"Column {name!r} may be known only after the outcome: of its {size:,} {side} values, {ours:,} "
@@ -177,8 +180,8 @@ def _alone(tally: _Tally, sample: Sample) -> str | None:
     return None
 
 
-def _rows_right(tally: _Tally) -> int | None:
-    """By the best rule on this column alone, if that removes nearly all errors of the best constant."""
+def _rows_right(tally: _Tally, left: float = _EXCEPTIONS) -> int | None:
+    """By the best rule on this column, if it leaves at most the share `left` of a constant's errors."""
     rows, totals = tally.rows, tally.totals
     baseline = totals.sum() - totals.max()
     if baseline < 5:
@@ -190,7 +193,7 @@ def _rows_right(tally: _Tally) -> int | None:
         below = np.cumsum(rows[1:], axis=0)
         by_cut = below.max(axis=1) + (totals - rows[0] - below).max(axis=1)
         right = max(right, by_cut.max(initial=0) + rows[0].max())
-    return int(right) if totals.sum() - right <= _EXCEPTIONS * baseline else None
+    return int(right) if totals.sum() - right <= left * baseline else None
 
 
 def _separation(tally: _Tally) -> tuple[float, float]:
@@ -202,10 +205,11 @@ def _separation(tally: _Tally) -> tuple[float, float]:
     return shift, shift / float(np.sqrt((1 / ours.sum() + 1 / others.sum()) / 12))
 
 
-def _abrupt_cut(tally: _Tally) -> tuple[str, int, int, int] | None:
+def _abrupt_cut(tally: _Tally, sample: Sample | None = None) -> tuple[str, int, int, int] | None:
     """The side, class, rows of it and all rows of a long tail of one class that ends abruptly.
 
     A strong honest measurement has such a tail too, but the other classes set in gradually, or take over.
+    With the tally's `sample`, the step must also be beyond chance, and not the work of another column.
     """
     if not isinstance(tally.column, NumberColumn) or len(tally.rows) <= _MOST_LEVELS:
         return None
@@ -221,9 +225,53 @@ def _abrupt_cut(tally: _Tally) -> tuple[str, int, int, int] | None:
         width = max(ENOUGH_ROWS, size / 8)
         marks = size + width * np.array([0, 1, 2, 5])
         just_after, _, later = np.diff(np.interp(marks, sizes, others)) / np.diff(marks)
-        if just_after >= 0.4 and later <= 0.9 and marks[-1] <= sizes[-1]:
-            return side, label, int(ours), int(size)
+        if just_after < 0.4 or later > 0.9 or marks[-1] > sizes[-1]:
+            continue
+        if sample is not None:
+            places = tally.cells - 1 if side == "lowest" else len(rows) - tally.cells
+            mixed = (tally.cells > 0) & (places > end) & (places <= sizes.searchsorted(marks[-1]))
+            if _may_be_gradual(sizes, others, size, width) or _is_sorted_out(
+                sample, mixed, tally.column.name
+            ):
+                continue
+        return side, label, int(ours), int(size)
     return None
+
+
+def _is_sorted_out(sample: Sample, mixed: Bools, name: str) -> bool:
+    """Whether another column, with no sign of a leak itself, tells the classes of the `mixed` rows apart.
+
+    The label then follows from the two together, and the tail ends where the other begins to matter.
+    """
+    part = sample.take(np.flatnonzero(mixed))
+    for column, all_rows in zip(part.table, sample.table, strict=True):
+        tally = None if column.name == name else _Tally.of(column, part)
+        if tally is not None and _rows_right(tally, _LEFT_BY_PARTNER) is not None:
+            whole = _Tally.of(all_rows, sample)
+            if whole is None or (_rows_right(whole) is None and not any(_flags(whole))):
+                return True
+    return False
+
+
+def _may_be_gradual(sizes: Floats, others: Floats, size: float, width: float) -> bool:
+    """Whether a steady rise of the other classes fits the rows around `size` nearly as well as a step there.
+
+    The first rows after a tail are few, and the tail was chosen to end at an exception, so they often look
+    like a step by chance. Places are in `width`s from the tail's end.
+    """
+    edges = np.linspace(-5, 5, 101)
+    marks, places = np.maximum(0, size + width * edges), (edges[1:] + edges[:-1]) / 2
+    theirs = np.diff(np.interp(marks, np.r_[0, sizes], np.r_[0, others]))
+    ours = np.diff(marks) - theirs
+
+    def best_fit(shares: Floats) -> float:
+        shares = shares.clip(_EXCEPTIONS / 10, 1 - _EXCEPTIONS)
+        return float((np.log(shares) @ theirs + np.log1p(-shares) @ ours).max())
+
+    slopes = np.geomspace(0.02, 2, 40)[:, np.newaxis, np.newaxis]
+    starts, heights = np.linspace(-4, 0, 41)[:, np.newaxis], np.linspace(0.3, 1, 29)[:, np.newaxis]
+    step = best_fit((places > 0) * (heights + (slopes - 0.1) * places))
+    return step - best_fit(slopes * (places - starts)) < _STEP_OVER_SLOPE
 
 
 def _flags(tally: _Tally) -> Iterator[tuple[int, Bools]]:

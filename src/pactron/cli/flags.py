@@ -2,7 +2,7 @@
 
 import dataclasses
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
@@ -84,9 +84,11 @@ def _value(option: Option, typed: Any) -> Any:
 
 
 @contextmanager
-def flags_of(command: Any) -> Iterator[None]:
-    """While `command` runs, `as_flag` knows those of its flags that differ from their Python names."""
-    token = _flags.set({each.name: each.opts[0] for each in command.params if each.opts[0].startswith("-")})
+def flags_of(command: Any, typed: Collection[str] = ()) -> Iterator[None]:
+    """While `command` runs, `as_flag` knows its flags. Of an option's two names it takes the `typed` one."""
+    words = {word.partition("=")[0] if word.startswith("--") else word[:2] for word in typed}
+    options = (each for each in command.params if each.opts[0].startswith("-"))
+    token = _flags.set({each.name: max(each.opts, key=words.__contains__) for each in options})
     try:
         yield
     finally:

@@ -84,7 +84,12 @@ def run(arguments: list[str]) -> int:
     arguments = arguments or ["--help"]
     program = _parser(arguments[0] if arguments[0] in COMMANDS else None)
     command = program.commands.get(arguments[0], program)
-    with flags_of(command), listening(NotePrinter()), showing_progress(), warnings.catch_warnings():
+    with (
+        flags_of(command, arguments),
+        listening(NotePrinter()),
+        showing_progress(),
+        warnings.catch_warnings(),
+    ):
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")  # Those of libraries.
         try:
             status = program.main(arguments, "pactron", standalone_mode=False)

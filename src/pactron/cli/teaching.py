@@ -61,6 +61,7 @@ def bounds(
     Examples:
       pactron bounds -o bounds.png
       pactron bounds --across features --curve printed-lower-bound,equation-8
+      pactron bounds --break-even --at 1,10,100,784 -o break-even.png
     """
     from pactron.workflows.teaching import bounds as job
 
@@ -74,10 +75,13 @@ def shatter(
 ) -> None:
     """Show halfspaces that label d + 1 points in every way, and d + 2 points that they cannot.
 
+    With --point, it decides every labelling of your own points.
+
     \b
     Examples:
       pactron shatter -o shattering.png
       pactron shatter --features 3
+      pactron shatter --point 0,0 --point 4,0 --point 0,4 --point 1,1 -o mine.png
     """
     from pactron.workflows.teaching import shatter as job
 
@@ -113,6 +117,7 @@ def trace(
     \b
     Examples:
       pactron trace -o updates.png
+      pactron trace --start 1,-2,0 --order 9,2,5
       pactron trace points.csv --target label -o updates.gif
     """
     from pactron.workflows.table_rows import TableRows
@@ -141,6 +146,7 @@ def reproduce(
     Examples:
       pactron reproduce -o figures
       pactron reproduce -o figures --image-format pdf --repeats 0
+      pactron reproduce -o mine --features 5 --max-weight 1,127 --best-error 20% --sizes 10,100,1000
     """
     from pactron.workflows.reproduce import reproduce as job
 

@@ -1,31 +1,40 @@
 from .drawing import (
     animate_updates,
     draw_bounds,
+    draw_break_evens,
     draw_figure_1,
     draw_figure_2,
+    draw_labellings,
     draw_learning_curves,
     draw_shattering,
     draw_updates,
     plot_bounds,
+    plot_break_evens,
     plot_labelling,
     plot_panel,
     plot_update,
 )
-from .sample_sizes import CURVES, Bounds, Panel, compare_bounds, figure_1, figure_2
+from .sample_sizes import CURVES, Bounds, BreakEvens, Panel, break_evens, compare_bounds, figure_1, figure_2
+from .shattering import Labellings, shatter_points
 from .simulation import learning_curves
 from .updates import Update, Walk, trace_updates
 
 __all__ = [
     "CURVES",
     "Bounds",
+    "BreakEvens",
+    "Labellings",
     "Panel",
     "Update",
     "Walk",
     "animate_updates",
+    "break_evens",
     "compare_bounds",
     "draw_bounds",
+    "draw_break_evens",
     "draw_figure_1",
     "draw_figure_2",
+    "draw_labellings",
     "draw_learning_curves",
     "draw_shattering",
     "draw_updates",
@@ -33,8 +42,10 @@ __all__ = [
     "figure_2",
     "learning_curves",
     "plot_bounds",
+    "plot_break_evens",
     "plot_labelling",
     "plot_panel",
     "plot_update",
+    "shatter_points",
     "trace_updates",
 ]

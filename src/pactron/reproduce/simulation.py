@@ -1,6 +1,6 @@
 """Learning curves of exact training, on distributions under which every rule's true error is known."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import product
 
@@ -8,11 +8,14 @@ import numpy as np
 
 from pactron.base.arrays import Bools, Floats, Ints
 from pactron.base.checks import whole
+from pactron.base.errors import UsageError
 from pactron.base.events import Progress, send
+from pactron.base.messages import mention
 from pactron.core.columns import NumberColumn, Table
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.scoring import card_scores
-from pactron.reproduce.sample_sizes import CONFIDENCE, Panel, Row
+from pactron.options.declaration import several
+from pactron.reproduce.sample_sizes import CONFIDENCE, MOST_PLACES, Panel, Row
 from pactron.search.find import find_best_card
 from pactron.search.problem import Problem, SearchSettings
 from pactron.theory.binomial import error_upper
@@ -22,6 +25,7 @@ from pactron.theory.support import published_excess_errors, supported_excess_err
 from pactron.training.card_rows import with_terms
 
 SIZES = (25, 50, 100, 200, 400, 800, 1600, 3200, 6400)
+MOST_ROWS = 1_000_000
 MODEL_CLASS = IntegerWeights(features=2, max_weight=4)
 _HYPOTHESIS = HypothesisClass(max_terms=None, max_weight=4, max_intercept=4, numeric="raw")
 _FORMULAS = {"paper (6)": "equation_6", "paper (8)": "equation_8", "paper (10)": "equation_10"}
@@ -63,13 +67,20 @@ def worlds() -> list[World]:
     ]
 
 
-def learning_curves(repeats: int = 50, seed: int = 0) -> list[Panel]:
-    """Exact training on `repeats` samples of each size, beside what the bounds promised."""
+def training_sizes(sizes: Iterable[int] | None) -> list[int]:
+    chosen = sorted({whole("sizes", size, 1, MOST_ROWS) for size in several(sizes) or SIZES})
+    if not 2 <= len(chosen) <= MOST_PLACES:
+        raise UsageError(f"{mention('sizes')} takes from 2 to {MOST_PLACES} different numbers of rows.")
+    return chosen
+
+
+def learning_curves(repeats: int = 50, seed: int = 0, *, sizes: Iterable[int] | None = None) -> list[Panel]:
+    """Exact training on `repeats` samples of each of `sizes` rows, beside what the bounds promised."""
     repeats, random = whole("repeats", repeats, 1), np.random.default_rng(whole("seed", seed, 0))
-    panels = []
+    panels, sizes = [], training_sizes(sizes)
     for letter, world in zip("ab", worlds(), strict=True):
         best = world.best_error()
-        rows = [_measure(world, best, size, repeats, random) for size in SIZES]
+        rows = [_measure(world, best, size, repeats, random) for size in sizes]
         panels.append(Panel(letter, world.title, "rows", rows))
     return panels
 

@@ -61,9 +61,11 @@ def formula(name: str, **arguments: float) -> tuple[FormulaValue, ...]:
     """
     chosen = find_formula(name)
     wanted = chosen.arguments
+    names = dict(_COMMON_NAMES)
     for derived, (sources, derive) in _DERIVED.items():
         if derived in wanted and derived not in arguments and arguments.keys() >= set(sources):
             arguments[derived] = derive(*(arguments.pop(source) for source in sources))
+            names[derived] = sources[0]
     if missing := [key for key, default in wanted.items() if default is None and key not in arguments]:
         raise UsageError(f"This formula needs {listed(map(_with_sources, missing))}.")
     if unused := [key for key in arguments if key not in wanted]:
@@ -75,7 +77,9 @@ def formula(name: str, **arguments: float) -> tuple[FormulaValue, ...]:
     try:
         found = chosen.compute(**arguments)
     except UsageError as error:
-        raise UsageError(error.message.styled(_under_common_name)) from None
+        raise UsageError(
+            error.message.styled(lambda key, value: mention(names.get(key, key), value))
+        ) from None
     return (found,) if isinstance(found, FormulaValue) else tuple(found)
 
 
@@ -94,10 +98,6 @@ def _with_sources(argument: str) -> str:
         return own
     sources = " with ".join(f"the option {mention(name)}" for name in _DERIVED[argument][0])
     return f"{sources} (or {own})"
-
-
-def _under_common_name(parameter: str, value: str | None) -> str:
-    return mention(_COMMON_NAMES.get(parameter, parameter), value)
 
 
 def _break_even(features: int, epsilon: float, risk: float, confidence: float = 0.95) -> list[FormulaValue]:

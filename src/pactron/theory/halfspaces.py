@@ -12,7 +12,7 @@ from pactron.theory.checks import confidence_nats
 from pactron.theory.counting import ln_weight_vectors
 
 MOST_FEATURES = 12
-Point = tuple[int, ...]
+Point = tuple[float, ...]
 
 GHOST_ROWS = 10  # Imagined rows for each real one. It must not depend on the data.
 _SERIES_TERMS = 4096
@@ -20,21 +20,22 @@ _SERIES_TERMS = 4096
 
 @dataclass(frozen=True)
 class Labelling:
-    """`labels` are 1 or −1. w·x + b has their signs for these `weights` and `intercept`, if any do."""
+    """`labels` are 1 or −1. w·x + b has their signs for these `weights` and `intercept`, if any do.
+
+    If none do, the points' scores times `multipliers` add up to 0 under any w and b. No multiplier has the
+    sign opposite to its point's label, so a halfspace that gave those labels would make the sum positive.
+    """
 
     points: tuple[Point, ...]
     labels: tuple[int, ...]
     weights: tuple[int, ...] | None = None
     intercept: int | None = None
+    multipliers: tuple[int, ...] | None = None
 
 
 @dataclass(frozen=True)
 class Shattering:
-    """Every labelling of d + 1 points, and one of d + 2 that no halfspace gives.
-
-    Under any w and b, the scores of the d + 2 points times `multipliers` add up to 0. Each multiplier has the
-    sign of its point's label, so a halfspace that gave those labels would make the sum positive.
-    """
+    """Every labelling of d + 1 points, and one of d + 2 that no halfspace gives, with its `multipliers`."""
 
     labellings: tuple[Labelling, ...]
     impossible: Labelling
@@ -56,8 +57,9 @@ def shatter(features: int = 2) -> Shattering:
         for origin, *others in product((-1, 1), repeat=features + 1)
     )
     reach = 2 if features == 1 else 1  # On a line, 1 is the unit vector itself.
-    impossible = Labelling((*points, (reach,) * features), (1, *(-1,) * features, 1))
-    return Shattering(labellings, impossible, (reach * features - 1, *(-reach,) * features, 1))
+    multipliers = (reach * features - 1, *(-reach,) * features, 1)
+    impossible = Labelling((*points, (reach,) * features), (1, *(-1,) * features, 1), multipliers=multipliers)
+    return Shattering(labellings, impossible, multipliers)
 
 
 def ln_labellings(points: int, features: int, max_terms: int | None = None) -> float:

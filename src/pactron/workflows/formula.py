@@ -95,7 +95,13 @@ def formula(
     if not (arguments or needs_values):
         return FormulaUsage(chosen)
     defaults = {key: value for key, value in chosen.arguments.items() if key not in arguments and value}
-    return FormulaValues(chosen, arguments | defaults, formulas.formula(name, **arguments))
+    try:
+        return FormulaValues(chosen, arguments | defaults, formulas.formula(name, **arguments))
+    except UsageError as error:
+        typed = {} if options.delta is None else {"confidence": "delta"}
+        raise UsageError(
+            error.message.styled(lambda key, value: mention(typed.get(key, key), value))
+        ) from None
 
 
 def _arguments(options: FormulaOptions) -> dict[str, float]:
@@ -105,6 +111,8 @@ def _arguments(options: FormulaOptions) -> dict[str, float]:
             raise UsageError(f"Give {mention('delta')} or {mention('confidence')}, not both.")
         check_rate("delta", delta)
         arguments["confidence"] = float(1 - as_fraction(delta))
+        if not 0 < arguments["confidence"] < 1:
+            raise UsageError(f"{mention('delta')} must be at least 1e-16, not {delta!r}.")
     return arguments
 
 

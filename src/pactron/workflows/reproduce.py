@@ -13,7 +13,7 @@ from pactron.base.checks import whole
 from pactron.base.errors import UsageError
 from pactron.base.events import Started, send
 from pactron.base.files import check_output, temporary_space, write_atomically
-from pactron.base.messages import counted, shown_path
+from pactron.base.messages import counted, mention, shown_path
 from pactron.documents.blocks import Block, Document, Lines
 from pactron.options.teaching import ReproduceOptions
 from pactron.reproduce.sample_sizes import Panel, Row, figure_1, figure_2
@@ -89,6 +89,15 @@ def reproduce(folder: Path, options: ReproduceOptions, *, force: bool = False) -
         from pactron.reproduce import drawing
 
     repeats, seed = whole("repeats", options.repeats, 0, MOST_REPEATS), whole("seed", options.seed, 0)
+    if repeats:
+        # The simulation alone needs the search, which starts slowly.
+        from pactron.reproduce.simulation import learning_curves, training_sizes
+
+        sizes = training_sizes(options.sizes)
+    elif options.sizes is not None:
+        raise UsageError(
+            f"{mention('sizes')} is for the simulation, which {mention('repeats', 0)} leaves out."
+        )
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -99,6 +108,10 @@ def reproduce(folder: Path, options: ReproduceOptions, *, force: bool = False) -
         check_output(folder / f"{name}.csv", _FIGURE_DATA, force=force)
     send(Started("Working out the examples and the two figures..."))
     examples = paper_example() + slides_example()
+    first = figure_1(
+        features=options.features, max_weight=options.max_weight, excess_error=options.excess_error
+    )
+    second = figure_2(features=options.features, max_weight=options.max_weight, best_error=options.best_error)
     files = [_write_rows(folder / "worked-examples.csv", [asdict(finding) for finding in examples])]
 
     def write_figure(name: str, panels: list[Panel], draw: "Callable[[list[Panel]], Figure]") -> None:
@@ -106,15 +119,12 @@ def reproduce(folder: Path, options: ReproduceOptions, *, force: bool = False) -
         write_atomically(path, drawing.image_of(draw(panels), options.image_format))
         files.extend((path, _write_rows(path.with_suffix(".csv"), _rows(panels))))
 
-    write_figure("figure-1", figure_1(), drawing.draw_figure_1)
-    write_figure("figure-2", figure_2(), drawing.draw_figure_2)
+    write_figure("figure-1", first, drawing.draw_figure_1)
+    write_figure("figure-2", second, drawing.draw_figure_2)
     if not repeats:
         return Reproduction(files, examples)
-    # The simulation alone needs the search, which starts slowly.
-    from pactron.reproduce.simulation import learning_curves
-
     send(Started(f"Simulating {counted(repeats, 'study', 'studies')} of each size..."))
-    curves = learning_curves(repeats, seed)
+    curves = learning_curves(repeats, seed, sizes=sizes)
     write_figure("learning-curves", curves, drawing.draw_learning_curves)
     return Reproduction(files, examples, Simulation.of(curves))
 

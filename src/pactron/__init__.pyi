@@ -24,6 +24,7 @@ from .fitting import fit
 from .model import Model, load, parse
 from .verification.verify import Verification
 from .workflows.describe import Description, describe
+from .workflows.planning.guesses import plan
 
 __version__: str
 __all__ = [
@@ -57,6 +58,7 @@ __all__ = [
     "fit",
     "load",
     "parse",
+    "plan",
     "report",
     "reproduce",
     "theory",

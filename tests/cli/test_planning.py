@@ -141,7 +141,24 @@ def test_the_command_gives_each_plan(cli):
         ("plan --rule-out --min-sensitivity 95% --true-sensitivity 95%", "must be below --true-sensitivity"),
         (f"{RULE_OUT} --prevalence 10", "--prevalence must be"),
         (f"{RULE_OUT} --prevalence 1e-30", "10^18"),
-        (f"{RULE_OUT} --rows 100", "takes no"),
+        (f"{RULE_OUT} --models 2", "takes no"),
+        (f"{RULE_OUT} --develop --columns 3 --prevalence 10% --rows 100", "takes no --rows"),
+        (f"{RULE_OUT} --clears 30%", "--pilot"),
+        (f"{RULE_OUT} --dropout 100%", "--dropout"),
+        (f"{RULE_OUT} --rows-per-unit 0.5", "--rows-per-unit must be at least 1"),
+        (f"{RULE_OUT} --rows 2 --rows-per-unit 3", "no complete unit"),
+        (f"{RULE_OUT} --prevalence 5%,10%", "--vary prevalence=5%,10%"),
+        (f"{RULE_OUT} --vary prevalance=5%,10%", "Did you mean 'prevalence'"),
+        (f"{RULE_OUT} --vary power=80%,90%", "--power is given twice"),
+        (f"{RULE_OUT} --vary dropout=few", "--dropout takes"),
+        (f"{RULE_OUT} --vary dropout=2,3", "--dropout must be"),
+        (f"{RULE_OUT} --vary dropout=0 --vary rows=9 --vary prevalence=1%", "one or two"),
+        (f"{RULE_OUT} -o plan.png", "--vary"),
+        (f"{RULE_OUT} --vary dropout=0,5% -o plan.txt", ".png"),
+        ("plan --rule-out --rows 100", "--true-sensitivity"),
+        ("plan --test-set --rows 100 --true-sensitivity 0.9 --true-specificity 0.9", "--prevalence"),
+        ("plan --features 2 --digits 2 --rows 10", "--digits goes with"),
+        ("plan --columns 2 --digits 0 --rows 10", "--digits"),
         (f"{RULE_OUT} --columns 3", "does not go with"),
         (f"{RULE_OUT} --develop --columns 3", "needs --columns and --prevalence"),
         ("plan --develop --columns 3 --excess-error 0.1", "needs a --certified-error"),
@@ -167,6 +184,25 @@ def test_a_result_names_its_options_as_flags(cli, ask, tmp_path):
     command = "plan --certified-error 0.4 --target y --pilot"
     assert ask(command, pilot)["pilot"]["warning"].endswith("plan with --rule-out.")
     assert "--rule-out." in cli(*command.split(), pilot).out
+
+
+def test_test_rows_beside_a_plan_say_what_more_they_suppose(cli, ask):
+    command = "plan --conditions 20 --best-error 8% --certified-error 16%"
+    (test_rows,) = (each for each in ask(command)["comparisons"] if each["name"].startswith("test set"))
+    assert test_rows["standing"] == "comparison only"
+    assert "the trained model itself errs on at most 8%" in " ".join(cli(*command.split()).out.split())
+
+
+def test_a_table_has_the_plan_for_each_pair_of_guesses(cli, ask, tmp_path):
+    command = "plan --test-set --certified-error 20% --vary true-error=12%,8%,20% --vary dropout=0,10%"
+    plans = ask(command)["plans"]
+    assert [each["varied"]["true_error"] for each in plans] == [0.08, 0.08, 0.12, 0.12, 0.2, 0.2]
+    single = ask("plan --test-set --certified-error 20% --true-error 12% --dropout 10%")
+    assert plans[3] == {"varied": {"true_error": 0.12, "dropout": 0.1}, **single}
+    assert plans[4]["no_plan"].startswith("--certified-error must be above")
+    lines = cli(*command.split(), "-o", tmp_path / "plan.png").out.splitlines()
+    assert ["12%", "10%", str(single["enrolment"]["rows"])] in [line.split() for line in lines]
+    assert (tmp_path / "plan.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_planning_needs_no_heavy_library():

@@ -3,6 +3,7 @@ import pytest
 from scipy.stats import beta, binom
 
 from pactron import DiscretePerceptron, UsageError, theory
+from pactron.theory.support import supported_rate
 
 
 def chance_of_certifying(rows, least, true):
@@ -41,11 +42,29 @@ def test_a_plan_needs_a_goal_below_its_guess(asked):
         theory.plan_rates(**asked)
 
 
-def test_the_typical_cost_is_that_of_a_fitted_card_with_such_cuts():
-    X = np.random.default_rng(0).integers(58, 70, (600, 12))
-    y = (X[:, :3] > 63).sum(axis=1) > 1
+@pytest.mark.parametrize(
+    ("cut", "step", "digits"), [(63, 1, 2), (987, 1, 3), (-0.0989, 0.0001, 3), (7.41, 0.01, 3)]
+)
+def test_the_typical_cost_covers_a_fitted_card_with_cuts_of_so_many_digits(cut, step, digits):
+    X = (cut + step * np.random.default_rng(0).integers(-5, 7, (600, 12))).round(4)
+    y = (X[:, :3] > cut).sum(axis=1) > 1
     cost = DiscretePerceptron(3).fit(X, y).certificate_.cost_nats
-    assert cost <= theory.typical_card_cost(12, max_terms=3).nats <= cost + 0.1
+    assert cost <= theory.typical_card_cost(12, max_terms=3, digits=digits).nats
+
+
+@pytest.mark.parametrize(
+    ("rows", "share", "claims"), [(300, 1, 1), (900, 0.2, 2), (40_000, 0.5, 1), (12, 0.1, 1)]
+)
+def test_the_rate_that_some_rows_support(rows, share, claims):
+    def chance(least):
+        events, miss = np.arange(1, rows + 1), 0.05 / claims
+        misses = binom.ppf(miss, events, 1 - least)
+        misses -= binom.cdf(misses, events, 1 - least) > miss
+        return binom.pmf(events, rows, share) @ binom.cdf(misses, events, 0.1)
+
+    rate = supported_rate(rows, share, 0.9, confidence=0.95, power=0.9, claims=claims)
+    assert rate is None or chance(rate) >= 0.9
+    assert chance((rate or 0) + 0.0003) < 0.9
 
 
 def test_the_binomial_bound_is_clopper_and_pearsons():

@@ -4,7 +4,10 @@ import json
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
+from scipy.stats import beta, binom
 
+import pactron
 from pactron import DataError, UsageError, theory
 from pactron.base.events import Note, listening
 from pactron.documents.text import as_text
@@ -69,8 +72,11 @@ def test_a_pilot_gives_estimates_and_says_so(tmp_path):
     error, estimates = result.asked["best_error"], result.pilot
     assert error == pytest.approx(0.1, abs=0.04)
     assert error > estimates.cross_validated_error >= estimates.training_error
-    at_cost = theory.plan_certificate(theory.StatedCost(estimates.cost_nats), 0.2, best_error=error)
-    assert result.plan.rows == pytest.approx(at_cost.rows, rel=0.03)
+    errors = round(400 * estimates.cross_validated_error)
+    assert error == pytest.approx(beta.ppf(0.9, errors + 1, 400 - errors), abs=1e-4)
+    full = theory.typical_card_cost(2, max_terms=1, digits=1)
+    assert estimates.cost_nats < full.nats
+    assert result.plan.rows == theory.plan_certificate(full, 0.2, best_error=error).rows
     assert as_text(result.document()).startswith("Estimated from the pilot")
     named = from_pilot(pilot, features=2, excess_error=0.05)
     assert named.ln_classifiers == theory.IntegerWeights(2, 5).ln_classifiers
@@ -120,17 +126,75 @@ def test_a_pilot_says_when_a_constant_answer_meets_the_goal(tmp_path, goal, warn
 
 
 @pytest.mark.parametrize(
-    ("named", "fitted"),
+    "named",
     [
-        ({"features": 2, "max_weight": 4}, ""),
-        ({"features": 2, "max_terms": 1, "max_intercept": 30}, ""),
-        ({"conditions": 4, "max_terms": 2}, "--max-terms 2 --cuts u=2,4,6 --cuts v=5 --prespecified"),
+        {"features": 2, "max_weight": 4},
+        {"features": 2, "max_terms": 1, "max_intercept": 30},
+        {"features": 2, "intercept_range": (-9, 2), "weight_range": ((0, 3),)},
     ],
 )
-def test_a_fit_pays_no_more_than_its_plan(cli, tmp_path, named, fitted):
-    found = planned(certified_error=0.25, best_error=0.15, **named).as_json()
+def test_a_fit_pays_no_more_than_its_plan(cli, tmp_path, named):
+    """Words such as these leave the positive label to the rows, unless the options name it."""
+    found = pactron.plan(certified_error=0.25, best_error=0.15, **named).as_json()
     table = write_table(tmp_path / "study.csv", found["rows"])
-    fit = cli("fit", table, "--target", "y", *(fitted.split() or found["fit_options"]), "--json")
-    certificate = json.loads(fit.out)["certificate"]
+    table.write_text(table.read_text().replace(",0\n", ",left\n").replace(",1\n", ",right\n"))
+    words = [{"LABEL": "right", "COLUMN=0:3": "u=0:3"}.get(word, word) for word in found["fit_options"]]
+    certificate = json.loads(cli("fit", table, "--target", "y", *words, "--json").out)["certificate"]
     assert certificate["trials"] == found["rows"]
-    assert certificate["cost_nats"] == pytest.approx(found["ln_classifiers"], rel=1e-9)
+    priced = theory.plan_certificate(theory.StatedCost(certificate["cost_nats"]), 0.25, best_error=0.15)
+    assert priced.rows == found["rows"]
+
+
+@pytest.mark.parametrize("dropout", [0.01, 0.15, 0.6])
+def test_enough_are_enrolled_and_no_more(dropout):
+    asked = {"test_set": True, "true_error": 0.1, "certified_error": 0.15}
+    found = pactron.plan(**asked, dropout=dropout, rows_per_unit=2.5)
+    units = found.enrolment.units
+    assert binom.sf(407, units, 1 - dropout) >= 0.99 > binom.sf(407, units - 1, 1 - dropout)
+    assert (found.plan.rows, found.rows) == (408, np.ceil(2.5 * units))
+    backwards = (
+        pactron.plan(**asked, dropout=dropout, rows_per_unit=2.5, rows=found.rows - n) for n in (0, 3)
+    )
+    assert [each.plan.rows >= 408 for each in backwards] == [True, False]
+
+
+def test_each_stage_of_a_study_enrols_for_its_own_dropout():
+    found = pactron.plan(develop=True, conditions=9, best_error=0.1, certified_error=0.3, dropout=0.2)
+    stages = found.plan.development.rows, found.plan.validation.rows
+    units = np.arange(10_000)
+    assert found.rows == sum(np.argmax(binom.sf(rows - 1, units, 0.8) >= 0.99) for rows in stages)
+    riley = pactron.plan(develop=True, columns=19, prevalence=0.07, auc=0.75, rows_per_unit=2)
+    assert riley.rows == 2 * 2981 and "Enrol 7,619 units" in str(riley)
+
+
+def test_a_pilot_of_related_rows_plans_for_such_rows(tmp_path):
+    header, *rows = write_table(tmp_path / "pilot.csv", 150).read_text().splitlines()
+    visits = [f"P{unit},{row}" for unit, row in enumerate(rows) for _ in range(3)]
+    (pilot := tmp_path / "pilot.csv").write_text("\n".join([f"patient_id,{header}", *visits]))
+    with listening(lambda _: None):
+        found = from_pilot(pilot, certified_error=0.35, max_terms=1)
+    assert found.rows == 3 * found.plan.rows and "--group UNIT" in str(found)
+
+
+def test_a_pilot_gives_rates_on_the_safe_side(tmp_path):
+    pilot = write_table(tmp_path / "pilot.csv", 400)
+    u, _, y = np.loadtxt(pilot, int, delimiter=",", skiprows=1).T
+    found, missed = (int(y[side].sum()) for side in (u > 4, u <= 4))
+    result = from_pilot(pilot, rule_out=True, rows=900, max_terms=1)
+    assert result.pilot.sensitivity == found / (found + missed)
+    assert result.asked["true_sensitivity"] == pytest.approx(beta.ppf(0.1, found, missed + 1), abs=1e-4)
+    assert result.asked["prevalence"] == pytest.approx(beta.ppf(0.1, y.sum(), 401 - y.sum()), abs=1e-4)
+    assert result.plan.estimated and result.plan.supported["sensitivity"] < result.asked["true_sensitivity"]
+    with pytest.raises(DataError, match="may be as low as"):
+        from_pilot(pilot, test_set=True, min_specificity=0.95, max_terms=1)
+
+
+def test_a_plot_has_a_curve_for_each_second_guess_and_shows_equal_ones():
+    vary = {"true_error": [0.05, 0.1, 0.2], "rows_per_unit": [1, 1.001, 2]}
+    lines = pactron.plan(test_set=True, certified_error=0.15, vary=vary).plot(Figure().subplots()).lines
+    assert [line.get_ydata()[1] for line in lines] == [408, 409, 816]
+    assert all(np.isnan(line.get_ydata()[2]) for line in lines)
+    sizes = [(line.get_linewidth(), line.get_markersize()) for line in lines]
+    assert (np.diff(sizes, axis=0) < 0).all()
+    rates = pactron.plan(rule_out=True, true_sensitivity=0.98, vary={"rows": [100, 286]})
+    assert rates.plot(Figure().subplots()).lines[0].get_ydata()[1] >= 0.94

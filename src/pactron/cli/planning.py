@@ -1,12 +1,34 @@
 """The commands `plan` and `count`."""
 
-from pactron.cli.arguments import JsonFlag
-from pactron.cli.output import present
+from pathlib import Path
+from typing import Annotated, cast, get_args
+
+import typer
+
+from pactron.base.errors import UsageError
+from pactron.base.files import check_output
+from pactron.base.messages import listed, mention, shown_path
+from pactron.cli.arguments import ForceFlag, JsonFlag
+from pactron.cli.output import deliver, present
 from pactron.options.planning import CountOptions, PlanOptions
 from pactron.options.reading import ReadOptions
+from pactron.options.teaching import ImageFormat
+from pactron.workflows.outputs import FIGURE
 
 
-def plan(options: PlanOptions, as_json: JsonFlag = False, *, reading: ReadOptions) -> None:
+def plan(
+    options: PlanOptions,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Plot the table of --vary, as .png, .svg or .pdf."
+        ),
+    ] = None,
+    force: ForceFlag = False,
+    as_json: JsonFlag = False,
+    *,
+    reading: ReadOptions,
+) -> None:
     """Plan how many rows a study needs, or what a number of rows supports.
 
     Give a goal, and the kind of model, a pilot table, --test-set or --rule-out. Goals are errors, not
@@ -16,6 +38,7 @@ def plan(options: PlanOptions, as_json: JsonFlag = False, *, reading: ReadOption
     \b
     Examples:
       pactron plan --columns 12 --max-terms 3 --best-error 10% --certified-error 20%
+      pactron plan --columns 12 --certified-error 20% --vary best-error=8%,10%,12% -o plan.png
       pactron plan --pilot pilot.csv --target outcome --certified-error 25%
       pactron plan --test-set --true-error 10% --certified-error 15%
       pactron plan --rule-out --min-sensitivity 95% --true-sensitivity 98% --prevalence 10%
@@ -24,9 +47,21 @@ def plan(options: PlanOptions, as_json: JsonFlag = False, *, reading: ReadOption
       pactron plan --develop --columns 12 --best-error 10% --certified-error 20%
       pactron plan --features 2 --max-weight 4 --best-error 0.1 --excess-error 0.05
     """
-    from pactron.workflows.planning.plan import plan as job
+    from pactron.workflows.planning.guesses import plan_table, plans
 
-    present(job(options, reading), as_json)
+    if output is None:
+        present(plans(options, reading), as_json)
+        return
+    if not options.vary:
+        raise UsageError(
+            f"A plot needs several plans; add {mention('vary', 'best-error=8%,10%,12%')} or the like."
+        )
+    if (ending := Path(output).suffix[1:].lower()) not in (known := get_args(ImageFormat)):
+        raise UsageError(f"{shown_path(output)} must end in {listed((f'.{own}' for own in known), 'or')}.")
+    check_output(output, FIGURE, options.pilot, force=force)
+    table = plan_table(options, reading)
+    deliver(table.image(cast(ImageFormat, ending)), output)
+    present(table, as_json)
 
 
 def count(options: CountOptions, as_json: JsonFlag = False) -> None:

@@ -1,21 +1,25 @@
 """The options of `count` and `plan`."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
+from pactron.base.errors import UsageError
 from pactron.base.messages import mention
-from pactron.options.declaration import Section, Syntax, check_kinds, option, parsed
-from pactron.options.syntax import SECONDS, SHARE, limit, one, pairs, texts
+from pactron.options.declaration import Section, Syntax, check_kinds, flag_of, option, parsed
+from pactron.options.syntax import SECONDS, SHARE, items, items_text, limit, one, pairs, texts
 
 USUAL_WEIGHT = USUAL_TERMS = 5
+USUAL_DIGITS = 3
+USUAL_CLEARED = 0.25
 
 Range = tuple[int, int]
 
 _GOAL = Section("The goal")
 KIND_OF_MODEL = Section("The kind of model")
 _TEST = Section("Testing a finished model")
+_RECRUITS = Section("Recruiting")
 _RILEY = Section("Estimates by Riley's criteria")
 _PILOT = Section("A pilot table")
 _GENERAL = Section("Options")  # An option with no section would come before the others.
@@ -40,6 +44,16 @@ _RANGES = Syntax(
     lambda ranges: list(map(_range_text, ranges)),
     repeatable=True,
 )
+
+
+def _one_guess(name: str, typed: Sequence[str]) -> Any:
+    if "," in typed[-1]:
+        several = mention("vary", f"{flag_of(name)[2:]}={typed[-1]}")
+        raise UsageError(f"{mention(name)} takes one share, such as 0.05 or 5%. For several, give {several}.")
+    return SHARE.parse(name, typed)
+
+
+_GUESS = replace(SHARE, parse=_one_guess)
 
 
 def _of_class(form: str | Syntax, text: str, default: Any = None, usual: str | None = None) -> partial[Any]:
@@ -98,7 +112,7 @@ class PlanOptions:
         None, SHARE, "Or: the model's true error is at most this far above the best.", _GOAL
     )
     best_error: float | None = option(
-        None, SHARE, "Your guess at the best model's true error.", _GOAL, usual="unknown"
+        None, _GUESS, "Your guess at the best model's true error.", _GOAL, usual="unknown"
     )
     rows: int | None = option(None, "N", "Ask backwards: what error, terms or bits do N rows support?", _GOAL)
     confidence: float = option(0.95, SHARE, "Of the promise or the certificate.", _GOAL)
@@ -106,9 +120,18 @@ class PlanOptions:
     search_gap: float = option(
         0.0, SHARE, "Let the search stop this share of the rows above the fewest errors.", _GOAL
     )
+    vary: Mapping[str, Sequence[Any]] | None = option(
+        None,
+        pairs("OPTION=VALUES", "OPTION=VALUES, as in best-error=8%,10%,12%", items, items_text),
+        "A table of plans, as in best-error=8%,10%,12%. Give it once or twice.",
+        _GOAL,
+    )
 
     columns: int | None = option(
         None, "N", "Cards as fit makes them, from a table of N columns.", KIND_OF_MODEL
+    )
+    digits: int | None = option(
+        None, "N", "The significant digits of their cuts.", KIND_OF_MODEL, usual=str(USUAL_DIGITS)
     )
     conditions: int | None = _conditions()
     features: int | None = _features()
@@ -126,17 +149,26 @@ class PlanOptions:
     test_set: bool = option(False, None, "Plan the test rows, not the training rows.", _TEST)
     rule_out: bool = option(False, None, "Plan the test rows for a certified rule-out threshold.", _TEST)
     develop: bool = option(False, None, "Plan the rows to develop a card, and then to test it.", _TEST)
-    true_error: float | None = option(None, SHARE, "Your guess at the model's true error.", _TEST)
+    true_error: float | None = option(None, _GUESS, "Your guess at the model's true error.", _TEST)
     min_sensitivity: float | None = option(None, SHARE, "The sensitivity to certify.", _TEST)
-    true_sensitivity: float | None = option(None, SHARE, "Your guess at the true one.", _TEST)
+    true_sensitivity: float | None = option(None, _GUESS, "Your guess at the true one.", _TEST)
     min_specificity: float | None = option(None, SHARE, "The specificity to certify.", _TEST)
-    true_specificity: float | None = option(None, SHARE, "Your guess at the true one.", _TEST)
-    prevalence: float | None = option(None, SHARE, "The share of positives among recruits.", _TEST)
+    true_specificity: float | None = option(None, _GUESS, "Your guess at the true one.", _TEST)
+    prevalence: float | None = option(None, _GUESS, "The share of positives among recruits.", _TEST)
     models: int = option(1, "N", "How many models share the test rows.", _TEST)
 
-    auc: float | None = option(None, SHARE, "Your guess at the score's AUC on new rows.", _RILEY)
+    dropout: float = option(0.0, _GUESS, "The share of those enrolled who give no complete row.", _RECRUITS)
+    rows_per_unit: float | None = option(
+        None,
+        "N",
+        "Related rows, such as a patient's visits: how many a unit has on average.",
+        _RECRUITS,
+        usual="1, or as in the pilot",
+    )
+
+    auc: float | None = option(None, _GUESS, "Your guess at the score's AUC on new rows.", _RILEY)
     explained: float | None = option(
-        None, SHARE, "Or: at its Nagelkerke R-squared.", _RILEY, usual="0.15, to develop"
+        None, _GUESS, "Or: at its Nagelkerke R-squared.", _RILEY, usual="0.15, to develop"
     )
     decision_risk: float | None = option(
         None, SHARE, "Also measure the net benefit of treating from this risk.", _RILEY
@@ -151,11 +183,18 @@ class PlanOptions:
     )
 
     pilot: tuple[str, ...] = option(
-        (), texts("DATA"), "Estimate the error and the kind of card from this table.", _PILOT
+        (), texts("DATA"), "Estimate the guesses and the kind of card from this table.", _PILOT
     )
     target: str | None = option(None, "COLUMN", "The column to predict.", _PILOT)
     positive: tuple[str, ...] = option((), texts("LABELS"), "The labels of the positive class.", _PILOT)
     ignore: tuple[str, ...] = option((), texts("COLUMNS"), "Do not read these columns at all.", _PILOT)
+    clears: float | None = option(
+        None,
+        SHARE,
+        "A rule-out threshold is worth having if it clears this share of the negatives.",
+        _PILOT,
+        usual=str(USUAL_CLEARED),
+    )
     time_limit: float | None = option(30.0, SECONDS, "For all searches together, or none.", _PILOT)
     seed: int = option(0, "N", "For the folds of its cross-validation.", _PILOT)
 

@@ -200,6 +200,22 @@ class StatedCost:
         return f"models whose description takes at most {self.nats:g} nats"
 
 
+@dataclass(frozen=True, kw_only=True)
+class TypicalCards(StatedCost):
+    """The cards of a fit that takes its cuts from the rows, at the cost that `typical_card_cost` gives."""
+
+    columns: int
+    max_terms: int
+    max_weight: int
+    digits: int
+
+    def __str__(self) -> str:
+        return (
+            f"cards of {counted(self.max_terms, 'term')} with cuts of {counted(self.digits, 'digit')}, "
+            f"from a table of {counted(self.columns, 'column')}"
+        )
+
+
 @dataclass(frozen=True)
 class RealWeights:
     """All rules [w·x + b > 0] with at most `max_terms` real weights that are not zero."""

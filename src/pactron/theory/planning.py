@@ -4,9 +4,11 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Self
 
 from pactron.base.checks import LARGEST_SIZE
 from pactron.base.errors import UsageError
+from pactron.base.messages import counted
 from pactron.base.numbers import as_fraction
 from pactron.documents.blocks import Bullets, Paragraph
 from pactron.theory import paper, slides
@@ -20,11 +22,19 @@ from pactron.theory.goals import (
     charged_class,
     hoeffding_rows,
 )
-from pactron.theory.model_classes import IntegerWeights, ModelClass, RealWeights, StatedCost
+from pactron.theory.model_classes import (
+    IntegerWeights,
+    ModelClass,
+    RealWeights,
+    ScoreCards,
+    StatedCost,
+    TypicalCards,
+)
 from pactron.theory.standing import SampleSize
 from pactron.wording.numbers import percent_exact
 
 _WORST_RISK = 0.5
+COST_UNKNOWN = "the cost of the trained card is not known beforehand"
 
 _METHOD_NOTES = {
     "split": "It promises the supposed best error plus the excess.",
@@ -79,7 +89,11 @@ def certificate_comparisons(model_class: ModelClass, goal: CertificateGoal) -> l
     holdout = replace(goal, search_gap=0.0).sizes(0.0)["binomial"].rows
     found = [
         SampleSize(
-            "test set, besides training rows", holdout, "sound", "For one finished model of that error."
+            "test set, besides training rows",
+            holdout,
+            "comparison only",
+            f"It supposes that the trained model itself errs on at most {percent_exact(goal.best_error)}, "
+            "which training does not promise. A plan to develop and then validate allows for a worse one.",
         )
     ]
     if not isinstance(model_class, RealWeights):
@@ -110,6 +124,7 @@ class Plan:
     """Collect `rows` rows, and `promise` holds under `assumptions`.
 
     Unless a note says otherwise it holds for every larger number too, and `method` fails with one row fewer.
+    A plan that is `estimated` is no theorem, and its promise says why.
     """
 
     rows: int
@@ -118,6 +133,10 @@ class Plan:
     assumptions: tuple[str, ...]
     notes: tuple[str, ...] = ()
     comparisons: tuple[SampleSize, ...] = ()
+    estimated: bool = False
+
+    def as_estimate(self, reason: str) -> Self:
+        return replace(self, promise=estimated_promise(self.promise, self.estimated, reason), estimated=True)
 
     def __str__(self) -> str:
         return "\n".join([f"{self.rows} rows. {self.promise}", *self.assumptions, *self.notes])
@@ -164,9 +183,8 @@ def plan_excess_error(
     if best_error is None:
         notes += ("The paper's (6), (7) and (10) need a risk, and are shown for 1/2.",)
     promise = excess_promise(excess_error, best_error, confidence)
-    return Plan(
-        size.rows, method, promise, assumptions(model_class, best_error, search_gap), notes, comparisons
-    )
+    supposed = assumptions(model_class, best_error, search_gap)
+    return for_class(Plan(size.rows, method, promise, supposed, notes, comparisons), model_class)
 
 
 def plan_certificate(
@@ -192,9 +210,16 @@ def plan_certificate(
         notes += ("A certificate pays for the class without its signs and ranges, and so does this plan.",)
     promise = certificate_promise(certified_error, confidence, power)
     comparisons = tuple(certificate_comparisons(charged, goal))
-    return Plan(
-        size.rows, method, promise, assumptions(model_class, best_error, search_gap), notes, comparisons
-    )
+    supposed = assumptions(model_class, best_error, search_gap, certified=True)
+    return for_class(Plan(size.rows, method, promise, supposed, notes, comparisons), model_class)
+
+
+def for_class(plan: Plan, model_class: ModelClass) -> Plan:
+    return plan.as_estimate(COST_UNKNOWN) if isinstance(model_class, StatedCost) else plan
+
+
+def estimated_promise(promise: str, already: bool, reason: str) -> str:
+    return f"{promise} {'Also,' if already else 'That is an estimate and no guarantee, as'} {reason}."
 
 
 def excess_promise(excess_error: float, best_error: float | None, confidence: float) -> str:
@@ -211,12 +236,13 @@ def certificate_promise(certified_error: float, confidence: float, power: float)
     )
 
 
-def assumptions(model_class: ModelClass, best_error: float | None, search_gap: float) -> tuple[str, ...]:
+def assumptions(
+    model_class: ModelClass, best_error: float | None, search_gap: float, *, certified: bool = False
+) -> tuple[str, ...]:
+    """With `certified`, the promise is about a certificate from the training rows."""
     found = [
         "The rows are independent, and drawn from where the model will be used.",
-        "The trained model is no more complex than that: see the cost_nats of its certificate."
-        if isinstance(model_class, StatedCost)
-        else "The class is fixed before anyone sees the rows.",
+        *_of_class(model_class),
         f"Training ends within {percent_exact(search_gap)} of the rows of the fewest errors in the class."
         if search_gap
         else "Training finds the fewest errors in the class.",
@@ -226,9 +252,43 @@ def assumptions(model_class: ModelClass, best_error: float | None, search_gap: f
             " It may keep to a part of the class that holds the supposed model, such as integer weights."
             " Rosenblatt's algorithm finds the fewest only if it converges."
         )
+        if certified:
+            found.append(
+                "The certificate is that of halfspace_error_upper in pactron.theory. No fit prints it: to "
+                "plan for the certificate of a fit, limit the weights and the intercept."
+            )
     if best_error is not None:
         found.append(f"Some model of the class has a true error of at most {percent_exact(best_error)}.")
     return tuple(found)
+
+
+def _of_class(model_class: ModelClass) -> tuple[str, ...]:
+    fixed = "The outcome has two classes. The kind of model and the positive label are fixed beforehand."
+    whole_table = (
+        "No cell is missing or a special code, and the fit is told to keep any column that it would "
+        "leave out."
+    )
+    match model_class:
+        case TypicalCards():
+            return (
+                "No column has special codes, and the fit is told to keep any that it would leave out.",
+                f"The trained card costs at most {model_class.nats:g} nats. With two classes, that is "
+                f"enough for cuts of {counted(model_class.digits, 'significant digit')}, of either sign, "
+                "from 0.01 to 9,999.",
+                "The class has only the cuts that the fit tries, about 11 in a column. Its best card can be "
+                "worse than the best with any cuts.",
+            )
+        case StatedCost():
+            return ("The trained model is no more complex than that: see the cost_nats of its certificate.",)
+        case ScoreCards():
+            listed = (
+                f"Beside the outcome, the table has only the columns of the {model_class.conditions:,} "
+                "conditions. The cuts or levels of each are declared, and a yes/no column is one condition."
+            )
+            return fixed, listed, whole_table
+        case _:
+            columns = counted(model_class.features, "column")
+            return fixed, f"Beside the outcome, the table has only {columns} of numbers.", whole_table
 
 
 def within_limit(size: Size) -> Size:

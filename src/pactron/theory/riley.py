@@ -268,6 +268,7 @@ def _plan(
         f"With {counted(rows, 'row')}, about {positives:,} of them positive, {aim}. That is an estimate by "
         "Riley's criteria, and is not certified.",
         (*assumptions, "The score's log odds are normal in each class, with one variance.", _KNOWN),
+        estimated=True,
         positives=positives,
         auc=score.auc,
         explained=explained,

@@ -1,7 +1,8 @@
 """Studies with test rows: to certify a finished model or a threshold, or to develop and validate a card."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
 
 import numpy as np
 
@@ -11,18 +12,31 @@ from pactron.base.errors import UsageError
 from pactron.base.messages import counted, listed, mention
 from pactron.base.numbers import as_fraction
 from pactron.core.cards import Card, Term
+from pactron.options.planning import USUAL_DIGITS
 from pactron.theory.binomial import allowed_misses, events_needed, first_passing, ln_cdf
 from pactron.theory.checks import SMALLEST_MARGIN, check_likely, check_margin, miss_chance
 from pactron.theory.code import model_cost
 from pactron.theory.codes.setting import ColumnType, Setting
 from pactron.theory.goals import CertificateGoal, ExcessGoal, Size, capacity_of, scan_down
-from pactron.theory.model_classes import MOST_CARD_TERMS, ModelClass, StatedCost
-from pactron.theory.planning import Plan, certificate_promise, plan_excess_error, size_notes, within_limit
+from pactron.theory.model_classes import MOST_CARD_TERMS, ModelClass, StatedCost, TypicalCards
+from pactron.theory.names import cut_cost
+from pactron.theory.planning import (
+    COST_UNKNOWN,
+    Plan,
+    certificate_promise,
+    excess_promise,
+    plan_excess_error,
+    size_notes,
+    within_limit,
+)
 from pactron.theory.riley import plan_development
 from pactron.wording.numbers import percent_exact
 
 _MOST_TABULATED_EVENTS = 20_000
 _SLACK = 1e-9  # Against rounding in a sum of chances.
+
+_ORDINARY_DECADES = range(-2, 4)
+_MOST_DIGITS = 17  # Those of a double.
 
 _SPLITS = 20  # The margin is tried in so many parts, between developing and validating.
 
@@ -58,13 +72,18 @@ def plan_test_set(
 
 
 def holdout_assumptions(true_error: float, models: int) -> tuple[str, ...]:
-    return *_of_test_rows(models), f"The model has a true error of at most {percent_exact(true_error)}."
+    return (
+        *of_test_rows(models),
+        "The model was fitted with no prevalence, so the error is for the classes as these rows mix them.",
+        f"The model has a true error of at most {percent_exact(true_error)}.",
+    )
 
 
-def _of_test_rows(models: int) -> tuple[str, str]:
+def of_test_rows(models: int) -> tuple[str, ...]:
     return (
         "The test rows are independent, and drawn from where the model will be used.",
         f"{'The model is' if models == 1 else f'All {models:,} models are'} fixed before anyone sees them.",
+        "A row that gets no answer counts as an error. The rows have no weights, and none is censored.",
     )
 
 
@@ -119,14 +138,27 @@ def plan_rates(
         f"Recruit until there are {listed(needed)}. Then, with probability {percent_exact(power)}, the rows "
         f"certify {wanted}, with {percent_exact(confidence)} confidence."
     )
-    supposed = listed(f"a {name} of at least {percent_exact(true)}" for name, (_, true) in goals.items())
-    assumptions = (
-        *_of_test_rows(models),
+    assumptions = rates_assumptions({name: true for name, (_, true) in goals.items()}, models)
+    return RatesPlan(
+        rows, "holdout", promise, assumptions, tuple(notes), positives=positives, negatives=negatives
+    )
+
+
+def rates_assumptions(true_rates: dict[str, float], models: int) -> tuple[str, ...]:
+    supposed = listed(f"a {name} of at least {percent_exact(true)}" for name, true in true_rates.items())
+    return (
+        *of_test_rows(models),
         f"In truth the model has {supposed}.",
         "If errors have costs, the certificate is given a prevalence.",
     )
-    return RatesPlan(
-        rows, "holdout", promise, assumptions, tuple(notes), positives=positives, negatives=negatives
+
+
+def rule_out_assumptions(true_sensitivity: float) -> tuple[str, ...]:
+    true = percent_exact(true_sensitivity)
+    return (
+        *of_test_rows(1),
+        f"Some threshold that is worth having has a true sensitivity of at least {true}.",
+        "The rule-out threshold has the whole confidence to itself.",
     )
 
 
@@ -188,17 +220,13 @@ def plan_rule_out(
         check_rate("prevalence", prevalence)
         size = within_limit(_rows(min_sensitivity, true_sensitivity, prevalence, confidence, power))
         recruit += f", or else {counted(size.rows, 'row')} at a prevalence of {percent_exact(prevalence)}"
-    least, true = percent_exact(min_sensitivity), percent_exact(true_sensitivity)
+    least = percent_exact(min_sensitivity)
     promise = (
         f"{recruit}. Then, with probability {percent_exact(power)}, the rows certify a sensitivity of at "
         f"least {least}, with {percent_exact(confidence)} confidence, for the threshold that you suppose or "
         "for one that rules out more."
     )
-    assumptions = (
-        *_of_test_rows(1),
-        f"Some threshold that is worth having has a true sensitivity of at least {true}.",
-        "The rule-out threshold has the whole confidence to itself.",
-    )
+    assumptions = rule_out_assumptions(true_sensitivity)
     fewest = events_needed(min_sensitivity, confidence=confidence)
     notes = (
         f"The threshold may miss {misses:,} of the {events.rows:,} positives. With fewer than {fewest:,} "
@@ -255,18 +283,26 @@ def _mean(values: Floats, rows: int, prevalence: float) -> float:
     return float(masses @ values[: len(masses)] + (1 - masses.sum()) * values[-1])
 
 
-def typical_card_cost(columns: int, *, max_terms: int = 5, max_weight: int = 5) -> StatedCost:
-    """The cost of a full card on a table of `columns` columns, if each term is a cut such as `age > 63`.
+def typical_card_cost(
+    columns: int, *, max_terms: int = 5, max_weight: int = 5, digits: int = USUAL_DIGITS
+) -> TypicalCards:
+    """The cost of a full card on a table of `columns` columns, if each term is a cut of so many `digits`.
 
-    It is an estimate: rounder cuts and yes/no columns cost less, and longer cuts and text levels more.
+    It is an estimate on the safe side: each cut is the dearest of either sign from 0.01 to 9,999. That
+    leaves room for most cuts that have one more significant digit, and for text levels.
 
     >>> typical_card_cost(12, max_terms=3).nats
-    38.1
+    61.9
     """
-    names = [str(place) for place in range(whole("max_terms", max_terms, 0, MOST_CARD_TERMS))]
-    card = Card(tuple(Term(name, ">", "63", whole("max_weight", max_weight, 1)) for name in names), 0)
-    setting = Setting(whole("columns", columns, 1), 0, dict.fromkeys(names, ColumnType("number")))
-    return StatedCost(math.ceil(10 * model_cost([card], setting).nats) / 10)
+    columns, digits = whole("columns", columns, 1), whole("digits", digits, 1, _MOST_DIGITS)
+    terms, weight = whole("max_terms", max_terms, 0, MOST_CARD_TERMS), whole("max_weight", max_weight, 1)
+    cuts = (Decimal((1, (9,) * digits, decade + 1 - digits)) for decade in _ORDINARY_DECADES)
+    cut, names = f"{max(cuts, key=cut_cost):f}", list(map(str, range(terms)))
+    card = Card(tuple(Term(name, ">", cut, weight) for name in names), 0)
+    nats = model_cost([card], Setting(columns, 0, dict.fromkeys(names, ColumnType("number")))).nats
+    return TypicalCards(
+        math.ceil(10 * nats) / 10, columns=columns, max_terms=terms, max_weight=weight, digits=digits
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -325,11 +361,13 @@ def plan_study(
     )
     assumptions = (
         *development.assumptions,
-        "The card is fixed before anyone sees the rows that validate it.",
+        *of_test_rows(1),
     )
-    notes = (f"Developing: {development.promise}", *development.notes, *validation.notes)
+    trained = excess_promise(excess_error, best_error, each)
+    notes = (f"Developing: {trained}", *development.notes, *validation.notes)
     promise = certificate_promise(certified_error, confidence, power)
-    return _study(development, validation, promise, assumptions, notes)
+    study = _study(development, validation, promise, assumptions, notes)
+    return study.as_estimate(COST_UNKNOWN) if isinstance(model_class, StatedCost) else study
 
 
 def plan_risk_study(
@@ -361,7 +399,7 @@ def plan_risk_study(
     )
     promise = f"The rows to develop are an estimate, by Riley's criteria. To validate: {validation.promise}"
     assumptions = (*development.assumptions, *validation.assumptions)
-    return _study(development, validation, promise, assumptions, validation.notes)
+    return replace(_study(development, validation, promise, assumptions, validation.notes), estimated=True)
 
 
 def _study(

@@ -8,7 +8,14 @@ from pactron.base.checks import check_rate, whole
 from pactron.base.errors import UsageError
 from pactron.base.messages import mention
 from pactron.base.numbers import as_fraction
-from pactron.theory.binomial import error_upper, last_passing, least_passing_rate
+from pactron.theory.binomial import (
+    allowed_misses,
+    error_upper,
+    last_passing,
+    least_passing,
+    least_passing_rate,
+    ln_cdf,
+)
 from pactron.theory.checks import SMALLEST_MARGIN, check_likely, confidence_nats
 from pactron.theory.goals import (
     CertificateGoal,
@@ -31,6 +38,7 @@ from pactron.theory.planning import published_formulas, under_gap
 from pactron.theory.standing import FormulaValue, SampleSize
 
 MOST_BITS = 60
+_REACH, _STRETCHES = 6, 300  # Standard deviations of a class's rows, and the parts that they are cut into.
 
 
 def supported_excess_error(
@@ -134,6 +142,39 @@ def supported_bits(
     return last_passing(
         lambda bits: is_met(goal, replace(model_class, max_weight=2 ** (bits - 1) - 1), rows), 2, MOST_BITS
     )
+
+
+def rate_chance(
+    rows: int, share: float, least: float, true: float, *, confidence: float, claims: int = 1
+) -> float:
+    """The chance, never too high, that `rows` rows certify a rate of `least` on a class where it is `true`.
+
+    Each row is of that class with the chance `share`, and so many `claims` split the confidence.
+    """
+    reach = 0 if share == 1 else math.ceil(_REACH * math.sqrt(rows * share * (1 - share))) + _REACH
+    middle, miss = round(rows * as_fraction(share)), float(1 - as_fraction(true))
+    first, last = max(0, middle - reach), min(rows, middle + reach)
+    step = (last - first) // _STRETCHES + 1
+    chance, below = 0.0, math.exp(ln_cdf(first - 1, rows, share))
+    for fewest in range(first, last + 1, step):
+        most = min(fewest + step - 1, last)
+        through = math.exp(ln_cdf(most, rows, share))
+        # No size in the stretch allows fewer misses than its first, or makes more than its last.
+        if (misses := allowed_misses(fewest, least, confidence=confidence, models=claims)) is not None:
+            chance += (through - below) * math.exp(ln_cdf(misses, most, miss))
+        below = through
+    return chance
+
+
+def supported_rate(
+    rows: int, share: float, true: float, *, confidence: float, power: float, claims: int = 1
+) -> float | None:
+    """The greatest rate, to four places, whose `rate_chance` is at least `power`. None if there is none."""
+
+    def falls_short(parts: int) -> bool:
+        return rate_chance(rows, share, parts / 10**4, true, confidence=confidence, claims=claims) < power
+
+    return (least_passing(falls_short, 1, math.ceil(true * 10**4)) - 1) / 10**4 or None
 
 
 def published_excess_errors(

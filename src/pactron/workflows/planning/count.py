@@ -8,9 +8,23 @@ from pactron.base.errors import UsageError
 from pactron.base.messages import mention
 from pactron.documents.blocks import Document, Lines
 from pactron.options.declaration import given
-from pactron.options.planning import KIND_OF_MODEL, USUAL_TERMS, USUAL_WEIGHT, CountOptions, PlanOptions
+from pactron.options.planning import (
+    KIND_OF_MODEL,
+    USUAL_DIGITS,
+    USUAL_TERMS,
+    USUAL_WEIGHT,
+    CountOptions,
+    PlanOptions,
+)
 from pactron.theory.counting import list_hyperplanes, ln_rounded_up
-from pactron.theory.model_classes import IntegerWeights, ModelClass, RealWeights, ScoreCards, StatedCost
+from pactron.theory.model_classes import (
+    IntegerWeights,
+    ModelClass,
+    RealWeights,
+    ScoreCards,
+    StatedCost,
+    TypicalCards,
+)
 from pactron.theory.studies import typical_card_cost
 
 ClassOptions = CountOptions | PlanOptions
@@ -90,9 +104,14 @@ def weight_limit(options: ClassOptions, usual: int = USUAL_WEIGHT) -> int:
     return usual if options.max_weight is None else options.max_weight
 
 
-def typical_terms(options: PlanOptions, columns: int) -> int:
+def typical_cards(options: PlanOptions, columns: int, usual_digits: int = USUAL_DIGITS) -> TypicalCards:
     terms = term_limit(options)
-    return columns if terms is None else terms
+    return typical_card_cost(
+        columns,
+        max_terms=columns if terms is None else terms,
+        max_weight=weight_limit(options),
+        digits=usual_digits if options.digits is None else options.digits,
+    )
 
 
 def planned_class(options: PlanOptions) -> ModelClass:
@@ -100,9 +119,10 @@ def planned_class(options: PlanOptions) -> ModelClass:
         allow_only(options, "cost_nats")
         return StatedCost(options.cost_nats)
     if options.columns is not None:
-        allow_only(options, "columns", "max_terms", "max_weight")
-        terms = typical_terms(options, options.columns)
-        return typical_card_cost(options.columns, max_terms=terms, max_weight=weight_limit(options))
+        allow_only(options, "columns", "max_terms", "max_weight", "digits")
+        return typical_cards(options, options.columns)
+    if options.digits is not None:
+        raise UsageError(f"{mention('digits')} goes with {mention('columns')} or {mention('pilot')}.")
     if options.features is None and options.conditions is None:
         raise UsageError(
             f"Name the kind of model with {mention('columns')}, {mention('conditions')}, "
@@ -152,6 +172,8 @@ def class_as_json(model_class: ModelClass) -> dict[str, Any]:
             "max_weight": model_class.max_weight,
             "max_intercept": max(map(abs, model_class.intercept)),
         }
+    if isinstance(model_class, TypicalCards):
+        summary |= {name: value for name, value in vars(model_class).items() if name != "nats"}
     if isinstance(model_class, ScoreCards):
         summary |= {
             "conditions": model_class.conditions,

@@ -1,34 +1,57 @@
-"""Planning from a pilot table: fit a card to it, and take the card's error and cost as estimates."""
+"""Planning from a pilot table: fit a card to it, and take what the card shows as the guesses.
+
+Each guess is the less favourable end of what the pilot allows, at a confidence equal to the plan's power.
+"""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
-from pactron.base.checks import whole
+import numpy as np
+
+from pactron.base.checks import check_rate, whole
 from pactron.base.errors import DataError, UsageError
 from pactron.base.events import Started, ignore, listening, send
-from pactron.base.messages import Message, mention
+from pactron.base.messages import Message, counted, mention
+from pactron.base.numbers import as_fraction, from_float
 from pactron.core.certificate import Certificate
+from pactron.core.columns import Column, NumberColumn
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
+from pactron.core.scoring import card_scores
 from pactron.core.specs import unanswered_rows
-from pactron.evaluation.confusion import confusion, rows_and_errors
+from pactron.evaluation.confusion import Confusion, confusion, rows_and_errors
 from pactron.evaluation.gate import Fitting, judge
 from pactron.evaluation.splits import deal, independent_rows
 from pactron.options.fit import FitOptions
-from pactron.options.planning import PlanOptions
+from pactron.options.planning import USUAL_CLEARED, USUAL_DIGITS, PlanOptions
 from pactron.options.reading import ReadOptions
 from pactron.search.problem import SearchSettings
-from pactron.theory.model_classes import IntegerWeights, ModelClass, RealWeights, StatedCost
+from pactron.theory.binomial import binomial_error_upper
+from pactron.theory.checks import check_likely
+from pactron.theory.model_classes import IntegerWeights, ModelClass, RealWeights, TypicalCards
 from pactron.theory.studies import StudyPlan
 from pactron.training.checked_options import CheckedOptions, search_settings
 from pactron.training.train import train
-from pactron.wording.numbers import percent
-from pactron.workflows.planning.count import class_options, planned_class, term_limit, weight_limit
+from pactron.wording.numbers import percent, percent_exact
+from pactron.workflows.planning.count import (
+    class_options,
+    planned_class,
+    term_limit,
+    typical_cards,
+    weight_limit,
+)
 from pactron.workflows.planning.questions import Answer, Question, Support, answer
+from pactron.workflows.planning.rates import wanted_rates
 from pactron.workflows.table_rows import TableRows
 
 FOLDS = 5
 FEWEST_ROWS = 20
+_OUT_OF_TIME = Message(
+    f"A search ran out of time; a longer {mention('time_limit')} may improve the estimate."
+)
 
 
 @dataclass(frozen=True)
@@ -44,58 +67,241 @@ class PilotEstimates:
     constant_error: float
     warning: Message | None
 
+    def sentences(self, power: float) -> Iterator[str]:
+        yield f"A card fitted to the {counted(self.rows, 'row')} errs on {percent(self.training_error)}."
+        if self.cross_validated_error is not None and self.standard_error is not None:
+            yield (
+                f"Cross-validation gives {percent(self.cross_validated_error)}, with a standard error of "
+                f"{percent(self.standard_error)}. The plan supposes the {percent_exact(power)} upper bound "
+                "on the larger error; a guess of your own overrides it."
+            )
+        if self.cost_nats is not None:
+            yield (
+                f"The card's complexity is {self.cost_nats:.2f} nats. A card from more rows has longer cuts "
+                "and more terms, so the plan allows at least for a full card on such columns."
+            )
+        if not self.finished:
+            yield _OUT_OF_TIME
+
 
 @dataclass(frozen=True)
-class _PilotFit:
-    """`error` is the true error to suppose; it and `cross_validated_error` are None unless asked for."""
+class PilotRates:
+    """What cross-validation shows of the rates that were left open. `clears` is for a rule-out threshold."""
 
-    training_error: float
-    certificate: Certificate
-    finished: bool
-    cross_validated_error: float | None = None
-    error: float | None = None
+    rows: int
+    positives: int
+    prevalence: float | None = None
+    sensitivity: float | None = None
+    specificity: float | None = None
+    clears: float | None = None
+    finished: bool = True
+    warning: Message | None = None
+
+    def sentences(self, power: float) -> Iterator[str]:
+        yield f"The pilot has {counted(self.rows, 'row')}, {self.positives:,} of them positive."
+        if self.prevalence is not None:
+            yield Message(
+                f"That is {percent(self.prevalence)}. If its classes were sampled apart, give the "
+                f"{mention('prevalence')}."
+            )
+        if self.clears is not None:
+            yield (
+                f"A threshold is taken to be worth having if it clears {percent_exact(self.clears)} of the "
+                "negatives."
+            )
+        for name, rate in (("sensitivity", self.sensitivity), ("specificity", self.specificity)):
+            if rate is not None:
+                yield f"Cross-validation gives a risk score a {name} of {percent(rate)}."
+        yield (
+            f"The plan supposes the less favourable {percent_exact(power)} bound on each figure; a guess of "
+            "your own overrides it."
+        )
+        if not self.finished:
+            yield _OUT_OF_TIME
+
+
+@dataclass(eq=False)
+class Pilot:
+    """A pilot table and the cards fitted to it, which the plans of one table of guesses share."""
+
+    options: PlanOptions
+    reading: ReadOptions
+    _fitted: dict[tuple[object, ...], ModelRecord] = field(default_factory=dict)
+
+    @cached_property
+    def _as_read(self) -> Sample:
+        options = self.options
+        if options.target is None:
+            raise UsageError(f"Name the pilot's outcome with {mention('target')}.")
+        labels = FitOptions(target=options.target, positive=options.positive, ignore=options.ignore)
+        return TableRows(options.pilot, self.reading).with_known_outcomes(labels)
+
+    @property
+    def rows_per_unit(self) -> float:
+        """The study's rows will be related as the pilot's are."""
+        return math.ceil(100 * self._as_read.table.rows / self.sample.table.rows) / 100
+
+    @cached_property
+    def sample(self) -> Sample:
+        sample = _independent_pilot(self._as_read, self.options.seed)
+        if sample.table.rows < FEWEST_ROWS:
+            raise DataError(f"A pilot needs at least {FEWEST_ROWS} rows; this one has {sample.table.rows}.")
+        return sample
+
+    @property
+    def finished(self) -> bool:
+        return all(proof.status == "optimal" for model in self._fitted.values() for proof in model.proofs)
+
+    def model(self, card: CheckedOptions, rows: Sample, fold: int | None, searches: int) -> ModelRecord:
+        """`card` fitted to `rows`, which are all but a `fold`. So many `searches` share the time."""
+        key = (fold, card.objective, card.numeric, card.max_terms, card.max_weight, card.max_intercept)
+        if key not in self._fitted:
+            if not self._fitted:
+                send(Started("Fitting the pilot table..."))
+            settings = search_settings(self.options.time_limit, -1)
+            if settings.time_limit is not None:
+                settings = replace(settings, time_limit=settings.time_limit / searches)
+            self._fitted[key] = _fit(rows, card, settings)
+        return self._fitted[key]
+
+    def folds(self, card: CheckedOptions) -> Iterator[tuple[ModelRecord, Sample, Sample]]:
+        """Each fold's model, with the rows that it was fitted on and those that it left out."""
+        if min(size for size in self.sample.class_sizes() if size) < 2:
+            raise DataError(
+                "A class of the pilot has a single row, too few to cross-validate; give a guess of your own."
+            )
+        (folds,) = deal(self.sample, FOLDS, 1, self.options.seed)
+        for fold in range(FOLDS):
+            kept, left_out = folds.split(fold)
+            with listening(ignore):  # A fit to some of the rows would only repeat the warnings.
+                model = self.model(card, kept, fold, FOLDS + 1)
+            yield model, kept, left_out
 
 
 def answer_from_pilot(
-    options: PlanOptions, reading: ReadOptions, question: Question
+    pilot: Pilot, options: PlanOptions, question: Question
 ) -> tuple[Answer, PilotEstimates]:
     """The pilot supplies what is left open: the error, and the cost if the options name no class."""
-    sample = _independent_pilot(_read(options, reading), options.seed)
-    rows = sample.table.rows
-    model_class = (
-        planned_class(options) if set(class_options(options)) - {"max_terms", "max_weight"} else None
-    )
+    sample = pilot.sample
+    rows, is_named = sample.table.rows, set(class_options(options)) - {"max_terms", "max_weight", "digits"}
+    model_class = planned_class(options) if is_named else None
     card = _card_limits(options, model_class)
     guessed = question.best_error is not None
     at_cost = model_class is None and question.test_models is None
     if guessed and not at_cost:
-        raise UsageError(
-            f"The options leave nothing for the pilot to estimate; drop {mention('pilot')} or your guess."
-        )
-    send(Started("Fitting the pilot table..."))
-    pilot = _fit_pilot(sample, card, options.time_limit, options.seed, estimate_error=not guessed)
-    if pilot.error is not None:
-        _check_goal(question, pilot.error)
-        question = replace(question, best_error=pilot.error)
-    found = _answer_at_cost(pilot.certificate, question) if at_cost else answer(model_class, question)
+        raise _nothing_to_estimate()
+    model = pilot.model(card, sample, None, 1 if guessed else FOLDS + 1)
+    assert model.training is not None and model.certificate is not None
+    unseen = spread = None
+    if not guessed:
+        errors = sum(rows_and_errors(_confusion(fitted, out))[1] for fitted, _, out in pilot.folds(card))
+        error = _upper(max(model.training.errors, errors), rows, question.power)
+        _check_goal(question, error)
+        question, unseen = replace(question, best_error=error), errors / rows
+        spread = math.sqrt(error * (1 - error) / rows)
+    if at_cost:
+        found = _answer_at_cost(model.certificate, _full_cards(sample, options), question)
+    else:
+        found = answer(model_class, question)
     constant_error = (rows - max(sample.class_sizes())) / rows
     return found, PilotEstimates(
         rows,
-        pilot.training_error,
-        pilot.cross_validated_error,
-        pilot.error and math.sqrt(pilot.error * (1 - pilot.error) / rows),
+        model.training.errors / rows,
+        unseen,
+        spread,
         pilot.finished,
-        pilot.certificate.cost_nats if at_cost else None,
+        model.certificate.cost_nats if at_cost else None,
         constant_error,
         _warning_of_constant(found, constant_error),
     )
 
 
-def _read(options: PlanOptions, reading: ReadOptions) -> Sample:
-    if options.target is None:
-        raise UsageError(f"Name the pilot's outcome with {mention('target')}.")
-    labels = FitOptions(target=options.target, positive=options.positive, ignore=options.ignore)
-    return TableRows(options.pilot, reading).with_known_outcomes(labels)
+def rates_from_pilot(pilot: Pilot, options: PlanOptions) -> tuple[PlanOptions, PilotRates]:
+    """`options` with the true rates and the prevalence that they left open."""
+    check_likely("power", power := options.power)
+    if len(sizes := pilot.sample.class_sizes()) != 2:
+        raise DataError(
+            f"A sensitivity needs two classes; name the positive ones with {mention('positive')}."
+        )
+    wanted, rows = wanted_rates(options), sum(sizes)
+    unknown = [name for name in wanted if getattr(options, f"true_{name}") is None]
+    if not unknown and options.prevalence is not None:
+        raise _nothing_to_estimate()
+    seen: dict[str, Any] = {}
+    guesses: dict[str, Any] = {}
+    if options.prevalence is None:
+        seen["prevalence"] = sizes[1] / rows
+        few_positives = _lower(sizes[1], rows, power)
+        guesses["prevalence"] = few_positives if "sensitivity" in wanted else _upper(sizes[1], rows, power)
+    if unknown:
+        card = CheckedOptions(
+            objective="log_loss", max_terms=term_limit(options), max_weight=weight_limit(options)
+        )
+        if options.rule_out:
+            seen["clears"] = USUAL_CLEARED if options.clears is None else options.clears
+            check_rate("clears", seen["clears"])
+            right = [0, sum(_not_cleared(*fold, seen["clears"]) for fold in pilot.folds(card))]
+        else:
+            tables = [_confusion(model, out) for model, _, out in pilot.folds(card)]
+            right = [sum(table[label][label] for table in tables) for label in (0, 1)]
+        for name in unknown:
+            label = int(name == "sensitivity")
+            seen[name] = right[label] / sizes[label]
+            true = guesses[f"true_{name}"] = _lower(right[label], sizes[label], power)
+            least = getattr(options, f"min_{name}")
+            if not true or (options.rows is None and least is not None and least >= true):
+                raise DataError(
+                    f"The pilot shows a {name} of {percent(seen[name])} on {counted(sizes[label], 'row')}, "
+                    f"so the true one may be as low as {percent(true)}, and no number of rows would certify "
+                    f"more. Lower {mention(f'min_{name}')}, or give a guess as {mention(f'true_{name}')}."
+                )
+    return replace(options, **guesses), PilotRates(rows, sizes[1], **seen, finished=pilot.finished)
+
+
+def _not_cleared(model: ModelRecord, kept: Sample, left_out: Sample, clears: float) -> int:
+    """The positives of `left_out` above the lowest score that `clears` such a share of the kept negatives."""
+    scores = card_scores(model.cards[0], kept.table)
+    negatives = np.flatnonzero(kept.labels.codes == 0)
+    rising = negatives[np.argsort(scores.whole[negatives])]
+    limit = scores.decimal(rising[math.ceil(len(rising) * as_fraction(clears)) - 1])
+    above = card_scores(model.cards[0], left_out.table).above(limit)
+    return left_out.rows_among(above & (left_out.labels.codes == 1) & ~unanswered_rows(model, left_out.table))
+
+
+def _confusion(model: ModelRecord, rows: Sample) -> Confusion:
+    return confusion(model.cards, rows, unanswered_rows(model, rows.table))
+
+
+def _upper(count: int, rows: int, confidence: float) -> float:
+    return math.ceil(binomial_error_upper(count, rows, confidence=confidence) * 10**4) / 10**4
+
+
+def _lower(count: int, rows: int, confidence: float) -> float:
+    return float(1 - as_fraction(_upper(rows - count, rows, confidence)))
+
+
+def _nothing_to_estimate() -> UsageError:
+    return UsageError(
+        f"The options leave nothing for the pilot to estimate; drop {mention('pilot')} or your guess."
+    )
+
+
+def _full_cards(sample: Sample, options: PlanOptions) -> TypicalCards:
+    """A cut has no more digits than the cells. Several classes take a card for each but one."""
+    digits = max(map(_digits, sample.table), default=1)
+    cards = typical_cards(options, sample.table_columns, digits)
+    return replace(cards, nats=cards.nats * (len(sample.class_sizes()) - 1))
+
+
+def _digits(column: Column) -> int:
+    if not isinstance(column, NumberColumn):
+        return 1
+    cells = (from_float(value).normalize() for value in np.unique(column.values[~column.missing]))
+    most = 1
+    for cell in cells:
+        if (most := max(most, len(cell.as_tuple().digits))) >= USUAL_DIGITS:
+            return USUAL_DIGITS
+    return most
 
 
 def _card_limits(options: PlanOptions, model_class: ModelClass | None) -> CheckedOptions:
@@ -117,26 +323,6 @@ def _independent_pilot(sample: Sample, seed: int) -> Sample:
     return replace(rows, groups=None, repaired=None, cautions=(), relatedness=None)
 
 
-def _fit_pilot(
-    sample: Sample, card: CheckedOptions, time_limit: float | None, seed: int, *, estimate_error: bool
-) -> _PilotFit:
-    rows, seed = sample.table.rows, whole("seed", seed, 0)
-    if rows < FEWEST_ROWS:
-        raise DataError(f"A pilot needs at least {FEWEST_ROWS} rows; this one has {rows}.")
-    settings = search_settings(time_limit, -1)
-    if estimate_error and settings.time_limit is not None:
-        settings = replace(settings, time_limit=settings.time_limit / (FOLDS + 1))
-    model = _fit(sample, card, settings)
-    assert model.training is not None and model.certificate is not None
-    errors, finished = model.training.errors, _is_proven(model)
-    if not estimate_error:
-        return _PilotFit(errors / rows, model.certificate, finished)
-    unseen, all_finished = _cross_validated_errors(sample, card, settings, seed)
-    # One more error keeps a lucky pilot from passing for a problem with no noise.
-    error = math.ceil((max(errors, unseen) + 1) / (rows + 2) * 10**4) / 10**4
-    return _PilotFit(errors / rows, model.certificate, finished and all_finished, unseen / rows, error)
-
-
 def _fit(sample: Sample, card: CheckedOptions, settings: SearchSettings) -> ModelRecord:
     fit = train(sample, replace(card, independent=True), settings)  # The whole pilot has passed the gate.
     if fit.stopped:
@@ -144,44 +330,21 @@ def _fit(sample: Sample, card: CheckedOptions, settings: SearchSettings) -> Mode
     return fit.model
 
 
-def _is_proven(model: ModelRecord) -> bool:
-    return all(proof.status == "optimal" for proof in model.proofs)
-
-
-def _cross_validated_errors(
-    sample: Sample, card: CheckedOptions, settings: SearchSettings, seed: int
-) -> tuple[int, bool]:
-    """The errors on rows that each fit left out, and whether every search finished."""
-    if min(size for size in sample.class_sizes() if size) < 2:
-        raise DataError(
-            "A class of the pilot has a single row, too few to cross-validate; give a guess at the error."
-        )
-    (folds,) = deal(sample, FOLDS, 1, seed)
-    errors, finished = 0, True
-    for kept, left_out in map(folds.split, range(FOLDS)):
-        with listening(ignore):  # The fit to all rows has given the warnings.
-            model = _fit(kept, card, settings)
-        counted = confusion(model.cards, left_out, unanswered_rows(model, left_out.table))
-        errors += rows_and_errors(counted)[1]
-        finished = finished and _is_proven(model)
-    return errors, finished
-
-
 def _check_goal(question: Question, error: float) -> None:
     if question.certified_error is not None and question.certified_error <= error:
         raise DataError(
-            f"The pilot suggests a true error of {error:g}, so no number of rows would certify "
+            f"The pilot allows a true error of {error:g}, so no number of rows would certify "
             f"{question.certified_error:g}; allow a larger error, or give a lower guess of your own."
         )
 
 
-def _answer_at_cost(certificate: Certificate, question: Question) -> Answer:
+def _answer_at_cost(certificate: Certificate, full: TypicalCards, question: Question) -> Answer:
     """A level that is named by a row costs ln(rows), so the cost and the rows are raised in turn."""
     named_rows = certificate.rows - certificate.trials
     rows = question.rows or certificate.rows
     while True:
         nats = certificate.cost_nats + named_rows * math.log(max(1, rows / certificate.rows))
-        found = answer(StatedCost(math.ceil(nats * 100) / 100), question)
+        found = answer(replace(full, nats=math.ceil(max(nats, full.nats) * 100) / 100), question)
         training = found.result.development if isinstance(found.result, StudyPlan) else found.result
         if training.rows <= rows or not named_rows:
             return found

@@ -1,8 +1,8 @@
 """What a study's designer asks about the error, and the plan that answers it or what its rows support."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, TypedDict
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypedDict
 
 from pactron.base.checks import check_rate, whole
 from pactron.base.errors import UsageError
@@ -97,6 +97,8 @@ class Supported(TypedDict, total=False):
     max_terms: int | None
     bits: int | None
     max_weight: int | None
+    sensitivity: float | None
+    specificity: float | None
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,11 @@ class Support:
     assumptions: tuple[str, ...]
     notes: tuple[str, ...] = ()
     comparisons: tuple[FormulaValue, ...] = ()
+    estimated: bool = False
+
+    def as_estimate(self, reason: str) -> Self:
+        promise = planning.estimated_promise(self.promise, self.estimated, reason)
+        return replace(self, promise=promise, estimated=True)
 
 
 @dataclass(frozen=True)
@@ -176,8 +183,9 @@ def _support(model_class: ModelClass, question: Question, rows: int) -> Support:
         supported["enough"] = _is_enough(model_class, question, rows)
         supported |= _largest(model_class, question, rows)
     published = support.published_excess_errors(model_class, rows, **question.suppositions)
-    assumptions = planning.assumptions(model_class, best, question.search_gap)
-    return Support(rows, supported, " ".join(promises), assumptions, (), tuple(published))
+    assumptions = planning.assumptions(model_class, best, question.search_gap, certified=best is not None)
+    found = Support(rows, supported, " ".join(promises), assumptions, (), tuple(published))
+    return found.as_estimate(planning.COST_UNKNOWN) if isinstance(model_class, StatedCost) else found
 
 
 def _is_enough(model_class: ModelClass, question: Question, rows: int) -> bool:

@@ -1,26 +1,27 @@
 """The result of `plan`, as a document and as JSON."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import astuple, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
-from pactron.base.messages import Message, counted, mention
-from pactron.documents.blocks import Block, Bullets, Document, Group, Paragraph, Section, Table
-from pactron.options.declaration import flag_of
-from pactron.theory.goals import charged_class
-from pactron.theory.model_classes import IntegerWeights, ModelClass, RealWeights, ScoreCards
+from pactron.base.messages import Message, counted, listed, mention
+from pactron.documents.blocks import Block, Bullets, Document, Group, Lines, Paragraph, Section, Table
+from pactron.documents.text import as_text
+from pactron.theory.enrolment import ASSURANCE, Enrolment, Recruitment
+from pactron.theory.model_classes import ModelClass, RealWeights
 from pactron.theory.planning import Plan
 from pactron.theory.riley import EstimatedPlan
 from pactron.theory.standing import FormulaValue, SampleSize
 from pactron.theory.studies import StudyPlan
 from pactron.theory.support import MOST_BITS
-from pactron.wording.numbers import percent, percent_exact
+from pactron.wording.numbers import exact, percent_exact
+from pactron.workflows.planning.commands import Command
 from pactron.workflows.planning.count import class_as_json
 from pactron.workflows.planning.questions import Answer, Support
 
 if TYPE_CHECKING:
-    from pactron.workflows.planning.pilot import PilotEstimates
+    from pactron.workflows.planning.pilot import PilotEstimates, PilotRates
 
 _METHODS = {
     "binomial": "exact binomial tails, with a union bound over all such models",
@@ -31,6 +32,18 @@ _METHODS = {
     "rule-out": "exact binomial tails for the positives that a threshold misses",
     "study": "a plan for each of the two stages",
 }
+_LEADS = {"fit": "Fit", "evaluate": "Test", "threshold": "Test"}
+_OF_GROUPS = "Fill in the capitals. UNIT is the column that marks related rows."
+_OF_ROWS = Message(
+    f"Fill in the capitals. With {mention('independent')} you vouch that no two rows are related; if some "
+    f"are, plan with {mention('rows_per_unit')}."
+)
+_GOALS = {
+    "excess_error": "an excess error",
+    "certified_error": "a certificate",
+    "min_sensitivity": "a sensitivity",
+    "min_specificity": "a specificity",
+}
 _LEGEND = {
     "paper": "The paper is Marques de Sá and Felgueiras's.",
     "slides": "The slides are Aten's.",
@@ -38,20 +51,38 @@ _LEGEND = {
 }
 
 
+class Printed:
+    """A result that `print` and Jupyter show."""
+
+    def document(self) -> Document:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return as_text(self.document())
+
+    def _repr_html_(self) -> str:
+        from pactron.documents.html import fragment  # Commands that only print never load Jinja.
+
+        return fragment(self.document(), "result")
+
+
 @dataclass(frozen=True)
-class PlanResult:
+class PlanResult(Printed):
     """`asked` has the goals and suppositions that `plan` rests on, under the names of their options.
 
-    A plan for a finished model or for rates has no `model_class`. `class_text` replaces the class's own text.
+    A plan for a finished model or for rates has no `model_class`. The promise is about the `commands`.
     `estimates` has those by Riley's criteria, by stage. Without a goal to certify, the first is the `plan`.
+    The plan counts complete and independent rows. Where the study enrols others, it has an `enrolment`.
     """
 
     plan: Plan | Support
     asked: Mapping[str, Any]
     model_class: ModelClass | None = None
-    class_text: str | None = None
-    pilot: "PilotEstimates | None" = None
+    pilot: "PilotEstimates | PilotRates | None" = None
     estimates: Mapping[str, EstimatedPlan] = field(default_factory=dict)
+    commands: tuple[Command, ...] = ()
+    recruitment: Recruitment = field(default_factory=Recruitment)
+    enrolment: Enrolment | None = None
 
     @classmethod
     def of(cls, answer: Answer, pilot: "PilotEstimates | None" = None) -> Self:
@@ -61,6 +92,20 @@ class PlanResult:
             shared = {name: asked[name] for name in ("certified_error", "confidence", "power")}
             asked = {"models": question.test_models, "true_error": question.best_error, **shared}
         return cls(answer.result, asked, answer.model_class, pilot=pilot)
+
+    def recruited(self, recruitment: Recruitment, given: Enrolment | None) -> Self:
+        """`given` is for a question that named its rows."""
+        plan = self.plan
+        stages = (plan.development, plan.validation) if isinstance(plan, StudyPlan) else (plan,)
+        parts = [given or recruitment.needed(stage.rows) for stage in stages]
+        enrolment = Enrolment(*map(sum, zip(*map(astuple, parts), strict=True)))
+        plan = replace(plan, assumptions=_for_recruits(plan.assumptions, recruitment))
+        return replace(self, plan=plan, recruitment=recruitment, enrolment=enrolment)
+
+    @property
+    def rows(self) -> int:
+        """All that are to be collected, before any drop out."""
+        return self.plan.rows if self.enrolment is None else self.enrolment.rows
 
     @property
     def ln_classifiers(self) -> float | None:
@@ -74,24 +119,30 @@ class PlanResult:
             return self._certified()
         supposed = dict.fromkeys(text for each in self.estimates.values() for text in each.assumptions)
         if isinstance(plan, EstimatedPlan):
-            lead: Document = [Group([Paragraph(f"Estimated: {plan.rows} rows"), Paragraph(plan.promise)])]
-            basis = Bullets("Assumptions", list(supposed))
+            lead: Document = [
+                Group(
+                    [Paragraph(f"Estimated: {self.rows} rows"), *self._enrolling(), Paragraph(plan.promise)]
+                )
+            ]
+            basis = Bullets("Assumptions", _for_recruits(supposed, self.recruitment))
         else:
             lead = [*self._certified(), Paragraph("Riley's criteria give these estimates, not certified.")]
             basis = Bullets("They also suppose", [text for text in supposed if text not in plan.assumptions])
-        return [*lead, *map(_criteria, self.estimates.items()), basis]
+        return [*lead, *(_criteria(*each, self.recruitment) for each in self.estimates.items()), basis]
 
     def _certified(self) -> Document:
         plan, pilot = self.plan, self.pilot
-        promise = plan.promise + " That rests on the estimates below." * (pilot is not None)
-        blocks: list[Block] = [Group([Paragraph(self._headline()), Paragraph(promise)])]
+        blocks: list[Block] = [
+            Group([Paragraph(self._headline()), *self._enrolling(), Paragraph(plan.promise)])
+        ]
         if isinstance(plan, Support) and "enough" in plan.supported:
             blocks.append(Group(list(self._verdict(plan))))
         if pilot is not None and pilot.warning:
             blocks.append(Paragraph(pilot.warning, "Warning: "))
         blocks.append(Group(list(self._basis())))
         if pilot is not None:
-            blocks.append(Bullets("Estimates, which are not guarantees", list(_estimates(pilot))))
+            sentences = list(pilot.sentences(self.asked["power"]))
+            blocks.append(Bullets("Estimates, which are not guarantees", sentences))
         blocks += [Bullets("Assumptions", plan.assumptions), Bullets("Notes", plan.notes)]
         return [*blocks, _comparisons(plan)] if plan.comparisons else blocks
 
@@ -99,11 +150,14 @@ class PlanResult:
         summary: dict[str, Any] = {"class": None, **self.asked}
         if self.model_class is not None:
             summary = {
-                "class": class_as_json(self.model_class) | {"text": self.class_text or str(self.model_class)},
+                "class": class_as_json(self.model_class),
                 "ln_classifiers": self.ln_classifiers,
                 **self.asked,
-                "fit_options": fit_options(self.model_class),
+                "fit_options": None,
             }
+        summary |= {f"{each.name}_options": list(each.options) for each in self.commands}
+        if self.enrolment is not None:
+            summary |= vars(self.recruitment) | {"enrolment": vars(self.enrolment)}
         if self.estimates:
             summary["estimates"] = {stage: _plan_as_json(plan) for stage, plan in self.estimates.items()}
         return (
@@ -113,17 +167,22 @@ class PlanResult:
     def _headline(self) -> str:
         plan = self.plan
         noun = "test row" if self.model_class is None and not isinstance(plan, StudyPlan) else "row"
-        rows = f"{plan.rows} {noun}{'' if plan.rows == 1 else 's'}"
+        rows = f"{self.rows} {noun}{'' if self.rows == 1 else 's'}"
         if isinstance(plan, Support):
-            return f"What {rows} support{', as estimated from the pilot' if self.pilot else ''}"
-        return f"Estimated from the pilot: about {rows}" if self.pilot else rows
+            how = ", as estimated from the pilot" if self.pilot else ", as an estimate" * plan.estimated
+            return f"What {rows} support{how}"
+        rows += " to enrol" * bool(self.recruitment.dropout)
+        if self.pilot:
+            return f"Estimated from the pilot: about {rows}"
+        return rows + ", as an estimate" * plan.estimated
 
     def _verdict(self, support: Support) -> Iterator[Paragraph]:
         supported = support.supported
-        if excess := self.asked.get("excess_error"):
-            goal = f"an excess error of {percent_exact(excess)}"
-        else:
-            goal = f"a certificate of {percent_exact(self.asked['certified_error'])}"
+        goal = listed(
+            f"{words} of {percent_exact(aim)}"
+            for name, words in _GOALS.items()
+            if (aim := self.asked.get(name))
+        )
         yield Paragraph(f"For {goal} these rows are {'enough' if supported['enough'] else 'not enough'}.")
         if "max_terms" in supported:
             terms = supported["max_terms"]
@@ -137,72 +196,80 @@ class PlanResult:
                 width = f"{bits}{' or more' * (bits == MOST_BITS)} ({widest})"
             yield Paragraph(Message(width), "Most bits for a weight: ")
 
-    def _basis(self) -> Iterator[Paragraph]:
+    def _basis(self) -> Iterator[Block]:
         if self.model_class is not None:
-            yield Paragraph(self.class_text or str(self.model_class), "Kind of model: ")
+            yield Paragraph(str(self.model_class), "Kind of model: ")
         if (nats := self.ln_classifiers) is not None:
             yield Paragraph(f"{nats:.2f} nats (ln of the number of such models)", "Its complexity: ")
         if isinstance(self.plan, Plan):
             yield Paragraph(_METHODS[self.plan.method], "Method: ")
-        if self.model_class is not None and (words := fit_options(self.model_class)):
-            yield Paragraph(" ".join(words), "Fit with: ")
+        yield Lines(tuple(f"{_LEADS[each.name]} with: {each}" for each in self.commands))
+        if self.commands:
+            yield Paragraph(_OF_GROUPS if self.recruitment.has_groups else _OF_ROWS)
+
+    def _enrolling(self) -> Iterator[Paragraph]:
+        if (enrolment := self.enrolment) is None:
+            return
+        plan, recruitment = self.plan, self.recruitment
+        if isinstance(plan, StudyPlan):
+            develop, validate = (
+                _units(recruitment.needed(stage.rows), recruitment)
+                for stage in (plan.development, plan.validation)
+            )
+            sentences = [f"Enrol {develop} to develop the card, and {validate} to validate it."]
+            enough = "each stage keeps the number below"
+        else:
+            verb = "They are" if isinstance(plan, Support) else "Enrol"
+            sentences = [f"{verb} {_units(enrolment, recruitment)}."] * recruitment.has_groups
+            enough = f"at least {enrolment.complete:,} of the {enrolment.units:,} remain"
+        if recruitment.dropout:
+            sentences.append(
+                f"At a dropout of {percent_exact(recruitment.dropout)}, {enough} with probability "
+                f"{percent_exact(ASSURANCE)}. What follows is for those that remain."
+            )
+        if recruitment.has_groups:
+            sentences.append("Each unit counts as one row below.")
+        yield Paragraph(" ".join(sentences))
 
 
-def fit_options(model_class: ModelClass) -> list[str] | None:
-    """The words that make `pactron fit` search this class. Capitals stand for what the user must fill in."""
-    if isinstance(model_class, ScoreCards):
-        return _words(
-            max_terms=model_class.terms,
-            max_weight=model_class.max_weight,
-            prespecified=True,
-            positive="LABEL",
-            cuts="COLUMN=CUTS",
-            levels="COLUMN=LEVELS",
-        )
-    if not isinstance(model_class, IntegerWeights) or charged_class(model_class) is not model_class:
-        return None
-    return _words(
-        numeric="raw",
-        max_terms="all" if model_class.terms == model_class.features else model_class.terms,
-        max_weight=model_class.max_weight,
-        max_intercept=model_class.intercept[1],
-        prespecified=True,
-    )
-
-
-def _words(**options: object) -> list[str]:
-    return [
-        word
-        for name, value in options.items()
-        for word in ([flag_of(name)] if value is True else [flag_of(name), str(value)])
-    ]
-
-
-def _criteria(estimate: tuple[str, EstimatedPlan]) -> Section:
-    stage, plan = estimate
+def _criteria(stage: str, plan: EstimatedPlan, recruitment: Recruitment) -> Section:
     lead = "To develop the score" if stage == "development" else "To validate it on new rows"
     return Section(
         f"{lead}: {counted(plan.rows, 'row')}, about {plan.positives:,} of them positive",
+        () if recruitment.is_plain else (f"Enrol {_units(recruitment.needed(plan.rows), recruitment)}.",),
         header=("Criterion", "Rows"),
         rows=tuple((each.goal, f"{each.rows:,}") for each in plan.criteria),
     )
 
 
-def _estimates(pilot: "PilotEstimates") -> Iterator[str]:
-    yield f"A card fitted to the {counted(pilot.rows, 'row')} errs on {percent(pilot.training_error)}."
-    if pilot.cross_validated_error is not None and pilot.standard_error is not None:
-        yield (
-            f"Cross-validation gives {percent(pilot.cross_validated_error)}, with a standard error of "
-            f"{percent(pilot.standard_error)}. The plan supposes the larger error, and one mistake more; "
-            "a guess of your own overrides it."
+def _units(enrolment: Enrolment, recruitment: Recruitment) -> str:
+    if not recruitment.has_groups:
+        return f"{enrolment.units:,}"
+    return f"{counted(enrolment.units, 'unit')} of {exact(recruitment.rows_per_unit)} rows"
+
+
+def _for_recruits(assumptions: Iterable[str], recruitment: Recruitment) -> tuple[str, ...]:
+    """Related rows are not independent, so that is supposed of their units."""
+    if recruitment.has_groups:
+        assumptions = (
+            text.replace("ows are independent", "ows of different units are independent")
+            for text in assumptions
         )
-    if pilot.cost_nats is not None:
+    return *assumptions, *_recruiting(recruitment)
+
+
+def _recruiting(recruitment: Recruitment) -> Iterator[str]:
+    if recruitment.has_groups:
         yield (
-            f"The card's complexity is {pilot.cost_nats:.2f} nats. The plan adds what text levels cost "
-            "among more rows, and a card from more rows can be more complex still."
+            "The rows of one unit may be alike in any way. A certificate counts one row of each, so every "
+            "error, rate and number of positives here is that of one row drawn from each unit."
         )
-    if not pilot.finished:
-        yield Message(f"A search ran out of time; a longer {mention('time_limit')} may lower the estimate.")
+    if recruitment.dropout:
+        yield (
+            f"Each {'unit' if recruitment.has_groups else 'recruit'} drops out with a chance of "
+            f"{percent_exact(recruitment.dropout)}, whatever its columns and outcome, and is left out of "
+            "the table."
+        )
 
 
 def _comparisons(plan: Plan | Support) -> Group:
@@ -212,10 +279,17 @@ def _comparisons(plan: Plan | Support) -> Group:
         measure = "Excess error"
         rows = [(each.name, percent_exact(each.value), each.standing) for each in plan.comparisons]
         if excess := plan.supported["excess_error"]:
-            rows.insert(0, ("this plan", percent_exact(excess), "sound"))
+            rows.insert(0, ("this plan", percent_exact(excess), "estimate" if plan.estimated else "sound"))
     words = " ".join(f"{each.name} {each.standing}" for each in plan.comparisons)
     legend = " ".join(text for word, text in _LEGEND.items() if word in words)
-    return Group([Table(("Other bounds", measure, "Standing"), rows, (1,)), Paragraph(legend)])
+    if plan.estimated:
+        legend += " The other bounds rest on the same estimate."
+    notes = (
+        Paragraph(each.note, f"{each.name.capitalize()}: ")
+        for each in plan.comparisons
+        if each.note and (each.standing == "sound" or not each.name.startswith(("paper", "slides")))
+    )
+    return Group([Table(("Other bounds", measure, "Standing"), rows, (1,)), Paragraph(legend), *notes])
 
 
 def _standing(size: SampleSize) -> str:

@@ -87,7 +87,7 @@ def fit_widths(
     scalings: list[Scaling] = []
     fits: dict[int, DenseFit] = {}
     with serial_blas():
-        for inputs in dict.fromkeys([offered.shared, offered.separate]):
+        for inputs in offered.choices:
             rows = rows_of(inputs, table, labels, mass)
             if len(rows.classes) == 1:
                 return [_one_class(inputs, rows.classes[0], table, labels, mass, ridge)] * len(widths)

@@ -87,24 +87,22 @@ def _step_exponent(bits: Iterable[float | None]) -> int:
 
 @dataclass(frozen=True)
 class Scalings:
-    """`shared` has one step for all columns, or none for whole numbers. `separate` evens out their spreads.
+    """The choices of inputs, the simpler first: one step for all columns, and steps that even their spreads.
 
     `is_alike` says that three quarters of the columns that vary span over half as much as the widest.
     """
 
-    shared: tuple[Term, ...]
-    separate: tuple[Term, ...]
+    choices: tuple[tuple[Term, ...], ...]
     is_alike: bool
 
 
 def scalings_of(table: Table, mass: Floats | None) -> Scalings:
     spreads = [_spread(_numbers(column), mass) for column in table]
     exponent = _step_exponent(each.bits for each in spreads)
-    if all(each.is_whole for each in spreads) and exponent + _STEP_BITS < _COUNT_BITS:
-        exponent = 0
+    are_counts = all(each.is_whole for each in spreads) and exponent + _STEP_BITS < _COUNT_BITS
     spans = np.array([each.span for each in spreads if each.span])
-    return Scalings(
-        tuple(each.term(exponent) for each in spreads),
-        tuple(each.term(_step_exponent([each.bits])) for each in spreads),
-        bool(4 * np.count_nonzero(spans > spans.max(initial=0) / 2) >= 3 * len(spans)),
-    )
+    is_alike = bool(4 * np.count_nonzero(spans > spans.max(initial=0) / 2) >= 3 * len(spans))
+    shared = tuple(each.term(0 if are_counts else exponent) for each in spreads)
+    separate = tuple(each.term(_step_exponent([each.bits])) for each in spreads)
+    choices = [shared, separate] if are_counts or is_alike else [separate]
+    return Scalings(tuple(dict.fromkeys(choices)), is_alike)

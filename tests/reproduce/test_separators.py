@@ -49,8 +49,8 @@ def test_too_many_columns_leave_it_open_and_never_wrong(monkeypatch):
         reproduce.trace_updates(X, y, max_iter=1).separable
         for X, y in [
             (points + 1e6, points.sum(axis=1) > 0),
-            (points, random.random(200) < 0.5),
-            ([[0, 0], [1, 1], [2, 2]], [0, 1, 0]),
+            (np.c_[points, points[:, 0], np.zeros(200)], random.random(200) < 0.5),
+            ([[0, 0], [1, 2], [2, 4]], [0, 1, 0]),
         ]
     ]
     assert found == [True, False, None]

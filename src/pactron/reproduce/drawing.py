@@ -39,12 +39,12 @@ _LINES: dict[str, dict[str, Any]] = {
     "certificate": {"label": "Certificate, mean", "color": "#2f7fc1", "marker": "s", "markersize": 3.5},
     "true_error_95th_percentile": {
         "label": "True error, 95th percentile",
-        "color": "black",
+        "color": "#d6457f",
         "linestyle": "--",
         "linewidth": 1,
     },
     "true_error": {"label": "True error, mean", "color": "black", "marker": "o", "markersize": 3.5},
-    "training_error": {"label": "Training error, mean", "color": "#9aa1a6", "marker": "v", "markersize": 3.5},
+    "training_error": {"label": "Training error, mean", "color": "#5f9e2f", "marker": "v", "markersize": 3.5},
     "best_error": {"label": "Best error in the class", "color": "#9aa1a6", "linestyle": ":", "zorder": 1},
 }
 _ACROSS = {"best_error": "Best error R", "excess_error": "Excess error ε", "rows": "Training rows"}

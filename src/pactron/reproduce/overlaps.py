@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 
 from pactron.base.arrays import Floats
 
-_RIM = 2.0  # Points of a band that show on each side of what covers it.
+_RIM = 1.6  # Points of a band that show on each side of what covers it.
 _MOST_COVERED = 0.4  # Of a curve's length.
 _SAMPLES = 200
 

@@ -21,7 +21,7 @@ from pactron.base.numbers import as_fraction
 Vector = Sequence[Fraction]
 Shares = dict[int, Fraction]  # Of signed rows, by their places. They are positive and add up to 1.
 
-MOST_WORK = 4e9  # In products of two machine words; some seconds.
+MOST_WORK = 1.5e9  # In products of two machine words; some seconds.
 _ROUNDING = 2.0**-50  # Eight times the relative error of one operation on doubles.
 
 
@@ -96,6 +96,7 @@ class SignedRows:
         inverse, the error of X e is bounded, and so is the sign of each true share.
         """
         rows = np.delete(self.rows, np.flatnonzero(np.ptp(self.points, axis=0) == 0), axis=1)
+        rows = np.unique(rows, axis=1)  # A constant or a repeated column adds no equation.
         chosen = rows[_rough_shares(self._scaled()) > 0]
         if len(chosen) != rows.shape[1] + 1:
             return False

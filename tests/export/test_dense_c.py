@@ -1,11 +1,14 @@
 import random
 import re
+import warnings
 from decimal import Decimal
 
 import numpy as np
+import polars as pl
 import pytest
 from msgspec.structs import replace
 
+import pactron
 from benchmarks.code_size import CHIPS, build
 from pactron.base.errors import DataError, ExportError, PactronWarning, UsageError
 from pactron.core.cards import Term
@@ -221,3 +224,17 @@ def test_what_the_header_cannot_do_is_said():
         exported_as(model, "c", decimals={"x0": 1})
     with pytest.raises(UsageError, match="The range must be two numbers"):
         exported_as(model, "c", ranges=(5, 1))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_fitted_model_takes_its_converters_range_without_a_warning(tmp_path):
+    draw = np.random.default_rng(3)
+    counts = draw.integers(0, 1024, (200, 6))
+    labels = (counts @ draw.normal(size=(6, 3)) + draw.normal(0, 300, (200, 3))).argmax(axis=1)
+    frame = pl.DataFrame(counts, schema=[f"a{place}" for place in range(6)])
+    with warnings.catch_warnings(action="ignore"):
+        model = pactron.fit(frame.with_columns(y=labels), "y", bits=3)
+    header = model.export("c", ranges=(0, 1023), self_test=frame)
+    assert count_type(header) == "uint16" and "WARNING" not in header
+    lines = printed(tmp_path, [header], [printing("card", model, counts.tolist())])
+    assert [line[-2:] for line in lines] == [[str(label), "1"] for label in model.predict(frame)]

@@ -10,7 +10,7 @@ from pactron.core.scoring import predict_codes
 from pactron.core.specs import unanswered_rows
 from tests.export.dense_models import answer, dense_of, power_of_two, random_dense, unit_of
 from tests.export.engines import module
-from tests.export.models import exported_as, number, table_of
+from tests.export.models import assert_agrees, exported_as, number, table_of
 
 
 def session_of(model, **options):
@@ -83,3 +83,14 @@ def test_a_count_that_float32_cannot_hold_is_refused():
     model = dense_of([Term("x", "times")], [[1]], [0], [number("x", 0, 10**9)], 2, (0, 1))
     with pytest.raises(ExportError, match=r"'x'.*float32"):
         exported_as(model, "onnx", float32=True)
+
+
+@pytest.mark.parametrize("seed", [1, 4])
+def test_a_query_gives_the_models_answers(db, seed):
+    model, (low, high) = random_dense(seed, 9)
+    counts = np.random.default_rng(seed).integers(low, high + 1, (9, 20)).tolist()
+    inputs = zip(model.dense.inputs, counts, strict=True)
+    cells = {term.column: [count * unit_of(term) for count in own] for term, own in inputs}
+    cells = {spec.name: cells[spec.name] for spec in model.columns}
+    db.load_cells(model, cells)
+    assert_agrees(model, cells, db.answers(model))

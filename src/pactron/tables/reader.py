@@ -4,6 +4,7 @@ Each column is converted as its first batch suggests, while the evidence of ever
 type is then settled on the whole column, and the few columns that began under another are read again.
 """
 
+import math
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,7 +29,16 @@ from pactron.tables.parsing.conversion import Misfit, Store, TextStore, ValueSto
 from pactron.tables.parsing.evidence import Evidence, Wanted
 from pactron.tables.parsing.inference import TEXT, Type, TypeInference, notes_on_spellings
 from pactron.tables.spill import Spill
-from pactron.tables.words import DURATIONS, HOURS, REDCAP_WORDS, column_words, has_na_among_codes
+from pactron.tables.words import (
+    DURATIONS,
+    HOURS,
+    REDCAP_WORDS,
+    column_words,
+    has_na_among_codes,
+    names_a_hexadecimal_identifier,
+)
+
+_HEXADECIMAL_COUNTS = 2**24  # Converters give up to 24 bits. Serial numbers and hashes have more.
 
 
 class DataFrame(Protocol):
@@ -81,6 +91,7 @@ class Survey:
                 clocks=self._has_clocks(name),
                 top_codes=not files.reading.earlier_rules,
                 every_point=self._may_group_with_points(name),
+                hexadecimal=self._hexadecimal_limit(name),
             )
             for name in wanted
             if wanted[name].kind != "text"
@@ -98,6 +109,14 @@ class Survey:
         if self.files.units.get(name) == HOURS:
             return True
         return wanted.kind == "number" if wanted.trained is None else wanted.trained.unit in DURATIONS
+
+    def _hexadecimal_limit(self, name: str) -> float:
+        """A hexadecimal cell of this size or more is taken for an identifier, and so for a word."""
+        if self.files.reading.earlier_rules:
+            return 0
+        if self._wanted[name].kind == "number":
+            return math.inf
+        return 0 if names_a_hexadecimal_identifier(name) else _HEXADECIMAL_COUNTS
 
     def _may_group_with_points(self, name: str) -> bool:
         """Whether a model could take 1.250 for 1250, were the cell alone in its file."""

@@ -106,6 +106,9 @@ def are_yes_no(words: Collection[str]) -> bool:
     return not letters or (both_answers and (letters <= {"y", "n"} or letters <= {"t", "f"}))
 
 
+_HEXADECIMAL_IDENTIFIER = re.compile(
+    r"(?:.* )?(?:addr|address|mac|uid|eui|serial|sn|hash|crc|checksum|key|token|tag|device|node|session) ?\d*"
+)
 _IDENTIFIER = re.compile(
     r"(?:.* )?(?:id|uuid|guid|mrn|identifier)|id .*|index|idx|row|rownames?|nr|#|unnamed 0"
     r"|(?:row|record|case|sample|serial|patient|subject|participant|customer|client|account|user)"
@@ -121,3 +124,8 @@ def name_words(name: str) -> str:
 
 def names_an_identifier(name: str) -> bool:
     return _IDENTIFIER.fullmatch(name_words(name)) is not None
+
+
+def names_a_hexadecimal_identifier(name: str) -> bool:
+    """Such as a device's address or a checksum. In base ten, a column of this name may well be an amount."""
+    return names_an_identifier(name) or _HEXADECIMAL_IDENTIFIER.fullmatch(name_words(name)) is not None

@@ -8,6 +8,7 @@ from pactron.base.arrays import Ints
 from pactron.base.errors import ExportError
 from pactron.base.messages import mention
 from pactron.base.numbers import EXACT, places
+from pactron.base.round_numbers import round_ends
 from pactron.core.cards import signed_bits
 from pactron.core.dense import largest_weight
 from pactron.core.record import ModelRecord
@@ -33,11 +34,12 @@ class Element:
 
     @property
     def holds_training(self) -> bool:
+        """As far as the model can tell: it keeps 0 to 255 as 0 to 300, so the range is rounded alike."""
         column, grid = self.source.column, self.grid
-        if column is None or not self.is_declared:
+        if not (self.is_declared and column and column.spec.low is not None and column.spec.high is not None):
             return True
-        ends = (end for end in (column.spec.low, column.spec.high) if end is not None)
-        return all(grid.low <= grid.floor(end) <= grid.high for end in ends)
+        low, high = round_ends(grid.value(grid.low), grid.value(grid.high), column.spec.decimals, "number")
+        return low <= column.spec.low and column.spec.high <= high
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from decimal import Decimal
+from functools import cached_property
 
 from pactron.base.numbers import EXACT, places, plain, shifted
 from pactron.core.answers import Outputs, ReasonColumn, reason_columns
@@ -86,8 +87,12 @@ class Query(Expressions):
         for term, factor in factors:
             points = self.term_points(term, self.dialect.literal(factor, reach))
             addends.append(f"{points}  {comment(term_text(term, self.model))}")
-        refusals, total = self.unanswered(self.inputs), chain("+", addends)
-        return unless(refusals, total) if refusals else bracketed(total)
+        total = chain("+", addends)
+        return unless(self._refusals, total) if self._refusals else bracketed(total)
+
+    @cached_property
+    def _refusals(self) -> list[str]:
+        return self.unanswered(self.inputs)
 
     def _sum_of_bins(self) -> str:
         """The score, from the printed points."""

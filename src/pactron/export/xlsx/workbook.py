@@ -32,6 +32,7 @@ from pactron.wording.terms import Wording, term_text
 
 MOST_ROWS = 1000
 _MOST_FORMULAS = 140_000  # A wide model gets fewer rows, so that the workbook stays quick to open.
+_MOST_DENSE_FORMULAS = 20_000  # A dense perceptron's workbook is for checking a few cases.
 _TEXT_WIDTH = 90
 _LABEL_WIDTH = 44
 _SETTINGS = {
@@ -343,7 +344,8 @@ class _Sheets:
 
     def _write_rows(self, cards: list[CardCells]) -> None:
         sheet, inputs, names = self.rows, self.inputs, self.outputs.names
-        count = max(min(MOST_ROWS, _MOST_FORMULAS // self.width), 1)
+        most = _MOST_DENSE_FORMULAS if self.model.dense else _MOST_FORMULAS
+        count = max(min(MOST_ROWS, most // self.width), 1)
         working = [
             *(f"{column.label}, as read" for column in inputs),
             *(

@@ -28,6 +28,7 @@ _WRITTEN_NUMBER = (
 )
 PLUS = "+"  # The limit of a value such as 85+.
 _CLOCK = r"^(?P<minus>-)?(?P<h>[0-9]{1,9}):(?P<m>[0-5][0-9])(?::(?P<s>[0-5][0-9](?:\.[0-9]+)?))?$"
+_HEXADECIMAL = "^(?P<minus>-)?0[xX]0*(?P<digits>[0-9a-fA-F]{1,15})$"  # No more digits fit a signed integer.
 LONGEST_NUMERAL = 400
 
 _MONTH_NAMES = (
@@ -75,6 +76,7 @@ def parse_numerals(texts: pl.Series) -> pl.DataFrame:
     """Each stripped text's plain spelling if the decimal mark is "." and if it is ",", and its unit.
 
     `limit` has the sign of a laboratory value such as <0.01. A duration such as 36:30 is in hours.
+    `hexadecimal` has the value of a text such as 0x396.
     """
     tidy = (
         pl.when(pl.col("text").str.len_bytes() <= LONGEST_NUMERAL)
@@ -83,7 +85,7 @@ def parse_numerals(texts: pl.Series) -> pl.DataFrame:
     )
     parts = (
         texts.to_frame("text")
-        .select(tidy.str.extract_groups(_WRITTEN_NUMBER), hours=_hours(tidy))
+        .select(tidy.str.extract_groups(_WRITTEN_NUMBER), hours=_hours(tidy), hexadecimal=_hexadecimal(tidy))
         .unnest("text")
     )
     bracketed = pl.col("open").is_not_null() | (pl.col("inner") == "(")
@@ -98,7 +100,7 @@ def parse_numerals(texts: pl.Series) -> pl.DataFrame:
         return (
             pl.when(number.cast(pl.Float64, strict=False).is_finite())
             .then(number)
-            .otherwise("hours")
+            .otherwise(pl.coalesce("hours", pl.col("hexadecimal").cast(pl.String)))
             .alias(mark)
         )
 
@@ -106,7 +108,14 @@ def parse_numerals(texts: pl.Series) -> pl.DataFrame:
         "before", "after", pl.when(pl.col("hours").is_not_null()).then(pl.lit(HOURS)), pl.lit("")
     )
     limit = pl.coalesce("limit", pl.when(pl.col("plus").is_not_null()).then(pl.lit(PLUS)))
-    return parts.select(spelled(".", ","), spelled(",", "."), limit, unit=unit.replace(_SAME_UNIT))
+    return parts.select(
+        spelled(".", ","), spelled(",", "."), limit, "hexadecimal", unit=unit.replace(_SAME_UNIT)
+    )
+
+
+def _hexadecimal(texts: pl.Expr) -> pl.Expr:
+    parts = texts.str.extract_groups(_HEXADECIMAL).struct
+    return (parts.field("minus").fill_null("") + parts.field("digits")).str.to_integer(base=16, strict=False)
 
 
 def _hours(texts: pl.Expr) -> pl.Expr:

@@ -45,6 +45,7 @@ class Evidence:
     A laboratory value such as <0.01 is a `limit`. It counts among the words too, as it may name a band;
     `other word` is the first that is no limit. With `clocks`, a cell such as 36:30 is a number of hours.
     With `top_codes`, one such as 85+ is a limit. With `every_point`, `.?` is sought even after `.` is found.
+    A cell such as 0x396 is a number if its size is below `hexadecimal`.
     """
 
     def __init__(
@@ -55,6 +56,7 @@ class Evidence:
         clocks: bool = False,
         top_codes: bool = True,
         every_point: bool = False,
+        hexadecimal: float = 0,
     ) -> None:
         self.numbers = self.dates = self.words = self.limits = 0
         self.missing_codes = 0  # Those of the numbers that were declared missing.
@@ -74,7 +76,7 @@ class Evidence:
         self.least_pointed, self.pads_decimals = np.inf, False
         self.shortcut: type[pl.DataType] | None = pl.Int64
         self._gaps, self._pattern, self._clocks, self._top_codes = gaps, pattern, clocks, top_codes
-        self._every_point = every_point
+        self._every_point, self._hexadecimal = every_point, hexadecimal
 
     def add(self, cells: Cells) -> None:
         if cells.plain_count:
@@ -194,6 +196,7 @@ class Evidence:
         numerals = spellings.numerals
         if not self._clocks:
             left = left & (numerals["unit"] != HOURS).to_numpy()
+        left = left & ~(np.abs(numerals["hexadecimal"].to_numpy()) >= self._hexadecimal)
         plus = (numerals["limit"] == PLUS).fill_null(False).to_numpy()
         if not self._top_codes:
             left = left & ~plus

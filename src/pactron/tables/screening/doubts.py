@@ -16,7 +16,7 @@ _SERIAL_DAYS = (36_526, 49_310)  # The years 2000 to 2034, as Excel counts days.
 _NAMED_SERIAL_DAYS = (3_654, 73_050)  # 1910 to 2099, for a column that is named like a date.
 _DATE_NAME = re.compile(r"\b(?:date|dob|born|dt|datum|fecha)\b|date$")
 _NUMBER_AND_UNIT = re.compile(r"[-+<>]?\d[\d.,]* ?[^\W\d]{1,8}(/\w{1,5})?")
-_HEXADECIMAL = re.compile("0x[0-9a-f]+", re.IGNORECASE)
+_HEXADECIMAL = re.compile("0x0*[0-9a-f]{1,15}", re.IGNORECASE)
 
 
 def doubt_about(column: Column) -> str | None:
@@ -43,7 +43,10 @@ def doubt_about(column: Column) -> str | None:
             "split it into two columns for a card to use them."
         )
     if len(levels) >= 3 and all(map(_HEXADECIMAL.fullmatch, levels)):
-        return f"Column {name!r} is text, as in {quoted(levels[0])}; write it in base ten to have numbers."
+        return (
+            f"Column {name!r} is text, since it looks like hexadecimal identifiers, as in "
+            f"{quoted(levels[-1])} ({mention('as_number')})."
+        )
     if len(levels) >= 10 and all(map(_NUMBER_AND_UNIT.fullmatch, levels)):
         return f"Column {name!r} is text, as in {quoted(levels[0])}; without the unit it would be numbers."
     return doubt_about_spelling(name, levels)

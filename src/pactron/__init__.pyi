@@ -14,6 +14,7 @@ from .base.events import Note, Progress, Started
 from .core.cards import Card, Term
 from .core.certificate import Certificate, Rates
 from .estimators.conventions import UnfinishedWarning
+from .estimators.dense import DensePerceptron
 from .estimators.discrete import DiscretePerceptron
 from .estimators.risk_score import RiskScore
 from .estimators.rosenblatt import Perceptron
@@ -33,6 +34,7 @@ __all__ = [
     "Certificate",
     "Control",
     "DataError",
+    "DensePerceptron",
     "Description",
     "DiscretePerceptron",
     "Drift",

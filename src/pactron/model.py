@@ -148,13 +148,18 @@ class Model(ModelRecord, frozen=True):
     def predict_proba(self, X: Any, *, score_unfamiliar: bool = False) -> Floats:
         """The chance of each class, as estimated from the training rows. It is not certified.
 
-        With two classes it is read from the risk table; with more, it depends on the predicted class.
+        With two classes it is read from the risk table; with more, it depends on the predicted class, or
+        for a dense perceptron on all of the scores.
         """
         model = in_force(self)
         if not has_risks(model) and not model.class_shares:
             why = "" if model.origin is None else f" {why_no_claims(model.origin)}"
             raise UsageError(f"This model has no risk table, so it gives no probabilities.{why}")
         scores = model_scores(model, self._rows(X, score_unfamiliar))
+        if model.dense is not None and len(scores) > 1:
+            values = _by_card([each.floats() for each in scores])
+            chances = np.exp(model.dense.slope * (values - values.max(axis=1, keepdims=True)))
+            return np.asarray(chances / chances.sum(axis=1, keepdims=True))
         if not has_risks(model):
             return np.array(model.class_shares)[decide(model, scores)]
         risk = model_risks(model, scores[0])

@@ -83,8 +83,10 @@ def test_declared_steps_give_a_fixed_point_card(cli, log):
     counts, span = np.floor(X[:, :2] / [0.25, 0.5]), range(-15, 16)
     scores = (counts @ (a, b) for a in span for b in span)
     assert fit["errors"] == min(((s[:, None] > np.unique(s)) != Y[:, None]).sum(axis=0).min() for s in scores)
-    enough = next(step["max_weight"] for step in fit["weight_path"] if step["errors"] == fit["errors"])
-    assert f"{enough.bit_length() + 1} bits" in fit["notes"][0]
+    widths = fit["widths"]["each"]
+    lowest = min(each["loss"] for each in widths)
+    enough = next(each["max_weight"] for each in widths if each["loss"] <= lowest + each["standard_error"])
+    assert f"{enough.bit_length() + 1} bits" in fit["notes"][-1]
     assert cli("verify", "card.json", "log.csv", "--optimality").status == 0
 
 

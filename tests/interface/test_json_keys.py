@@ -125,7 +125,13 @@ def test_the_fields_of_the_model_file(tmp_path):
     (few := tmp_path / "few.csv").write_text("ward,ill\n" + "north,1\nsouth,0\nsouth,0\n" * 6)
     fit(few, "ill", independent=True).save(tmp_path / "few.json")
     fit(TABLE, "ill", max_terms=1, time="pulse", horizon=90).save(tmp_path / "horizon.json")
-    files = [*tmp_path.glob("*.json"), *FIXTURES.glob("model-v2-*.json")]
+    days = "".join(
+        f"2020-{1 + row // 20:02}-{1 + row % 20:02},{row * 7 % 23},{int(row * 7 % 23 > 11)}\n"
+        for row in range(200)
+    )
+    (dated := tmp_path / "dated.csv").write_text(f"day,urea,ill\n{days}")
+    fit(dated, "ill", bits=3, weight_path=True, date="day", independent=True).save(tmp_path / "dense.json")
+    files = [*tmp_path.glob("*.json"), *FIXTURES.glob("model-v[23]-*.json")]
     written = {path for file in files for path in paths(json.loads(file.read_text()))}
     fit(TABLE, "ill", max_terms=1, prevalence=0.1, objective="errors").save(mixed := tmp_path / "mixed.json")
     written |= paths(json.loads(mixed.read_text()))

@@ -27,3 +27,6 @@ class Dense(Frozen, frozen=True):
     lower_bound: float
     optimal: bool = False
     chose_bits: bool = False  # Whether the model's `widths` settled the `bits`.
+    # Of two classes: the score, 0 or 1, at which the objective has them equally likely. The training rows
+    # with that score decide which class it predicts.
+    even_score: int = 0

@@ -307,6 +307,8 @@ def _dense_faults(model: ModelRecord, dense: Dense) -> Faults:
             or any(_value_faults(term, None))
         ):
             yield f"the input of {term.column!r} must be a feature, alone or with a step above 0"
+    if dense.even_score not in ((0, 1) if len(model.cards) == 1 else (0,)):
+        yield f"even_score of a dense perceptron cannot be {dense.even_score}"
     yield from _repeats("input", (term.column for term in dense.inputs))
     if min(dense.slope, dense.ridge, dense.objective, dense.lower_bound) < 0:
         yield "the slope, ridge, objective and lower bound of a dense perceptron cannot be negative"

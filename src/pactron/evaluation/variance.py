@@ -4,7 +4,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from pactron.base.arrays import Floats
+from pactron.base.arrays import Floats, Ints
 from pactron.evaluation.censoring import LifeTable, censoring_bands, from_the_end
 from pactron.evaluation.scored_rows import ScoredRows
 
@@ -26,9 +26,20 @@ def sandwich(rows: ScoredRows, influence: Floats, unweighted: Floats | None = No
     moves = flat[:, cells] * weights
     moves += _through_censoring(rows, moves * counts) + (0 if unweighted is None else unweighted[rows.ranks])
     if rows.groups is None:
-        return np.asarray(moves * counts @ moves.T)
-    totals, units = np.array([np.bincount(rows.groups, each * counts) for each in moves]), _groups(rows)
-    return np.asarray(totals @ totals.T * units / max(units - 1, 1))
+        return _products(moves * np.sqrt(counts))
+    units = _groups(rows)
+    return _products(_totals(rows.groups, moves * counts)) * units / max(units - 1, 1)
+
+
+def _totals(places: Ints, values: Floats) -> Floats:
+    """Each line is added up from its least value, so that the order of the rows moves no digit."""
+    orders = np.argsort(values)
+    return np.array([np.bincount(places[at], line[at]) for line, at in zip(values, orders, strict=True)])
+
+
+def _products(values: Floats) -> Floats:
+    ordered = np.ascontiguousarray(values[:, np.lexsort(values)])
+    return np.asarray(ordered @ ordered.T)
 
 
 def _through_censoring(rows: ScoredRows, moves: Floats) -> Floats | float:
@@ -40,7 +51,7 @@ def _through_censoring(rows: ScoredRows, moves: Floats) -> Floats | float:
         inside = bands == band
         part, positive = follow_up.take(inside), rows.positive[inside]
         table = LifeTable.of(part, positive, None if rows.counts is None else rows.counts[inside])
-        at_time = np.array([np.bincount(table.places, each) for each in moves[:, inside]])
+        at_time = _totals(table.places, moves[:, inside])
         exposed = (table.at_risk - table.events - table.competing).clip(1)
         handed = (from_the_end(at_time) - at_time) / (exposed - table.censored).clip(1)
         expected = handed * table.censored / exposed

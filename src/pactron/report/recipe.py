@@ -83,6 +83,10 @@ def _in_python(model: ModelRecord, sampling: Sampling, command: tuple[str, ...])
     if model.perceptron is not None:
         name, options = "Perceptron", dict(_perceptron_options(model.perceptron, sampling))
         lead = "In Python, with the training rows as X and y, if the fit was one call that started from zero:"
+    elif model.dense is not None:
+        name, options = "DensePerceptron", from_words(command, FitOptions)
+        lead = "In Python, with the training rows as X and y:"
+        options.pop("n_jobs", None)
     else:
         assert model.hypothesis is not None
         name = objective_of(sampling).estimator

@@ -1,5 +1,6 @@
 """A dense perceptron of a few bits through the same workflow: the same holdout, findings and model file."""
 
+import math
 import time
 from collections.abc import Sequence
 from functools import partial
@@ -16,6 +17,7 @@ from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.specs import stored_columns
 from pactron.dense.fitting import DenseFit, fit_dense, fit_widths
+from pactron.dense.objective import whole_scores
 from pactron.evaluation.crossvalidation import cross_validate
 from pactron.evaluation.gate import Fitting, judge
 from pactron.evaluation.projection import holdout_would_be_tighter
@@ -96,16 +98,22 @@ def _learned(options: CheckedOptions, sampling: Sampling, threads: int, rows: Sa
         bits = signed_bits(widths.enough) if is_automatic else bits
     mass = row_masses(rows, sampling)
     found = fit_dense(rows.table, rows.labels, mass, bits, threads=threads, ridge=options.ridge)
-    return replace(_model(found, bits, rows, chose_bits=is_automatic), widths=widths)
+    return replace(_model(found, bits, rows, sampling, chose_bits=is_automatic), widths=widths)
 
 
 def _path(bits: Sequence[int], ridge: float | None, sampling: Sampling, rows: Sample) -> Path:
     check_sample(rows)
     fits = fit_widths(rows.table, rows.labels, row_masses(rows, sampling), bits, ridge=ridge)
-    return {largest_weight(each): _model(found, each, rows) for each, found in zip(bits, fits, strict=True)}
+    return {
+        largest_weight(each): _model(found, each, rows, sampling)
+        for each, found in zip(bits, fits, strict=True)
+    }
 
 
-def _model(found: DenseFit, bits: int, rows: Sample, *, chose_bits: bool = False) -> ModelRecord:
+def _model(
+    found: DenseFit, bits: int, rows: Sample, sampling: Sampling, *, chose_bits: bool = False
+) -> ModelRecord:
+    even = _even_score(found, rows, sampling)
     dense = Dense(
         bits,
         found.inputs,
@@ -115,16 +123,25 @@ def _model(found: DenseFit, bits: int, rows: Sample, *, chose_bits: bool = False
         found.lower_bound,
         found.optimal,
         chose_bits,
+        even,
     )
     model = ModelRecord(
         rows.labels.target,
-        found.cards,
+        tuple(replace(card, intercept=card.intercept + even) for card in found.cards),
         (),
         rows.table.names,
         "first" if len(found.cards) == 1 else "highest",
         dense=dense,
     )
     return replace(model, columns=stored_columns(model, rows.table, rows.counts))
+
+
+def _even_score(found: DenseFit, rows: Sample, sampling: Sampling) -> int:
+    if len(found.cards) > 1:
+        return 0
+    tied = whole_scores(found.cards, rows.table)[0] == 0
+    mass, positive = row_masses(rows, sampling), rows.labels.codes == 1
+    return int(math.fsum(mass[tied & positive]) > math.fsum(mass[tied & ~positive]))
 
 
 def _cross_validated(

@@ -21,7 +21,8 @@ def dense_mismatches(model: ModelRecord, dense: Dense, rows: Sample, sampling: S
         yield from faults
         return
     given = rows.table, rows.labels, row_masses(rows, sampling)
-    objective = objective_of(model.cards, dense.slope, dense.ridge, *given)
+    cards = [replace(card, intercept=card.intercept - dense.even_score) for card in model.cards]
+    objective = objective_of(cards, dense.slope, dense.ridge, *given)
     if abs(objective - dense.objective) > _SAME_SUM * max(objective, 1):
         yield f"dense.objective is {dense.objective}, but the table gives {objective}."
     if dense.lower_bound > dense.objective:

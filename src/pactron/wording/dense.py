@@ -48,8 +48,8 @@ def dense_claim(dense: Dense, errors: str) -> Claim:
     """`errors` tells those on the training rows."""
     verdict = "Optimal" if dense.optimal else "Not proven optimal"
     objective = (
-        f"The objective is the log loss of the scores times {dense.slope:.4g}, with a ridge of "
-        f"{dense.ridge:.4g}."
+        f"The objective is the log loss of the scores{', less 1,' * dense.even_score} times "
+        f"{dense.slope:.4g}, with a ridge of {dense.ridge:.4g}."
     )
     return Claim(dense.optimal, verdict, errors, tuple(_proved(dense)), (objective, _TRAINING_ALONE))
 

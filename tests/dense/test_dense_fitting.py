@@ -24,7 +24,7 @@ from pactron.dense import curvature, exact, rows, search
 from pactron.dense.bound import lower_bound
 from pactron.dense.fitting import fit_dense, fit_widths
 from pactron.dense.inputs import whole_values
-from pactron.dense.objective import lower_bound_of, objective_of, whole_scores
+from pactron.dense.objective import is_optimal, lower_bound_of, objective_of, whole_scores
 from pactron.dense.whole import constant_model
 
 
@@ -93,9 +93,11 @@ def test_the_optimum_and_the_bound_agree_with_enumeration(seed):
     model, optimal = exact.proven(merged, ridge, limit, constant_model(merged, ridge), 25)
     assert optimal
     assert model.objective == pytest.approx(least, rel=1e-6)
+    assert is_optimal(least * 1.0001, bits, inputs, ridge, table, labels, mass) is False
 
     fit = fit_dense(table, labels, mass, bits, ridge=ridge)
     assert fit.optimal
+    assert is_optimal(fit.objective, bits, fit.inputs, ridge, table, labels, mass)
     if list(fit.inputs) == inputs:
         assert fit.lower_bound <= least <= fit.objective + 1e-9 <= fit.lower_bound + 2e-6 * max(1, least)
 

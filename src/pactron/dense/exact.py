@@ -9,6 +9,8 @@ A node has chosen the first weights. The others add at most limit × Σ |tilt| t
 lengthen w, so one test rules out all that lies below it. A negative slope is the same as negated weights.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from pactron.base.arrays import Floats
@@ -40,8 +42,21 @@ def proven(rows: Rows, ridge: float, limit: int, model: Whole, summed_rows: int)
     send(Progress("Proving the weights best", objective=model.objective))
     best = min(model, constant_model(rows, ridge), key=lambda each: each.objective)
     search = _Search(rows, ridge, limit, best, summed_rows)
-    finished = search.run()
+    finished = search.run(_WORK)
     return search.best, finished
+
+
+def confirms(rows: Rows, ridge: float, limit: int, objective: float, summed_rows: int) -> bool | None:
+    """Whether no model beats `objective` by `tolerance`, or None if the search does not finish."""
+    if not _is_worth_trying(rows, limit):
+        return None
+    constant = constant_model(rows, ridge)
+    best = replace(constant, objective=min(objective, constant.objective))
+    search = _Search(rows, ridge, limit, best, summed_rows)
+    finished = search.run(20 * _WORK)  # It takes another path than the fit's, which may be longer.
+    if search.best.objective < objective - tolerance(objective) / 2:
+        return False
+    return True if finished else None
 
 
 def _is_worth_trying(rows: Rows, limit: int) -> bool:
@@ -66,7 +81,7 @@ class _Search:
         self._cuts: list[Cut] = []
         self._work = 0.0
 
-    def run(self) -> bool:
+    def run(self, most_work: float) -> bool:
         """Whether `best` ends as the optimum, to within `tolerance`."""
         if not self.rows.columns:
             return True
@@ -84,13 +99,13 @@ class _Search:
                 stack += [nodes[start : start + size] for start in range(0, len(nodes), size)]
                 nodes = nodes[:0]
             nodes = nodes[nodes.any(axis=1)]
-            while len(nodes) and self._work < _WORK:
+            while len(nodes) and self._work < most_work:
                 weights = np.empty(self.rows.columns)
                 weights[self._order] = nodes[len(nodes) // 2]
                 if not self._settle(weights):
                     return False
                 nodes = self._open(np.delete(nodes, len(nodes) // 2, axis=0), self._cuts[-1:])
-            if self._work >= _WORK:
+            if self._work >= most_work:
                 return False
         return True
 

@@ -10,9 +10,11 @@ from pactron.core.cards import Card, Term
 from pactron.core.columns import Table
 from pactron.core.labels import Labels
 from pactron.dense.bound import lower_bound
+from pactron.dense.exact import confirms
 from pactron.dense.inputs import whole_values
 from pactron.dense.regression import regress
 from pactron.dense.rows import rows_of, serial_blas, stop_if_cancelled
+from pactron.dense.whole import limit_of
 
 
 def whole_scores(cards: Sequence[Card], table: Table) -> Array:
@@ -58,3 +60,18 @@ def lower_bound_of(
         if len(rows.classes) < 2:
             return 0.0
         return lower_bound(rows, ridge, regress(rows, ridge).weights, table.rows)
+
+
+def is_optimal(
+    objective: float,
+    bits: int,
+    inputs: Sequence[Term],
+    ridge: float,
+    table: Table,
+    labels: Labels,
+    mass: Floats | None,
+) -> bool | None:
+    """Whether `objective` is the least for `bits` bits, or None if the exact search cannot tell."""
+    with serial_blas():
+        rows = rows_of(inputs, table, labels, mass)
+        return confirms(rows, ridge, limit_of(bits), objective, table.rows) if len(rows.classes) > 1 else None

@@ -134,6 +134,14 @@ def line_of(weights, intercept=0, bits=4, high=16, step=None):
     [
         ([7], 15, (0, 16), "uint8", "int8", True),
         ([7], 16, (0, 16), "uint8", "int16", False),
+        (
+            [7],
+            -100,
+            (0, 30),
+            "uint8",
+            "int16",
+            False,
+        ),  # The total, which leaves out the intercept, reaches 210.
         ([7, -7], 0, (0, 18), "uint8", "int8", True),
         ([7] * 18, 637, (0, 255), "uint8", "int16", False),
         ([7] * 18, 638, (0, 255), "uint8", "int32", False),
@@ -238,3 +246,16 @@ def test_a_fitted_model_takes_its_converters_range_without_a_warning(tmp_path):
     assert count_type(header) == "uint16" and "WARNING" not in header
     lines = printed(tmp_path, [header], [printing("card", model, counts.tolist())])
     assert [line[-2:] for line in lines] == [[str(label), "1"] for label in model.predict(frame)]
+
+
+@pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
+def test_a_value_that_was_declared_missing_has_no_answer(tmp_path):
+    draw = np.random.default_rng(4)
+    counts, volts = draw.integers(0, 40, 120), draw.uniform(0, 40, 120).round(3)
+    frame = pl.DataFrame({"count": counts, "volts": volts, "y": counts + volts > 40})
+    model = pactron.fit(frame, "y", bits=4, missing="41")
+    header = model.export("c")
+    assert re.search(r'"volts" in whole steps of [\d.]+; a case with 41 has no answer', header)
+    step = model.dense.inputs[1].number
+    lines = printed(tmp_path, [header], [printing("card", model, [[41, 0], [40, int(41 // step)]])])
+    assert [line[-1] for line in lines] == ["0", "1"]

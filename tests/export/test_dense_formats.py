@@ -94,3 +94,11 @@ def test_a_query_gives_the_models_answers(db, seed):
     cells = {spec.name: cells[spec.name] for spec in model.columns}
     db.load_cells(model, cells)
     assert_agrees(model, cells, db.answers(model))
+
+
+@pytest.mark.parametrize(
+    ("to", "cause"), [("sql", "every weight"), ("xlsx", "every weight"), ("pmml", "one card")]
+)
+def test_a_format_that_cannot_hold_a_wide_model_says_why(to, cause):
+    with pytest.raises(ExportError, match=cause):
+        exported_as(random_dense(2, 784, tuple(range(10)))[0], to)

@@ -35,6 +35,7 @@ from pactron.options.export import (
 )
 from pactron.options.syntax import OTHER_NUMBERS
 
+_MOST_SPELLED_WEIGHTS = 4000  # Of a dense perceptron. A database's time to plan grows faster than they do.
 _DIALECTS: dict[str, Dialect] = {
     "sqlite": SQLite(),
     "duckdb": DuckDB(),
@@ -85,6 +86,8 @@ def _write(model: ModelRecord, to: Format, options: ExportOptions) -> str | byte
         reasons=options.reasons or 0,
         flag=options.mark_unfamiliar or to == "xlsx",
     )
+    if model.dense and to in ("sql", "xlsx"):
+        _check_weights(model, "A query" if to == "sql" else "A workbook")
     match to:
         case "markdown":
             return markdown(model)
@@ -119,6 +122,14 @@ def _write(model: ModelRecord, to: Format, options: ExportOptions) -> str | byte
             return ColumnGraph(model, outputs, decimals, options.float32).serialised()
         case _:
             assert_never(to)
+
+
+def _check_weights(model: ModelRecord, export: str) -> None:
+    if (weights := sum(len(card.terms) for card in model.cards)) > _MOST_SPELLED_WEIGHTS:
+        raise ExportError(
+            f"{export} spells out every weight, and is too slow to use with more than "
+            f"{_MOST_SPELLED_WEIGHTS:,}. This model has {weights:,} that are not 0. Export ONNX or C."
+        )
 
 
 def _refuse_decimals(decimals: Mapping[str, int], language: str) -> None:

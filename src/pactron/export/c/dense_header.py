@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from pactron.base.errors import DataError
-from pactron.base.messages import counted, mention, quoted_list
+from pactron.base.messages import counted, listed, mention, quoted_list
 from pactron.base.numbers import plain
 from pactron.core.cards import Term
 from pactron.core.columns import Table
@@ -24,10 +24,11 @@ from pactron.export.c.sections import (
     self_test,
 )
 from pactron.export.c.syntax import Lines, block_comment, comment, define, function, integer, signed_type
-from pactron.export.inputs import UNITS
+from pactron.export.inputs import UNITS, declared_gaps
 from pactron.export.preface import wrapped
 
 _WIDTH = 96
+_TESTS_IN_LINE = 4
 _MOST_TEST_BYTES = 8192  # Of inputs, so that the self-test fits beside the model on a small chip.
 
 
@@ -106,14 +107,14 @@ def _array(layout: DenseLayout) -> Lines:
     lines = wrapped(
         "The places of the array. Each must be filled: a case with a missing value has no answer."
     )
-    if any(element.grid.step not in (None, 1) for element in elements):
+    if any(element.in_steps for element in elements):
         lines += wrapped("For whole steps, divide the value by the step and round DOWN (towards -infinity).")
     lines += [
         "",
         *(
             line
             for place, element in enumerate(elements)
-            for line in wrapped(f"[{place}] {_meaning(element)}", "    ")
+            for line in wrapped(f"[{place}] {_meaning(layout, element)}", "    ")
         ),
     ]
     return [
@@ -127,15 +128,18 @@ def _array(layout: DenseLayout) -> Lines:
     ]
 
 
-def _meaning(element: Element) -> str:
+def _meaning(layout: DenseLayout, element: Element) -> str:
     term, column, step = element.source.term, element.source.column, element.grid.step
     if step is None:
         return f'1 if "{term.text}", else 0'
     text = f'"{term.column}"'
     if column and column.kind in UNITS:
         text += f", {UNITS[column.kind]},"
-    text += " as it is" if step == 1 else f" in whole steps of {plain(step)}"
-    return text if column else f"{text}; it has no weight"
+    text += f" in whole steps of {plain(step)}" if element.in_steps else " as it is"
+    if column is None:
+        return f"{text}; it has no weight"
+    gaps = declared_gaps(layout.model, column)
+    return f"{text}; a case with {listed(gaps, 'or')} has no answer" if gaps else text
 
 
 def _numbers(values: Iterable[int], indent: str) -> Lines:
@@ -313,14 +317,13 @@ def _can_score(layout: DenseLayout) -> Lines:
     body = []
     for place, element in enumerate(layout.elements):
         low, high = _valid(layout, element)
-        if tests := [f"in[{place}] == {integer(code)}" for code in element.no_answer if low <= code <= high]:
-            body += textwrap.wrap(
-                f"if ({' || '.join(tests)}) return false;", _WIDTH, subsequent_indent="    "
-            )
+        tests = [f"in[{place}] == {integer(code)}" for code in element.no_answer if low <= code <= high]
+        for at in range(0, len(tests), _TESTS_IN_LINE):
+            body.append(f"if ({' || '.join(tests[at : at + _TESTS_IN_LINE])}) return false;")
     return function(
         "Whether the case has an answer. Ask this first: the other functions always return something. There "
-        "is none for a count out of range, a value that was declared missing, or a code such as 999 far "
-        "outside the training values. A whole step that holds such a value has none either.",
+        "is none for a count out of range, a count that was declared missing, or a code such as 999 far "
+        "outside the training values, with the whole step that holds it.",
         f"bool {layout.name}_can_score({layout.parameter})",
         [*body, f"return !{layout.name}_out_of_range(in);"],
     )

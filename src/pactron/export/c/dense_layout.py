@@ -31,6 +31,7 @@ class Element:
     shift: int
     is_declared: bool  # Whether the user gave the range of `grid`.
     no_answer: tuple[int, ...]  # The codes, and the numbers that were declared missing.
+    in_steps: bool = False  # Whether the caller divides by the step, and rounds down.
 
     @property
     def holds_training(self) -> bool:
@@ -147,10 +148,11 @@ def _element(model: ModelRecord, source: DenseInput, ranges: Ranges) -> Element:
     grid = Grid(0, 0, 0, Decimal(1) if is_shift else step)
     size = EXACT.multiply(column.training_size if column else 0, _HEADROOM)
     grid = grid.holding(*ranges.get(term.column, (size.copy_negate(), size)))
-    codes = [*column.rule.codes, *gap_values(model, column)] if column else []
+    # A declared missing value may share its step with real ones, so there the caller must look for it.
+    codes = [*column.rule.codes, *(gap_values(model, column) if is_shift else ())] if column else []
     no_answer = sorted({grid.floor(code) for code in codes if not (is_shift and places(code))})
     shift = int(step).bit_length() - 1 if is_shift else 0
-    return Element(source, grid, shift, term.column in ranges, tuple(no_answer))
+    return Element(source, grid, shift, term.column in ranges, tuple(no_answer), not is_shift)
 
 
 def _reach(model: ModelRecord, weights: Ints, shifts: list[int], low: int, high: int) -> int:
@@ -164,4 +166,6 @@ def _reach(model: ModelRecord, weights: Ints, shifts: list[int], low: int, high:
         for end in (min, max):
             ends = list(map(end, products))
             sizes.append(max(map(abs, [*ends, *accumulate(ends, initial=int(card.intercept))])))
+            if len(model.cards) == 1:  # Its total is the sum without the intercept.
+                sizes.append(abs(sum(ends)))
     return max(sizes)

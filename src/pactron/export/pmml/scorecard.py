@@ -38,7 +38,7 @@ class Scorecard(ConditionWriter[Element]):
     def __init__(self, model: ModelRecord, outputs: Outputs, decimals: Mapping[str, int]) -> None:
         if len(model.cards) > 1:
             raise ExportError(
-                f"A PMML Scorecard is one card, and this model has {len(model.cards)}. Export SQL or ONNX."
+                f"A PMML Scorecard is one card, and this model has {len(model.cards)}. Export ONNX, C or SQL."
             )
         self.model = model
         self.inputs = model_inputs(model)

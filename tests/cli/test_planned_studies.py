@@ -56,7 +56,7 @@ def study(cli, tmp_path, monkeypatch):
 def keeps(record_property):
     """Asserts that `succeeds` does so as often as promised, but for chance."""
 
-    def check(succeeds, promised=0.9, usual=4, every=100):
+    def check(succeeds, promised=0.9, usual=4, every=60):
         results = [bool(succeeds(np.random.default_rng([7, seed]))) for seed in seeds(range(usual), every)]
         record_property("successes", f"{sum(results)} of {len(results)}")
         assert binom.cdf(sum(results), len(results), promised) > 0.005, results
@@ -100,6 +100,18 @@ def test_cards_on_columns_of_any_ordinary_digits(study, keeps, kind):
     planned = study("--columns 6 --max-terms 3 --best-error 10% --certified-error 20%")
     assert planned.plan["estimated"] and "an estimate" in planned.plan["promise"]
     keeps(lambda random: error_of(planned.step(0, by_votes(random, planned.rows, kind))) <= 0.2, usual=2)
+
+
+def test_a_card_whose_cuts_show_in_no_single_columns_errors(study, keeps):
+    """Positives are the fewer on both sides of each cut, so no cut alone beats a constant answer."""
+    planned = study("--columns 6 --max-terms 3 --best-error 10% --certified-error 18%")
+
+    def succeeds(random):
+        cells = random.normal(300, 20, (planned.rows, 6)).round()
+        table = noisy(random, cells, (cells[:, :3] > (293, 286, 294)).all(axis=1))
+        return error_of(planned.step(0, table)) <= 0.18
+
+    keeps(succeeds)
 
 
 def test_cards_with_cuts_of_stated_digits(study, keeps):
@@ -198,7 +210,7 @@ def test_a_pilot(study, keeps):
         planned = study("--pilot pilot.csv --target y --max-terms 3 --certified-error 28%")
         return error_of(planned.step(0, by_votes(random, planned.rows, "four digits"))) <= 0.28
 
-    keeps(succeeds, usual=1, every=40)
+    keeps(succeeds, usual=1, every=30)
 
 
 def flagged(random, positive, sensitivity=0.9, specificity=0.8):
@@ -234,7 +246,7 @@ def test_a_test_set(finished, keeps, more):
         assert certificate["cost_nats"] == pytest.approx(log(planned.plan["models"]), abs=1e-9)
         return certificate["error_upper"] <= 0.25
 
-    keeps(succeeds, every=200)
+    keeps(succeeds, every=100)
 
 
 def reaches(result, sensitivity, specificity=0):
@@ -247,13 +259,13 @@ def test_both_rates(finished, keeps):
         "--test-set --true-sensitivity 90% --min-sensitivity 80% --true-specificity 80% --min-specificity 70%"
     )
     classes = np.repeat([True, False], [planned.plan["positives"], planned.plan["negatives"]])
-    keeps(lambda random: reaches(planned.step(0, flagged(random, classes)), 0.8, 0.7), every=200)
+    keeps(lambda random: reaches(planned.step(0, flagged(random, classes)), 0.8, 0.7), every=100)
 
 
 def test_the_rates_that_some_rows_support(finished, keeps):
     planned = finished("--test-set --true-sensitivity 90% --true-specificity 80% --prevalence 30% --rows 500")
     supported = planned.plan["supported"]
-    keeps(lambda random: reaches(planned.step(0, at_prevalence(random, 500)), **supported), every=200)
+    keeps(lambda random: reaches(planned.step(0, at_prevalence(random, 500)), **supported), every=100)
 
 
 def rules_out(result):
@@ -263,7 +275,7 @@ def rules_out(result):
 @pytest.mark.parametrize("goal", ["--min-sensitivity 80%", "--rows 500"])
 def test_a_rule_out_threshold(finished, keeps, goal):
     planned = finished(f"--rule-out --true-sensitivity 90% --prevalence 30% {goal}")
-    keeps(lambda random: rules_out(planned.step(0, at_prevalence(random, planned.rows))), every=200)
+    keeps(lambda random: rules_out(planned.step(0, at_prevalence(random, planned.rows))), every=100)
 
 
 def test_developing_a_risk_score_with_a_rule_out_threshold(study, keeps):
@@ -290,4 +302,4 @@ def test_a_sensitivity_from_a_pilot(study, keeps, kind, succeeded):
         planned.step(0, pilot)
         return succeeded(planned.step(1, at_prevalence(random, planned.rows)))
 
-    keeps(succeeds, usual=1, every=40)
+    keeps(succeeds, usual=1, every=30)

@@ -275,8 +275,8 @@ def _of_class(model_class: ModelClass) -> tuple[str, ...]:
                 f"The trained card costs at most {model_class.nats:g} nats. With two classes, that is "
                 f"enough for cuts of {counted(model_class.digits, 'significant digit')}, of either sign, "
                 "from 0.01 to 9,999.",
-                "The class has only the cuts that the fit tries, about 11 in a column. Its best card can be "
-                "worse than the best with any cuts.",
+                "The class has only the cuts that the fit tries: near quantiles, and where a column "
+                "alone changes the risk most. Its best card can be worse than the best with any cuts.",
             )
         case StatedCost():
             return ("The trained model is no more complex than that: see the cost_nats of its certificate.",)

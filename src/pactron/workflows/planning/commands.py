@@ -63,9 +63,9 @@ def _kind_of_card(options: PlanOptions, model_class: ModelClass | None) -> dict[
     fixed = {"prespecified": True, "positive": "LABEL", "special": "none"}
     match model_class:
         case TypicalCards():
-            return _limits("errors", model_class.max_terms, model_class.max_weight)
+            return _on_cuts(model_class.max_terms, model_class.max_weight)
         case StatedCost():
-            return _limits("errors", "TERMS", "WEIGHT")
+            return _on_cuts("TERMS", "WEIGHT")
         case ScoreCards():
             declared = {"cuts": "COLUMN=CUTS", "levels": "COLUMN=LEVELS"}
             return _limits("errors", model_class.terms, model_class.max_weight) | fixed | declared
@@ -79,12 +79,18 @@ def _kind_of_card(options: PlanOptions, model_class: ModelClass | None) -> dict[
             ranges = ["COLUMN=SIGN"] * bool(model_class.signed)
             ranges += [f"COLUMN={low}:{high}" for low, high in model_class.ranges]
             return _limits("errors", terms, model_class.max_weight) | numbers | fixed | {"points": ranges}
+        case None if options.pilot and wanted_rates(options):
+            return _limits("log-loss", term_limit(options), weight_limit(options))
         case None if options.pilot:
-            objective = "log-loss" if wanted_rates(options) else "errors"
-            return _limits(objective, term_limit(options), weight_limit(options))
+            return _on_cuts(term_limit(options), weight_limit(options))
         case None if options.develop:
             return {"positive": "LABEL"}
     return None
+
+
+def _on_cuts(terms: int | str | None, weight: int | str) -> dict[str, Any]:
+    """This limit on the columns bars no card, but makes the fit try the cuts where the risk changes most."""
+    return _limits("errors", terms, weight) | {"max_columns": terms or None}
 
 
 def _limits(objective: str, terms: int | str | None, weight: int | str) -> dict[str, Any]:

@@ -307,7 +307,10 @@ def _digits(column: Column) -> int:
 def _card_limits(options: PlanOptions, model_class: ModelClass | None) -> CheckedOptions:
     weight = weight_limit(options)
     if not isinstance(model_class, IntegerWeights | RealWeights):
-        return CheckedOptions(objective="errors", max_terms=term_limit(options), max_weight=weight)
+        terms = term_limit(options)
+        return CheckedOptions(
+            objective="errors", max_terms=terms, max_columns=terms or None, max_weight=weight
+        )
     intercept = max(map(abs, model_class.intercept)) if isinstance(model_class, IntegerWeights) else None
     return CheckedOptions(
         max_terms=model_class.terms, max_weight=weight, max_intercept=intercept, numeric="raw"

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _GOALS = ("certified_error", "excess_error", "best_error", "true_error", "rows", "rule_out", *RATES[:-1])
 _FOR_ESTIMATES = ("auc", "explained", "decision_risk", "widths")
 _FROM_PILOT = "it rests on what the pilot shows"
+_LIKE_THE_PILOTS = "The model is at least as good as the one that the command above fits to the pilot."
 _FITTED_ON_ALL = "the fit counts every row of a unit, and the proof only one"
 
 
@@ -36,7 +37,10 @@ def plan(options: PlanOptions, reading: ReadOptions = NO_OPTIONS, pilot: "Pilot 
     options = options if enrolled is None else replace(options, rows=enrolled.complete)
     result = _for_complete_rows(options, reading, pilot)
     if result.pilot is not None:
-        result = replace(result, plan=result.plan.as_estimate(_FROM_PILOT))
+        found = result.plan.as_estimate(_FROM_PILOT)
+        if result.model_class is None:
+            found = replace(found, assumptions=(*found.assumptions, _LIKE_THE_PILOTS))
+        result = replace(result, plan=found)
     if recruitment.has_groups and result.model_class is not None:
         result = replace(result, plan=result.plan.as_estimate(_FITTED_ON_ALL))
     return result if recruitment.is_plain else result.recruited(recruitment, enrolled)
@@ -100,7 +104,7 @@ def _certified(options: PlanOptions, reading: ReadOptions, pilot: "Pilot | None"
     _check_combination(options, given_rates(options), reading)
     result = _for_rates(options, pilot) if wanted_rates(options) else _for_errors(options, pilot)
     least = options.min_sensitivity if options.rule_out else None
-    if options.rule_out and isinstance(result.plan, Support) and not result.plan.supported.get("enough"):
+    if options.rule_out and isinstance(result.plan, Support):
         least = result.plan.supported["sensitivity"]
     return replace(result, commands=commands_of(options, result.model_class, least))
 

@@ -62,7 +62,7 @@ def cut_at(rows: Rows, scores: Floats, summed_rows: int) -> Cut:
     A sum of n products errs by at most about n × 2^−53 of the sum of their sizes, in any order. `error`
     is four times that for the longest chain of sums here, which also covers the logarithms and q's scaling.
     """
-    masses = np.bincount(rows.codes, rows.mass)
+    masses = np.bincount(rows.codes, rows.mass).astype(np.float64)
     error = 4 * _UNIT * (summed_rows + rows.count + rows.columns + len(masses) + 16)
     risks = _balanced(rows, scores, masses)
     mixed = min(1.0, max(0.0, float((1 - masses / (risks @ rows.mass)).max())) + error)

@@ -98,7 +98,7 @@ class Factors:
             self.inverses[at] = lapack.dtrtri(factor, lower=True)[0]
 
     def ordered(self, lines: Floats) -> Floats:
-        return self.curvature.grouped(lines).take(self._places)
+        return np.asarray(self.curvature.grouped(lines).take(self._places))
 
     def unordered(self, grouped: Floats) -> Floats:
         lines = np.empty(grouped.size)

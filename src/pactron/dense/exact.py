@@ -124,7 +124,7 @@ class _Search:
         tilts, rooms = tilts[rooms >= 0], rooms[rooms >= 0]
         sides = np.column_stack([tilts[:, :depth], rooms, -self.limit * np.abs(tilts[:, depth:]).sum(axis=1)])
         spare = sides @ np.column_stack([nodes, np.linalg.norm(nodes, axis=1), np.ones(len(nodes))]).T
-        return nodes[spare.max(axis=0, initial=-1) < 0]
+        return np.asarray(nodes[spare.max(axis=0, initial=-1) < 0])
 
     def _settle(self, weights: Floats) -> bool:
         """Find the best slope and whole intercept for `weights`, and keep the cut. False if that failed.

@@ -73,7 +73,9 @@ def search(scalings: Sequence[Scaling], is_alike: bool, bits: int, threads: int)
     stages = int(np.clip(_WORK / (16 * STEPS_OF_STAGE * rows.pass_work), 12, 32))
     sweeps = int(np.clip(_WORK / (8 * sweep_work(rows)), 4, 30))
     steps = min(stages, rows.columns) * (STEPS_OF_STAGE + 1)
-    starts = int(np.clip(_WORK / (steps * rows.pass_work + min(sweeps, 8) * sweep_work(rows)), 2, 16))
+    on_rows = steps * rows.pass_work + min(sweeps, 8) * sweep_work(rows)
+    on_hessians = curvature.hessians.size * (2 * steps + 100)
+    starts = int(np.clip(_WORK / max(on_rows, on_hessians), 2, 16))
 
     def from_slope(slope: float) -> Whole:
         model = rounded(rows, ridge, real, curvature, slope, limit, stages)

@@ -116,6 +116,16 @@ def test_verify_finds_a_false_claim(change, fault):
     assert fault in " ".join(forged.verify(X, y).mismatches)
 
 
+def test_verify_repeats_the_proof_of_an_optimum_and_refutes_a_false_one():
+    rows = readings(300, classes=2)
+    model, X, y = pactron.fit(rows, "state", bits=3), rows.drop("state"), rows["state"]
+    assert model.dense.optimal
+    assert model.verify(X, y, optimality=True).optimality == "confirmed"
+    narrow = pactron.fit(rows, "state", bits=2, ridge=model.dense.ridge)
+    forged = replace(narrow, dense=replace(narrow.dense, bits=3, optimal=True), certificate=None)
+    assert sealed(forged).verify(X, y, optimality=True).optimality == "refuted"
+
+
 def test_the_held_out_rows_have_no_say():
     rows = readings(500).with_columns(
         day=pl.date_range(pl.date(2020, 1, 1), pl.date(2021, 5, 14), eager=True)

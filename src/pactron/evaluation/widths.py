@@ -38,7 +38,7 @@ def row_masses(sample: Sample, sampling: Sampling) -> Floats:
     if not mass.any():
         raise DataError("Every row has a weight or a cost of zero, so there is nothing to learn from.")
     is_plain = sample.weights is None and not sampling.balanced and sampling.class_costs is None
-    return mass if is_plain else mass * (total / mass.sum())
+    return mass if is_plain else mass * (total / np.sort(mass).sum())
 
 
 def judge_on_holdout(path: Path, held_out: Sample, sampling: Sampling) -> Widths:

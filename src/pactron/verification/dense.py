@@ -1,6 +1,5 @@
 """The claims of a dense perceptron, set against its training rows."""
 
-import math
 from collections.abc import Iterator
 from typing import Literal
 
@@ -9,7 +8,7 @@ from msgspec.structs import replace
 from pactron.core.dense import Dense, largest_weight
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
-from pactron.dense.objective import lower_bound_of, objective_of
+from pactron.dense.objective import is_optimal, lower_bound_of, objective_of
 from pactron.evaluation.widths import row_masses
 
 _SAME_SUM = 1e-9
@@ -36,18 +35,11 @@ def dense_mismatches(model: ModelRecord, dense: Dense, rows: Sample, sampling: S
 def repeat_dense_proof(
     dense: Dense, rows: Sample, sampling: Sampling
 ) -> tuple[Literal["confirmed", "refuted", "unfinished"], list[str]]:
-    from pactron.dense.fitting import fit_dense  # This loads Numba.
-
-    given = rows.table, rows.labels, row_masses(rows, sampling), dense.bits
-    for ridge in (None, dense.ridge):  # The user may have set it.
-        found = fit_dense(*given, ridge=ridge)
-        if found.inputs != dense.inputs or not math.isclose(found.ridge, dense.ridge, rel_tol=_SAME_BOUND):
-            continue
-        if found.objective < dense.objective - _SAME_BOUND * max(dense.objective, 1):
-            return "refuted", [f"The weights are called optimal, but others give {found.objective}."]
-        if found.optimal:
-            return "confirmed", []
-    return "unfinished", []
+    mass = row_masses(rows, sampling)
+    holds = is_optimal(dense.objective, dense.bits, dense.inputs, dense.ridge, rows.table, rows.labels, mass)
+    if holds is False:
+        return "refuted", ["The weights are called optimal, but others of this width have a lower objective."]
+    return "confirmed" if holds else "unfinished", []
 
 
 def _outside_the_class(model: ModelRecord, dense: Dense) -> Iterator[str]:

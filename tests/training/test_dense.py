@@ -68,9 +68,9 @@ def test_the_shares_of_all_models_add_up_to_at_most_one():
             inputs = [
                 Term(name, "per" if step else "times", step) for name, step in zip(kept, chosen, strict=True)
             ]
-            for respelt in range(len(kept) + 1):
-                ways = 2 * (2**bits - 1) ** len(kept) * math.comb(len(kept), respelt) * 16**respelt
-                total += ways * math.exp(-dense_cost([Card((), 0)], bits, inputs, 2, respelt).nats)
+            for odd in range(len(kept) + 1):
+                ways = 2 * (2**bits - 1) ** len(kept) * 2 * math.comb(len(kept), odd)
+                total += ways * math.exp(-dense_cost([Card((), 0)], bits, inputs, 2, odd).nats)
     of_start_0 = 0.08
     assert 0.05 < total / of_start_0 <= 1
 
@@ -124,6 +124,22 @@ def test_verify_repeats_the_proof_of_an_optimum_and_refutes_a_false_one():
     narrow = pactron.fit(rows, "state", bits=2, ridge=model.dense.ridge)
     forged = replace(narrow, dense=replace(narrow.dense, bits=3, optimal=True), certificate=None)
     assert sealed(forged).verify(X, y, optimality=True).optimality == "refuted"
+
+
+def test_a_file_as_people_save_it_gives_the_same_weights_and_bound(cli, tmp_path):
+    rows = readings(200).with_columns(pl.col("a") / 10)
+    rows.write_csv(tmp_path / "clean.csv")
+    rows.write_csv(tmp_path / "comma.csv", separator=";", decimal_comma=True)
+    rows.with_columns(shift=pl.Series(["day", "night"] * 100)).write_csv(tmp_path / "text.csv")
+    clean, comma, text = (
+        pactron.fit(tmp_path / f"{name}.csv", "state", bits=3) for name in ("clean", "comma", "text")
+    )
+    assert clean.cards == comma.cards == text.cards
+    assert clean.certificate == comma.certificate
+    assert text.certificate.cost_nats > clean.certificate.cost_nats
+    done = cli("fit", tmp_path / "text.csv", "--target", "state", "--bits", 3, "-o", tmp_path / "text.json")
+    assert "'shift' holds no numbers" in " ".join(done.err.split())
+    assert cli("verify", tmp_path / "text.json", tmp_path / "text.csv").status == 0
 
 
 def test_the_held_out_rows_have_no_say():
@@ -200,8 +216,11 @@ def test_without_a_holdout_the_path_is_fitted_again_in_folds(objective):
         (["--bits", 4, "--objective", "errors"], {}, "--objective cannot go with --bits"),
         (
             ["--bits", 4],
-            {"a": pl.when(pl.col("a") > 9).then(pl.lit("high")).otherwise(pl.lit("low"))},
-            "'a' holds no numbers",
+            {
+                name: pl.when(pl.col(name) > 9).then(pl.lit("high")).otherwise(pl.lit("low"))
+                for name in "abcd"
+            },
+            "hold no numbers",
         ),
         (["--bits", 4], {"b": pl.when(pl.int_range(100) > 1).then("b")}, "2 of the rows lack one in 'b'"),
     ],

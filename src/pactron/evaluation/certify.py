@@ -18,7 +18,7 @@ from pactron.base.checks import check_rate, whole
 from pactron.base.errors import UsageError
 from pactron.core.cards import Card, columns_of
 from pactron.core.certificate import Certificate, Rates
-from pactron.core.columns import Spelling, TextColumn
+from pactron.core.columns import TextColumn
 from pactron.core.conditions import InLevels, leaves_on
 from pactron.core.dense import Dense
 from pactron.core.hypothesis import HypothesisClass
@@ -47,8 +47,6 @@ from pactron.wording.zones import cards_covered
 
 _SLACK = 1e-14  # More than the rounding in the few operations that combine two bounds.
 _NO_CARD_PRICED = 1  # The `code_version` of a holdout bound that comes with no bound on training rows.
-
-_PLAIN_NUMBERS = (Spelling(), Spelling(decimal_mark="."))
 
 _ROWS = "The rows are independent draws from the population that the model will be used on."
 _SAMPLED = "The rows are independent draws."
@@ -241,9 +239,9 @@ def certify_dense(model: ModelRecord, dense: Dense, sample: Sample, sampling: Sa
     """As `certify`. The rows have no missing cell, and a new row that has one counts as an error."""
     trials, population = certified_rows(sample, sampling), population_of(sample, sampling)
     counted = count_against(predict_codes(model, trials.table), trials.labels, trials.counts)
-    respelt = sum(sample.table[term.column].spelling not in _PLAIN_NUMBERS for term in dense.inputs)
+    marks = [sample.table[term.column].spelling.decimal_mark for term in dense.inputs]
     columns = whole("table_columns", sample.table_columns, len(dense.inputs))
-    cost = dense_cost(model.cards, dense.bits, dense.inputs, columns, respelt)
+    cost = dense_cost(model.cards, dense.bits, dense.inputs, columns, min(marks.count("."), marks.count(",")))
     assumptions = (_draws(sample, population), _UNFITTED, *[_CLASSES] * (len(model.cards) > 1), WRONG_ANSWERS)
     found = certificate_from(counted, cost, sampling, "dense", assumptions, DENSE_CODE, population)
     if (given := as_given(sample)) is None:

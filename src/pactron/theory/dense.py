@@ -18,20 +18,19 @@ from pactron.theory.names import integer_cost
 from pactron.theory.perceptron import size_cost
 
 CODE_VERSION = 1
-_SPELLINGS = 16  # More than the other ways that a reader may take a column of numbers.
 
 
 def dense_cost(
-    cards: Sequence[Card], bits: int, inputs: Sequence[Term], table_columns: int, respelt: int = 0
+    cards: Sequence[Card], bits: int, inputs: Sequence[Term], table_columns: int, odd_marks: int = 0
 ) -> Cost:
-    """`inputs` are some of the `table_columns`. So many are `respelt`, as with a decimal comma."""
+    """`inputs` are some of the `table_columns`. `odd_marks` of them have the rarer decimal mark."""
     width = math.log(MOST_BITS - FEWEST_BITS + 1)
     columns = _subset(table_columns, table_columns - len(inputs))
-    spellings = _subset(len(inputs), respelt) + respelt * math.log(_SPELLINGS)
+    marks = math.log(2) + _subset(len(inputs), odd_marks)
     weights = len(cards) * len(inputs) * math.log(2 * largest_weight(bits) + 1)
     starts = sum(integer_cost(int(card.intercept)) for card in cards)
     positive = math.log(2) * (len(cards) == 1)
-    return Cost(width + columns + spellings + _steps(inputs) + weights + starts + positive).rounded_up()
+    return Cost(width + columns + marks + _steps(inputs) + weights + starts + positive).rounded_up()
 
 
 def _subset(total: int, size: int) -> float:

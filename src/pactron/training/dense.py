@@ -8,6 +8,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from pactron.base.errors import DataError, PactronError
+from pactron.base.events import note_guesses
 from pactron.base.messages import Message, as_message, mention, quoted, quoted_list
 from pactron.core.cards import signed_bits
 from pactron.core.claims import amended
@@ -25,6 +26,7 @@ from pactron.evaluation.splits import deal, split
 from pactron.evaluation.widths import Path, judge_by_refits, row_masses
 from pactron.kernels.compiler import announcing_compiles
 from pactron.tables.left_out import without
+from pactron.tables.roles import Roles
 from pactron.training.checked_options import CheckedOptions
 from pactron.training.estimates import with_periods
 from pactron.training.findings import assess, validated, warn_before_split, with_risks
@@ -50,7 +52,9 @@ def train_dense(sample: Sample, options: CheckedOptions) -> Fit:
     warn_before_split(sample, sampling, options)
     screening, verdict = screened_aloud(split(sample, sampling)[0], verdict)
     sample = without(sample, screening.columns)
-    _check_numbers(sample.table)
+    words = _without_numbers(sample.table, is_array=not screening.roles)
+    sample = without(sample, words)
+    _check_no_gaps(sample.table)
     sampling = sample.described(wanted)
     training, held_out = split(sample, sampling)
     check_earlier_rows(training)
@@ -70,16 +74,24 @@ def train_dense(sample: Sample, options: CheckedOptions) -> Fit:
     if options.folds:
         model, reasons = _cross_validated(model, options, training, sampling, threads)
         notes += reasons
-    return Fit(model, seconds, None, tuple(map(as_message, notes)), thresholds, screening.roles)
+    roles: Roles = {**screening.roles, **dict.fromkeys(words, "ignored")}
+    return Fit(model, seconds, None, tuple(map(as_message, notes)), thresholds, roles)
 
 
-def _check_numbers(table: Table) -> None:
+def _without_numbers(table: Table, *, is_array: bool) -> list[str]:
+    """The columns to leave out. Every column of an array must have its weights."""
     if others := [column.name for column in table if column.kind != "number"]:
-        raise DataError(
+        reason = (
             f"{mention('bits')} multiplies every column by a weight, and {quoted_list(others)} "
-            f"{'holds' if len(others) == 1 else 'hold'} no numbers. Write numbers there, or use "
-            f"{mention('ignore')}."
+            f"{'holds' if len(others) == 1 else 'hold'} no numbers"
         )
+        if is_array or len(others) == len(table.names):
+            raise DataError(f"{reason}. Write them as numbers, such as 0 and 1.")
+        note_guesses(f"{reason}, so the model does without. Write a column as numbers to have it read.")
+    return others
+
+
+def _check_no_gaps(table: Table) -> None:
     if gaps := [(column.name, int(count)) for column in table if (count := column.missing.sum())]:
         name, count = gaps[0]
         more = f", as do some in {quoted_list([name for name, _ in gaps[1:]])}" if gaps[1:] else ""

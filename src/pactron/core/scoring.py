@@ -11,6 +11,7 @@ from functools import reduce
 from typing import assert_never
 
 import numpy as np
+from msgspec.structs import replace
 
 from pactron.base.arrays import Array, Bools, Codes, Floats
 from pactron.base.errors import DataError
@@ -153,15 +154,26 @@ def _values(term: Meaning, column_of: Callable[[str], Column]) -> Scores:
 
 
 def card_scores(card: Card, table: Table) -> Scores:
-    digits = places(card.intercept)
-    total = Scores(_times(np.ones(table.rows, np.int64), shifted(card.intercept, digits)), digits)
-    for term in card.terms:
+    return _scores([card], table)[0]
+
+
+def _scores(cards: Sequence[Card], table: Table) -> list[Scores]:
+    """A term that several cards weigh is worked out once."""
+    uses: dict[Term, list[tuple[int, int | Decimal]]] = {}
+    for place, card in enumerate(cards):
+        for term in card.terms:
+            uses.setdefault(replace(term, points=0), []).append((place, term.points))
+    totals = [_weighed(Scores(np.ones(table.rows, np.int64), 0), card.intercept) for card in cards]
+    for term, weights in uses.items():
         values = _values(meaning(term), table.__getitem__)
-        digits = places(term.points)
-        total = _sum(
-            total, Scores(_times(values.whole, shifted(term.points, digits)), values.digits + digits)
-        )
-    return total
+        for place, points in weights:
+            totals[place] = _sum(totals[place], _weighed(values, points))
+    return totals
+
+
+def _weighed(values: Scores, points: int | Decimal) -> Scores:
+    digits = places(points)
+    return Scores(_times(values.whole, shifted(points, digits)), values.digits + digits)
 
 
 def _sum(left: Scores, right: Scores) -> Scores:
@@ -171,7 +183,7 @@ def _sum(left: Scores, right: Scores) -> Scores:
 
 
 def model_scores(model: ModelRecord, table: Table) -> list[Scores]:
-    return [card_scores(card, table) for card in model.cards]
+    return _scores(model.cards, table)
 
 
 def decide(model: ModelRecord, scores: list[Scores]) -> Codes:

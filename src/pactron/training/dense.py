@@ -24,7 +24,6 @@ from pactron.evaluation.gate import Fitting, judge
 from pactron.evaluation.projection import holdout_would_be_tighter
 from pactron.evaluation.splits import deal, split
 from pactron.evaluation.widths import Path, judge_by_refits, row_masses
-from pactron.kernels.compiler import announcing_compiles
 from pactron.tables.left_out import without
 from pactron.tables.roles import Roles
 from pactron.training.checked_options import CheckedOptions
@@ -62,8 +61,7 @@ def train_dense(sample: Sample, options: CheckedOptions) -> Fit:
         deal(training, options.folds, 1, 0)
     warn_of_codes(training, options)
     threads, started = options.search_settings().threads, time.monotonic()
-    with announcing_compiles():
-        model = _learned(options, sampling, threads, training)
+    model = _learned(options, sampling, threads, training)
     seconds, notes = time.monotonic() - started, [*notes_on_widths(model)]
     model, thresholds = validated(
         naming.applied(assess(model, sample, sampling, verdict)), held_out, sampling, options, verdict

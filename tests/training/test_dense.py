@@ -3,6 +3,8 @@
 import itertools
 import json
 import math
+import signal
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -13,8 +15,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import pactron
 from pactron import Card, DensePerceptron, Term
+from pactron.base.control import watching_interrupts
 from pactron.core.claims import sealed
 from pactron.core.widths import Width, Widths
+from pactron.dense import fitting
 from pactron.theory.dense import dense_cost
 
 pytestmark = pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
@@ -140,6 +144,24 @@ def test_a_file_as_people_save_it_gives_the_same_weights_and_bound(cli, tmp_path
     done = cli("fit", tmp_path / "text.csv", "--target", "state", "--bits", 3, "-o", tmp_path / "text.json")
     assert "'shift' holds no numbers" in " ".join(done.err.split())
     assert cli("verify", tmp_path / "text.json", tmp_path / "text.csv").status == 0
+
+
+def test_ctrl_c_also_stops_the_folds_that_are_running(monkeypatch):
+    stopped = []
+
+    def fit_widths(*given, **options):
+        with watching_interrupts() as interrupts, suppress(KeyboardInterrupt):
+            interrupts(signal.SIGINT, None)
+        try:
+            return fitting.fit_widths(*given, **options)
+        except KeyboardInterrupt:
+            stopped.append(True)
+            raise
+
+    monkeypatch.setattr("pactron.training.dense.fit_widths", fit_widths)
+    with pytest.raises(KeyboardInterrupt):
+        pactron.fit(readings(200), "state", bits="auto")
+    assert stopped
 
 
 def test_the_held_out_rows_have_no_say():

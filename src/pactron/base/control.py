@@ -93,6 +93,12 @@ class Interrupts:
 _watching: ContextVar[Interrupts | None] = ContextVar("watching", default=None)
 
 
+def is_stopping() -> bool:
+    """After Ctrl-C or `Control.cancel`, also on a thread that was given the job's context."""
+    interrupts = _watching.get()
+    return cancellation().is_set() or (interrupts is not None and interrupts.pressed)
+
+
 @contextmanager
 def watching_interrupts() -> Iterator[Interrupts]:
     """Install the handler, or join the one in place. A program's own handler is left alone."""

@@ -67,7 +67,7 @@ def fit(
       pactron fit --example pneumonia
       pactron fit data.csv --target outcome --max-terms 3 -o card.json
       pactron fit data.xlsx --target died --min-sensitivity 90% --points age=+
-      pactron fit log.csv --target fault --steps 0.01 --max-weight 127 --weight-path
+      pactron fit log.csv --target fault --bits 4 --holdout 30%
     """
     with importing():
         from pactron.workflows import fit as job

@@ -26,7 +26,7 @@ COMMON = {
     "report": "--for --training --figures --title --example",
     "export": "--to --decimals --name --range --table --dialect",
     "plan": "--certified-error --best-error --columns --test-set --true-error --rule-out --develop "
-    "--min-sensitivity --true-sensitivity --prevalence --auc --pilot --target",
+    "--min-sensitivity --true-sensitivity --prevalence --pilot --target",
     "formula": "--features --max-weight --rows --epsilon --delta --risk --c1 --c2",
     "bounds": "--across --curve --features --epsilon --max-weight --best-error --confidence",
     "trace": "--target --positive --ignore --max-iter",

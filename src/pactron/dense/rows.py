@@ -10,7 +10,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from pactron.base.arrays import Array, Floats, Ints
-from pactron.base.control import cancellation
+from pactron.base.control import is_stopping
 from pactron.core.cards import Term
 from pactron.core.columns import Table
 from pactron.core.labels import Labels
@@ -34,7 +34,7 @@ def serial_blas() -> Iterator[None]:
 
 
 def stop_if_cancelled() -> None:
-    if cancellation().is_set():
+    if is_stopping():
         raise KeyboardInterrupt
 
 

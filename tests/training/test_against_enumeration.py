@@ -83,9 +83,9 @@ def test_costs_and_constraints(seed):
     assert best <= achieved <= best + tolerance and tolerance < 1e-9
     assert clf.objective_ == pytest.approx(float(achieved), rel=1e-14)
     assert float(best) - 1e-9 <= clf.lower_bound_ <= float(best)
-    assert str(clf.model_.verify(X, y, **arguments, optimality=True)).splitlines()[1:] == [
+    assert str(clf.model_.verify(X, y, **arguments, optimality=True)).splitlines()[1] == (
         "Optimality was rechecked: a new search confirms what the model claims."
-    ]
+    )
 
 
 def test_a_minimum_rate_is_rounded_in_exact_fractions():

@@ -17,7 +17,7 @@ from pactron.evaluation.confusion import judged
 from pactron.evaluation.refits import run_fits
 from pactron.evaluation.splits import deal, split
 
-_FOLDS = 5
+MOST_FOLDS = 5
 _ENOUGH_ROWS = 3000  # Once so many were left out, another fold is not worth its time.
 _LEAST_RISK = 1e-12
 
@@ -53,13 +53,13 @@ def judge_by_refits(
         earlier, latest = split(training, replace(sampling, holdout=HOLDOUT_IN_TIME))
         assert latest is not None
         return _widths("latest", [(learn(earlier), latest)], sampling)
-    [folds] = deal(training, _FOLDS, 1, sampling.seed)
+    [folds] = deal(training, MOST_FOLDS, 1, sampling.seed)
 
     def fit(fold: int) -> tuple[Path, Sample]:
         kept, left_out = folds.split(fold)
         return learn(kept), left_out
 
-    wanted = min(_FOLDS, -(-_ENOUGH_ROWS * _FOLDS // sum(training.class_sizes())))
+    wanted = min(MOST_FOLDS, -(-_ENOUGH_ROWS * MOST_FOLDS // sum(training.class_sizes())))
     found = run_fits([partial(fit, fold) for fold in range(wanted)], threads, "Comparing widths")
     return _widths("folds", [each for each in found if each is not None], sampling)
 

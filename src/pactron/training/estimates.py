@@ -29,7 +29,7 @@ from pactron.evaluation.refits import Learner, for_estimates
 from pactron.evaluation.scored_rows import rows_by_score
 from pactron.evaluation.sizes import Areas, auc_by_size
 from pactron.evaluation.splits import deal
-from pactron.evaluation.widths import Path, judge_by_refits, judge_on_holdout
+from pactron.evaluation.widths import MOST_FOLDS, Path, judge_by_refits, judge_on_holdout
 from pactron.search.problem import Effort, SearchSettings
 from pactron.training.checked_options import CheckedOptions
 from pactron.training.near import Start
@@ -148,13 +148,15 @@ class CrossValidator:
         """Held-out rows judge the model's `own` weight path. Without them, each fold must `learn` one."""
         from pactron.search.find import one_blas_thread  # This loads Numba.
 
+        limit = self.settings.time_limit
+        settings = SearchSettings(limit and limit / MOST_FOLDS, effort=_FOLD_EFFORT)
         try:
             if held_out is not None:
                 widths = judge_on_holdout(own, held_out, self.sampling)
             else:
                 with one_blas_thread():
                     widths = judge_by_refits(
-                        lambda rows: learn(rows, _BY_WORK),
+                        lambda rows: learn(rows, settings),
                         self.training,
                         self.sampling,
                         self.settings.threads,

@@ -44,7 +44,7 @@ def commands_of(
             kind["confidence"] = exact(options.confidence)
         if options.positive:
             kind["positive"] = options.positive
-        arguments = ("DATA", "--target", options.target or "OUTCOME", *("-o", _CARD) * tested)
+        arguments = ("DATA", flag_of("target"), options.target or "OUTCOME", *("-o", _CARD) * tested)
         found.append(Command("fit", arguments, _words(kind | {"ignore": options.ignore} | rows)))
     if tested and (min_sensitivity or not options.rule_out):
         test = {

@@ -21,7 +21,7 @@ from pactron.core.certificate import Certificate
 from pactron.perceptron.inputs import Form
 from pactron.perceptron.learning import Learned, card_labels
 from pactron.perceptron.rows import Rows, rounding_error
-from pactron.theory.binomial import error_upper, ln_choose
+from pactron.theory.binomial import error_upper
 from pactron.theory.checks import confidence_nats
 from pactron.theory.halfspaces import GHOST_ROWS, ghost_error_upper, ln_labellings
 from pactron.theory.names import format_cost
@@ -29,7 +29,7 @@ from pactron.theory.perceptron import (
     CODE_VERSION,
     compression_certificate,
     mistake_bound,
-    size_cost,
+    subset_cost,
     update_certificate,
 )
 
@@ -55,14 +55,10 @@ class Layout:
     @property
     def nats(self) -> float:
         """The cost of naming the columns left out, and each column's form."""
-        dropped = _subset_nats(self.table_columns, self.table_columns - self.kept)
-        unusual = _subset_nats(self.kept, len(self.forms)) + len(self.forms) * math.log(_FORMS)
+        dropped = subset_cost(self.table_columns, self.table_columns - self.kept)
+        unusual = subset_cost(self.kept, len(self.forms)) + len(self.forms) * math.log(_FORMS)
         formats = sum(format_cost(form.date_format) for form in self.forms if form.dated)
         return dropped + unusual + formats
-
-
-def _subset_nats(total: int, size: int) -> float:
-    return size_cost(size) + ln_choose(total, size)
 
 
 def best_certificate(
@@ -88,7 +84,7 @@ def all_certificates(
 def _rare_nats(layout: Layout, named: int) -> float:
     """The cost of pointing, among the `named` rows, at one row of each level that has no input."""
     sizes = [min(form.rare_levels, named) for form in layout.forms if form.rare_levels]
-    return sum(_subset_nats(named + size, size) for size in sizes) * _UP
+    return sum(subset_cost(named + size, size) for size in sizes) * _UP
 
 
 def _from_update_rows(
@@ -116,7 +112,7 @@ def _halfspaces(
     pooled = (1 + GHOST_ROWS) * rows
     # Which levels have inputs, and which classes have cards, is a choice among the pooled rows' own.
     choices = [form.levels for form in layout.forms if form.levels] + ([classes] if classes > 2 else [])
-    extra += sum(_subset_nats(pooled + count, count) for count in choices) * _UP
+    extra += sum(subset_cost(pooled + count, count) for count in choices) * _UP
     # A row is right when its class beats each rival: that many signs, linear in the differences of the cards.
     rivals = classes - 1
     dimension = rivals * (layout.inputs + 1) - 1

@@ -12,10 +12,9 @@ from fractions import Fraction
 from pactron.base.errors import UsageError
 from pactron.core.cards import Card, Term
 from pactron.core.dense import FEWEST_BITS, MOST_BITS, largest_weight
-from pactron.theory.binomial import ln_choose
 from pactron.theory.codes.setting import Cost
 from pactron.theory.names import integer_cost
-from pactron.theory.perceptron import size_cost
+from pactron.theory.perceptron import size_cost, subset_cost
 
 CODE_VERSION = 1
 
@@ -25,16 +24,12 @@ def dense_cost(
 ) -> Cost:
     """`inputs` are some of the `table_columns`. `odd_marks` of them have the rarer decimal mark."""
     width = math.log(MOST_BITS - FEWEST_BITS + 1)
-    columns = _subset(table_columns, table_columns - len(inputs))
-    marks = math.log(2) + _subset(len(inputs), odd_marks)
+    columns = subset_cost(table_columns, table_columns - len(inputs))
+    marks = math.log(2) + subset_cost(len(inputs), odd_marks)
     weights = len(cards) * len(inputs) * math.log(2 * largest_weight(bits) + 1)
     starts = sum(integer_cost(int(card.intercept)) for card in cards)
     positive = math.log(2) * (len(cards) == 1)
     return Cost(width + columns + marks + _steps(inputs) + weights + starts + positive).rounded_up()
-
-
-def _subset(total: int, size: int) -> float:
-    return size_cost(size) + ln_choose(total, size)
 
 
 def _steps(inputs: Sequence[Term]) -> float:
@@ -42,7 +37,7 @@ def _steps(inputs: Sequence[Term]) -> float:
     exponents = [_exponent(term) for term in inputs if term.op == "per"]
     count = len(exponents)
     # Few inputs have a step, or few lack one.
-    which = math.log(2) + _subset(len(inputs), min(count, len(inputs) - count))
+    which = math.log(2) + subset_cost(len(inputs), min(count, len(inputs) - count))
     if not exponents:
         return which
     lowest, span = min(exponents), max(exponents) - min(exponents)

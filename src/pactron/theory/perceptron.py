@@ -74,6 +74,11 @@ def size_cost(size: int) -> float:
     return math.log((size + 1) * (size + 2))
 
 
+def subset_cost(total: int, size: int) -> float:
+    """Of naming a size, and then so many of `total` things."""
+    return size_cost(size) + ln_choose(total, size)
+
+
 def _certificate(
     method: str, errors: int, rows: int, used: int, cost: float, confidence: float
 ) -> Certificate:

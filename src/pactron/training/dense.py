@@ -16,9 +16,9 @@ from pactron.core.columns import Table
 from pactron.core.dense import FEWEST_BITS, MOST_BITS, Dense, largest_weight
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
+from pactron.core.scoring import card_scores
 from pactron.core.specs import stored_columns
 from pactron.dense.fitting import DenseFit, fit_dense, fit_widths
-from pactron.dense.objective import whole_scores
 from pactron.evaluation.crossvalidation import cross_validate
 from pactron.evaluation.gate import Fitting, judge
 from pactron.evaluation.projection import holdout_would_be_tighter
@@ -149,7 +149,7 @@ def _model(
 def _even_score(found: DenseFit, rows: Sample, sampling: Sampling) -> int:
     if len(found.cards) > 1:
         return 0
-    tied = whole_scores(found.cards, rows.table)[0] == 0
+    tied = card_scores(found.cards[0], rows.table).whole == 0
     mass, positive = row_masses(rows, sampling), rows.labels.codes == 1
     return int(math.fsum(mass[tied & positive]) > math.fsum(mass[tied & ~positive]))
 

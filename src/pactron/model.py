@@ -1,5 +1,6 @@
 """A fitted model in the user's hands: it predicts, saves, exports and reports without the solver."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -24,11 +25,12 @@ from pactron.core.scoring import Scores, decide, model_scores, zone_of
 from pactron.core.withholding import withdrawn
 from pactron.documents.text import as_text
 from pactron.evaluation.risk import has_risks, model_risks
-from pactron.options.columns import HorizonOptions
-from pactron.options.declaration import from_keywords
+from pactron.options.columns import FittedColumns, HorizonOptions
+from pactron.options.declaration import check_kinds, from_keywords
 from pactron.options.export import ExportOptions, Format, format_of
 from pactron.options.for_models import EvaluateOptions, ThresholdOptions, VerifyOptions
 from pactron.options.monitor import USUAL_MAX_PSI, MonitorOptions
+from pactron.options.reading import ReadOptions
 from pactron.options.report import ReportOptions
 from pactron.tables.for_arrays import read_rows
 from pactron.tables.labels import class_array
@@ -281,7 +283,7 @@ class Model(ModelRecord, frozen=True):
     def evaluate(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         *,
         sample_weight: Any = None,
         counts: Any = None,
@@ -310,10 +312,11 @@ class Model(ModelRecord, frozen=True):
 
         The other `options` are those of `pactron evaluate`. For a risk by a horizon, `y` says how each row's
         follow-up ended, and `time` is its length: a value a row, or by default the fit's column in `X`.
+        The path of a table may stand in place of `X` and `y`, and is read as the command reads it.
         """
         from pactron.workflows.evaluate import evaluate
 
-        others, follow_up = _with_follow_up(options, EvaluateOptions)
+        rows, others = _labelled(ArrayRows(X, y, sample_weight, counts, groups), options, EvaluateOptions)
         chosen = replace(
             others,
             by=by,
@@ -326,12 +329,12 @@ class Model(ModelRecord, frozen=True):
             independent=independent,
             random_state=random_state,
         )
-        return evaluate(self, ArrayRows(X, y, sample_weight, counts, groups, follow_up), chosen)
+        return evaluate(self, rows, chosen)
 
     def threshold(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         *,
         min_sensitivity: float | None = None,
         min_specificity: float | None = None,
@@ -345,13 +348,13 @@ class Model(ModelRecord, frozen=True):
         new_rows: bool = False,
         random_state: int = 0,
         independent: bool = False,
-        **follow_up: Any,
+        **others: Any,
     ) -> "Thresholds":
         """The rule-out and rule-in scores that rows which the model never saw certify at these minimums.
 
         Without a minimum it tries both at 0.95. If a threshold cannot be certified, it raises
-        `InfeasibleError` and says how many rows that would take. `models` is as for `evaluate`. Where
-        the fit guessed which label is the event, `positive` must confirm it.
+        `InfeasibleError` and says how many rows that would take. The rows and `models` are as for
+        `evaluate`. Where the fit guessed which label is the event, `positive` must confirm it.
         """
         from pactron.workflows.evaluate import threshold
 
@@ -366,9 +369,8 @@ class Model(ModelRecord, frozen=True):
             new_rows=new_rows,
             random_state=random_state,
         )
-        found = threshold(
-            self, ArrayRows(X, y, sample_weight, counts, groups, *_with_follow_up(follow_up)), options
-        )
+        (rows,) = _labelled(ArrayRows(X, y, sample_weight, counts, groups), others)
+        found = threshold(self, rows, options)
         if not found.met:
             raise InfeasibleError("infeasible", found.thresholds.reason)
         return found.thresholds
@@ -475,18 +477,38 @@ def parse(
     counts: Any = None,
     groups: Any = None,
     independent: bool = False,
-    **follow_up: Any,
+    **others: Any,
 ) -> Model:
     """The model of a card that was typed or edited, in the form that `print(model)` shows.
 
     Alone it claims nothing. Given the rows that the card was made from, as they were given to `fit`, it gets
     risks, a certificate and its distance from the proven optimum. For new rows, use `evaluate` instead.
+    The path of a table may stand in place of `X` and `y`, with the options of `pactron import`.
     """
     from pactron.workflows.own_cards import import_card
 
-    given = ArrayRows(X, y, sample_weight, counts, groups, *_with_follow_up(follow_up))
-    rows = _rows_if_any("parse", given, independent or None)
+    (rows,) = _labelled(ArrayRows(X, y, sample_weight, counts, groups), others, needed=False)
+    if isinstance(rows, ArrayRows):
+        rows = _rows_if_any("parse", rows, independent or None)
     return as_model(import_card(text, rows, independent=independent).model)
+
+
+def _labelled(given: ArrayRows, keywords: dict[str, Any], *declaring: type, needed: bool = True) -> list[Any]:
+    """The rows, and then an object of each class of options. With a path, the arrays name its columns."""
+    if not isinstance(given.X, str | os.PathLike):
+        if needed and given.y is None:
+            raise UsageError("Give the labels as y, or the path of a table that has them in place of X.")
+        *others, follow_up = _with_follow_up(keywords, *declaring)
+        return [replace(given, follow_up=follow_up), *others]
+    from pactron.workflows.table_rows import TableRows
+
+    named = {"target": given.y} | {
+        side: getattr(given, side) for side in ("sample_weight", "counts", "groups")
+    }
+    named = {name: column for name, column in named.items() if column is not None}
+    reading, columns, *others = from_keywords(named | keywords, ReadOptions, FittedColumns, *declaring)
+    check_kinds(columns)
+    return [TableRows(given.X, reading, columns), *others]
 
 
 def _with_follow_up(keywords: dict[str, Any], *declaring: type) -> list[Any]:

@@ -33,7 +33,8 @@ class Note:
 class Progress:
     """Where a long step stands, `seconds` into it. A figure is None where the step has none.
 
-    `done` is a share of the step. For a search, `objective` is that of the best card so far.
+    `done` is a share of the step. For a search, `objective` is that of the best card so far, and `terms`
+    has that card's points and conditions. No card of its kind is better by more than the share `gap`.
     """
 
     text: str
@@ -41,6 +42,8 @@ class Progress:
     done: float | None = None
     objective: float | None = None
     seconds_left: float | None = None
+    gap: float | None = None
+    terms: tuple[tuple[int, str], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,8 @@ def _styled(source: str, style: OptionStyle) -> str:
 
 def printable(text: str) -> str:
     """`text` on one line, with nothing that a terminal would obey or that would reorder the line."""
+    if text.isprintable():
+        return "".join([text, ""])  # A plain string, even of a subclass.
     return "".join(
         char.encode("unicode_escape").decode()
         if unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp") and char not in _JOINERS

@@ -105,8 +105,11 @@ def read_mark(lines: Sequence[Line]) -> Mark | None:
     )
 
 
-def editable_text(model: ModelRecord) -> str:
-    """The card in bins or term by term, with any risks that were typed with it, and the mark of `model`."""
+def editable_text(model: ModelRecord, mark: Sequence[str] = ()) -> str:
+    """The card in bins or term by term, with any risks that were typed with it, and the mark of `model`.
+
+    A card that was edited already takes the lines of the `mark` of the one that it came from.
+    """
     if len(model.cards) > 1:
         raise UsageError(SEVERAL_CLASSES)
     model = in_force(model)
@@ -115,7 +118,7 @@ def editable_text(model: ModelRecord) -> str:
     if has_typed_risks(model) and (risks := risk_listing(model)):
         document.append(risks)
     if was_fitted(model):
-        document.append(Lines((*_ABOUT_THE_MARK, *mark_lines(mark_of(model)))))
+        document.append(Lines((*_ABOUT_THE_MARK, *(mark or mark_lines(mark_of(model))))))
     else:
         document.append(Lines((f"# {TYPED}",)))
     return "".join(f"{line}\n" for line in text_lines(document, MAX_LINE))

@@ -13,6 +13,7 @@ from pactron.base.messages import counted
 # The options that `--help` shows. Any other, a new one included, is shown only by `--help-all`.
 COMMON_EVERYWHERE = ("--output", "--json", "--help", "--help-all")
 COMMON = {
+    "app": "--folder --port --no-browser",
     "fit": "--example --target --positive --ignore --objective --max-terms --min-sensitivity "
     "--holdout --group --cross-validate --time-limit --details",
     "predict": "--risk --reasons --mark-unfamiliar",

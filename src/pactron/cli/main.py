@@ -22,6 +22,7 @@ from pactron.terminal import showing_progress
 
 # Each command is the function of its name in one of these modules of `cli`, in the order of the help.
 COMMANDS = {
+    "app": "serving",
     "fit": "fitting",
     "predict": "using",
     "show": "using",
@@ -54,7 +55,7 @@ def _program(
 ) -> None:
     """Risk scores and scorecards with small whole points: proven optimal, validated and certified.
 
-    Try: pactron fit --example breast-cancer --max-terms 3
+    Try: pactron app, or pactron fit --example breast-cancer --max-terms 3
     """
 
 

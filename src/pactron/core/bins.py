@@ -7,6 +7,7 @@ the score there. So bins are another way to write a card, and change nothing abo
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import lru_cache
 from itertools import groupby, pairwise
 from typing import Literal, assert_never
 
@@ -51,10 +52,15 @@ def has_bins(card: Card, column: str) -> bool:
 
 def bins_of(card: Card, spec: ColumnSpec) -> tuple[Bin, ...]:
     """For a column that `has_bins`: rising ranges then codes, or levels then `other`; last `missing`."""
-    terms = [term for term in card.terms if term.column == spec.name]
+    terms = tuple(term for term in card.terms if term.column == spec.name)
+    return _bins_of(terms, spec, tuple(repr(term.points) for term in terms))
+
+
+@lru_cache(256)  # Each sentence about a card asks again.
+def _bins_of(terms: tuple[Term, ...], spec: ColumnSpec, _spelled: tuple[str, ...]) -> tuple[Bin, ...]:
     if spec.kind in ("text", "yesno"):
-        return _level_bins(terms, spec)
-    return _number_bins(terms, spec.name, spec.cuts)
+        return _level_bins(list(terms), spec)
+    return _number_bins(list(terms), spec.name, spec.cuts)
 
 
 def bin_of(bins: tuple[Bin, ...], column: Column) -> Codes:

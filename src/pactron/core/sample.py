@@ -72,6 +72,7 @@ class Sample:
     labelled: Bools | None = None  # Which rows of the source these are, unless they are all of an array's.
     centres: TextColumn | None = None
     dates: NumberColumn | None = None
+    looked_at: bool = False  # The card that they test was made by someone who knew results on these rows.
 
     @cached_property
     def weight_range(self) -> WeightRange | None:

@@ -1,6 +1,7 @@
 """A figure as a file. It has the same bytes every time, whatever the user's Matplotlib settings."""
 
 import io
+import threading
 import warnings
 from functools import cache
 from typing import Any, Literal
@@ -15,6 +16,7 @@ from pactron.documents.blocks import Chart
 
 ImageFormat = Literal["pdf", "png", "svg"]
 
+_DRAWING = threading.Lock()  # A style changes settings that all threads share.
 _INK = "#333b41"
 _FONT = "DejaVu Sans"
 _STYLE = {
@@ -36,7 +38,7 @@ _METADATA: dict[ImageFormat, dict[str, Any]] = {
 def image(chart: Chart, kind: ImageFormat, dpi: int = 600) -> bytes:
     content = io.BytesIO()
     style = matplotlib.style.context(["default", {**_STYLE, "svg.hashsalt": chart.name}])
-    with style, warnings.catch_warnings():
+    with _DRAWING, style, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=chart.inches, layout="constrained")
         chart.draw(figure)

@@ -72,6 +72,16 @@ def description_of(
     )
 
 
+def described_places(
+    sample: Sample, places: Floats, bins: int
+) -> tuple[float | None, list[DescribedBin | None]]:
+    """The information value of any bins, and each of them that has rows. `places` has each row's, or NaN."""
+    limits = Constraints(cuts={"bin": tuple(map(str, range(bins)))}, bins=("bin",))
+    found = _described(NumberColumn("bin", places), _Outcome.of(sample), limits, None, None)
+    by_place = {each.up_to: each for each in found.bins}
+    return found.information_value, [by_place.get(str(place)) for place in range(bins)]
+
+
 @dataclass(frozen=True, eq=False)
 class _Outcome:
     """Each row's group, the rows that it stands for, and their weight together.

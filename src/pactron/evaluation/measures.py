@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from functools import partial
 from itertools import pairwise
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from pactron.base.arrays import Array, Bools, Floats, Ints
 from pactron.core.printed import total_at_zero
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
+from pactron.core.strategy import Cutoff
 from pactron.core.validation import Band, Calibration, NetBenefit, PairedTest, ThresholdRates, Validation
 from pactron.evaluation.calibration import in_full
 from pactron.evaluation.in_use import between, limits_in_use, with_limits
@@ -349,6 +351,26 @@ def validate_holdout(
 
 def risks_by_score(model: ModelRecord, rows: ScoredRows) -> Floats | None:
     return model_risks(model, rows.values) if has_risks(model) else None
+
+
+class MainMeasures(NamedTuple):
+    """Those of a `Validation` that take no time to speak of. The counts are of rows whose class is known."""
+
+    auc: float | None
+    log_loss: float | None
+    thresholds: tuple[ThresholdRates, ...]
+    strategy: tuple[Cutoff, ...]
+    negatives: int
+    positives: int
+
+
+def main_measures(model: ModelRecord, rows: ScoredRows) -> MainMeasures:
+    risks, weighed, known = risks_by_score(model, rows), rows.weighed, rows.known
+    loss = None if risks is None else log_loss(risks, weighed.answered * weighed.class_weights(None)[:, None])
+    thresholds = threshold_rates(rows, grid_of(model), limits_in_use(model.zones), None, None)
+    return MainMeasures(
+        auc(weighed), loss, thresholds, cutoffs(rows, thresholds), known.negatives, known.positives
+    )
 
 
 def measure(

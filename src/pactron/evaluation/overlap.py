@@ -77,6 +77,8 @@ def sketches_agree(model: ModelRecord, stated: Training, recounted: Training, sa
 
 def overlap_with_training(model: ModelRecord, sample: Sample, *, read_for_it: bool = True) -> Seen:
     """Unless the rows were `read_for_it`, their columns may have other kinds and spellings than its own."""
+    if sample.looked_at:
+        return Seen("ancestor", words.LOOKED_AT)
     if not was_fitted(model):
         return Seen("unknown")
     if (training := remembered(model)) is None:

@@ -1,6 +1,7 @@
 """The reader's options. Each overrides one of its guesses."""
 
 import codecs
+import os
 import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, get_args
@@ -12,7 +13,7 @@ from pactron.base.errors import ModelFileError, UsageError
 from pactron.base.messages import listed, mention
 from pactron.core.columns import fold
 from pactron.options.declaration import Section, check_kinds, given, option, options_of
-from pactron.options.syntax import texts
+from pactron.options.syntax import one, texts
 
 Format = Literal["csv", "xlsx", "xls", "parquet", "jsonl", "arff", "libsvm", "spss", "stata", "sas", "r"]
 DecimalMark = Literal[".", ","]
@@ -32,6 +33,7 @@ _FILE_DIGEST = "file"
 # An option with the first tag says what a word means, so it holds for every file that a model meets. The
 # rest describe one file. One with the second chooses or types a column, which a model has settled already.
 _OF_THE_DATA, FOR_TRAINING = "of the data", "for training"
+_OF_ONE_JOB = "of one job"  # No model keeps it: another job may want other rows of the same file.
 _READING = Section("Reading the table")
 
 
@@ -70,6 +72,13 @@ class ReadOptions:
     hidden_rows: HiddenRows | None = _guessed(
         None, "Whether a workbook's hidden or filtered rows count.", None
     )
+    only_rows: Any = option(
+        None,
+        one("FILE", str, "a file", os.fspath),
+        "Read only the rows whose numbers, from 1, this file lists.",
+        _READING,
+        tags=[_OF_ONE_JOB],
+    )
     decimal_mark: DecimalMark | None = _guessed("MARK", "A point or a comma.")
     date_format: str | None = _guessed(
         "FORMAT", "day-first, month-first, year-first or a pattern such as %Y%m%d.", None
@@ -93,6 +102,8 @@ class ReadOptions:
         for name in ("skip_rows", "header_rows", "skip_footer"):
             if getattr(self, name) is not None:
                 whole(name, getattr(self, name), 0)
+        if not isinstance(self.only_rows, str | os.PathLike | None):
+            raise UsageError(f"{mention('only_rows')} must be the path of a file of row numbers.")
         mark = self.separator_character
         if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
             raise UsageError(
@@ -136,7 +147,8 @@ class ReadOptions:
 
     def stored(self, digest: str, headerless_width: int | None, headings: dict[str, str]) -> dict[str, Any]:
         """What a model keeps of the options that its training file, known by `digest`, was read with."""
-        changed = {each.name: list(value) if each.syntax else value for each, value in given(self)}
+        kept = ((each, value) for each, value in given(self) if _OF_ONE_JOB not in each.tags)
+        changed = {each.name: list(value) if each.syntax else value for each, value in kept}
         if set(changed) - _of_the_data():
             changed[_FILE_DIGEST] = digest
         if headerless_width is not None:
@@ -158,7 +170,7 @@ class ReadOptions:
             raise ModelFileError(f"The model's reading options are damaged: {error}.") from None
         joined = {name: getattr(earlier, name) + getattr(self, name) for name in lasting}
         own = {each.name: value for each, value in given(self)} | joined
-        return replace(earlier, **own, earlier_rules=self.earlier_rules)
+        return replace(earlier, **own | {"only_rows": self.only_rows}, earlier_rules=self.earlier_rules)
 
 
 def has_earlier_rules(stored: dict[str, Any]) -> bool:

@@ -11,6 +11,7 @@ from pactron.core.record import ModelRecord, PerceptronRun, Sampling, Training
 from pactron.options.declaration import from_words, words_of
 from pactron.options.examples import ExampleOption
 from pactron.options.fit import ARRAYS_WORD, NEAR_WORD, TABLE_WORD, CardOptions, FitOptions, LogLossOptions
+from pactron.options.reading import ReadOptions
 
 # A sentence, and the lines of code that follow it.
 Step = tuple[str, tuple[str, ...]]
@@ -67,6 +68,7 @@ def _in_a_shell(command: tuple[str, ...]) -> list[Step]:
     source: tuple[str, ...]
     if command[0] == TABLE_WORD:
         lead, source = "With the training table in place of DATA:", (TABLE_WORD,)
+        source += tuple(words_of(ReadOptions(only_rows=from_words(command, ReadOptions).get("only_rows"))))
     else:
         lead = "The model was fitted on a table that comes with pactron:"
         source = tuple(words_of(ExampleOption(**from_words(command, ExampleOption))))

@@ -6,13 +6,11 @@ import numpy as np
 
 from pactron.base.errors import DataError
 from pactron.core.bins import bin_of
-from pactron.core.columns import NumberColumn, Table, TextColumn
-from pactron.core.description import DescribedColumn
-from pactron.core.hypothesis import Constraints
+from pactron.core.columns import Table, TextColumn
 from pactron.core.printed import PrintedColumn, printed_card
 from pactron.core.record import ColumnSpec, Feature, ModelRecord
 from pactron.core.sample import Sample
-from pactron.evaluation.description import description_of
+from pactron.evaluation.description import described_places, description_of
 from pactron.evaluation.fingerprint import as_in_training
 from pactron.evaluation.measures import validate_holdout
 from pactron.evaluation.repairs import as_repaired
@@ -72,16 +70,9 @@ def described(model: ModelRecord, sample: Sample) -> Described:
 
 
 def _characteristic(model: ModelRecord, column: PrintedColumn, sample: Sample) -> Characteristic:
-    """The rows are described by the number of their line on the card, with a cut after each."""
     name, lines = column.spec.name, list(bin_texts(model, column))
     line_of = {each: place for place, (_, bins) in enumerate(lines) for each in bins}
     places = np.array([line_of.get(each, np.nan) for each in column.bins], np.float64)
-    numbers = NumberColumn(name, places[bin_of(column.bins, sample.table[name])])
-    limits = Constraints(cuts={name: tuple(map(str, range(len(lines))))}, bins=(name,))
-    found: DescribedColumn = description_of(replace(sample, table=Table.of([numbers])), limits).columns[0]
-    by_line = {each.up_to: each for each in found.bins}
-    return Characteristic(
-        column.spec.title or name,
-        found.information_value,
-        tuple((text, by_line.get(str(place))) for place, (text, _) in enumerate(lines)),
-    )
+    value, found = described_places(sample, places[bin_of(column.bins, sample.table[name])], len(lines))
+    texts = (text for text, _ in lines)
+    return Characteristic(column.spec.title or name, value, tuple(zip(texts, found, strict=True)))

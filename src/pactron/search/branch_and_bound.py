@@ -319,7 +319,8 @@ class BranchAndBound:
         if self._settings.on_progress and (clock.seconds > self._next_report or best != self._reported):
             start, value = clock.seconds, None if best == self.instance.no_card else best.value
             self._note_proved()
-            progress = Progress(start, value, *self.proved, self.seconds_left)
+            card = None if value is None else self.instance.as_card(best)
+            progress = Progress(start, value, *self.proved, self.seconds_left, card)
             # With a thousand workers, adding up their tasks takes time too.
             self._next_report = start + max(_PROGRESS_SECONDS, 20 * (clock.seconds - start))
             self._reported = best

@@ -4,16 +4,13 @@ from contextlib import AbstractContextManager, ExitStack, closing
 from functools import cache
 from typing import Any, cast
 
-from msgspec.structs import replace
 from threadpoolctl import ThreadpoolController
 
 from pactron.base.control import watching_interrupts
-from pactron.core.cards import Card
 from pactron.core.record import Status
 from pactron.kernels.compiler import announcing_compiles
 from pactron.search.branch_and_bound import BranchAndBound
 from pactron.search.counted import CountedSearch
-from pactron.search.instance import Instance, RankedCard
 from pactron.search.lockstep import Lockstep
 from pactron.search.losses import build_instance, choose_strategy, ready_worker
 from pactron.search.meter import WorkMeter
@@ -82,7 +79,7 @@ def _result(search: BranchAndBound, status: Status, wall: Clock, settings: Searc
         grace = clock.limit + _TIE_BREAK_GRACE_SECONDS if status == "optimal" else 0
         with memory.survived():
             best = strategy.break_ties(best, lambda: clock.interrupted() or clock.seconds > grace)
-    card, value = (None, None) if best == instance.no_card else (_as_card(instance, best), best.value)
+    card, value = (None, None) if best == instance.no_card else (instance.as_card(best), best.value)
     if memory.ran_out and card is None:
         raise MemoryError
     if clock.interrupted() or memory.ran_out:
@@ -99,12 +96,4 @@ def _result(search: BranchAndBound, status: Status, wall: Clock, settings: Searc
         None if memory.ran_out or settings.effort else search.seconds_left,
         search.gave_up and status == "time_limit",
         memory.ran_out,
-    )
-
-
-def _as_card(instance: Instance, found: RankedCard) -> Card:
-    """The card with its terms in falling order of the size of their points."""
-    lines = sorted(zip(found.points, found.terms, strict=True), key=lambda line: -abs(line[0]))
-    return Card(
-        tuple(replace(instance.terms[rank], points=points) for points, rank in lines), found.intercept
     )

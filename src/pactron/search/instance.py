@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from pactron.base.arrays import Ints
 from pactron.candidates.matrix import Exact
-from pactron.core.cards import Term
+from pactron.core.cards import Card, Term
 from pactron.core.objectives import ObjectiveSpec
 from pactron.kernels.scan.nodes import NO_LIMIT, CardLimits
 from pactron.kernels.scan.rows import Rows
@@ -85,6 +87,13 @@ class Instance:
     @cached_property
     def row_counts(self) -> Ints:
         return or_ones(self.rows.counts, len(self.rows.positive))
+
+    def as_card(self, found: RankedCard) -> Card:
+        """The card with its terms in falling order of the size of their points."""
+        lines = sorted(zip(found.points, found.terms, strict=True), key=lambda line: -abs(line[0]))
+        return Card(
+            tuple(replace(self.terms[rank], points=points) for points, rank in lines), found.intercept
+        )
 
 
 class Incumbents:

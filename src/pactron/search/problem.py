@@ -109,6 +109,7 @@ class Progress:
     proven_terms: int
     covered: float
     seconds_left: float | None = None
+    card: Card | None = None
 
 
 @dataclass(frozen=True)

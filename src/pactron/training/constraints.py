@@ -20,7 +20,7 @@ from pactron.core.hypothesis import Constraints, Shape, TermLimit
 from pactron.core.scoring import is_code
 from pactron.core.shapes import shape_of
 from pactron.options.declaration import several
-from pactron.options.fit import DEFAULT_COLUMNS, USUAL_SHAPE
+from pactron.options.fit import DEFAULT_COLUMNS, USUAL_SHAPE, FitOptions
 from pactron.options.syntax import NO_CODES, OTHER_NUMBERS
 from pactron.tables.names import resolve_column, split_lists
 from pactron.tables.words import YES_NO_CODES
@@ -196,7 +196,7 @@ def _bins(options: CheckedOptions, columns: Columns, taken: Set[str]) -> dict[st
     return bins
 
 
-def given_shapes(options: CheckedOptions, columns: Columns) -> dict[str, Shape]:
+def given_shapes(options: FitOptions, columns: Columns) -> dict[str, Shape]:
     given = options.shape
     keyed = given if given is None or isinstance(given, Mapping) else {OTHER_NUMBERS: given}
     shapes = {}
@@ -326,11 +326,11 @@ def _cuts(column: NumberColumn | TextColumn, values: object, option: str = "cuts
 
 
 def _ordered_texts(option: str, column: NumberColumn, values: object) -> tuple[str, ...]:
-    numbers = sorted({_number(option, column, value) for value in several(values)})
+    numbers = sorted({read_cut(option, column, value) for value in several(values)})
     return tuple(ordered_text(number, column.kind) for number in numbers)
 
 
-def _number(option: str, column: NumberColumn, value: object) -> Decimal:
+def read_cut(option: str, column: NumberColumn, value: object) -> Decimal:
     """A cut or a code in the column's units."""
     text = value.isoformat() if isinstance(value, date) else str(value).strip()
     if column.kind == "number":

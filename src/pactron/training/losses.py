@@ -33,7 +33,7 @@ from pactron.training.card_rows import CardRows, Limits
 from pactron.training.costs import whole_costs
 from pactron.training.person_time import person_periods
 
-_TIE = 1e-9  # In log odds. A risk this close to the cutoff is not above it.
+TIE = 1e-9  # In log odds. A risk this close to the cutoff is not above it.
 _SLACK = 0.01  # How far, in log odds, a cutoff between fractional scores may move to be rounder.
 
 TOLERANCE = 1e-8  # Of the loss. The search is exact to within half of this.
@@ -57,9 +57,9 @@ def choose_cutoff(
     score of the card is a whole number, on any row.
     """
     if curve.slope:
-        wanted = min(max((log_odds + _TIE - curve.offset) / curve.slope, ends[0]), ends[1])
+        wanted = min(max((log_odds + TIE - curve.offset) / curve.slope, ends[0]), ends[1])
     else:
-        wanted = ends[0] if curve.offset > log_odds + _TIE else ends[1]
+        wanted = ends[0] if curve.offset > log_odds + TIE else ends[1]
     distinct, places = np.unique(scores.whole, return_inverse=True)
     rows = np.bincount(2 * places + positive, counts, 2 * len(distinct)).reshape(-1, 2)
     # Gap g is the cutoffs from the score before g up to, but not including, the score at g.
@@ -160,22 +160,22 @@ class LogLossRows(CardRows):
         return self.costs.unit * Fraction(self._log_loss.value_unit)
 
     @property
-    def _searched_weights(self) -> Array | None:
+    def searched_weights(self) -> Array | None:
         return self.counts if self.costs.rows is None else self.costs.rows
 
     @property
     def _true_weights(self) -> Array | None:
-        return self._searched_weights if self.costs.unrounded is None else self.costs.unrounded
+        return self.searched_weights if self.costs.unrounded is None else self.costs.unrounded
 
     @cached_property
     def class_weights(self) -> Array:
-        return np.bincount(self.codes, self._searched_weights, 2)
+        return np.bincount(self.codes, self.searched_weights, 2)
 
     @cached_property
     def _log_loss(self) -> LogLoss:
         """Precision is absolute below one nat, or below a row's weight where rows weigh less than 1."""
         total, per_nat = float(self.class_weights.sum()), float(min(1 / self.costs.unit, Fraction(10**100)))
-        rows = self.table.rows if self._searched_weights is None else np.count_nonzero(self._searched_weights)
+        rows = self.table.rows if self.searched_weights is None else np.count_nonzero(self.searched_weights)
         resolution = max(min(per_nat, total / rows), total / MOST_RESOLUTIONS)
         return LogLoss(min((self.sampling.ridge or 0.0) * per_nat, 1e100), resolution)
 
@@ -248,14 +248,14 @@ class LogLossRows(CardRows):
             if scores[0] <= 0 < scores[-1] and (curve := self.best_curve(start)).slope:
                 return curve.offset + curve.slope * float(scores[scores <= 0][-1] + scores[scores > 0][0]) / 2
         at_rate = self.sampling.balanced or (self.sampling.threshold_at_rate and card.terms)
-        return self._on_curve(*(self._odds if at_rate else self.sampling.class_costs or (1, 1)))
+        return self.on_curve(*(self._odds if at_rate else self.sampling.class_costs or (1, 1)))
 
     @property
     def _odds(self) -> tuple[float, float]:
         """For and against the outcome."""
         return self.class_weights[1], self.class_weights[0]
 
-    def _on_curve(self, of: float, against: float) -> float:
+    def on_curve(self, of: float, against: float) -> float:
         """Where a curve's line stands at a risk with these odds."""
         return math.log(of or 1e-300) - math.log(against or 1e-300)
 
@@ -268,7 +268,7 @@ class LogLossRows(CardRows):
 
     def as_searched(self, card: Card) -> Fraction:
         """A little below the card's objective, and never above the value that the search gave it."""
-        objective = self._loss(card, self._searched_weights)
+        objective = self._loss(card, self.searched_weights)
         return Fraction(max(objective - self._tolerance(objective) / 2, 0.0))
 
     def total(self, cards: Sequence[Card]) -> Fraction:
@@ -335,5 +335,5 @@ class PersonTimeRows(LogLossRows):
         risk = float(LifeTable.of(self.follow_up, self.codes == 1, self.counts).risks[-1])
         return risk, 1 - risk
 
-    def _on_curve(self, of: float, against: float) -> float:
+    def on_curve(self, of: float, against: float) -> float:
         return math.log(math.log1p(of / (against or 1e-300)) or 1e-300)

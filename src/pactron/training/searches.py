@@ -123,8 +123,9 @@ def show_search(label: ProgressLabel, progress: Progress, *, to_the_end: bool = 
     else:
         best = f"{objective_of(label.kind).noun} {float(progress.value * label.unit):,.6g}"
     parts = [best, f"{percent_down(progress.covered)} covered"]
-    if label.kind == "log_loss" and progress.value and progress.lower_bound:
-        parts[1] = f"gap {percent_up(1 - progress.lower_bound / progress.value)}"
+    gap = 1 - progress.lower_bound / progress.value if progress.value and progress.lower_bound else None
+    if label.kind == "log_loss" and gap is not None:
+        parts[1] = f"gap {percent_up(gap)}"
     if progress.proven_terms > 0:
         parts.append(f"proven to {counted(progress.proven_terms, 'term')}")
     if to_the_end and progress.seconds_left is not None:
@@ -132,7 +133,10 @@ def show_search(label: ProgressLabel, progress: Progress, *, to_the_end: bool = 
     text = f"{label.title}, {progress.seconds:.0f} s: {', '.join(parts)}"
     objective = None if progress.value is None else float(progress.value * label.unit)
     seconds_left = progress.seconds_left if to_the_end else None
-    events.send(events.Progress(text, progress.seconds, progress.covered, objective, seconds_left))
+    terms = tuple((int(term.points), term.text) for term in progress.card.terms) if progress.card else ()
+    events.send(
+        events.Progress(text, progress.seconds, progress.covered, objective, seconds_left, gap, terms)
+    )
 
 
 def rough_duration(seconds: float) -> str:

@@ -10,6 +10,7 @@ Overlap = Literal["all", "many", "ancestor", "units", "none_found", "unknown"]
 SAME_TABLE = "This is the table that the model was made from."
 MANY_ROWS = "Many of these rows are in the table that the model was made from."
 ANCESTORS_ROWS = "The model was made from an earlier card, which was fitted on these rows or on many of them."
+LOOKED_AT = "This card was not among those that were fixed before the first look at these rows."
 HAS_ANCESTOR = "The model was made from an earlier card, whose rows count as its own."
 SOME_ROWS = (
     "These rows match the training rows more closely than new rows usually do, so some may be among them."

@@ -25,7 +25,8 @@ from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.documents.blocks import Document
 from pactron.evaluation.breakdowns import Rival, as_centres, as_subgroups, card_rival, column_rival
-from pactron.evaluation.evaluate import Evaluation, evaluation_sampling, validate
+from pactron.evaluation.evaluate import Evaluation as Evaluation
+from pactron.evaluation.evaluate import evaluation_sampling, validate
 from pactron.evaluation.in_use import zoned
 from pactron.evaluation.thresholds import Thresholds, thresholds_on_new_rows
 from pactron.options.for_models import EvaluateOptions, ThresholdOptions
@@ -72,10 +73,14 @@ def evaluate_sample(model: ModelRecord, rows: Rows, options: EvaluateOptions) ->
 
 @dataclass(frozen=True)
 class FoundThresholds:
-    """Unless the minimums are `met`, the answer is no, and `thresholds.reason` says why."""
+    """Unless the minimums are `met`, the answer is no, and `thresholds.reason` says why.
+
+    `model` has the zones, if they are met and are for its own outcome.
+    """
 
     thresholds: Thresholds
     met: bool
+    model: ModelRecord
 
     def document(self) -> Document:
         """It leaves out the reason for a no, which is an error."""
@@ -97,7 +102,7 @@ def threshold(
     """If the minimums are met, the model is saved with its zones as `output`, which may be its own file."""
     if output is not None:
         check_output(output, MODEL, rows.files(), force=force)
-    record = opened(model)
+    record = given = opened(model)
     sampling, sample = _sampling(record, options), rows.for_model(record)
     if (then := at_horizon(record, sample.labels.target.horizon)) is not record:
         if output is not None and has_claims(record):
@@ -109,9 +114,10 @@ def threshold(
     found, met = thresholds_on_new_rows(
         record, sample, rows.described(sample, sampling), options.min_sensitivity, options.min_specificity
     )
+    kept = zoned(record, found.zones) if met and (record is given or not has_claims(given)) else given
     if met and output is not None:
-        write_model(zoned(record, found.zones), output)
-    return FoundThresholds(found, met)
+        write_model(kept, output)
+    return FoundThresholds(found, met, kept)
 
 
 def _sampling(model: ModelRecord, options: EvaluateOptions | ThresholdOptions) -> Sampling:

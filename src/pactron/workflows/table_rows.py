@@ -12,7 +12,7 @@ from typing import Any, Self
 import msgspec
 
 from pactron.base.errors import DataError, UsageError
-from pactron.base.events import ignore, listening, note_guesses
+from pactron.base.events import ignore, listening, note_guesses, warn
 from pactron.base.files import PathLike
 from pactron.base.messages import mention, quoted
 from pactron.core.cards import columns_of
@@ -22,7 +22,7 @@ from pactron.core.record import ColumnSpec, ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.evaluation.fingerprint import match_training
 from pactron.options.columns import NO_TIME, FittedColumns
-from pactron.options.declaration import several, words_of
+from pactron.options.declaration import from_words, several, words_of
 from pactron.options.examples import ExampleName
 from pactron.options.fit import TABLE_WORD, FitOptions
 from pactron.options.reading import NO_OPTIONS, ReadOptions, has_earlier_rules
@@ -70,7 +70,8 @@ class TableRows:
         return [Copy(f"{self.example}.csv", io.BytesIO(example_csv(self.example).encode()))]
 
     def files(self) -> Sequence[PathLike]:
-        return () if self.data is None or is_frame(self.data) else expand(self.data)
+        tables = () if self.data is None or is_frame(self.data) else expand(self.data)
+        return [*tables, *filter(None, [self.reading.only_rows])]
 
     def rereadable(self) -> Self:
         """Standard input and pipes can be read only once, so they are copied to files."""
@@ -131,6 +132,11 @@ class TableRows:
 
     def for_model(self, model: ModelRecord, *, as_fitted: bool = False) -> Sample:
         model = with_horizon(model, self.columns)
+        if as_fitted and self.reading.only_rows is None and (listed := _rows_listed_for(model)):
+            warn(
+                "The fit read only some rows of its table; repeat its "
+                f"{mention('only_rows', quoted(listed))}."
+            )
         if _is_earlier(model) and (as_fitted or self._trained(model)):
             self.reading = replace(self.reading, earlier_rules=True)
         return self._for_model(model, as_fitted=as_fitted)
@@ -235,6 +241,12 @@ def _check_same_rows(again: int, first: int) -> None:
             "The table gave other rows when it was read again; "
             f"give {mention('header_rows')} and {mention('skip_rows')}."
         )
+
+
+def _rows_listed_for(model: ModelRecord) -> str | None:
+    command = model.fitted_on.command if model.fitted_on else ()
+    listed: str | None = from_words(command, ReadOptions).get("only_rows")
+    return listed
 
 
 def _is_earlier(model: ModelRecord) -> bool:

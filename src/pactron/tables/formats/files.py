@@ -7,12 +7,15 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from pactron.base.arrays import Ints
 from pactron.base.errors import DataError, UsageError
-from pactron.base.events import Progress, send
-from pactron.base.messages import counted, mention, quoted_list
+from pactron.base.events import Progress, ignore, listening, send
+from pactron.base.files import PathLike
+from pactron.base.messages import counted, mention, quoted, quoted_list
+from pactron.base.numbers import WHOLE_IN_DOUBLE
 from pactron.core.columns import fold
 from pactron.options.reading import VALUE_LABELS, ReadOptions
 from pactron.tables import limits
@@ -75,6 +78,7 @@ class Files:
                 [each for each in declared if all(each in s.missing_codes for s in self.sheets)], ()
             )
         self.rows = 0
+        self._listed = None if reading.only_rows is None else _listed_rows(reading.only_rows)
         self._spans: list[tuple[int, Sheet, Ints | range]] = []
         for option, formats in _FORMATS_OF_OPTION.items():
             if getattr(reading, option) is not None and all(
@@ -147,10 +151,14 @@ class Files:
 
     def batches(self, shortcuts: Mapping[str, type[pl.DataType]]) -> Iterator[Rows]:
         """All rows. `shortcuts` names the columns that may come as numbers, and may change on the way."""
-        self._spans, start = [], 0
+        self._spans, start, passed = [], 0, 0
         for sheet, positions in zip(self.sheets, self._positions, strict=True):
-            batch = None
-            for batch in _read_ahead(sheet, positions, shortcuts):
+            last = None
+            for whole in _read_ahead(sheet, positions, shortcuts):
+                batch, passed = self._listed_part(whole, passed), passed + len(whole)
+                last = batch if len(batch) and batch.lines[-1] == whole.lines[-1] else None
+                if len(whole) and not len(batch):
+                    continue
                 self._spans.append((start, sheet, batch.lines))
                 columns = {
                     name: batch.columns[positions[name]]
@@ -164,9 +172,22 @@ class Files:
                 yield rows
                 start += len(batch)
                 send(Progress(f"Reading {sheet.source.name}: {counted(start, 'row')}"))
-            if batch is not None and self.reading.skip_footer is None and sheet.format in _GRIDS:
-                self._check_for_totals(batch, sheet, start - 1)
+            if last is not None and self.reading.skip_footer is None and sheet.format in _GRIDS:
+                self._check_for_totals(last, sheet, start - 1)
+        if self._listed is not None and start < len(self._listed):
+            raise DataError(
+                f"{mention('only_rows')} lists row {self._listed[-1] + 1:,}, but {self.name} has only "
+                f"{counted(passed, 'row')}."
+            )
         self.rows = start
+
+    def _listed_part(self, batch: Batch, passed: int) -> Batch:
+        """So many rows have `passed` before this batch."""
+        if self._listed is None:
+            return batch
+        places = self._listed[slice(*self._listed.searchsorted([passed, passed + len(batch)]))] - passed
+        columns = [cells.gather(places) for cells in batch.columns]
+        return replace(batch, columns=columns, lines=np.asarray(batch.lines, np.int64)[places])
 
     def _check_for_totals(self, last: Batch, sheet: Sheet, row: int) -> None:
         columns = [cells for index, cells in enumerate(last.columns) if index not in sheet.strays]
@@ -187,7 +208,34 @@ class Files:
         line = int(lines[row - start])
         if len(self.sheets) > 1:
             return f"{sheet.line_word} {line} of {sheet.source.name}"
-        return f"row {row + 1}" if line == row + 1 else f"row {row + 1} ({sheet.line_word} {line})"
+        number = 1 + (row if self._listed is None else int(self._listed[row]))
+        return f"row {number}" if line == number else f"row {number} ({sheet.line_word} {line})"
+
+
+def _listed_rows(path: PathLike) -> Ints:
+    """Rising and from 0. The list is a table of one column, so it may be saved in any way that a table is."""
+    files = Files([Source(path)], ReadOptions(), Expected(()))
+    wanted = f"{mention('only_rows')} takes a list of row numbers from 1, one to a line, but {files.name}"
+    if len(files.names) > 1:
+        raise DataError(f"{wanted} has {len(files.names):,} columns.")
+    parts = [np.zeros(0, np.int64)]
+    with listening(ignore):
+        batches = list(files.batches({}))
+    for rows in batches:
+        cells = rows.columns[files.names[0]].cast(pl.String).str.strip_chars()
+        numbers = cells.cast(pl.Float64, strict=False).to_numpy()
+        if not (sound := (numbers >= 1) & (numbers < WHOLE_IN_DOUBLE) & (numbers == numbers.round())).all():
+            place = int(sound.argmin())
+            raise DataError(
+                f"{wanted} has {quoted(cells[place] or '')} in {files.place(rows.start + place)}."
+            )
+        parts.append(numbers.astype(np.int64))
+    listed = np.sort(np.concatenate(parts))
+    if not len(listed):
+        raise DataError(f"{wanted} has none.")
+    if (twice := listed[1:][np.diff(listed) == 0]).size:
+        raise DataError(f"{wanted} has {twice[0]} twice.")
+    return listed - 1
 
 
 def _read_ahead(

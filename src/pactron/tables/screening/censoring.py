@@ -46,7 +46,7 @@ class Censoring:
     def refusal(self, overrule: str, *, takes_horizon: bool = True) -> DataError:
         options = f"{mention('time', repr(','.join(self.time)))} {mention('horizon', self.horizon)}"
         remedy = (
-            f"For the risk by a time of your choice, run the same command with {options}."
+            f"For the risk by a time of your choice, give {options}."
             if takes_horizon
             else "This command needs rows whose outcome is known."
         )

@@ -1,0 +1,353 @@
+"""The jobs of a study, each as a task."""
+
+import hashlib
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from pactron.app.choices import COLUMNS, OUTCOME, YES, built, offered, only, without
+from pactron.app.folder import SEALED_ROWS, TRAINING_ROWS, StudyFolder
+from pactron.app.study import Study, Version, Words
+from pactron.app.tasks import Task, Tasks
+from pactron.base.errors import UsageError
+from pactron.base.events import ignore, listening
+from pactron.core.drafts import Draft
+from pactron.core.record import ModelRecord
+from pactron.options.columns import FittedColumns
+from pactron.options.describe import DescribeOptions
+from pactron.options.fit import FitOptions, LabelOptions
+from pactron.options.for_models import EvaluateOptions, ThresholdOptions
+from pactron.options.reading import ReadOptions
+from pactron.workflows import evaluate, preview
+from pactron.workflows.describe import Description, describe_rows
+from pactron.workflows.editing.drafting import Drafting
+from pactron.workflows.editing.edits import Editor
+from pactron.workflows.editing.effect import Effect, effect_of
+from pactron.workflows.inspect import InspectedTable, inspect
+from pactron.workflows.own_cards import import_card
+from pactron.workflows.sealing import OpenedRows
+from pactron.workflows.show import editable, opened
+from pactron.workflows.table_rows import TableRows
+
+Result = TypeVar("Result")
+
+# A minimum that is chosen after the first look pays for the choice among these.
+MINIMUMS = ("80%", "85%", "90%", "95%", "98%", "99%")
+_PREVIEW_ROWS = 6
+
+
+class NotYetError(UsageError):
+    """The work on an earlier `screen` must come first."""
+
+    def __init__(self, message: str, screen: str) -> None:
+        super().__init__(message)
+        self.screen = screen
+
+
+@dataclass(frozen=True)
+class Call:
+    """A job's table and options, which serve both the job and the command that repeats it."""
+
+    table: str
+    words: Words
+
+    def options(self, declaring: type[Result]) -> Result:
+        return built(declaring, self.words)
+
+    def rows(self) -> TableRows:
+        """For a fit. A finished model takes `columns` too."""
+        return TableRows(self.table, self.options(ReadOptions))
+
+    def model_rows(self) -> TableRows:
+        return replace(self.rows(), columns=self.options(FittedColumns))
+
+
+def key_of(*inputs: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(inputs, order="deterministic")).hexdigest()[:12]
+
+
+@dataclass(frozen=True)
+class Jobs:
+    tasks: Tasks
+    folder: StudyFolder
+    study: Study
+
+    def task(
+        self, kind: str, inputs: object, title: str, work: Callable[[], Result], **how: bool
+    ) -> Task[Result]:
+        return self.tasks.get(self.key(kind, inputs), title, work, **how)
+
+    def key(self, kind: str, inputs: object) -> tuple[Hashable, ...]:
+        return self.folder.name, kind, key_of(self.study.digest, inputs)
+
+    # The table
+
+    def whole_table(self) -> Call:
+        if self.study.table is None:
+            raise NotYetError("This step needs a table.", "data")
+        return Call(self.folder.table(self.study.table), offered(self.study.chosen("table"), "table"))
+
+    def _part(self, listed: str) -> Words:
+        return {} if self.study.sealed is None else {"only_rows": (self.folder.path(listed),)}
+
+    def training(self, words: Words | None = None) -> Call:
+        """The rows that anyone may see. The date has done its work once the latest rows are sealed."""
+        whole = self.whole_table()
+        chosen = whole.words if words is None else offered(words, "table", "fit")
+        unread = tuple(dict.fromkeys(chosen.get("ignore", ()) + chosen.get("date", ())))
+        if set(chosen.get("date", ())) & set(chosen.get("time", ())):
+            unread = chosen.get("ignore", ())
+        return Call(
+            whole.table, without(chosen, ["holdout", "date"]) | {"ignore": unread} | self._part(TRAINING_ROWS)
+        )
+
+    def inspection(self) -> Task[tuple[InspectedTable, dict[str, list[str]]]]:
+        """Without the outcome, so that it tells nothing of any column against it."""
+        call = self.training()
+        call = replace(call, words=without(call.words, [*OUTCOME, "ignore", "centre", *_NOT_READING]))
+        return self.task(
+            "inspection",
+            call,
+            "Reading the table",
+            lambda: (
+                inspect(call.rows(), LabelOptions()),
+                _quietly(preview.first_cells, call.rows(), _PREVIEW_ROWS),
+            ),
+        )
+
+    def column_names(self, call: Call) -> Task[list[str]]:
+        layout = Call(call.table, only(call.words, vars(ReadOptions())))
+        return self.task(
+            "names", layout, "Reading the table", lambda: list(preview.first_cells(layout.rows(), 1))
+        )
+
+    def labels(self, target: str) -> Task[list[preview.LabelCount]]:
+        whole = self.whole_table()
+        call = replace(whole, words=only(whole.words, vars(ReadOptions())))
+        return self.task(
+            "labels",
+            (call, target),
+            "Counting the outcomes",
+            lambda: preview.label_counts(call.rows(), target),
+        )
+
+    def description(self) -> Task[Description]:
+        call = self.training()
+        call = replace(
+            call, words=call.words | {"ignore": call.words["ignore"] + call.words.get("centre", ())}
+        )
+        return self.task(
+            "description",
+            call,
+            "Setting each column against the outcome",
+            lambda: describe_rows(call.rows(), call.options(DescribeOptions)),
+        )
+
+    def fit_call(self, words: Words) -> Call:
+        """`near` is kept as the number of a card."""
+        call = self.training(words)
+        start = [self.folder.card(int(number)) for number in words.get("near", ()) if number.isdecimal()]
+        return replace(call, words=call.words | {"near": tuple(start)})
+
+    # The cards
+
+    def _for_foreign(self, version: Version) -> Words:
+        """A card from elsewhere does not know how the study's table is read."""
+        if self.study.source_of(version).kind == "fitted" or self.study.table is None:
+            return {}
+        return without(self.whole_table().words, [*COLUMNS, "positive", "holdout", "date"])
+
+    def check_sealed(self) -> None:
+        self.whole_table()
+        if self.study.seal is None:
+            raise NotYetError(
+                "This step needs the outcome to be chosen, and the test rows set aside.", "outcome"
+            )
+
+    def on_training(self, version: Version) -> Call:
+        self.check_sealed()
+        words = self._for_foreign(version) | only(self.whole_table().words, ["independent"])
+        return Call(self.whole_table().table, without(words, ["centre"]) | self._part(TRAINING_ROWS))
+
+    def identity(self, version: Version) -> object:
+        """All that decides its model."""
+        source = self.study.source_of(version)
+        return (source.number, version.draft, self._for_foreign(version) if version.draft else None)
+
+    def editor(self, version: Version) -> Task[Editor]:
+        source, call = self.study.source_of(version), self.on_training(version)
+
+        def prepared() -> Editor:
+            model = opened(self.folder.card(source.number))
+            if source.kind == "fitted":
+                options = self.fit_call(source.options).options(FitOptions)
+            else:
+                model, options = _quietly(_imported, editable(model), call), FitOptions()
+            return Editor(_quietly(Drafting.of, model, call.model_rows()), options)
+
+        return self.task(
+            "editor", (source.number, call), "Reading the training rows", prepared, holds_rows=True
+        )
+
+    def draft(self, version: Version) -> Draft:
+        return version.draft or self.editor(version).result().start
+
+    def effect(self, version: Version) -> Task[Effect]:
+        return self.task(
+            "effect",
+            (self.identity(version), self.on_training(version)),
+            "Scoring the training rows",
+            lambda: effect_of(self.editor(version).result().on, self.draft(version)),
+        )
+
+    def is_changed(self, version: Version) -> bool:
+        """Requiring a column, or choosing a shape that it has already, leaves the card and its claims."""
+        return version.draft is not None and version.draft.card != self.source_model(version).cards[0]
+
+    def source_model(self, version: Version) -> ModelRecord:
+        path = self.folder.card(self.study.source_of(version).number)
+        return self.task("file", (path, _stamp(path)), "Opening the card", lambda: opened(path)).result()
+
+    def edited_text(self, version: Version) -> str:
+        return self.editor(version).result().on.text(self.draft(version))
+
+    def model(self, version: Version) -> Task[ModelRecord]:
+        """An edited card is imported on the training rows, which gives it only the claims that hold."""
+
+        def made() -> ModelRecord:
+            if not self.is_changed(version):
+                return self.source_model(version)
+            return _quietly(_imported, self.edited_text(version), self.on_training(version))
+
+        return self.task("model", self.identity(version), "Working out what still holds", made)
+
+    # The test tables
+
+    def scope_of(self, place: int) -> str:
+        return "sealed" if self.study.tests[place].file is None else f"test-{place}"
+
+    def on_test(self, version: Version, place: int) -> Call:
+        """Each bound pays for the choice among the cards that were fixed before the first look."""
+        test, scope = self.study.tests[place], self.scope_of(place)
+        words = offered(self.study.chosen(scope), scope) | {"models": (str(len(test.fixed or [0])),)}
+        if test.file is not None:
+            return Call(self.folder.table(test.file), only(self._for_foreign(version), OUTCOME) | words)
+        whole = self.whole_table()
+        own = self._for_foreign(version) | only(whole.words, ["date", "independent"])
+        if all(each.kind != "opened" for each in self.study.versions):  # The app itself kept these rows back.
+            own["new_rows"] = YES
+        added = {
+            name: own.get(name, ()) + words[name] for name in ("missing", "not_missing") if name in words
+        }
+        return Call(whole.table, own | words | added | self._part(SEALED_ROWS))
+
+    def is_fixed(self, version: Version, place: int) -> bool:
+        """An edited version whose card is unchanged counts as its source."""
+        fixed = self.study.tests[place].fixed or ()
+        return version.number in fixed or (
+            version.source in fixed and not self.is_changed(version) and version.kind == "edited"
+        )
+
+    def opened_rows(self, call: Call, place: int, *versions: Version) -> OpenedRows:
+        if self.study.tests[place].fixed is None:
+            raise UsageError("These rows have not been opened yet.")
+        later = [self.model(each).result().cards for each in versions if not self.is_fixed(each, place)]
+        return OpenedRows(call.table, call.options(ReadOptions), call.options(FittedColumns), later=later)
+
+    def rival(self, version: Version, place: int) -> Version | str | None:
+        """Another card, or a column with any cut."""
+        chosen = self.study.chosen(f"rival-{place}")
+        if column := chosen.get("column"):
+            return column[0] + "".join(chosen.get("cut", ()))
+        cards = (each for each in self.study.versions if (str(each.number),) == chosen.get("card"))
+        return next((each for each in cards if each.number != version.number), None)
+
+    def tested(self, version: Version, place: int) -> tuple[OpenedRows, Any]:
+        """The rows, and the rival as a job takes it."""
+        call, rival = self.on_test(version, place), self.rival(version, place)
+        if isinstance(rival, Version):
+            return self.opened_rows(call, place, version, rival), self.model(rival).result()
+        # A job takes any other text for the path of a model file.
+        if (
+            rival is not None
+            and self.study.chosen(f"rival-{place}")["column"][0] not in self.column_names(call).result()
+        ):
+            raise UsageError("The rival is not a column of these rows. Choose another.")
+        return self.opened_rows(call, place, version), rival
+
+    def test_inputs(self, version: Version, place: int) -> object:
+        """All that decides a card's figures on a test table."""
+        rival = self.rival(version, place)
+        rival_inputs = (rival.number, self.identity(rival)) if isinstance(rival, Version) else rival
+        own = version.number, self.identity(version)
+        return (
+            own,
+            rival_inputs,
+            self.study.tests[place],
+            self.on_test(version, place),
+            self.study.chosen("threshold"),
+        )
+
+    def evaluation(self, version: Version, place: int) -> Task[evaluate.Evaluation]:
+        def evaluated() -> evaluate.Evaluation:
+            rows, rival = self.tested(version, place)
+            options = replace(self.on_test(version, place).options(EvaluateOptions), against=rival)
+            return evaluate.evaluate(self.finished(version).result(), rows, options)
+
+        return self.task("evaluation", self.test_inputs(version, place), "Testing the card", evaluated)
+
+    def threshold_call(self, version: Version) -> Call | None:
+        """None until a minimum is chosen and the test table in view has been opened."""
+        minimums = offered(self.study.chosen("threshold"), "threshold")
+        if not (minimums and self.study.tests) or (test := self.study.tests[self.study.test]).fixed is None:
+            return None
+        call = self.on_test(version, self.study.test)
+        is_late = any(test.minimums.get(name) != typed for name, typed in minimums.items())
+        models = len(test.fixed) * (len(MINIMUMS) if is_late else 1)
+        return replace(call, words=call.words | minimums | {"models": (str(models),)})
+
+    def zones(self, version: Version) -> Task[evaluate.FoundThresholds] | None:
+        if (call := self.threshold_call(version)) is None:
+            return None
+        return self.task(
+            "zones",
+            (version.number, self.identity(version), call),
+            "Certifying the thresholds",
+            lambda: evaluate.threshold(
+                self.model(version).result(),
+                self.opened_rows(call, self.study.test, version),
+                call.options(ThresholdOptions),
+            ),
+        )
+
+    def finished_inputs(self, version: Version) -> object:
+        return version.number, self.identity(version), self.threshold_call(version)
+
+    def finished(self, version: Version) -> Task[ModelRecord]:
+        """The model for use: with its rule-out and rule-in zones, where those are certified."""
+
+        def zoned() -> ModelRecord:
+            found = (task := self.zones(version)) and task.state(None).result
+            return found.model if found else self.model(version).result()
+
+        return self.task("finished", self.finished_inputs(version), "Getting the card ready", zoned)
+
+
+_NOT_READING = ("special", "order", "display_names", "units", "independent")
+
+
+def _imported(text: str, call: Call) -> ModelRecord:
+    return import_card(text, call.model_rows(), independent=call.words.get("independent") == YES).model
+
+
+def _quietly(job: Callable[..., Result], *arguments: Any) -> Result:
+    """For a job whose notes have been shown already."""
+    with listening(ignore):
+        return job(*arguments)
+
+
+def _stamp(path: str) -> int | None:
+    return Path(path).stat().st_mtime_ns if Path(path).exists() else None

@@ -1,0 +1,127 @@
+"""The search: its settings, its progress, and the card that it gives."""
+
+from dataclasses import replace as changed
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from pactron.app.folder import StudyFolder
+from pactron.app.jobs import Call, key_of
+from pactron.app.pages import Form
+from pactron.app.study import Study, Version, Words
+from pactron.app.study_pages import StudyPage, choose
+from pactron.base.errors import UsageError
+from pactron.base.events import Event, Note, current_listener, listening
+from pactron.options.fit import USUAL_SCALE, FitOptions
+from pactron.wording.numbers import percent_up, signed
+from pactron.workflows.fit import fit as fit_job
+from pactron.workflows.show import ShownModel
+
+_MORE = {
+    "max_columns": "Usually up to 8, as the rows allow.",
+    "max_terms": "A column with three bins has two conditions.",
+    "shape": "How the risk may follow a column. For one column, write a line such as age=rising.",
+    "if_missing": "Its own bin, the typical value or the worst bin.",
+    "required": "One to a line.",
+    "forbidden": "One to a line.",
+    "bins": "One column to a line, as in age=40,65.",
+    "time_limit": "Give more time if a card is not yet proven the best.",
+    "confidence": "How sure the bounds are. Usually 95%.",
+}
+_OF_THE_START = ("max_changes", "new_rows")
+
+
+def view(page: StudyPage) -> dict[str, Any]:
+    study, jobs = page.study, page.jobs
+    jobs.check_sealed()
+    page.scopes, page.retry = ["fit", "table"], "start"
+    task = page.tasks.find((page.folder.name, "fit"))
+    running = task and task.state()
+    if task and running and not running.done:
+        running = page.wait(task)
+        page.busy = True  # If it has just ended, the study has a card that this page does not know yet.
+    fitted = [each for each in study.versions if each.kind == "fitted"]
+    shown = study.version if study.version in fitted else fitted[-1] if fitted else None
+    return {
+        "running": running,
+        "is_cut_off": study.fitting is not None and task is None,
+        "shown": shown,
+        "model": shown and page.wait(jobs.model(shown)),
+        "document": lambda model, details=False: ShownModel(model, details).document(),
+        "starts": [each for each in study.versions if each.kind in ("typed", "opened")],
+        "chosen": study.chosen("fit"),
+        "scale": USUAL_SCALE,
+        "more": _MORE,
+        "percent_up": percent_up,
+        "signed": signed,
+    }
+
+
+def start(page: StudyPage, form: Form) -> None:
+    choose(page, form)
+    words: Words = {}
+    if "kind" in form.fields:
+        usual = {"pdo": page.study.chosen("fit").get("pdo") or (str(USUAL_SCALE["pdo"]),)}
+        words = usual if form.text("kind") == "credit" else dict.fromkeys(USUAL_SCALE, ())
+    if "near" in form.fields:
+        near = [form.text("near")] * form.text("near").isdecimal()
+        words |= {"near": tuple(near)} | ({} if near else dict.fromkeys(_OF_THE_START, ()))
+    page.change(lambda study: study.choosing("fit", words))
+    begin(page)
+
+
+def begin(page: StudyPage, words: Words | None = None) -> None:
+    """The study notes the fit first, so that a server which is killed can go on with it."""
+    key = (page.folder.name, "fit")
+    with page.folder.lock:
+        if (task := page.tasks.find(key)) is not None and not task.done:
+            raise UsageError("A fit is running. Wait for it, or stop it, under “Fit”.")
+        page.jobs.check_sealed()
+        words = words or page.study.chosen("table") | page.study.chosen("fit")
+        call = page.jobs.fit_call(words)
+        page.change(lambda study: replace(study, fitting=words))
+        page.tasks.forget(key)
+        page.tasks.get(key, "Fitting", lambda: _fit(page.folder, call, words))
+
+
+def _fit(folder: StudyFolder, call: Call, words: Words) -> None:
+    notes, outer = [], current_listener()
+
+    def hear(event: Event) -> None:
+        if isinstance(event, Note):
+            notes.append(event.message.source)
+        outer(event)
+
+    # The usual search takes a fixed amount of work, and starts again. One by the clock goes on from its file.
+    checkpoint = folder.output(f"checkpoint-{key_of(call)}.json") if "time_limit" in call.words else None
+    try:
+        with listening(hear):
+            result = fit_job(call.rows(), changed(call.options(FitOptions), checkpoint=checkpoint))
+        notes += [note.source for note in result.advice()]
+
+        def with_card(study: Study) -> Study:
+            result.shown.save(folder.card(number := len(study.versions) + 1))
+            return replace(
+                study.with_version(Version(number, "fitted", words, tuple(dict.fromkeys(notes)))),
+                fitting=None,
+            )
+
+        folder.change(with_card)
+    finally:
+        folder.change(lambda study: replace(study, fitting=None))
+        if checkpoint is not None:
+            Path(checkpoint).unlink(missing_ok=True)
+
+
+def resume(page: StudyPage, _form: Form) -> None:
+    if page.study.fitting is not None:
+        begin(page, page.study.fitting)
+
+
+def stop(page: StudyPage, _form: Form) -> None:
+    if (task := page.tasks.find((page.folder.name, "fit"))) is not None:
+        task.stop()
+
+
+ACTIONS = {"start": start, "resume": resume, "stop": stop}

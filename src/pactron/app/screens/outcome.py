@@ -1,0 +1,120 @@
+"""The outcome, the sealing of the test rows, and only then each column against the outcome."""
+
+from dataclasses import replace as changed
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from pactron.app.choices import only, without
+from pactron.app.folder import SEALED_ROWS, TRAINING_ROWS, StudyFolder, new_study
+from pactron.app.jobs import Call
+from pactron.app.pages import Form, study_address
+from pactron.app.study import Seal, Study, TestTable
+from pactron.app.study_pages import SETTLED_BY_SEALING, StudyPage, choose
+from pactron.base.errors import UsageError
+from pactron.base.events import Event, Note, Progress, current_listener, listening
+from pactron.base.files import write_atomically
+from pactron.options.fit import FitOptions
+from pactron.wording import description as words
+from pactron.wording.numbers import short_percent
+from pactron.workflows import sealing
+
+NONE_SEALED = "0%"
+_SHARES = {
+    "20%": "20%",
+    "30%": "30%, which is usual",
+    "40%": "40%",
+    "50%": "50%",
+    NONE_SEALED: "None: I have another file to test on",
+}
+_MOST_PLOTTED = 30
+
+
+def view(page: StudyPage) -> dict[str, Any]:
+    page.scopes, jobs, chosen = ["table"], page.jobs, page.study.chosen("table")
+    names = page.wait(jobs.column_names(jobs.whole_table()))
+    page.know(columns=names.result or [])
+    if page.study.seal is not None:
+        return {
+            "state": page.wait(jobs.description()),
+            "settled": [
+                (label, chosen[name]) for name, label in SETTLED_BY_SEALING.items() if name in chosen
+            ],
+            "words": words,
+            "short_percent": short_percent,
+            "most": _MOST_PLOTTED,
+        }
+    page.retry = "seal"
+    labels = page.wait(jobs.labels(chosen["target"][0])) if "target" in chosen else None
+    page.know(columns=names.result or [], labels=[each.label for each in (labels and labels.result) or ()])
+    task = page.tasks.find((page.folder.name, "seal"))
+    page.busy |= task is not None and task.state().fault is None  # Once it ends, the study has its seal.
+    return {
+        "names": names,
+        "labels": labels,
+        "chosen": chosen,
+        "shares": _SHARES,
+        "sealing": task and page.wait(task),
+    }
+
+
+def target(page: StudyPage, form: Form) -> None:
+    """Another column has other labels."""
+    choose(
+        page, Form({"table.target": [form.text("target")], "table.positive": [""], "table.competing": [""]})
+    )
+
+
+def seal(page: StudyPage, form: Form) -> None:
+    if page.study.seal is not None:
+        return
+    choose(page, form)
+    call = page.jobs.whole_table()
+    if "positive" not in call.words:
+        raise UsageError("Tick the value that means that the event happened.")
+    page.tasks.forget(key := (page.folder.name, "seal"))
+    page.wait(page.tasks.get(key, "Setting the test rows aside", lambda: _seal(page.folder, call)))
+
+
+def _seal(folder: StudyFolder, call: Call) -> None:
+    asked, notes, outer = call.words, [], current_listener()
+    if asked.get("holdout", (NONE_SEALED,)) == (NONE_SEALED,):
+        call = changed(call, words=without(asked, ["holdout", "date"]))
+
+    def hear(event: Event) -> None:
+        if isinstance(event, Note) and event.kind == "warning":
+            notes.append(event.message.source)
+        elif isinstance(event, Progress):
+            outer(event)
+
+    with listening(hear):
+        training, sealed = sealing.seal(call.rows(), call.options(FitOptions))
+
+    def with_seal(study: Study) -> Study:
+        is_same = only(study.chosen("table"), SETTLED_BY_SEALING) == only(asked, SETTLED_BY_SEALING)
+        if study.seal is not None or not is_same or folder.table(study.table or "") != call.table:
+            raise UsageError(
+                "The table or the outcome was changed meanwhile. Please set the rows aside again."
+            )
+        if sealed is None:
+            return replace(study, seal=Seal(len(training.numbers), training.events, 0, 0, tuple(notes)))
+        write_atomically(folder.path(TRAINING_ROWS), training.text)
+        write_atomically(folder.path(SEALED_ROWS), sealed.text)
+        found = Seal(len(training.numbers), training.events, len(sealed.numbers), sealed.events, tuple(notes))
+        return replace(study, seal=found, tests=(*study.tests, TestTable()), test=len(study.tests))
+
+    folder.change(with_seal)
+
+
+def again(page: StudyPage, _form: Form) -> str:
+    """A new study with this one's table and settings. This one stays as it is."""
+    study, source = page.study, page.jobs.whole_table().table
+    kept = {"table": study.chosen("table"), "fit": without(study.chosen("fit"), ["max_changes"])}
+    with new_study(study.title) as folder, Path(source).open("rb") as stream:
+        file, digest = folder.add_table(study.table or "", iter(lambda: stream.read(2**20), b""))
+        folder.save(Study(study.title, file, digest, study.made_up, kept))
+    return f"{study_address(folder.name)}/outcome"
+
+
+ACTIONS = {"target": target, "seal": seal, "again": again}

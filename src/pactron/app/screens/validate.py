@@ -1,0 +1,99 @@
+"""The card on the sealed rows or on a new file, and against a rival."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from pactron.app.choices import labels_in
+from pactron.app.opening import open_rows, opening
+from pactron.app.own_cards import with_typed_card
+from pactron.app.pages import Form, Picture, picture
+from pactron.app.study import Study, TestTable
+from pactron.app.study_pages import StudyPage
+from pactron.base.errors import UsageError
+from pactron.base.numbers import PLAIN_NUMBER
+from pactron.wording.summary import short_claims
+
+_RELATIONS = {">=": "at least", ">": "above", "<=": "at most", "<": "below"}
+
+
+def view(page: StudyPage) -> dict[str, Any]:
+    version, jobs, place = page.current_version(), page.jobs, page.study.test
+    values = {"card": version, **opening(page)}
+    if values["test"] is None or values["test"].fixed is None:
+        return values
+    page.scopes = [jobs.scope_of(place)]
+    state = page.wait(task := jobs.evaluation(version, place))
+    page.know(columns=page.wait(jobs.column_names(jobs.on_test(version, place))).result or [])
+
+    def drawn() -> list[Picture]:
+        from pactron.workflows.charts import evaluation_charts
+
+        return list(map(picture, evaluation_charts(jobs.finished(version).result(), task.result())))
+
+    model = page.wait(jobs.model(version))
+    return values | {
+        "state": state,
+        "is_fixed": model.result and jobs.is_fixed(version, place),
+        "own_bound": model.result and model.result.certificate and list(short_claims(model.result))[-1:],
+        "in_full": lambda evaluation: replace(evaluation, details=True).document(),
+        "pictures": state.result
+        and page.wait(jobs.task("charts", jobs.test_inputs(version, place), "Drawing the curves", drawn)),
+        "scope": jobs.scope_of(place),
+        "rival": page.study.chosen(f"rival-{place}"),
+        "relations": _RELATIONS,
+        "settings": [name for name in labels_in(jobs.scope_of(place)) if name not in ("by", "positive")],
+    }
+
+
+def upload(page: StudyPage, name: str, chunks: Iterable[bytes]) -> None:
+    """A file that comes again is the test table that it was, with its first look."""
+    file, digest = page.folder.add_table(name, chunks)
+
+    def with_test(study: Study) -> Study:
+        known = [test.digest for test in study.tests]
+        if digest != study.digest and digest not in known:
+            return replace(study, tests=(*study.tests, TestTable(file, digest)), test=len(study.tests))
+        Path(page.folder.table(file)).unlink()
+        if digest == study.digest and study.seal is None:
+            raise UsageError(
+                "That is the study's own table. Choose its outcome, which sets rows aside to test on."
+            )
+        if digest == study.digest:
+            raise UsageError(
+                "That is the study's own table, with the training rows. A test needs other rows."
+            )
+        return replace(study, test=known.index(digest))
+
+    page.change(with_test)
+
+
+def show(page: StudyPage, form: Form) -> None:
+    page.change(lambda study: replace(study, test=min(form.whole("test"), max(len(study.tests) - 1, 0))))
+
+
+def rival(page: StudyPage, form: Form) -> None:
+    kind, _, name = form.text("rival").partition(":")
+    relation, cut = form.text("relation"), form.text("cut").strip() * (kind == "column")
+    if cut and not (relation in _RELATIONS and PLAIN_NUMBER.fullmatch(cut)):
+        raise UsageError("Type the cut as a number, such as 5 or 680.")
+    words = {each: (name,) * (kind == each) for each in ("card", "column")} | {
+        "cut": (relation, cut) * bool(cut)
+    }
+    page.change(lambda study: study.choosing(f"rival-{study.test}", words))
+
+
+def typed(page: StudyPage, form: Form) -> None:
+    """A published score becomes the rival, and the card in view stays."""
+
+    def with_rival(study: Study) -> Study:
+        added = with_typed_card(page.folder, study, form.text("card"))
+        words = {"card": (str(added.current),), "column": (), "cut": ()}
+        return replace(added, current=study.current or added.current).choosing(f"rival-{study.test}", words)
+
+    page.change(with_rival)
+
+
+ACTIONS = {"open": open_rows, "show": show, "rival": rival, "typed": typed}

@@ -1,0 +1,23 @@
+"""A card in the course of being edited, with what its editor asks of the next search."""
+
+from pactron.base.frozen import Frozen
+from pactron.core.cards import Card
+from pactron.core.hypothesis import Shape
+
+
+class Draft(Frozen, frozen=True):
+    """`card` may have terms without points, which keep two bins apart.
+
+    Its threshold stays where the line of its risk curve is at `level`, whatever else changes. `origin` is
+    that of a credit scale. The columns in `rebinned` have their editor's bins, and those in `by_hand` their
+    editor's points.
+    """
+
+    card: Card
+    level: float
+    origin: int | None = None
+    rebinned: tuple[str, ...] = ()
+    by_hand: tuple[str, ...] = ()
+    required: tuple[str, ...] = ()
+    forbidden: tuple[str, ...] = ()
+    shapes: dict[str, Shape] = {}  # noqa: RUF012

@@ -288,7 +288,7 @@ class Jobs:
             rival_inputs,
             self.study.tests[place],
             self.on_test(version, place),
-            self.study.chosen("threshold"),
+            self.threshold_call(version),
         )
 
     def evaluation(self, version: Version, place: int) -> Task[evaluate.Evaluation]:
@@ -300,11 +300,14 @@ class Jobs:
         return self.task("evaluation", self.test_inputs(version, place), "Testing the card", evaluated)
 
     def threshold_call(self, version: Version) -> Call | None:
-        """None until a minimum is chosen and the test table in view has been opened."""
+        """None until a minimum is chosen and the test table for the zones has been opened."""
         minimums = offered(self.study.chosen("threshold"), "threshold")
-        if not (minimums and self.study.tests) or (test := self.study.tests[self.study.test]).fixed is None:
+        if (
+            not (minimums and self.study.tests)
+            or (test := self.study.tests[self.study.zones_test]).fixed is None
+        ):
             return None
-        call = self.on_test(version, self.study.test)
+        call = self.on_test(version, self.study.zones_test)
         is_late = any(test.minimums.get(name) != typed for name, typed in minimums.items())
         models = len(test.fixed) * (len(MINIMUMS) if is_late else 1)
         return replace(call, words=call.words | minimums | {"models": (str(models),)})
@@ -318,7 +321,7 @@ class Jobs:
             "Certifying the thresholds",
             lambda: evaluate.threshold(
                 self.model(version).result(),
-                self.opened_rows(call, self.study.test, version),
+                self.opened_rows(call, self.study.zones_test, version),
                 call.options(ThresholdOptions),
             ),
         )

@@ -12,10 +12,10 @@ from pactron.app.study_pages import StudyPage
 from pactron.base.errors import UsageError
 
 
-def opening(page: StudyPage) -> dict[str, Any]:
-    """For the form that opens the test table in view."""
-    test = page.study.tests[page.study.test] if page.study.tests else None
-    return {"test": test, "seen_in": test and test.fixed is None and _seen_in(page, test)}
+def opening(page: StudyPage, place: int) -> dict[str, Any]:
+    """For the form that opens a test table."""
+    test = page.study.tests[place] if page.study.tests else None
+    return {"place": place, "test": test, "seen_in": test and test.fixed is None and _seen_in(page, test)}
 
 
 def _seen_in(page: StudyPage, test: TestTable) -> str | None:
@@ -46,7 +46,7 @@ def open_rows(page: StudyPage, form: Form) -> None:
     def opened(study: Study) -> Study:
         page.study = study
         page.checked_version(form)
-        if (place := form.whole("test")) >= len(study.tests) or study.tests[place].fixed is not None:
+        if study.tests[place := chosen_place(study, form)].fixed is not None:
             return study
         fixed = tuple(each.number for each in study.versions if str(each.number) in form.all("card"))
         if not fixed:
@@ -64,3 +64,9 @@ def open_rows(page: StudyPage, form: Form) -> None:
         )
 
     page.change(opened)
+
+
+def chosen_place(study: Study, form: Form) -> int:
+    if (place := form.whole("test")) >= len(study.tests):
+        raise UsageError("The study has no such test table.")
+    return place

@@ -17,7 +17,7 @@ from pactron.app.folder import UPLOAD_GIGABYTES
 from pactron.app.tasks import State, Task, Tasks
 from pactron.base.errors import UsageError
 from pactron.base.messages import counted
-from pactron.documents.blocks import Chart, Document, Paragraph, with_options
+from pactron.documents.blocks import Chart, Document, Listing, Paragraph, Section, with_options
 from pactron.documents.html import as_html, environment
 from pactron.documents.typesetting import with_signs
 
@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 
 _PATIENCE = 0.4  # Seconds. A result that comes so soon is worth waiting for, as nothing then flickers.
 _DPI = 192
+_ACROSS = 8
 
 
 def study_address(name: str) -> str:
@@ -118,7 +119,8 @@ class Page:
 
     def shown(self, document: Document) -> Said:
         labelling = Labelling()
-        blocks = [each for each in document if not (isinstance(each, Paragraph) and each.lead == "More: ")]
+        kept = (each for each in document if not (isinstance(each, Paragraph) and each.lead == "More: "))
+        blocks = [_across(each) if isinstance(each, Listing) and each.across else each for each in kept]
         html = as_html(with_options(blocks, labelling))
         return Said(html, self.known.remedies(labelling.mentions, self.scopes))
 
@@ -127,6 +129,15 @@ class Page:
 
     def render(self, template: str, **values: Any) -> str:
         return _templates().get_template(template).render(page=self, **values)
+
+
+def _across(listing: Listing) -> Section:
+    """A long table of two columns, on its side."""
+    rows = [*listing.rows, *[("",) * len(listing.header)] * (-len(listing.rows) % _ACROSS)]
+    strips = (
+        zip(listing.header, *rows[at : at + _ACROSS], strict=True) for at in range(0, len(rows), _ACROSS)
+    )
+    return Section(listing.title, (listing.note,), (), tuple(line for strip in strips for line in strip))
 
 
 @dataclass(frozen=True)

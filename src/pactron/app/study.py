@@ -72,8 +72,9 @@ class TestTable(Frozen, frozen=True):
 class Study(Frozen, frozen=True):
     """`choices` are by scope, as `choices.py` has them. `fitting` has the options of an unfinished fit.
 
-    `current` is the number of the card in view, and `test` the place of the test table. `revision` counts
-    the changes to the cards, so that a page which shows an earlier state cannot make one.
+    `current` is the number of the card in view. `test` is the place of the test table in view, and
+    `zones_test` of the one that certifies the zones. `revision` counts the changes to the cards, so that a
+    page which shows an earlier state cannot make one.
     """
 
     title: str
@@ -87,6 +88,7 @@ class Study(Frozen, frozen=True):
     current: int = 0
     tests: tuple[TestTable, ...] = ()
     test: int = 0
+    zones_test: int = 0
     files: dict[str, str] = {}  # noqa: RUF012  # The tables to `score` and to check for `drift`.
     revision: int = 0
 
@@ -146,7 +148,7 @@ def _is_consistent(study: Study) -> bool:
     return (
         [each.number for each in study.versions] == list(numbers)
         and study.current in (numbers or [0])
-        and study.test in range(len(study.tests) or 1)
+        and {study.test, study.zones_test} <= set(range(len(study.tests) or 1))
         and all(number in numbers for test in study.tests for number in test.fixed or ())
         and all(each.source in sources for each in study.versions if each.kind == "edited")
         and all(0 <= each.place <= len(each.steps) for each in study.versions)

@@ -268,11 +268,11 @@ def _training_rates(training: Training) -> tuple[str, ...]:
 def _typed(model: ModelRecord, training: Training) -> Claim:
     optimum = model.optimum
     details = (
-        "It was typed or edited by hand, so it is not proven optimal.",
+        "It was typed or edited, so it is not proven optimal.",
         *(() if optimum is None else (*distance_sentences(optimum), *change_sentences(model, optimum.card))),
         *_training_rates(training),
     )
-    return Claim(False, "Typed card", _training_errors(model), details)
+    return Claim(False, "Made by hand", _training_errors(model), details)
 
 
 def _convergence(model: ModelRecord, run: PerceptronRun) -> Claim:

@@ -73,6 +73,12 @@ def view(page: StudyPage) -> dict[str, Any]:
         ],
         "pages": range(0, len(columns), _COLUMNS_TO_A_PAGE),
         "first": first,
+        # The table itself shows which columns are left out.
+        "guesses": [
+            note
+            for note in (state.result[0].found.notes if state.result else ())
+            if note.options != ("keep",)
+        ],
         "kinds": _KINDS,
         "keyed": {name: (label_of(name), hint) for name, hint in _KEYED.items()},
         "reading": [*(() if page.study.seal else LAYOUT), *CELLS],

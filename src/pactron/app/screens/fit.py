@@ -13,6 +13,8 @@ from pactron.app.study import Study, Version, Words
 from pactron.app.study_pages import StudyPage, choose
 from pactron.base.errors import UsageError
 from pactron.base.events import Event, Note, current_listener, listening
+from pactron.core.record import ModelRecord
+from pactron.documents.blocks import Document, Listing, Section
 from pactron.options.fit import USUAL_SCALE, FitOptions
 from pactron.wording.numbers import percent_up, signed
 from pactron.workflows.fit import fit as fit_job
@@ -48,7 +50,8 @@ def view(page: StudyPage) -> dict[str, Any]:
         "is_cut_off": study.fitting is not None and task is None,
         "shown": shown,
         "model": shown and page.wait(jobs.model(shown)),
-        "document": lambda model, details=False: ShownModel(model, details).document(),
+        "document": _claims_first,
+        "in_full": lambda model: ShownModel(model, details=True).document()[1:],
         "starts": [each for each in study.versions if each.kind in ("typed", "opened")],
         "chosen": study.chosen("fit"),
         "scale": USUAL_SCALE,
@@ -56,6 +59,11 @@ def view(page: StudyPage) -> dict[str, Any]:
         "percent_up": percent_up,
         "signed": signed,
     }
+
+
+def _claims_first(model: ModelRecord) -> Document:
+    """They stand beside the card, so they are seen without scrolling."""
+    return sorted(ShownModel(model).document(), key=lambda block: isinstance(block, Listing | Section))
 
 
 def start(page: StudyPage, form: Form) -> None:

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
+from msgspec.structs import replace
+
 from pactron.app.choices import built
 from pactron.app.counts import Counts, counts_of
 from pactron.app.editing import edit
 from pactron.app.jobs import MINIMUMS
-from pactron.app.opening import open_rows, opening
+from pactron.app.opening import chosen_place, open_rows, opening
 from pactron.app.pages import Form
 from pactron.app.study import Study
 from pactron.app.study_pages import StudyPage
@@ -29,7 +31,8 @@ _MOST_SINGLE = 60
 
 def view(page: StudyPage) -> dict[str, Any]:
     version, jobs, study = page.current_version(), page.jobs, page.study
-    page.scopes = [jobs.scope_of(study.test)] if study.tests else []
+    place = study.zones_test
+    page.scopes = [jobs.scope_of(place)] if study.tests else []
     task = jobs.zones(version)
     zones = task and page.wait(task)
     is_met = zones and zones.result and zones.result.met
@@ -43,10 +46,10 @@ def view(page: StudyPage) -> dict[str, Any]:
         "minimums": MINIMUMS,
         "needed": dict(_needed(page.study)),
         "zones": zones,
-        "pays_for_choice": call and int(call.words["models"][0]) > len(study.tests[study.test].fixed or ()),
-        "evaluation": page.wait(jobs.evaluation(version, study.test)) if is_met else None,
+        "pays_for_choice": call and int(call.words["models"][0]) > len(study.tests[place].fixed or ()),
+        "evaluation": page.wait(jobs.evaluation(version, place)) if is_met else None,
         "in_use": _in_use,
-        **opening(page),
+        **opening(page, place),
     }
 
 
@@ -105,4 +108,8 @@ def above(page: StudyPage, form: Form) -> None:
     edit(page, form, "Move the threshold", lambda editor, draft: editor.threshold_above(draft, score))
 
 
-ACTIONS = {"by_cost": by_cost, "above": above, "open": open_rows}
+def show(page: StudyPage, form: Form) -> None:
+    page.change(lambda study: replace(study, zones_test=chosen_place(study, form)))
+
+
+ACTIONS = {"show": show, "by_cost": by_cost, "above": above, "open": open_rows}

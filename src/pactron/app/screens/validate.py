@@ -7,21 +7,23 @@ from typing import Any
 from msgspec.structs import replace
 
 from pactron.app.choices import labels_in
-from pactron.app.opening import open_rows, opening
+from pactron.app.opening import chosen_place, open_rows, opening
 from pactron.app.own_cards import with_typed_card
 from pactron.app.pages import Form, Picture, picture
 from pactron.app.study import Study, TestTable
 from pactron.app.study_pages import StudyPage
 from pactron.base.errors import UsageError
 from pactron.base.numbers import PLAIN_NUMBER
+from pactron.documents.blocks import Document
 from pactron.wording.summary import short_claims
+from pactron.workflows.evaluate import Evaluation
 
 _RELATIONS = {">=": "at least", ">": "above", "<=": "at most", "<": "below"}
 
 
 def view(page: StudyPage) -> dict[str, Any]:
     version, jobs, place = page.current_version(), page.jobs, page.study.test
-    values = {"card": version, **opening(page)}
+    values = {"card": version, **opening(page, place)}
     if values["test"] is None or values["test"].fixed is None:
         return values
     page.scopes = [jobs.scope_of(place)]
@@ -38,6 +40,8 @@ def view(page: StudyPage) -> dict[str, Any]:
         "state": state,
         "is_fixed": model.result and jobs.is_fixed(version, place),
         "own_bound": model.result and model.result.certificate and list(short_claims(model.result))[-1:],
+        "own_part": _own_part,
+        "asked_for": lambda found: [each for each in found.document() if each not in _own_part(found)],
         "in_full": lambda evaluation: replace(evaluation, details=True).document(),
         "pictures": state.result
         and page.wait(jobs.task("charts", jobs.test_inputs(version, place), "Drawing the curves", drawn)),
@@ -46,6 +50,15 @@ def view(page: StudyPage) -> dict[str, Any]:
         "relations": _RELATIONS,
         "settings": [name for name in labels_in(jobs.scope_of(place)) if name not in ("by", "positive")],
     }
+
+
+def _own_part(evaluation: Evaluation) -> Document:
+    """Without the rival and the subgroups, which stand beside their controls. The bound comes second."""
+    found = evaluation.validation
+    if found is not None:
+        found = replace(found, strategy=tuple(replace(each, groups=(), swaps=()) for each in found.strategy))
+    first, *rest = replace(evaluation, comparison=None, subgroups=(), validation=found).document()
+    return [first, *sorted(rest, key=lambda block: bool(getattr(block, "rows", True)))]
 
 
 def upload(page: StudyPage, name: str, chunks: Iterable[bytes]) -> None:
@@ -71,7 +84,7 @@ def upload(page: StudyPage, name: str, chunks: Iterable[bytes]) -> None:
 
 
 def show(page: StudyPage, form: Form) -> None:
-    page.change(lambda study: replace(study, test=min(form.whole("test"), max(len(study.tests) - 1, 0))))
+    page.change(lambda study: replace(study, test=chosen_place(study, form)))
 
 
 def rival(page: StudyPage, form: Form) -> None:

@@ -9,8 +9,18 @@
   let queue = Promise.resolve(); // One request at a time, so that each starts from the page before it.
   let timer = 0;
   let wantsDownload = false;
+  let waiting = 0; // The user's own requests that are not yet answered.
 
   const inTurn = (work) => (queue = queue.then(work).catch(() => complain(document.querySelector("h1"), NO_SERVER)));
+
+  function sending(change) {
+    document.body.classList.toggle("sending", (waiting += change) > 0);
+  }
+
+  function asked(work) {
+    sending(1);
+    inTurn(work).then(() => sending(-1));
+  }
 
   // What the user has typed, opened or focused stays as it is.
   function patch(old, fresh) {
@@ -107,7 +117,10 @@
     const answer = JSON.parse(text);
     if (answer.closed) return showClosed();
     const next = new URL(answer.go ?? location.href, location.href);
-    if (next.pathname !== location.pathname) return location.assign(next);
+    if (next.pathname !== location.pathname) {
+      sending(1); // Until the next page comes.
+      return location.assign(next);
+    }
     history.replaceState(null, "", next);
     await refresh(true);
   }
@@ -128,8 +141,7 @@
     const action = form.getAttribute("action");
     if (form.pending === sent) return; // Enter in a field also changes it.
     form.pending = sent;
-    document.body.classList.add("sending");
-    inTurn(async () => {
+    asked(async () => {
       try {
         body.set("revision", page().dataset.revision);
         const response = await fetch(action, { method: "POST", body });
@@ -139,13 +151,12 @@
         if (response.ok && untouched && String(fieldsOf(form)) === sent && !form.classList.contains("sentence")) form.reset();
       } finally {
         form.pending = null;
-        document.body.classList.remove("sending");
       }
     });
   }
 
   function stay(address) {
-    inTurn(async () => {
+    asked(async () => {
       clearComplaints();
       history.replaceState(null, "", address);
       await refresh(true);
@@ -164,11 +175,13 @@
     const request = new XMLHttpRequest();
     request.upload.onprogress = (event) => Object.assign(bar, { hidden: false, value: event.loaded / event.total });
     request.onerror = () => complain(form, "The file could not be copied. If it is a folder, choose the table inside it.");
-    request.onload = () => inTurn(() => follow(form, request.status, request.responseText));
+    request.onload = () => asked(() => follow(form, request.status, request.responseText));
     request.onloadend = () => {
+      sending(-1);
       bar.hidden = true;
       form.reset();
     };
+    sending(1);
     request.open("POST", address);
     request.send(file);
   }
@@ -217,5 +230,6 @@
 
   // Another tab may have changed the study meanwhile.
   document.addEventListener("visibilitychange", () => document.hidden || !page() || inTurn(refresh));
+  window.addEventListener("pageshow", (event) => event.persisted && location.reload());
   settle(POLL_MS);
 })();

@@ -213,10 +213,14 @@ def levels_on_card(model: ModelRecord, column: str) -> set[str]:
 
 
 def special_codes(cards: Iterable[Card], column: str) -> frozenset[Decimal]:
-    """The values that every cut and step on the column leaves out."""
+    return codes_left_out(leaves_on(cards, column))
+
+
+def codes_left_out(tests: Iterable[Leaf]) -> frozenset[Decimal]:
+    """The values that every cut and step among the `tests` of one column leaves out."""
     left_out = [
         frozenset(test.excluding)
-        for test in leaves_on(cards, column)
+        for test in tests
         if isinstance(test, Scaled) or (isinstance(test, Comparison) and test.relation != "==")
     ]
     return frozenset.intersection(*left_out) if left_out else frozenset()

@@ -10,11 +10,20 @@ from pactron.base.messages import counted, listed, quoted_list
 from pactron.base.numbers import ordered_text, plain
 from pactron.core.cards import Card, columns_of
 from pactron.core.columns import YES_NO, fold
-from pactron.core.conditions import Comparison, InLevels, IsMissing, Leaf, Scaled, leaves, leaves_on, meaning
+from pactron.core.conditions import (
+    Comparison,
+    InLevels,
+    IsMissing,
+    Leaf,
+    Scaled,
+    leaves,
+    leaves_by_column,
+    meaning,
+)
 from pactron.core.printed import PrintedCard, printed_card, shown_scale
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.scales import printed_scale
-from pactron.core.specs import cell_rules, level_order, special_codes
+from pactron.core.specs import cell_rules, codes_left_out, level_order
 from pactron.documents.blocks import CardLine, CardText, Tallies, Tally
 from pactron.wording.bins import bin_lines, binned_columns, is_count, reads_as_bins
 from pactron.wording.numbers import amount, exact, percent, signed
@@ -214,7 +223,7 @@ def general_notes(model: ModelRecord) -> tuple[str, ...]:
         if (unit := spec.spelling.unit)
     )
     printed = printed_card(model)
-    if any(special_codes(_told_by_terms(model, printed), spec.name) for spec in model.columns):
+    if any(map(codes_left_out, leaves_by_column(_told_by_terms(model, printed)).values())):
         notes.append("A special code is not an amount: it earns points only on a line that names it.")
     if printed and any(map(is_count, printed.columns)):
         notes.append(OF_COUNTS)
@@ -280,8 +289,12 @@ def defining_notes(model: ModelRecord) -> tuple[str, ...]:
     """What this card's words stand for. `pactron.card_text` reads these back, each from a line of its own."""
     wording = Wording(model, importable=True)
     printed = printed_card(model)
-    by_terms = columns_of(_told_by_terms(model, printed))
-    notes = (_column_notes(model, spec, wording, by_terms=spec.name in by_terms) for spec in model.columns)
+    by_terms = set(columns_of(_told_by_terms(model, printed)))
+    tests = leaves_by_column(model.cards)
+    notes = (
+        _column_notes(model, spec, tests.get(spec.name, ()), wording, by_terms=spec.name in by_terms)
+        for spec in model.columns
+    )
     return (*chain.from_iterable(notes), *_scale(model), *_follow_up(model))
 
 
@@ -293,23 +306,26 @@ def _follow_up(model: ModelRecord) -> Iterator[str]:
     yield f"The follow-up time is {'the days from ' * (len(horizon.time) > 1)}{time}{competing}."
 
 
-def _column_notes(model: ModelRecord, spec: ColumnSpec, wording: Wording, *, by_terms: bool) -> Iterator[str]:
+def _column_notes(
+    model: ModelRecord, spec: ColumnSpec, tests: Sequence[Leaf], wording: Wording, *, by_terms: bool
+) -> Iterator[str]:
     """A column that is not printed `by_terms` has its unit, codes and order in the table of bins."""
-    name, tests = wording.name(spec.name), leaves_on(model.cards, spec.name)
+    name = wording.name(spec.name)
     if spec.name in wording.titles:
         yield f"{name} is the column {name_text(spec.name)}."
     if spec.unit and (by_terms or not _has_unit_in_bins(spec, tests)):
         yield f"{name} is measured in {name_text(spec.unit)}."
-    codes = special_codes(model.cards, spec.name)
+    codes = codes_left_out(tests)
     if codes and by_terms and spec.kind in ("number", "date", "datetime"):
         texts = tuple(ordered_text(code, spec.kind) for code in sorted(codes))
         yield f"{name} has the special codes {levels_text(texts)}."
-    if order := level_order(model, spec.name) if by_terms else ():
+    tested = {level for test in tests if isinstance(test, InLevels) for level in test.levels}
+    if order := level_order(model, spec.name) if by_terms and tested else ():
         yield f"{name} has the levels {levels_text(order)}, from lowest to highest."
     elif spec.kind == "text" and spec.levels and model.fitted_on is None:
         yield f"{name} has the levels {levels_text(spec.levels)}."
-    tested = {level for test in tests if isinstance(test, InLevels) for level in test.levels}
-    alike = {level for level in spec.levels if fold(level) in set(map(fold, tested))} | tested
+    folded = set(map(fold, tested))
+    alike = {level for level in spec.levels if fold(level) in folded} | tested
     if spec.kind == "text" and len(set(map(fold, alike))) < len(alike) and not spec.spelling.folded:
         yield f"{name} is matched letter for letter."
     elif spec.kind == "text" and tested and not order and _look_like_values(tested):

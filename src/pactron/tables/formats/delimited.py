@@ -29,7 +29,7 @@ _MARKS = "\t;|,^ "  # The later ones are the more often found inside cells.
 _SNIFFED_LINES = 60
 _SNIFFED_CHARACTERS = 2**15
 _SPACED_NUMBERS = re.compile(
-    r"(?:\s*+[-+]?\d++(?:,\d++)?+(?: ++[-+]?\d++(?:,\d++)?+)++ *+\r?$)++", re.MULTILINE
+    r"(?>\s*+[-+]?\d++(?>,\d++)?+(?> ++[-+]?\d++(?>,\d++)?+)++ *+\r?$)++", re.MULTILINE
 )
 _SEPARATOR_LINE = re.compile(r'"?sep=([ -~\t])"?[,;\t]*\r?\n', re.IGNORECASE)
 _LONG_FIRST_CELL = re.compile(f"[^\n{_MARKS}]{{{limits.CELL_BYTES + 1}}}")
@@ -89,7 +89,7 @@ class Dialect:
         if f" {self.quote}" not in line:
             return False
         start, quote = f"(?:^|{re.escape(self.separator)})", self.quote
-        quoted_or_padded = f"{start}(?:{quote}(?:[^{quote}]|{quote * 2})*+|( +){quote})"
+        quoted_or_padded = f"{start}(?:{quote}(?>[^{quote}]|{quote * 2})*+|( +){quote})"
         return any(re.findall(quoted_or_padded, line))
 
     def sample(self, text: str, count: int, first_line: int = 1) -> list[Record]:

@@ -82,15 +82,15 @@ _OTHER_FILES = {
     rb"(?:\xef\xbb\xbf)?\s*<\?xml": "an XML file",
     rb"(?:\xef\xbb\xbf)?\s*<(?i:!doctype|html|table[ >]|meta )": "a web page",
 }
-_ARFF = re.compile(r"(?:\s*+%.*+)*+\s*+@relation\b", re.IGNORECASE)
-_JSON = re.compile(r'(?:\s*+(?://|```).*+)*+\s*+(?:\[\s*+)?\{\s*+["}]')
+_ARFF = re.compile(r"(?>\s*+%.*+)*+\s*+@relation\b", re.IGNORECASE)
+_JSON = re.compile(r'(?>\s*+(?://|```).*+)*+\s*+(?:\[\s*+)?\{\s*+["}]')
 # A label, then pairs such as 3:0.5, of which the first may come after rows that are all zeros.
 _LIBSVM = re.compile(
-    r"(?:\s*+(?:#.*+|[-+]?[\d.]++ *+\n))*+\s*+"
-    r"[-+]?[\d.][-+\d.,eE]*+(?:[ \t]++(?:\d++|qid):[-+\w.]++)++\s*?[#\n]"
+    r"(?>\s*+(?:#.*+|[-+]?[\d.]++ *+\n))*+\s*+"
+    r"[-+]?[\d.][-+\d.,eE]*+(?>[ \t]++(?:\d++|qid):[-+\w.]++)++\s*?[#\n]"
 )
 # Rows that count 1, 2 are pairs, even if they could be times of day or the labels are words.
-_DENSE_LIBSVM = re.compile(r"(?:\s*+\S++[ \t]++1:[-+\d.eE]++[ \t]++2:.*+){2,}+\s*+\S*+[ \t]*+(?:1.*+)?\s*+")
+_DENSE_LIBSVM = re.compile(r"(?>\s*+\S++[ \t]++1:[-+\d.eE]++[ \t]++2:.*+){2,}+\s*+\S*+[ \t]*+(?:1.*+)?\s*+")
 _NOT_A_TIME = re.compile(r"(?<![\d:])(?!\d\d?:[0-5]\d\s)\d+:[-+\w.]+\s")
 
 # The library takes the last two only after a byte-order mark. Other code pages look just like Windows-1252.

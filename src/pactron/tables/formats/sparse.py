@@ -25,7 +25,7 @@ from pactron.tables.words import YES_NO_CODES
 _SparseRow = tuple[int, Iterable[int], Sequence[str | None]]
 _LEAST_BATCH_ROWS = 256
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_QUOTED = r"""'(?>[^'\\]|\\.)*+'|"(?>[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(.+)", re.IGNORECASE)
 _ITEM = re.compile(rf"\s*+((?:\d++\s++)?(?:{_QUOTED})|(?!['\"])[^,]*+)\s*+(,|%.*|$)")
 _SPARSE_ITEM = re.compile(r"(\d{1,9})\s+(.+)", re.ASCII)
@@ -36,7 +36,7 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _Row = dict[str, msgspec.Raw]
 _ONE_ROW = msgspec.json.Decoder(_Row)
 _ALL_ROWS = msgspec.json.Decoder(list[_Row])
-_STRING_OR_NAN = re.compile(r""""(?:[^"\\]|\\.)*+"?|NaN|-?Infinity""")
+_STRING_OR_NAN = re.compile(r""""(?>[^"\\]|\\.)*+"?|NaN|-?Infinity""")
 
 _FEATURE = re.compile(r"feature_(\d{1,9})")
 _TINY = re.compile(rb":[-+]?[0.]*+[1-9][\d.]*+[eE]-\d{3,}")

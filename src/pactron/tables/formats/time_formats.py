@@ -76,7 +76,7 @@ def _named(*names: str) -> str:
 
 
 _ISO = "(?:B|E|IS|ND)8601"
-_ONLY_TIME = r"(?:[Hh]{2}|MM|mm|SS|ss|\.s+|[AaPp]\.?[Mm]|!.|[-.,:_/\\+ ])++"
+_ONLY_TIME = r"(?>[Hh]{2}|MM|mm|SS|ss|\.s+|[AaPp]\.?[Mm]|!.|[-.,:_/\\+ ])++"
 # The first pattern that matches counts. It must match whole, as users of SAS name formats such as TIMEPT.
 _FORMATS: dict[str, dict[str, Decoder]] = {
     "spss": {

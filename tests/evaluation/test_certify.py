@@ -34,9 +34,13 @@ ANY = HypothesisClass()
 @mpmath.workdps(40)
 def upper(errors, trials, nats):
     low, high = mpf(0), mpf(1)
+    ways = [mpf(math.comb(trials, k)) for k in range(errors, -1, -1)]
     for _ in range(70):
         rate = (low + high) / 2
-        tail = sum(math.comb(trials, k) * rate**k * (1 - rate) ** (trials - k) for k in range(errors + 1))
+        odds, tail = rate / (1 - rate), 0
+        for count in ways:  # Horner's rule.
+            tail = tail * odds + count
+        tail *= (1 - rate) ** trials
         low, high = (rate, high) if log(tail) > -nats else (low, rate)
     return high
 

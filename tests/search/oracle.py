@@ -2,8 +2,10 @@
 
 from collections import Counter
 from fractions import Fraction
+from functools import cache
 from itertools import combinations, product
 from math import lcm
+from operator import gt, le
 
 import numpy as np
 
@@ -12,21 +14,25 @@ from pactron.core.columns import NumberColumn, Table, TextColumn
 from pactron.core.hypothesis import Constraints, HypothesisClass, TermLimit
 from pactron.search.problem import Problem
 
+exactly = cache(Fraction)
+
 
 def cell_value(term, column, row):
     """A term's value by the definition, in fractions."""
     if isinstance(column, TextColumn):
         cell = None if column.codes[row] < 0 else column.levels[column.codes[row]]
     else:
-        cell = None if np.isnan(column.values[row]) else Fraction(repr(float(column.values[row])))
+        cell = None if np.isnan(column.values[row]) else exactly(repr(float(column.values[row])))
     if term.op == "missing" or cell is None:
         return Fraction(term.op == "missing" and cell is None)
     if term.op == "=":
         return Fraction(cell == term.value)
     if term.op == "times":
         return cell
-    number = Fraction(term.value)
-    return Fraction({">": cell > number, "<=": cell <= number, "per": cell // (number or 1)}[term.op])
+    number = exactly(term.value)
+    if term.op == "per":
+        return Fraction(cell // number)
+    return Fraction({">": gt, "<=": le}[term.op](cell, number))
 
 
 def allowed_points(term, hypothesis):
@@ -104,7 +110,7 @@ def enumerate_optimum(problem):
             scores = np.array(choices, np.int64).reshape(len(choices), length) @ matrix[list(chosen)]
             reach = hypothesis.max_intercept
             reach = int(np.abs(scores).max()) // unit + 2 if reach is None else reach
-            predicted = scores[:, None, :] + unit * np.arange(-reach, reach + 1)[:, None] > 0
+            predicted = scores[:, None, :] > -unit * np.arange(-reach, reach + 1)[:, None]
             values = _values(problem, predicted.reshape(-1, table.rows), length)
             if (values >= 0).any():
                 results.append((int(values[values >= 0].min()), length))
@@ -174,6 +180,7 @@ def random_problem(seed, constrained=False):
     return Problem(Table.of(columns), positive, hypothesis, **extras)
 
 
+@cache
 def threshold_functions(inputs, max_weight):
     """Every function of so many yes/no inputs that such weights reach, as [function, cell]."""
     corners = np.arange(1 << inputs)[:, None] >> np.arange(inputs) & 1

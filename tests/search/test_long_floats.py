@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from itertools import product
+from math import lcm
 
 import numpy as np
 import pytest
@@ -17,12 +18,14 @@ from tests.search.running import build_instance, find_best_card
 
 def fewest_errors(X, y, max_terms, max_weight, max_intercept, max_misses):
     cells = np.array([[Fraction(repr(value)) for value in row] for row in X.tolist()])
+    unit = lcm(*(cell.denominator for cell in cells.flat))
+    cells = np.array([[int(cell * unit) for cell in row] for row in cells], object)  # Python's own integers.
     best = None
     for weights in product(range(-max_weight, max_weight + 1), repeat=X.shape[1]):
         if np.count_nonzero(weights) <= max_terms:
             scores = cells @ np.array(weights, object)
             for intercept in range(-max_intercept, max_intercept + 1):
-                wrong = (scores + intercept > 0) != y
+                wrong = (scores + intercept * unit > 0) != y
                 if max_misses is None or (wrong & y).sum() <= max_misses:
                     best = min(int(wrong.sum()), len(y) if best is None else best)
     return best

@@ -9,6 +9,7 @@ import pytest
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["MPLBACKEND"] = "Agg"
 os.environ["COLUMNS"] = "80"
+os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"  # Idle threads would spin on the core of the other worker.
 # A shell's background job starts with Ctrl-C ignored, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 gc.set_threshold(50_000, 20)

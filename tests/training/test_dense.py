@@ -180,7 +180,9 @@ def test_the_held_out_rows_have_no_say():
     assert (first.cards, first.widths) == (second.cards, second.widths)
 
 
-def test_auto_takes_the_bits_that_the_true_weights_need():
+def test_auto_takes_the_bits_that_the_true_weights_need(monkeypatch):
+    # On rows without noise, the proofs for wide weights use up all their work in every fold.
+    monkeypatch.setattr("pactron.dense.exact._WORK", 1.5e8)
     random = np.random.default_rng(0)
     X = random.integers(0, 64, (3000, 3))
     assert DensePerceptron("auto").fit(X, X @ [1, -1, 1] > 31).bits_ == 2

@@ -15,6 +15,15 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 gc.set_threshold(50_000, 20)
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The second of two workers starts halfway. There it needs no kernel, while the first compiles them."""
+    if os.environ.get("PYTEST_XDIST_WORKER_COUNT") == "2":
+        theory, half = Path(__file__).with_name("theory"), len(items) // 2
+        others = [item for item in items if item.path.parent != theory]
+        items[:] = [*others[:half], *(item for item in items if item.path.parent == theory), *others[half:]]
+
+
 @pytest.fixture(scope="module", autouse=True)
 def lasting_objects_left_alone():
     """Libraries, tests and kernels are millions of objects. Each full collection would visit them all."""

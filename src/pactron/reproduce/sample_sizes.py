@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import product
 from string import ascii_lowercase
 from typing import Any, Literal
@@ -124,6 +125,7 @@ def _sizes(model_class: IntegerWeights, excess: float, risk: float) -> Row:
     }
 
 
+@lru_cache(maxsize=4096)  # The app asks for the same curves again, with one setting changed.
 def planned_rows(
     model_class: IntegerWeights | RealWeights, excess: float, risk: float, confidence: float = CONFIDENCE
 ) -> int:

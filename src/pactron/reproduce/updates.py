@@ -81,6 +81,15 @@ class Walk:
             return self.start[:-1], self.start[-1]
         return self.updates[number - 1].weights, self.updates[number - 1].intercept
 
+    def scores(self, number: int) -> Floats:
+        """Each row's w·x + b after so many updates."""
+        weights, intercept = self.after(number)
+        return np.asarray(self.points @ np.array(weights) + intercept)
+
+    def misplaced(self, number: int) -> list[int]:
+        """The rows that would cause an update after so many. A row on the line is among them."""
+        return np.flatnonzero(self.signs * self.scores(number) <= 0).tolist()
+
 
 def trace_updates(
     X: ArrayLike = EXAMPLE_POINTS,

@@ -13,7 +13,7 @@ from pactron.options.declaration import given
 from pactron.options.fit import FitOptions
 from pactron.options.reading import NO_OPTIONS, ReadOptions
 from pactron.options.teaching import BoundsOptions, ShatterOptions, TraceOptions
-from pactron.reproduce.sample_sizes import CURVES, Bounds, BreakEvens, break_evens, compare_bounds
+from pactron.reproduce.sample_sizes import CURVES, Bounds, BreakEvens, Verdict, break_evens, compare_bounds
 from pactron.theory import halfspaces
 from pactron.workflows.table_rows import TableRows
 
@@ -26,9 +26,29 @@ _SLOW, _LARGE = 10**7, 100  # A mistake bound, and a cell.
 
 
 @dataclass(frozen=True)
+class BoundCurve:
+    """`rows` has None at each place where the bound is not proved."""
+
+    title: str
+    verdict: Verdict
+    rows: dict[float, float | None]
+
+
+@dataclass(frozen=True)
 class BoundsResult:
     bounds: Bounds
     figure: bytes | None = None
+
+    @property
+    def curves(self) -> dict[str, BoundCurve]:
+        return {
+            name: BoundCurve(
+                CURVES[name].label.partition(":")[0],
+                CURVES[name].verdict,
+                dict(zip(self.bounds.places, rows, strict=True)),
+            )
+            for name, rows in self.bounds.rows.items()
+        }
 
     def document(self) -> Document:
         found = self.bounds
@@ -291,6 +311,16 @@ def trace(
         image_format,
     )
     return TraceResult(walk, positive, figure)
+
+
+def trace_points(points: Sequence[Sequence[int]], signs: Sequence[int]) -> "Walk":
+    """For a few small whole points. Where a line separates them, the run goes on to its end."""
+    from pactron.reproduce.updates import trace_updates
+
+    walk = trace_updates(points, signs)
+    if walk.converged or walk.mistake_bound is None:
+        return walk
+    return trace_updates(points, signs, max_iter=walk.mistake_bound + 1)  # Only the last pass has no update.
 
 
 def _walk(data: Sequence[str], options: TraceOptions, reading: ReadOptions) -> "tuple[Walk, str]":

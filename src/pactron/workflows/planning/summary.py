@@ -114,16 +114,20 @@ class PlanResult(Printed):
         return self.model_class.ln_classifiers
 
     def document(self) -> Document:
+        return [Group([Paragraph(self._headline()), *self.promise()]), *self.grounds()]
+
+    def promise(self) -> Document:
+        """What follows the headline: whom to enrol, and what their rows will give."""
+        return [*self._enrolling(), Paragraph(self.plan.promise)]
+
+    def grounds(self) -> Document:
+        """The rest of the document."""
         plan = self.plan
         if not self.estimates:
             return self._certified()
         supposed = dict.fromkeys(text for each in self.estimates.values() for text in each.assumptions)
         if isinstance(plan, EstimatedPlan):
-            lead: Document = [
-                Group(
-                    [Paragraph(f"Estimated: {self.rows} rows"), *self._enrolling(), Paragraph(plan.promise)]
-                )
-            ]
+            lead: Document = []
             basis = Bullets("Assumptions", _for_recruits(supposed, self.recruitment))
         else:
             lead = [*self._certified(), Paragraph("Riley's criteria give these estimates, not certified.")]
@@ -132,9 +136,7 @@ class PlanResult(Printed):
 
     def _certified(self) -> Document:
         plan, pilot = self.plan, self.pilot
-        blocks: list[Block] = [
-            Group([Paragraph(self._headline()), *self._enrolling(), Paragraph(plan.promise)])
-        ]
+        blocks: list[Block] = []
         if isinstance(plan, Support) and "enough" in plan.supported:
             blocks.append(Group(list(self._verdict(plan))))
         if pilot is not None and pilot.warning:
@@ -166,6 +168,8 @@ class PlanResult(Printed):
 
     def _headline(self) -> str:
         plan = self.plan
+        if self.estimates and isinstance(plan, EstimatedPlan):
+            return f"Estimated: {self.rows} rows"
         noun = "test row" if self.model_class is None and not isinstance(plan, StudyPlan) else "row"
         rows = f"{self.rows} {noun}{'' if self.rows == 1 else 's'}"
         if isinstance(plan, Support):
@@ -203,8 +207,8 @@ class PlanResult(Printed):
             yield Paragraph(f"{nats:.2f} nats (ln of the number of such models)", "Its complexity: ")
         if isinstance(self.plan, Plan):
             yield Paragraph(_METHODS[self.plan.method], "Method: ")
-        yield Lines(tuple(f"{_LEADS[each.name]} with: {each}" for each in self.commands))
         if self.commands:
+            yield Lines(tuple(f"{_LEADS[each.name]} with: {each}" for each in self.commands))
             yield Paragraph(_OF_GROUPS if self.recruitment.has_groups else _OF_ROWS)
 
     def _enrolling(self) -> Iterator[Paragraph]:

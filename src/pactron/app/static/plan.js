@@ -1,0 +1,32 @@
+"use strict";
+// A form marked data-live is sent when a value changes. It is never reset, as the user may be in its next field.
+(() => {
+  const PAUSE_MS = 80; // While a slider moves.
+  let timer = 0;
+
+  function sendSoon(form, delay) {
+    clearTimeout(timer);
+    timer = setTimeout(() => form.isConnected && form.requestSubmit(), delay);
+  }
+
+  document.addEventListener("input", ({ target }) => {
+    if (target.type !== "range") return;
+    document.getElementById(`${target.id}-shown`).firstChild.nodeValue = target.value;
+    sendSoon(target.form, PAUSE_MS);
+  });
+
+  document.addEventListener("change", ({ target }) => {
+    if (target.type !== "range" && target.form?.hasAttribute("data-live")) target.form.requestSubmit();
+  });
+
+  // A link was made before the latest change, so it takes the form's values with it.
+  document.addEventListener("click", ({ target }) => {
+    const link = target.closest("a[data-stay]");
+    const form = document.querySelector("form[data-live]");
+    if (!link || !form) return;
+    clearTimeout(timer);
+    const address = new URL(link.href);
+    for (const field of form.querySelectorAll("input:not([type=hidden], [type=radio])")) address.searchParams.set(field.name, field.value);
+    link.href = address;
+  }, true);
+})();

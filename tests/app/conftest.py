@@ -21,7 +21,7 @@ def app(running):
 
 @pytest.fixture
 def tab(browser):
-    """Opens an app in a browser tab. The test fails if a page asks for anything elsewhere or logs an error."""
+    """Opens an app in a tab. The test fails if a page asks for anything elsewhere or logs an error."""
     context, faults = browser.new_context(viewport={"width": 1280, "height": 900}), []
     context.set_default_timeout(120_000)
 

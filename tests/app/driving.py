@@ -3,8 +3,10 @@
 import http.client
 import json
 import re
+import shlex
 import subprocess
 import sys
+import warnings
 from contextlib import closing
 from dataclasses import dataclass
 from importlib.resources import files
@@ -42,7 +44,8 @@ class App:
 
     def close(self):
         self.process.kill()
-        self.process.communicate()
+        self.process.wait()
+        self.process.stdout.close()
 
     def request(self, method, path, body=None, **headers):
         """As the app's own pages send it, unless `headers` say otherwise. None leaves one out."""
@@ -113,7 +116,8 @@ def downloaded(page, selector):
 
 def cells(page, table):
     """The text of each row of a table's body."""
-    script = "rows => rows.map(row => [...row.cells].map(cell => cell.querySelector('input:not([type=hidden])')?.value ?? cell.innerText.trim()))"
+    script = """rows => rows.map(row => [...row.cells].map(
+        cell => cell.querySelector('input:not([type=hidden])')?.value ?? cell.innerText.trim()))"""
     return page.eval_on_selector_all(f"{table} tbody tr", script)
 
 
@@ -128,3 +132,48 @@ def check_accessible(page):
     page.set_viewport_size({"width": 768, "height": 1024})
     assert page.evaluate("document.documentElement.scrollWidth") <= 768
     page.set_viewport_size(size)
+
+
+def run_copied(page, cli, selector):
+    """Each command in a box of code. The working directory must be the app's folder."""
+    for line in page.inner_text(selector).splitlines():
+        program, *words = shlex.split(line)
+        assert program == "pactron"
+        outcome = cli(*words, *["--json"] * (words[0] == "evaluate"))
+        assert outcome.status == 0, outcome.err
+    return outcome.out
+
+
+def check_recipes(page, cli):
+    """The copied command and the Python code each give the model file that the app exports."""
+    go(page, "Use")
+    tab_of_use(page, "exports")
+    exported = downloaded(page, "#want-json").read_bytes()
+    tab_of_use(page, "code")
+    saved = Path("card.json")
+    saved.unlink(missing_ok=True)
+    with warnings.catch_warnings(action="ignore"):
+        exec(page.inner_text("#python"), {})
+    assert saved.read_bytes() == exported
+    saved.unlink()
+    run_copied(page, cli, "#commands")
+    assert saved.read_bytes() == exported
+
+
+def tab_of_use(page, name):
+    with page.expect_navigation():
+        page.click(f"#tab-{name}")
+    idle(page)
+
+
+def measures(page):
+    """Those of the editor, by name."""
+    return {name: now for name, now, *_ in cells(page, "#measures")}
+
+
+def fitted(page):
+    """From the screen Data of a study whose outcome is chosen, to its first card."""
+    go(page, "Outcome")
+    press(page, "#seal")
+    go(page, "Fit")
+    press(page, "#fit")

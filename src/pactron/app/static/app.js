@@ -1,8 +1,8 @@
 "use strict";
 // The server makes every page. This sends its forms, and patches the page in place with the next one.
 (() => {
-  const POLL_MS = 400;
-  const PAUSE_MS = 600; // After an action, before slow work may start.
+  const POLL_MS = 200;
+  const PAUSE_MS = 350; // After an action, before slow work may start.
   const NO_SERVER = "The app does not answer. If it was closed, start it again: your study is saved.";
   const page = () => document.getElementById("page");
   const announce = (text) => (document.getElementById("announcer").textContent = text);

@@ -1,0 +1,75 @@
+"""The sealed rows are those of a holdout, and certify only the cards that were fixed before the look."""
+
+import json
+
+import polars as pl
+import pytest
+
+import pactron
+from pactron.base.errors import DataError
+from pactron.options.fit import FitOptions
+from pactron.options.for_models import EvaluateOptions, ThresholdOptions
+from pactron.options.reading import ReadOptions
+from pactron.workflows.evaluate import evaluate, threshold
+from pactron.workflows.examples import example_csv
+from pactron.workflows.sealing import OpenedRows, seal
+from pactron.workflows.table_rows import TableRows
+
+pytestmark = pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
+
+
+@pytest.fixture
+def patients():
+    return pl.read_csv(example_csv("pneumonia", 900, 3).encode())
+
+
+def sealed_in(tmp_path, frame, **options):
+    frame.write_csv(path := tmp_path / "table.csv")
+    parts = seal(TableRows(path), FitOptions(target="died", holdout=0.3, **options))
+    for name, part in zip(("training", "sealed"), parts, strict=True):
+        (tmp_path / f"{name}.csv").write_text(part.text)
+    return path, *parts
+
+
+def test_the_two_parts_give_what_a_holdout_does(tmp_path, patients, cli):
+    patients = patients.with_columns(pl.when(pl.int_range(pl.len()) % 50 > 0).then("died"))
+    path, training, sealed = sealed_in(tmp_path, patients)
+    assert sorted([*training.numbers, *sealed.numbers]) == list(range(1, 901))
+    assert patients["died"].gather(sealed.numbers - 1).to_list().count("yes") == sealed.events
+    held = pactron.fit(path, "died", max_terms=2, holdout=0.3)
+    apart = pactron.fit(path, "died", max_terms=2, only_rows=tmp_path / "training.csv")
+    tested = apart.evaluate(path, only_rows=tmp_path / "sealed.csv", new_rows=True)
+    assert apart.cards == held.cards and tested.auc == held.validation.auc
+    assert tested.certificate.error_upper == held.certificate.error_upper
+    apart.save(card := tmp_path / "card.json")
+    assert json.loads(cli("evaluate", card, path, "--json").out)["certificate"] is None
+    whole = cli("verify", card, path)
+    assert whole.status == 3 and "--only-rows" in whole.err
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_a_patients_rows_stay_on_one_side_whether_or_not_they_are_named(tmp_path, patients, named):
+    visits = pl.concat([patients.with_row_index("patient_id")] * 3).with_columns(
+        heart_rate=pl.int_range(2700) % 97
+    )
+    _, training, sealed = sealed_in(tmp_path, visits, groups="patient_id" if named else None)
+    assert not set((training.numbers - 1) % 900) & set((sealed.numbers - 1) % 900)
+
+
+def test_a_part_with_one_class_is_refused(tmp_path, patients):
+    with pytest.raises(DataError, match="only one class"):
+        sealed_in(tmp_path, patients.with_columns(died=pl.int_range(900) == 0))
+
+
+def test_a_later_card_gets_no_bound_even_as_a_rival_or_on_the_users_word(tmp_path, patients):
+    path, *_ = sealed_in(tmp_path, patients)
+    early = pactron.fit(path, "died", max_terms=2, only_rows=tmp_path / "training.csv")
+    late = pactron.parse("Card for died = yes\n+1 if confused\nThreshold: 1")
+    rows = OpenedRows(path, ReadOptions(only_rows=tmp_path / "sealed.csv"), later=[late.cards])
+    of_late = evaluate(late, rows, EvaluateOptions(new_rows=True, against=early))
+    assert of_late.auc > 0.5 and (of_late.certificate, of_late.auc_lower) == (None, None)
+    assert of_late.comparison.auc_gain_lower is None
+    of_early = evaluate(early, rows, EvaluateOptions(new_rows=True, against=late))
+    assert of_early.certificate is not None and of_early.comparison.auc_gain_lower is None
+    asked = ThresholdOptions(min_specificity=0.8, new_rows=True)
+    assert threshold(early, rows, asked).met and not threshold(late, rows, asked).met

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-_QUIET = [
+QUIET = [
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",
@@ -23,6 +23,6 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=program, args=_QUIET)
+        launched = playwright.chromium.launch(executable_path=program, args=QUIET)
         yield launched
         launched.close()

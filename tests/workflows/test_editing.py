@@ -1,4 +1,4 @@
-"""Random edits of a card. Each must give the card that it shows, and the figures of `import` and `evaluate`."""
+"""Random edits of a card. Each must give the card that the editor shows, and its figures."""
 
 from contextlib import suppress
 from functools import cache

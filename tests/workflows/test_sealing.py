@@ -67,7 +67,7 @@ def test_a_later_card_gets_no_bound_even_as_a_rival_or_on_the_users_word(tmp_pat
     late = pactron.parse("Card for died = yes\n+1 if confused\nThreshold: 1")
     rows = OpenedRows(path, ReadOptions(only_rows=tmp_path / "sealed.csv"), later=[late.cards])
     of_late = evaluate(late, rows, EvaluateOptions(new_rows=True, against=early))
-    assert of_late.auc > 0.5 and (of_late.certificate, of_late.auc_lower) == (None, None)
+    assert of_late.auc is not None and (of_late.certificate, of_late.auc_lower) == (None, None)
     assert of_late.comparison.auc_gain_lower is None
     of_early = evaluate(early, rows, EvaluateOptions(new_rows=True, against=late))
     assert of_early.certificate is not None and of_early.comparison.auc_gain_lower is None

@@ -288,7 +288,7 @@ def test_a_refusal_offers_its_remedy_and_censored_rows_get_a_horizon(page, cli, 
     assert "Tick the value" in page.inner_text("[data-complaint]")
     page.check("input[name='table.positive'][value=relapsed]")
     page.click("#sides summary")
-    dates = next(name for name in header.split(",") if "date" in name or name.endswith("_on"))
+    dates = "operated"
     page.select_option("#date", dates)
     page.select_option("#centre", "hospital")
     press(page, "#seal")

@@ -62,6 +62,13 @@ OUTCOME = {
     "sample_weight": "Sampling weight",
     "groups": "Patient or customer",
 }
+KEYED = (
+    "special",
+    "order",
+    "display_names",
+    "units",
+)  # Their words start with a column, as `age=years` does.
+SIDES = ("target", "time", "groups", "sample_weight", "centre", "date")  # Their columns are on no card.
 DRAW = {"groups": OUTCOME["groups"], "date": "Date of each row", "holdout": "Share to seal"}
 _STUDY = {"centre": "Hospital or branch", "independent": "The rows are independent"}
 _FIT = {

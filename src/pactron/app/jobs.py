@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from pactron.app.choices import COLUMNS, OUTCOME, YES, built, offered, only, without
+from pactron.app.choices import COLUMNS, KEYED, OUTCOME, SIDES, YES, built, offered, only, without
 from pactron.app.folder import SEALED_ROWS, TRAINING_ROWS, StudyFolder
 from pactron.app.study import Study, Version, Words
 from pactron.app.tasks import Task, Tasks
@@ -57,6 +57,10 @@ class Call:
     def options(self, declaring: type[Result]) -> Result:
         return built(declaring, self.words)
 
+    def for_reading(self) -> "Call":
+        """With no other options, so that a task which only reads is not repeated for their sake."""
+        return Call(self.table, only(self.words, vars(ReadOptions())))
+
     def rows(self) -> TableRows:
         """For a fit. A finished model takes `columns` too."""
         return TableRows(self.table, self.options(ReadOptions))
@@ -98,16 +102,18 @@ class Jobs:
         whole = self.whole_table()
         chosen = whole.words if words is None else offered(words, "table", "fit")
         unread = tuple(dict.fromkeys(chosen.get("ignore", ()) + chosen.get("date", ())))
-        if set(chosen.get("date", ())) & set(chosen.get("time", ())):
-            unread = chosen.get("ignore", ())
-        return Call(
-            whole.table, without(chosen, ["holdout", "date"]) | {"ignore": unread} | self._part(TRAINING_ROWS)
-        )
+        off_card = (*unread, *(name for side in SIDES for name in chosen.get(side, ())))
+        # What was said of a column no longer counts once no card may read it.
+        said = {
+            name: tuple(word for word in typed if not word.startswith(tuple(f"{each}=" for each in off_card)))
+            for name, typed in only(chosen, KEYED).items()
+        }
+        own = without(chosen | said, ["holdout", "date"]) | {"ignore": unread}
+        return Call(whole.table, own | self._part(TRAINING_ROWS))
 
     def inspection(self) -> Task[tuple[InspectedTable, dict[str, list[str]]]]:
         """Without the outcome, so that it tells nothing of any column against it."""
-        call = self.training()
-        call = replace(call, words=without(call.words, [*OUTCOME, "ignore", "centre", *_NOT_READING]))
+        call = self.training().for_reading()
         return self.task(
             "inspection",
             call,
@@ -119,14 +125,13 @@ class Jobs:
         )
 
     def column_names(self, call: Call) -> Task[list[str]]:
-        layout = Call(call.table, only(call.words, vars(ReadOptions())))
+        layout = call.for_reading()
         return self.task(
             "names", layout, "Reading the table", lambda: list(preview.first_cells(layout.rows(), 1))
         )
 
     def labels(self, target: str) -> Task[list[preview.LabelCount]]:
-        whole = self.whole_table()
-        call = replace(whole, words=only(whole.words, vars(ReadOptions())))
+        call = self.whole_table().for_reading()
         return self.task(
             "labels",
             (call, target),
@@ -337,9 +342,6 @@ class Jobs:
             return found.model if found else self.model(version).result()
 
         return self.task("finished", self.finished_inputs(version), "Getting the card ready", zoned)
-
-
-_NOT_READING = ("special", "order", "display_names", "units", "independent")
 
 
 def _imported(text: str, call: Call) -> ModelRecord:

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from pactron.app.choices import CELLS, DRAW, LAYOUT, OUTCOME, declared, label_of, value_of
+from pactron.app.choices import CELLS, LAYOUT, SIDES, declared, label_of, value_of
 from pactron.app.pages import Form
 from pactron.app.study import Study, Words
 from pactron.app.study_pages import StudyPage
@@ -46,10 +46,7 @@ class Settings:
         type_, role = (
             next((each for each in two if name in chosen.get(each, ())), "") for two in _EITHER.values()
         )
-        sides = (
-            each for each in (*OUTCOME, *DRAW, "centre") if each not in ("positive", "competing", "horizon")
-        )
-        serves = next((label_of(each) for each in sides if name in chosen.get(each, ())), None)
+        serves = next((label_of(each) for each in SIDES if name in chosen.get(each, ())), None)
         keyed = {
             each: ", ".join(
                 word[len(name) + 1 :] for word in chosen.get(each, ()) if word.startswith(f"{name}=")

@@ -18,7 +18,7 @@ from pactron.base.files import write_atomically
 from pactron.options.fit import FitOptions
 from pactron.wording import description as words
 from pactron.wording.numbers import short_percent
-from pactron.workflows import sealing
+from pactron.workflows.sealing import seal as seal_job
 
 NONE_SEALED = "0%"
 _SHARES = {
@@ -45,17 +45,19 @@ def view(page: StudyPage) -> dict[str, Any]:
             "short_percent": short_percent,
             "most": _MOST_PLOTTED,
         }
-    page.retry = "seal"
     labels = page.wait(jobs.labels(chosen["target"][0])) if "target" in chosen else None
     page.know(columns=names.result or [], labels=[each.label for each in (labels and labels.result) or ()])
     task = page.tasks.find((page.folder.name, "seal"))
-    page.busy |= task is not None and task.state().fault is None  # Once it ends, the study has its seal.
+    sealing = task and page.wait(task)
+    if sealing and sealing.fault:
+        page.retry = "seal"
+    page.busy |= bool(sealing and not sealing.fault)  # Once it ends, the study has its seal.
     return {
         "names": names,
         "labels": labels,
         "chosen": chosen,
         "shares": _SHARES,
-        "sealing": task and page.wait(task),
+        "sealing": sealing,
     }
 
 
@@ -89,7 +91,7 @@ def _seal(folder: StudyFolder, call: Call) -> None:
             outer(event)
 
     with listening(hear):
-        training, sealed = sealing.seal(call.rows(), call.options(FitOptions))
+        training, sealed = seal_job(call.rows(), call.options(FitOptions))
 
     def with_seal(study: Study) -> Study:
         is_same = only(study.chosen("table"), SETTLED_BY_SEALING) == only(asked, SETTLED_BY_SEALING)

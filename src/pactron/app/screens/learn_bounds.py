@@ -6,6 +6,7 @@ from typing import Any
 from pactron.app.pages import Page
 from pactron.app.screens.plan_fields import Field, entries_of
 from pactron.app.screens.plan_plot import Axis, Plot, by_tens
+from pactron.app.tasks import Task
 from pactron.base.messages import shell_command
 from pactron.options.declaration import words_of
 from pactron.options.teaching import Across, BoundsOptions
@@ -13,7 +14,7 @@ from pactron.wording.numbers import exact, percent_exact
 from pactron.workflows.teaching import BoundCurve, bounds
 
 _FEATURES = Field("features", "Inputs, d", "How many numbers each row has.", "2", 1, 50, "whole")
-_EPSILON = Field("excess_error", "Excess error, ε", "How far above the best error a rule may be.", "5", 1, 20)
+_EPSILON = Field("excess_error", "Excess error, ε", "The margin over the best error.", "5", 1, 20)
 _FIELDS = (
     _FEATURES,
     Field("max_weight", "Largest weight, k", "Whole weights run from −k to k.", "4", 1, 127, "whole"),
@@ -37,12 +38,14 @@ _ABOUT = {
     "planner": "pactron's own: enough for whole weights, if the best error is at most R.",
 }
 _SLOW = ("planner-real", "planner")  # The formulas show at once, and these two join them.
+_OUTER = ("upper-bound", "lower-bound")  # They lie so far from the others that those run together.
 
 
 def bounds_view(page: Page) -> dict[str, Any]:
     across: Across = "epsilon" if page.query.text("across") == "epsilon" else "features"
     entries = entries_of(_FIELDS, page.query)
-    shown = {"entries": entries, "across": across, "along": _ALONG, "about": _ABOUT, "rows_text": _rows_text}
+    left_out = _OUTER if page.query.text("zoom") else ()
+    shown = {"entries": entries, "across": across, "along": _ALONG, "zoomed": bool(left_out)}
     if entries.faults:
         return shown | {"states": []}
     varied, ticks = _ALONG[across]
@@ -54,27 +57,29 @@ def bounds_view(page: Page) -> dict[str, Any]:
     curves = {name: curve for state in states for name, curve in (state.result or {}).items()}
     text = percent_exact if varied.kind == "percent" else exact
     axis = Axis(varied.label, ticks[0], ticks[-1], ticks, text, is_log=True)
+    drawn = {name: curve.rows for name, curve in curves.items() if name not in left_out}
     return shown | {
+        "about": _ABOUT,
+        "rows_text": _rows_text,
         "states": states,
         "curves": curves,
-        "plot": curves and _plot(curves, axis, chosen),
+        "plot": drawn and _plot(drawn, axis, chosen),
         "command": shell_command(["pactron", "bounds", *words_of(options)]),
     }
 
 
-def _task(page: Page, options: BoundsOptions) -> Any:
+def _task(page: Page, options: BoundsOptions) -> Task[dict[str, BoundCurve]]:
     def work() -> dict[str, BoundCurve]:
         return bounds(options).curves  # type: ignore[union-attr]
 
     return page.tasks.get(("", "bounds", options), "Working out the bounds", work)
 
 
-def _plot(curves: dict[str, BoundCurve], across: Axis, chosen: float) -> Plot:
-    rows = {name: curve.rows for name, curve in curves.items()}
+def _plot(rows: dict[str, dict[float, float | None]], across: Axis, chosen: float) -> Plot:
     heights = [height for each in rows.values() for height in each.values() if height]
     up = by_tens("Rows, on a log scale", heights, _rows_text)
     return Plot(
-        across, up, rows, chosen, width=820, height=400, left=16 + 7 * len(up.text(up.high)), right=590
+        across, up, rows, chosen, width=820, height=400, left=16 + 7 * len(up.text(up.high)), right=520
     )
 
 

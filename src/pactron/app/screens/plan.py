@@ -34,7 +34,7 @@ def view(page: Page) -> dict[str, Any]:
 
 def _answer(page: Page, question: Question, entries: Entries) -> dict[str, Any]:
     chosen: dict[str, Any] = {question.switch: True, **entries.values}
-    if chosen["rows_per_unit"] == 1:
+    if chosen["rows_per_unit"] == 1:  # The command then needs no option for it.
         del chosen["rows_per_unit"]
     options = PlanOptions(**chosen)
     answer = page.wait(page.tasks.get(("", "plan", options), "Working out the rows", lambda: plan(options)))

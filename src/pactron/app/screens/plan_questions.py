@@ -16,8 +16,8 @@ def _usual(share: float) -> str:
 
 _PREVALENCE = Field(
     "prevalence",
-    "Share with the event",
-    "Of the patients or loans that you will collect. The plan calls these the positives.",
+    "Event rate, or prevalence",
+    "The share of rows with the event, such as a death or a default. These are the positives.",
     "10",
     0.01,
     99.99,
@@ -98,15 +98,15 @@ _RECRUITING = (
     Field("dropout", "Dropout", "The share of those enrolled who will give no complete row.", "0", 0, 95),
     Field(
         "rows_per_unit",
-        "Rows for each patient or customer",
-        "On average, if one unit can have several visits or loans.",
+        "Rows for each unit",
+        "On average, if a patient or customer can have several visits or loans.",
         "1",
         1,
         10_000,
         "number",
     ),
 )
-_OF_A_CERTIFICATE = (_CONFIDENCE, _POWER, *_RECRUITING)
+_MODELS = Field("models", "Scores to certify", "How many will share the same rows.", "1", 1, 1000, "whole")
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,8 @@ class Question:
 QUESTIONS = {
     "develop": Question(
         "Develop a score",
-        "Enough rows to fit a new score that does not merely follow their noise.",
+        "Enough rows to fit a new score that does not merely follow their noise, by the criteria of Riley "
+        "and colleagues. Any rows that you set aside to validate it come on top.",
         "develop",
         "to develop the score",
         (_COLUMNS, _PREVALENCE, _AUC),
@@ -141,7 +142,8 @@ QUESTIONS = {
     ),
     "validate": Question(
         "Validate a score",
-        "Enough new rows to measure how well a finished score ranks, and how true its risks are.",
+        "Enough new rows to measure how well a finished score ranks, and how true its risks are, by the "
+        "criteria of Riley and colleagues.",
         "test_set",
         "to validate the score",
         (_PREVALENCE, _AUC),
@@ -151,34 +153,35 @@ QUESTIONS = {
     ),
     "rule-out": Question(
         "Certify a rule-out",
-        "Enough new rows to choose a score at which the event can be ruled out, and to show that few events "
-        "are missed.",
+        "Enough new rows to choose the score at which you rule the event out, and to show with a stated "
+        "confidence that few events are missed.",
         "rule_out",
         "to certify the rule-out",
         (_MIN_SENSITIVITY, _TRUE_SENSITIVITY, _PREVALENCE),
-        _OF_A_CERTIFICATE,
+        (_CONFIDENCE, _POWER, *_RECRUITING),
         _TRUE_SENSITIVITY,
         lambda values: (values["min_sensitivity"], 1),
     ),
     "rates": Question(
         "Certify sensitivity and specificity",
-        "Enough new rows to show that a finished score, at its threshold, reaches both.",
+        "Enough new rows to show with a stated confidence that a finished score, at its threshold, catches "
+        "enough of the events and clears enough of the other rows.",
         "test_set",
         "to certify both rates",
         (_MIN_SENSITIVITY, _TRUE_SENSITIVITY, _MIN_SPECIFICITY, _TRUE_SPECIFICITY, _PREVALENCE),
-        _OF_A_CERTIFICATE,
+        (_CONFIDENCE, _POWER, _MODELS, *_RECRUITING),
         _TRUE_SENSITIVITY,
         lambda values: (values["min_sensitivity"], 1),
         rough=True,
     ),
     "error": Question(
         "Certify an error rate",
-        "Enough new rows to show that a finished score is seldom wrong. For a rare event, certify "
-        "sensitivity and specificity instead.",
+        "Enough new rows to show with a stated confidence that a finished score is seldom wrong. For a rare "
+        "event, certify sensitivity and specificity instead.",
         "test_set",
         "to certify the error rate",
         (_CERTIFIED_ERROR, _TRUE_ERROR),
-        _OF_A_CERTIFICATE,
+        (_CONFIDENCE, _POWER, _MODELS, *_RECRUITING),
         _TRUE_ERROR,
         lambda values: (0, values["certified_error"]),
     ),

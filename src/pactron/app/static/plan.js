@@ -4,15 +4,16 @@
   const PAUSE_MS = 80; // While a slider moves.
   let timer = 0;
 
-  function sendSoon(form, delay) {
+  // Only the latest value waits for its turn.
+  function sendSoon(form) {
     clearTimeout(timer);
-    timer = setTimeout(() => form.isConnected && form.requestSubmit(), delay);
+    timer = setTimeout(() => (document.body.classList.contains("sending") ? sendSoon(form) : form.requestSubmit()), PAUSE_MS);
   }
 
   document.addEventListener("input", ({ target }) => {
     if (target.type !== "range") return;
     document.getElementById(`${target.id}-shown`).firstChild.nodeValue = target.value;
-    sendSoon(target.form, PAUSE_MS);
+    sendSoon(target.form);
   });
 
   document.addEventListener("change", ({ target }) => {
@@ -26,7 +27,7 @@
     if (!link || !form) return;
     clearTimeout(timer);
     const address = new URL(link.href);
-    for (const field of form.querySelectorAll("input:not([type=hidden], [type=radio])")) address.searchParams.set(field.name, field.value);
+    for (const field of form.querySelectorAll("input:not([type=hidden], [type=radio], [type=checkbox])")) address.searchParams.set(field.name, field.value);
     link.href = address;
   }, true);
 })();

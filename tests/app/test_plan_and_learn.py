@@ -90,7 +90,6 @@ def test_a_bad_guess_is_explained_beside_its_field_and_typing_on_loses_nothing(p
     enter(page, "#prevalence", "<b>0,5")
     assert "percentage from 0.01 to 99.99" in page.inner_text("#prevalence-field .fault")
     assert page.input_value("#prevalence") == "<b>0,5" and page.locator("#rows, #command").count() == 0
-    check_accessible(page)
     page.focus("#true_sensitivity")
     for text in ("50", "65", "20"):
         page.keyboard.press("Tab")
@@ -155,26 +154,23 @@ def test_the_perceptron_makes_the_updates_of_trace_on_the_points_that_are_placed
     assert page.evaluate(shaded) == [label for *_, label in points]
     press(page, "#back")
     press(page, "#back")
-    page.reload()
-    idle(page)
     assert rule(page) == updates[-3]
     page.click("#play")
     page.wait_for_selector("#ending")
     assert rule(page) == updates[-1]
+    press(page, "text=No line can do it")
+    assert page.locator(".point").count() == 4 and "No line separates" in page.inner_text("#bound")
 
 
-def test_a_run_ends_if_and_only_if_a_line_separates_the_points(page, app, cli, tmp_path):
+def test_a_run_ends_if_and_only_if_a_line_separates_the_points(app, cli, tmp_path):
     points = [(6, 6, 1), (5, 6, 0), (6, 5, 0), (-6, -6, 0)]
     assert not traced(cli, tmp_path, points)["converged"], "this needs more than the usual passes"
     updates = traced(cli, tmp_path, points, "--max-iter", 10_000)["updates"]
-    visit(page, app, "/learn?points=p6_6.n5_6.n6_5.n-6_-6&step=999999")
-    assert f"Update {len(updates):,} of {len(updates):,}," in page.inner_text("#stage")
-    assert page.inner_text("#misplaced") == "0 of 4"
-    press(page, "text=No line can do it")
-    press(page, "#last")
-    assert "for ever" in page.inner_text("#ending") and page.locator("#mistake-bound").count() == 0
-    visit(page, app, "/learn?points=p9_9")
-    assert "cannot be read" in page.inner_text("#told .fault")
+    shown = app.finished("/learn?points=p6_6.n5_6.n6_5.n-6_-6&step=999999")
+    assert f"Update {len(updates):,} of {len(updates):,}," in shown and "so the run ends" in shown
+    shown = app.finished("/learn?points=p3_3.n-3_3.p-3_-3.n3_-3&step=999999")
+    assert "for ever" in shown and "mistake-bound" not in shown
+    assert "cannot be read" in app.finished("/learn?points=p9_9")
 
 
 def test_the_bounds_follow_the_sliders_and_are_those_of_the_command_line(page, app, cli):

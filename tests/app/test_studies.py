@@ -227,12 +227,12 @@ def test_a_credit_study(page, cli, said, tmp_path):
     )
     go(page, "Threshold")
     choose(page, "#min_specificity", "90%")
-    assert "not among those that were fixed" in page.inner_text("#zones .fault")
+    assert "not fixed before the first look" in page.inner_text("#zones .fault")
     choose(page, "#min_specificity", "")
     go(page, "Use")
     tab_of_use(page, "reports")
     pack = downloaded(page, "[id='want-credit-html']").read_text(encoding="utf-8")
-    assert "not among those that were fixed" in pack
+    assert "not fixed before the first look" in pack
 
     # New rows can certify it.
     cli("example", "credit", "--seed", 2, "-o", later := tmp_path / "later.csv")

@@ -7,6 +7,7 @@ import pytest
 
 import pactron
 from pactron.base.errors import DataError
+from pactron.core.sample import Looks
 from pactron.options.fit import FitOptions
 from pactron.options.for_models import EvaluateOptions, ThresholdOptions
 from pactron.options.reading import ReadOptions
@@ -34,7 +35,7 @@ def sealed_in(tmp_path, frame, **options):
 def test_the_two_parts_give_what_a_holdout_does(tmp_path, patients, cli):
     patients = patients.with_columns(pl.when(pl.int_range(pl.len()) % 50 > 0).then("died"))
     path, training, sealed = sealed_in(tmp_path, patients)
-    assert sorted([*training.numbers, *sealed.numbers]) == list(range(1, 901))
+    assert sorted([*training.numbers, *sealed.numbers]) == [n + 1 for n in range(900) if n % 50]
     assert patients["died"].gather(sealed.numbers - 1).to_list().count("yes") == sealed.events
     held = pactron.fit(path, "died", max_terms=2, holdout=0.3)
     apart = pactron.fit(path, "died", max_terms=2, only_rows=tmp_path / "training.csv")
@@ -65,11 +66,14 @@ def test_a_later_card_gets_no_bound_even_as_a_rival_or_on_the_users_word(tmp_pat
     path, *_ = sealed_in(tmp_path, patients)
     early = pactron.fit(path, "died", max_terms=2, only_rows=tmp_path / "training.csv")
     late = pactron.parse("Card for died = yes\n+1 if confused\nThreshold: 1")
-    rows = OpenedRows(path, ReadOptions(only_rows=tmp_path / "sealed.csv"), later=[late.cards])
-    of_late = evaluate(late, rows, EvaluateOptions(new_rows=True, against=early))
+    reading = ReadOptions(only_rows=tmp_path / "sealed.csv")
+    rows, too_late = (
+        OpenedRows(path, reading, looks=looks) for looks in (Looks(rival=True), Looks(card=True))
+    )
+    of_late = evaluate(late, too_late, EvaluateOptions(new_rows=True, against=early))
     assert of_late.auc is not None and (of_late.certificate, of_late.auc_lower) == (None, None)
     assert of_late.comparison.auc_gain_lower is None
     of_early = evaluate(early, rows, EvaluateOptions(new_rows=True, against=late))
     assert of_early.certificate is not None and of_early.comparison.auc_gain_lower is None
     asked = ThresholdOptions(min_specificity=0.8, new_rows=True)
-    assert threshold(early, rows, asked).met and not threshold(late, rows, asked).met
+    assert threshold(early, rows, asked).met and not threshold(late, too_late, asked).met

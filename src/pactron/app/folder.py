@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Self
@@ -44,6 +45,12 @@ def safe_name(given: str) -> str:
     stem, point, ending = re.sub(r"[^\w.]+", "-", last).strip(".-_").rpartition(".")
     name = f"{stem[:_LONGEST_STEM]}.{ending[:_LONGEST_ENDING]}" if point else ending[:_LONGEST_STEM]
     return f"table-{name}".strip("-") if not name or _DEVICES.fullmatch(name) else name
+
+
+@lru_cache(64)
+def _digest(path: Path, *_facts: int) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _numbered(name: str) -> Iterator[str]:
@@ -79,11 +86,18 @@ class StudyFolder:
                 return "/".join(["."] * self.name.startswith("-") + [*names])
         raise NoSuchStudyError(f"{quoted('/'.join(names))} is not inside the app's folder.")
 
-    def table(self, file: str) -> str:
+    def table(self, file: str, digest: str = "") -> str:
+        """With a `digest`, it must be the very file that was added: rows are known by their places in it."""
         path = self.path(TABLES, file)
-        if not Path(path).is_file():
+        try:
+            facts = Path(path).stat()
+            is_same = not digest or digest == _digest(Path(path).resolve(), facts.st_size, facts.st_mtime_ns)
+        except OSError as error:
+            raise DataError(f"Cannot read the study's table {quoted(path)}: {error.strerror}.") from None
+        if not is_same:
             raise DataError(
-                f"The study's folder no longer has the table {quoted(file)}. Put it back in {TABLES}."
+                f"The table {quoted(path)} was changed after it was added. Put the original back, or start a "
+                "new study from the changed one."
             )
         return path
 

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from pactron.app.choices import COLUMNS, KEYED, OUTCOME, SIDES, YES, built, offered, only, without
-from pactron.app.folder import SEALED_ROWS, TRAINING_ROWS, StudyFolder
+from pactron.app.choices import COLUMNS, KEYED, SIDES, YES, built, offered, only, without
+from pactron.app.folder import TRAINING_ROWS, StudyFolder
 from pactron.app.study import Study, Version, Words
 from pactron.app.tasks import Task, Tasks
 from pactron.base.errors import UsageError
@@ -19,23 +19,19 @@ from pactron.core.record import ModelRecord
 from pactron.options.columns import FittedColumns
 from pactron.options.describe import DescribeOptions
 from pactron.options.fit import FitOptions, LabelOptions
-from pactron.options.for_models import EvaluateOptions, ThresholdOptions
 from pactron.options.reading import ReadOptions
-from pactron.workflows import evaluate, preview
+from pactron.workflows import preview
 from pactron.workflows.describe import Description, describe_rows
 from pactron.workflows.editing.drafting import Drafting
 from pactron.workflows.editing.edits import Editor
 from pactron.workflows.editing.effect import Effect, effect_of
 from pactron.workflows.inspect import InspectedTable, inspect
 from pactron.workflows.own_cards import import_card
-from pactron.workflows.sealing import OpenedRows
 from pactron.workflows.show import editable, opened
 from pactron.workflows.table_rows import TableRows
 
 Result = TypeVar("Result")
 
-# A minimum that is chosen after the first look pays for the choice among these.
-MINIMUMS = ("80%", "85%", "90%", "95%", "98%", "99%")
 _PREVIEW_ROWS = 6
 
 
@@ -85,16 +81,30 @@ class Jobs:
         return self.tasks.get(self.key(kind, inputs), title, work, **how)
 
     def key(self, kind: str, inputs: object) -> tuple[Hashable, ...]:
-        return self.folder.name, kind, key_of(self.study.digest, inputs)
+        return (*self.own_key(kind), key_of(self.study.digest, inputs))
+
+    def own_key(self, kind: str) -> tuple[Hashable, ...]:
+        """Of a task that a study has only one of."""
+        return self.owner, kind
+
+    @property
+    def owner(self) -> str:
+        """A deleted study's name may be used again, and a copied one has the same id."""
+        return f"{self.folder.name}/{self.study.id}"
+
+    def change(self, how: Callable[[Study], Study]) -> None:
+        """For a task that has ended. By then the folder may hold another study."""
+        self.folder.change(lambda study: how(study) if study.id == self.study.id else study)
 
     # The table
 
     def whole_table(self) -> Call:
         if self.study.table is None:
             raise NotYetError("This step needs a table.", "data")
-        return Call(self.folder.table(self.study.table), offered(self.study.chosen("table"), "table"))
+        path = self.folder.table(self.study.table, self.study.digest)
+        return Call(path, offered(self.study.chosen("table"), "table"))
 
-    def _part(self, listed: str) -> Words:
+    def part(self, listed: str) -> Words:
         return {} if self.study.sealed is None else {"only_rows": (self.folder.path(listed),)}
 
     def training(self, words: Words | None = None) -> Call:
@@ -109,7 +119,7 @@ class Jobs:
             for name, typed in only(chosen, KEYED).items()
         }
         own = without(chosen | said, ["holdout", "date"]) | {"ignore": unread}
-        return Call(whole.table, own | self._part(TRAINING_ROWS))
+        return Call(whole.table, own | self.part(TRAINING_ROWS))
 
     def inspection(self) -> Task[tuple[InspectedTable, dict[str, list[str]]]]:
         """Without the outcome, so that it tells nothing of any column against it."""
@@ -159,7 +169,7 @@ class Jobs:
 
     # The cards
 
-    def _for_foreign(self, version: Version) -> Words:
+    def for_foreign(self, version: Version) -> Words:
         """A card from elsewhere does not know how the study's table is read."""
         if self.study.source_of(version).kind == "fitted" or self.study.table is None:
             return {}
@@ -174,13 +184,13 @@ class Jobs:
 
     def on_training(self, version: Version) -> Call:
         self.check_sealed()
-        words = self._for_foreign(version) | only(self.whole_table().words, ["independent"])
-        return Call(self.whole_table().table, without(words, ["centre"]) | self._part(TRAINING_ROWS))
+        words = self.for_foreign(version) | only(self.whole_table().words, ["independent"])
+        return Call(self.whole_table().table, without(words, ["centre"]) | self.part(TRAINING_ROWS))
 
     def identity(self, version: Version) -> object:
         """All that decides its model."""
         source = self.study.source_of(version)
-        return (source.number, version.draft, self._for_foreign(version) if version.draft else None)
+        return source.number, version.draft, version.draft and self.on_training(version)
 
     def editor(self, version: Version) -> Task[Editor]:
         source, call = self.study.source_of(version), self.on_training(version)
@@ -228,120 +238,6 @@ class Jobs:
             return _quietly(_imported, self.edited_text(version), self.on_training(version))
 
         return self.task("model", self.identity(version), "Working out what still holds", made)
-
-    # The test tables
-
-    def scope_of(self, place: int) -> str:
-        return "sealed" if self.study.tests[place].file is None else f"test-{place}"
-
-    def on_test(self, version: Version, place: int) -> Call:
-        """Each bound pays for the choice among the cards that were fixed before the first look."""
-        test, scope = self.study.tests[place], self.scope_of(place)
-        words = offered(self.study.chosen(scope), scope) | {"models": (str(len(test.fixed or [0])),)}
-        if test.file is not None:
-            return Call(self.folder.table(test.file), only(self._for_foreign(version), OUTCOME) | words)
-        whole = self.whole_table()
-        own = self._for_foreign(version) | only(whole.words, ["date", "independent"])
-        if all(each.kind != "opened" for each in self.study.versions):  # The app itself kept these rows back.
-            own["new_rows"] = YES
-        added = {
-            name: own.get(name, ()) + words[name] for name in ("missing", "not_missing") if name in words
-        }
-        return Call(whole.table, own | words | added | self._part(SEALED_ROWS))
-
-    def is_fixed(self, version: Version, place: int) -> bool:
-        """An edited version whose card is unchanged counts as its source."""
-        fixed = self.study.tests[place].fixed or ()
-        return version.number in fixed or (
-            version.source in fixed and not self.is_changed(version) and version.kind == "edited"
-        )
-
-    def opened_rows(self, call: Call, place: int, *versions: Version) -> OpenedRows:
-        if self.study.tests[place].fixed is None:
-            raise UsageError("These rows have not been opened yet.")
-        later = [self.model(each).result().cards for each in versions if not self.is_fixed(each, place)]
-        return OpenedRows(call.table, call.options(ReadOptions), call.options(FittedColumns), later=later)
-
-    def rival(self, version: Version, place: int) -> Version | str | None:
-        """Another card, or a column with any cut."""
-        chosen = self.study.chosen(f"rival-{place}")
-        if column := chosen.get("column"):
-            return column[0] + "".join(chosen.get("cut", ()))
-        cards = (each for each in self.study.versions if (str(each.number),) == chosen.get("card"))
-        return next((each for each in cards if each.number != version.number), None)
-
-    def tested(self, version: Version, place: int) -> tuple[OpenedRows, Any]:
-        """The rows, and the rival as a job takes it."""
-        call, rival = self.on_test(version, place), self.rival(version, place)
-        if isinstance(rival, Version):
-            return self.opened_rows(call, place, version, rival), self.model(rival).result()
-        # A job takes any other text for the path of a model file.
-        if (
-            rival is not None
-            and self.study.chosen(f"rival-{place}")["column"][0] not in self.column_names(call).result()
-        ):
-            raise UsageError("The rival is not a column of these rows. Choose another.")
-        return self.opened_rows(call, place, version), rival
-
-    def test_inputs(self, version: Version, place: int) -> object:
-        """All that decides a card's figures on a test table."""
-        rival = self.rival(version, place)
-        rival_inputs = (rival.number, self.identity(rival)) if isinstance(rival, Version) else rival
-        own = version.number, self.identity(version)
-        return (
-            own,
-            rival_inputs,
-            self.study.tests[place],
-            self.on_test(version, place),
-            self.threshold_call(version),
-        )
-
-    def evaluation(self, version: Version, place: int) -> Task[evaluate.Evaluation]:
-        def evaluated() -> evaluate.Evaluation:
-            rows, rival = self.tested(version, place)
-            options = replace(self.on_test(version, place).options(EvaluateOptions), against=rival)
-            return evaluate.evaluate(self.finished(version).result(), rows, options)
-
-        return self.task("evaluation", self.test_inputs(version, place), "Testing the card", evaluated)
-
-    def threshold_call(self, version: Version) -> Call | None:
-        """None until a minimum is chosen and the test table for the zones has been opened."""
-        minimums = offered(self.study.chosen("threshold"), "threshold")
-        if (
-            not (minimums and self.study.tests)
-            or (test := self.study.tests[self.study.zones_test]).fixed is None
-        ):
-            return None
-        call = self.on_test(version, self.study.zones_test)
-        is_late = any(test.minimums.get(name) != typed for name, typed in minimums.items())
-        models = len(test.fixed) * (len(MINIMUMS) if is_late else 1)
-        return replace(call, words=call.words | minimums | {"models": (str(models),)})
-
-    def zones(self, version: Version) -> Task[evaluate.FoundThresholds] | None:
-        if (call := self.threshold_call(version)) is None:
-            return None
-        return self.task(
-            "zones",
-            (version.number, self.identity(version), call),
-            "Certifying the thresholds",
-            lambda: evaluate.threshold(
-                self.model(version).result(),
-                self.opened_rows(call, self.study.zones_test, version),
-                call.options(ThresholdOptions),
-            ),
-        )
-
-    def finished_inputs(self, version: Version) -> object:
-        return version.number, self.identity(version), self.threshold_call(version)
-
-    def finished(self, version: Version) -> Task[ModelRecord]:
-        """The model for use: with its rule-out and rule-in zones, where those are certified."""
-
-        def zoned() -> ModelRecord:
-            found = (task := self.zones(version)) and task.state(None).result
-            return found.model if found else self.model(version).result()
-
-        return self.task("finished", self.finished_inputs(version), "Getting the card ready", zoned)
 
 
 def _imported(text: str, call: Call) -> ModelRecord:

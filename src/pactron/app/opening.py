@@ -55,10 +55,9 @@ def open_rows(page: StudyPage, form: Form) -> None:
             raise UsageError(
                 "These rows can certify a card only on your word. If you cannot give it, test on a new file."
             )
-        test = replace(study.tests[place], fixed=fixed, minimums=study.chosen("threshold"))
+        chosen = {"minimums": study.chosen("threshold"), "rival": study.chosen(f"rival-{place}")}
         return replace(
-            study,
-            tests=(*study.tests[:place], test, *study.tests[place + 1 :]),
+            study.with_test(place, replace(study.tests[place], fixed=fixed, **chosen)),
             versions=tuple(replace(each, kept=each.kind == "edited") for each in study.versions),
             revision=study.revision + 1,
         )

@@ -1,13 +1,12 @@
 """Cards that come into a study from outside: typed, or as a model file."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from pactron.app.folder import StudyFolder
 from pactron.app.study import Study, Version
+from pactron.app.tasks import as_saved, keeping_notes
 from pactron.base.errors import UsageError
-from pactron.base.events import Event, Note, listening
+from pactron.base.events import Note
 from pactron.base.files import write_atomically
 from pactron.core.ancestry import was_fitted
 from pactron.workflows.outputs import MODEL
@@ -17,7 +16,7 @@ from pactron.workflows.show import ShownModel, show
 
 def with_typed_card(folder: StudyFolder, study: Study, text: str) -> Study:
     text = text.replace("\r\n", "\n")
-    with _hearing() as notes:
+    with keeping_notes() as notes:
         found = import_card(text)
     write_atomically(folder.card(len(study.versions) + 1, ".txt"), text)
     return _with_model(folder, study, found, notes)
@@ -27,7 +26,7 @@ def with_model_file(folder: StudyFolder, study: Study, file: str) -> Study | Non
     """None if the file is no model, as JSON Lines are not."""
     if not MODEL.recognises(path := Path(folder.table(file))):
         return None
-    with _hearing() as notes:
+    with keeping_notes() as notes:
         found = show(path)
     if len(found.model.cards) > 1:
         raise UsageError("The app works with cards for two classes. Use the command line for this model.")
@@ -35,21 +34,9 @@ def with_model_file(folder: StudyFolder, study: Study, file: str) -> Study | Non
     return _with_model(folder, study, found, notes)
 
 
-def _with_model(folder: StudyFolder, study: Study, found: ShownModel, notes: list[str]) -> Study:
+def _with_model(folder: StudyFolder, study: Study, found: ShownModel, notes: list[Note]) -> Study:
     number = len(study.versions) + 1
     found.save(folder.card(number))
     return study.with_version(
-        Version(number, "opened" if was_fitted(found.model) else "typed", notes=tuple(notes))
+        Version(number, "opened" if was_fitted(found.model) else "typed", notes=as_saved(notes))
     )
-
-
-@contextmanager
-def _hearing() -> Iterator[list[str]]:
-    notes: list[str] = []
-
-    def hear(event: Event) -> None:
-        if isinstance(event, Note):
-            notes.append(event.message.source)
-
-    with listening(hear):
-        yield notes

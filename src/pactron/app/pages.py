@@ -90,6 +90,11 @@ class Page:
     began: float = field(default_factory=time.monotonic)
     ids: Iterator[int] = field(default_factory=count)
 
+    @property
+    def owner(self) -> str:
+        """What the keys of its tasks start with."""
+        return ""
+
     def new_id(self, stem: str) -> str:
         return f"{stem}-{next(self.ids)}"
 

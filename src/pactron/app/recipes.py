@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pactron.app.jobs import Call, Jobs, key_of
 from pactron.app.study import Version
+from pactron.app.testing import Testing, zoning
 from pactron.base.files import write_atomically
 from pactron.base.messages import shell_command
 from pactron.options.columns import FittedColumns
@@ -30,9 +31,8 @@ class Recipe:
 
 def recipe_of(jobs: Jobs, version: Version) -> Recipe:
     steps = [_first_step(jobs, version)]
-    if (call := jobs.threshold_call(version)) and jobs.finished(version).result().zones != jobs.model(
-        version
-    ).result().zones:
+    if (zones := zoning(jobs, version)) is not None and zones.zones().result().met:
+        call = zones.threshold_call
         classes = (ThresholdOptions, FittedColumns, ReadOptions)
         code = _called("zones = model.threshold", [repr(call.table)], call, *classes)
         steps.append(
@@ -71,12 +71,18 @@ def _first_step(jobs: Jobs, version: Version) -> tuple[list[str], str]:
 
 
 def _tests(jobs: Jobs, version: Version) -> Iterator[str]:
-    """The command line does not know of the first look, so a later card gets no command."""
+    """The command line does not know of the first look, so only a certified card gets a command."""
     for place in range(len(jobs.study.tests)):
-        if jobs.is_fixed(version, place):
-            call = jobs.on_test(version, place)
+        testing = Testing(jobs, version, place)
+        if place in jobs.study.looks and _certifies(testing):
+            call = testing.call
             flags = _flags(call, EvaluateOptions, FittedColumns, ReadOptions)
             yield shell_command(["pactron", "evaluate", _MODEL, call.table, *flags])
+
+
+def _certifies(testing: Testing) -> bool:
+    found = testing.evaluation().state(None).result
+    return found is not None and found.certificate is not None
 
 
 def _text_of(path: str) -> str:

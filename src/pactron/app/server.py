@@ -104,7 +104,7 @@ class Site:
                 return JSONResponse({"go": screen.upload(page, page.query.text("name"), body)})
             if (action := _actions(page, screen).get(name)) is None:
                 raise HTTPException(404)
-            self.tasks.forget_failures(request.path_params.get("study", ""))
+            self.tasks.forget_failures(page.owner)
             return JSONResponse({"go": action(page, _form(_text_of(body)))})
         except HTTPException:
             raise

@@ -1,6 +1,7 @@
 """A study as plain data, and its file. docs/app.md describes the format."""
 
 import json
+import secrets
 from typing import Literal, Self
 
 import msgspec
@@ -57,12 +58,18 @@ class Seal(Frozen, frozen=True):
 
 
 class TestTable(Frozen, frozen=True):
-    """The sealed rows, or else a `file`. The `fixed` cards and `minimums` came before the first look."""
+    """The sealed rows, or else a `file`.
+
+    The `fixed` cards, the `minimums` and the `rival` came before the first look. `settings` are those that
+    its first results were read with.
+    """
 
     file: str | None = None
     digest: str = ""
     fixed: tuple[int, ...] | None = None
     minimums: Words = {}  # noqa: RUF012
+    rival: Words = {}  # noqa: RUF012
+    settings: Words | None = None
 
     @property
     def name(self) -> str:
@@ -91,6 +98,8 @@ class Study(Frozen, frozen=True):
     zones_test: int = 0
     files: dict[str, str] = {}  # noqa: RUF012  # The tables to `score` and to check for `drift`.
     revision: int = 0
+    looks: tuple[int, ...] = ()  # The places of the test tables that have given results, in that order.
+    id: str = msgspec.field(default_factory=lambda: secrets.token_hex(8))
 
     @property
     def version(self) -> Version | None:
@@ -114,6 +123,9 @@ class Study(Frozen, frozen=True):
         kept = {name: typed for name, typed in (self.chosen(scope) | words).items() if typed}
         return replace(self, choices=self.choices | {scope: kept})
 
+    def with_test(self, place: int, test: TestTable) -> Self:
+        return replace(self, tests=(*self.tests[:place], test, *self.tests[place + 1 :]))
+
     def with_version(self, version: Version) -> Self:
         """It takes the place of any with its number, and comes into view."""
         versions = (*self.versions[: version.number - 1], version, *self.versions[version.number :])
@@ -134,7 +146,7 @@ def read_study(content: bytes) -> Study:
                 f"The study has format version {json.dumps(version)}, and this pactron reads {VERSION}; "
                 "upgrade pactron."
             )
-        study = msgspec.json.decode(json.dumps(fields), type=Study)
+        study = msgspec.json.decode(json.dumps({"id": "", **fields}), type=Study)
     except (JsonError, UnicodeError, ArithmeticError, msgspec.MsgspecError) as error:
         raise ModelFileError(f"The study's file is damaged: {str(error)[:200]}.") from None
     if not _is_consistent(study):
@@ -149,6 +161,7 @@ def _is_consistent(study: Study) -> bool:
         [each.number for each in study.versions] == list(numbers)
         and study.current in (numbers or [0])
         and {study.test, study.zones_test} <= set(range(len(study.tests) or 1))
+        and all(place in range(len(study.tests)) for place in study.looks)
         and all(number in numbers for test in study.tests for number in test.fixed or ())
         and all(each.source in sources for each in study.versions if each.kind == "edited")
         and all(0 <= each.place <= len(each.steps) for each in study.versions)

@@ -7,9 +7,10 @@ from functools import cached_property
 from pactron.app.choices import DRAW, LAYOUT, NO, OUTCOME, YES, declared, labels_in, value_of
 from pactron.app.controls import Known
 from pactron.app.folder import TABLES, StudyFolder
-from pactron.app.jobs import MINIMUMS, Jobs, NotYetError
+from pactron.app.jobs import Jobs, NotYetError
 from pactron.app.pages import Form, Page, study_address
 from pactron.app.study import Study, Version
+from pactron.app.testing import MINIMUMS
 from pactron.base.errors import UsageError
 
 SETTLED_BY_SEALING = LAYOUT | OUTCOME | DRAW
@@ -37,6 +38,10 @@ class StudyPage(Page):
     @cached_property
     def jobs(self) -> Jobs:
         return Jobs(self.tasks, self.folder, self.study)
+
+    @property
+    def owner(self) -> str:
+        return self.jobs.owner
 
     @property
     def steps(self) -> list[StepLink]:

@@ -4,13 +4,14 @@ import logging
 import secrets
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from pactron.base.control import Control
 from pactron.base.errors import PactronError
-from pactron.base.events import Event, Note, Progress, Started
+from pactron.base.events import Event, Note, Progress, Started, current_listener, listening
 from pactron.base.memory import is_out_of_memory
 from pactron.base.messages import Message
 
@@ -31,6 +32,19 @@ def explained(error: Exception) -> Message:
     return Message(
         f"pactron met a fault of its own, and the study is unchanged. {type(error).__name__}: {error}"
     )
+
+
+@contextmanager
+def keeping_notes() -> Iterator[list[Note]]:
+    """For a job whose notes are saved with its result. Its progress still goes to the task."""
+    notes: list[Note] = []
+    outer = current_listener()
+    with listening(lambda event: notes.append(event) if isinstance(event, Note) else outer(event)):
+        yield notes
+
+
+def as_saved(notes: Iterable[Note]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(note.message.source for note in notes))
 
 
 @dataclass(frozen=True)
@@ -105,7 +119,7 @@ class Task(Generic[Result]):
 
 
 class Tasks:
-    """A key starts with the name of its study, and holds all that the result depends on."""
+    """A key starts with its owner, which is a study or nothing, and holds all that the result depends on."""
 
     def __init__(self) -> None:
         self._known: dict[tuple[Hashable, ...], Task[Any]] = {}
@@ -136,9 +150,9 @@ class Tasks:
             if key in self._known and self._known[key].done:
                 del self._known[key]
 
-    def forget_failures(self, study: str) -> None:
+    def forget_failures(self, owner: str) -> None:
         for key, task in list(self._known.items()):
-            if key[0] == study and task.state().fault is not None:
+            if key[0] == owner and task.state().fault is not None:
                 self.forget(key)
 
     def wind_up(self) -> None:

@@ -13,7 +13,7 @@ from pactron.core.certificate import CardPrice
 from pactron.core.columns import NumberColumn, Table, TextColumn
 from pactron.core.draw import DefaultRows, RowKeys
 from pactron.core.labels import Labels
-from pactron.core.record import Caution, Sampling
+from pactron.core.record import Caution, Sampling, Training
 from pactron.core.relatedness import Relatedness, Repaired
 
 HOLDOUT_IN_TIME = 0.3
@@ -30,6 +30,17 @@ class WeightRange(NamedTuple):
     @property
     def is_flat(self) -> bool:
         return not self.has_zero and min(self.lightest) == max(self.heaviest)
+
+
+class Looks(NamedTuple):
+    """Which choices came after someone had seen results: the `card` that some rows test, or its `rival`.
+
+    The card's maker has also seen results on the `tables`, which these rows may repeat.
+    """
+
+    card: bool = False
+    rival: bool = False
+    tables: tuple[Training, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +83,7 @@ class Sample:
     labelled: Bools | None = None  # Which rows of the source these are, unless they are all of an array's.
     centres: TextColumn | None = None
     dates: NumberColumn | None = None
-    looked_at: bool = False  # The card that they test was made by someone who knew results on these rows.
+    looks: Looks = Looks()  # noqa: RUF009
 
     @cached_property
     def weight_range(self) -> WeightRange | None:

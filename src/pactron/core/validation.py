@@ -215,6 +215,7 @@ class Comparison(Frozen, frozen=True):
     certain_rows: tuple[int, int] = (0, 0)  # Their risk is 0 or 1, so the slope and intercept leave them out.
     rival_read_as_risks: bool = False  # It is a column of numbers from 0 to 1.
     has_censored: bool = False  # `errors` counts such a row for the rival, where the two differ on it.
+    rival_chosen_later: bool = False  # After a look at the card's results, so that nothing is certified.
 
 
 class CrossValidation(Frozen, frozen=True):

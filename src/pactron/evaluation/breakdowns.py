@@ -175,7 +175,13 @@ def _benefit_pairs(ours: _Answers, theirs: _Answers) -> tuple[BenefitPair, ...]:
 
 
 def compare(
-    rows: ScoredRows, risks: Floats | None, rival: Rival, sampling: Sampling, nats: float | None
+    rows: ScoredRows,
+    risks: Floats | None,
+    rival: Rival,
+    sampling: Sampling,
+    nats: float | None,
+    *,
+    chosen_later: bool = False,
 ) -> tuple[Comparison, tuple[SwapSets, ...]]:
     """`risks` are the card's, by score.
 
@@ -183,7 +189,7 @@ def compare(
     """
     price = _price_of(rival, sampling)
     withheld = price is None
-    nats = None if nats is None or price is None else nats + price.nats
+    nats = None if nats is None or price is None or chosen_later else nats + price.nats
     rows = replace(rows, named_rows=rows.named_rows + (price.named_rows if price else 0)).at_prevalence()
     ours, theirs = rows.take(rival.present), _scored_by(rival, rows)
     if turned := _runs_the_other_way(rival, theirs, sampling.confidence):
@@ -234,6 +240,7 @@ def compare(
         rival_error_rate=rival_error,
         errors=errors,
         rival_saw_rows=withheld,
+        rival_chosen_later=chosen_later,
         has_censored=bool(rows.population.censored),
         rival_turned=turned,
         rival_has_other_label=rival.other_label,

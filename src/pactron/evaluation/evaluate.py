@@ -334,7 +334,11 @@ def validate(
     nats = unseen_nats(sampling) if verdict.certifies else None
     found, risks = measure(model, rows, sampling, nats), risks_by_score(model, rows)
     parts = split(rows, by)
-    comparison, swaps = (None, ()) if against is None else compare(rows, risks, against, sampling, nats)
+    comparison, swaps = (
+        (None, ())
+        if against is None
+        else compare(rows, risks, against, sampling, nats, chosen_later=sample.looks.rival)
+    )
     positives = found.prevalence or found.positives / found.rows
     return replace(
         errors,

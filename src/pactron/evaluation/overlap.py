@@ -77,8 +77,21 @@ def sketches_agree(model: ModelRecord, stated: Training, recounted: Training, sa
 
 def overlap_with_training(model: ModelRecord, sample: Sample, *, read_for_it: bool = True) -> Seen:
     """Unless the rows were `read_for_it`, their columns may have other kinds and spellings than its own."""
-    if sample.looked_at:
-        return Seen("ancestor", words.LOOKED_AT)
+    looks = sample.looks
+    found = [_with_own_tables(model, sample, read_for_it)]
+    found += [Seen("ancestor", words.LOOKED_AT)] * looks.card
+    for table in looks.tables:
+        found += map(_of_an_earlier_look, _in_earlier_table(model, table, sample, len(looks.tables)))
+    if not found[0].reason and found[0].overlap == "unknown" and len(found) > 1:
+        del found[0]  # A typed card has no rows of its own.
+    return _gravest(found)
+
+
+def _gravest(found: list[Seen]) -> Seen:
+    return min(found, key=lambda seen: (_GRAVEST_FIRST.index(seen.overlap), not seen.may_hide))
+
+
+def _with_own_tables(model: ModelRecord, sample: Sample, read_for_it: bool) -> Seen:
     if not was_fitted(model):
         return Seen("unknown")
     if (training := remembered(model)) is None:
@@ -87,10 +100,20 @@ def overlap_with_training(model: ModelRecord, sample: Sample, *, read_for_it: bo
     own = model if read_for_it else msgspec.structs.replace(model, columns=())
     found = list(_in_table(own, training, sample, tests, scored=read_for_it))
     for ancestor in training.ancestors:
-        names = tuple(feature.name for feature in ancestor.features)
-        stand_in = ModelRecord(model.target, (), (), names, training=ancestor)
-        found += map(_of_ancestor, _in_table(stand_in, ancestor, sample, tests, scored=False))
-    return min(found, key=lambda seen: (_GRAVEST_FIRST.index(seen.overlap), not seen.may_hide))
+        found += map(_of_ancestor, _in_earlier_table(model, ancestor, sample, tests))
+    return _gravest(found)
+
+
+def _in_earlier_table(model: ModelRecord, table: Training, sample: Sample, tests: int) -> Iterator[Seen]:
+    names = tuple(feature.name for feature in table.features)
+    stand_in = ModelRecord(model.target, (), (), names, training=table)
+    return _in_table(stand_in, table, sample, tests, scored=False)
+
+
+def _of_an_earlier_look(seen: Seen) -> Seen:
+    if seen.overlap == "unknown":
+        return replace(seen, reason=words.MAY_REPEAT_A_TEST)
+    return Seen("ancestor", words.REPEATS_A_TEST) if seen.reason else seen
 
 
 def _of_ancestor(seen: Seen) -> Seen:

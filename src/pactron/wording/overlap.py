@@ -10,7 +10,9 @@ Overlap = Literal["all", "many", "ancestor", "units", "none_found", "unknown"]
 SAME_TABLE = "This is the table that the model was made from."
 MANY_ROWS = "Many of these rows are in the table that the model was made from."
 ANCESTORS_ROWS = "The model was made from an earlier card, which was fitted on these rows or on many of them."
-LOOKED_AT = "This card was not among those that were fixed before the first look at these rows."
+LOOKED_AT = "This card, or the way that these rows are read, was not fixed before the first look at them."
+REPEATS_A_TEST = "Many of these rows, or their units, are in an earlier test table, whose results were known."
+MAY_REPEAT_A_TEST = "These rows cannot be told from those of an earlier test table, whose results were known."
 HAS_ANCESTOR = "The model was made from an earlier card, whose rows count as its own."
 SOME_ROWS = (
     "These rows match the training rows more closely than new rows usually do, so some may be among them."

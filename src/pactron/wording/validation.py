@@ -348,6 +348,10 @@ def comparison_section(comparison: Comparison, all_rows: int, confidence: float)
         sentences.append(
             "The rival was fitted on these rows, or may have been, so nothing is certified of the two."
         )
+    elif comparison.rival_chosen_later:
+        sentences.append(
+            "The rival was chosen after the first look at these rows, so these are only estimates."
+        )
     heading = f"Against {comparison.rival}, on {counted(comparison.rows, 'row')}"
     return Section(heading, tuple(sentences), ("", "Card", "Rival"), tuple(rows))
 
@@ -413,7 +417,7 @@ def joint_claims(found: Validation, subgroups: Sequence[Subgroup], comparison: C
         f"each of the {'four' if columns == 4 else 'three'} columns of bounds for subgroups": columns
         * bool(subgroups),
     }
-    if comparison is not None and not comparison.rival_saw_rows:
+    if comparison is not None and not (comparison.rival_saw_rows or comparison.rival_chosen_later):
         claims["the gain in area over the rival"] = comparison.auc_gain_lower is not None
         claims["the test against the rival's errors"] = claims["the margin over the rival"] = (
             tested and comparison.errors is not None and not comparison.rival_turned

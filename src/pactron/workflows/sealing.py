@@ -1,6 +1,5 @@
 """Test rows that are set aside before anyone sees a column against the outcome."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,17 +7,18 @@ import numpy as np
 from pactron.base.arrays import Ints
 from pactron.base.errors import DataError
 from pactron.base.messages import mention
-from pactron.core.cards import Card
+from pactron.core.ancestry import as_ancestor
 from pactron.core.columns import NumberColumn, Table
-from pactron.core.record import ModelRecord
-from pactron.core.sample import Sample
+from pactron.core.record import ModelRecord, Sampling, Training
+from pactron.core.sample import Looks, Sample
 from pactron.evaluation.gate import Fitting, judge
 from pactron.evaluation.row_keys import with_keys
-from pactron.evaluation.splits import split
+from pactron.evaluation.splits import SplitSample, split
 from pactron.options.fit import FitOptions
 from pactron.tables.follow_up import check_followed
 from pactron.theory.binomial import events_needed
 from pactron.training.checked_options import CheckedOptions
+from pactron.training.findings import with_findings
 from pactron.training.train import check_sample
 from pactron.workflows.table_rows import TableRows
 
@@ -41,22 +41,20 @@ class RowList:
 def seal(rows: TableRows, options: FitOptions) -> tuple[RowList, RowList | None]:
     """The rows to work with, and those that a fit with these options would hold out, if any.
 
-    So related rows stay on one side, and with a date the latest are sealed. Rows without a label are among
-    the first.
+    So related rows stay on one side, and with a date the latest are sealed. A row without a label is in
+    neither, as it could be of a sealed unit and get a label later.
     """
     checked = CheckedOptions(**vars(options))
     sample = rows.for_training(checked)
     check_sample(sample)
     assert sample.labelled is not None and sample.counts is None
-    every = np.arange(1, len(sample.labelled) + 1)
+    every = np.flatnonzero(sample.labelled) + 1
     if checked.holdout is None:
         check_followed(sample, "rows")
         return RowList(every, sample.class_sizes()[1]), None
     wanted = checked.for_target(sample.labels.target).sampling(sample.labels.target)
     repaired = judge(Fitting(screens=True), with_keys(sample), wanted).rows
-    numbered = replace(
-        repaired, aside=Table.of([NumberColumn(_HEADING, every[sample.labelled].astype(float))])
-    )
+    numbered = replace(repaired, aside=Table.of([NumberColumn(_HEADING, every.astype(float))]))
     training, held_out = split(numbered, repaired.described(wanted))
     assert held_out is not None and held_out.aside is not None
     for part, name in ((training, "training rows"), (held_out, "sealed rows")):
@@ -76,12 +74,22 @@ def rows_to_certify(minimum: float, confidence: float, models: int) -> int:
 
 @dataclass(eq=False)
 class OpenedRows(TableRows):
-    """Rows whose results someone has seen. They certify nothing of the `later` cards, made since then."""
+    """Test rows that know of the `looks` at results, so that the gate certifies no choice made since."""
 
-    later: Sequence[tuple[Card, ...]] = ()
+    looks: Looks = Looks()  # noqa: RUF009
+    _read: tuple[ModelRecord, Sample] | None = None
 
     def for_model(self, model: ModelRecord, *, as_fitted: bool = False) -> Sample:
-        return replace(super().for_model(model, as_fitted=as_fitted), looked_at=model.cards in self.later)
+        self._read = model, replace(super().for_model(model, as_fitted=as_fitted), looks=self.looks)
+        return self._read[1]
 
     def for_rival(self, rival: ModelRecord, model: ModelRecord, sample: Sample) -> Sample:
-        return replace(super().for_rival(rival, model, sample), looked_at=rival.cards in self.later)
+        return replace(super().for_rival(rival, model, sample), looks=Looks(tables=self.looks.tables))
+
+    def remembered(self) -> Training:
+        """What recognises the rows that a job has read, as a model recognises its training rows."""
+        assert self._read is not None
+        model, sample = self._read
+        found = with_findings(model, SplitSample(sample, sample.described(Sampling()), sample, None))
+        assert found.training is not None
+        return as_ancestor(found.training)

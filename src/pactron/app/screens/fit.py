@@ -1,18 +1,19 @@
 """The search: its settings, its progress, and the card that it gives."""
 
 from dataclasses import replace as changed
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from pactron.app.folder import StudyFolder
-from pactron.app.jobs import Call, key_of
+from pactron.app.jobs import Call, Jobs, key_of
 from pactron.app.pages import Form
 from pactron.app.study import Study, Version, Words
 from pactron.app.study_pages import StudyPage, choose
+from pactron.app.tasks import as_saved, keeping_notes
 from pactron.base.errors import UsageError
-from pactron.base.events import Event, Note, current_listener, listening
+from pactron.base.events import Note
 from pactron.core.record import ModelRecord
 from pactron.documents.blocks import Document, Listing, Section
 from pactron.options.fit import USUAL_SCALE, FitOptions
@@ -38,7 +39,7 @@ def view(page: StudyPage) -> dict[str, Any]:
     study, jobs = page.study, page.jobs
     jobs.check_sealed()
     page.scopes, page.retry = ["fit", "table"], "start"
-    task = page.tasks.find((page.folder.name, "fit"))
+    task = page.tasks.find(page.jobs.own_key("fit"))
     running = task and task.state()
     if task and running and not running.done:
         running = page.wait(task)
@@ -81,7 +82,7 @@ def start(page: StudyPage, form: Form) -> None:
 
 def begin(page: StudyPage, words: Words | None = None) -> None:
     """The study notes the fit first, so that a server which is killed can go on with it."""
-    key = (page.folder.name, "fit")
+    key = page.jobs.own_key("fit")
     with page.folder.lock:
         if (task := page.tasks.find(key)) is not None and not task.done:
             raise UsageError("A fit is running. Wait for it, or stop it, under “Fit”.")
@@ -90,34 +91,25 @@ def begin(page: StudyPage, words: Words | None = None) -> None:
         call = page.jobs.fit_call(words)
         page.change(lambda study: replace(study, fitting=words))
         page.tasks.forget(key)
-        page.tasks.get(key, "Fitting", lambda: _fit(page.folder, call, words))
+        page.tasks.get(key, "Fitting", partial(_fit, page.jobs, call, words))
 
 
-def _fit(folder: StudyFolder, call: Call, words: Words) -> None:
-    notes, outer = [], current_listener()
-
-    def hear(event: Event) -> None:
-        if isinstance(event, Note):
-            notes.append(event.message.source)
-        outer(event)
-
+def _fit(jobs: Jobs, call: Call, words: Words) -> None:
+    folder = jobs.folder
     # The usual search takes a fixed amount of work, and starts again. One by the clock goes on from its file.
     checkpoint = folder.output(f"checkpoint-{key_of(call)}.json") if "time_limit" in call.words else None
     try:
-        with listening(hear):
+        with keeping_notes() as notes:
             result = fit_job(call.rows(), changed(call.options(FitOptions), checkpoint=checkpoint))
-        notes += [note.source for note in result.advice()]
+        said = as_saved([*notes, *(Note("advice", advice) for advice in result.advice())])
 
         def with_card(study: Study) -> Study:
             result.shown.save(folder.card(number := len(study.versions) + 1))
-            return replace(
-                study.with_version(Version(number, "fitted", words, tuple(dict.fromkeys(notes)))),
-                fitting=None,
-            )
+            return replace(study.with_version(Version(number, "fitted", words, said)), fitting=None)
 
-        folder.change(with_card)
+        jobs.change(with_card)
     finally:
-        folder.change(lambda study: replace(study, fitting=None))
+        jobs.change(lambda study: replace(study, fitting=None))
         if checkpoint is not None:
             Path(checkpoint).unlink(missing_ok=True)
 
@@ -128,7 +120,7 @@ def resume(page: StudyPage, _form: Form) -> None:
 
 
 def stop(page: StudyPage, _form: Form) -> None:
-    if (task := page.tasks.find((page.folder.name, "fit"))) is not None:
+    if (task := page.tasks.find(page.jobs.own_key("fit"))) is not None:
         task.stop()
 
 

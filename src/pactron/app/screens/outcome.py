@@ -1,19 +1,20 @@
 """The outcome, the sealing of the test rows, and only then each column against the outcome."""
 
 from dataclasses import replace as changed
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from pactron.app.choices import only, without
-from pactron.app.folder import SEALED_ROWS, TRAINING_ROWS, StudyFolder, new_study
-from pactron.app.jobs import Call
+from pactron.app.folder import SEALED_ROWS, TRAINING_ROWS, new_study
+from pactron.app.jobs import Call, Jobs
 from pactron.app.pages import Form, study_address
 from pactron.app.study import Seal, Study, TestTable
 from pactron.app.study_pages import SETTLED_BY_SEALING, StudyPage, choose
+from pactron.app.tasks import as_saved, keeping_notes
 from pactron.base.errors import UsageError
-from pactron.base.events import Event, Note, Progress, current_listener, listening
 from pactron.base.files import write_atomically
 from pactron.options.fit import FitOptions
 from pactron.wording import description as words
@@ -47,7 +48,7 @@ def view(page: StudyPage) -> dict[str, Any]:
         }
     labels = page.wait(jobs.labels(chosen["target"][0])) if "target" in chosen else None
     page.know(columns=names.result or [], labels=[each.label for each in (labels and labels.result) or ()])
-    task = page.tasks.find((page.folder.name, "seal"))
+    task = page.tasks.find(page.jobs.own_key("seal"))
     sealing = task and page.wait(task)
     if sealing and sealing.fault:
         page.retry = "seal"
@@ -75,38 +76,35 @@ def seal(page: StudyPage, form: Form) -> None:
     call = page.jobs.whole_table()
     if "positive" not in call.words:
         raise UsageError("Tick the value that means that the event happened.")
-    page.tasks.forget(key := (page.folder.name, "seal"))
-    page.wait(page.tasks.get(key, "Setting the test rows aside", lambda: _seal(page.folder, call)))
+    page.tasks.forget(key := page.jobs.own_key("seal"))
+    page.wait(page.tasks.get(key, "Setting the test rows aside", partial(_seal, page.jobs, call)))
 
 
-def _seal(folder: StudyFolder, call: Call) -> None:
-    asked, notes, outer = call.words, [], current_listener()
+def _seal(jobs: Jobs, call: Call) -> None:
+    asked, folder = call.words, jobs.folder
     if asked.get("holdout", (NONE_SEALED,)) == (NONE_SEALED,):
         call = changed(call, words=without(asked, ["holdout", "date"]))
-
-    def hear(event: Event) -> None:
-        if isinstance(event, Note) and event.kind == "warning":
-            notes.append(event.message.source)
-        elif isinstance(event, Progress):
-            outer(event)
-
-    with listening(hear):
+    with keeping_notes() as notes:
         training, sealed = seal_job(call.rows(), call.options(FitOptions))
+    # The guesses of the reader come again with each job. These are about the rows as a whole.
+    said = as_saved(
+        each for each in notes if each.kind == "warning" or not set(each.options) - {"independent"}
+    )
 
     def with_seal(study: Study) -> Study:
         is_same = only(study.chosen("table"), SETTLED_BY_SEALING) == only(asked, SETTLED_BY_SEALING)
-        if study.seal is not None or not is_same or folder.table(study.table or "") != call.table:
+        if study.seal is not None or not is_same or study.digest != jobs.study.digest:
             raise UsageError(
                 "The table or the outcome was changed meanwhile. Please set the rows aside again."
             )
         if sealed is None:
-            return replace(study, seal=Seal(len(training.numbers), training.events, 0, 0, tuple(notes)))
+            return replace(study, seal=Seal(len(training.numbers), training.events, 0, 0, said))
         write_atomically(folder.path(TRAINING_ROWS), training.text)
         write_atomically(folder.path(SEALED_ROWS), sealed.text)
-        found = Seal(len(training.numbers), training.events, len(sealed.numbers), sealed.events, tuple(notes))
+        found = Seal(len(training.numbers), training.events, len(sealed.numbers), sealed.events, said)
         return replace(study, seal=found, tests=(*study.tests, TestTable()), test=len(study.tests))
 
-    folder.change(with_seal)
+    jobs.change(with_seal)
 
 
 def again(page: StudyPage, _form: Form) -> str:

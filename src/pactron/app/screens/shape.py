@@ -61,7 +61,12 @@ def view(page: StudyPage) -> dict[str, Any]:
         )
 
     state = page.wait(
-        jobs.task("board", (jobs.identity(version), wanted), "Reading the training rows", board)
+        jobs.task(
+            "board",
+            (jobs.identity(version), jobs.on_training(version), wanted),
+            "Reading the training rows",
+            board,
+        )
     )
     earlier = (replace(version, place=max(version.place - 1, 0)), page.study.source_of(version))
     effect, before, source = (page.wait(jobs.effect(each)) for each in (version, *earlier))

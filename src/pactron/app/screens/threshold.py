@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from pactron.app.choices import built
 from pactron.app.counts import Counts, counts_of
 from pactron.app.editing import edit
-from pactron.app.jobs import MINIMUMS
 from pactron.app.opening import chosen_place, open_rows, opening
 from pactron.app.pages import Form
 from pactron.app.study import Study
 from pactron.app.study_pages import StudyPage
+from pactron.app.testing import MINIMUMS, Testing, zoning
 from pactron.base.errors import UsageError
 from pactron.base.messages import counted
 from pactron.base.numbers import PLAIN_NUMBER
@@ -32,11 +32,11 @@ _MOST_SINGLE = 60
 def view(page: StudyPage) -> dict[str, Any]:
     version, jobs, study = page.current_version(), page.jobs, page.study
     place = study.zones_test
-    page.scopes = [jobs.scope_of(place)] if study.tests else []
-    task = jobs.zones(version)
-    zones = task and page.wait(task)
+    page.scopes = [Testing(jobs, version, place).scope] if study.tests else []
+    testing = zoning(jobs, version)
+    zones = testing and page.wait(testing.zones())
     is_met = zones and zones.result and zones.result.met
-    call = jobs.threshold_call(version)
+    settled = study.tests[place].minimums if study.tests else {}
     return {
         "card": version,
         "effect": study.seal and page.wait(jobs.effect(version)),
@@ -46,8 +46,9 @@ def view(page: StudyPage) -> dict[str, Any]:
         "minimums": MINIMUMS,
         "needed": dict(_needed(page.study)),
         "zones": zones,
-        "pays_for_choice": call and int(call.words["models"][0]) > len(study.tests[place].fixed or ()),
-        "evaluation": page.wait(jobs.evaluation(version, place)) if is_met else None,
+        "settled": settled,
+        "pays_for_choice": testing and testing.has_late_minimum,
+        "evaluation": page.wait(testing.evaluation()) if testing and is_met else None,
         "in_use": _in_use,
         **opening(page, place),
     }

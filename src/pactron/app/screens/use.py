@@ -15,11 +15,13 @@ from pactron.app.recipes import recipe_of
 from pactron.app.study import Version
 from pactron.app.study_pages import StudyPage
 from pactron.app.tasks import State
+from pactron.app.testing import Testing, finished, finished_inputs
 from pactron.base.errors import UsageError
 from pactron.options.export import ENDINGS, ExportOptions, Format
 from pactron.options.monitor import MonitorOptions
 from pactron.options.predict import PredictOptions
 from pactron.options.report import ReportOptions
+from pactron.workflows.rows import Rows
 from pactron.workflows.show import ShownModel
 
 TABS = {
@@ -63,7 +65,7 @@ def view(page: StudyPage) -> dict[str, Any]:
 def _task(
     page: StudyPage, version: Version, kind: str, inputs: object, title: str, work: Callable[[], Any]
 ) -> State[Any]:
-    return page.wait(page.jobs.task(kind, (page.jobs.finished_inputs(version), inputs), title, work))
+    return page.wait(page.jobs.task(kind, (finished_inputs(page.jobs, version), inputs), title, work))
 
 
 def _stem(page: StudyPage, version: Version) -> str:
@@ -74,7 +76,7 @@ def _calculator(page: StudyPage, version: Version) -> dict[str, Any]:
     def made() -> Any:
         from pactron.workflows.charts import calculator
 
-        widget = calculator(model := page.jobs.finished(version).result())
+        widget = calculator(model := finished(page.jobs, version).result())
         return ShownModel(model).document(), widget and Markup(widget.html)
 
     return {"state": _task(page, version, "calculator", (), "Getting the card ready", made)}
@@ -93,8 +95,8 @@ def _score(page: StudyPage, version: Version) -> dict[str, Any]:
     def scored() -> Download:
         from pactron.workflows.predict import predict
 
-        model = page.jobs.finished(version).result()
-        path = page.folder.output(f"scored-{key_of(page.jobs.finished_inputs(version), call)}.{ending}")
+        model = finished(page.jobs, version).result()
+        path = page.folder.output(f"scored-{key_of(finished_inputs(page.jobs, version), call)}.{ending}")
         options = changed(call.options(PredictOptions), risk=bool(model.curve or model.risk))
         done = changed(predict(model, call.rows(), options, path, force=True), path=None)
         return Download(f"{Path(call.table).stem}-scored.{ending}", path=path, about=done.document())
@@ -110,16 +112,20 @@ def _drift(page: StudyPage, version: Version) -> dict[str, Any]:
     if (call := _file_call(page, "drift")) is None:
         return {"state": None}
     jobs = page.jobs
+    # Periods come with the card's results wherever the file has outcomes, and it may have sealed rows.
+    if is_sealed := any(test.fixed is None for test in page.study.tests):
+        call = changed(call, words=call.words | {"date": ("none",)})
     page.know(columns=page.wait(jobs.column_names(call)).result or [])
 
     def checked() -> Any:
         from pactron.workflows.monitor import monitor
 
-        model = jobs.finished(version).result()
+        model = finished(jobs, version).result()
         training = None if model.profile else jobs.on_training(version).model_rows()
         return monitor(model, call.model_rows(), call.options(MonitorOptions), training)
 
-    return {"state": _task(page, version, "drift", call, "Comparing the rows", checked)}
+    state = _task(page, version, "drift", call, "Comparing the rows", checked)
+    return {"state": state, "is_sealed": is_sealed}
 
 
 def _reports(page: StudyPage, version: Version) -> dict[str, Any]:
@@ -130,22 +136,22 @@ def _reports(page: StudyPage, version: Version) -> dict[str, Any]:
     if reader not in _READERS or ending not in ("html", "docx"):
         return values
     words = {"title": (study.title,)} | offered(study.chosen("report"), "report") | {"reader": (reader,)}
-    inputs = (words, ending, is_tested and jobs.test_inputs(version, study.test))
+    testing = Testing(jobs, version, study.test) if is_tested else None
+    inputs = (words, ending, testing and testing.inputs)
 
     def written() -> Download:
-        from pactron.workflows.report import report
+        from pactron.workflows.report import Report, report
 
-        rows, rival = jobs.tested(version, study.test) if is_tested else (None, None)
-        asked = jobs.on_test(version, study.test).words if is_tested else {}
+        model, output = finished(jobs, version).result(), page.folder.output(f"report.{ending}")
+        options = built(ReportOptions, (testing.call.words if testing else {}) | words)
+        options.against = testing.rival_for_a_job() if testing else None
         is_own = study.source_of(version).kind == "fitted" and reader != "general"
-        made = report(
-            jobs.finished(version).result(),
-            rows,
-            changed(built(ReportOptions, asked | words), against=rival),
-            page.folder.output(f"report.{ending}"),
-            force=True,
-            training=jobs.on_training(version).model_rows() if is_own else None,
-        )
+        training = jobs.on_training(version).model_rows() if is_own else None
+
+        def on(rows: Rows | None) -> Report:
+            return report(model, rows, options, output, force=True, training=training)
+
+        made = testing.on_rows(on) if testing else on(None)
         return Download(f"{_stem(page, version)}-{reader}.{ending}", made.content)
 
     return values | {"state": _task(page, version, "report", inputs, "Writing the report", written)}
@@ -163,10 +169,10 @@ def _exports(page: StudyPage, version: Version) -> dict[str, Any]:
     def exported() -> Download:
         from pactron.workflows.export import export
 
-        model = page.jobs.finished(version).result()
+        model = finished(page.jobs, version).result()
         if to == "json":
             ShownModel(model).save(
-                path := page.folder.output(f"card-{key_of(page.jobs.finished_inputs(version))}.json")
+                path := page.folder.output(f"card-{key_of(finished_inputs(page.jobs, version))}.json")
             )
             return Download(f"{_stem(page, version)}.json", path=path)
         kind = cast(Format, to)
@@ -193,7 +199,10 @@ _VIEWS = dict(zip(TABS, (_calculator, _score, _drift, _reports, _exports, _code)
 def upload(page: StudyPage, name: str, chunks: Iterable[bytes]) -> None:
     if (scope := page.query.text("for")) not in ("score", "drift"):
         raise UsageError("A file here is to be scored, or checked for drift.")
-    file, _ = page.folder.add_table(name, chunks)
+    file, digest = page.folder.add_table(name, chunks)
+    if any(test.fixed is None and (test.digest or page.study.digest) == digest for test in page.study.tests):
+        Path(page.folder.table(file)).unlink()
+        raise UsageError("That file has test rows that are still sealed. Open them under “Validate” first.")
     # How the last file was laid out says nothing of this one.
     page.change(
         lambda study: replace(study, files=study.files | {scope: file}).choosing(

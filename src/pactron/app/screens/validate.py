@@ -12,43 +12,44 @@ from pactron.app.own_cards import with_typed_card
 from pactron.app.pages import Form, Picture, picture
 from pactron.app.study import Study, TestTable
 from pactron.app.study_pages import StudyPage
+from pactron.app.testing import RELATIONS, Testing, checked_cut, finished
 from pactron.base.errors import UsageError
-from pactron.base.numbers import PLAIN_NUMBER
 from pactron.documents.blocks import Document
 from pactron.wording.summary import short_claims
 from pactron.workflows.evaluate import Evaluation
-
-_RELATIONS = {">=": "at least", ">": "above", "<=": "at most", "<": "below"}
 
 
 def view(page: StudyPage) -> dict[str, Any]:
     version, jobs, place = page.current_version(), page.jobs, page.study.test
     values = {"card": version, **opening(page, place)}
-    if values["test"] is None or values["test"].fixed is None:
+    if values["test"] is None:
         return values
-    page.scopes = [jobs.scope_of(place)]
-    state = page.wait(task := jobs.evaluation(version, place))
-    page.know(columns=page.wait(jobs.column_names(jobs.on_test(version, place))).result or [])
+    testing = Testing(jobs, version, place)
+    page.scopes = [testing.scope]
+    page.know(columns=page.wait(jobs.column_names(testing.call)).result or [])
+    values |= {"rival": page.study.chosen(f"rival-{place}"), "relations": RELATIONS}
+    if testing.test.fixed is None:
+        return values
+    state = page.wait(task := testing.evaluation())
 
     def drawn() -> list[Picture]:
         from pactron.workflows.charts import evaluation_charts
 
-        return list(map(picture, evaluation_charts(jobs.finished(version).result(), task.result())))
+        return list(map(picture, evaluation_charts(finished(jobs, version).result(), task.result())))
 
     model = page.wait(jobs.model(version))
     return values | {
         "state": state,
-        "is_fixed": model.result and jobs.is_fixed(version, place),
+        "is_fixed": model.result and testing.was_fixed(version),
+        "is_read_as_at_first": testing.is_read_as_at_first,
         "own_bound": model.result and model.result.certificate and list(short_claims(model.result))[-1:],
         "own_part": _own_part,
         "asked_for": lambda found: [each for each in found.document() if each not in _own_part(found)],
         "in_full": lambda evaluation: replace(evaluation, details=True).document(),
         "pictures": state.result
-        and page.wait(jobs.task("charts", jobs.test_inputs(version, place), "Drawing the curves", drawn)),
-        "scope": jobs.scope_of(place),
-        "rival": page.study.chosen(f"rival-{place}"),
-        "relations": _RELATIONS,
-        "settings": [name for name in labels_in(jobs.scope_of(place)) if name not in ("by", "positive")],
+        and page.wait(jobs.task("charts", testing.inputs, "Drawing the curves", drawn)),
+        "scope": testing.scope,
+        "settings": [name for name in labels_in(testing.scope) if name not in ("by", "positive")],
     }
 
 
@@ -89,12 +90,9 @@ def show(page: StudyPage, form: Form) -> None:
 
 def rival(page: StudyPage, form: Form) -> None:
     kind, _, name = form.text("rival").partition(":")
-    relation, cut = form.text("relation"), form.text("cut").strip() * (kind == "column")
-    if cut and not (relation in _RELATIONS and PLAIN_NUMBER.fullmatch(cut)):
-        raise UsageError("Type the cut as a number, such as 5 or 680.")
-    words = {each: (name,) * (kind == each) for each in ("card", "column")} | {
-        "cut": (relation, cut) * bool(cut)
-    }
+    typed_cut = form.text("cut").strip() * (kind == "column")
+    checked_cut(cut := (form.text("relation"), typed_cut) * bool(typed_cut))
+    words = {each: (name,) * (kind == each) for each in ("card", "column")} | {"cut": cut}
     page.change(lambda study: study.choosing(f"rival-{study.test}", words))
 
 

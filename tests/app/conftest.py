@@ -1,6 +1,8 @@
+import shutil
+
 import pytest
 
-from tests.app.driving import App
+from tests.app.driving import STORED, App
 from tests.chromium import browser as browser
 
 
@@ -17,6 +19,13 @@ def app(running):
     before = running.errors
     yield running
     assert running.errors == before
+
+
+@pytest.fixture
+def stored(app, tmp_path):
+    """A copy of the study of format 1."""
+    shutil.copytree(STORED, app.folder / tmp_path.name)
+    return f"/study/{tmp_path.name}"
 
 
 @pytest.fixture

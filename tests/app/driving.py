@@ -13,6 +13,7 @@ from importlib.resources import files
 from pathlib import Path
 from urllib.parse import urlencode
 
+STORED = Path(__file__).parents[1] / "interface" / "fixtures" / "study-v1"
 _IDLE = "body:not(.sending) > #page:not([data-busy])"
 
 

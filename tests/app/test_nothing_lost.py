@@ -1,15 +1,11 @@
 """A reload, a second tab, a Stop or a killed server loses nothing, and a saved study opens whole."""
 
 import json
-import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from tests.app.driving import App, cells, check_accessible, enter, go, idle, measures, press
-
-STORED = Path(__file__).parents[1] / "interface" / "fixtures" / "study-v1"
+from tests.app.driving import STORED, App, cells, check_accessible, enter, go, idle, measures, press
 
 
 def hard_table():
@@ -59,14 +55,6 @@ def test_a_fit_goes_on_after_the_server_was_killed_and_stop_keeps_its_card(tab, 
     page.click("#quit button")
     page.wait_for_selector("text=pactron has stopped")
     assert (second.process.wait(60), second.errors) == (0, "")
-
-
-@pytest.fixture
-def stored(app, request):
-    """A copy of the study of format 1."""
-    name = request.node.name[:30]
-    shutil.copytree(STORED, app.folder / name)
-    return f"/study/{name}"
 
 
 def test_a_study_of_format_1_opens_whole(app, page, stored, cli):

@@ -155,8 +155,7 @@ def test_a_clinical_study(page, cli, said, tmp_path):
     text, rates = page.inner_text("#evaluation"), tested["certificate"]["rates"]
     assert f"{tested['auc']:.3f}" in text and page.locator("#evaluation figure img").count() == 3
     assert f"sensitivity at least {int(rates['sensitivity_lower'] * 1000) / 10}%" in text
-    page.select_option("#rival", "card:1")
-    press(page, "#compare")
+    choose(page, "#rival", "card:1")
     assert f"{held['validation']['auc']:.3f}" in page.inner_text("#asked-for")
     check_accessible(page)
 
@@ -337,9 +336,8 @@ def test_a_published_score_is_typed_tested_and_updated(page, cli, said, tmp_path
     go(page, "Validate")
     upload(page, outside)
     press(page, "#open")
-    page.select_option("#rival", "column:age")
-    page.fill("#rival-cut", "80")
-    press(page, "#compare")
+    choose(page, "#rival", "column:age")
+    enter(page, "#rival-cut", "80")
     tested = said("evaluate", "card.json", outside, "--against", "age>=80")
     assert f"{tested['auc']:.3f}" in page.inner_text("#evaluation")
     assert f"{tested['comparison']['rival_auc']:.3f}" in page.inner_text("#asked-for")

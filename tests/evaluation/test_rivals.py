@@ -1,5 +1,7 @@
 """A rival is compared in the direction in which it runs."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -110,15 +112,55 @@ def test_a_rival_without_risks_has_the_net_benefit_of_its_decision(model):
     X.loc[:19, "rating"] = np.nan
     low, scored = (X.rating <= 660).to_numpy(), X.rating.notna().to_numpy()
     typed = parse("+1 if rating <= 660\nThreshold: 1")
-    for rival, treated, bad in (
-        ("rating<=660", low[scored], y[scored]),
-        (typed, np.where(scored, low, ~y), y),
-    ):
+    for rival in ("rating<=660", typed):
         result = model.evaluate(X, y, against=rival)
         assert result.comparison.briers[1] is None and "The rival gives no risks" in " ".join(
             str(result).split()
         )
         assert {row.risk: row.rival_net_benefit for row in result.comparison.net_benefit}[
             0.2
-        ] == pytest.approx(net_benefit(treated, bad, 0.2))
+        ] == pytest.approx(net_benefit(low[scored], y[scored], 0.2))
     assert model.evaluate(X, y, against=-X.rating).comparison.net_benefit == ()
+
+
+def test_rows_that_a_rival_card_does_not_answer_win_nothing(model):
+    X, y = applicants(4, apart=4)
+    X.loc[:399, "rating"] = np.nan
+    with pytest.warns(PactronWarning, match="Of the rival: Column 'rating' has 400"):
+        found = model.evaluate(X, y, against=parse("+1 if rating <= 620\nThreshold: 1")).comparison
+    assert (found.rows, found.rival_unanswered) == (200, 400) and not found.errors.better
+    assert found.rival_error_rate == pytest.approx(((X.rating <= 620) != y)[400:].mean())
+
+
+def test_grades_are_ranked_and_other_text_is_refused(model, cli, tmp_path):
+    X, y = applicants(5)
+    ranks = np.digitize(-X.rating, [-720, -680, -640, -600])
+    X["grade"], X["agency"] = (np.array(each.split())[ranks] for each in ("A1 A2 B1 c1 D", "AAA AA A BBB BB"))
+    model.save(card := tmp_path / "card.json")
+    X.assign(**{model.target.column or "bad": y}).to_csv(table := tmp_path / "loans.csv", index=False)
+    command = ("evaluate", card, table, "--target", "last", "--against")
+    found = json.loads(cli(*command, "grade", "--json").out)["comparison"]
+    assert found["rival_auc"] == pytest.approx(roc_auc_score(y, ranks)) and not found["rival_turned"]
+    assert "cannot be cut" in cli(*command, "grade>=2").err
+    assert (
+        "needs scores, or grades" in (refusal := cli(*command, "agency").err) and "--missing" not in refusal
+    )
+
+
+@pytest.mark.parametrize(
+    ("truth", "verdict"),
+    [
+        (lambda odds: odds + 1, "too low on the whole"),
+        (lambda odds: odds - 1, "too high on the whole"),
+        (lambda odds: odds / 2, "too far apart"),
+        (lambda odds: odds * 2, "too close together"),
+        (lambda odds: odds, None),
+    ],
+)
+def test_risks_that_are_plainly_off_are_called_so(truth, verdict):
+    X, y = applicants(6, 400)
+    fitted, (new, _) = RiskScore(2).fit(X, y), applicants(7, 3000)
+    risks = expit(truth(logit(fitted.predict_proba(new)[:, 1])))
+    outcomes = np.argsort(np.argsort(risks)) * 0.618034 % 1 < risks  # Evenly spread, so without noise.
+    text = " ".join(str(fitted.model_.evaluate(new, outcomes)).split())
+    assert verdict in text if verdict else "The card's risks are" not in text

@@ -182,7 +182,12 @@ def test_every_measure_takes_the_worst_case(model):
     assert [group.error_rate for group in found.subgroups if group.level == "colie"] == [1]
     rival = found.comparison
     assert (rival.auc_gain, rival.errors.wins, rival.errors.losses, rival.rival_unanswered) == (0, 0, 0, 30)
-    assert "30 rows without an answer" in " ".join(str(found).split())
+    assert rival.rows == len(y) - 30 and rival.rival_auc == pytest.approx(
+        roc_auc_score(y[~lost], scores[~lost])
+    )
+    assert (
+        "30 rows count as wrong" in (text := " ".join(str(found).split())) and "no score for 30 rows" in text
+    )
     assert model.monitor(X).unanswered == 30
 
 

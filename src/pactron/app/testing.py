@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from pactron.app.choices import CELLS, LAYOUT, OUTCOME, YES, label_of, offered, only
+from pactron.app.choices import CELLS, LAYOUT, OUTCOME, YES, label_of, offered, only, without
 from pactron.app.folder import SEALED_ROWS
 from pactron.app.jobs import Call, Jobs
 from pactron.app.study import Study, TestTable, Version, Words
@@ -134,11 +134,15 @@ class Testing:
 
     @property
     def inputs(self) -> object:
-        """All that decides the card's figures here."""
-        rival, jobs = self.rival, self.jobs
-        of_rival = (rival.number, jobs.identity(rival)) if isinstance(rival, Version) else rival
-        looks = self.test.fixed, self.is_read_as_at_first, self.earlier
-        return finished_inputs(jobs, self.version), self.call, looks, of_rival
+        """All that decides the figures here."""
+        rival = self.rival
+        of_rival = (rival.number, self.jobs.identity(rival)) if isinstance(rival, Version) else rival
+        return self._own_inputs, self.call, of_rival
+
+    @property
+    def _own_inputs(self) -> object:
+        call, looks = self.call, (self.test.fixed, self.is_read_as_at_first, self.earlier)
+        return finished_inputs(self.jobs, self.version), call.table, without(call.words, ["by"]), looks
 
     def on_rows(self, job: Callable[[OpenedRows], Result]) -> Result:
         """The first job to give a result notes its look in the study, before anyone sees that result."""
@@ -169,12 +173,35 @@ class Testing:
             raise ModelFileError(f"The study's file {self._sketch_file(place)} is lost or damaged.") from None
 
     def evaluation(self) -> Task[Evaluation]:
+        """Of the card alone, which a faulty rival or subgroup must not hide."""
+        return self._evaluation(alone=True)
+
+    def breakdown(self) -> Task[Evaluation]:
+        """With the rival and the subgroups."""
+        return self._evaluation(alone=self.rival is None and "by" not in self.call.words)
+
+    def _evaluation(self, *, alone: bool) -> Task[Evaluation]:
         def evaluated() -> Evaluation:
-            options = replace(self.call.options(EvaluateOptions), against=self.rival_for_a_job())
+            options = self.call.options(EvaluateOptions)
+            options = replace(options, by=None) if alone else replace(options, against=self.rival_for_a_job())
             model = finished(self.jobs, self.version).result()
             return self.on_rows(lambda rows: evaluate(model, rows, options))
 
-        return self.jobs.task("evaluation", self.inputs, "Testing the card", evaluated)
+        inputs = self._own_inputs if alone else self.inputs
+        return self.jobs.task("evaluation", inputs, "Testing the card", evaluated)
+
+    def trial(self) -> Task[Evaluation] | None:
+        """The rival on the training rows, where a slip in it can still be put right."""
+        jobs, version = self.jobs, self.version
+        if self.rival is None or self.study.seal is None:
+            return None
+        call = jobs.on_training(version)
+
+        def tried() -> Evaluation:
+            options = EvaluateOptions(against=self.rival_for_a_job())
+            return evaluate(jobs.model(version).result(), call.model_rows(), options)
+
+        return jobs.task("trial", (self.inputs, call), "Trying the rival on the training rows", tried)
 
     @property
     def minimums(self) -> Words:
@@ -209,7 +236,10 @@ class Testing:
 
 
 def checked_cut(words: tuple[str, ...]) -> str:
-    if words and not (len(words) == 2 and words[0] in RELATIONS and PLAIN_NUMBER.fullmatch(words[1])):
+    """`words` are a relation, and then any number."""
+    if len(words) < 2:
+        return ""
+    if not (len(words) == 2 and words[0] in RELATIONS and PLAIN_NUMBER.fullmatch(words[1])):
         raise UsageError("Type the rival's cut as a number, such as 5 or 680.")
     return "".join(words)
 

@@ -202,7 +202,7 @@ class Comparison(Frozen, frozen=True):
     rival_saw_rows: bool = False
     rival_turned: bool = False  # It ran the other way on these rows, and its figures are for its opposite.
     rival_has_other_label: bool = False  # Its points are for the negative class, and count as such.
-    rival_unanswered: int = 0  # The rows to which a rival card gives no answer, which are its errors.
+    rival_unanswered: int = 0  # The rows to which a rival card gives no answer, which are left out.
     # Of the card and of the rival, where the rival has a cut and the rows have that class.
     sensitivities: tuple[float, float] | None = None
     specificities: tuple[float, float] | None = None

@@ -3,6 +3,7 @@
 A rival is another card, or a column of scores.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -43,14 +44,16 @@ from pactron.tables.screening.doubts import doubt_about_spelling
 
 MOST_LEVELS = 50
 
+_GRADE = re.compile("[A-H][0-9]?")  # Later letters are mostly initials, as in M and F.
+
 
 @dataclass(frozen=True, eq=False)
 class Rival:
     """Scores, of which only the order counts, on the rows marked `present`. `positive` is its decision.
 
     A rival that is a card has its `model`, and the rows as it reads them. `other_label` says that its points
-    are for the class that is negative here, which its scores and decision allow for already. A card's
-    `unanswered` rows count as its errors, as ours do. `risks` are those of our positive class, by row.
+    are for the class that is negative here, which its scores and decision allow for already. `risks` are
+    those of our positive class, by row.
     """
 
     name: str
@@ -60,7 +63,6 @@ class Rival:
     model: ModelRecord | None = None
     rows: Sample | None = None
     other_label: bool = False
-    unanswered: Bools | None = None
     risks: Floats | None = None
 
     def turned(self) -> "Rival":
@@ -82,8 +84,10 @@ def card_rival(name: str, model: ModelRecord, its_rows: Sample, our_rows: Sample
         raise DataError(f"The two cards do not predict the same class: {quoted(name)} is for another.")
     scores = card_scores(model.cards[0], its_rows.table)
     rows = replace(its_rows, counts=our_rows.counts)
-    present, unanswered = np.ones(rows.table.rows, np.bool_), unanswered_rows(model, rows.table)
-    rival = Rival(name, scores, scores.positive, present, model, rows, other_label, unanswered)
+    # As errors, the rows without an answer would let any card beat a mistyped rival.
+    rival = Rival(
+        name, scores, scores.positive, ~unanswered_rows(model, rows.table), model, rows, other_label
+    )
     rival = rival.turned() if other_label else rival
     if not has_risks(model):
         return rival
@@ -92,13 +96,13 @@ def card_rival(name: str, model: ModelRecord, its_rows: Sample, our_rows: Sample
 
 
 def column_rival(name: str, column: Column, cut: Decimal | None = None, *, or_equal: bool = False) -> Rival:
-    """A higher number means the positive class.
+    """A higher number, or a later grade, means the positive class.
 
     Without a `cut`, yes and no, or 0 and 1, are decisions, and other numbers from 0 to 1 are risks.
     """
     if not isinstance(column, NumberColumn):
         if column.kind != "yesno":
-            raise DataError(f"Column {quoted(column.name)} holds text, but a rival needs scores.")
+            return _graded_rival(name, column, has_cut=cut is not None)
         column = NumberColumn(column.name, np.where(column.missing, np.nan, column.codes))
     present = ~column.missing
     if cut is None and np.isin(column.values[present], (0, 1)).all():
@@ -110,16 +114,26 @@ def column_rival(name: str, column: Column, cut: Decimal | None = None, *, or_eq
     return Rival(name, scores, None, present, risks=column.values if are_risks else None)
 
 
+def _graded_rival(name: str, column: TextColumn, *, has_cut: bool) -> Rival:
+    grades = [level.upper() for level in column.levels]
+    if not all(map(_GRADE.fullmatch, grades)):
+        raise DataError(
+            f"Column {quoted(column.name)} holds text, but a rival needs scores, or grades such as A to G."
+        )
+    if has_cut:
+        raise UsageError(f"Column {quoted(column.name)} holds grades, so it cannot be cut at a number.")
+    note_guesses(f"The grades in {quoted(column.name)} are ranked in the order of the alphabet.")
+    ranks = np.unique(grades, return_inverse=True)[1]
+    return Rival(name, Scores(np.append(ranks, 0)[column.codes], 0), None, ~column.missing)
+
+
 def _scored_by(rival: Rival, rows: ScoredRows) -> ScoredRows:
     values, ranks = ranked(rival.scores)
-    theirs = replace(rows, values=values, ranks=ranks, margin=0)
-    return (theirs if rival.unanswered is None else theirs.at_worst(rival.unanswered)).take(rival.present)
+    return replace(rows, values=values, ranks=ranks, margin=0).take(rival.present)
 
 
 def _runs_the_other_way(rival: Rival, theirs: ScoredRows, confidence: float) -> bool:
     """A decision states a direction, which the rows overrule only where they leave no doubt."""
-    if rival.unanswered is not None:
-        theirs = theirs.take(~rival.unanswered)
     if rival.positive is None:
         return (area := auc(theirs.weighed)) is not None and area < 0.5
     return (interval := auc_interval(theirs, confidence)) is not None and interval[1] < 0.5
@@ -214,14 +228,13 @@ def compare(
     rival_error = errors = sensitivities = specificities = None
     if rival.positive is not None:
         they_err = rival.positive[rival.present] != ours.positive
-        they_err |= False if rival.unanswered is None else rival.unanswered
         rival_error = _total(they_err, ours.mass) / total
         sensitivities = _shares_right(ours.positive, we_err, they_err, ours.mass)
         specificities = _shares_right(~ours.positive, we_err, they_err, ours.mass)
         counted = ours.counts if ours.drawn_mixed is None else ours.drawn_mixed
         won, lost = they_err & ~we_err, we_err & ~they_err
         if ours.follow_up is not None:  # A censored row is lost, unless both give it the same answer.
-            censored, answered = ours.follow_up.censored, we_say.answered & they_say.answered
+            censored, answered = ours.follow_up.censored, we_say.answered
             won, lost = won & ~censored, lost | (censored & (won | ~answered))
         wins, losses = (int(_total(only, counted)) for only in (won, lost))
         errors = paired_test(
@@ -244,7 +257,7 @@ def compare(
         has_censored=bool(rows.population.censored),
         rival_turned=turned,
         rival_has_other_label=rival.other_label,
-        rival_unanswered=int(theirs.tally.unanswered.sum()),
+        rival_unanswered=0 if rival.model is None else rows.tally.rows - ours.tally.rows,
         sensitivities=sensitivities,
         specificities=specificities,
         calibration_slopes=slopes,

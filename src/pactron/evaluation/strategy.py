@@ -78,16 +78,15 @@ def swap_sets(ours: ScoredRows, theirs: ScoredRows, they_decline: Bools | None) 
     mass = np.array([~ours.positive, ours.positive], np.float64) * (1 if ours.mass is None else ours.mass)
     mass /= mass.sum()
     we_approve = (ours.ranks >= ours.tally.scored.start) & (ours.ranks < ours.tally.place(0))
-    answered = (theirs.ranks >= theirs.tally.scored.start) & (theirs.ranks < theirs.tally.scored.stop)
-    sizes = np.bincount(theirs.ranks, mass.sum(axis=0) * answered)
+    sizes = np.bincount(theirs.ranks, mass.sum(axis=0))
     found = (
-        [] if they_decline is None else [_swaps(mass, we_approve, 1.0 * (answered & ~they_decline), False)]
+        [] if they_decline is None else [_swaps(mass, we_approve, np.where(they_decline, 0.0, 1.0), False)]
     )
     if they_decline is None or np.count_nonzero(sizes) > 2:
         # The rows that tie at the rival's cut are each approved in part, as if lots were drawn.
         room = (mass @ we_approve).sum() - (sizes.cumsum() - sizes)
         shares = np.divide(room, sizes, out=np.zeros_like(sizes), where=sizes > 0).clip(0, 1).round(9)
-        found.append(_swaps(mass, we_approve, shares[theirs.ranks] * answered, True))
+        found.append(_swaps(mass, we_approve, shares[theirs.ranks], True))
     return tuple(found)
 
 

@@ -31,8 +31,8 @@ def cautions(
     if model.certificate is not None:
         own = percent_up(model.certificate.error_upper) + own_scope(model)
         yield (
-            f"The model's own bound on the error is {own}. To quote whichever is lower, add the two chances "
-            "of failure."
+            f"The model's own bound on the error is {own}. Picking the lower of two bounds costs confidence: "
+            "two at 95% give 90%."
         )
 
 

@@ -59,7 +59,7 @@ def estimates(found: Validation, confidence: float) -> Section:
         others.append(
             f"Brier score {fixed(found.brier, 4)}, log loss {fixed(found.log_loss, 4)}{about_whom(found)}."
         )
-    sentences = (*[" ".join(others)] * bool(others), *what_is_lacking(found))
+    sentences = (*miscalibration(found), *[" ".join(others)] * bool(others), *what_is_lacking(found))
     header = ("", "Estimate", f"{percent_exact(confidence)} interval")
     return Section("Estimated, not certified", sentences, header, rows)
 
@@ -82,6 +82,19 @@ def _between(ends: tuple[float, float] | None, places: int) -> str:
 def with_interval(value: float, ends: tuple[float, float] | None, confidence: float) -> str:
     within = "" if ends is None else f" ({percent_exact(confidence)} interval {interval(ends)})"
     return fixed(value) + within
+
+
+def miscalibration(found: Validation) -> Iterator[str]:
+    """Only what an interval leaves no doubt of."""
+    risks, faults = found.calibration, []
+    for ends, if_below, if_above in (
+        (risks.observed_expected_interval, "too high on the whole", "too low on the whole"),
+        (risks.slope_interval, "too far apart", "too close together"),
+    ):
+        if ends is not None and not ends[0] <= 1 <= ends[1]:
+            faults.append(if_below if ends[1] < 1 else if_above)
+    if faults:
+        yield f"The card's risks are {', and '.join(faults)} for these rows."
 
 
 def what_is_lacking(found: Validation) -> Iterator[str]:
@@ -285,9 +298,12 @@ def subgroup_table(subgroups: Sequence[Subgroup]) -> Section:
     return Section("Subgroups", tuple(notes), header, rows)
 
 
-def comparison_section(comparison: Comparison, all_rows: int, confidence: float) -> Section:
-    rows = [("Area under the ROC curve", fixed(comparison.auc), fixed(comparison.rival_auc))]
+def _how_the_rival_counts(comparison: Comparison, all_rows: int) -> list[str]:
     sentences = []
+    if lacking := all_rows - comparison.rows:
+        sentences.append(
+            f"The rival has no score for {counted(lacking, 'row')}, so this is only for rows that have one."
+        )
     if comparison.rival_has_other_label:
         sentences.append("The rival's points are for the other class, so it is turned round to match.")
     if comparison.rival_turned:
@@ -295,6 +311,25 @@ def comparison_section(comparison: Comparison, all_rows: int, confidence: float)
             "The rival runs the other way on these rows, so it is turned round: its figures are for the "
             "opposite order of its scores."
         )
+    return sentences
+
+
+def _areas(comparison: Comparison) -> tuple[str, str, str]:
+    return "Area under the ROC curve", fixed(comparison.auc), fixed(comparison.rival_auc)
+
+
+def trial_section(comparison: Comparison, all_rows: int) -> Section:
+    """On training rows, to show whether the rival is read as it was meant."""
+    sentences = (
+        *_how_the_rival_counts(comparison, all_rows),
+        "These rows flatter a card that was fitted on them.",
+    )
+    heading = f"A trial on {counted(comparison.rows, 'training row')}"
+    return Section(heading, sentences, ("", "Card", "Rival"), (_areas(comparison),))
+
+
+def comparison_section(comparison: Comparison, all_rows: int, confidence: float) -> Section:
+    rows, sentences = [_areas(comparison)], _how_the_rival_counts(comparison, all_rows)
     if comparison.auc_gain is not None:
         gain = with_interval(comparison.auc_gain, comparison.auc_gain_interval, confidence)
         sentences.append(f"Estimated: the card's area less the rival's is {gain}.")
@@ -337,13 +372,6 @@ def comparison_section(comparison: Comparison, all_rows: int, confidence: float)
         if row.risk in _SHOWN_RISKS
     ]
     sentences += _of_risks(comparison)
-    if lacking := all_rows - comparison.rows:
-        sentences.append(
-            f"The rival has no score for {counted(lacking, 'row')}, so this is only for rows that have one."
-        )
-    if comparison.rival_unanswered:
-        rows_lost = counted(comparison.rival_unanswered, "row")
-        sentences.append(f"The rival's errors include {rows_lost} without an answer.")
     if comparison.rival_saw_rows:
         sentences.append(
             "The rival was fitted on these rows, or may have been, so nothing is certified of the two."

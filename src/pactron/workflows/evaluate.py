@@ -14,9 +14,10 @@ import numpy as np
 
 from pactron.base.checks import check_switch, whole
 from pactron.base.errors import DataError, UsageError
+from pactron.base.events import Event, Listener, Note, current_listener, listening
 from pactron.base.files import PathLike, check_output
-from pactron.base.messages import mention, quoted
-from pactron.base.numbers import parse_ordered
+from pactron.base.messages import Message, mention, quoted
+from pactron.base.numbers import PLAIN_NUMBER, parse_ordered
 from pactron.core.claims import has_claims
 from pactron.core.columns import Column, Table, TextColumn
 from pactron.core.horizons import at_horizon
@@ -161,10 +162,18 @@ def _rival(against: Any, rows: Rows, model: ModelRecord, sample: Sample) -> Riva
         name = name if isinstance(rows, ArrayRows) else Path(against).name
         against = read_model(against)
     if isinstance(against, ModelRecord):
-        its_rows = rows.for_rival(against, model, sample)
+        with listening(partial(_of_the_rival, current_listener())):
+            its_rows = rows.for_rival(against, model, sample)
         return card_rival(name, at_horizon(against, sample.labels.target.horizon), its_rows, sample)
     column = _one_vector(against, "against", sample)
     return column_rival(column.name, column)
+
+
+def _of_the_rival(listener: Listener, event: Event) -> None:
+    """A warning speaks of "the card", which would be taken for the one that is tested."""
+    if isinstance(event, Note) and event.kind == "warning":
+        event = replace(event, message=Message(f"Of the rival: {event.message.source}"))
+    listener(event)
 
 
 def _part(
@@ -223,11 +232,22 @@ def _named_rival(text: str, names: Sequence[str], read: _ColumnReader) -> Rival:
     """`text` is a column of scores, or one with the cut that makes it a decision: `news>=5`, `bureau<680`."""
     parts = _CUT.fullmatch(text) if find_name(text, names) is None else None
     if parts is None:
-        return column_rival(text, read(resolve_column(text, names), "number"))
-    column = read(resolve_column(parts["name"], names), "number")
+        return column_rival(text, _scores(resolve_column(text, names), read))
+    column = _scores(resolve_column(parts["name"], names), read)
     # Below a cut is the opposite of at or above it.
     rival = column_rival(text, column, _number(parts["cut"], text), or_equal=parts["relation"] in (">=", "<"))
     return rival.turned() if "<" in parts["relation"] else rival
+
+
+def _scores(name: str, read: _ColumnReader) -> Column:
+    """Grades and other text come as text. Among numbers, a stray word is refused with its line."""
+    try:
+        return read(name, "number")
+    except DataError:
+        column = read(name, "text")
+        if isinstance(column, TextColumn) and not any(map(PLAIN_NUMBER.fullmatch, column.levels)):
+            return column
+        raise
 
 
 def _number(cut: str, whole: str) -> Decimal:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 
 from pactron.base.arrays import Ints
@@ -80,11 +81,18 @@ class OpenedRows(TableRows):
     _read: tuple[ModelRecord, Sample] | None = None
 
     def for_model(self, model: ModelRecord, *, as_fitted: bool = False) -> Sample:
-        self._read = model, replace(super().for_model(model, as_fitted=as_fitted), looks=self.looks)
+        sample = super().for_model(self._widened(model), as_fitted=as_fitted)
+        self._read = model, replace(sample, looks=self.looks)
         return self._read[1]
 
     def for_rival(self, rival: ModelRecord, model: ModelRecord, sample: Sample) -> Sample:
-        return replace(super().for_rival(rival, model, sample), looks=Looks(tables=self.looks.tables))
+        its_rows = super().for_rival(self._widened(rival), model, sample)
+        return replace(its_rows, looks=Looks(tables=self.looks.tables))
+
+    def _widened(self, model: ModelRecord) -> ModelRecord:
+        """To be told from an earlier table, the rows must be read in its columns, which a typed card lacks."""
+        names = (feature.name for table in self.looks.tables for feature in table.features)
+        return msgspec.structs.replace(model, features=tuple(dict.fromkeys([*model.features, *names])))
 
     def remembered(self) -> Training:
         """What recognises the rows that a job has read, as a model recognises its training rows."""

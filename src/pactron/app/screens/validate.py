@@ -15,8 +15,13 @@ from pactron.app.study_pages import StudyPage
 from pactron.app.testing import RELATIONS, Testing, checked_cut, finished
 from pactron.base.errors import UsageError
 from pactron.documents.blocks import Document
-from pactron.wording.summary import short_claims
+from pactron.wording.claims import bound_statement
+from pactron.wording.overlap import USERS_WORD
+from pactron.wording.validation import trial_section
+from pactron.wording.withheld import NO_BOUND
 from pactron.workflows.evaluate import Evaluation
+
+_KEPT_SEALED = "The app kept these rows sealed until then."
 
 
 def view(page: StudyPage) -> dict[str, Any]:
@@ -29,37 +34,60 @@ def view(page: StudyPage) -> dict[str, Any]:
     page.know(columns=page.wait(jobs.column_names(testing.call)).result or [])
     values |= {"rival": page.study.chosen(f"rival-{place}"), "relations": RELATIONS}
     if testing.test.fixed is None:
-        return values
-    state = page.wait(task := testing.evaluation())
+        trial = testing.trial()
+        return values | {"trial": trial and page.wait(trial), "tried": _tried}
+    state, breakdown = page.wait(testing.evaluation()), page.wait(testing.breakdown())
+    fullest = breakdown.result or state.result
 
     def drawn() -> list[Picture]:
         from pactron.workflows.charts import evaluation_charts
 
-        return list(map(picture, evaluation_charts(finished(jobs, version).result(), task.result())))
+        assert fullest is not None
+        return list(map(picture, evaluation_charts(finished(jobs, version).result(), fullest)))
 
-    model = page.wait(jobs.model(version))
+    model, inputs = page.wait(jobs.model(version)).result, (testing.inputs, breakdown.result is None)
+    is_late = model and not (testing.was_fixed(version) and testing.is_read_as_at_first)
     return values | {
         "state": state,
-        "is_fixed": model.result and testing.was_fixed(version),
+        "breakdown": breakdown,
+        "is_late": is_late,
         "is_read_as_at_first": testing.is_read_as_at_first,
-        "own_bound": model.result and model.result.certificate and list(short_claims(model.result))[-1:],
-        "own_part": _own_part,
-        "asked_for": lambda found: [each for each in found.document() if each not in _own_part(found)],
-        "in_full": lambda evaluation: replace(evaluation, details=True).document(),
-        "pictures": state.result
-        and page.wait(jobs.task("charts", testing.inputs, "Drawing the curves", drawn)),
+        "own_bound": model and model.certificate and bound_statement(model.certificate, model),
+        "own_part": lambda found: _own_part(found, testing, is_late=bool(is_late)),
+        "asked_for": _asked_for,
+        "in_full": lambda found: replace(_vouched(fullest or found, testing), details=True).document(),
+        "pictures": fullest and page.wait(jobs.task("charts", inputs, "Drawing the curves", drawn)),
         "scope": testing.scope,
         "settings": [name for name in labels_in(testing.scope) if name not in ("by", "positive")],
     }
 
 
-def _own_part(evaluation: Evaluation) -> Document:
-    """Without the rival and the subgroups, which stand beside their controls. The bound comes second."""
-    found = evaluation.validation
-    if found is not None:
-        found = replace(found, strategy=tuple(replace(each, groups=(), swaps=()) for each in found.strategy))
-    first, *rest = replace(evaluation, comparison=None, subgroups=(), validation=found).document()
+def _vouched(found: Evaluation, testing: Testing) -> Evaluation:
+    """The app says that the sealed rows are new, where on the command line the user would."""
+    if found.certificate is None or "new_rows" in testing.study.chosen(testing.scope):
+        return found
+    assumed = tuple(_KEPT_SEALED if each == USERS_WORD else each for each in found.certificate.assumptions)
+    return replace(found, certificate=replace(found.certificate, assumptions=assumed))
+
+
+def _own_part(found: Evaluation, testing: Testing, *, is_late: bool) -> Document:
+    """The bound comes second. For a late card, the top of the page has said why there is none."""
+    first, *rest = _vouched(found, testing).document()
+    rest = [block for block in rest if not (is_late and NO_BOUND in getattr(block, "heading", ""))]
     return [first, *sorted(rest, key=lambda block: bool(getattr(block, "rows", True)))]
+
+
+def _asked_for(evaluation: Evaluation) -> Document:
+    """The rival and the subgroups, which stand beside their controls."""
+    if (found := evaluation.validation) is not None:
+        found = replace(found, strategy=tuple(replace(each, groups=(), swaps=()) for each in found.strategy))
+    without = replace(evaluation, comparison=None, subgroups=(), validation=found).document()
+    return [block for block in evaluation.document() if block not in without]
+
+
+def _tried(found: Evaluation) -> Document:
+    assert found.comparison is not None
+    return [trial_section(found.comparison, found.rows)]
 
 
 def upload(page: StudyPage, name: str, chunks: Iterable[bytes]) -> None:
@@ -90,8 +118,7 @@ def show(page: StudyPage, form: Form) -> None:
 
 def rival(page: StudyPage, form: Form) -> None:
     kind, _, name = form.text("rival").partition(":")
-    typed_cut = form.text("cut").strip() * (kind == "column")
-    checked_cut(cut := (form.text("relation"), typed_cut) * bool(typed_cut))
+    checked_cut(cut := (form.text("relation"), *form.text("cut").split()) * (kind == "column"))
     words = {each: (name,) * (kind == each) for each in ("card", "column")} | {"cut": cut}
     page.change(lambda study: study.choosing(f"rival-{study.test}", words))
 

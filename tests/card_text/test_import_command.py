@@ -120,7 +120,7 @@ def test_in_python_a_risk_score_that_drops_a_column_is_measured_in_log_loss():
     assert [term.column for term in edited.terms] == ["age"] and edited.certificate.method == "occam"
     loss = log_loss(y, edited.predict_proba(X), normalize=False)
     assert edited.optimum.edited == pytest.approx(loss) and loss > edited.optimum.best + 1
-    assert "Change 1: drop urea" in str(edited)
+    assert "it leaves out urea." in " ".join(str(edited).split())
     assert "does as well as the best card" in str(parse(model.editable(), X, y))
     assert parse(model.editable(), X, y, sample_weight=1 + X.confusion).optimum is None
 

@@ -162,3 +162,15 @@ def test_points_are_whole_numbers(editors, typed):
     editor = editors("pneumonia")[1]
     with pytest.raises(UsageError, match="whole number"):
         editor.set_points(editor.start, "confused", 0, typed)
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_a_new_threshold_changes_no_total_and_no_risk(editors, name):
+    path, editor = editors(name)
+    frame, source = pl.read_csv(path), editor.on.source
+    draft = editor.threshold_by_cost(editor.start, 1.5)
+    model = pactron.parse(editor.on.text(draft), path)
+    assert (model.predict(frame) != source.predict(frame)).any()
+    assert (model.totals(frame) == source.totals(frame)).all()
+    assert model.predict_proba(frame) == pytest.approx(source.predict_proba(frame), abs=1e-6)
+    assert effect_of(editor.on, draft).model.curve.offset == pytest.approx(model.curve.offset)

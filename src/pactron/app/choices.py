@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from pactron.app.study import Words
 from pactron.base.errors import UsageError
 from pactron.base.messages import quoted
+from pactron.core.hypothesis import Shape
 from pactron.options.columns import FittedColumns
 from pactron.options.declaration import Option, given, options_of
 from pactron.options.export import ExportOptions
@@ -70,6 +71,13 @@ KEYED = (
 )  # Their words start with a column, as `age=years` does.
 SIDES = ("target", "time", "groups", "sample_weight", "centre", "date")  # Their columns are on no card.
 DRAW = {"groups": OUTCOME["groups"], "date": "Date of each row", "holdout": "Share to seal"}
+SHAPES: dict[Shape, str] = {
+    "one-turn": "Turns at most once",
+    "rising": "Only rises",
+    "falling": "Only falls",
+    "monotone": "Only rises or only falls",
+    "free": "Any shape",
+}
 _STUDY = {"centre": "Hospital or branch", "independent": "The rows are independent"}
 _FIT = {
     "max_columns": "Most columns",

@@ -28,6 +28,7 @@ _IN_WORDS = {
     "risk": "A risk",
 }
 _CHOICES = {"shape": get_args(Shape), "if_missing": get_args(MissingRule), "dialect": get_args(DialectName)}
+_FITS_A_FIELD = 26  # Characters.
 _PLACEHOLDER = re.compile(r"COLUMN(?:=CODE)?|YEAR")
 
 
@@ -76,7 +77,9 @@ class Known:
             return replace(plain, kind="switch", values=values or (YES if option.default else NO))
         if choices and len(values) <= 1:
             return replace(plain, kind="select", choices=[*dict.fromkeys([*choices, *values])])
-        return replace(plain, kind="lines", hint=f"{hint} One to a line.") if repeats else plain
+        if repeats:
+            return replace(plain, kind="lines", hint=f"{hint} One to a line.")
+        return plain if len(plain.usual) <= _FITS_A_FIELD else replace(plain, usual="")
 
     def _choices(self, scope: str, option: Option) -> Sequence[str]:
         if get_origin(option.kind) is Literal:
@@ -145,3 +148,9 @@ class Labelling:
 
     def text(self, message: str) -> str:
         return Message(message).styled(self)
+
+
+def options_in(message: str) -> list[str]:
+    labelling = Labelling()
+    labelling.text(message)
+    return [name for name, _ in labelling.mentions]

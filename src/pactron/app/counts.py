@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from pactron.core.scales import Scale
+from pactron.core.printed import shown_scale
+from pactron.core.record import ModelRecord
 from pactron.core.strategy import Cutoff
 from pactron.core.validation import ThresholdRates, own_row
-from pactron.wording.numbers import score_range, share
+from pactron.wording.cards import flagged
+from pactron.wording.numbers import share
 
 _CLINICAL = (
     "Flag a total",
@@ -57,9 +59,10 @@ def counts_of(
     strategy: Sequence[Cutoff],
     negatives: int,
     positives: int,
-    scale: Scale,
+    model: ModelRecord,
 ) -> Counts:
     """One row for each way to part the rows, and for each threshold in use."""
+    scale = shown_scale(model)
     own, lends, by_limit = own_row(thresholds), scale.factor < 0, {each.above: each for each in strategy}
     distinct = {(row.true_positives, row.false_positives): row for row in thresholds}
     distinct |= {(row.true_positives, row.false_positives): row for row in thresholds if row.in_use}
@@ -71,7 +74,7 @@ def counts_of(
         cutoff = by_limit[row.above] if lends else None
         rates = (cutoff.approved, cutoff.bad_rate) if cutoff else (row.sensitivity, row.specificity)
         cells = (
-            score_range(0 if row is own else row.above, None, scale),
+            flagged(model, 0 if row is own else row.above),
             *(f"{count:,}" for count in (caught, positives - caught, alarms, negatives - alarms)),
             *map(share, rates),
         )

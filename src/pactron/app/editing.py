@@ -24,7 +24,12 @@ def revise(page: StudyPage, form: Form, how: Callable[[Version], Version]) -> No
         if version.kind != "edited" or version.kept:
             source = study.source_of(version).number
             own = Version(
-                len(study.versions) + 1, "edited", source=source, steps=version.steps, place=version.place
+                len(study.versions) + 1,
+                "edited",
+                source=source,
+                steps=version.steps,
+                place=version.place,
+                parent=version.number,
             )
         return study if (after := how(own)) == own else study.with_version(after)
 
@@ -39,7 +44,7 @@ def edit(page: StudyPage, form: Form, what: str, how: Callable[[Editor, Draft], 
         if (draft := how(editor, before)) == before:
             return version
         return replace(
-            version, steps=(*version.steps[: version.place], Step(what, draft)), place=version.place + 1
+            version, steps=(*version.in_force, Step(what, draft, page.screen)), place=version.place + 1
         )
 
     revise(page, form, with_step)

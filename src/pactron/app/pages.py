@@ -2,7 +2,7 @@
 
 import base64
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import count
@@ -17,15 +17,18 @@ from pactron.app.folder import UPLOAD_GIGABYTES
 from pactron.app.tasks import State, Task, Tasks
 from pactron.base.errors import UsageError
 from pactron.base.messages import counted
+from pactron.base.numbers import PLAIN_NUMBER
 from pactron.documents.blocks import Chart, Document, Listing, Paragraph, Section, with_options
 from pactron.documents.html import as_html, environment
 from pactron.documents.typesetting import with_signs
+from pactron.wording.numbers import amount
 
 Result = TypeVar("Result")
 
 _PATIENCE = 0.4  # Seconds. A result that comes so soon is worth waiting for, as nothing then flickers.
 _DPI = 192
 _ACROSS = 8
+_DECIMALS = 6
 
 
 def study_address(name: str) -> str:
@@ -74,7 +77,8 @@ class Download:
 class Page:
     """A page is `busy` once it shows unfinished work, and the browser then asks for it again.
 
-    A message's settings are sought in `scopes`, and a remedy is sent to the screen's action `retry`. The
+    A message's settings are sought in `scopes`, and a remedy is sent to the screen's action `retry`. A
+    message gets no remedy for an option that is `in_view`, as two controls of one setting could disagree. The
     page that follows an action is `in_haste`, and leaves slow work for later.
     """
 
@@ -87,6 +91,7 @@ class Page:
     known: Known = field(default_factory=Known)
     scopes: Sequence[str] = ()
     retry: str = "choose"
+    in_view: Collection[str] = ()
     began: float = field(default_factory=time.monotonic)
     ids: Iterator[int] = field(default_factory=count)
 
@@ -118,9 +123,9 @@ class Page:
 
     def said(self, message: str) -> Said:
         labelling = Labelling()
-        return Said(
-            self._short(labelling.text(message)), self.known.remedies(labelling.mentions, self.scopes)
-        )
+        text = self._short(labelling.text(message))
+        elsewhere = [each for each in labelling.mentions if each[0] not in self.in_view]
+        return Said(text, self.known.remedies(elsewhere, self.scopes))
 
     def shown(self, document: Document) -> Said:
         labelling = Labelling()
@@ -161,9 +166,17 @@ def picture(chart: Chart) -> Picture:
 @cache
 def _templates() -> Environment:
     templates = environment("pactron.app")
-    templates.filters.update(counted=counted, grouped="{:,}".format, exact=_exact, signs=with_signs)
+    templates.filters.update(
+        counted=counted, grouped="{:,}".format, exact=_exact, signs=with_signs, brief=_brief
+    )
     templates.globals.update(limit=UPLOAD_GIGABYTES)
     return templates
+
+
+def _brief(text: str) -> str:
+    """A number without the many decimals that arithmetic leaves. Any other text stays as it is."""
+    is_long = PLAIN_NUMBER.fullmatch(text) and len(text.partition(".")[2]) > _DECIMALS
+    return amount(float(text)).replace(",", "") if is_long else text
 
 
 def _exact(text: str) -> Markup:

@@ -22,13 +22,15 @@ Words = dict[str, tuple[str, ...]]
 class Step(Frozen, frozen=True):
     what: str
     draft: Draft
+    screen: str = "shape"
 
 
 class Version(Frozen, frozen=True):
     """A card of the study. All but the `edited` have a model file.
 
     One that is `opened` was fitted elsewhere. An edited one is the first `place` of its `steps` from the card
-    `source`, and once it is `kept`, a further edit makes a new version. `options` and `notes` are a fit's.
+    `source`, and once it is `kept`, a further edit makes a new version, which has it as `parent`. `options`
+    and `notes` are a fit's.
     """
 
     number: int
@@ -39,10 +41,19 @@ class Version(Frozen, frozen=True):
     steps: tuple[Step, ...] = ()
     place: int = 0
     kept: bool = False
+    parent: int | None = None
 
     @property
     def name(self) -> str:
         return f"Card {self.number}"
+
+    @property
+    def made_from(self) -> int | None:
+        return self.parent or self.source
+
+    @property
+    def in_force(self) -> tuple[Step, ...]:
+        return self.steps[: self.place]
 
     @property
     def draft(self) -> Draft | None:
@@ -164,5 +175,6 @@ def _is_consistent(study: Study) -> bool:
         and all(place in range(len(study.tests)) for place in study.looks)
         and all(number in numbers for test in study.tests for number in test.fixed or ())
         and all(each.source in sources for each in study.versions if each.kind == "edited")
+        and all(each.parent in (None, *numbers) for each in study.versions)
         and all(0 <= each.place <= len(each.steps) for each in study.versions)
     )

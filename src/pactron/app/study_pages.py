@@ -46,20 +46,23 @@ class StudyPage(Page):
     @property
     def steps(self) -> list[StepLink]:
         study = self.study
+        edited_on = {step.screen for each in study.versions for step in each.in_force}
         done = {
             "data": study.seal is not None,
             "outcome": study.seal is not None,
             "fit": any(each.kind == "fitted" for each in study.versions),
-            "shape": any(each.kind == "edited" for each in study.versions),
-            "threshold": bool(study.chosen("threshold")),
+            "shape": "shape" in edited_on,
+            "threshold": "threshold" in edited_on or bool(study.chosen("threshold")),
             "validate": any(test.fixed is not None for test in study.tests),
             "use": False,
         }
         return [StepLink(screen, screen.capitalize(), is_done) for screen, is_done in done.items()]
 
     def about(self, version: Version) -> str:
+        if {step.screen for step in version.in_force} == {"threshold"}:
+            return f"card {version.source} with another threshold"
         if version.kind == "edited":
-            return f"edited from card {version.source}"
+            return f"edited from card {version.made_from}"
         return {"fitted": "fitted", "typed": "typed in", "opened": "fitted elsewhere"}[version.kind]
 
     def change(self, how: Callable[[Study], Study]) -> None:

@@ -116,7 +116,8 @@ _MOST_WRAPPED = 12
 _PRINTED_POINTS = re.compile(r"\s*[-+]?[0-9.]+\s+(?:if|for|to start)\b")
 # The parts of `show` that are not the card. The first two kinds are claims. `fit` adds notes.
 _FITTED = re.compile(
-    r"(?:Optimal|Not proven optimal|Converged|Not converged|Typed card|Made by hand|Certified)"
+    r"(?:Optimal|Not proven optimal|Converged|Not converged|Typed card|Certified"
+    r"|(?:Made|Threshold set) by hand)"
     rf"(?::(?! *{NUMBER}(?: ?{_UNIT})?$)|$)"
 )
 _UNFITTED = re.compile(r"Not certified(?::|$)")

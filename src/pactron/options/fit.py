@@ -15,6 +15,7 @@ from pactron.options.columns import HorizonOptions
 from pactron.options.declaration import Section, Syntax, given, option, parsed, several
 from pactron.options.examples import ExampleOption
 from pactron.options.syntax import (
+    ODDS,
     SECONDS,
     SHARE,
     items,
@@ -301,7 +302,7 @@ class CardOptions(CertificateOptions):
     )
     base_odds: float | None = option(
         None,
-        "ODDS",
+        ODDS,
         "The odds of a good outcome at that score.",
         _SCALE,
         usual=str(USUAL_SCALE["base_odds"]),

@@ -35,6 +35,14 @@ def _share(text: str) -> float:
 SHARE = one("SHARE", _share, "a share such as 0.05 or 5%", lambda share: str(as_float(share)))
 
 
+def _odds(text: str) -> float:
+    of, mark, against = text.replace(" to ", ":").partition(":")
+    return float(of) / float(against) if mark else float(of)
+
+
+ODDS = one("ODDS", _odds, "odds such as 50 or 50:1", lambda odds: str(as_float(odds)))
+
+
 def limit(metavar: str, kind: Callable[[str], Any], form: str, unlimited: str, *words: str) -> Syntax:
     """A number, one of `words`, or `unlimited` for None."""
 

@@ -151,13 +151,17 @@ def decision(model: ModelRecord) -> str:
     card = model.cards[0]
     name = answer(model, card.label)
     scale = shown_scale(model)
-    if scale.factor < 0:
-        enough = f"below {scale.origin}"
-    elif not card.terms:
+    if scale.factor > 0 and not card.terms:
         return f"The card has no terms, so it always predicts {name if card.intercept > 0 else other}."
-    else:
-        enough = f"of {plain(scale.of(1))} or more" if _whole_scores(card) else f"above {plain(scale.origin)}"
-    return f"A {scale.noun} {enough} predicts {name}; any other {scale.noun} predicts {other}."
+    return f"A {scale.noun} {flagged(model)} predicts {name}; any other {scale.noun} predicts {other}."
+
+
+def flagged(model: ModelRecord, above: int | Decimal = 0) -> str:
+    """The scores above a limit as the model's one card prints them, such as `of 26 or more`."""
+    scale = shown_scale(model)
+    if scale.factor > 0 and _whole_scores(model.cards[0]):
+        return f"of {plain(scale.of(math.floor(above) + 1))} or more"
+    return f"{'above' if scale.factor > 0 else 'below'} {plain(scale.of(above))}"
 
 
 def tallies(model: ModelRecord) -> Tallies | None:

@@ -17,7 +17,13 @@ from pactron.wording.dense import dense_claim
 from pactron.wording.horizon import weak_by_censoring
 from pactron.wording.kinds import minimums
 from pactron.wording.numbers import amount, percent, percent_down, percent_exact, percent_up, share_down
-from pactron.wording.optimality import change_sentences, distance_sentences, loss_noun, proof_details
+from pactron.wording.optimality import (
+    distance_sentences,
+    edit_sentences,
+    has_optimal_points,
+    loss_noun,
+    proof_details,
+)
 from pactron.wording.population import basis, mix, own_scope, scope
 from pactron.wording.unanswered import counted_as_errors
 from pactron.wording.withheld import NO_BOUND, ON_NEW_ROWS, TYPED, is_typed, remedy
@@ -267,9 +273,18 @@ def _training_rates(training: Training) -> tuple[str, ...]:
 
 def _typed(model: ModelRecord, training: Training) -> Claim:
     optimum = model.optimum
+    if optimum is not None and has_optimal_points(model, optimum) and model.cards[0] != optimum.card:
+        rows = "these rows" if optimum.holdout is None else "the rows that its fit did not hold out"
+        kept = (
+            f"Its terms and points are those of the card that was proven optimal on {rows}. That proof does "
+            "not depend on the threshold."
+        )
+        return Claim(
+            False, "Threshold set by hand", _training_errors(model), (kept, *_training_rates(training))
+        )
     details = (
         "It was typed or edited, so it is not proven optimal.",
-        *(() if optimum is None else (*distance_sentences(optimum), *change_sentences(model, optimum.card))),
+        *(() if optimum is None else (*distance_sentences(optimum), *edit_sentences(model, optimum.card))),
         *_training_rates(training),
     )
     return Claim(False, "Made by hand", _training_errors(model), details)

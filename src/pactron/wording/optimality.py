@@ -5,15 +5,17 @@ from decimal import ROUND_CEILING, ROUND_FLOOR
 from typing import assert_never
 
 from pactron.base.messages import counted, listed
-from pactron.core.cards import Card
+from pactron.core.bins import bins_of
+from pactron.core.cards import Card, columns_of
 from pactron.core.changes import Added, Change, Dropped, Moved, Rescored, changes_between
 from pactron.core.objectives import objective_of
 from pactron.core.optimum import Optimum
-from pactron.core.record import ModelRecord, Proof, Sampling
+from pactron.core.printed import is_binned, printed_card
+from pactron.core.record import ColumnSpec, ModelRecord, Proof, Sampling
 from pactron.wording.cards import answer, shown_points
 from pactron.wording.kinds import kind_sentences, minimums
-from pactron.wording.numbers import amount, exact, percent_down, percent_up
-from pactron.wording.terms import term_text
+from pactron.wording.numbers import amount, exact, percent, percent_down, percent_up
+from pactron.wording.terms import Wording, term_text
 
 _CLOSE = 1e-6  # A smaller share of a log loss is within the precision of the fit.
 
@@ -36,6 +38,38 @@ def change_sentences(model: ModelRecord, start: Card) -> Iterator[str]:
         yield "It has the same terms and points as the card that it started from."
 
 
+def edit_sentences(model: ModelRecord, best: Card) -> Iterator[str]:
+    """How an edited card differs from the `best`. One that is printed in bins shows no terms to name."""
+    card, specs = model.cards[0], {spec.name: spec for spec in model.columns}
+    if printed_card(model) is None or not changes_between(best, card):
+        yield from change_sentences(model, best)
+        return
+    titles, by_kind = Wording(model).titles, dict[str, list[str]]()
+    for name in columns_of([best, card]):
+        old, new = (
+            Card(tuple(term for term in each.terms if name in term.columns), 0) for each in (best, card)
+        )
+        if changes_between(old, new):
+            by_kind.setdefault(_difference(old, new, specs.get(name)), []).append(titles.get(name, name))
+    parts = "; it ".join(f"{kind} {listed(names)}" for kind, names in by_kind.items())
+    yield f"Compared with the optimal card that it came from, it {parts}."
+
+
+def _difference(old: Card, new: Card, spec: ColumnSpec | None) -> str:
+    """Both cards have just the terms of one column."""
+    if spec is None or not new.terms:
+        return "leaves out"
+    if not old.terms:
+        return "adds"
+    if not all(map(is_binned, old.terms + new.terms)):
+        return "has other terms for"
+    before, after = (
+        {(each.low, each.high, each.includes_high, frozenset(each.levels)) for each in bins_of(card, spec)}
+        for card in (old, new)
+    )
+    return "has other points for" if before == after else "has other bins for"
+
+
 def _change(model: ModelRecord, change: Change) -> str:
     term, points = term_text(change.term, model), shown_points(model, change.term.points)
     match change:
@@ -51,6 +85,17 @@ def _change(model: ModelRecord, change: Change) -> str:
             assert_never(change)
 
 
+def has_optimal_points(model: ModelRecord, optimum: Optimum) -> bool:
+    """Whether the proof of the optimum covers the card, as that of a risk score does at any threshold."""
+    is_same = not changes_between(optimum.card, model.cards[0])
+    return is_same and objective_of(optimum.objective).fits_risks and _is_as_good(optimum)
+
+
+def _is_as_good(optimum: Optimum) -> bool:
+    slack = _CLOSE * max(1, optimum.best) * objective_of(optimum.objective).fits_risks
+    return optimum.edited is not None and abs(optimum.edited - optimum.best) <= slack
+
+
 def distance_sentences(optimum: Optimum) -> Iterator[str]:
     """How far an edited card is from the proven best one."""
     if optimum.edited is None:
@@ -58,12 +103,15 @@ def distance_sentences(optimum: Optimum) -> Iterator[str]:
     gap, best = optimum.edited - optimum.best, amount(optimum.best)
     rows = "" if optimum.holdout is None else ", on the rows that its fit did not hold out"
     objective = objective_of(optimum.objective)
-    if abs(gap) <= _CLOSE * max(1, optimum.best) * objective.fits_risks:
+    if _is_as_good(optimum):
         yield f"It does as well as the best card of this kind{rows}."
         return
     if optimum.objective == "errors":
         more = counted(int(abs(gap)), "more error" if gap > 0 else "fewer error")
         yield f"It makes {more} than the best card of this kind, which makes {best}{rows}."
+    elif objective.fits_risks and optimum.best > 0:  # Its sum would be taken for the log loss of a row.
+        worse = f"{percent(abs(gap) / optimum.best)} {'worse' if gap > 0 else 'better'}"
+        yield f"By the loss that the search minimised, it is {worse} than the best card of this kind{rows}."
     else:
         higher = f"{amount(abs(gap), digits=3)} {'higher' if gap > 0 else 'lower'}"
         yield f"Its {objective.noun} is {higher} than the {best} of the best card of this kind{rows}."

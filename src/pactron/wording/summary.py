@@ -90,7 +90,7 @@ def _proven(model: ModelRecord, by_loss: bool) -> Iterator[str]:
     if not by_loss:
         yield "No card of its kind does better."
     if limits := [*_main_limits(model, by_loss)]:
-        priced = ", and each term has a price" * bool(_sampling(model).term_price)
+        priced = ", and longer cards are penalised" * bool(_sampling(model).term_price)
         yield f"Its limits include {listed(limits)}{priced}."
 
 

@@ -16,13 +16,14 @@ from pactron.card_text.parser import parse_marked
 from pactron.card_text.source import read_text
 from pactron.core.ancestry import lineage, with_ancestors
 from pactron.core.cards import Card
+from pactron.core.changes import changes_between
 from pactron.core.claims import amended
 from pactron.core.columns import Table
 from pactron.core.objectives import objective_of
 from pactron.core.optimum import Optimum
 from pactron.core.record import ModelRecord, Sampling, Withheld, curve_fields
 from pactron.core.sample import Sample
-from pactron.core.scales import ScaleRequest
+from pactron.core.scales import Logistic, ScaleRequest
 from pactron.core.scoring import card_scores
 from pactron.evaluation.certify import certify
 from pactron.evaluation.fingerprint import as_in_training
@@ -98,7 +99,9 @@ def on_rows(
         curve = log_loss_rows(sample, sampling, None).best_curve(card)
         model = replace(model, target=sample.labels.target, **curve_fields(curve))
     elif objective_of(sampling).fits_risks:
-        model = replace(model, logistic=_totals(card, sample).fit(_penalty(card, sampling))[0])
+        totals = _totals(card, sample)
+        kept = mark and kept_on_scale(model, totals, mark.card, mark.logistic)
+        model = replace(model, logistic=kept or totals.fit(_penalty(card, sampling))[0])
     features = tuple(name for name in model.features if name in sample.table.names)
     # The editor could choose among the columns of the fit as well as those of this table.
     columns = max(sample.table_columns, fitted.table_columns if fitted else 0)
@@ -127,6 +130,23 @@ def on_rows(
     except UsageError as error:
         warn(f"The card gets no certificate on these rows. {error.message.source}")
         return amended(found, withheld=Withheld("unpriced", str(error.message)))
+
+
+def kept_on_scale(
+    model: ModelRecord, totals: ScoreTotals, before: Card, curve: Logistic | None
+) -> Logistic | None:
+    """The risks that a credit scale states, if they are the `curve` of the card `before` and suit the rows.
+
+    So a new threshold changes no risk. Any other curve is fitted freely, which no threshold affects.
+    """
+    card, scale = model.cards[0], model.credit_scale
+    if scale is None or curve is None or changes_between(before, card):
+        return None
+    stated = scale.request.met(scale.origin, scale.multiplier)[0]
+    offset = curve.offset - curve.slope * float(card.intercept - before.intercept)
+    is_same = np.allclose((stated.slope, stated.offset), (curve.slope, offset))
+    suits = abs(totals.near_scale(stated, scale.request)[1].origin - scale.origin) <= 1
+    return stated if is_same and suits else None
 
 
 def _objective_if_comparable(

@@ -12,7 +12,7 @@ from pactron.wording.summary import short_claims
 
 def view(page: StudyPage) -> dict[str, Any]:
     study, current = page.study, page.current_version()
-    usual = current.source or max(current.number - 1, 1) if current.number > 1 else len(study.versions)
+    usual = current.made_from or max(current.number - 1, 1) if current.number > 1 else len(study.versions)
     wanted = page.query.whole("with", usual)
     other = study.numbered(wanted if 1 <= wanted <= len(study.versions) else usual)
     pair = sorted({current.number, other.number})

@@ -7,6 +7,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from pactron.app.choices import SHAPES
+from pactron.app.controls import options_in
 from pactron.app.jobs import Call, Jobs, key_of
 from pactron.app.pages import Form
 from pactron.app.study import Study, Version, Words
@@ -23,15 +25,26 @@ from pactron.workflows.show import ShownModel
 
 _MORE = {
     "max_columns": "Usually up to 8, as the rows allow.",
-    "max_terms": "A column with three bins has two conditions.",
-    "shape": "How the risk may follow a column. For one column, write a line such as age=rising.",
-    "if_missing": "Its own bin, the typical value or the worst bin.",
+    "max_terms": "A column with three bins has two. Usually as many as clearly improve the fit.",
+    "max_weight": "Usually 10. A column's conditions add up. Try 3 for a card that is quick to add up.",
+    "shape": "How the risk may change as a column rises. Usually it turns at most once.",
+    "if_missing": "Usually pactron chooses between a bin of its own and the typical value.",
     "required": "One to a line.",
     "forbidden": "One to a line.",
     "bins": "One column to a line, as in age=40,65.",
-    "time_limit": "Give more time if a card is not yet proven the best.",
+    "time_limit": "Usually not needed. Give 60 or more if a card is not yet proven the best.",
     "confidence": "How sure the bounds are. Usually 95%.",
 }
+# Each has a menu for all columns, and lines for single ones.
+_MENUS = {
+    "shape": (SHAPES, "Shape of single columns", "One to a line, as in age=rising or income=falling."),
+    "if_missing": (
+        {"own": "A bin of its own", "typical": "The typical value", "worst": "The riskiest bin"},
+        "Missing values of single columns",
+        "One to a line, as in income=worst or urea=typical.",
+    ),
+}
+_TELLING_GAP = 0.5  # A wider one only shows that the proof has hardly begun.
 _OF_THE_START = ("max_changes", "new_rows")
 
 
@@ -44,6 +57,8 @@ def view(page: StudyPage) -> dict[str, Any]:
     if task and running and not running.done:
         running = page.wait(task)
         page.busy = True  # If it has just ended, the study has a card that this page does not know yet.
+    if running and running.fault:
+        page.in_view = (*_MORE, *USUAL_SCALE)
     fitted = [each for each in study.versions if each.kind == "fitted"]
     shown = study.version if study.version in fitted else fitted[-1] if fitted else None
     return {
@@ -57,7 +72,9 @@ def view(page: StudyPage) -> dict[str, Any]:
         "chosen": study.chosen("fit"),
         "scale": USUAL_SCALE,
         "more": _MORE,
-        "percent_up": percent_up,
+        "menus": _MENUS,
+        "needs_limits": running and running.fault and _MORE.keys() & options_in(running.fault),
+        "gap_text": lambda gap: "Too early to tell" if gap is None or gap > _TELLING_GAP else percent_up(gap),
         "signed": signed,
     }
 

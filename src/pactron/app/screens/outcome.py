@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from pactron.app.choices import only, without
+from pactron.app.controls import options_in
 from pactron.app.folder import SEALED_ROWS, TRAINING_ROWS, new_study
 from pactron.app.jobs import Call, Jobs
 from pactron.app.pages import Form, study_address
@@ -30,6 +31,8 @@ _SHARES = {
     NONE_SEALED: "None: I have another file to test on",
 }
 _MOST_PLOTTED = 30
+_FOLLOW_UP = ("time", "horizon", "competing")
+_SIDES = ("groups", "date", "centre", "sample_weight")
 
 
 def view(page: StudyPage) -> dict[str, Any]:
@@ -53,13 +56,32 @@ def view(page: StudyPage) -> dict[str, Any]:
     if sealing and sealing.fault:
         page.retry = "seal"
     page.busy |= bool(sealing and not sealing.fault)  # Once it ends, the study has its seal.
+    page.in_view = ("target", "positive", *_FOLLOW_UP, *_SIDES)
+    named = set(options_in(sealing.fault)) if sealing and sealing.fault else set()
+    times = _likely_times(page) if labels else []
     return {
+        "times": times,
+        "needs_follow_up": bool(times or named.intersection(_FOLLOW_UP)),
+        "needs_sides": bool(named.intersection(_SIDES)),
         "names": names,
         "labels": labels,
         "chosen": chosen,
         "shares": _SHARES,
         "sealing": sealing,
     }
+
+
+def _likely_times(page: StudyPage) -> list[tuple[str, str | None, str | None]]:
+    """The columns of amounts that the reader takes to be known only after follow-up, with their ranges."""
+    if (inspected := page.wait(page.jobs.inspection()).result) is None:
+        return []
+    found = inspected[0].found
+    later = (each for each in found.columns if found.roles.get(each.name) == "follow_up")
+    return [
+        (each.name, each.low, each.high)
+        for each in later
+        if each.kind == "number" and (each.distinct or 0) > 2
+    ]
 
 
 def target(page: StudyPage, form: Form) -> None:

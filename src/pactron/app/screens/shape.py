@@ -6,7 +6,7 @@ from typing import Any, cast
 from msgspec.structs import replace
 
 from pactron.app import bin_plot
-from pactron.app.choices import as_words, offered, only, without
+from pactron.app.choices import SHAPES, as_words, offered, only, without
 from pactron.app.editing import edit, measures_of, revise
 from pactron.app.pages import Form
 from pactron.app.screens.fit import begin
@@ -20,13 +20,6 @@ from pactron.wording.numbers import risk_text, short_percent
 from pactron.wording.summary import short_claims
 from pactron.workflows.editing.effect import ColumnView, other_lines, titles_on, view_of
 
-SHAPES: dict[Shape, str] = {
-    "one-turn": "Turns at most once",
-    "rising": "Only rises",
-    "falling": "Only falls",
-    "monotone": "Only rises or only falls",
-    "free": "Any shape",
-}
 _WISHES = ("bins", "shape", "required", "forbidden")
 
 

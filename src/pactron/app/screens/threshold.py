@@ -17,7 +17,7 @@ from pactron.app.testing import MINIMUMS, Testing, zoning
 from pactron.base.errors import UsageError
 from pactron.base.messages import counted
 from pactron.base.numbers import PLAIN_NUMBER
-from pactron.core.printed import shown_scale
+from pactron.core.record import ModelRecord
 from pactron.options.fit import FitOptions
 from pactron.options.for_models import ThresholdOptions
 from pactron.wording.cards import decision
@@ -49,6 +49,7 @@ def view(page: StudyPage) -> dict[str, Any]:
         "settled": settled,
         "pays_for_choice": testing and testing.has_late_minimum,
         "evaluation": page.wait(testing.evaluation()) if testing and is_met else None,
+        "model": jobs.model(version).result() if is_met else None,
         "in_use": _in_use,
         **opening(page, place),
     }
@@ -75,17 +76,15 @@ def _needed(study: Study) -> Iterator[tuple[str, str]]:
 
 def _on_training(effect: Effect) -> Counts:
     found = effect.measures
-    return counts_of(
-        found.thresholds, found.strategy, found.negatives, found.positives, shown_scale(effect.model)
-    )
+    return counts_of(found.thresholds, found.strategy, found.negatives, found.positives, effect.model)
 
 
-def _in_use(evaluation: Evaluation) -> Counts | None:
+def _in_use(evaluation: Evaluation, model: ModelRecord) -> Counts | None:
     if (found := evaluation.validation) is None:
         return None
     negatives, positives = map(sum, evaluation.confusion)
     rows = [row for row in found.thresholds if row.in_use]
-    return counts_of(rows, found.strategy, negatives, positives, found.scale)
+    return counts_of(rows, found.strategy, negatives, positives, model)
 
 
 def _number(form: Form, field: str) -> Decimal:

@@ -9,6 +9,7 @@
   let queue = Promise.resolve(); // One request at a time, so that each starts from the page before it.
   let timer = 0;
   let wantsDownload = false;
+  let inputs = 0; // Numbers each change to a field.
   let waiting = 0; // The user's own requests that are not yet answered.
 
   const inTurn = (work) => (queue = queue.then(work).catch(() => complain(document.querySelector("h1"), NO_SERVER)));
@@ -29,6 +30,7 @@
       return;
     }
     if (old.dataset.script) return;
+    if (fresh.hasAttribute("data-unfold") && !old.hasAttribute("data-unfold")) old.open = true; // It is needed now.
     for (const { name } of [...old.attributes]) {
       if (!fresh.hasAttribute(name) && name !== "open") old.removeAttribute(name);
     }
@@ -155,12 +157,16 @@
     });
   }
 
+  // A form takes the next page's values, unless the user has typed in it since that page was asked for.
   function stay(address) {
+    const before = inputs;
     asked(async () => {
       clearComplaints();
       history.replaceState(null, "", address);
       await refresh(true);
-      for (const form of document.querySelectorAll("form[data-auto]")) form.reset();
+      for (const form of document.querySelectorAll("form[data-auto]")) {
+        if ((form.lastInput ?? 0) <= before) form.reset();
+      }
     });
   }
 
@@ -193,6 +199,10 @@
     if (event.submitter?.getAttribute("aria-disabled") === "true") return;
     if (form.getAttribute("method") === "get") stay(`${form.getAttribute("action")}?${fieldsOf(form, event.submitter)}`);
     else send(form, event.submitter);
+  });
+
+  document.addEventListener("input", ({ target }) => {
+    if (target.form) target.form.lastInput = ++inputs;
   });
 
   document.addEventListener("change", ({ target }) => {

@@ -1,5 +1,5 @@
 "use strict";
-// A form marked data-live is sent when a value changes. It is never reset, as the user may be in its next field.
+// Sliders are sent while they move, and links keep what was typed.
 (() => {
   const PAUSE_MS = 80; // While a slider moves.
   let timer = 0;
@@ -16,14 +16,10 @@
     sendSoon(target.form);
   });
 
-  document.addEventListener("change", ({ target }) => {
-    if (target.type !== "range" && target.form?.hasAttribute("data-live")) target.form.requestSubmit();
-  });
-
   // A link was made before the latest change, so it takes the form's values with it.
   document.addEventListener("click", ({ target }) => {
     const link = target.closest("a[data-stay]");
-    const form = document.querySelector("form[data-live]");
+    const form = document.querySelector("form[data-auto]");
     if (!link || !form) return;
     clearTimeout(timer);
     const address = new URL(link.href);

@@ -24,6 +24,7 @@ from pactron.wording.bins import bin_words
 from pactron.wording.terms import Wording, term_text
 from pactron.workflows.editing.bins import cut_text
 from pactron.workflows.editing.drafting import Drafting
+from pactron.workflows.own_cards import kept_on_scale
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,11 @@ def effect_of(on: Drafting, draft: Draft) -> Effect:
     if not is_source:
         model = on.as_imported(draft)
         if objective_of(on.sampling).fits_risks or sample.labels.follow_up is not None:
-            model = replace(model, **curve_fields(on.rows.best_curve(model.cards[0])))
+            card, source = model.cards[0], on.source
+            kept = model.credit_scale and kept_on_scale(
+                model, on.rows.totals(card), source.cards[0], source.logistic
+            )
+            model = replace(model, **curve_fields(kept or on.rows.best_curve(card)))
         counted = score_counts(card_scores(model.cards[0], sample.table), sample.labels.codes == 1)
         model = replace(model, score_counts=counted)
         model = model if model.curve else with_risks(model, sample, on.sampling)

@@ -203,7 +203,8 @@ def test_the_calculator_knows_every_kind_of_term_and_reading(opened):
             is_total = printed_card(model) or model.credit_scale
             assert Decimal(score.replace("−", "-")) == (readings["total"] if is_total else want.scores[0])
             if "Fill in" not in remark:
-                assert (label, zone) == (want.label, readings.get("zone"))
+                assert label in (want.label, f"{model.target.column} = {want.label}", f"class {want.label}")
+                assert zone == readings.get("zone")
                 if model.curve:
                     risk = float(re.search(r"([\d.]+)%", remark)[1]) / 100
                     assert risk == pytest.approx(readings["risk"], abs=0.001)

@@ -78,7 +78,8 @@ def test_the_training_table_adds_the_path_that_a_fit_would_give_and_none_of_its_
     assert section(page, "sizes") == section(cli("report", "path.json").out, "sizes") is not None
     assert section(page, "new-rows") is None
     cuts = {term.value for variant in load("path.json").size_path for term in variant.cards[0].terms}
-    words = re.sub(r"<svg.*?</svg>", "", page, flags=re.DOTALL)
+    words = re.sub(r"<svg.*?</svg>|<select.*?</select>", "", page, flags=re.DOTALL)
+    assert ">Sea View</option>" in page  # Only the calculator lists the common levels that are off the card.
     cells = {*map(str, patients(0)["dose"]), "Hill View", "Sea View"} - cuts
     assert [cell for cell in cells if cell in words] == []
 

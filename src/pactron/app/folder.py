@@ -31,6 +31,7 @@ STUDY_FILE, TRAINING_ROWS, SEALED_ROWS = "study.json", "training-rows.csv", "sea
 TABLES, OUTPUTS = "tables", "outputs"
 
 _LONGEST_STEM, _LONGEST_ENDING = 40, 12
+_DIGEST_LETTERS = 12
 _DEVICES = re.compile(r"(?i)(?:con|prn|aux|nul|com\d|lpt\d)(?:\..*)?")  # Windows has no files of these names.
 _locks: defaultdict[str, threading.RLock] = defaultdict(threading.RLock)
 
@@ -88,7 +89,7 @@ class StudyFolder:
 
     def table(self, file: str, digest: str = "") -> str:
         """With a `digest`, it must be the very file that was added: rows are known by their places in it."""
-        path = self.path(TABLES, file)
+        path = self.path(TABLES, *file.split("/", 1))
         try:
             facts = Path(path).stat()
             is_same = not digest or digest == _digest(Path(path).resolve(), facts.st_size, facts.st_mtime_ns)
@@ -154,6 +155,17 @@ class StudyFolder:
             Path(path).unlink()
             raise
         return name, digest.hexdigest()
+
+    def under_own_name(self, file: str, given: str, digest: str) -> str:
+        """An added table whose `given` name was taken gets it back, in a folder named by its digest."""
+        if (name := safe_name(given)) == file:
+            return file
+        try:
+            Path(self.path(TABLES, part := digest[:_DIGEST_LETTERS])).mkdir(exist_ok=True)
+            Path(self.path(TABLES, file)).replace(self.path(TABLES, part, name))
+        except OSError:
+            return file
+        return f"{part}/{name}"
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from pactron.base.messages import printable
 from pactron.base.numbers import EXACT, from_float, plain
+from pactron.core.ancestry import was_fitted
 from pactron.core.columns import Kind
 from pactron.core.conditions import (
     AllOf,
@@ -26,7 +27,7 @@ from pactron.core.profile import NumberProfile
 from pactron.core.record import ColumnSpec, ModelRecord, RiskBand
 from pactron.core.scales import LEAST_RISK, Cox, Curve, round_times
 from pactron.export.inputs import Input, gap_values, model_inputs
-from pactron.wording.cards import class_name, event
+from pactron.wording.cards import answer, event
 from pactron.wording.listings import interval_text
 from pactron.wording.numbers import exact, percent
 
@@ -35,7 +36,7 @@ _LONGEST_HINT = 12
 
 @dataclass(frozen=True)
 class Field:
-    """One input. `levels` are only those on the card: the others could be names from the data.
+    """One input. `levels` are those that the model knows by name, but for any that may be rare.
 
     `other_levels` says whether some other level is scored, and `new_levels` whether some other is not.
     `gaps` are the values that were declared missing, and `unknown_codes` those that have no answer.
@@ -65,6 +66,8 @@ def fields(model: ModelRecord) -> list[Field]:
 def _field(model: ModelRecord, column: Input) -> Field:
     spec, rule = column.spec, column.rule
     named = {spec.spelling.key(level): level for level in column.named_levels}
+    if _is_rounded(model) or not was_fitted(model):  # The first files kept rare levels, such as names.
+        named = column.levels | named
     is_closed = bool(rule.levels) and not rule.scores_unlisted
     # In the column's own order, which matters where its levels are ordered.
     places = {spec.spelling.key(level): place for place, level in enumerate(spec.levels)}
@@ -171,7 +174,7 @@ def script_data(model: ModelRecord, inputs: list[Field]) -> dict[str, Any]:
         ],
         "cards": [
             {
-                "label": printable(class_name(model, card.label)),
+                "label": printable(answer(model, card.label)),
                 "start": plain(card.intercept),
                 "terms": [
                     {"points": plain(term.points), "field": places[term.column], "value": form(meaning(term))}
@@ -180,7 +183,7 @@ def script_data(model: ModelRecord, inputs: list[Field]) -> dict[str, Any]:
             }
             for card in model.cards
         ],
-        "otherwise": printable(class_name(model, model.default_label)) if model.rule == "first" else None,
+        "otherwise": printable(answer(model, model.default_label)) if model.rule == "first" else None,
         "positive": printable(event(model)),
         "risk": [_band_data(band, below) for below, band in pairwise((None, *model.risk)) if band],
         "curve": None if curve is None else _curve_data(curve),

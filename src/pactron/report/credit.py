@@ -13,7 +13,7 @@ from pactron.report import breakdowns, lending, of_model, of_rows, refits
 from pactron.report.characteristics import characteristic_analysis
 from pactron.report.flow import flow_chart
 from pactron.report.follow_up import curves
-from pactron.report.methods import methods
+from pactron.report.methods import choice_of_threshold, methods, statements
 from pactron.report.parts import beside, chapter, present
 from pactron.report.performance import figures_of, performance_table
 from pactron.report.study import Study, Validated
@@ -28,7 +28,7 @@ def outline(study: Study) -> list[Block]:
     swaps = swap_section(main.found) if main else None
     return present(
         chapter("summary", "Summary", *_summary(study)),
-        chapter("data", "The data", *map(Paragraph, study.description), flow_chart(study)),
+        chapter("data", "The data", *map(Paragraph, _data(study)), flow_chart(study)),
         chapter("characteristics", "Characteristic analysis", *characteristic_analysis(study)),
         chapter("card", "The scorecard", of_model.card(study), *of_model.risks(study), blocks.zones),
         chapter(
@@ -44,7 +44,9 @@ def outline(study: Study) -> list[Block]:
             of_rows.bands(study),
             *curves(study),
         ),
-        chapter("cutoffs", "The cut-off", *lending.cutoffs(study)),
+        chapter(
+            "cutoffs", "The cut-off", *map(Paragraph, choice_of_threshold(study)), *lending.cutoffs(study)
+        ),
         chapter("comparison", "Against the rival", swaps, of_rows.comparison(study)),
         chapter("subgroups", "By group", *of_rows.subgroups(study)),
         chapter("stability", "Stability", *of_rows.drift(study), *breakdowns.periods(study)),
@@ -57,6 +59,12 @@ def outline(study: Study) -> list[Block]:
         of_model.repeating(study),
         chapter("all-cutoffs", "The cut-off table", lending.all_cutoffs(study)),
     )
+
+
+def _data(study: Study) -> list[str]:
+    """A committee asks first how the rows were split, and which columns were kept out."""
+    said = statements(study)
+    return [*study.description, *(said[item] for item in ("12a", "9a") if item in said)]
 
 
 def _summary(study: Study) -> Iterator[Block]:

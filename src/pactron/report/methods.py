@@ -6,14 +6,16 @@ from itertools import chain
 from pactron import __version__
 from pactron.base.messages import counted, listed
 from pactron.core.cards import columns_of
+from pactron.core.history import Sealed
 from pactron.core.objectives import objective_of
 from pactron.core.record import ModelRecord
 from pactron.report.flow import Flow, development_flow, new_flow
+from pactron.report.recipe import ignored_columns
 from pactron.report.study import Study, candidates, titles
 from pactron.wording.cards import answer, decision, event, stated_rules
 from pactron.wording.horizon import estimator_name
 from pactron.wording.kinds import minimums
-from pactron.wording.numbers import amount, exact, percent_exact
+from pactron.wording.numbers import amount, exact, percent, percent_exact
 from pactron.wording.optimality import loss_noun
 from pactron.wording.population import mix
 
@@ -31,14 +33,14 @@ def statements(study: Study) -> dict[str, str]:
     model = study.model
     said = {
         "8a": _outcome(model),
-        "9a": _candidates(model),
+        "9a": _candidates(study.fit),
         "11": _missing(model),
         "12a": _partition(study),
         "12b": _predictors(model),
-        "12c": chain(_fitting(study), _refitting(study)),
+        "12c": chain(_making(study), _refitting(study)),
         "12d": chain(_clustering(study), _parts(study)),
         "12e": _measures(study),
-        "12f": _updating(model),
+        "12f": _updating(study.fit),
         "12g": _evaluating(study),
         "13": _imbalance(study),
         "14": _fairness(study),
@@ -92,6 +94,9 @@ def _candidates(model: ModelRecord) -> Iterator[str]:
             f"The candidate predictors were {_named(model, columns)}, which gave "
             f"{counted(model.proofs[0].candidates, 'candidate term')}."
         )
+        given = dict.fromkeys([*ignored_columns(model), *model.features])
+        if left_out := [name for name in given if name not in columns]:
+            yield f"The fit was not allowed to use {_named(model, left_out)}."
 
 
 def _missing(model: ModelRecord) -> Iterator[str]:
@@ -107,8 +112,12 @@ def _partition(study: Study) -> Iterator[str]:
     if study.model.training is None:
         return
     sampling = study.sampling
+    if (sealed := study.history.sealed) is not None:
+        yield from _sealing(sealed)
+        return
     if sampling.holdout is None:
-        yield "No row of the development table was held out."
+        use = "fitted" if study.model.was_trained else "assessed"
+        yield f"The card was {use} on all rows of the development table."
         return
     share, aside = percent_exact(sampling.holdout), "was held out, and played no part in the fit."
     found = (repair.column for repair in sampling.repairs if repair.kind == "runs_in_time")
@@ -116,6 +125,19 @@ def _partition(study: Study) -> Iterator[str]:
         yield f"The latest part by {dates[0]}, about {share}, {aside}"
     else:
         yield f"A random {share} of the development table (seed {sampling.seed}) {aside}"
+
+
+def _sealing(sealed: Sealed) -> Iterator[str]:
+    every = sealed.rows + sealed.others
+    yield (
+        f"Of the study's {counted(every, 'labelled row')}, {sealed.rows:,} ({percent(sealed.rows / every)}) "
+        f"were held out as sealed test rows, and the other {sealed.others:,} are the development table."
+    )
+    if sealed.date is not None:
+        yield f"The sealed rows were the latest by {sealed.date}, so a test on them is out of time."
+    elif sealed.at_random:
+        yield "The sealed rows were drawn at random."
+    yield "They are the evaluation table." if sealed.were_evaluated else "This report has no results on them."
 
 
 def _predictors(model: ModelRecord) -> Iterator[str]:
@@ -126,8 +148,20 @@ def _predictors(model: ModelRecord) -> Iterator[str]:
     yield f"The card reads {_named(model, read)}{', each in categories' * cut}."
 
 
+def _making(study: Study) -> Iterator[str]:
+    history = study.history
+    if history.fit is not None:
+        yield "A first card was fitted to the development table."
+    yield from _fitting(study)
+    if history.edits:
+        steps = "; ".join(each[:1].lower() + each[1:] for each in history.edits)
+        yield f"The edits that gave the final card were, in order: {steps}."
+    if history.fit is not None:
+        yield "What is said of the search holds for the first card."
+
+
 def _fitting(study: Study) -> Iterator[str]:
-    model, sampling = study.model, study.sampling
+    model, sampling = study.fit, study.sampling
     if model.perceptron is not None:
         yield "It is a linear score, fitted by Rosenblatt's algorithm."
         return
@@ -139,7 +173,8 @@ def _fitting(study: Study) -> Iterator[str]:
         )
         return
     if not model.proofs or (hypothesis := model.hypothesis) is None:
-        yield "It is a point score that was typed or edited, not fitted here."
+        how = "typed or edited" if model.optimum is None else "fitted by a search, and then edited"
+        yield f"It is a point score that was {how}."
         return
     objective, limits = objective_of(model.proofs[0].objective.kind), hypothesis.constraints
     goal = f"lowest {loss_noun(model) if objective.fits_risks else objective.noun}"
@@ -193,7 +228,7 @@ def _updating(model: ModelRecord) -> Iterator[str]:
 
 
 def _imbalance(study: Study) -> Iterator[str]:
-    if not study.model.was_trained:
+    if not study.fit.was_trained:
         return
     sampling = study.sampling
     # A risk score's costs only move its threshold.
@@ -214,7 +249,7 @@ def _costs(study: Study) -> str:
 
 
 def _output(study: Study) -> Iterator[str]:
-    model, sampling = study.model, study.sampling
+    model = study.model
     if model.cox is not None:
         name = "Fine-Gray" if model.target.horizon and model.target.horizon.competing else "Cox"
         yield (
@@ -223,16 +258,28 @@ def _output(study: Study) -> Iterator[str]:
         )
     elif model.curve is not None or model.risk:
         yield f"A {'table' if model.curve is None else 'logistic curve'} turns the score into a risk."
-    if model.proofs and model.hypothesis and objective_of(sampling).fits_risks and not model.hypothesis.near:
+    yield from choice_of_threshold(study)
+    yield decision(model)
+    if model.zones:
+        yield f"Each score also has a zone: {listed((zone.name for zone in model.zones), 'or')}."
+
+
+def choice_of_threshold(study: Study) -> Iterator[str]:
+    model, sampling = study.model, study.sampling
+    if (cost := study.history.miss_cost) is not None:
+        yield (
+            f"The threshold was set by costs of {cost:g} to 1: a missed case of {event(model)} against a "
+            "false alarm."
+        )
+    elif (
+        model.proofs and model.hypothesis and objective_of(sampling).fits_risks and not model.hypothesis.near
+    ):
         if aims := [f"a {aim}" for aim in minimums(model, model.hypothesis.constraints)]:
             yield f"The threshold was chosen for {listed(aims)}."
         elif sampling.balanced or sampling.class_costs:
             yield f"The threshold was chosen for the least cost, where {_costs(study)}."
         elif sampling.threshold_at_rate and model.cards[0].terms:
             yield "The threshold is where the risk passes the outcome's rate in the training rows."
-    yield decision(model)
-    if model.zones:
-        yield f"Each score also has a zone: {listed((zone.name for zone in model.zones), 'or')}."
 
 
 def _clustering(study: Study) -> Iterator[str]:
@@ -312,6 +359,8 @@ def _measures(study: Study) -> Iterator[str]:
         )
     if rows.comparison is not None:
         yield f"The card was compared with {rows.comparison.rival} on the same rows."
+        if read := study.history.rival_columns:
+            yield f"That rival reads {_named(study.model, list(read))}."
 
 
 def _fairness(study: Study) -> Iterator[str]:

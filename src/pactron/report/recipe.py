@@ -8,7 +8,7 @@ from pactron.core.disclosure import has_placeholders
 from pactron.core.hypothesis import Constraints, HypothesisClass
 from pactron.core.objectives import objective_of
 from pactron.core.record import ModelRecord, PerceptronRun, Sampling, Training
-from pactron.options.declaration import from_words, words_of
+from pactron.options.declaration import from_words, several, words_of
 from pactron.options.examples import ExampleOption
 from pactron.options.fit import ARRAYS_WORD, NEAR_WORD, TABLE_WORD, CardOptions, FitOptions, LogLossOptions
 from pactron.options.reading import ReadOptions
@@ -41,6 +41,13 @@ def recipe(model: ModelRecord) -> list[Step]:
             ("A search that finishes gives the same card for any order of rows and number of threads.", ())
         )
     return steps
+
+
+def ignored_columns(model: ModelRecord) -> list[str]:
+    """Those that the command of a search told it not to read."""
+    command = model.training.command if model.training else ()
+    options = from_words(command, FitOptions, **dict.fromkeys(_NOT_SPLIT)) if command else {}
+    return list(map(str, several(options.get("ignore"))))
 
 
 def _unsaid(model: ModelRecord, training: Training) -> list[str]:

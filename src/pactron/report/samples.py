@@ -17,6 +17,7 @@ from pactron.evaluation.repairs import as_repaired
 from pactron.evaluation.row_keys import with_keys_of
 from pactron.evaluation.splits import Part, split
 from pactron.report.study import Characteristic, Described, candidates
+from pactron.tables.screening.in_advance import off_card_roles
 from pactron.verification.verify import training_of
 from pactron.wording.bins import bin_texts
 
@@ -49,13 +50,13 @@ def held_out_part(model: ModelRecord, sample: Sample) -> Part:
     return Part(drawn.codes.astype(np.int64), held.counts)
 
 
-def described(model: ModelRecord, sample: Sample) -> Described:
-    """Of the card's columns, and then the fit's other candidates."""
+def described(model: ModelRecord, sample: Sample, fit: ModelRecord) -> Described:
+    """Of the card's columns, and then the other candidates of the `fit` that it comes from."""
     named: list[ColumnSpec | Feature] = [
         *model.columns,
         *(model.fitted_on.features if model.fitted_on else ()),
     ]
-    names = dict.fromkeys([*(spec.name for spec in model.columns), *candidates(model)])
+    names = dict.fromkeys([*(spec.name for spec in model.columns), *_predictors(fit, sample)])
     sample = replace(sample, table=sample.table.select(name for name in names if name in sample.table.names))
     columns = description_of(
         sample,
@@ -67,6 +68,21 @@ def described(model: ModelRecord, sample: Sample) -> Described:
     return Described(
         columns, tuple(_characteristic(model, each, sample) for each in (printed.columns if printed else ()))
     )
+
+
+def _predictors(fit: ModelRecord, sample: Sample) -> list[str]:
+    """An edited card does not record which columns its fit took for identifiers and dates of recording."""
+    if fit.was_trained:
+        return candidates(fit)
+    roles = off_card_roles(
+        sample.table,
+        fit.target.column or "",
+        (),
+        is_tally=sample.counts is not None,
+        groups=sample.groups,
+        nameless=None,
+    )
+    return [name for name in candidates(fit) if roles.get(name, "predictor") == "predictor"]
 
 
 def _characteristic(model: ModelRecord, column: PrintedColumn, sample: Sample) -> Characteristic:

@@ -11,6 +11,7 @@ from pactron.base.messages import counted
 from pactron.core.centres import Centres
 from pactron.core.claims import in_force
 from pactron.core.description import DescribedBin, DescriptionRecord
+from pactron.core.history import History
 from pactron.core.periods import Periods
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.validation import Comparison, Subgroup, ThresholdRates, Validation, own_row
@@ -146,6 +147,12 @@ class Study:
     with_sizes: ModelRecord | None = None  # The model with a size path that the report searched for.
     description: tuple[str, ...] = ()
     every_threshold: bool = True
+    history: History = History()  # noqa: RUF009
+
+    @property
+    def fit(self) -> ModelRecord:
+        """The model as it was before any edit, as far as that is known."""
+        return self.history.fit or self.model
 
     @cached_property
     def blocks(self) -> ModelBlocks:

@@ -24,6 +24,7 @@ _ON_SCREEN = 12
 _ENOUGH_ROWS = 100
 _LONGEST = 18  # Of a level on the first screen.
 _PLAIN_POWERS = range(-6, 15)
+_YEARS = (1800, 2100)  # Quartiles in this range may be years, which take no comma.
 _PAIRS = (["no", "yes"], ["0", "1"])  # Only the second of each has a line in a Table 1.
 
 FOR_MORE = Paragraph(
@@ -204,7 +205,8 @@ def _number(value: float, column: DescribedColumn, *, trimmed: bool = False) -> 
     power = Decimal(high - low or column.overall.sd or 1).adjusted()
     if power not in _PLAIN_POWERS or Decimal(value).adjusted() > _PLAIN_POWERS[-1]:
         return f"{value:.3g}"
-    text = f"{Decimal(fixed(value, max(1 - power, 1 if power < 2 else 0))):,f}"
+    comma = "" if _YEARS[0] <= low <= high <= _YEARS[1] else ","
+    text = f"{Decimal(fixed(value, max(1 - power, 1 if power < 2 else 0))):{comma}f}"
     return text.rstrip("0").rstrip(".") if trimmed and "." in text else text
 
 

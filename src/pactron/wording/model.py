@@ -96,11 +96,17 @@ def cards_block(model: ModelRecord, cards: tuple[CardText, ...]) -> Cards:
 
 
 def model_document(
-    model: ModelRecord, *, details: bool = False, notes: Sequence[str] = (), more: str = _DETAILS
+    model: ModelRecord,
+    *,
+    details: bool = False,
+    notes: Sequence[str] = (),
+    more: str = _DETAILS,
+    own_bound: bool = True,
 ) -> Document:
     """What `fit`, `show` and `print` say of a model: one screen, or with `details` all that is known.
 
-    `notes` are the advice of a fit, and `more` is the way to ask for the details.
+    `notes` are the advice of a fit, and `more` is the way to ask for the details. The one screen goes
+    without its `own_bound` where a test's stands beside it.
     """
     model = in_force(model)
     blocks = model_blocks(model, importable=True)
@@ -111,7 +117,7 @@ def model_document(
         blocks.risks if details else risk_strip(model) or blocks.risks,
         earlier_risks(model) if details else None,
         blocks.cutoffs if details else _held_out_cutoffs(model, few=True) or blocks.cutoffs,
-        *(_in_full(model, blocks) if details else _in_short(model, blocks)),
+        *(_in_full(model, blocks) if details else _in_short(model, blocks, own_bound)),
         *blocks.variants.values(),
         blocks.widths,
         *(Paragraph(note, "Note: ") for note in notes),
@@ -127,9 +133,10 @@ def _held_out_cutoffs(model: ModelRecord, *, few: bool) -> Section | None:
     return cutoff_table(found, few=few, rows="held-out row") if found and found.credit_scale else None
 
 
-def _in_short(model: ModelRecord, blocks: ModelBlocks) -> tuple[Block | None, ...]:
+def _in_short(model: ModelRecord, blocks: ModelBlocks, own_bound: bool) -> tuple[Block | None, ...]:
+    *of_training, bound = short_claims(model)
     return (
-        Group([*short_claims(model), *short_estimates(model)]),
+        Group([*of_training, *[bound] * own_bound, *short_estimates(model)]),
         blocks.zones,
         None if model.centres is None else centre_table(model.centres, _CENTRES_ON_A_SCREEN),
         blocks.periods,

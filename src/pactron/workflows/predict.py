@@ -39,6 +39,7 @@ class Predicted:
     unanswered_rows: int
     path: str | None
     answers: dict[str, list[Any]]
+    outputs: Outputs
 
     def document(self) -> Document:
         shares = ", ".join(f"{count:,} as {label!r}" for label, count in self.by_class.items())
@@ -102,7 +103,7 @@ def predict(
             f"no condition on such a cell holds. To see which, give {mention('mark_unfamiliar')}."
         )
     by_class = dict(zip(map(str, record.target.classes), predictions.rows_by_class.tolist(), strict=True))
-    return Predicted(predictions.files.rows, by_class, odd, blank, path, answers)
+    return Predicted(predictions.files.rows, by_class, odd, blank, path, answers, predictions.outputs)
 
 
 def _write_stream(predictions: Predictions, stream: IO[bytes], options: PredictOptions) -> None:

@@ -11,6 +11,7 @@ from pactron.base.errors import UsageError
 from pactron.base.files import PathLike, check_output, temporary_space, write_atomically
 from pactron.base.messages import Message, mention, shown_path
 from pactron.core.claims import in_force
+from pactron.core.history import History
 from pactron.documents.blocks import Chart, Paper, flattened
 from pactron.documents.page import as_page
 from pactron.options.declaration import check_kinds, several
@@ -42,6 +43,7 @@ def report(
     *,
     force: bool = False,
     training: Rows | None = None,
+    history: History | None = None,
 ) -> Report:
     """`output` is where the caller will save the report. It is checked first, and its ending sets the medium.
 
@@ -72,6 +74,7 @@ def report(
         validated(record),
         description=tuple(filter(None, parts)),
         every_threshold=not in_word,
+        history=history or History(),
     )
     if rows is not None or training is not None:
         from pactron.workflows.report_tables import with_tables

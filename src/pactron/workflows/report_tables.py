@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self, cast
 
+import msgspec
 import numpy as np
 
 from pactron.base.errors import DataError, UsageError
@@ -48,13 +49,16 @@ def with_tables(study: Study, rows: Rows | None, training: Rows | None, options:
             raise UsageError(f"Both tables hold the training rows; leave out {mention('training')}.")
         if result.overlap == "all":
             return _with_training(study, rows, result, sample, options, asked)
+        if result.comparison is not None and (name := study.history.rival) is not None:
+            comparison = msgspec.structs.replace(result.comparison, rival=name)
+            result = msgspec.structs.replace(result, comparison=comparison)
         study = replace(study, evaluation=result)
         if model.training is None:  # A typed card takes its horizon from the options.
             study = replace(study, model=at_horizon(model, sample.labels.target.horizon))
         if study.reader != "general":
             then = model.profile
             drift = monitor(model, then, sample.table, sample.counts, sample.weights) if then else None
-            study = replace(study, later=_described(model, sample, "new"), drift=drift)
+            study = replace(study, later=_described(study, model, sample, "new"), drift=drift)
         asked = EvaluateOptions()
     if training is None:
         return study
@@ -87,15 +91,15 @@ def _with_training(
             study = replace(study, with_sizes=with_size_path(model, sample, settings))
         except (DataError, UsageError) as error:
             warn(f"The report has no error by size. {error.message.source}")
-    development = None if study.reader == "general" else _described(model, sample, "training")
+    development = None if study.reader == "general" else _described(study, model, sample, "training")
     whole = validated(result)
     apparent = replace(whole, kind="development") if whole else None
     return replace(study, development=development, apparent=apparent, has_training_table=True)
 
 
-def _described(model: ModelRecord, sample: Sample, kind: str) -> Described | None:
+def _described(study: Study, model: ModelRecord, sample: Sample, kind: str) -> Described | None:
     try:
-        return described(model, sample)
+        return described(model, sample, study.fit)
     except DataError as error:
         warn(f"The report does not describe the {kind} rows. {error.message.source}")
         return None

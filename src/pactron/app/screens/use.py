@@ -9,6 +9,7 @@ from markupsafe import Markup
 from msgspec.structs import replace
 
 from pactron.app.choices import CELLS, LAYOUT, built, declared, labels_in, offered, only
+from pactron.app.history import history_of
 from pactron.app.jobs import Call, key_of
 from pactron.app.pages import Download
 from pactron.app.recipes import recipe_of
@@ -17,10 +18,14 @@ from pactron.app.study_pages import StudyPage
 from pactron.app.tasks import State
 from pactron.app.testing import Testing, finished, finished_inputs
 from pactron.base.errors import UsageError
+from pactron.documents.blocks import Document, Section
 from pactron.options.export import ENDINGS, ExportOptions, Format
 from pactron.options.monitor import MonitorOptions
 from pactron.options.predict import PredictOptions
 from pactron.options.report import ReportOptions
+from pactron.wording.answers import added_columns
+from pactron.wording.model import model_document
+from pactron.workflows.evaluate import Evaluation
 from pactron.workflows.rows import Rows
 from pactron.workflows.show import ShownModel
 
@@ -46,7 +51,7 @@ _EXPORTS = {
     "markdown": ("Markdown", "The card as a table, to paste."),
     "json": ("Model file", "For pactron itself: the command line, Python, or this app elsewhere."),
 }
-_ENDINGS = {"xlsx": "Excel", "csv": "CSV"}
+_ENDINGS = {"csv": "CSV", "xlsx": "Excel"}
 
 
 def view(page: StudyPage) -> dict[str, Any]:
@@ -58,6 +63,7 @@ def view(page: StudyPage) -> dict[str, Any]:
         "tab": tab,
         "card": version,
         "wanted": page.query.text("want"),
+        "file_name": Path(page.study.files.get(tab, "")).name,
     }
     return values | {"reading": [*LAYOUT, *CELLS]} | _VIEWS[tab](page, version)
 
@@ -72,14 +78,40 @@ def _stem(page: StudyPage, version: Version) -> str:
     return f"{page.folder.name}-card-{version.number}"
 
 
+def _testing(page: StudyPage, version: Version) -> Testing | None:
+    """On the test table in view, or if that is not yet opened, on the last one that is."""
+    study = page.study
+    opened = [place for place, test in enumerate(study.tests) if test.fixed is not None]
+    return Testing(page.jobs, version, study.test if study.test in opened else opened[-1]) if opened else None
+
+
+def _bound(evaluation: Evaluation) -> Document:
+    """What the test certifies, or why it does not, in the words that it has under Validate."""
+    sections = (block for block in evaluation.document() if isinstance(block, Section))
+    return [each for each in sections if each.heading.startswith(("Certified", "Not certified"))][:1]
+
+
 def _calculator(page: StudyPage, version: Version) -> dict[str, Any]:
     def made() -> Any:
         from pactron.workflows.charts import calculator
 
         widget = calculator(model := finished(page.jobs, version).result())
-        return ShownModel(model).document(), widget and Markup(widget.html)
+        return {
+            "calculator": widget and Markup(widget.html),
+            "with_bound": model_document(model),
+            "without_bound": model_document(model, own_bound=False),
+        }
 
-    return {"state": _task(page, version, "calculator", (), "Getting the card ready", made)}
+    state = _task(page, version, "calculator", (), "Getting the card ready", made)
+    testing = _testing(page, version)
+    tested = testing and page.wait(testing.evaluation())
+    return {
+        "state": state,
+        "test": testing and testing.test,
+        "tested": tested,
+        "bound": _bound,
+        "has_own_bound": not tested or (tested.done and not (tested.result and tested.result.certificate)),
+    }
 
 
 def _file_call(page: StudyPage, scope: str) -> Call | None:
@@ -99,11 +131,11 @@ def _score(page: StudyPage, version: Version) -> dict[str, Any]:
         path = page.folder.output(f"scored-{key_of(finished_inputs(page.jobs, version), call)}.{ending}")
         options = changed(call.options(PredictOptions), risk=bool(model.curve or model.risk))
         done = changed(predict(model, call.rows(), options, path, force=True), path=None)
-        return Download(f"{Path(call.table).stem}-scored.{ending}", path=path, about=done.document())
+        about = [*done.document(), added_columns(model, done.outputs)]
+        return Download(f"{Path(call.table).stem}-scored.{ending}", path=path, about=about)
 
     return {
         "state": _task(page, version, "scored", (call, ending), "Scoring the file", scored),
-        "ending": ending,
         "endings": _ENDINGS,
     }
 
@@ -131,13 +163,17 @@ def _drift(page: StudyPage, version: Version) -> dict[str, Any]:
 def _reports(page: StudyPage, version: Version) -> dict[str, Any]:
     jobs, study = page.jobs, page.study
     reader, _, ending = page.query.text("want").partition(".")
-    is_tested = bool(study.tests) and study.tests[study.test].fixed is not None
-    values = {"readers": _READERS, "test": study.tests[study.test] if is_tested else None, "state": None}
+    testing = _testing(page, version)
+    values = {"readers": _READERS, "test": testing and testing.test, "state": None}
     if reader not in _READERS or ending not in ("html", "docx"):
         return values
     words = {"title": (study.title,)} | offered(study.chosen("report"), "report") | {"reader": (reader,)}
-    testing = Testing(jobs, version, study.test) if is_tested else None
-    inputs = (words, ending, testing and testing.inputs)
+    inputs = (
+        words,
+        ending,
+        testing and testing.inputs,
+        [step.what for step in version.in_force],
+    )
 
     def written() -> Download:
         from pactron.workflows.report import Report, report
@@ -147,9 +183,10 @@ def _reports(page: StudyPage, version: Version) -> dict[str, Any]:
         options.against = testing.rival_for_a_job() if testing else None
         is_own = study.source_of(version).kind == "fitted" and reader != "general"
         training = jobs.on_training(version).model_rows() if is_own else None
+        history = history_of(jobs, version, testing)
 
         def on(rows: Rows | None) -> Report:
-            return report(model, rows, options, output, force=True, training=training)
+            return report(model, rows, options, output, force=True, training=training, history=history)
 
         made = testing.on_rows(on) if testing else on(None)
         return Download(f"{_stem(page, version)}-{reader}.{ending}", made.content)
@@ -161,7 +198,7 @@ def _exports(page: StudyPage, version: Version) -> dict[str, Any]:
     settings = {
         to: [name for name in labels_in("export") if to in declared("export", name).tags] for to in _EXPORTS
     }
-    values = {"formats": _EXPORTS, "settings": settings, "state": None}
+    values = {"formats": _EXPORTS, "options": settings, "state": None}
     if (to := page.query.text("want")) not in _EXPORTS:
         return values
     words = only(page.study.chosen("export"), settings[to])
@@ -203,6 +240,7 @@ def upload(page: StudyPage, name: str, chunks: Iterable[bytes]) -> None:
     if any(test.fixed is None and (test.digest or page.study.digest) == digest for test in page.study.tests):
         Path(page.folder.table(file)).unlink()
         raise UsageError("That file has test rows that are still sealed. Open them under “Validate” first.")
+    file = page.folder.under_own_name(file, name, digest)
     # How the last file was laid out says nothing of this one.
     page.change(
         lambda study: replace(study, files=study.files | {scope: file}).choosing(

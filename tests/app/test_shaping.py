@@ -5,7 +5,6 @@ import json
 import re
 
 from pactron.workflows.examples import example_csv
-from tests.app.test_nothing_lost import stored as stored
 
 
 def words(page):
@@ -59,8 +58,8 @@ def test_the_table_of_thresholds_words_the_cards_own_as_the_card_does(app, store
 
 def test_an_edit_names_the_card_that_it_was_made_on(app, stored):
     act(app, stored, "shape/keep")
-    page = act(app, stored, "shape/drop", column="urea")
-    assert "Card 3, edited from card 2" in page and "<li><bdi>Drop urea" in page
+    page = act(app, stored, "shape/drop", column="age")
+    assert "Card 3, edited from card 2" in page and "<li><bdi>Drop age" in page
 
 
 def test_a_refusal_repeats_no_field_of_the_page(app):
@@ -74,3 +73,17 @@ def test_a_refusal_repeats_no_field_of_the_page(app):
     page = act(app, study, "outcome/seal", **fields)
     assert "by time 5" in page and page.count('name="table.horizon"') == 1
     assert 'id="settled"' in act(app, study, "outcome/seal", **fields | {"table.horizon": "500"})
+
+
+def test_names_and_units_reach_an_edited_card_and_a_fitted_one_keeps_its_proof(app, stored):
+    typed = {"column": ["age"], "display_names": ["Age now"], "units": ["years"]}
+    before = words(app.finished(f"{stored}/shape"))
+    text = words(act(app, stored, "shape/rename", **typed))
+    figures = re.compile(r"Log loss ([\d.]+)")
+    assert figures.findall(text) == figures.findall(before) and "Age now is the column age" in text
+    assert re.search(r"\d years", text)
+
+    act(app, stored, "shape/view", card=1)
+    act(app, stored, "shape/rename", **typed)
+    text = words(app.finished(f"{stored}/fit"))
+    assert "Optimal" in text and "Age now is the column age" in text

@@ -220,7 +220,7 @@ class Jobs:
 
     def is_changed(self, version: Version) -> bool:
         """Requiring a column, or choosing a shape that it has already, leaves the card and its claims."""
-        return version.draft is not None and version.draft.card != self.source_model(version).cards[0]
+        return version.draft is not None and not version.draft.reads_as(self.source_model(version).cards[0])
 
     def source_model(self, version: Version) -> ModelRecord:
         path = self.folder.card(self.study.source_of(version).number)

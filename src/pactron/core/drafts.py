@@ -10,7 +10,7 @@ class Draft(Frozen, frozen=True):
 
     Its threshold stays where the line of its risk curve is at `level`, whatever else changes. `origin` is
     that of a credit scale. The columns in `rebinned` have their editor's bins, and those in `by_hand` their
-    editor's points.
+    editor's points. `names` has the title and the unit of each column that its editor named.
     """
 
     card: Card
@@ -21,3 +21,7 @@ class Draft(Frozen, frozen=True):
     required: tuple[str, ...] = ()
     forbidden: tuple[str, ...] = ()
     shapes: dict[str, Shape] = {}  # noqa: RUF012
+    names: dict[str, tuple[str | None, str | None]] = {}  # noqa: RUF012
+
+    def reads_as(self, card: Card) -> bool:
+        return self.card == card and not self.names

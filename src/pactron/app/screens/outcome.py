@@ -56,8 +56,10 @@ def view(page: StudyPage) -> dict[str, Any]:
     if sealing and sealing.fault:
         page.retry = "seal"
     page.busy |= bool(sealing and not sealing.fault)  # Once it ends, the study has its seal.
-    page.in_view = ("target", "positive", *_FOLLOW_UP, *_SIDES)
     named = set(options_in(sealing.fault)) if sealing and sealing.fault else set()
+    # As the only button beside a refusal, leaving the times out would pass for the usual remedy.
+    on_data = ["ignore"] * named.issuperset(["time", "ignore"])
+    page.in_view = ("target", "positive", *_FOLLOW_UP, *_SIDES, *on_data)
     times = _likely_times(page) if labels else []
     return {
         "times": times,

@@ -10,14 +10,18 @@ from pactron.app.choices import SHAPES, as_words, offered, only, without
 from pactron.app.editing import edit, measures_of, revise
 from pactron.app.pages import Form
 from pactron.app.screens.fit import begin
+from pactron.app.study import Words
 from pactron.app.study_pages import StudyPage
 from pactron.base.errors import UsageError
+from pactron.core.cards import columns_of
 from pactron.core.drafts import Draft
 from pactron.core.hypothesis import Shape
+from pactron.core.record import ColumnSpec
 from pactron.wording.cards import card_texts
 from pactron.wording.model import cards_block
 from pactron.wording.numbers import risk_text, short_percent
 from pactron.wording.summary import short_claims
+from pactron.workflows.editing.edits import Editor
 from pactron.workflows.editing.effect import ColumnView, other_lines, titles_on, view_of
 
 _WISHES = ("bins", "shape", "required", "forbidden")
@@ -33,6 +37,7 @@ class Board:
     shape: Shape
     on_offer: list[str]
     other_lines: list[Any]
+    specs: list[ColumnSpec]
 
 
 def view(page: StudyPage) -> dict[str, Any]:
@@ -51,6 +56,7 @@ def view(page: StudyPage) -> dict[str, Any]:
             own.shape(draft, name or ""),
             own.on_offer(draft),
             other_lines(own.on, draft),
+            [own.on.spec(draft, each) for each in dict.fromkeys([*titles, *columns_of([draft.card])])],
         )
 
     state = page.wait(
@@ -150,6 +156,34 @@ def fit_others(page: StudyPage, form: Form) -> None:
     edit(page, form, "Refit the other points", lambda editor, draft: editor.fit_others(draft))
 
 
+def rename(page: StudyPage, form: Form) -> str | None:
+    """Later fits take the names too. A fitted card is fitted again, as an edit would cost it its proof."""
+    version = page.checked_version(form)
+    typed = list(zip(form.all("column"), form.all("display_names"), form.all("units"), strict=False))
+
+    def renamed(editor: Editor, draft: Draft) -> Draft:
+        for line in typed:
+            draft = editor.rename(draft, *line)
+        return draft
+
+    def named(words: Words) -> Words:
+        own, found = tuple(f"{name}=" for name, *_ in typed), {}
+        for place, option in enumerate(("display_names", "units"), 1):
+            others = (word for word in words.get(option, ()) if not word.startswith(own))
+            found[option] = (*others, *(f"{line[0]}={line[place]}" for line in typed if line[place].strip()))
+        return found
+
+    before = page.jobs.draft(version)
+    if renamed(page.jobs.editor(version).result(), before) == before:
+        return None
+    if version.kind == "fitted":
+        begin(page, version.options | named(version.options))
+    else:
+        edit(page, form, "Change the names and units", renamed)
+    page.change(lambda study: study.choosing("table", named(study.chosen("table"))))
+    return page.url("fit") if version.kind == "fitted" else None
+
+
 def undo(page: StudyPage, form: Form) -> None:
     revise(page, form, lambda version: replace(version, place=max(version.place - 1, 0)))
 
@@ -178,6 +212,6 @@ ACTIONS = {
     action.__name__: action
     for action in (
         *(move, split, merge, points, line_points, shape, require, add, drop),
-        *(fit_column, fit_others, undo, redo, keep, search),
+        *(fit_column, fit_others, rename, undo, redo, keep, search),
     )
 }

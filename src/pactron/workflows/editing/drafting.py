@@ -1,5 +1,6 @@
 """What a draft of a card is on its training rows: its bins, its model, and its text for `import`."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from dataclasses import replace as changed
 from decimal import Decimal
@@ -39,7 +40,7 @@ class Drafting:
     sample: Sample
     _specs: dict[str, ColumnSpec] = field(default_factory=dict)
     _amounts: dict[tuple[str, tuple[Decimal, ...]], Amounts] = field(default_factory=dict)
-    _imported: dict[tuple[tuple[Term, ...], tuple[str, ...]], ModelRecord] = field(default_factory=dict)
+    _imported: dict[Hashable, ModelRecord] = field(default_factory=dict)
 
     @classmethod
     def of(cls, source: ModelRecord, rows: Rows) -> Self:
@@ -74,7 +75,9 @@ class Drafting:
     def spec(self, draft: Draft, name: str) -> ColumnSpec:
         if name not in self._specs:
             self._specs[name] = self._new_spec(name)
-        return replace(self._specs[name], cuts=()) if name in draft.rebinned else self._specs[name]
+        spec = self._specs[name]
+        title, unit = draft.names.get(name, (spec.title, spec.unit))
+        return replace(spec, title=title, unit=unit, cuts=() if name in draft.rebinned else spec.cuts)
 
     def _new_spec(self, name: str) -> ColumnSpec:
         features = (
@@ -130,7 +133,7 @@ class Drafting:
 
     def as_imported(self, draft: Draft) -> ModelRecord:
         """Without risks or claims, but with the very terms that `import` gives."""
-        key = draft.card.terms, draft.rebinned
+        key = draft.card.terms, draft.rebinned, *draft.names.items()
         if (model := self._imported.get(key)) is None:  # The threshold has no say in the terms.
             unshifted = replace(draft, card=replace(draft.card, intercept=0))
             with listening(ignore):

@@ -25,6 +25,7 @@ from pactron.core.scales import CreditScale, Curve, Logistic, printed_scale
 from pactron.core.shapes import shape_of
 from pactron.evaluation.classing import class_numbers
 from pactron.options.fit import FitOptions
+from pactron.tables.names import tidy
 from pactron.training.constraints import Columns, given_shapes, read_cut
 from pactron.training.losses import TIE
 from pactron.workflows.editing import bins as binning
@@ -145,6 +146,16 @@ class Editor:
         shapes = {each: shape for each, shape in draft.shapes.items() if each != name}
         draft = replace(draft, card=replace(draft.card, terms=terms), shapes=shapes, **lists)
         return self._settled(_noting(draft, "forbidden", name))
+
+    def rename(self, draft: Draft, name: str, title: str, unit: str) -> Draft:
+        """Empty text takes the title or the unit away."""
+        spec, wanted = self.on.spec(self.start, name), (tidy(title) or None, tidy(unit) or None)
+        if wanted[1] and spec.kind != "number":
+            raise UsageError(f"A unit needs a column of numbers, which {quoted(name)} is not.")
+        names = {each: words for each, words in draft.names.items() if each != name}
+        draft = replace(draft, names=names if wanted == (spec.title, spec.unit) else names | {name: wanted})
+        self.on.as_imported(draft)  # It refuses words that the card's text cannot hold.
+        return draft
 
     def threshold_by_cost(self, draft: Draft, false_negative_cost: float) -> Draft:
         """A missed positive costs so many false alarms."""

@@ -60,7 +60,7 @@ class ColumnView:
 
 
 def effect_of(on: Drafting, draft: Draft) -> Effect:
-    sample, is_source = on.sample, draft.card == on.source.cards[0]
+    sample, is_source = on.sample, draft.reads_as(on.source.cards[0])
     model = on.source
     if not is_source:
         model = on.as_imported(draft)

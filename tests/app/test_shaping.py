@@ -58,8 +58,9 @@ def test_the_table_of_thresholds_words_the_cards_own_as_the_card_does(app, store
 
 def test_an_edit_names_the_card_that_it_was_made_on(app, stored):
     act(app, stored, "shape/keep")
-    page = act(app, stored, "shape/drop", column="age")
-    assert "Card 3, edited from card 2" in page and "<li><bdi>Drop age" in page
+    page = act(app, stored, "shape/drop", column="heart_rate")
+    assert "Card 3, edited from card 2" in page and "<li><bdi>Drop heart_rate" in page
+    assert "leaves out heart_rate" in words(page) and "other bins for temperature" in words(page)
 
 
 def test_a_refusal_repeats_no_field_of_the_page(app):
@@ -76,14 +77,18 @@ def test_a_refusal_repeats_no_field_of_the_page(app):
 
 
 def test_names_and_units_reach_an_edited_card_and_a_fitted_one_keeps_its_proof(app, stored):
-    typed = {"column": ["age"], "display_names": ["Age now"], "units": ["years"]}
+    typed = {"column": ["heart_rate"], "display_names": ["Pulse"], "units": ["bpm"]}
     before = words(app.finished(f"{stored}/shape"))
     text = words(act(app, stored, "shape/rename", **typed))
     figures = re.compile(r"Log loss ([\d.]+)")
-    assert figures.findall(text) == figures.findall(before) and "Age now is the column age" in text
-    assert re.search(r"\d years", text)
+    assert figures.findall(text) == figures.findall(before) and "Pulse is the column heart_rate" in text
+    assert re.search(r"\d bpm", text)
 
     act(app, stored, "shape/view", card=1)
     act(app, stored, "shape/rename", **typed)
     text = words(app.finished(f"{stored}/fit"))
-    assert "Optimal" in text and "Age now is the column age" in text
+    assert "Optimal" in text and "Pulse is the column heart_rate" in text
+
+    act(app, stored, "shape/points", column="heart_rate", bin=0, points=5)
+    text = words(act(app, stored, "shape/rename", column="heart_rate", display_names="", units=""))
+    assert "bpm" not in text and "Pulse" not in text and "Made by hand" in text

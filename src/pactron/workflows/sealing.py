@@ -90,7 +90,7 @@ class OpenedRows(TableRows):
         return replace(its_rows, looks=Looks(tables=self.looks.tables))
 
     def _widened(self, model: ModelRecord) -> ModelRecord:
-        """To be told from an earlier table, the rows must be read in its columns, which a typed card lacks."""
+        """To be told from an earlier table, rows are read in its columns, which a typed card lacks."""
         names = (feature.name for table in self.looks.tables for feature in table.features)
         return msgspec.structs.replace(model, features=tuple(dict.fromkeys([*model.features, *names])))
 

@@ -168,8 +168,7 @@ def test_a_clinical_study(page, cli, said, tmp_path):
         if control.evaluate("each => each.tagName") == "INPUT":
             control.fill(value)
         else:
-            listed = control.locator("option").all_inner_texts()
-            control.select_option(label=value if value in listed else "(other known)")
+            control.select_option(label=value)
     answers = said("predict", "card.json", table, "--risk")
     with table.open() as stream:
         place = list(csv.DictReader(stream)).index(case)
@@ -250,9 +249,9 @@ def test_a_credit_study(page, cli, said, tmp_path):
 
     tab_of_use(page, "score")
     upload(page, later)
-    enter(page, "#set-score-reasons", "2")
+    choose(page, "#set-score-reasons", "2")
     cli("predict", "card.json", later, "--risk", "--reasons", 2, "-o", scored := tmp_path / "scored.csv")
-    assert downloaded(page, "#download").read_bytes() == scored.read_bytes()
+    assert downloaded(page, "#want-csv").read_bytes() == scored.read_bytes()
     check_accessible(page)
     tab_of_use(page, "drift")
     upload(page, later)
@@ -292,10 +291,12 @@ def test_a_refusal_offers_its_remedy_and_censored_rows_get_a_horizon(page, cli, 
     page.select_option("#centre", "hospital")
     press(page, "#seal")
     assert "left the study before" in page.inner_text(".fault")
-    page.fill(".fault [name='table.horizon']", "24")
-    press(page, ".fault .remedy button >> nth=0")
-    page.select_option(".fault select", "died")
-    press(page, ".fault .remedy button >> nth=0")
+    assert not page.locator(".fault [name='table.horizon']").count()
+    page.select_option("#time", "follow_up_months")
+    page.fill("#set-table-horizon", "24")
+    press(page, "#seal")
+    page.check("input[name='table.competing'][value=died]")
+    press(page, "#seal")
     assert "Risk by time\n24" in page.inner_text("#settled")
     with table.open() as stream:
         days = [row[dates] for row in csv.DictReader(stream)]

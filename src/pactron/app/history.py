@@ -1,6 +1,5 @@
 """How a card of a study came about, for its report."""
 
-import re
 from dataclasses import replace
 
 from pactron.app.jobs import Jobs
@@ -9,7 +8,6 @@ from pactron.app.testing import Testing
 from pactron.core.cards import columns_of
 from pactron.core.history import History, Sealed
 
-_BY_COST = re.compile(r"Set the threshold by a cost of (\d+(?:\.\d+)?(?:E[+-]\d+)?)")
 _RIVALS = {"fitted": "fitted", "typed": "a typed score", "opened": "fitted elsewhere", "edited": "edited"}
 
 
@@ -22,7 +20,7 @@ def history_of(jobs: Jobs, version: Version, testing: Testing | None) -> History
             history,
             fit=jobs.source_model(version) if is_own else None,
             edits=tuple(step.what for step in version.in_force),
-            miss_cost=_miss_cost(version),
+            miss_cost=version.in_force[-1].draft.miss_cost,
         )
     if testing is not None and isinstance(rival := testing.rival, Version):
         columns = columns_of(jobs.model(rival).result().cards)
@@ -39,14 +37,3 @@ def _sealed(study: Study, testing: Testing | None) -> Sealed | None:
     at_random = date is None and not seal.notes
     were_evaluated = testing is not None and testing.test.file is None
     return Sealed(seal.sealed_rows, seal.training_rows, date, at_random, were_evaluated)
-
-
-def _miss_cost(version: Version) -> float | None:
-    """Later edits keep the risk at the threshold, unless they move the threshold itself."""
-    steps = version.in_force
-    for step in reversed(steps):
-        if step.draft.level != steps[-1].draft.level:
-            break
-        if found := _BY_COST.match(step.what):
-            return float(found[1])
-    return None

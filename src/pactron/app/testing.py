@@ -21,6 +21,7 @@ from pactron.core.sample import Looks
 from pactron.options.columns import FittedColumns
 from pactron.options.for_models import EvaluateOptions, ThresholdOptions
 from pactron.options.reading import ReadOptions
+from pactron.wording.overlap import USERS_WORD
 from pactron.workflows.evaluate import Evaluation, FoundThresholds, evaluate, threshold
 from pactron.workflows.sealing import OpenedRows
 
@@ -30,6 +31,7 @@ Result = TypeVar("Result")
 MINIMUMS = ("80%", "85%", "90%", "95%", "98%", "99%")
 RELATIONS = {">=": "at least", ">": "above", "<=": "at most", "<": "below"}
 
+_KEPT_SEALED = "The app kept these rows sealed until then."
 _CHANGE_THE_ROWS = (*LAYOUT, *CELLS, *OUTCOME)
 
 
@@ -189,6 +191,13 @@ class Testing:
 
         inputs = self._own_inputs if alone else self.inputs
         return self.jobs.task("evaluation", inputs, "Testing the card", evaluated)
+
+    def vouched(self, found: Evaluation) -> Evaluation:
+        """For showing. The app says that the sealed rows are new, where a command's user would."""
+        if (bound := found.certificate) is None or "new_rows" in self.study.chosen(self.scope):
+            return found
+        assumed = tuple(_KEPT_SEALED if each == USERS_WORD else each for each in bound.assumptions)
+        return msgspec.structs.replace(found, certificate=msgspec.structs.replace(bound, assumptions=assumed))
 
     def trial(self) -> Task[Evaluation] | None:
         """The rival on the training rows, where a slip in it can still be put right."""

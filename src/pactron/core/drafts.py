@@ -16,6 +16,7 @@ class Draft(Frozen, frozen=True):
     card: Card
     level: float
     origin: int | None = None
+    miss_cost: float | None = None  # In false alarms, if it set the level.
     rebinned: tuple[str, ...] = ()
     by_hand: tuple[str, ...] = ()
     required: tuple[str, ...] = ()

@@ -109,7 +109,7 @@ def _calculator(page: StudyPage, version: Version) -> dict[str, Any]:
         "state": state,
         "test": testing and testing.test,
         "tested": tested,
-        "bound": _bound,
+        "bound": lambda found: testing and _bound(testing.vouched(found)),
         "has_own_bound": not tested or (tested.done and not (tested.result and tested.result.certificate)),
     }
 

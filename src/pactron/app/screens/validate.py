@@ -16,12 +16,9 @@ from pactron.app.testing import RELATIONS, Testing, checked_cut, finished
 from pactron.base.errors import UsageError
 from pactron.documents.blocks import Document
 from pactron.wording.claims import bound_statement
-from pactron.wording.overlap import USERS_WORD
 from pactron.wording.validation import trial_section
 from pactron.wording.withheld import NO_BOUND
 from pactron.workflows.evaluate import Evaluation
-
-_KEPT_SEALED = "The app kept these rows sealed until then."
 
 
 def view(page: StudyPage) -> dict[str, Any]:
@@ -55,24 +52,16 @@ def view(page: StudyPage) -> dict[str, Any]:
         "own_bound": model and model.certificate and bound_statement(model.certificate, model),
         "own_part": lambda found: _own_part(found, testing, is_late=bool(is_late)),
         "asked_for": _asked_for,
-        "in_full": lambda found: replace(_vouched(fullest or found, testing), details=True).document(),
+        "in_full": lambda found: replace(testing.vouched(fullest or found), details=True).document(),
         "pictures": fullest and page.wait(jobs.task("charts", inputs, "Drawing the curves", drawn)),
         "scope": testing.scope,
         "settings": [name for name in labels_in(testing.scope) if name not in ("by", "positive")],
     }
 
 
-def _vouched(found: Evaluation, testing: Testing) -> Evaluation:
-    """The app says that the sealed rows are new, where on the command line the user would."""
-    if found.certificate is None or "new_rows" in testing.study.chosen(testing.scope):
-        return found
-    assumed = tuple(_KEPT_SEALED if each == USERS_WORD else each for each in found.certificate.assumptions)
-    return replace(found, certificate=replace(found.certificate, assumptions=assumed))
-
-
 def _own_part(found: Evaluation, testing: Testing, *, is_late: bool) -> Document:
     """The bound comes second. For a late card, the top of the page has said why there is none."""
-    first, *rest = _vouched(found, testing).document()
+    first, *rest = testing.vouched(found).document()
     rest = [block for block in rest if not (is_late and NO_BOUND in getattr(block, "heading", ""))]
     return [first, *sorted(rest, key=lambda block: bool(getattr(block, "rows", True)))]
 

@@ -161,12 +161,14 @@ class Editor:
         """A missed positive costs so many false alarms."""
         check_positive("false_negative_cost", false_negative_cost)
         level = self.on.rows.on_curve(1.0, false_negative_cost)
-        return replace(self._at_score(draft, self._limit(draft, level)), level=level)
+        return replace(
+            self._at_score(draft, self._limit(draft, level)), level=level, miss_cost=false_negative_cost
+        )
 
     def threshold_above(self, draft: Draft, score: Decimal) -> Draft:
         """`score` is one of the imported card, which is 0 at the present threshold."""
         draft = self._at_score(draft, score)
-        return replace(draft, level=self._level(self.on.as_imported(draft).cards[0]))
+        return replace(draft, level=self._level(self.on.as_imported(draft).cards[0]), miss_cost=None)
 
     def search_options(self, draft: Draft) -> FitOptions:
         """For a fit that keeps the draft's own cuts and shapes, and the columns that it requires or drops."""

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -99,6 +100,11 @@ class Jobs:
     # The table
 
     def whole_table(self) -> Call:
+        return self._whole_table
+
+    @cached_property
+    def _whole_table(self) -> Call:
+        """One page asks many times, and checking the file is not free."""
         if self.study.table is None:
             raise NotYetError("This step needs a table.", "data")
         path = self.folder.table(self.study.table, self.study.digest)

@@ -79,12 +79,15 @@ def _made(folder: Path) -> Path:
 
 def _listening(port: int | None) -> socket.socket:
     try:
-        return socket.create_server((HOST, port or 0))
+        listener = socket.create_server((HOST, port or 0))
     except OSError as error:
         cause = os.strerror(error.errno or 0)
         raise UsageError(
             f"Cannot listen on port {port}: {cause}. Choose another {mention('port')}."
         ) from None
+    # asyncio does this only for its own sockets. Without it, each answer's body waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
 
 
 def _running_at(opener: Path) -> str | None:

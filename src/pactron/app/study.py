@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pactron.base.errors import ModelFileError
 from pactron.base.frozen import Frozen
-from pactron.base.jsontext import JsonError, read_strictly, readable_json, to_plain
+from pactron.base.jsontext import to_plain
 from pactron.core.drafts import Draft
 
 FORMAT = "pactron-study"
@@ -144,21 +144,24 @@ class Study(Frozen, frozen=True):
 
 
 def study_text(study: Study) -> str:
-    return readable_json({"format": FORMAT, "version": VERSION, **to_plain(study)})
+    """It is written at every edit and holds every step, so compiled code does the work."""
+    fields = {"format": FORMAT, "version": VERSION, **msgspec.structs.asdict(study)}
+    return msgspec.json.format(msgspec.json.encode(fields, enc_hook=to_plain).decode(), indent=1) + "\n"
 
 
 def read_study(content: bytes) -> Study:
     try:
-        fields = read_strictly(content.decode(json.detect_encoding(content), errors="surrogateescape"))
-        if not isinstance(fields, dict) or fields.pop("format", None) != FORMAT:
-            raise JsonError("it is not a study")
-        if (version := fields.pop("version", None)) != VERSION:
+        fields = msgspec.json.decode(content.decode("utf-8-sig"), type=dict[str, msgspec.Raw])
+        kind, version = (msgspec.json.decode(fields.pop(name, b"null")) for name in ("format", "version"))
+        if kind != FORMAT:
+            raise msgspec.ValidationError("it is not a study")
+        if version != VERSION:
             raise ModelFileError(
                 f"The study has format version {json.dumps(version)}, and this pactron reads {VERSION}; "
                 "upgrade pactron."
             )
-        study = msgspec.json.decode(json.dumps({"id": "", **fields}), type=Study)
-    except (JsonError, UnicodeError, ArithmeticError, msgspec.MsgspecError) as error:
+        study = msgspec.json.decode(msgspec.json.encode({"id": "", **fields}), type=Study)
+    except (UnicodeError, ArithmeticError, RecursionError, msgspec.MsgspecError) as error:
         raise ModelFileError(f"The study's file is damaged: {str(error)[:200]}.") from None
     if not _is_consistent(study):
         raise ModelFileError("The study's file is damaged: it names a card or a test table that it lacks.")

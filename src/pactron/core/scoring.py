@@ -164,11 +164,17 @@ def _scores(cards: Sequence[Card], table: Table) -> list[Scores]:
         for term in card.terms:
             uses.setdefault(replace(term, points=0), []).append((place, term.points))
     totals = [_weighed(Scores(np.ones(table.rows, np.int64), 0), card.intercept) for card in cards]
+    # Conditions with small whole points, which most are, add up with no check for overflow.
+    sums = [np.zeros(table.rows, np.int64) for _ in cards]
+    most = _INT64_ROOM // (1 + sum(map(len, uses.values())))
     for term, weights in uses.items():
         values = _values(meaning(term), table.__getitem__)
         for place, points in weights:
-            totals[place] = _sum(totals[place], _weighed(values, points))
-    return totals
+            if term.is_condition and isinstance(points, int) and abs(points) < most:
+                sums[place] += values.whole * points
+            else:
+                totals[place] = _sum(totals[place], _weighed(values, points))
+    return [_sum(total, Scores(whole, 0)) for total, whole in zip(totals, sums, strict=True)]
 
 
 def _weighed(values: Scores, points: int | Decimal) -> Scores:

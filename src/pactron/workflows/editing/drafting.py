@@ -1,10 +1,10 @@
 """What a draft of a card is on its training rows: its bins, its model, and its text for `import`."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from dataclasses import replace as changed
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 from msgspec.structs import replace
@@ -26,6 +26,7 @@ from pactron.core.printed import binned_terms
 from pactron.core.record import ColumnSpec, ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.specs import level_order, stored_columns
+from pactron.evaluation.risk import ScoreTotals
 from pactron.training.losses import LogLossRows, PersonTimeRows, log_loss_rows
 from pactron.workflows.editing.amounts import Amounts
 from pactron.workflows.editing.bins import Bins, with_named_levels
@@ -62,6 +63,11 @@ class Drafting:
     @cached_property
     def rows(self) -> LogLossRows:
         return log_loss_rows(self.sample, self.sampling, None)
+
+    @cached_property
+    def totals(self) -> Callable[[Card], ScoreTotals]:
+        """One edit asks for those of the same few cards several times."""
+        return lru_cache(4)(self.rows.totals)
 
     @property
     def loss_rows(self) -> LogLossRows:

@@ -283,14 +283,14 @@ class Editor:
 
     def _settled(self, draft: Draft) -> Draft:
         """With the threshold at its level, and the start that keeps a credit scale's odds true."""
-        if len(self.on.rows.totals(draft.card).scores) < 2:
+        if len(self.on.totals(draft.card).scores) < 2:
             raise UsageError("That would leave a card that gives every row the same points.")
         if (scale := self.on.source.credit_scale) is not None:
             draft = replace(draft, origin=self._on_scale(draft.card, scale)[1].origin)
         return self._at_score(draft, self._limit(draft, draft.level))
 
     def _on_scale(self, card: Card, scale: CreditScale) -> tuple[Logistic, CreditScale]:
-        return self.on.rows.totals(card).near_scale(Logistic(self._slope, 0.0), scale.request)
+        return self.on.totals(card).near_scale(Logistic(self._slope, 0.0), scale.request)
 
     def _curve(self, card: Card) -> Curve:
         scale = self.on.source.credit_scale
@@ -306,7 +306,7 @@ class Editor:
         card = self.on.as_imported(draft).cards[
             0
         ]  # The ridge depends on its terms, and not only on its bins.
-        curve, totals = self._curve(card), self.on.rows.totals(card)
+        curve, totals = self._curve(card), self.on.totals(card)
         if not curve.slope:
             return 0
         low, high = totals.scores[[0, -1]] + totals.centre

@@ -67,7 +67,7 @@ def effect_of(on: Drafting, draft: Draft) -> Effect:
         if objective_of(on.sampling).fits_risks or sample.labels.follow_up is not None:
             card, source = model.cards[0], on.source
             kept = model.credit_scale and kept_on_scale(
-                model, on.rows.totals(card), source.cards[0], source.logistic
+                model, on.totals(card), source.cards[0], source.logistic
             )
             model = replace(model, **curve_fields(kept or on.rows.best_curve(card)))
         counted = score_counts(card_scores(model.cards[0], sample.table), sample.labels.codes == 1)

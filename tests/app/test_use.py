@@ -53,7 +53,7 @@ def study(running):
     act(app, study, "threshold/by_cost", {"cost": "9"})
     rival = "Card for bad = 1\n+1 if debt > 30\nA score of 1 or more predicts 1"
     act(app, study, "validate/typed", {"card": rival})
-    act(app, study, "validate/open", {"test": "0", "card": ["2", "3"]})
+    act(app, study, "validate/open", {"test": "0", "card": ["2", "3"], "word": "yes"})
     return study
 
 

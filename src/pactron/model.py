@@ -39,7 +39,7 @@ from pactron.wording.cards import headline
 from pactron.wording.model import model_document
 from pactron.wording.withheld import why_not_certified
 from pactron.workflows.outputs import MODEL
-from pactron.workflows.rows import ArrayRows
+from pactron.workflows.rows import ArrayRows, Rows
 from pactron.workflows.show import editable
 
 if TYPE_CHECKING:
@@ -247,15 +247,16 @@ class Model(ModelRecord, frozen=True):
         Given the training rows, as they were given to `fit`, it adds the best card of each size, searching
         for at most `time_limit` seconds. Given other labelled rows, it adds their validation, with `by`,
         `against`, `confidence`, `prevalence` and `models` as for `evaluate`. `description` says what the
-        data are.
+        data are. The path of a table may stand in place of `X` and `y`.
         A file that is not an earlier report is replaced only with `force`.
         """
         from pactron.workflows.report import report
 
-        others, follow_up = _with_follow_up(options, ReportOptions)
+        given = ArrayRows(X, y, sample_weight, counts, groups)
+        rows, others = _labelled(given, options, ReportOptions, needed=False)
         rows = _rows_if_any(
             "the report",
-            ArrayRows(X, y, sample_weight, counts, groups, follow_up),
+            rows,
             by,
             against,
             confidence,
@@ -410,7 +411,7 @@ class Model(ModelRecord, frozen=True):
     def verify(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         *,
         sample_weight: Any = None,
         counts: Any = None,
@@ -418,19 +419,19 @@ class Model(ModelRecord, frozen=True):
         optimality: bool = False,
         time_limit: float | None = None,
         n_jobs: int | None = None,
-        **follow_up: Any,
+        **others: Any,
     ) -> "Verification":
         """Work out the model's claims again from its training rows. The result is true if all agree.
 
         Give the `sample_weight`, `counts` and `groups` that `fit` had. `optimality=True` repeats the search
-        too, within `time_limit` and on `n_jobs` threads.
+        too, within `time_limit` and on `n_jobs` threads. The path of a table may stand in place of `X` and
+        `y`, with the options of `pactron verify` that say how it is read.
         """
         from pactron.workflows.verify import verify
 
         options = VerifyOptions(optimality=optimality, time_limit=time_limit, n_jobs=n_jobs)
-        return verify(
-            self, ArrayRows(X, y, sample_weight, counts, groups, *_with_follow_up(follow_up)), options
-        )
+        (rows,) = _labelled(ArrayRows(X, y, sample_weight, counts, groups), others)
+        return verify(self, rows, options)
 
     def to_text(self, *, details: bool = False) -> str:
         """What `print` shows. `details` adds the whole proof, the assumptions and all figures."""
@@ -488,8 +489,7 @@ def parse(
     from pactron.workflows.own_cards import import_card
 
     (rows,) = _labelled(ArrayRows(X, y, sample_weight, counts, groups), others, needed=False)
-    if isinstance(rows, ArrayRows):
-        rows = _rows_if_any("parse", rows, independent or None)
+    rows = _rows_if_any("parse", rows, independent or None)
     return as_model(import_card(text, rows, independent=independent).model)
 
 
@@ -517,7 +517,9 @@ def _with_follow_up(keywords: dict[str, Any], *declaring: type) -> list[Any]:
     return [*others, follow_up if any(each is not None for each in vars(follow_up).values()) else None]
 
 
-def _rows_if_any(caller: str, rows: ArrayRows, *about_them: Any) -> ArrayRows | None:
+def _rows_if_any(caller: str, rows: Rows, *about_them: Any) -> Rows | None:
+    if not isinstance(rows, ArrayRows):
+        return rows
     if all(given is None for given in (*vars(rows).values(), *about_them)):
         return None
     if rows.X is None or rows.y is None:

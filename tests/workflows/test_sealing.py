@@ -42,6 +42,8 @@ def test_the_two_parts_give_what_a_holdout_does(tmp_path, patients, cli):
     tested = apart.evaluate(path, only_rows=tmp_path / "sealed.csv", new_rows=True)
     assert apart.cards == held.cards and tested.auc == held.validation.auc
     assert tested.certificate.error_upper == held.certificate.error_upper
+    assert apart.verify(path, only_rows=tmp_path / "training.csv")
+    assert f"{tested.auc:.3f}" in apart.report(X=path, only_rows=tmp_path / "sealed.csv", new_rows=True)
     apart.save(card := tmp_path / "card.json")
     assert json.loads(cli("evaluate", card, path, "--json").out)["certificate"] is None
     whole = cli("verify", card, path)

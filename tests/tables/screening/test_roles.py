@@ -114,6 +114,23 @@ def test_the_role_of_a_column(role, shape, names):
     assert found == dict.fromkeys(found, role)
 
 
+@pytest.mark.parametrize("name", ["week", "months", "tenure", "tenure_days"])
+def test_a_time_that_only_events_cut_short_is_a_follow_up(name):
+    until = np.ceil(_event / 30)
+    time, left = np.minimum(until, 20), (until <= 20).astype(int)
+    time[np.flatnonzero(left == 0)[::12]] = 7  # Some drop out.
+    assert screened("left", left, **{name: time}).roles[name] == "follow_up"
+    capped = np.minimum(SHAPES["protective"], 60)
+    assert screened(**{name: capped}).roles[name] == "predictor"
+
+
+def test_a_calendar_year_that_is_kept_is_no_follow_up():
+    year = np.round(2005 - 3 * _risk - 2 * Y).astype(int)
+    sample = read_training(pd.DataFrame({"year": year, "marker": _risk, "death": Y}), "death", keep=["year"])
+    found = screen(sample)
+    assert (found.columns, found.cautions) == ((), ())
+
+
 def test_a_second_outcome_goes_with_its_time():
     time, flag = SHAPES["follow-up"], SHAPES["flag"]
     found = screened("death", rtime=time, recur=flag, os_months=time, os_status=flag, marital_status=flag)

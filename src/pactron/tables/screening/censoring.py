@@ -70,6 +70,7 @@ def possible_follow_ups(columns: Iterable[str], target: str) -> list[str]:
         name
         for name in columns
         if names.names_a_bare_time(name)
+        or names.names_a_tenure(name)
         or names.names_a_time_followed(name, target)
         or (has_end and (names.names_a_date(name) or names.names_a_last_contact(name)))
     ]

@@ -180,6 +180,11 @@ def names_a_bare_time(name: str) -> bool:
     return is_unit or is_symbol_of_time(name)
 
 
+def names_a_tenure(name: str) -> bool:
+    """It is more often a customer's time so far, which is known in advance, than a follow-up."""
+    return _subject(name) == "tenure"
+
+
 def is_symbol_of_time(name: str) -> bool:
     """T1 and T2 in capitals are more often sensors or scans, and t3 and t4 are hormones."""
     return _words(name) == "t" or re.fullmatch(r"t_?[12]", name) is not None

@@ -80,7 +80,7 @@ def is_follow_up(column: Column, target: str) -> bool:
 
 
 def is_duration(column: Column) -> bool:
-    return len(np.unique(_numbers(column))) >= _FEWEST_TIMES
+    return len(np.unique(_numbers(column))) >= _FEWEST_TIMES and not _is_date(column)
 
 
 def _levels(column: TextColumn) -> list[str]:

@@ -28,6 +28,7 @@ _STEP_OVER_SLOPE = 5.0  # In log likelihood.
 _CLOSELY_TIED, _DEVIATIONS = 0.2, 3.0
 _MOST_TERMS = 100  # A loan's term, or a planned duration, has no more values.
 _HOURS = 24
+_AT_THE_CLOSE = 0.8  # Of the rows without the event, so many last until a study closes.
 _FEW_TO_LOOK_UP = 16  # Among more values, sorting the rows is quicker than looking each one up.
 _ADVICE = "If it is not known at prediction time, leave it out."
 
@@ -146,11 +147,15 @@ def _is_time(tally: _Tally, target: str, has_own: bool) -> bool:
     column = tally.column
     if is_follow_up(column, target):
         return True
-    if has_own or not (
-        isinstance(column, NumberColumn) and names.names_a_bare_time(column.name) and is_duration(column)
-    ):
+    is_bare = names.names_a_bare_time(column.name)
+    is_named = is_bare or names.names_a_tenure(column.name)
+    if has_own or not (isinstance(column, NumberColumn) and is_named and is_duration(column)):
         return False
     shift, deviations = _separation(tally)
+    if deviations <= -_DEVIATIONS and _runs_to_a_close(tally):
+        return True
+    if not is_bare:
+        return False
     is_early = deviations <= -_DEVIATIONS and np.nanmax(column.values) > _HOURS
     if names.names_time_itself(column.name):
         return bool(is_early or (abs(shift) >= _CLOSELY_TIED and len(tally.rows) > _MOST_TERMS))
@@ -159,6 +164,16 @@ def _is_time(tally: _Tally, target: str, has_own: bool) -> bool:
         names.is_symbol_of_time(column.name) and names.names_an_event(target)
     )
     return deviations <= -_DEVIATIONS and (is_of_survival or _abrupt_cut(tally) is not None)
+
+
+def _runs_to_a_close(tally: _Tally) -> bool:
+    """Whether the longest time is that of most rows without the event, and of few with it."""
+    known = tally.rows[1:]
+    longest, totals = known[-1], known.sum(axis=0)
+    return bool(
+        longest[:-1].sum() >= _AT_THE_CLOSE * totals[:-1].sum()
+        and longest[-1] <= (1 - _AT_THE_CLOSE) * totals[-1]
+    )
 
 
 def _alone(tally: _Tally, sample: Sample, *, is_doubted: bool = False) -> str | None:

@@ -222,3 +222,25 @@ def test_a_likely_slip_gets_a_warning(text, words):
 def test_a_slip_that_would_change_the_score_is_refused(text, cause):
     with pytest.raises(CardTextError, match=cause):
         parse(f"{text}\nA score above 0 predicts yes")
+
+
+@pytest.mark.parametrize("condition", ["no nausea or vomiting", "age > 65 or not nausea or vomiting"])
+def test_a_negation_that_may_cover_the_next_name_is_refused(condition):
+    with pytest.raises(CardTextError, match="may or may not cover 'vomiting'"):
+        parse(f"1 if {condition}{ABOVE_0}")
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [("no a and no b", [1, 0, 0, 0]), ("(no a) or b", [1, 1, 0, 1]), ("b or no a", [1, 1, 0, 1])],
+)
+def test_a_negation_whose_reach_is_plain(condition, expected):
+    cells = {"a": ["no", "no", "yes", "yes"], "b": ["no", "yes", "no", "yes"]}
+    assert scores(f"1 if {condition}{ABOVE_0}", **cells) == expected
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"), [("age is not above 65", [1, 1, 0]), ("age not under 65", [0, 1, 1])]
+)
+def test_a_negated_comparison_in_words(condition, expected):
+    assert scores(f"1 if {condition}{ABOVE_0}", age=[64, 65, 66]) == expected

@@ -1,8 +1,9 @@
 """The words after a line's points, as tests of columns. What kind each column is, is settled later."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 from pactron.card_text.source import DASHES, MAX_DEPTH, NUMBER, VALUE, Line, is_quantity, matched
@@ -39,11 +40,12 @@ _SIGNS: dict[str, Relation] = {
     **dict.fromkeys(("<", "＜"), "<"),
 }
 _MORE, _LESS = "more|greater|higher|older|later|longer", "less|fewer|lower|younger|earlier|shorter"
+_ABOVE, _BELOW = rf"(?:{_MORE}) than|above|over|after", rf"(?:{_LESS}) than|below|under|before"
 _WORDS: dict[Inequality, str] = {
-    ">=": rf"at least|(?:no|not) (?:{_LESS}) than|(?:{_MORE}) than or equal to|at or above|on or after",
-    "<=": rf"at most|(?:no|not) (?:{_MORE}) than|(?:{_LESS}) than or equal to|at or below|on or before|up to",
-    ">": rf"(?:{_MORE}) than|above|over|after|exceeds",
-    "<": rf"(?:{_LESS}) than|below|under|before",
+    ">=": rf"at least|(?:no|not) (?:{_BELOW})|(?:{_MORE}) than or equal to|at or above|on or after",
+    "<=": rf"at most|(?:no|not) (?:{_ABOVE})|(?:{_LESS}) than or equal to|at or below|on or before|up to",
+    ">": rf"{_ABOVE}|exceeds",
+    "<": _BELOW,
 }
 _UPWARD, _DOWNWARD = rf"(?:or|and) (?:{_MORE}|above|over|up)", rf"(?:or|and) (?:{_LESS}|below|under)"
 _MIRRORED: dict[Relation, Relation] = {">": "<", ">=": "<=", "<": ">", "<=": ">="}
@@ -104,12 +106,29 @@ class ConditionReader:
         if len(ops) > 1:
             raise self._line.expected("brackets to say whether 'and' or 'or' comes first", text)
         if ops:
-            return Joined(ops.pop(), tuple(self._joined(part, depth + 1) for part in parts))
+            joined = Joined(ops.pop(), tuple(self._joined(part, depth + 1) for part in parts))
+            if joined.op == "any":
+                self._check_reach_of_no(parts, joined.parts)
+            return joined
         if enclosed:
             return self._joined(text[1:-1], depth + 1)
         tree = self._single(text)
         self._last = [*tests_in(tree)][-1]
         return tree
+
+    def _check_reach_of_no(self, texts: Sequence[str], trees: Sequence[Tree]) -> None:
+        """`no nausea or vomiting` means neither in English, but not in logic."""
+        for text, (first, second) in zip(texts, pairwise(trees), strict=False):
+            if (
+                isinstance(first, Test)
+                and isinstance(second, Test)
+                and (first.relation, second.relation) == ("is false", "is true")
+                and not text.strip().startswith("(")
+            ):
+                raise self._line.error(
+                    f"the negation may or may not cover {second.name!r} too. For neither, write "
+                    f"'no {first.name} and no {second.name}'; or else '(no {first.name}) or {second.name}'."
+                )
 
     def _split(self, text: str) -> tuple[list[str], set[Literal["all", "any"]], bool]:
         """The parts between the outermost `and` and `or`, those words, and whether brackets hold it all."""

@@ -565,9 +565,7 @@ class FitOptions(
 
     def objective_for(self, classes: int) -> ObjectiveName:
         """Unless it is given, a risk score, but for the options whose usual purpose is to count errors."""
-        if (
-            self.bits is not None
-        ):  # It aims at the log loss, but has no curve of risks and no threshold to set.
+        if self.bits is not None:  # It aims at the log loss, but has no curve of risks and no threshold.
             return "errors"
         if self.objective is not None or self.horizon is not None:
             return self.objective or "log_loss"

@@ -4,24 +4,22 @@ A new option of the search is one more field of `CardOptions`. `training/checked
 """
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, get_args
 
 from pactron.base.messages import listed
 from pactron.core.hypothesis import NumericMode, Shape
-from pactron.core.objectives import OBJECTIVES, ObjectiveName
+from pactron.core.objectives import ObjectiveName
+from pactron.options import fit_syntax
 from pactron.options.columns import HorizonOptions
-from pactron.options.declaration import Section, Syntax, given, option, parsed, several
+from pactron.options.declaration import Section, given, option
 from pactron.options.examples import ExampleOption
 from pactron.options.syntax import (
     ODDS,
     SECONDS,
     SHARE,
-    items,
-    items_text,
     limit,
-    number_text,
     one,
     pairs,
     texts,
@@ -31,7 +29,6 @@ PerceptronVariant = Literal["plain", "pocket", "averaged"]
 
 # A stored recipe starts with one of these, for a table or for the arrays of an estimator, or with an example.
 TABLE_WORD, ARRAYS_WORD = "DATA", "X"
-NEAR_WORD = "STARTING_CARD"  # In a recipe, for a starting card that had no file.
 
 USUAL_TERMS = 5
 USUAL_WEIGHT = 5
@@ -65,77 +62,6 @@ SEARCH = Section("Search")
 _CLASSIC = Section("Rosenblatt's perceptron")
 
 INDEPENDENT = "Your word that the rows are independent, whatever signs they show."
-
-
-def _objective(text: str) -> str:
-    if (name := text.replace("-", "_")) not in OBJECTIVES:
-        raise ValueError(text)
-    return name
-
-
-def _objective_word(name: str) -> str:
-    return name.replace("_", "-")
-
-
-def _range_text(given: Any) -> str:
-    if isinstance(given, str):
-        return given
-    return ":".join("" if end is None else str(end) for end in several(given))
-
-
-_LIMIT_PAIRS = pairs("COLUMNS=N", "columns, = and a whole number, as in a,b=1", int)
-_WEIGHT_PAIRS = pairs("LABEL=COST", "LABEL=COST, or balanced alone", float, number_text)
-
-
-def _term_limits(name: str, typed: Sequence[str]) -> dict[tuple[str, ...], int]:
-    return {items(columns): most for columns, most in _LIMIT_PAIRS.parse(name, typed).items()}
-
-
-def _term_limit_words(given: Mapping[Any, int]) -> list[str]:
-    return [f"{items_text(columns)}={most}" for columns, most in given.items()]
-
-
-def _class_weight(name: str, typed: Sequence[str]) -> Any:
-    return "balanced" if list(typed) == ["balanced"] else _WEIGHT_PAIRS.parse(name, typed)
-
-
-def _class_weight_words(given: Any) -> list[str]:
-    return [given] if isinstance(given, str) else _WEIGHT_PAIRS.write(given)
-
-
-def _model_word(given: Any) -> str:
-    return os.fspath(given) if isinstance(given, str | os.PathLike) else NEAR_WORD
-
-
-def _folds(name: str, typed: Sequence[str]) -> int | bool:
-    if typed[-1].casefold() in ("", "none"):
-        return not typed[-1]
-    return parsed(name, typed[-1], int, "a whole number, or none")
-
-
-def _folds_words(given: Any) -> list[str]:
-    if not given:
-        return ["none"]
-    return ["" if str(given) == "True" else str(given)]
-
-
-_OBJECTIVE_WORDS = list(map(_objective_word, OBJECTIVES))
-_OBJECTIVE = one(
-    f"<{'|'.join(_OBJECTIVE_WORDS)}>", _objective, listed(_OBJECTIVE_WORDS, "or"), _objective_word
-)
-_TERMS = limit("N", int, "a whole number, all or auto", "all", "auto", "usual")
-_INTERCEPT = limit("B", int, "a whole number or any", "any")
-_CUTS = pairs("[COLUMN=]CUTS", "COLUMN=CUT,CUT", items, items_text, for_all=True)
-_BINS = pairs("COLUMN=CUTS", "COLUMN=CUT,CUT", items, items_text)
-_SHAPES = pairs("[COLUMN=]SHAPE", "COLUMN=SHAPE", for_all=True)
-_STEPS = pairs("[COLUMN=]STEP", "COLUMN=STEP", for_all=True)
-_LEVELS = pairs("COLUMN=LEVELS", "COLUMN=LEVEL,LEVEL", items, items_text, at_first=True)
-_ORDER = pairs("COLUMN=LEVELS", "COLUMN=LOWEST,...,HIGHEST", items, items_text, at_first=True)
-_CODES = pairs("[COLUMN=]CODES", "COLUMN=CODE,CODE", items, items_text, for_all=True)
-_POINTS = pairs("COLUMN=RANGE", "COLUMN=+, COLUMN=- or COLUMN=LOW:HIGH", write=_range_text)
-_TERM_LIMITS = Syntax(_LIMIT_PAIRS.metavar, _term_limits, _term_limit_words, repeatable=True)
-_CLASS_WEIGHT = Syntax(_WEIGHT_PAIRS.metavar, _class_weight, _class_weight_words, repeatable=True)
-_FOLDS = Syntax("[K]", _folds, _folds_words)
 _COLUMNS = texts("COLUMNS")
 
 
@@ -192,7 +118,7 @@ class CardOptions(CertificateOptions):
 
     max_terms: int | Literal["auto", "usual"] | None = option(
         "usual",
-        _TERMS,
+        fit_syntax.TERMS,
         "The most terms: a number, all, or auto to choose one.",
         _KIND,
         usual=f"as many as pay their price, or {USUAL_TERMS} for errors",
@@ -212,26 +138,26 @@ class CardOptions(CertificateOptions):
         usual=f"{DEFAULT_WEIGHT} for the default size, else {USUAL_WEIGHT}",
     )
     max_intercept: int | None = option(
-        None, _INTERCEPT, "The score starts at a number from -B to B.", _KIND, usual="any"
+        None, fit_syntax.INTERCEPT, "The score starts at a number from -B to B.", _KIND, usual="any"
     )
     numeric: NumericMode = option("cuts", None, "Points for passing a cut, per step, or per unit.", _KIND)
     cuts: Mapping[str, Any] | None = option(
         None,
-        _CUTS,
+        fit_syntax.CUTS,
         "The only cuts to try, as in age=40,65. Repeatable.",
         _KIND,
         python='`{"age": [40, 65]}`. The key `"*"` stands for every other column of numbers.',
     )
     bins: Mapping[str, Any] | None = option(
         None,
-        _BINS,
+        fit_syntax.BINS,
         "Exactly these bins, as in age=40,65. Only their points are searched. Repeatable.",
         _KIND,
         python='`{"age": [40, 65]}`.',
     )
     shape: str | Mapping[str, str] | None = option(
         None,
-        _SHAPES,
+        fit_syntax.SHAPES,
         f"How the risk may follow a column: {listed(get_args(Shape), 'or')}. Repeatable.",
         _KIND,
         usual=f"{USUAL_SHAPE} for a risk score",
@@ -239,27 +165,31 @@ class CardOptions(CertificateOptions):
     )
     steps: Mapping[str, Any] | None = option(
         None,
-        _STEPS,
+        fit_syntax.STEPS,
         "Count in these steps, as in volts=0.01: fixed point. Repeatable.",
         _KIND,
         python='`{"volts": 0.01}`. The key `"*"` stands for every other column of numbers.',
     )
     levels: Mapping[str, Any] | None = option(
-        None, _LEVELS, "The only levels to try. Repeatable.", _KIND, python='`{"ward": ["north", "east"]}`.'
+        None,
+        fit_syntax.LEVELS,
+        "The only levels to try. Repeatable.",
+        _KIND,
+        python='`{"ward": ["north", "east"]}`.',
     )
     level_sets: bool | None = option(
         None, None, "Try terms such as job in {a, b}.", _KIND, usual="for log loss"
     )
     order: Mapping[str, Any] | None = option(
         None,
-        _ORDER,
+        fit_syntax.ORDER,
         "Levels from lowest to highest, to be cut like numbers. Repeatable.",
         _KIND,
         python='`{"stage": ["mild", "severe"]}`.',
     )
     special: Any = option(
         None,
-        _CODES,
+        fit_syntax.CODES,
         "Numbers that are codes, as in months=-7,99, or none. Repeatable.",
         _KIND,
         usual="those that stand apart",
@@ -278,7 +208,7 @@ class CardOptions(CertificateOptions):
 
     near: Any = option(
         None,
-        one("MODEL", str, "a model file", _model_word),
+        fit_syntax.MODEL,
         "Start from this card, and change it little.",
         _NEAR,
         python="A `Model`, a fitted estimator or a path.",
@@ -339,7 +269,7 @@ class CardOptions(CertificateOptions):
     )
     points: Mapping[str, Any] | None = option(
         None,
-        _POINTS,
+        fit_syntax.POINTS,
         "+ if the risk may only rise with it, - if only fall, or LOW:HIGH. Repeatable.",
         _LIMITS,
         python='`{"age": "+", "dose": (1, 3)}`.',
@@ -351,7 +281,7 @@ class CardOptions(CertificateOptions):
     max_terms_per_column: int | None = option(None, "N", "The most terms on any one column.", _LIMITS)
     term_limits: Mapping[Any, int] | None = option(
         None,
-        _TERM_LIMITS,
+        fit_syntax.TERM_LIMITS,
         "The most terms on these together: a,b=1. Repeatable.",
         _LIMITS,
         flag="--term-limit",
@@ -373,7 +303,7 @@ class CardOptions(CertificateOptions):
     )
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = option(
         None,
-        _CLASS_WEIGHT,
+        fit_syntax.CLASS_WEIGHT,
         "Of an error on a class. Repeatable. Or: balanced.",
         _COSTS,
         python='`{"yes": 5}` or `"balanced"`.',
@@ -408,7 +338,7 @@ class CardOptions(CertificateOptions):
     )
     cross_validate: int | bool | None = option(
         None,
-        _FOLDS,
+        fit_syntax.FOLDS,
         f"Estimate how the whole fit does, in K folds ({USUAL_FOLDS} if no K), or none.",
         _BOUND,
         usual="a quick one for the default size",
@@ -416,7 +346,7 @@ class CardOptions(CertificateOptions):
     )
     bootstrap: int | bool | None = option(
         None,
-        _FOLDS,
+        fit_syntax.FOLDS,
         f"Correct the estimates for optimism, by K resamples ({USUAL_RESAMPLES} if no K).",
         _BOUND,
         python=f"True is {USUAL_RESAMPLES} resamples.",
@@ -496,7 +426,7 @@ class MethodOptions:
 
     objective: ObjectiveName | None = option(
         None,
-        _OBJECTIVE,
+        fit_syntax.OBJECTIVE,
         "The fewest errors, or the least log loss: a risk score.",
         _KIND,
         usual="log-loss, for two classes and cuts",

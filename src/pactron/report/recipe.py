@@ -10,7 +10,8 @@ from pactron.core.objectives import objective_of
 from pactron.core.record import ModelRecord, PerceptronRun, Sampling, Training
 from pactron.options.declaration import from_words, several, words_of
 from pactron.options.examples import ExampleOption
-from pactron.options.fit import ARRAYS_WORD, NEAR_WORD, TABLE_WORD, CardOptions, FitOptions, LogLossOptions
+from pactron.options.fit import ARRAYS_WORD, TABLE_WORD, CardOptions, FitOptions, LogLossOptions
+from pactron.options.fit_syntax import NEAR_WORD
 from pactron.options.reading import ReadOptions
 
 # A sentence, and the lines of code that follow it.

@@ -259,3 +259,29 @@ def test_every_kind_of_model_has_a_word_file(kind, tmp_path):
     content = made(every_kind()[kind], None, tmp_path / "card.docx")
     assert tables(content)[0][0][-1] == "Points"
     assert any(text.startswith("Not certified") for text in paragraphs(content))
+
+
+def test_table_one_withholds_a_few_rows_and_what_would_give_them_away(tmp_path):
+    rows = pl.DataFrame(
+        {
+            "ward": ["a"] * 2 + ["b"] * 10 + ["c"] * 28 + ["a"] * 10 + ["b"] * 10 + ["c"] * 40,
+            "dose": [None] * 3 + list(range(97)),
+            "stage": [1, 2] * 49 + [2, 3],
+            "bad": ["yes"] * 40 + ["no"] * 60,
+        }
+    )
+    card = pactron.parse("Card for bad = yes\n+1 if ward = a\n+1 if dose > 50\n+1 if stage > 1\nThreshold: 1")
+    word = made(card, rows, tmp_path / "paper.docx", reader="clinical")
+    lines = {row[1]: row[2:5] for row in rows_of(word, ["Column", "", "All"])}
+    assert lines["a"] == ["12 (12.0%)", "*", "*"] and lines["b"] == ["20 (20.0%)", "*", "*"]
+    assert lines["c"] == ["68 (68.0%)", "40 (66.7%)", "28 (70.0%)"]
+    assert lines["missing"] == lines["rows with a value"] == lines["(a rare value)"] == ["*"] * 3
+    assert "3" not in lines and "*" not in lines["median"]
+
+
+@pytest.mark.parametrize("reader", ["general", "clinical", "credit"])
+def test_the_bound_from_new_rows_comes_before_that_of_the_fit(reader):
+    early, late = (rows.drop_nulls().select("debt", "years", "bad") for rows in (EARLY, LATE))
+    model = pactron.fit(early, "bad", max_terms=1, n_jobs=1)
+    said = section(made(model, late, reader=reader, new_rows=True), "claims")
+    assert said.index("This comes from the 893 new rows") < said.index("Certified by the fit alone")

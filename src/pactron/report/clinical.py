@@ -91,4 +91,6 @@ def _summary(study: Study) -> Iterator[Block]:
 def _table_ones(study: Study) -> Iterator[Block]:
     for table, found in (("development", study.development), ("evaluation", study.later)):
         if found is not None:
-            yield replace(table_one(found.columns), heading=f"The rows of the {table} table, by outcome")
+            yield replace(
+                table_one(found.columns, public=True), heading=f"The rows of the {table} table, by outcome"
+            )

@@ -199,7 +199,8 @@ def _fitting(study: Study) -> Iterator[str]:
     ):
         yield f"The loss included {listed(penalties)}."
     yield (
-        "The search proved that no card within its limits and constraints fits the training rows better."
+        "The search proved that no card within its limits and constraints does better by that measure on the "
+        "training rows."
         if model.status == "optimal"
         else "The search ended before it had proved the card to be the best."
     )

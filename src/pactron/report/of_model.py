@@ -13,7 +13,13 @@ from pactron.report.parts import beside, chapter, chart
 from pactron.report.recipe import recipe
 from pactron.report.study import Study
 from pactron.wording.cards import event
-from pactron.wording.claims import bound_statement, error_as_second_claim, is_rare, rates_statement
+from pactron.wording.claims import (
+    bound_statement,
+    caution_text,
+    error_as_second_claim,
+    is_rare,
+    rates_statement,
+)
 from pactron.wording.listings import earlier_risks, has_typed_risks, variant_listings
 from pactron.wording.numbers import percent, percent_up
 from pactron.wording.population import scope
@@ -77,22 +83,32 @@ def _shift(less: int) -> str:
 
 
 def claims(study: Study) -> list[Claim]:
-    """Where only the new rows certify the card, their bound stands in place of its lack of one."""
-    found, evaluation = list(study.blocks.claims), study.evaluation
-    if study.model.certificate is None and evaluation is not None and evaluation.certificate is not None:
-        certificate, shares = evaluation.certificate, evaluation.shares or evaluation.confusion
-        rates = certificate.rates if is_rare(sum(shares[1]) / sum(map(sum, shares))) else None
-        details = (
-            f"This comes from the {counted(evaluation.rows, 'new row')}.",
-            *([error_as_second_claim(certificate)] if rates else []),
-            *(f"Caution: {caution.message}" for caution in evaluation.cautions),
-            *evaluation.notes,
-        )
-        bound = (
-            rates_statement(rates, scope(certificate.population)) if rates else bound_statement(certificate)
-        )
-        found[-1] = Claim(not evaluation.cautions, "Certified", bound, details)
-    return found
+    """The bound from new rows leads, whether or not it is the lower. The fit's own follows, if it has one."""
+    *of_training, own = study.blocks.claims
+    if (tested := _tested(study)) is None:
+        return [*of_training, own]
+    if study.model.certificate is None:
+        return [*of_training, tested]
+    return [*of_training, tested, replace(own, verdict=f"{own.verdict} by the fit alone")]
+
+
+def _tested(study: Study) -> Claim | None:
+    if (evaluation := study.evaluation) is None or (certificate := evaluation.certificate) is None:
+        return None
+    shares = evaluation.shares or evaluation.confusion
+    rates = certificate.rates if is_rare(sum(shares[1]) / sum(map(sum, shares))) else None
+    # A column that leaks the outcome does so in new rows too.
+    leaks = (caution for caution in study.model.cautions if caution.kind == "leak")
+    cautions = dict.fromkeys(map(caution_text, (*leaks, *evaluation.cautions)))
+    rows = study.main.label if study.main and evaluation.validation else counted(evaluation.rows, "new row")
+    details = (
+        f"This comes from the {rows}.",
+        *([error_as_second_claim(certificate)] if rates else []),
+        *cautions,
+        *evaluation.notes,
+    )
+    bound = rates_statement(rates, scope(certificate.population)) if rates else bound_statement(certificate)
+    return Claim(not cautions, "Certified", bound, details)
 
 
 def fine_print(study: Study) -> Iterator[Block]:

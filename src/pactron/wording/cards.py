@@ -30,7 +30,7 @@ from pactron.wording.numbers import amount, exact, percent, signed
 from pactron.wording.quoting import OF_COUNTS, levels_text, name_text, visible
 from pactron.wording.terms import Wording, is_unit
 
-_MOST_RULES = 30  # Nor are the columns that share a rule for missing values.
+_MOST_RULES = 30  # Of the columns that share a rule for missing values, no more are named.
 MISSING_SCORES_AS = {"typical": "the typical value", "worst": "the riskiest bin"}
 
 

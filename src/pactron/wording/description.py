@@ -27,6 +27,11 @@ _PLAIN_POWERS = range(-6, 15)
 _YEARS = (1800, 2100)  # Quartiles in this range may be years, which take no comma.
 _PAIRS = (["no", "yes"], ["0", "1"])  # Only the second of each has a line in a Table 1.
 
+_WITHHELD = "*"
+_WHY_WITHHELD = (
+    f"{_WITHHELD} Withheld: figures of fewer than {LEAST_ROWS} rows, and those beside them that would give "
+    "them away. A small number of missing cells may still follow from the rest."
+)
 FOR_MORE = Paragraph(
     Message(
         f"Add {mention('details', True)} for a Table 1 and each column's bins, "
@@ -132,8 +137,14 @@ def _difference(column: DescribedColumn) -> str:
     return fixed(column.standardised_difference, 2)
 
 
-def table_one(found: DescriptionRecord, *, means: bool = False) -> Section:
-    """Numbers have their median and quartiles, or with `means` their mean and standard deviation."""
+def table_one(found: DescriptionRecord, *, means: bool = False, public: bool = False) -> Section:
+    """Numbers have their median and quartiles, or with `means` their mean and standard deviation.
+
+    A `public` table withholds the figures of a few rows, which could point to a person.
+    """
+    least = LEAST_ROWS if public else 0
+    rows = [row for column in found.columns for row in _column_rows(column, means, least)]
+    withholds = any(_WITHHELD in row[2:] for row in rows)
     names = [outcome_name(found, group) for group in range(len(found.outcomes))]
     event = []
     if found.horizon is not None:
@@ -151,26 +162,65 @@ def table_one(found: DescriptionRecord, *, means: bool = False) -> Section:
             *event,
             *["Rows are counted as they stand; all other figures are weighted."] * found.weighted,
             f"SMD is the standardised mean difference: {compared}. A few extreme values can sway it.",
+            *[_WHY_WITHHELD] * withholds,
         ),
         ("Column", "", "All", *names, "SMD"),
-        (sizes, *(row for column in found.columns for row in _column_rows(column, means))),
+        (sizes, *rows),
         named=2,
     )
 
 
-def _column_rows(column: DescribedColumn, means: bool) -> Iterator[Row]:
+def _column_rows(column: DescribedColumn, means: bool, least: int) -> Iterator[Row]:
+    """No figure is of fewer rows than `least`, unless it is of none."""
     summaries = (column.overall, *column.by_outcome)
     valued = [each for each in column.bins if each.has_value]
+    others = [each for each in column.bins if not each.has_value]
     if column.categorical:
         wholes = [sum(shares) for shares in zip(*map(_shares, valued), strict=True)]
-        shown = valued[1:] if [each.label for each in valued] in _PAIRS else valued
-        lines = [_counted(each, wholes) for each in shown]
+        hidden = _hidden(list(map(_counts, valued)), least)
+        lines = [_masked(_counted(each, wholes), mask) for each, mask in zip(valued, hidden, strict=True)]
+        if [each.label for each in valued] in _PAIRS:
+            del lines[0]
+        elif column.kind not in ("text", "yesno"):  # Rare levels are pooled already, and rare numbers not.
+            lines = [
+                ("(a rare value)", *line[1:]) if each.rows < least else line
+                for each, line in zip(valued, lines, strict=True)
+            ]
     else:
-        lines = [("mean" if means else "median", *(_figures(each, column, means) for each in summaries))]
-    if others := [_counted(each, [1] * len(summaries)) for each in column.bins if not each.has_value]:
-        lines += [*others, ("rows with a value", *(f"{each.rows:,}" for each in summaries))]
-    yield column_name(column), *lines[0], _difference(column)
+        hidden = [[0 < each.rows < least for each in summaries]]
+        figures = (_figures(each, column, means) for each in summaries)
+        lines = [_masked(("mean" if means else "median", *figures), hidden[0])]
+    if others:
+        present = tuple(each.rows for each in summaries)
+        rest = [_counted(each, [1] * len(summaries)) for each in others]
+        rest.append(("rows with a value", *(f"{rows:,}" for rows in present)))
+        lines += map(_masked, rest, _hidden([*map(_counts, others), present], least))
+    yield column_name(column), *lines[0], _WITHHELD if any(map(any, hidden)) else _difference(column)
     yield from (("", *line, "") for line in lines[1:])
+
+
+def _counts(each: DescribedBin) -> tuple[int, ...]:
+    return each.rows, *each.counts
+
+
+def _hidden(lines: Sequence[Sequence[int]], least: int) -> list[list[bool]]:
+    """Which counts to withhold, of lines that each have a total and then its parts by outcome.
+
+    The lines add up to known sizes, so where one would be withheld alone, the smallest other joins it.
+    """
+
+    def chosen(cells: slice) -> set[int]:
+        small = {place for place, line in enumerate(lines) if any(0 < rows < least for rows in line[cells])}
+        rest = sorted(set(range(len(lines))) - small, key=lambda place: lines[place][0])
+        return small | set(rest[: len(small) == 1])
+
+    totals = chosen(slice(1))
+    parts = chosen(slice(None)) | totals
+    return [[place in totals, *[place in parts] * (len(line) - 1)] for place, line in enumerate(lines)]
+
+
+def _masked(line: Row, hidden: Sequence[bool]) -> Row:
+    return line[0], *(_WITHHELD if hide else cell for cell, hide in zip(line[1:], hidden, strict=True))
 
 
 def _shares(each: DescribedBin) -> tuple[float, ...]:
@@ -178,7 +228,7 @@ def _shares(each: DescribedBin) -> tuple[float, ...]:
 
 
 def _counted(each: DescribedBin, wholes: Sequence[float]) -> Row:
-    parts = zip((each.rows, *each.counts), _shares(each), wholes, strict=True)
+    parts = zip(_counts(each), _shares(each), wholes, strict=True)
     return each.label, *(
         f"{rows:,} ({share(part / whole if whole else None)})" for rows, part, whole in parts
     )

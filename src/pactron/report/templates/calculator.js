@@ -122,7 +122,7 @@
     return first < 0 ? model.otherwise : model.cards[first].label;
   }
 
-  // As explain.percent: near either end, one place would say "none" or "all" of something that is neither.
+  // As wording.numbers.percent: near either end, one place would say "none" or "all" of something that is neither.
   function percent(share) {
     const value = share * 100;
     const places = Math.max(1, -Math.floor(Math.log10(Math.min(value, 100 - value))));

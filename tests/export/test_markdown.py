@@ -1,8 +1,10 @@
 import pytest
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
 from pactron.base.messages import printable
 from pactron.core.cards import Term
+from pactron.core.zones import Zone
 from pactron.wording.cards import card_texts
 from tests.export.models import AWKWARD, exported_as, model_of, random_model, text
 
@@ -33,3 +35,11 @@ def test_every_term_of_every_card_has_a_row():
         seen = parsed(model)
         assert seen.count("To start with") == len(model.cards)
         assert {printable(line.text) for card in card_texts(model) for line in card.lines} <= set(seen)
+
+
+def test_the_zones_go_with_the_card():
+    model = replace(
+        model_of([Term("a", "=", "x", 2)], -1, columns=[text("a", "x")]),
+        zones=(Zone("go home", None), Zone("admit", 0)),
+    )
+    assert {"go home", "up to 0", "admit", "above 0"} <= set(parsed(model))

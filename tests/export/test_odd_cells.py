@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from pactron.base.numbers import ordered_text
 from pactron.core.cards import Term
-from pactron.core.columns import YES_NO, fold
+from pactron.core.columns import YES_NO, Spelling, fold
 from pactron.core.modelfile import write_model
 from pactron.core.record import ColumnSpec, Training
 from pactron.core.specs import unanswered_rows
@@ -238,3 +238,18 @@ def test_random_models_answer_the_rows_that_predict_answers_in_onnx():
                 session.run(["prediction"], one)
             seen.add(bool(unanswered))
     assert seen == {False, True}
+
+
+def test_a_percentage_that_lost_its_sign_has_no_answer(pmml_scorer, tmp_path, monkeypatch):
+    monkeypatch.setattr(workbook, "MOST_ROWS", 3)
+    spec = replace(number("x", "0", "1", 2), spelling=Spelling(percent_format=True))
+    model = _declaring(
+        model_of([Term("x", ">", "0", 1), Term("x", "missing", None, 8)], columns=[spec]), "500"
+    )
+    cells, scorer, session = [0.35, 35.0, 500.0], pmml_scorer(exported_as(model, "pmml")), onnx_session(model)
+    assert [scorer({"x": cell}).get("score") for cell in cells] == [1, None, 8]
+    (book,) = recalculated(tmp_path, [filled(model, {"x": [Decimal(str(cell)) for cell in cells]})])
+    assert [cell.value for (cell,) in book["Rows"]["B2:B4"]] == [1, "#N/A", 8]
+    assert session.run(["score"], {"x": np.array(cells[::2])})[0].tolist() == [1, 8]
+    with pytest.raises(Exception, match="must be a fraction"):
+        session.run(["score"], {"x": np.array(cells)})

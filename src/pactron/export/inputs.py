@@ -16,6 +16,7 @@ from pactron.core.conditions import Comparison, InLevels, IsMissing, Leaf, Scale
 from pactron.core.record import ColumnSpec, ModelRecord
 from pactron.core.specs import CellRule, cell_rules
 from pactron.options.reading import DATE_ORDERS, HEADINGS
+from pactron.tables.measures import largest_fraction
 from pactron.tables.words import YES_NO_CODES, MissingWords
 
 UNITS = {"date": "days since 1970-01-01", "datetime": "seconds since 1970-01-01 00:00:00"}
@@ -92,6 +93,11 @@ class Input:
         """The largest absolute value in training, or 1 if that was 0."""
         ends = (end.copy_abs() for end in (self.spec.low, self.spec.high) if end)
         return max(ends, default=Decimal(1))
+
+    @property
+    def largest_fraction(self) -> float | None:
+        """Of a column that had a percent format. A larger number has no answer: it may be 12 for 12%."""
+        return largest_fraction(self.spec) if self.spec.spelling.percent_format else None
 
     def level_key(self, level: str) -> str:
         return self.spec.spelling.key(level)

@@ -7,7 +7,7 @@ from pactron.core.columns import fold
 from pactron.export.inputs import Input, spellings
 from pactron.tables.words import without_point_zero
 
-# What a workbook and PMML turn into plain spaces, before they drop stray ones.
+# What a query, a workbook and PMML turn into plain spaces, before they drop stray ones.
 OTHER_SPACES = "\t\n\r\xa0"
 
 

@@ -1,4 +1,4 @@
-"""The card, its claims and its risk table as Markdown, for a paper or a README."""
+"""The card, its claims, its risk table and its zones as Markdown, for a paper or a README."""
 
 from dataclasses import replace
 
@@ -13,8 +13,7 @@ def markdown(model: ModelRecord) -> str:
     document: list[Block] = [blocks.cards, *blocks.claims]
     if blocks.tallies and len(model.cards) == 1:
         document.append(_without_negative_points(blocks.tallies.tallies[0]))
-    if blocks.risks:
-        document.append(blocks.risks)
+    document += filter(None, (blocks.risks, blocks.zones))
     return as_markdown(document)
 
 

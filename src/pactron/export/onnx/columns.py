@@ -102,6 +102,8 @@ class ColumnGraph(Graph, ConditionWriter[str]):
         if column.kind == "yesno":
             self._require(node("Or", node("Equal", value, kind(0)), node("Equal", value, kind(1))), rule)
             return value
+        if column.largest_fraction:
+            self._require(node("LessOrEqual", node("Abs", value), kind(column.largest_fraction)), rule)
         if not column.is_multiplied:
             self._require(node("Less", node("Abs", value), kind(np.inf)), rule)
             return value
@@ -124,7 +126,8 @@ class ColumnGraph(Graph, ConditionWriter[str]):
         if column.kind == "yesno":
             return "1 for yes, 0 for no, or NaN if missing"
         limit = grid_text(column, self.grids[column.name]) if column.is_multiplied else "finite"
-        return f"{UNITS.get(column.kind, 'a number')}, {limit}, or NaN if missing"
+        number = "a fraction (0.12 for 12%)" if column.largest_fraction else "a number"
+        return f"{UNITS.get(column.kind, number)}, {limit}, or NaN if missing"
 
     def _term_value(self, what: Meaning) -> str:
         """Truth values for a condition, and otherwise the cell as a whole number."""

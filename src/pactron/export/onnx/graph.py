@@ -108,7 +108,9 @@ class Graph(ABC):
         """Make the run fail unless `truth` holds in every row. The runtime's error quotes the node's name."""
         node = self.node
         fault = node.cast(node("Not", truth), np.int64)
-        self.zeros = node("Add", self.zeros, node("Gather", np.zeros(1, np.int64), fault, title=rule))
+        self.zeros = node(
+            "Add", self.zeros, node("Gather", np.zeros(1, np.int64), fault, title=node.names.claim(rule))
+        )
 
     def _class_numbers(self, totals: list[str]) -> str:
         node, model = self.node, self.model

@@ -115,7 +115,8 @@ class Fields:
     def _value(self, column: Input) -> str:
         if column.kind == "number":
             size = apply("abs", field(column.name))
-            self._require(column.name, apply("lessOrEqual", size, constant(sys.float_info.max)))
+            largest = constant(column.largest_fraction or sys.float_info.max)
+            self._require(column.name, apply("lessOrEqual", size, largest))
             return column.name
         text = self._text(column)
         if column.kind == "yesno":

@@ -10,7 +10,7 @@ from pactron.core.columns import YES_NO, fold
 from pactron.core.record import ModelRecord
 from pactron.export.inputs import Input, gap_values, gap_words, spellings, typed_spellings, yes_no_words
 from pactron.export.sql.dialect import Cell, Dialect, as_folded, case, indented, lines, only_if
-from pactron.tables.measures import SAS_ZERO, largest_fraction, restores_zeros
+from pactron.tables.measures import SAS_ZERO, restores_zeros
 from pactron.tables.memory.matching import takes_yes_and_no
 from pactron.tables.words import without_point_zero
 
@@ -133,8 +133,8 @@ class CellReader:
     def misreadings(self, value: str) -> list[str]:
         """Tests for a number that `predict` does not take at its face."""
         column, tests = self.column, []
-        if column.spec.spelling.percent_format:
-            tests.append(f"abs({value}) > {largest_fraction(column.spec)!r}")
+        if column.largest_fraction:
+            tests.append(f"abs({value}) > {column.largest_fraction!r}")
         if (
             column.kind == "number"
             and restores_zeros(column.spec)

@@ -14,9 +14,9 @@ from pactron.core.conditions import Relation
 from pactron.core.labels import Label
 from pactron.core.record import ModelRecord
 from pactron.export.inputs import Input
+from pactron.export.levels import OTHER_SPACES
 
 ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-OTHER_SPACES = "\t\n\r\xa0"
 SPACES = f"({'|'.join(' ' + OTHER_SPACES)})+"
 NUMERAL = "[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,3})?"
 WITHOUT_ZONE = f"'{ISO_TIME})?$'"

@@ -94,6 +94,8 @@ class Formulas:
                 exact = f"AND({exact},ROUND({typed},{grid.decimals})={typed})"
             usable = [exact, *(f"{typed}={plain(code)}" for code in column.unmultiplied_codes)]
             number = f"IF({_call('OR', usable)},{typed},NA())"
+        if column.largest_fraction:
+            number = f"IF(ABS({typed})>{column.largest_fraction:.15G},NA(),{number})"
         codes = [f"{read}={float(code):.15G}" for code in gap_values(self.model, column)]
         return f'IF({_call("OR", codes)},"",{number})' if codes else number
 

@@ -26,7 +26,7 @@ from pactron.export.terms import bin_cases
 from pactron.export.xlsx.formulas import CardCells, Case, Earning, Formulas
 from pactron.export.xlsx.limits import MOST_CHOICES, TALLEST_ROW, check_formula, check_text, check_width
 from pactron.wording.bins import bin_texts
-from pactron.wording.cards import answer, card_texts, headline
+from pactron.wording.cards import card_texts, event, headline
 from pactron.wording.model import model_blocks
 from pactron.wording.terms import Wording, term_text
 
@@ -302,6 +302,8 @@ class _Sheets:
             self._formula(sheet, row, 1, _unless_empty(typed, formula) if in_bins else formula, style)
 
     def _hint(self, column: Input) -> str:
+        if column.largest_fraction:
+            return "a fraction, such as 0.12 or 12%"
         if column.kind == "number" and column.name in self.formulas.grids:
             return grid_text(column, self.formulas.grids[column.name])
         return {"number": "a number", "date": "a date", "datetime": "a date and time"}.get(
@@ -311,7 +313,7 @@ class _Sheets:
     def _answer_words(self, name: str) -> tuple[str, str]:
         outputs = self.outputs
         words = {
-            outputs.risk: (f"Risk of {answer(self.model, 1)}", "an estimate, not certified"),
+            outputs.risk: (f"Risk of {event(self.model)}", "an estimate, not certified"),
             outputs.credit_score: ("Credit score", "higher is safer"),
             outputs.flag: ("Unfamiliar", "a cell unlike those of training"),
             outputs.total: ("Total", "the sum of the points below"),

@@ -5,11 +5,12 @@ from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
+import polars as pl
 import pytest
 
 import pactron.search.find
 from pactron import DiscretePerceptron, PactronWarning
-from pactron.base.errors import InfeasibleError
+from pactron.base.errors import DataError, InfeasibleError
 from pactron.core.specs import coarse_columns
 from pactron.search.problem import Progress
 from pactron.tables.memory.arrays import as_table
@@ -244,3 +245,13 @@ def test_a_stopped_search_is_confirmed_only_in_part(searches):
         model = DiscretePerceptron(3).fit(X, y).model_
     searches.after = lambda result: result
     assert model.verify(X, y, optimality=True).optimality == "confirmed_in_part"
+
+
+@pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
+@pytest.mark.parametrize("learner", [{"max_terms": 1}, {"bits": 2}, {"learner": "perceptron"}])
+def test_each_learner_blames_the_holdout_if_the_earlier_rows_have_one_class(learner):
+    days = np.arange(100)
+    sizes = np.random.default_rng(0).integers(0, 9, 100)
+    rows = pl.DataFrame({"day": np.datetime64("2020-01-01") + days, "size": sizes, "y": (days > 90) * 1})
+    with pytest.raises(DataError, match="earlier ones hold only one class"):
+        pactron.fit(rows, "y", date="day", independent=True, **learner)

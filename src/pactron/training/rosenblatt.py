@@ -23,7 +23,7 @@ from pactron.training.findings import assess, validated, warn_before_split
 from pactron.training.naming import Naming
 from pactron.training.screening import screened_aloud
 from pactron.training.special_codes import refuse_codes
-from pactron.training.train import Fit, check_sample
+from pactron.training.train import Fit, check_earlier_rows, check_sample
 from pactron.wording.population import assumptions
 
 _WEIGHTS = (
@@ -49,6 +49,7 @@ def train_perceptron(sample: Sample, options: CheckedOptions, settings: Settings
     sample = without(sample, screening.columns)
     sampling = sample.described(wanted)
     training, held_out = split(sample, sampling)
+    check_earlier_rows(training)
     refuse_codes(training, options)
     with announcing_compiles():
         model = _run(training, settings, sampling)

@@ -21,10 +21,10 @@ from sklearn.model_selection import StratifiedKFold
 from threadpoolctl import threadpool_limits
 
 from pactron.core.columns import LazyColumns, NumberColumn, Table
+from pactron.core.dense import largest_weight
 from pactron.core.labels import Labels, Target
 from pactron.dense.fitting import fit_dense
 from pactron.dense.objective import whole_scores
-from pactron.dense.whole import limit_of
 
 SHARED = Path(os.environ.get("PACTRON_SHARED", "../shared"))
 PIXELS = ("digits", "mnist")
@@ -68,7 +68,7 @@ def compare(name, cells, codes, seed):
         weights, intercepts = regression.coef_, regression.intercept_[:, None]
         real += right(weights @ scaled[test].T + intercepts, codes[test])
         for bits in WIDTHS:
-            unit = np.abs(weights).max() / limit_of(bits)
+            unit = np.abs(weights).max() / largest_weight(bits)
             rounded[bits] += right(np.rint(weights / unit) * unit @ scaled[test].T + intercepts, codes[test])
             fit, seconds = timed_fit(cells[train], codes[train], bits)
             ours[bits] += right(whole_scores(fit.cards, table_of(cells[test])), codes[test])

@@ -237,8 +237,6 @@ def test_separable_rows_get_the_slope_that_balances_the_ridge():
 def test_bad_input_is_refused():
     cells, codes = counts(9, 20, 2, 2)
     table, labels = table_of(cells), labels_of(codes)
-    with pytest.raises(UsageError, match="from 2 to 32 bits"):
-        fit_dense(table, labels, None, 1)
     with pytest.raises(UsageError, match="positive ridge"):
         fit_dense(table, labels, None, 2, ridge=0)
     with pytest.raises(DataError, match="positive weight"):

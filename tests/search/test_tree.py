@@ -14,6 +14,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from pactron.base.blas import one_blas_thread
 from pactron.core.columns import NumberColumn, Table
 from pactron.core.hypothesis import HypothesisClass
 from pactron.core.scoring import holds_in
@@ -23,7 +24,6 @@ from pactron.kernels.tree import lookup
 from pactron.kernels.tree.dual import proven_bound
 from pactron.kernels.tree.memory import DEPTH, HEAD, NODE_WORDS, SIZE, node_at
 from pactron.search.checkpoint import Checkpoint
-from pactron.search.find import one_blas_thread
 from pactron.search.log_loss import tree_walk
 from pactron.search.log_loss.tree_terms import TreeTerms, can_grow_tree
 from pactron.search.log_loss.tree_walk import TreeWalk

@@ -137,3 +137,9 @@ def test_the_arrays_of_a_long_search_are_freed_before_the_card_is_assessed(monke
     finally:
         gc.enable()
     assert alive == [before]
+
+
+def test_the_card_outlives_the_folds_of_its_weight_path(cli, table, monkeypatch):
+    failing(monkeypatch, "training.estimates.judge_by_refits", ALWAYS)
+    result, _ = aborted(cli, table, "--max-weight", 2, "--weight-path")
+    assert result["terms"] and result["certificate"]

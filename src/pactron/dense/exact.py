@@ -21,7 +21,7 @@ from pactron.dense.rows import Rows, stop_if_cancelled
 from pactron.dense.whole import Whole, constant_model, with_best_slope
 
 _WORK = 1.5e9  # In the units of `Rows.pass_work`.
-_MOST_BITS = 48  # Of all the weights together. The work would run out on more.
+_MOST_BITS_IN_ALL = 48  # The work would run out on more.
 _MOST_LIMIT = 127
 _BATCH = 2048
 
@@ -60,7 +60,7 @@ def confirms(rows: Rows, ridge: float, limit: int, objective: float, summed_rows
 
 
 def _is_worth_trying(rows: Rows, limit: int) -> bool:
-    is_small = limit <= _MOST_LIMIT and rows.columns * np.log2(2 * limit + 1) <= _MOST_BITS
+    is_small = limit <= _MOST_LIMIT and rows.columns * np.log2(2 * limit + 1) <= _MOST_BITS_IN_ALL
     # The scores must be exact in doubles.
     return bool(
         rows.cards == 1

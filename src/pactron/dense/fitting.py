@@ -7,18 +7,19 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from pactron.base.arrays import Floats
+from pactron.base.blas import one_blas_thread
 from pactron.base.errors import DataError, UsageError
 from pactron.core.cards import Card, Term
 from pactron.core.columns import Table
+from pactron.core.dense import largest_weight
 from pactron.core.labels import Labels
 from pactron.dense.exact import proven, tolerance
 from pactron.dense.inputs import scalings_of
 from pactron.dense.objective import objective_of
-from pactron.dense.rows import rows_of, serial_blas
+from pactron.dense.rows import rows_of
 from pactron.dense.search import Scaling, search
-from pactron.dense.whole import Whole, limit_of
+from pactron.dense.whole import Whole
 
-MOST_BITS = 32
 _NEVER = 40.0  # The nats by which a class without rows trails.
 
 
@@ -82,11 +83,11 @@ def fit_widths(
     ridge: float | None = None,
 ) -> list[DenseFit]:
     """What `fit_dense` gives for each of `widths`. They may differ in their inputs, and so in their ridge."""
-    _check(table, mass, widths, ridge)
+    _check(table, mass, ridge)
     offered = scalings_of(table, mass)
     scalings: list[Scaling] = []
     fits: dict[int, DenseFit] = {}
-    with serial_blas():
+    with one_blas_thread():
         for inputs in offered.choices:
             rows = rows_of(inputs, table, labels, mass)
             if len(rows.classes) == 1:
@@ -96,7 +97,7 @@ def fit_widths(
                 break
         for bits in dict.fromkeys(widths):
             scaling, model = search(scalings, offered.is_alike, bits, threads)
-            model, optimal = proven(scaling.rows, scaling.ridge, limit_of(bits), model, table.rows)
+            model, optimal = proven(scaling.rows, scaling.ridge, largest_weight(bits), model, table.rows)
             cards = _cards(scaling, model, len(labels.target.classes))
             objective = objective_of(cards, model.slope, scaling.ridge, table, labels, mass)
             bound = max(0.0, objective - tolerance(objective)) if optimal else scaling.lower_bound
@@ -106,10 +107,7 @@ def fit_widths(
     return [fits[bits] for bits in widths]
 
 
-def _check(table: Table, mass: Floats | None, widths: Sequence[int], ridge: float | None) -> None:
-    for bits in widths:
-        if not 2 <= bits <= MOST_BITS:
-            raise UsageError(f"A dense perceptron's weights have from 2 to {MOST_BITS} bits, not {bits}.")
+def _check(table: Table, mass: Floats | None, ridge: float | None) -> None:
     if ridge is not None and not 0 < ridge < math.inf:
         raise UsageError(f"A dense perceptron needs a positive ridge, not {ridge}.")
     if not table.rows or (mass is not None and not (mass > 0).any()):

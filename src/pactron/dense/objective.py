@@ -6,19 +6,20 @@ import numpy as np
 from msgspec.structs import replace
 
 from pactron.base.arrays import Array, Floats
+from pactron.base.blas import one_blas_thread
 from pactron.core.cards import Card, Term
 from pactron.core.columns import Table
+from pactron.core.dense import largest_weight
 from pactron.core.labels import Labels
 from pactron.dense.bound import lower_bound
 from pactron.dense.exact import confirms
 from pactron.dense.inputs import whole_values
 from pactron.dense.regression import regress
-from pactron.dense.rows import rows_of, serial_blas, stop_if_cancelled
-from pactron.dense.whole import limit_of
+from pactron.dense.rows import rows_of, stop_if_cancelled
 
 
 def whole_scores(cards: Sequence[Card], table: Table) -> Array:
-    """A line of exact scores for each card, as in `core/scoring.py`, but reading each column only once."""
+    """A line of exact scores for each card, as in `core/scoring.py`, but by the quicker `whole_values`."""
     uses: dict[Term, list[tuple[int, int]]] = {}
     for line, card in enumerate(cards):
         for term in card.terms:
@@ -55,7 +56,7 @@ def lower_bound_of(
     inputs: Sequence[Term], ridge: float, table: Table, labels: Labels, mass: Floats | None
 ) -> float:
     """No model on `inputs` has a lower objective, whatever its slope, weights and intercepts."""
-    with serial_blas():
+    with one_blas_thread():
         rows = rows_of(inputs, table, labels, mass)
         if len(rows.classes) < 2:
             return 0.0
@@ -72,6 +73,8 @@ def is_optimal(
     mass: Floats | None,
 ) -> bool | None:
     """Whether `objective` is the least for `bits` bits, or None if the exact search cannot tell."""
-    with serial_blas():
+    with one_blas_thread():
         rows = rows_of(inputs, table, labels, mass)
-        return confirms(rows, ridge, limit_of(bits), objective, table.rows) if len(rows.classes) > 1 else None
+        if len(rows.classes) < 2:
+            return None
+        return confirms(rows, ridge, largest_weight(bits), objective, table.rows)

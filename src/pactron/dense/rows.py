@@ -1,13 +1,10 @@
 """The training rows as a matrix, in an order that depends only on what they hold."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Any
+from functools import cached_property
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from pactron.base.arrays import Array, Floats, Ints
 from pactron.base.control import is_stopping
@@ -19,18 +16,6 @@ from pactron.dense.inputs import whole_values
 _BLOCK_CELLS = 1 << 20
 _LARGE_PASS = 2e7
 _SINGLE_FROM_CELLS = 1 << 21  # Larger matrices are kept in single precision, where that is exact.
-
-
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
-
-
-@contextmanager
-def serial_blas() -> Iterator[None]:
-    """BLAS adds in an order that depends on its number of threads."""
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        yield
 
 
 def stop_if_cancelled() -> None:

@@ -10,13 +10,14 @@ from pactron.base.arrays import Floats
 from pactron.base.control import Control
 from pactron.base.events import Progress, ignore, send
 from pactron.core.cards import Term
+from pactron.core.dense import largest_weight
 from pactron.dense.bound import lower_bound
 from pactron.dense.local_search import improved, sweep_work
 from pactron.dense.regression import regress
 from pactron.dense.ridge import Pilot, pilot
 from pactron.dense.rounding import STEPS_OF_STAGE, rounded
 from pactron.dense.rows import Rows, stop_if_cancelled
-from pactron.dense.whole import Whole, constant_model, limit_of
+from pactron.dense.whole import Whole, constant_model
 
 _WORK = 2e9  # In the units of `Rows.pass_work`.
 # A step for each column costs code on the device. Where the columns are alike it must gain this share of the
@@ -57,7 +58,7 @@ def _scan(rows: Rows, rough: Pilot, limit: int) -> tuple[float, Whole]:
 
 def search(scalings: Sequence[Scaling], is_alike: bool, bits: int, threads: int) -> tuple[Scaling, Whole]:
     """The best model found, on the first of `scalings` unless a later one is clearly better."""
-    limit = limit_of(bits)
+    limit = largest_weight(bits)
     scaling, centre, needed = scalings[0], 0.0, np.inf
     best = constant_model(scaling.rows, scaling.ridge)
     for each in scalings:

@@ -20,11 +20,6 @@ class Whole:
     objective: float
 
 
-def limit_of(bits: int) -> int:
-    """The largest size of a weight."""
-    return (1 << (bits - 1)) - 1
-
-
 def with_best_slope(rows: Rows, ridge: float, points: Floats, slope: float, scores: Floats) -> Whole:
     """Newton's method from `slope`, kept within the interval that is known to hold the best."""
     stiffness = ridge * float((points[:, :-1] ** 2).sum())

@@ -1,11 +1,8 @@
 """The exact search from start to end: presolve, a good first card, the proof, and the ties."""
 
-from contextlib import AbstractContextManager, ExitStack, closing
-from functools import cache
-from typing import Any, cast
+from contextlib import ExitStack, closing
 
-from threadpoolctl import ThreadpoolController
-
+from pactron.base.blas import one_blas_thread
 from pactron.base.control import watching_interrupts
 from pactron.core.record import Status
 from pactron.kernels.compiler import announcing_compiles
@@ -50,16 +47,6 @@ def _executor(worker: Worker, settings: SearchSettings) -> Executor:
         return Lockstep(worker, settings.threads)
     make_executor = settings.make_executor
     return make_executor(worker.instance) if make_executor else Threads(worker, settings.threads)
-
-
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """The matrices here are small. BLAS's threads would spin on the search's cores, and reorder its sums."""
-    return cast(AbstractContextManager[Any], _thread_pools().limit(limits=1, user_api="blas"))
-
-
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
 
 
 def _new_search(

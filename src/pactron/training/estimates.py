@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from pactron.base.blas import one_blas_thread
 from pactron.base.control import Interrupts
 from pactron.base.errors import DataError, PactronError, UsageError
 from pactron.base.memory import Memory
@@ -142,17 +143,15 @@ class CrossValidator:
         self,
         model: ModelRecord,
         learn: Callable[[Sample, SearchSettings], Path],
-        own: Path,
+        own: Callable[[], Path],
         held_out: Sample | None,
     ) -> tuple[ModelRecord, list[Message]]:
         """Held-out rows judge the model's `own` weight path. Without them, each fold must `learn` one."""
-        from pactron.search.find import one_blas_thread  # This loads Numba.
-
         limit = self.settings.time_limit
         settings = SearchSettings(limit and limit / MOST_FOLDS, effort=_FOLD_EFFORT)
         try:
             if held_out is not None:
-                widths = judge_on_holdout(own, held_out, self.sampling)
+                widths = judge_on_holdout(own(), held_out, self.sampling)
             else:
                 with one_blas_thread():
                     widths = judge_by_refits(
@@ -238,12 +237,10 @@ class CrossValidator:
 
     @contextmanager
     def _learner(self, settings: SearchSettings, *, with_path: bool = False) -> Iterator[Learner]:
-        from pactron.search.find import one_blas_thread  # This loads Numba.
-
         def unless_stopped(rows: Sample) -> ModelRecord:
             if self.interrupts.pressed:
                 raise KeyboardInterrupt
             return self.learn(rows, settings, with_path)
 
-        with one_blas_thread():  # Or the first search to end would lift the limit for the others.
+        with one_blas_thread():
             yield unless_stopped

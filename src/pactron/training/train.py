@@ -103,19 +103,16 @@ def train(sample: Sample, options: CheckedOptions, settings: SearchSettings) -> 
                 model = with_periods(model, setup.held_out, sampling)
                 notes += report_contradictions(model, training, rows, options)
                 notes += notes_on(model, options, training.table)
-        learn = partial(_in_fold, options, replace(sampling, holdout=None), setup.declared, interrupts)
         if not searches.stopped:
-            validator = CrossValidator(learn, training, sampling, settings, interrupts, memory)
+            refits = _Refits(options, replace(sampling, holdout=None), setup.declared, interrupts)
+            validator = CrossValidator(refits.model, training, sampling, settings, interrupts, memory)
             model, reasons = validator.with_estimates(model, options)
             notes += reasons
-            if model.weight_path and training.labels.follow_up is None:
-                path = partial(
-                    _path_in_fold, options, replace(sampling, holdout=None), setup.declared, interrupts
-                )
-                model, reasons = validator.with_widths(
-                    model, path, _whole_path(model, training, sampling, options.scale), setup.held_out
-                )
-                notes += reasons
+            if model.weight_path and training.labels.follow_up is None and not searches.stopped:
+                own = partial(_whole_path, model, training, sampling, options.scale)
+                with memory.survived():
+                    model, reasons = validator.with_widths(model, refits.path, own, setup.held_out)
+                    notes += reasons
         if memory.ran_out:
             model, notes = as_aborted(model), [OUT_OF_MEMORY]
         said = tuple(map(as_message, notes))
@@ -270,32 +267,37 @@ def _with_curve(
     return model
 
 
-def _in_fold(
-    options: CheckedOptions,
-    sampling: Sampling,
-    declared: HypothesisClass,
-    interrupts: Interrupts,
-    sample: Sample,
-    settings: SearchSettings,
-    with_path: bool,
-) -> ModelRecord:
-    """Every choice that the rows steer is made again, and nothing else is worked out."""
-    options = changed(options.without_paths(), size_path=options.size_path and with_path)
-    model = _refitted(options, sampling, declared, interrupts, sample, settings)
-    return with_risks(_for_scoring(model, sample, sampling, options.scale), sample, sampling)
+@dataclass(frozen=True, eq=False)
+class _Refits:
+    """The fit on other rows. Each choice that the rows steer is made again, and nothing else is found."""
 
+    options: CheckedOptions
+    sampling: Sampling
+    declared: HypothesisClass
+    interrupts: Interrupts
 
-def _path_in_fold(
-    options: CheckedOptions,
-    sampling: Sampling,
-    declared: HypothesisClass,
-    interrupts: Interrupts,
-    sample: Sample,
-    settings: SearchSettings,
-) -> Path:
-    options = changed(options.without_paths(), weight_path=True)
-    model = _refitted(options, sampling, declared, interrupts, sample, settings)
-    return _whole_path(model, sample, sampling, options.scale)
+    def model(self, sample: Sample, settings: SearchSettings, with_path: bool) -> ModelRecord:
+        options = changed(self.options.without_paths(), size_path=self.options.size_path and with_path)
+        model = _for_scoring(self._searched(options, sample, settings), sample, self.sampling, options.scale)
+        return with_risks(model, sample, self.sampling)
+
+    def path(self, sample: Sample, settings: SearchSettings) -> Path:
+        options = changed(self.options.without_paths(), weight_path=True)
+        return _whole_path(self._searched(options, sample, settings), sample, self.sampling, options.scale)
+
+    def _searched(self, options: CheckedOptions, sample: Sample, settings: SearchSettings) -> ModelRecord:
+        check_sample(sample)
+        forbidden = self.declared.constraints.forbidden
+        screening = screen(sample, forbidden, prespecified=self.sampling.prespecified)
+        declared = leaving_out(self.declared, screening)
+        sampling = priced(self.sampling, sample, options, declared.constraints.forbidden)
+        codes = {} if options.prespecified else found_codes(sample, options, declared)
+        declared = _for_rows(declared, codes, options, sample)
+        fitter = _fitter(sample, sampling, Searches(settings, self.interrupts), declared)
+        model = search_model(fitter, options, Budget(settings.time_limit))
+        if fitter.searches.memory.ran_out:  # The estimates would be of a worse card than the fit's.
+            raise MemoryError
+        return model
 
 
 def _whole_path(model: ModelRecord, sample: Sample, sampling: Sampling, scale: ScaleRequest | None) -> Path:
@@ -313,27 +315,6 @@ def _for_scoring(
 ) -> ModelRecord:
     model = replace(model, columns=stored_columns(model, sample.table, sample.counts))
     return _with_curve(model, sample, sampling, scale, checked=False)
-
-
-def _refitted(
-    options: CheckedOptions,
-    sampling: Sampling,
-    declared: HypothesisClass,
-    interrupts: Interrupts,
-    sample: Sample,
-    settings: SearchSettings,
-) -> ModelRecord:
-    check_sample(sample)
-    screening = screen(sample, declared.constraints.forbidden, prespecified=sampling.prespecified)
-    declared = leaving_out(declared, screening)
-    sampling = priced(sampling, sample, options, declared.constraints.forbidden)
-    codes = {} if options.prespecified else found_codes(sample, options, declared)
-    declared = _for_rows(declared, codes, options, sample)
-    fitter = _fitter(sample, sampling, Searches(settings, interrupts), declared)
-    model = search_model(fitter, options, Budget(settings.time_limit))
-    if fitter.searches.memory.ran_out:  # The estimates would be of a worse card than the fit's.
-        raise MemoryError
-    return model
 
 
 def check_sample(sample: Sample) -> None:

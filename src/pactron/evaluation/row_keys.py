@@ -71,8 +71,11 @@ def what_it_takes(draw: Draw) -> str:
     )
 
 
-def cell_hashes(table: Table) -> Words:
-    """Of the cells alone, so that no coding of the labels plays a part."""
+def cell_keys(table: Table) -> Words:
+    """Of the cells alone, so that no coding of the labels plays a part.
+
+    Stored draws rest on these numbers, and stored sketches on the other ones of `fingerprint.cell_hashes`.
+    """
     return row_hashes(table, Labels(_ANY_TARGET, np.zeros(table.rows, np.int32)))
 
 
@@ -96,7 +99,7 @@ def _with_weights(table: Table, sample: Sample, same_rows: bool | np.bool_) -> T
 def _keys(source: DefaultRows, draw: Draw) -> RowKeys:
     table, labelled, own = _comparable(source.table, draw.columns), source.codes >= 0, source.in_sample
     hashes = row_hashes(table, Labels(_ANY_TARGET, _by_frequency(source.codes, table)))
-    ties = cell_hashes(_comparable(source.table, draw.tie_columns))
+    ties = cell_keys(_comparable(source.table, draw.tie_columns))
     digest = table_hash((scrambled(hashes.copy()) ^ ties)[labelled | own], None)
     return RowKeys(
         msgspec.structs.replace(draw, digest=f"{digest:016x}"),
@@ -130,7 +133,7 @@ def _by_frequency(codes: Codes, table: Table) -> Codes:
     sizes = np.bincount(codes[labelled])
     contents = np.zeros(len(sizes), np.uint64)
     if len(np.unique(sizes)) < len(sizes):
-        np.add.at(contents, codes[labelled], scrambled(cell_hashes(table))[labelled])
+        np.add.at(contents, codes[labelled], scrambled(cell_keys(table))[labelled])
     places = np.argsort(np.lexsort((contents, -sizes)))
     return np.append(places, len(sizes)).astype(np.int32)[codes]
 
@@ -145,8 +148,8 @@ def _read_otherwise(source: DefaultRows, own: DefaultRows, draw: Draw, target: s
 
     def is_same(name: str) -> bool:
         return name in own.table.columns and np.array_equal(
-            cell_hashes(_comparable(source.table, [name]))[source.in_sample],
-            cell_hashes(_comparable(own.table, [name])),
+            cell_keys(_comparable(source.table, [name]))[source.in_sample],
+            cell_keys(_comparable(own.table, [name])),
         )
 
     codes = source.codes[source.in_sample].astype(np.int64)

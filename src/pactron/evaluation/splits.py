@@ -22,7 +22,7 @@ from pactron.core.labels import Labels
 from pactron.core.record import Sampling
 from pactron.core.sample import Sample
 from pactron.evaluation.fingerprint import row_hashes, scrambled, table_hash
-from pactron.evaluation.row_keys import cell_hashes
+from pactron.evaluation.row_keys import cell_keys
 
 _HOLDOUT, _GROUPS, _WEIGHTS = 1, 2, 3
 
@@ -144,7 +144,7 @@ def _hashes_and_ties(table: Table, labels: Labels, keys: RowKeys | None) -> tupl
     """The ties are in the order of `lexsort`, so the fit's own cells decide only what all else leaves."""
     if keys is None:
         return row_hashes(table, labels), ()
-    return keys.hashes, (cell_hashes(table), keys.ties)
+    return keys.hashes, (cell_keys(table), keys.ties)
 
 
 def _rows_held(hashes: Words, ties: Sequence[Words], fraction: float, seed: int) -> Bools:

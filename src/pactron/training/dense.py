@@ -14,6 +14,7 @@ from pactron.core.cards import signed_bits
 from pactron.core.claims import amended
 from pactron.core.columns import Table
 from pactron.core.dense import FEWEST_BITS, MOST_BITS, Dense, largest_weight
+from pactron.core.masses import row_masses
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.core.scoring import card_scores
@@ -23,7 +24,7 @@ from pactron.evaluation.crossvalidation import cross_validate
 from pactron.evaluation.gate import Fitting, judge
 from pactron.evaluation.projection import holdout_would_be_tighter
 from pactron.evaluation.splits import deal, split
-from pactron.evaluation.widths import Path, judge_by_refits, row_masses
+from pactron.evaluation.widths import Path, judge_by_refits
 from pactron.tables.left_out import without
 from pactron.tables.roles import Roles
 from pactron.training.checked_options import CheckedOptions

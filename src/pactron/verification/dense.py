@@ -6,10 +6,10 @@ from typing import Literal
 from msgspec.structs import replace
 
 from pactron.core.dense import Dense, largest_weight
+from pactron.core.masses import row_masses
 from pactron.core.record import ModelRecord, Sampling
 from pactron.core.sample import Sample
 from pactron.dense.objective import is_optimal, lower_bound_of, objective_of
-from pactron.evaluation.widths import row_masses
 
 _SAME_SUM = 1e-9
 _SAME_BOUND = 1e-4  # It is found by iteration.

@@ -189,6 +189,33 @@ def test_a_pilot_gives_rates_on_the_safe_side(tmp_path):
         from_pilot(pilot, test_set=True, min_specificity=0.95, max_terms=1)
 
 
+@pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
+@pytest.mark.parametrize("rows", [None, 60])
+@pytest.mark.parametrize("true_rates", [(0.85, 0.99), (0.99, 0.85)])
+def test_for_both_rates_a_pilot_supposes_few_rows_of_the_class_that_binds(tmp_path, true_rates, rows):
+    (pilot := tmp_path / "pilot.csv").write_text(
+        "u,y\n" + "".join(f"{u},{int(u < 40)}\n" for u in np.random.default_rng(0).permutation(100))
+    )
+    rates = dict(zip(("true_sensitivity", "true_specificity"), true_rates, strict=True))
+    result = from_pilot(pilot, test_set=True, min_sensitivity=0.8, min_specificity=0.8, rows=rows, **rates)
+    end = beta.ppf(0.1, 40, 61) if true_rates[0] < true_rates[1] else beta.ppf(0.9, 41, 60)
+    assert result.asked["prevalence"] == pytest.approx(end, abs=1e-4)
+
+
+def test_a_pilot_is_fitted_with_the_widest_range_of_the_class(tmp_path):
+    points = np.random.default_rng(0).integers(-30, 31, (200, 2))
+    (pilot := tmp_path / "pilot.csv").write_text(
+        "u,v,y\n" + "".join(f"{u},{v},{int(9 * u + v > 0)}\n" for u, v in points)
+    )
+    result = from_pilot(pilot, features=2, excess_error=0.1, weight_range=((-9, 9), (-9, 9)))
+    assert result.pilot.training_error == 0
+
+
+def test_no_ranges_may_be_given_as_none():
+    asked = {"features": 2, "excess_error": 0.1}
+    assert pactron.plan(**asked, weight_range=None).rows == pactron.plan(**asked).rows
+
+
 def test_a_plot_has_a_curve_for_each_second_guess_and_shows_equal_ones():
     vary = {"true_error": [0.05, 0.1, 0.2], "rows_per_unit": [1, 1.001, 2]}
     lines = pactron.plan(test_set=True, certified_error=0.15, vary=vary).plot(Figure().subplots()).lines

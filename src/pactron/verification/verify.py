@@ -13,7 +13,7 @@ from msgspec.structs import asdict
 from pactron.base.control import watching_interrupts
 from pactron.base.errors import DataError, ModelFileError, UsageError
 from pactron.base.frozen import Frozen
-from pactron.base.messages import Message, counted, mention, quoted_list
+from pactron.base.messages import Message, counted, listed, mention, quoted_list
 from pactron.core.cards import Card
 from pactron.core.claims import change_since_fit, why_no_claims
 from pactron.core.columns import Column, LazyColumns, Table
@@ -81,7 +81,7 @@ class Verification(Frozen, frozen=True):
         if self.withdrawn:
             lines.append("Withdrawn: the certificate, and every other bound from this table.")
         if self.unchecked:
-            lines.append(f"Not checked: {' and '.join(self.unchecked)}.")
+            lines.append(f"Not checked: {listed(self.unchecked)}.")
         return [Lines(tuple(lines)), *([Paragraph(self.withdrawn)] if self.withdrawn else [])]
 
     def as_json(self) -> dict[str, Any]:

@@ -183,7 +183,7 @@ def plan(**options: Any) -> PlanResult | PlanTable:
     chosen, reading = from_keywords(options, PlanOptions, ReadOptions)
     chosen = replace(
         chosen,
-        weight_range=chosen.weight_range or tuple(ranges),
+        weight_range=chosen.weight_range or tuple(several(ranges)),
         intercept_range=chosen.intercept_range or ends,
     )
     return plans(chosen, reading)

@@ -44,7 +44,7 @@ from pactron.workflows.planning.count import (
     weight_limit,
 )
 from pactron.workflows.planning.questions import Answer, Question, Support, answer
-from pactron.workflows.planning.rates import wanted_rates
+from pactron.workflows.planning.rates import answer_for_rates, wanted_rates
 from pactron.workflows.table_rows import TableRows
 
 FOLDS = 5
@@ -229,10 +229,6 @@ def rates_from_pilot(pilot: Pilot, options: PlanOptions) -> tuple[PlanOptions, P
         raise _nothing_to_estimate()
     seen: dict[str, Any] = {}
     guesses: dict[str, Any] = {}
-    if options.prevalence is None:
-        seen["prevalence"] = sizes[1] / rows
-        few_positives = _lower(sizes[1], rows, power)
-        guesses["prevalence"] = few_positives if "sensitivity" in wanted else _upper(sizes[1], rows, power)
     if unknown:
         card = CheckedOptions(
             objective="log_loss", max_terms=term_limit(options), max_weight=weight_limit(options)
@@ -255,7 +251,23 @@ def rates_from_pilot(pilot: Pilot, options: PlanOptions) -> tuple[PlanOptions, P
                     f"so the true one may be as low as {percent(true)}, and no number of rows would certify "
                     f"more. Lower {mention(f'min_{name}')}, or give a guess as {mention(f'true_{name}')}."
                 )
-    return replace(options, **guesses), PilotRates(rows, sizes[1], **seen, finished=pilot.finished)
+    options = replace(options, **guesses)
+    if options.prevalence is None:
+        seen["prevalence"] = sizes[1] / rows
+        # A sensitivity suffers from few positives, and a specificity from few negatives.
+        ends = (_lower if name == "sensitivity" else _upper for name in wanted)
+        offers = [replace(options, prevalence=end(sizes[1], rows, power)) for end in ends]
+        options = max(offers, key=_difficulty) if len(offers) > 1 else offers[0]
+    return options, PilotRates(rows, sizes[1], **seen, finished=pilot.finished)
+
+
+def _difficulty(options: PlanOptions) -> tuple[float, ...]:
+    """It rises with the rows that both rates need, or as given rows support less of them."""
+    found = answer_for_rates(options)[0]
+    if not isinstance(found, Support):
+        return (found.rows,)
+    supported = found.supported
+    return not supported.get("enough"), -min(supported["sensitivity"] or 0, supported["specificity"] or 0)
 
 
 def _not_cleared(model: ModelRecord, kept: Sample, left_out: Sample, clears: float) -> int:
@@ -305,7 +317,7 @@ def _digits(column: Column) -> int:
 
 
 def _card_limits(options: PlanOptions, model_class: ModelClass | None) -> CheckedOptions:
-    weight = weight_limit(options)
+    weight = model_class.max_weight if isinstance(model_class, IntegerWeights) else weight_limit(options)
     if not isinstance(model_class, IntegerWeights | RealWeights):
         terms = term_limit(options)
         return CheckedOptions(

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -79,3 +80,27 @@ def test_a_later_card_gets_no_bound_even_as_a_rival_or_on_the_users_word(tmp_pat
     assert of_early.certificate is not None and of_early.comparison.auc_gain_lower is None
     asked = ThresholdOptions(min_specificity=0.8, new_rows=True)
     assert threshold(early, rows, asked).met and not threshold(late, too_late, asked).met
+
+
+@pytest.mark.parametrize(("column", "cell"), [("band", "other"), ("band", "50-59"), ("dose", -7)])
+def test_a_held_out_cell_shapes_nothing(column, cell):
+    random = np.random.default_rng(0)
+    band, dose = random.integers(0, 5, 400), random.integers(1, 30, 400)
+    cells = {
+        "day": np.datetime64("2020-01-01") + np.arange(400),
+        "band": [f"{10 * each}-{10 * each + 9}" for each in band],
+        "dose": dose.tolist(),
+        "ill": random.random(400) < 0.1 + 0.18 * band,
+    }
+    frames = pl.DataFrame(cells), pl.DataFrame(cells | {column: [*cells[column][:-1], cell]})
+    options = {"date": "day", "independent": True, "max_terms": 2, "special": [-7]}
+    plain, changed = (pactron.fit(frame, "ill", **options) for frame in frames)
+    assert (changed.cards, changed.hypothesis) == (plain.cards, plain.hypothesis)
+    assert changed.verify(frames[1].drop("ill"), cells["ill"], optimality=True)
+
+
+def test_risks_say_that_a_prevalence_has_not_moved_them(patients):
+    model = pactron.fit(patients, "died", max_terms=2, prevalence=0.02)
+    for text in (str(model), model.to_text(details=True)):
+        assert "an estimate for the rows as they were mixed" in " ".join(text.split())
+        assert pactron.parse(text).predict(patients).tolist() == model.predict(patients).tolist()

@@ -103,6 +103,8 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
         with _discarding(draft := _draft_of(final)):
             unnamed = _unnamed_file(final.parent)
             with unnamed or draft.open("xb") as file:
+                if final.exists() and os.chmod in os.supports_fd:  # Before anyone could read the content.
+                    os.chmod(file.fileno(), final.stat().st_mode)  # noqa: PTH101
                 yield file
                 _sync(file)
                 if unnamed:

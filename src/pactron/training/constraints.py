@@ -9,10 +9,11 @@ from numbers import Integral
 from typing import Any, cast, get_args
 
 import numpy as np
+from msgspec.structs import replace
 
 from pactron.base.checks import as_float, whole
 from pactron.base.errors import DataError, UsageError
-from pactron.base.events import note_guesses
+from pactron.base.events import ignore, listening, note_guesses
 from pactron.base.messages import listed, mention, quoted, quoted_list, suggestion
 from pactron.base.numbers import DAY, ISO_DATE, PLAIN_NUMBER, ordered_text, parse_ordered, plain
 from pactron.core.columns import Column, NumberColumn, Table, TextColumn, fold
@@ -95,6 +96,16 @@ def read_constraints(options: CheckedOptions, table: Table, names: Sequence[str]
     )
     _check_signs_agree(constraints, table)
     return constraints
+
+
+def on_training_rows(
+    constraints: Constraints, options: CheckedOptions, table: Table, names: Sequence[str]
+) -> Constraints:
+    """With the orders and codes that the training `table` implies, as held-out cells may shape nothing."""
+    columns = Columns(table, names)
+    with listening(ignore):
+        special = _special(options.special, columns, prespecified=bool(options.prespecified))
+    return replace(constraints, order=_orders(options, columns, constraints.levels), special=special)
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ from pactron.tables.roles import Roles
 from pactron.training.advice import check_scale, notes_on, notes_on_time, warn_of_card
 from pactron.training.card_rows import CardRows
 from pactron.training.checked_options import CheckedOptions
-from pactron.training.constraints import given_orders, read_constraints
+from pactron.training.constraints import given_orders, on_training_rows, read_constraints
 from pactron.training.contradictions import report_contradictions
 from pactron.training.estimates import CrossValidator, check_refits, with_periods
 from pactron.training.findings import assess, descended, validated, warn_before_split, with_risks
@@ -143,6 +143,8 @@ def _set_up(sample: Sample, options: CheckedOptions) -> _Setup:
     check_followed(training, "training rows")
     if held_out is not None:
         check_followed(held_out, "held-out rows")
+        constraints = on_training_rows(constraints, options, training.table, sample.names)
+        declared = replace(declared, constraints=constraints)
     check_refits(options, training, start)
     declared = replace(declared, least_level_rows=least_rows_for_term(training.table, training.counts))
     screening, verdict = screened_aloud(

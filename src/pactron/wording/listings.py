@@ -129,9 +129,15 @@ def _possible_scores(model: ModelRecord) -> set[int | Decimal]:
     return scores if len(scores) <= _MOST_SCORES else set()
 
 
+def _as_estimate(model: ModelRecord) -> str:
+    """A prevalence moves the other figures, but no risk."""
+    is_unshifted = model.training is not None and model.training.sampling.prevalence is not None
+    return f"an estimate{' for the rows as they were mixed' * is_unshifted}, not certified"
+
+
 def risk_listing(model: ModelRecord) -> Listing | None:
     columns, notes = _risk_columns(model)
-    standing = "as typed, not checked" if has_typed_risks(model) else "an estimate, not certified"
+    standing = "as typed, not checked" if has_typed_risks(model) else _as_estimate(model)
     title = f"Risk of {event(model)} by {shown_scale(model).noun}: {standing}"
     rows = tuple(zip(*columns.values(), strict=True))
     return Listing(title, tuple(columns), rows, " ".join(notes)) if rows else None
@@ -153,7 +159,7 @@ def risk_strip(model: ModelRecord) -> Listing | None:
         note = f"Any total has the risk {_formula(scale, curve)}."
     scores = (np.array(totals, float) - float(scale.origin)) / scale.factor
     rows = tuple(zip(map(plain, totals), map(short_percent, curve.risk(scores).tolist()), strict=True))
-    title = f"Risk of {event(model)} {where}: an estimate, not certified"
+    title = f"Risk of {event(model)} {where}: {_as_estimate(model)}"
     return Listing(title, ("Total", "Risk"), rows, note, across=True)
 
 

@@ -33,9 +33,9 @@ def paths(value, prefix=""):
 @pytest.mark.parametrize(
     ("page", "header", "command", "under"),
     [
-        ("report.md", "Keys", ["show", CARD], ""),
+        ("internals/reports.md", "Keys", ["show", CARD], ""),
         (
-            "report.md",
+            "internals/reports.md",
             "Keys",
             ["fit", TABLE, "--target", "ill", "--objective", "errors", "--max-terms", 1],
             "",
@@ -135,7 +135,7 @@ def test_the_fields_of_the_model_file(tmp_path):
     written = {path for file in files for path in paths(json.loads(file.read_text()))}
     fit(TABLE, "ill", max_terms=1, prevalence=0.1, objective="errors").save(mixed := tmp_path / "mixed.json")
     written |= paths(json.loads(mixed.read_text()))
-    named = table_keys("model-file.md", "Field") | {
-        f"columns[].{key}" for key in table_keys("model-file.md", "A column's field")
+    named = table_keys("internals/model-format.md", "Field") | {
+        f"columns[].{key}" for key in table_keys("internals/model-format.md", "A column's field")
     }
     assert len(named) > 30 and named - written == set()

@@ -1,1 +1,1 @@
-"""Cards as text that people type and edit. docs/own-cards.md describes it."""
+"""Cards as text that people type and edit. docs/internals/typed-cards.md describes it."""

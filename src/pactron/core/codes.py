@@ -66,7 +66,8 @@ def codes_outside(low: Decimal, high: Decimal, decimals: int) -> tuple[Decimal, 
 def likely_codes(column: NumberColumn, counts: Ints | None = None) -> tuple[str, ...]:
     """The special codes that the cells show, from the lowest up, spelled as on a card.
 
-    They are a few values at an end that stand apart from the others, the bulk. docs/tables.md has the rule.
+    They are a few values at an end that stand apart from the others, the bulk.
+    docs/internals/reading.md has the rule.
     """
     if column.kind != "number":
         return ()

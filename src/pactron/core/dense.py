@@ -16,7 +16,7 @@ class Dense(Frozen, frozen=True):
 
     `inputs` has a term without points for each column, in the table's order. A card leaves out those with a
     weight of 0. The `objective` is the log loss of the scores times `slope`, with the `ridge` penalty. No
-    weights on these inputs, whole or real, bring it below `lower_bound`.
+    weights of this width on these inputs bring it below `lower_bound`, nor real ones unless it is `optimal`.
     """
 
     bits: int

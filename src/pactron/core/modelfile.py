@@ -1,4 +1,4 @@
-"""The model file: versioned JSON that a person can read. docs/model-file.md describes it."""
+"""The model file: versioned JSON that a person can read. docs/internals/model-format.md describes it."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Estimates from rows of which some left before the horizon. docs/horizon.md has the methods."""
+"""Estimates from rows of which some left before the horizon. See docs/internals/censoring.md."""
 
 import math
 from collections.abc import Sequence

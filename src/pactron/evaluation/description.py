@@ -1,4 +1,4 @@
-"""Each column of a sample against its outcome. docs/describe.md states the rules."""
+"""Each column of a sample against its outcome. docs/internals/screening.md states the rules."""
 
 import math
 import sys

@@ -1,6 +1,6 @@
 """From rows with weights, a prevalence or missing labels to the population that a claim is about.
 
-docs/certificates.md has the proofs, under "Which population".
+docs/internals/bounds.md has the proofs, under "Weights".
 """
 
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The bounds behind every certified figure. docs/validation.md has their proofs.
+"""The bounds behind every certified figure. docs/internals/bounds.md has their proofs.
 
 Each takes `nats`, which is ln(1/δ) for the chance δ that this one bound fails. Up to `spare` of the rows
 may be no fair trials, so each bound is the one that is left without the most favourable of them.

@@ -2,7 +2,8 @@
 
 The weights cost the logarithm of their number, as in Marques de Sá and Felgueiras. Their class has one width
 and one scale for each input, and the rows choose those here, so the code names them too. Σ exp(−cost) ≤ 1
-over all such perceptrons. docs/few-bits.md has the parts. Model files are checked against this code for good.
+over all such perceptrons. docs/internals/dense.md has the parts.
+Model files are checked against this code for good.
 """
 
 import math

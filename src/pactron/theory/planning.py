@@ -1,4 +1,4 @@
-"""How many rows a study needs. docs/planning.md has the assumptions and docs/theory.md the proofs."""
+"""How many rows a study needs. docs/internals/planning.md has the assumptions and the proofs."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""All that a table shows against taking its certificate at face value. docs/pitfalls.md has the rules."""
+"""All that a table shows against taking its certificate at face value. See docs/internals/screening.md."""
 
 from collections.abc import Iterable
 from dataclasses import replace

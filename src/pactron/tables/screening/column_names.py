@@ -1,4 +1,4 @@
-"""What a column's name says of when its cells are known. docs/tables.md has the rules."""
+"""What a column's name says of when its cells are known. See docs/internals/screening.md."""
 
 import re
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""Signs that a column was recorded after the outcome. docs/pitfalls.md has the rules."""
+"""Signs that a column was recorded after the outcome. See docs/internals/screening.md."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Whether the rows of a table are related, and how. docs/pitfalls.md has the rules."""
+"""Whether the rows of a table are related, and how. See docs/internals/screening.md."""
 
 from dataclasses import replace
 from itertools import chain

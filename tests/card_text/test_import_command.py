@@ -9,6 +9,7 @@ import pytest
 from sklearn.metrics import log_loss
 
 from pactron import PactronWarning, RiskScore, load, parse
+from pactron.base.errors import PactronError
 from pactron.core.modelfile import read_model
 
 CARD = "Card for died = yes\n+2 if age ≥ 65\n+1 if confusion\nA score of 3 or more predicts yes\n"
@@ -227,3 +228,17 @@ def test_a_rival_may_be_named_by_its_file_in_python_too(folder):
 def test_a_typed_card_for_true_takes_truth_values_as_labels(true):
     card = parse(f"Card for ill = {true}\n+1 if x0 > 1\nA score of 1 or more predicts {true}")
     assert card.evaluate([[0], [2], [3]], [False, True, False]).confusion == ((1, 1), (0, 1))
+
+
+@pytest.mark.filterwarnings("ignore::pactron.PactronWarning")
+@pytest.mark.parametrize("has_rare", [False, True])
+def test_not_a_level_is_refused_where_rare_levels_would_be_missed(has_rare):
+    jobs = ["clerk", "cook", "nurse"] * 40 + ["diver"] * has_rare
+    model = RiskScore(1).fit(X := pd.DataFrame({"job": jobs}), [job == "cook" for job in jobs])
+    mark = [line for line in model.model_.editable().splitlines() if line.startswith("#")]
+    text = "\n".join(["+1 if job is not clerk", "Threshold: 1", *mark])
+    if has_rare:
+        with pytest.raises(PactronError, match="the levels that do earn points"):
+            parse(text)
+    else:
+        assert parse(text).scores(X).tolist() == [job != "clerk" for job in jobs]

@@ -222,7 +222,13 @@ class TypedColumn:
         if test.relation == "!=":
             every = YES_NO if self.kind == "yesno" else self._levels
             levels = tuple(level for level in every if level not in levels)
-            self._need(bool(levels), test, "the levels that do earn points, as in 'ward in {north, south}'")
+            # A rare level is not listed, so it would earn nothing although it is none of those named.
+            has_others = self.known is not None and self.known.has_rare_levels and not self.declared.levels
+            self._need(
+                bool(levels) and not has_others,
+                test,
+                "the levels that do earn points, as in 'ward in {north, south}'",
+            )
         return Term(self.name, "=", levels[0]) if len(levels) == 1 else Term(self.name, "in", levels=levels)
 
     def _level(self, text: str, line: Line) -> str:

@@ -333,7 +333,8 @@ def _measures(study: Study) -> Iterator[str]:
     if found.calibration.intercept is not None:
         ratio = ["observed over expected"] * (found.calibration.observed_expected is not None)
         smooth = "a smooth curve" if found.calibration.curve else "a plot"
-        measures.append(f"calibration by {listed([*ratio, 'its slope', 'its intercept', smooth])}")
+        slope = ["its slope"] * (found.calibration.slope is not None)
+        measures.append(f"calibration by {listed([*ratio, *slope, 'its intercept', smooth])}")
     if found.brier is not None:
         measures.append("overall fit by the Brier score")
     measures.append(

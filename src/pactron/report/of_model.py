@@ -128,8 +128,8 @@ def sizes(study: Study) -> Iterator[Block | None]:
             "More terms fit the training rows better, but the"
             if kind == "errors"
             else (
-                f"These cards have the lowest {goal}, so judge them by that column: their errors may rise "
-                "as it falls. The"
+                f"The search was for the lowest {goal}, so judge the cards by that column: their errors may "
+                "rise as it falls. The"
             )
         ) + (
             " certified bound pays for each term: the more cards there were to choose from, the likelier "
@@ -137,8 +137,8 @@ def sizes(study: Study) -> Iterator[Block | None]:
         )
     yield Paragraph(text)
     title = (
-        f"The training error{' and the certified bound' * bool(model.certificate)} of the best card of each "
-        "size"
+        f"The training error{' and the certified bound' * bool(model.certificate)} of the best card found "
+        "of each size"
     )
     yield beside(
         listing, chart("error-by-size", title, plots.plot_size_path, model) if model.training else None

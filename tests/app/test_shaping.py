@@ -37,7 +37,7 @@ def test_a_new_cut_off_keeps_the_scale_and_is_no_shaping(app):
 
     page = act(app, study, "threshold/by_cost", cost="2")
     assert "Threshold" in ticked(page) and "Shape" not in ticked(page)
-    assert "Card 2, card 1 with another threshold" in page
+    assert "Card 2, with a new threshold" in page
     text = words(app.finished(f"{study}/shape"))
     assert "Threshold set by hand" in text and "With whole points" not in text
     assert re.search(r"Log loss [\d.]+ same same", text)

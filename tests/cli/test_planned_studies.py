@@ -303,3 +303,8 @@ def test_a_sensitivity_from_a_pilot(study, keeps, kind, succeeded):
         return succeeded(planned.step(1, at_prevalence(random, planned.rows)))
 
     keeps(succeeds, usual=1, every=30)
+
+
+def test_a_plan_for_the_error_says_that_it_takes_no_prevalence(cli):
+    errors = ("--true-error", "10%", "--certified-error", "15%")
+    assert "takes no --prevalence" in cli("plan", "--test-set", *errors, "--prevalence", "8%").err

@@ -285,3 +285,13 @@ def test_the_bound_from_new_rows_comes_before_that_of_the_fit(reader):
     model = pactron.fit(early, "bad", max_terms=1, n_jobs=1)
     said = section(made(model, late, reader=reader, new_rows=True), "claims")
     assert said.index("This comes from the 893 new rows") < said.index("Certified by the fit alone")
+
+
+def test_the_summary_names_a_small_group_below_four_fifths():
+    earlier, later = (loans(seed, 900, 2020).drop_nulls().select("debt", "years", "bad") for seed in (7, 8))
+    model = pactron.fit(earlier, "bad", max_terms=2, pdo=20, positive="yes")
+    declined = np.flatnonzero(model.predict(later) == "yes")[:8]
+    band = np.where(np.isin(np.arange(later.height), declined), "young", "older")
+    page = model.report(X=later, y=later["bad"], by={"band": band}, reader="credit", independent=True)
+    summary = " ".join(re.sub("<[^>]*>", "", section(page, "summary")).split())
+    assert "below four fifths for band: young (0.00 on 8 rows)" in summary

@@ -60,7 +60,7 @@ class StudyPage(Page):
 
     def about(self, version: Version) -> str:
         if {step.screen for step in version.in_force} == {"threshold"}:
-            return f"card {version.source} with another threshold"
+            return "with a new threshold"
         if version.kind == "edited":
             return f"edited from card {version.made_from}"
         return {"fitted": "fitted", "typed": "typed in", "opened": "fitted elsewhere"}[version.kind]

@@ -19,7 +19,7 @@ from pactron.report.performance import figures_of, performance_table
 from pactron.report.study import Study, Validated
 from pactron.wording.cards import event
 from pactron.wording.numbers import fixed, percent, percent_exact, share
-from pactron.wording.strategy import swap_section
+from pactron.wording.strategy import FOUR_FIFTHS, swap_section
 from pactron.wording.validation import level_name
 
 
@@ -123,14 +123,7 @@ def _findings(study: Study, rows: Validated) -> Iterator[str]:
             f"{verdict}."
         )
     yield from _against_rival(rows, own)
-    if ratios := [
-        (each.ratio, each)
-        for each in (own.groups if own else ())
-        if each.ratio is not None and _is_large(rows, each)
-    ]:
-        ratio, lowest = min(ratios, key=lambda pair: pair[0])
-        name = level_name(lowest.column, lowest.level)
-        yield f"Of the larger groups, the lowest approval ratio is {fixed(ratio, 2)}, for {name}."
+    yield from _approval_ratios(rows, own.groups if own else ())
     if (drift := study.drift) is not None:
         moved = ["the score"] * drift.score_drifted + [each.name for each in drift.columns if each.drifted]
         found = f"There is drift in {listed(moved)}." if moved else "No drift was found."
@@ -139,9 +132,20 @@ def _findings(study: Study, rows: Validated) -> Iterator[str]:
         )
 
 
-def _is_large(rows: Validated, group: Approval) -> bool:
-    sizes = (each.rows for each in rows.subgroups if (each.column, each.level) == (group.column, group.level))
-    return sum(sizes) >= max(LEAST_GROUP * rows.found.rows, LEAST_ROWS)
+def _approval_ratios(rows: Validated, groups: tuple[Approval, ...]) -> Iterator[str]:
+    """A small group's ratio is unsure, but one below four fifths belongs in the summary too."""
+    sizes = {(each.column, each.level): each.rows for each in rows.subgroups}
+    known = sorted(
+        (each.ratio, level_name(each.column, each.level), size)
+        for each in groups
+        if each.ratio is not None and (size := sizes.get((each.column, each.level), 0)) >= LEAST_ROWS
+    )
+    if large := [each for each in known if each[2] >= LEAST_GROUP * rows.found.rows]:
+        ratio, name, _ = large[0]
+        yield f"Of the larger groups, the lowest approval ratio is {fixed(ratio, 2)}, for {name}."
+    if low := [each for each in known if each[0] < FOUR_FIFTHS and each not in large[:1]]:
+        named = (f"{name} ({fixed(ratio, 2)} on {size:,} rows)" for ratio, name, size in low)
+        yield f"The approval ratio is below four fifths for {listed(named)}."
 
 
 def _against_rival(rows: Validated, own: Cutoff | None) -> Iterator[str]:

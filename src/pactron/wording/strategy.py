@@ -14,7 +14,7 @@ from pactron.documents.blocks import Section
 from pactron.wording.numbers import fixed, share
 from pactron.wording.validation import about_whom, level_name, marks
 
-_FOUR_FIFTHS = 0.8
+FOUR_FIFTHS = 0.8
 _RIVAL_CUTS = {
     False: ("Own cut", "At its own cut, the rival decides as it was given."),
     True: (
@@ -114,7 +114,7 @@ def group_section(found: Validation) -> Section | None:
         )
         for each in own.groups
     )
-    low = sum(each.ratio is not None and each.ratio < _FOUR_FIFTHS for each in own.groups)
+    low = sum(each.ratio is not None and each.ratio < FOUR_FIFTHS for each in own.groups)
     where = counted(low, "group") if low else "no group"
     note = (
         "The ratio is a group's approval rate over the highest in its column, of the named groups with at "

@@ -147,6 +147,8 @@ def _check_combination(options: PlanOptions, rates: dict[str, float], reading: R
                 f"Give {mention('auc')} for an estimate by Riley's criteria, or a rate to certify: "
                 f"{mention('min_sensitivity')}, {mention('min_specificity')} or both."
             )
+        if list(rates) == ["prevalence"]:
+            raise UsageError(f"A plan for the error takes no {mention('prevalence')}. Leave it out.")
         if rates and for_errors:
             raise UsageError("A plan for sensitivity or specificity takes no errors.")
     elif list(rates) == ["prevalence"]:

@@ -94,6 +94,11 @@ class Testing:
         return all(first.get(name) == now.get(name) or (is_own and "." in name) for name in {*first, *now})
 
     @property
+    def is_late(self) -> bool:
+        """Whether the card, or the way that the rows are read, was chosen after the first look."""
+        return not (self.was_fixed(self.version) and self.is_read_as_at_first)
+
+    @property
     def earlier(self) -> list[int]:
         """The test tables whose results were known before this one's, and which it must not repeat.
 
@@ -150,8 +155,8 @@ class Testing:
         """The first job to give a result notes its look in the study, before anyone sees that result."""
         if self.test.fixed is None:
             raise UsageError("These rows have not been opened yet.")
-        is_fixed, call = self.was_fixed(self.version) and self.is_read_as_at_first, self.call
-        looks = Looks(not is_fixed, self._rival_is_late, tuple(map(self._remembered, self.earlier)))
+        call = self.call
+        looks = Looks(self.is_late, self._rival_is_late, tuple(map(self._remembered, self.earlier)))
         rows = OpenedRows(call.table, call.options(ReadOptions), call.options(FittedColumns), looks=looks)
         result = job(rows)
         if self.place not in self.study.looks:

@@ -234,8 +234,8 @@ def compare(
         counted = ours.counts if ours.drawn_mixed is None else ours.drawn_mixed
         won, lost = they_err & ~we_err, we_err & ~they_err
         if ours.follow_up is not None:  # A censored row is lost, unless both give it the same answer.
-            censored, answered = ours.follow_up.censored, we_say.answered
-            won, lost = won & ~censored, lost | (censored & (won | ~answered))
+            censored = ours.follow_up.censored
+            won, lost = won & ~censored, lost | (censored & (won | ~we_say.answered))
         wins, losses = (int(_total(only, counted)) for only in (won, lost))
         errors = paired_test(
             wins, losses, ours.mixed.rows, None if turned else as_mixed(rows, nats), ours.mixed.spare

@@ -43,14 +43,14 @@ def view(page: StudyPage) -> dict[str, Any]:
         return list(map(picture, evaluation_charts(finished(jobs, version).result(), fullest)))
 
     model, inputs = page.wait(jobs.model(version)).result, (testing.inputs, breakdown.result is None)
-    is_late = model and not (testing.was_fixed(version) and testing.is_read_as_at_first)
+    is_late = model is not None and testing.is_late
     return values | {
         "state": state,
         "breakdown": breakdown,
         "is_late": is_late,
         "is_read_as_at_first": testing.is_read_as_at_first,
         "own_bound": model and model.certificate and bound_statement(model.certificate, model),
-        "own_part": lambda found: _own_part(found, testing, is_late=bool(is_late)),
+        "own_part": lambda found: _own_part(found, testing, is_late=is_late),
         "asked_for": _asked_for,
         "in_full": lambda found: replace(testing.vouched(fullest or found), details=True).document(),
         "pictures": fullest and page.wait(jobs.task("charts", inputs, "Drawing the curves", drawn)),

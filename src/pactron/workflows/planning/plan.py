@@ -142,13 +142,13 @@ def _check_combination(options: PlanOptions, rates: dict[str, float], reading: R
                 f"{test_set} is about a finished model: plan by {mention('true_error')} and "
                 f"{mention('certified_error')}."
             )
-        if list(rates) == ["prevalence"] and not for_errors:
+        if list(rates) == ["prevalence"]:
+            if for_errors:
+                raise UsageError(f"A plan for the error takes no {mention('prevalence')}. Leave it out.")
             raise UsageError(
                 f"Give {mention('auc')} for an estimate by Riley's criteria, or a rate to certify: "
                 f"{mention('min_sensitivity')}, {mention('min_specificity')} or both."
             )
-        if list(rates) == ["prevalence"]:
-            raise UsageError(f"A plan for the error takes no {mention('prevalence')}. Leave it out.")
         if rates and for_errors:
             raise UsageError("A plan for sensitivity or specificity takes no errors.")
     elif list(rates) == ["prevalence"]:
